@@ -1,0 +1,36 @@
+package abi
+
+// The element-wise primitives. Their inputs have the output's dimensions and any
+// strides. The output may be the very memory of a dense input of the same width,
+// an input of the epilogue included.
+
+func init() { define(Unary{}, Binary{}, Compare{}, Select{}, Cast{}) }
+
+// Unary computes Func(x). It may have an epilogue.
+type Unary struct {
+	Func Func `json:"func"`
+}
+
+// Binary computes Func(a, b). It may have an epilogue.
+type Binary struct {
+	Func Func `json:"func"`
+}
+
+// Compare computes the Bool Func(a, b), which is false if either is NaN.
+type Compare struct {
+	Func Func `json:"func"`
+}
+
+// Select takes (condition, a, b), and picks a where the Bool condition holds.
+type Select struct{}
+
+// Cast converts x to the output's dtype. Conversion to a float rounds to the
+// nearest, ties to even. A float becomes an integer by rounding towards zero, and
+// an integer wraps to fit. Whatever is not zero is true.
+type Cast struct{}
+
+func (Unary) primitive()   {}
+func (Binary) primitive()  {}
+func (Compare) primitive() {}
+func (Select) primitive()  {}
+func (Cast) primitive()    {}

@@ -1,0 +1,35 @@
+package abi
+
+// The primitives that move or make elements. They serve every dtype of fixed width.
+
+func init() { define(Copy{}, Gather{}, GatherElements{}, Literal{}, Iota{}) }
+
+// Copy stores its input in its output. The two have the same dimensions, and
+// both have any strides, so it serves transpose, slice, expand, concat and pad.
+type Copy struct{}
+
+// Gather takes (data, indices) and picks whole slices along an axis of data. The
+// output has the dimensions of data, with those of the Int64 indices in place of
+// Axis. A negative index counts from the end; one out of range is an error.
+type Gather struct {
+	Axis int `json:"axis"`
+}
+
+// GatherElements takes (data, indices) of one rank and picks single elements: the
+// output at i is data at i, with indices[i] in place of i[Axis]. The output has
+// the dimensions of indices, which are as for [Gather].
+type GatherElements struct {
+	Axis int `json:"axis"`
+}
+
+// Literal has no input. It stores the node's parameters as Int64 elements.
+type Literal struct{}
+
+// Iota has no input. It stores the Int64 elements 0, 1, 2 and so on.
+type Iota struct{}
+
+func (Copy) primitive()           {}
+func (Gather) primitive()         {}
+func (GatherElements) primitive() {}
+func (Literal) primitive()        {}
+func (Iota) primitive()           {}

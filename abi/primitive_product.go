@@ -1,0 +1,23 @@
+package abi
+
+func init() { define(MatMul{}, Attention{}) }
+
+// MatMul multiplies a […, M, K] by b, which is [K, N] or has a's leading
+// dimensions too, giving […, M, N]. Both have any strides. It may have an epilogue.
+type MatMul struct{}
+
+// Attention computes softmax(Scale·q·kᵀ + mask)·v for each batch and head.
+//
+// It takes q [B, Sq, H, D], k [B, Sk, G, D], v [B, Sk, G, E] and, if Masked, a
+// mask [B, H, Sq, Sk], all with any strides, and gives [B, Sq, H, E]. G divides
+// H, and head h of q reads head h/(H/G) of k and v. With Sk = 0 it gives zeros.
+type Attention struct {
+	Scale  float64 `json:"scale"`
+	Masked bool    `json:"masked,omitempty"`
+	// ZeroNaN gives zero weights to a row of scores whose softmax is NaN, as that
+	// of a row that is −∞ throughout.
+	ZeroNaN bool `json:"zero_nan,omitempty"`
+}
+
+func (MatMul) primitive()    {}
+func (Attention) primitive() {}
