@@ -1,0 +1,55 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, nolintlint, revive, unconvert]
+  settings:
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+    # The import directions of docs/design.md.
+    depguard:
+      rules:
+        abi:
+          files: ["${base-path}/abi/**"]
+          allow: [github.com/tenon-runtime/tenon/abi]
+          deny: &ours [{ pkg: github.com/tenon-runtime/tenon, desc: "against the import directions of docs/design.md" }]
+          list-mode: lax
+        internal:
+          files: ["${base-path}/internal/**"]
+          allow: [github.com/tenon-runtime/tenon/abi, github.com/tenon-runtime/tenon/internal]
+          deny: *ours
+          list-mode: lax
+        plugins:
+          files: ["${base-path}/plugins/**"]
+          allow:
+            - github.com/tenon-runtime/tenon/abi
+            - github.com/tenon-runtime/tenon/internal
+            - github.com/tenon-runtime/tenon/plugins
+          deny: *ours
+          list-mode: lax
+        devices:
+          files: ["${base-path}/devices/**"]
+          allow:
+            - github.com/tenon-runtime/tenon/abi
+            - github.com/tenon-runtime/tenon/devices
+            - github.com/tenon-runtime/tenon/internal
+            - github.com/tenon-runtime/tenon/plugins
+          deny: *ours
+          list-mode: lax
+        host:
+          files: ["${base-path}/host/**", "!${base-path}/host/children.go", "!$test"]
+          allow:
+            - github.com/tenon-runtime/tenon/abi
+            - github.com/tenon-runtime/tenon/host
+            - github.com/tenon-runtime/tenon/internal
+          deny: *ours
+          list-mode: lax
+  exclusions:
+    generated: strict
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+run:
+  allow-parallel-runners: true
