@@ -1,0 +1,50 @@
+// Package pages takes private memory straight from the system, in huge pages
+// where it can, so that it costs the collector nothing and can be given back at once.
+package pages
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+const (
+	hugePage  = 2 << 20
+	cacheLine = 64
+)
+
+// Block is a run of memory that starts on a cache line. The zero Block is empty.
+type Block struct {
+	// Data is all zeros at first.
+	Data    []byte
+	mapping []byte
+}
+
+// Allocate returns a block of size bytes.
+func Allocate(size int) (Block, error) {
+	if size == 0 {
+		return Block{}, nil
+	}
+	align := cacheLine
+	if size >= hugePage {
+		align = hugePage
+	}
+	// What the alignment skips is never touched, so it takes no memory.
+	mapping, err := reserve(size + align)
+	if err != nil {
+		return Block{}, fmt.Errorf("allocating %d bytes: %w", size, err)
+	}
+	skip := int(-uintptr(unsafe.Pointer(&mapping[0])) & uintptr(align-1))
+	data := mapping[skip : skip+size : skip+size]
+	if size >= hugePage {
+		preferHuge(data)
+	}
+	return Block{Data: data, mapping: mapping}, nil
+}
+
+// Free gives the memory back and leaves the block empty.
+func (b *Block) Free() {
+	if b.mapping != nil {
+		release(b.mapping)
+	}
+	*b = Block{}
+}
