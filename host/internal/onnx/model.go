@@ -80,7 +80,8 @@ type Type struct {
 	// Shape is a tensor's dimensions, if Ranked.
 	Shape  []Dim
 	Ranked bool
-	// Elem is what a sequence or an optional holds, or a map's values.
+	// Elem is what a sequence or an optional holds, or a map's values. It is nil
+	// if the file does not say.
 	Elem *Type
 }
 
@@ -109,4 +110,6 @@ type Extent struct {
 	// model's own file.
 	Location     string
 	Offset, Size int64
+	// bools is set if the bytes are booleans, which a file may spell as any number.
+	bools bool
 }

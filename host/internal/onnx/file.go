@@ -1,0 +1,89 @@
+package onnx
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+)
+
+// File is a model together with the open files that hold its large tensors.
+// Its methods are safe for concurrent use.
+type File struct {
+	*Model
+	// sources holds the files by location.
+	sources map[string]source
+}
+
+// Open reads the named model, whose external data lies beside it in fsys. Files
+// that lack a ReadAt method are read whole.
+func Open(fsys fs.FS, name string) (*File, error) {
+	return openFile(fsys.Open, name, func(location string) string {
+		return path.Join(path.Dir(name), location)
+	})
+}
+
+// OpenPath reads the model at an OS path. External data lies beside the path as
+// given, even if that is a symbolic link, as in the Hugging Face cache.
+func OpenPath(path string) (*File, error) {
+	folder, _ := filepath.Split(path) // Not cleaned: "link/.." is not ".".
+	return openFile(openOS, path, func(location string) string {
+		return folder + filepath.FromSlash(location)
+	})
+}
+
+func openOS(name string) (fs.File, error) { return os.Open(name) }
+
+func openFile(open opener, name string, beside func(location string) string) (*File, error) {
+	s, err := open.source(name, "an ONNX model")
+	if err != nil {
+		return nil, err
+	}
+	f := &File{sources: map[string]source{"": s}}
+	x := &externals{file: f, open: open, beside: beside}
+	if f.Model, err = readModel(s, x.resolve); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func readModel(s source, external func(t *Tensor, load bool) error) (*Model, error) {
+	d := &decoder{source: s, external: external}
+	m := d.model(d.root())
+	if d.err != nil {
+		return nil, fmt.Errorf("%s: %w", s.name, s.explain("ONNX model", d.err))
+	}
+	if err := m.order(); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.name, err)
+	}
+	return m, nil
+}
+
+// Open returns the bytes of one of the model's extents. The reader fails, rather
+// than ends early, if the file has shrunk.
+func (f *File) Open(e *Extent) (io.Reader, error) {
+	s, ok := f.sources[e.Location]
+	if !ok {
+		return nil, fmt.Errorf("%s has no external data at %q", f.sources[""].name, e.Location)
+	}
+	if e.Offset < 0 || e.Size < 0 || e.Size > s.size-e.Offset {
+		if what := s.identify(); what != "" {
+			return nil, fmt.Errorf("%s: expected %d bytes at offset %d, got %s", s.name, e.Size, e.Offset, what)
+		}
+		return nil, fmt.Errorf("%s is truncated: expected %d bytes at offset %d, but it has %d in all", s.name, e.Size, e.Offset, s.size)
+	}
+	return &extentReader{source: s, rest: *e}, nil
+}
+
+// Close closes the files. The Model stays usable, but not its extents.
+func (f *File) Close() error {
+	var errs []error
+	for _, s := range f.sources {
+		errs = append(errs, s.close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,68 @@
+package onnx
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// signatures are the beginnings of files that get mistaken for models.
+var signatures = []struct{ prefix, what string }{
+	{"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the file itself"},
+	{"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; torch.onnx.export converts those"},
+	{"GGUF", "a GGUF file"},
+	{"\x89HDF", "an HDF5 file, such as a Keras model"},
+	{"\x93NUMPY", "a NumPy array"},
+	{"\x1f\x8b", "a gzip archive"},
+	{"\x00asm", "a WebAssembly module"},
+}
+
+// identify says what a file is that could not be read, or returns "".
+func (s source) identify() string {
+	if s.size == 0 {
+		return "an empty file"
+	}
+	head := make([]byte, min(s.size, 512))
+	if n, _ := s.ReadAt(head, 0); n < len(head) {
+		return ""
+	}
+	for _, signature := range signatures {
+		if bytes.HasPrefix(head, []byte(signature.prefix)) {
+			return signature.what
+		}
+	}
+	text := strings.TrimSpace(strings.TrimPrefix(string(head), "\ufeff"))
+	lower := strings.ToLower(text)
+	switch {
+	case strings.HasPrefix(text, "<") && (strings.Contains(lower, "<html") || strings.Contains(lower, "<!doctype html")):
+		return "an HTML page; download the file itself, not the page that shows it"
+	case len(head) > 2 && head[0] == 0x80 && head[1] >= 2 && head[1] <= 5:
+		return "a Python pickle, such as a PyTorch checkpoint; torch.onnx.export converts those"
+	case len(head) > 9 && string(head[8:10]) == `{"` && binary.LittleEndian.Uint64(head) < 1<<32:
+		return "a safetensors file, which holds weights but no graph"
+	case len(head) > 7 && string(head[4:8]) == "ORTM":
+		return "a model in ONNX Runtime's own format (.ort)"
+	case len(head) > 7 && string(head[4:8]) == "TFL3":
+		return "a TensorFlow Lite model"
+	case isText(text):
+		return fmt.Sprintf("text that starts %.40q", text)
+	}
+	return ""
+}
+
+func isText(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
+		return r == utf8.RuneError || !unicode.IsPrint(r) && !unicode.IsSpace(r)
+	})
+}
+
+// explain turns a failure to decode s as the expected thing into the most useful error.
+func (s source) explain(expected string, err error) error {
+	if what := s.identify(); what != "" {
+		return fmt.Errorf("expected an %s, got %s", expected, what)
+	}
+	return fmt.Errorf("cannot read it as an %s: %w", expected, err)
+}
