@@ -1,0 +1,100 @@
+"""Compares Tenon's answers and speed with other runtimes'. With no command it does both."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import cache
+import tenon
+from agree import agree
+from models import MODELS
+from peers import PEERS, Peer
+from process import BenchError
+from speed import CASES, speed
+
+
+def one_of(names: Collection[str]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in names:
+            raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(names)}")
+        return text
+
+    return parse
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def counts(text: str) -> list[int]:
+    return [count(part) for part in text.split(",")]
+
+
+def peers(text: str) -> list[Peer]:
+    return [PEERS[one_of(PEERS)(part)] for part in dict.fromkeys(text.split(","))]
+
+
+def new_file(text: str) -> Path:
+    path = Path(text)
+    if path.is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file in an existing folder")
+    return path
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    commands = root.add_subparsers(dest="command", required=True)
+    fetching = commands.add_parser("fetch", help="only fetch or export the models")
+    agreeing = commands.add_parser("agree", help="compare answers with ONNX Runtime's")
+    timing = commands.add_parser("speed", help="time the runtimes in turns")
+
+    for command in (fetching, agreeing):
+        command.add_argument(
+            "names", nargs="*", metavar="NAME", type=one_of(MODELS), help=", ".join(MODELS)
+        )
+    for command in (agreeing, timing):
+        command.add_argument("--tier", help="hold Tenon to one tier of kernels, such as avx2")
+    targets = CASES | MODELS
+    timing.add_argument(
+        "names", nargs="*", metavar="CASE", type=one_of(targets), help=", ".join(targets)
+    )
+    timing.add_argument("--threads", type=counts, default="1,2", help="default: %(default)s")
+    timing.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
+    timing.add_argument("--peers", type=peers, default=",".join(PEERS), help="default: %(default)s")
+    timing.add_argument("--json", type=new_file, metavar="FILE", help="also write every turn here")
+    return root
+
+
+def execute(args: argparse.Namespace) -> bool:
+    names = args.names or list(MODELS)
+    if args.command == "fetch":
+        for name in names:
+            print(*cache.files(name), sep="\n")
+        return True
+    with tempfile.TemporaryDirectory(prefix="tenon-bench-") as folder:
+        scratch = Path(folder)
+        built = tenon.build(scratch, args.tier)
+        if args.command == "agree":
+            return agree(built, names, scratch)
+        cases = [name for name, case in CASES.items() if name in names or case.model in names]
+        return speed(built, args.peers, cases, args.threads, args.rounds, args.json, scratch)
+
+
+def main() -> int:
+    commands = [sys.argv[1:]] if sys.argv[1:] else [["agree"], ["speed"]]
+    try:
+        passed = [execute(parser().parse_args(command)) for command in commands]
+    except BenchError as error:
+        print(f"bench/run: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
