@@ -1,0 +1,158 @@
+// Package client is the host's end of the device protocol: it starts one plugin
+// process, attaches memory to it, and drives its streams.
+//
+// Calls take no context. Abandoning one would leave the two sides disagreeing on
+// what exists, so each runs until it is answered or the process is gone.
+package client
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
+	"github.com/tenon-runtime/tenon/internal/shm"
+)
+
+// ErrDied is wrapped by every error that comes of a device's process having ended.
+var ErrDied = errors.New("the device's process died")
+
+// shutdownGrace is how long a plugin has to exit by itself.
+const shutdownGrace = 2 * time.Second
+
+// Device is one plugin process. It is safe for concurrent use.
+type Device struct {
+	name    string
+	process *process
+	plugin  *plugin.Client
+	rpc     devicepb.DeviceClient
+	calls   atomic.Int64
+	// life ends, with the cause, once the process has been reaped and so can no
+	// longer touch shared memory.
+	life context.Context
+	end  context.CancelCauseFunc
+
+	lastProgram atomic.Uint64
+
+	attaching sync.Mutex // a descriptor and its Attach call go as a pair
+	socket    *net.UnixConn
+	attached  sync.Map // the set of *shm.Segment
+}
+
+func newDevice(name string, socket *net.UnixConn, p *process) *Device {
+	d := &Device{name: name, socket: socket, process: p}
+	d.life, d.end = context.WithCancelCause(context.Background())
+	return d
+}
+
+func (d *Device) watch() {
+	<-d.process.exited
+	d.end(fmt.Errorf("device %s: %w: %s", d.name, ErrDied, d.process.obituary()))
+}
+
+// intercept counts calls, and turns gRPC's errors into the device's own words.
+func (d *Device) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	err := invoke(ctx, method, request, reply, conn, options...)
+	if ctx != d.life { // one of go-plugin's own calls
+		return err
+	}
+	d.calls.Add(1)
+	switch status.Code(err) {
+	case codes.OK:
+		return nil
+	case codes.Unavailable, codes.Canceled:
+		return d.lose()
+	}
+	return errors.New(status.Convert(err).Message())
+}
+
+// lose ends a process that can no longer be reached, and says how it ended.
+func (d *Device) lose() error {
+	select {
+	case <-d.life.Done():
+	case <-time.After(100 * time.Millisecond): // one that is exiting keeps its own status
+		d.Kill()
+	}
+	return d.Err()
+}
+
+// Err is nil while the process lives, and then says how it ended.
+func (d *Device) Err() error { return context.Cause(d.life) }
+
+// PID is the process's ID.
+func (d *Device) PID() int { return d.process.cmd.Process.Pid }
+
+// Calls is the number of RPCs made so far.
+func (d *Device) Calls() int64 { return d.calls.Load() }
+
+// Describe asks the device what it is.
+func (d *Device) Describe() (abi.Description, error) {
+	reply, err := d.rpc.Describe(d.life, &devicepb.Empty{})
+	return abi.Description{Name: reply.GetName(), Detail: reply.GetDetail(), ScratchBytes: reportedSize(reply.GetScratchBytes())}, err
+}
+
+// reportedSize keeps a plugin's figure from overflowing the host's sums.
+func reportedSize(bytes uint64) int { return int(min(bytes, abi.MaxElements)) }
+
+// Attach makes sure that the device has mapped a segment. It is detached when it closes.
+func (d *Device) Attach(s *shm.Segment) error {
+	if _, ok := d.attached.Load(s); ok {
+		return nil
+	}
+	d.attaching.Lock()
+	defer d.attaching.Unlock()
+	if _, ok := d.attached.Load(s); ok {
+		return nil
+	}
+	id := &devicepb.ID{Id: uint64(s.ID())}
+	if err := shm.Send(d.socket, binary.LittleEndian.AppendUint64(nil, id.Id), s); err != nil {
+		return d.lose()
+	}
+	if _, err := d.rpc.Attach(d.life, id); err != nil {
+		return err
+	}
+	d.attached.Store(s, nil)
+	s.Watch(d, func() {
+		d.attached.Delete(s)
+		// This can run in a cleanup, which must not wait. If the call fails, the
+		// process is gone, and its mappings with it.
+		go func() { _, _ = d.rpc.Detach(d.life, id) }()
+	})
+	return nil
+}
+
+// Kill ends the process at once, and returns when it has been reaped.
+func (d *Device) Kill() {
+	if d.process.cmd.Process != nil {
+		_ = d.process.cmd.Process.Kill() // it may have exited already
+		<-d.life.Done()
+	}
+}
+
+// Close ends the process, gently if it can, and frees what the host kept for it.
+func (d *Device) Close() {
+	// go-plugin's shutdown call has no deadline, so a frozen plugin would block it.
+	force := time.AfterFunc(shutdownGrace, d.Kill)
+	d.plugin.Kill()
+	force.Stop()
+	d.Kill()
+
+	d.attaching.Lock()
+	defer d.attaching.Unlock()
+	d.socket.Close()
+	for s := range d.attached.Range {
+		s.(*shm.Segment).Watch(d, nil)
+	}
+	d.attached.Clear()
+}

@@ -1,0 +1,55 @@
+package client
+
+import (
+	"fmt"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/protocol"
+	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
+)
+
+// Program is a program that one process has prepared.
+type Program struct {
+	device *Device
+	id     uint64
+	// HostBytes is how much memory the device says that preparing it took.
+	HostBytes int
+}
+
+// Refusals returns, for each node, why the device cannot run it, or "" if it can.
+func (d *Device) Refusals(nodes []abi.Node) ([]string, error) {
+	message, err := protocol.EncodeProgram(&abi.Program{Nodes: nodes})
+	if err != nil {
+		return nil, err
+	}
+	reply, err := d.rpc.Supports(d.life, message)
+	if err != nil {
+		return nil, err
+	}
+	if len(reply.Refusals) != len(nodes) {
+		return nil, fmt.Errorf("device %s gave %d answers about %d nodes", d.name, len(reply.Refusals), len(nodes))
+	}
+	return reply.Refusals, nil
+}
+
+// Prepare sends a program, whose constants must lie in attached segments.
+func (d *Device) Prepare(p *abi.Program) (*Program, error) {
+	message, err := protocol.EncodeProgram(p)
+	if err != nil {
+		return nil, err
+	}
+	message.Id = d.lastProgram.Add(1)
+	reply, err := d.rpc.Prepare(d.life, message)
+	if err != nil {
+		return nil, err
+	}
+	return &Program{device: d, id: message.Id, HostBytes: reportedSize(reply.HostBytes)}, nil
+}
+
+// Device is the process that prepared the program.
+func (p *Program) Device() *Device { return p.device }
+
+// Release frees a program that no stream is running.
+func (p *Program) Release() {
+	_, _ = p.device.rpc.Release(p.device.life, &devicepb.ID{Id: p.id}) // it fails only if the process is gone
+}

@@ -1,0 +1,50 @@
+// Package protocol is what the two ends of the device protocol share: the
+// go-plugin handshake, and programs as protobuf.
+package protocol
+
+//go:generate go run -C gen . ../../.. abi/device.proto
+
+import (
+	"context"
+
+	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
+)
+
+// Handshake tells a plugin that a host started it. It is no authentication: that
+// is the job of the socket's private folder.
+var Handshake = plugin.HandshakeConfig{
+	ProtocolVersion:  abi.ProtocolVersion,
+	MagicCookieKey:   "TENON_PLUGIN",
+	MagicCookieValue: "device",
+}
+
+const (
+	// PluginName is the device's name in go-plugin's set.
+	PluginName = "device"
+	// SegmentSocket is the descriptor on which a plugin receives segments, each
+	// with its ID as 8 little-endian bytes. End of file means that the host is gone.
+	SegmentSocket = 3
+)
+
+// Plugins returns go-plugin's view of a device. The host passes a nil server.
+func Plugins(server devicepb.DeviceServer) plugin.PluginSet {
+	return plugin.PluginSet{PluginName: &grpcPlugin{server: server}}
+}
+
+type grpcPlugin struct {
+	plugin.NetRPCUnsupportedPlugin
+	server devicepb.DeviceServer
+}
+
+func (p *grpcPlugin) GRPCServer(_ *plugin.GRPCBroker, s *grpc.Server) error {
+	devicepb.RegisterDeviceServer(s, p.server)
+	return nil
+}
+
+func (*grpcPlugin) GRPCClient(_ context.Context, _ *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
+	return devicepb.NewDeviceClient(conn), nil
+}

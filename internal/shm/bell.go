@@ -1,0 +1,51 @@
+package shm
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// bell lets one side of a ring sleep until the other has news. It is a word of
+// its own, and not the counter that is waited for, so that a process can also
+// wake its own sleeper: to cancel, or because the other side died.
+type bell struct {
+	rings  atomic.Uint32
+	asleep atomic.Uint32
+}
+
+// ring wakes the other side, at the cost of a system call only if it sleeps.
+func (b *bell) ring() {
+	b.rings.Add(1)
+	if b.asleep.Load() != 0 {
+		wake(&b.rings)
+	}
+}
+
+// interrupt wakes this process's own sleeper, whatever the other process may
+// have written over the flag.
+func (b *bell) interrupt() {
+	b.rings.Add(1)
+	wake(&b.rings)
+}
+
+// await sleeps until ready, which must turn true before the bell rings.
+func (b *bell) await(ready func() bool) {
+	b.asleep.Store(1)
+	for seen := b.rings.Load(); !ready(); seen = b.rings.Load() {
+		sleep(&b.rings, seen)
+	}
+	b.asleep.Store(0)
+}
+
+// spin polls ready for up to limit, and reports whether it turned true.
+func spin(limit time.Duration, ready func() bool) bool {
+	const pollsPerYield = 512
+	for start := time.Now(); time.Since(start) < limit; yield() {
+		for range pollsPerYield {
+			if ready() {
+				return true
+			}
+		}
+	}
+	return false
+}

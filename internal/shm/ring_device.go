@@ -1,0 +1,60 @@
+package shm
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// A caller in a loop comes back within this time, and then pays for no wake-up.
+const deviceSpin = 50 * time.Microsecond
+
+// Executor is the device's end of a ring.
+type Executor struct {
+	ring    *ring
+	stopped atomic.Bool
+}
+
+// NewExecutor returns the device's end of the ring in a segment.
+func NewExecutor(s *Segment) (*Executor, error) {
+	r, err := ringIn(s)
+	return &Executor{ring: r}, err
+}
+
+// Serve runs commands in order until Stop. Those after a failure are completed
+// unrun, since they would read what the failed one did not write.
+func (e *Executor) Serve(run func(Command) error) {
+	r := e.ring
+	for next, failed := uint32(0), false; ; next++ {
+		ready := func() bool { return r.submitted.Load() != next || e.stopped.Load() }
+		if !spin(deviceSpin, ready) {
+			r.toDevice.await(ready)
+		}
+		if e.stopped.Load() {
+			return
+		}
+		if !failed {
+			if err := run(r.commands[next%RingSlots]); err != nil {
+				failed = true
+				r.messageLen = uint32(copy(r.message[:], err.Error()))
+				r.failed.Store(1)
+			}
+		}
+		r.completed.Store(next + 1)
+		if r.submitted.Load() == next+1 { // the host waits for the last command only
+			r.toHost.ring()
+		}
+	}
+}
+
+// Stop cancels the running command and makes Serve return.
+func (e *Executor) Stop() {
+	e.stopped.Store(true)
+	e.ring.cancelled.Store(1)
+	e.ring.toDevice.interrupt()
+}
+
+// Cancelled reports whether the running command should be given up.
+func (e *Executor) Cancelled() bool { return e.ring.cancelled.Load() != 0 }
+
+// Advance records that the running command is making progress.
+func (e *Executor) Advance() { e.ring.progress.Add(1) }

@@ -1,0 +1,114 @@
+package shm
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A waiting host shares cores with the kernels, so it spins only for jobs that
+// end sooner than a sleep and a wake-up would.
+const hostSpin = 25 * time.Microsecond
+
+// ErrHungUp is what waiting on a ring gives after [Submitter.HangUp].
+var ErrHungUp = errors.New("the device has gone")
+
+// Submitter is the host's end of a ring. One goroutine at a time submits and
+// waits. It keeps its own count, and trusts nothing that the device can write.
+type Submitter struct {
+	segment   *Segment
+	ring      *ring
+	submitted uint32
+	inFlight  int
+	lastWait  time.Duration
+	hungUp    atomic.Bool
+
+	mu sync.Mutex // keeps interrupt from touching a closed segment
+}
+
+// NewSubmitter makes a ring in a segment of its own.
+func NewSubmitter() (*Submitter, error) {
+	segment, err := New(RingSize)
+	if err != nil {
+		return nil, err
+	}
+	r, err := ringIn(segment)
+	return &Submitter{segment: segment, ring: r}, err
+}
+
+// Segment is what the device must attach to serve the ring.
+func (s *Submitter) Segment() *Segment { return s.segment }
+
+// Full reports whether the caller must Wait before it submits again.
+func (s *Submitter) Full() bool { return s.inFlight == RingSlots }
+
+// Submit queues a command.
+func (s *Submitter) Submit(c Command) {
+	s.ring.commands[s.submitted%RingSlots] = c
+	s.submitted++
+	s.inFlight++
+	s.ring.submitted.Store(s.submitted)
+	s.ring.toDevice.ring()
+}
+
+// Idle reports whether the device is known to have let go of every command.
+func (s *Submitter) Idle() bool { return s.inFlight == 0 }
+
+// Wait returns when every command has completed, with the error of the first
+// that failed. If ctx ends first, commands are still in flight.
+func (s *Submitter) Wait(ctx context.Context) error {
+	completed := func() bool { return s.ring.completed.Load() == s.submitted }
+	start := time.Now()
+	if s.lastWait > 4*hostSpin || !spin(hostSpin, completed) {
+		stop := context.AfterFunc(ctx, s.interrupt)
+		s.ring.toHost.await(func() bool { return completed() || s.hungUp.Load() || ctx.Err() != nil })
+		stop()
+	}
+	s.lastWait = time.Since(start)
+	switch {
+	case completed():
+		s.inFlight = 0
+		return s.failure()
+	case s.hungUp.Load():
+		s.inFlight = 0
+		return ErrHungUp
+	}
+	return context.Cause(ctx)
+}
+
+func (s *Submitter) failure() error {
+	if s.ring.failed.Load() == 0 {
+		return nil
+	}
+	message := s.ring.message[:min(s.ring.messageLen, uint32(len(s.ring.message)))]
+	return errors.New(strings.ToValidUTF8(string(message), "\uFFFD"))
+}
+
+// Cancel asks the device to give up what is in flight, and all that follows.
+func (s *Submitter) Cancel() { s.ring.cancelled.Store(1) }
+
+// HangUp ends all waiting, for a device that has been reaped. Any goroutine may call it.
+func (s *Submitter) HangUp() {
+	s.hungUp.Store(true)
+	s.interrupt()
+}
+
+func (s *Submitter) interrupt() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.segment != nil {
+		s.ring.toHost.interrupt()
+	}
+}
+
+// Close frees the ring.
+func (s *Submitter) Close() {
+	s.mu.Lock()
+	segment := s.segment
+	s.segment = nil
+	s.mu.Unlock()
+	segment.Close()
+}

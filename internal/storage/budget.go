@@ -1,0 +1,186 @@
+package storage
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// grace is how long a reservation waits, with no run in flight, for callers to
+// release the outputs that stand in its way. They may never do so.
+const grace = time.Second
+
+// Budget is a limit on memory, checked before the memory is taken. A nil Budget
+// has no limit.
+type Budget struct {
+	limit int
+	// reclaim gives back memory that is only being kept warm, such as idle arenas.
+	reclaim func()
+	// turn is held by the one reservation that is waiting for room, so that a
+	// large one is not overtaken for ever.
+	turn    chan struct{}
+	changed chan struct{}
+
+	mu      sync.Mutex
+	used    int
+	fixed   int // the part of used that no waiting can free, such as weights
+	running int
+	waiting int
+}
+
+// LimitError says that something does not fit in a Budget.
+type LimitError struct {
+	// Need is the number of bytes asked for, and InUse those that were taken and
+	// were not going to be freed.
+	Need, InUse, Limit int
+}
+
+func (e *LimitError) Error() string {
+	return fmt.Sprintf("needs %s of memory, but limits.memory is %s and %s of that is in use",
+		FormatSize(e.Need), FormatSize(e.Limit), FormatSize(e.InUse))
+}
+
+// NewBudget returns a budget of limit bytes. It calls reclaim when it is short.
+func NewBudget(limit int, reclaim func()) *Budget {
+	return &Budget{limit: limit, reclaim: reclaim, turn: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+}
+
+// TryBegin starts a run with size bytes, if there is room now and nobody waits.
+// The run calls [Budget.End] when it is over, and refunds the bytes as it frees them.
+func (b *Budget) TryBegin(size int) bool {
+	return b == nil || b.take(size, false)
+}
+
+// Begin is TryBegin, but waits for room. It fails if none can come.
+func (b *Budget) Begin(ctx context.Context, size int) error {
+	if b.TryBegin(size) {
+		return nil
+	}
+	b.update(func() { b.waiting++ })
+	defer b.update(func() { b.waiting-- })
+	if err := b.refuseOutright(size); err != nil {
+		return err
+	}
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+		return b.awaitRoom(ctx, size)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (b *Budget) awaitRoom(ctx context.Context, size int) error {
+	for collected := false; !b.take(size, true); {
+		if b.reclaim(); b.take(size, true) {
+			break
+		}
+		if err := b.refuseOutright(size); err != nil {
+			return err
+		}
+		b.mu.Lock()
+		used, idle := b.used, b.running == 0
+		b.mu.Unlock()
+		if idle && !collected {
+			Collect()
+			collected = true
+			continue
+		}
+		var giveUp <-chan time.Time
+		if idle {
+			giveUp = time.After(grace)
+		}
+		select {
+		case <-b.changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-giveUp:
+			if Collect(); !b.take(size, true) {
+				return &LimitError{Need: size, InUse: used, Limit: b.limit}
+			}
+			return nil
+		}
+	}
+	return nil
+}
+
+func (b *Budget) take(size int, ownTurn bool) bool {
+	b.mu.Lock()
+	room := b.limit - b.used
+	fits := size <= room && (ownTurn || b.waiting == 0)
+	if fits {
+		b.used += size
+		b.running++
+	}
+	b.mu.Unlock()
+	if fits {
+		shared.keepWarm(room - size) // freed pages count too, until they are gone
+	}
+	return fits
+}
+
+func (b *Budget) refuseOutright(size int) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if size > b.limit-b.fixed {
+		return &LimitError{Need: size, InUse: b.fixed, Limit: b.limit}
+	}
+	return nil
+}
+
+// End marks the end of a run.
+func (b *Budget) End() { b.update(func() { b.running-- }) }
+
+// Refund returns bytes that a run began with.
+func (b *Budget) Refund(size int) { b.update(func() { b.used -= size }) }
+
+// Alloc is [Alloc] for a block whose [Footprint] a run began with. It is refunded
+// when the block is freed, or now if this fails.
+func (b *Budget) Alloc(size int) (*Block, error) {
+	block, err := Alloc(size)
+	if err != nil {
+		b.Refund(Footprint(size))
+		return nil, err
+	}
+	block.budget = b
+	return block, nil
+}
+
+// Fix takes bytes for something that outlasts runs, waiting for room like Begin.
+func (b *Budget) Fix(ctx context.Context, size int) error {
+	if err := b.Begin(ctx, size); err != nil {
+		return err
+	}
+	b.update(func() { b.fixed += size; b.running-- })
+	return nil
+}
+
+// Unfix returns bytes that Fix took.
+func (b *Budget) Unfix(size int) { b.update(func() { b.fixed -= size; b.used -= size }) }
+
+// Used is the number of bytes taken.
+func (b *Budget) Used() int {
+	if b == nil {
+		return 0
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.used
+}
+
+func (b *Budget) update(change func()) {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	change()
+	waiting := b.waiting > 0
+	b.mu.Unlock()
+	if waiting {
+		select {
+		case b.changed <- struct{}{}:
+		default:
+		}
+	}
+}

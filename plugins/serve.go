@@ -1,0 +1,49 @@
+package plugins
+
+import (
+	"fmt"
+	"math"
+	"os"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+
+	"github.com/tenon-runtime/tenon/internal/protocol"
+	"github.com/tenon-runtime/tenon/internal/shm"
+)
+
+// Serve makes this process a device plugin, and exits when the host is done with
+// it or dies. open is called once. Its error tells the user why the device cannot
+// be used, so it should say what to do.
+func Serve(open func(Settings) (Device, error)) {
+	if os.Getenv(protocol.Handshake.MagicCookieKey) != protocol.Handshake.MagicCookieValue {
+		fmt.Fprintln(os.Stderr, "This is a device plugin, which Tenon starts by itself. Name it in the config:\n\n"+
+			"  [devices.NAME]\n  plugin = \"PATH\"")
+		os.Exit(2)
+	}
+	socket, err := shm.Socket(protocol.SegmentSocket)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "the host passed no socket for segments:", err)
+		os.Exit(1)
+	}
+	s := newService(open)
+	go func() {
+		s.segments.receive(socket)
+		os.Exit(1) // the host is gone, and nothing else would end this process
+	}()
+	plugin.Serve(&plugin.ServeConfig{
+		HandshakeConfig: protocol.Handshake,
+		Plugins:         protocol.Plugins(s),
+		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Warn, Output: os.Stderr}),
+		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
+			// A large program exceeds the default of 4 MiB.
+			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(math.MaxInt32), grpc.UnaryInterceptor(s.requireOpen))...)
+		},
+	})
+	if err := s.close(); err != nil {
+		fmt.Fprintln(os.Stderr, "closing the device:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}

@@ -1,0 +1,141 @@
+package plugins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"google.golang.org/grpc"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/protocol"
+	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
+)
+
+// service answers the calls of device.proto on behalf of a Device.
+type service struct {
+	devicepb.UnimplementedDeviceServer
+	open     func(Settings) (Device, error)
+	device   Device
+	opened   atomic.Bool
+	segments segments
+	programs table[uint64, *prepared]
+	streams  table[abi.SegmentID, *stream]
+}
+
+func newService(open func(Settings) (Device, error)) *service {
+	return &service{open: open, segments: segments{arrivals: make(chan arrival, 1)}}
+}
+
+// requireOpen turns away the calls that need a device until there is one.
+func (s *service) requireOpen(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	if call.Server == s && call.FullMethod != devicepb.Device_Open_FullMethodName && !s.opened.Load() {
+		return nil, errors.New("the device is not open")
+	}
+	return handle(ctx, request)
+}
+
+func (s *service) Open(_ context.Context, settings *devicepb.Settings) (*devicepb.Empty, error) {
+	device, err := s.open(Settings{Threads: int(settings.Threads), Options: settings.Options})
+	if err != nil {
+		return nil, err
+	}
+	s.device = device
+	s.opened.Store(true)
+	return &devicepb.Empty{}, nil
+}
+
+func (s *service) Describe(context.Context, *devicepb.Empty) (*devicepb.Description, error) {
+	d := s.device.Describe()
+	return &devicepb.Description{Name: d.Name, Detail: d.Detail, ScratchBytes: uint64(d.ScratchBytes)}, nil
+}
+
+func (s *service) Supports(_ context.Context, program *devicepb.Program) (*devicepb.Verdicts, error) {
+	refusals := make([]string, len(program.Nodes))
+	for i, message := range program.Nodes {
+		node, err := protocol.DecodeNode(message)
+		if err == nil {
+			err = s.device.Supports(&node)
+		}
+		if err != nil {
+			refusals[i] = err.Error()
+		}
+	}
+	return &devicepb.Verdicts{Refusals: refusals}, nil
+}
+
+func (s *service) Attach(ctx context.Context, request *devicepb.ID) (*devicepb.Empty, error) {
+	id := abi.SegmentID(request.Id)
+	segment, err := s.segments.await(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.device.Attach(id, segment.Bytes()); err != nil {
+		segment.Close()
+		return nil, err
+	}
+	s.segments.put(id, segment)
+	return &devicepb.Empty{}, nil
+}
+
+func (s *service) Detach(_ context.Context, request *devicepb.ID) (*devicepb.Empty, error) {
+	id := abi.SegmentID(request.Id)
+	if segment, ok := s.segments.take(id); ok {
+		s.device.Detach(id)
+		segment.Close()
+	}
+	return &devicepb.Empty{}, nil
+}
+
+func (s *service) Prepare(_ context.Context, message *devicepb.Program) (*devicepb.Prepared, error) {
+	source, err := protocol.DecodeProgram(message, s.segments.locate)
+	if err != nil {
+		return nil, err
+	}
+	program, err := s.device.Prepare(source)
+	if err != nil {
+		return nil, err
+	}
+	s.programs.put(message.Id, &prepared{Program: program, source: source})
+	return &devicepb.Prepared{HostBytes: uint64(program.HostBytes())}, nil
+}
+
+func (s *service) Release(_ context.Context, request *devicepb.ID) (*devicepb.Empty, error) {
+	if program, ok := s.programs.take(request.Id); ok {
+		program.Release()
+	}
+	return &devicepb.Empty{}, nil
+}
+
+func (s *service) OpenStream(_ context.Context, request *devicepb.Stream) (*devicepb.Empty, error) {
+	id := abi.SegmentID(request.Ring)
+	segment, ok := s.segments.get(id)
+	if !ok {
+		return nil, fmt.Errorf("the ring's segment %d is not attached", id)
+	}
+	stream, err := s.startStream(segment, abi.Priority(request.Priority))
+	if err != nil {
+		return nil, err
+	}
+	s.streams.put(id, stream)
+	return &devicepb.Empty{}, nil
+}
+
+func (s *service) CloseStream(_ context.Context, request *devicepb.ID) (*devicepb.Empty, error) {
+	if stream, ok := s.streams.take(abi.SegmentID(request.Id)); ok {
+		return &devicepb.Empty{}, stream.stop()
+	}
+	return &devicepb.Empty{}, nil
+}
+
+func (s *service) close() error {
+	if !s.opened.Load() {
+		return nil
+	}
+	var errs []error
+	for _, stream := range s.streams.takeAll() {
+		errs = append(errs, stream.stop())
+	}
+	return errors.Join(append(errs, s.device.Close())...)
+}
