@@ -14,7 +14,7 @@ from peers import ORT, Peer, save
 from process import BenchError
 from tenon import Tenon
 
-TURN_MS = 600
+TURN_MS = 400
 MIN_RUNS = 3
 
 
@@ -111,7 +111,7 @@ def speed(
                 str(threads),
                 *(f"{result.median(runtime.name):.2f}" for runtime in runtimes),
                 *(f"{result.ratio(peer):.2f}" for peer in peers),
-                f"{result.spread():.0%}",
+                f"{result.spread():.0%}" if rounds > 1 else "",
             )
 
     means = {}
