@@ -1,0 +1,66 @@
+package hub
+
+import (
+	"fmt"
+	"io/fs"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// refusal is an answer from the Hub that asking again would not change.
+type refusal struct {
+	status int
+	reason string
+}
+
+func (r *refusal) Error() string { return r.reason }
+
+func (r *refusal) Unwrap() error {
+	switch r.status {
+	case http.StatusNotFound:
+		return fs.ErrNotExist
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return fs.ErrPermission
+	}
+	return nil
+}
+
+func noSuchFile(ref Ref) error {
+	reason := fmt.Sprintf("repository %s has no file %q at revision %s", ref.Repo, ref.Path, ref.Revision)
+	if first, _, _ := strings.Cut(ref.Path, "/"); first == "blob" || first == "resolve" {
+		reason += fmt.Sprintf("; leave out the %s/REVISION/ of the web address", first)
+	}
+	return &refusal{http.StatusNotFound, reason}
+}
+
+// statusError explains a response that does not carry the file.
+func (c *client) statusError(ref Ref, response *http.Response) error {
+	status := response.StatusCode
+	reason := fmt.Sprintf("%s answered %d %s", response.Request.URL.Host, status, http.StatusText(status))
+	if message := response.Header.Get("X-Error-Message"); message != "" {
+		reason += fmt.Sprintf(" (%.200q)", message)
+	}
+	access := "set HF_TOKEN to a token that can read it"
+	if c.token != "" {
+		access = "the token in use is invalid or cannot read it"
+	}
+	switch code := response.Header.Get("X-Error-Code"); {
+	case status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
+		wait, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32)
+		return &transient{&refusal{status, reason}, time.Duration(wait) * time.Second}
+	case code == "EntryNotFound":
+		return noSuchFile(ref)
+	case code == "RevisionNotFound":
+		reason = fmt.Sprintf("repository %s has no revision %q", ref.Repo, ref.Revision)
+	case code == "GatedRepo":
+		reason = fmt.Sprintf("repository %s is gated: ask for access at %s/%s; %s", ref.Repo, c.endpoint.Redacted(), ref.Repo, access)
+	case code == "RepoNotFound" || status == http.StatusUnauthorized:
+		// The Hub does not tell a stranger which of the two it is.
+		reason = fmt.Sprintf("repository %s does not exist, or it is private: %s", ref.Repo, access)
+	case status == http.StatusNotFound:
+		reason += ": check the repository, the revision and the path"
+	}
+	return &refusal{status, reason}
+}

@@ -1,0 +1,102 @@
+// Package hub downloads files from the Hugging Face Hub into the cache that
+// Python's huggingface_hub uses, under the same environment variables.
+package hub
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+const (
+	scheme          = "hf://"
+	defaultRevision = "main"
+)
+
+var (
+	// urlForm lets the Hub's own refs keep their slashes. Other revisions escape theirs.
+	urlForm  = regexp.MustCompile(`^` + scheme + `([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?/(.+)$`)
+	repoForm = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*$`)
+	// commitForm and etagForm also keep a server's answers from steering paths.
+	commitForm = regexp.MustCompile(`^[0-9a-f]{40}$`)
+	etagForm   = regexp.MustCompile(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)
+)
+
+// Ref names a file in a model repository.
+type Ref struct {
+	// Repo is ORG/REPO.
+	Repo string
+	// Revision is a branch, a tag or a commit.
+	Revision string
+	// Path is slash-separated.
+	Path string
+}
+
+// IsURL reports whether s is meant for [Parse] rather than the file system.
+func IsURL(s string) bool { return strings.HasPrefix(s, scheme) }
+
+// Parse reads hf://ORG/REPO[@REVISION]/PATH. The default revision is main. A
+// slash in a revision is written %2F, though refs/pr/N needs no escaping.
+func Parse(s string) (Ref, error) {
+	parts := urlForm.FindStringSubmatch(s)
+	if parts == nil {
+		return Ref{}, fmt.Errorf("expected %sORG/REPO[@REVISION]/PATH, got %q", scheme, s)
+	}
+	revision, err := url.PathUnescape(parts[2])
+	ref := Ref{Repo: parts[1], Revision: revision, Path: parts[3]}
+	if revision == "" {
+		ref.Revision = defaultRevision
+	}
+	if err == nil {
+		err = ref.check()
+	}
+	if err != nil {
+		return Ref{}, fmt.Errorf("%s: %w", s, err)
+	}
+	return ref, nil
+}
+
+// check makes sure that each part is safe to build a path from.
+func (r Ref) check() error {
+	switch {
+	case !repoForm.MatchString(r.Repo) || strings.Contains(r.Repo, "--"): // The cache spells "/" as "--".
+		return fmt.Errorf("%q is not a valid repository name", r.Repo)
+	case !isLocal(r.Revision):
+		return fmt.Errorf("%q is not a valid revision", r.Revision)
+	case strings.HasSuffix(r.Path, "/"):
+		return errors.New("expected the path of a file, got that of a folder")
+	case !isLocal(r.Path):
+		return fmt.Errorf("%q is not a plain path inside the repository", r.Path)
+	}
+	return nil
+}
+
+func isLocal(name string) bool {
+	return name != "." && fs.ValidPath(name) && filepath.IsLocal(name) && !strings.ContainsAny(name, "\\\x00")
+}
+
+// Sibling names the file at a slash-separated path below r's folder.
+func (r Ref) Sibling(relative string) Ref {
+	r.Path = path.Join(path.Dir(r.Path), relative)
+	return r
+}
+
+// String is the inverse of [Parse].
+func (r Ref) String() string {
+	if r.Revision == defaultRevision {
+		return scheme + r.Repo + "/" + r.Path
+	}
+	return scheme + r.Repo + "@" + url.PathEscape(r.Revision) + "/" + r.Path
+}
+
+func (r Ref) isPinned() bool { return commitForm.MatchString(r.Revision) }
+
+func (r Ref) at(commit string) Ref {
+	r.Revision = commit
+	return r
+}
