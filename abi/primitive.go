@@ -13,7 +13,22 @@ import (
 // Unless a primitive says otherwise, its operands have one dtype and are dense,
 // though they may start at an offset, and it has one output, which overlaps no
 // input. Any operand may be empty.
-type Primitive interface{ primitive() }
+type Primitive interface{ traits() Traits }
+
+// Traits are the freedoms that a primitive gives the host.
+type Traits uint8
+
+const (
+	// Strided lets the inputs have any strides. Those of an epilogue always may.
+	Strided Traits = 1 << iota
+	// InPlace lets the output be the very memory of a dense input of the same width.
+	InPlace
+	// HasEpilogue lets a node have an epilogue.
+	HasEpilogue
+)
+
+// Has reports whether p has all the given traits.
+func Has(p Primitive, traits Traits) bool { return p.traits()&traits == traits }
 
 var primitives = map[string]reflect.Type{}
 

@@ -29,8 +29,8 @@ type Select struct{}
 // an integer wraps to fit. Whatever is not zero is true.
 type Cast struct{}
 
-func (Unary) primitive()   {}
-func (Binary) primitive()  {}
-func (Compare) primitive() {}
-func (Select) primitive()  {}
-func (Cast) primitive()    {}
+func (Unary) traits() Traits   { return Strided | InPlace | HasEpilogue }
+func (Binary) traits() Traits  { return Strided | InPlace | HasEpilogue }
+func (Compare) traits() Traits { return Strided | InPlace }
+func (Select) traits() Traits  { return Strided | InPlace }
+func (Cast) traits() Traits    { return Strided | InPlace }

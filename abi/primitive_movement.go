@@ -28,8 +28,8 @@ type Literal struct{}
 // Iota has no input. It stores the Int64 elements 0, 1, 2 and so on.
 type Iota struct{}
 
-func (Copy) primitive()           {}
-func (Gather) primitive()         {}
-func (GatherElements) primitive() {}
-func (Literal) primitive()        {}
-func (Iota) primitive()           {}
+func (Copy) traits() Traits           { return Strided }
+func (Gather) traits() Traits         { return 0 }
+func (GatherElements) traits() Traits { return 0 }
+func (Literal) traits() Traits        { return 0 }
+func (Iota) traits() Traits           { return 0 }

@@ -19,5 +19,5 @@ type Attention struct {
 	ZeroNaN bool `json:"zero_nan,omitempty"`
 }
 
-func (MatMul) primitive()    {}
-func (Attention) primitive() {}
+func (MatMul) traits() Traits    { return Strided | HasEpilogue }
+func (Attention) traits() Traits { return Strided }

@@ -22,6 +22,6 @@ type Normalize struct {
 	RMS bool `json:"rms,omitempty"`
 }
 
-func (Reduce) primitive()    {}
-func (Softmax) primitive()   {}
-func (Normalize) primitive() {}
+func (Reduce) traits() Traits    { return 0 }
+func (Softmax) traits() Traits   { return 0 }
+func (Normalize) traits() Traits { return HasEpilogue }

@@ -28,5 +28,5 @@ type Pool struct {
 	CountPadding bool `json:"count_padding,omitempty"`
 }
 
-func (Conv) primitive() {}
-func (Pool) primitive() {}
+func (Conv) traits() Traits { return HasEpilogue }
+func (Pool) traits() Traits { return 0 }

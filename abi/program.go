@@ -23,7 +23,8 @@ const (
 	Constant
 )
 
-// Alignment divides the byte offset of every buffer.
+// Alignment divides the byte offset of every Arena and Constant buffer. A Shared
+// one may be some rows of a tensor, and is only aligned for its elements.
 const Alignment = 64
 
 // Buffer is a run of bytes that operands lie in.
