@@ -1,0 +1,85 @@
+package dim
+
+// guard is a question that compilation asked, and the answer that it relied on.
+type guard struct {
+	relation relation
+	a, b     Expr
+	answer   bool
+}
+
+type relation uint8
+
+const (
+	equal relation = iota
+	less
+)
+
+func (r relation) holds(a, b int) bool {
+	if r == equal {
+		return a == b
+	}
+	return a < b
+}
+
+func (r relation) ask(a, b Expr) bool {
+	answer := r.holds(a.Hint(), b.Hint())
+	if a.sum != b.sum {
+		tableOf(a, b).guards[guard{r, a, b, answer}] = struct{}{}
+	}
+	return answer
+}
+
+// Is reports whether e equals f, and guards the answer.
+func (e Expr) Is(f Expr) bool { return equal.ask(e, f) }
+
+// Less reports whether e is less than f, and guards the answer.
+func (e Expr) Less(f Expr) bool { return !f.neverAbove(e) && less.ask(e, f) }
+
+// Static returns the value of e, and guards that it stays so. Every other value
+// then needs a compilation of its own, so it is for what chooses structure.
+func (e Expr) Static() int {
+	e.Is(Const(e.Hint()))
+	return e.Hint()
+}
+
+// Statics is [Expr.Static] for each of a list.
+func Statics(list []Expr) []int {
+	values := make([]int, len(list))
+	for i, e := range list {
+		values[i] = e.Static()
+	}
+	return values
+}
+
+// Hints is [Expr.Hint] for each of a list.
+func Hints(list []Expr) []int {
+	values := make([]int, len(list))
+	for i, e := range list {
+		values[i] = e.Hint()
+	}
+	return values
+}
+
+// Constants returns the values of a list, if every one is a constant.
+func Constants(list []Expr) ([]int, bool) {
+	return Hints(list), tableOf(list...) == nil
+}
+
+// Assume is for an optimisation that needs two shapes to be equal. It guards that
+// they are, if they look it. Otherwise it guards nothing, since going without the
+// optimisation is always right. A size that only happens to be 1 now does not look
+// like the constant 1: batches come in other sizes.
+func Assume(a, b []Expr) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for i := range a {
+		if a[i].Hint() != b[i].Hint() || (a[i] == One) != (b[i] == One) {
+			return false
+		}
+	}
+	for i := range a {
+		a[i].Is(b[i])
+	}
+	return true
+}

@@ -1,0 +1,170 @@
+package dim
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+)
+
+// Table holds the symbols, expressions and guards of one compilation. Once that is
+// over, [Table.Evaluate] is safe for concurrent use.
+type Table struct {
+	// slots has each *atom and *sum, after all that it is made of.
+	slots  []any
+	sums   map[string]*sum
+	atoms  map[atomKey]Expr
+	guards map[guard]struct{}
+}
+
+// node is what atoms and sums have in common.
+type node struct {
+	table  *Table
+	slot   int
+	hint   int
+	bounds bounds
+}
+
+type atomKey struct {
+	kind kind
+	a, b Expr
+}
+
+// NewTable returns a table with no symbols.
+func NewTable() *Table {
+	return &Table{sums: map[string]*sum{}, atoms: map[atomKey]Expr{}, guards: map[guard]struct{}{}}
+}
+
+// Size returns a new symbol for a dimension of a tensor.
+func (t *Table) Size(hint int) Expr {
+	return t.newAtom(symbol, nil, hint, bounds{0, abi.MaxElements})
+}
+
+// Integer returns a new symbol for any integer.
+func (t *Table) Integer(hint int) Expr { return t.newAtom(symbol, nil, hint, unbounded) }
+
+func (t *Table) apply(k kind, a, b Expr) Expr {
+	key := atomKey{k, a, b}
+	if _, ok := t.atoms[key]; !ok {
+		hint := must(k.evaluate(a.Hint(), b.Hint()))
+		t.atoms[key] = t.newAtom(k, []Expr{a, b}, hint, k.bounds(a.bounds(), b.bounds()))
+	}
+	return t.atoms[key]
+}
+
+func (t *Table) newAtom(k kind, args []Expr, hint int, b bounds) Expr {
+	a := &atom{node{t, len(t.slots), hint, b}, k, args}
+	t.slots = append(t.slots, a)
+	return t.polynomial(0, []term{{1, []*atom{a}}})
+}
+
+// polynomial returns the normal form of a constant plus terms.
+func (t *Table) polynomial(constant int, terms []term) Expr {
+	slices.SortFunc(terms, func(a, b term) int { return slices.CompareFunc(a.factors, b.factors, bySlot) })
+	var merged []term
+	for _, next := range terms {
+		switch last := len(merged) - 1; {
+		case len(next.factors) == 0:
+			constant = must(add(constant, next.coefficient))
+		case last >= 0 && slices.Equal(merged[last].factors, next.factors):
+			merged[last].coefficient = must(add(merged[last].coefficient, next.coefficient))
+		default:
+			merged = append(merged, next)
+		}
+	}
+	merged = slices.DeleteFunc(merged, func(x term) bool { return x.coefficient == 0 })
+	if len(merged) == 0 {
+		return Const(constant)
+	}
+	return Expr{constant, t.intern(merged)}
+}
+
+func (t *Table) intern(terms []term) *sum {
+	var key []byte
+	for _, x := range terms {
+		key = binary.AppendVarint(key, int64(x.coefficient))
+		key = binary.AppendUvarint(key, uint64(len(x.factors)))
+		for _, factor := range x.factors {
+			key = binary.AppendUvarint(key, uint64(factor.slot))
+		}
+	}
+	if s, ok := t.sums[string(key)]; ok {
+		return s
+	}
+	s := &sum{node{table: t, slot: len(t.slots)}, terms}
+	s.hint = must(s.evaluate(func(a *atom) int { return a.hint }))
+	for _, x := range terms {
+		b := exactly(x.coefficient)
+		for _, factor := range x.factors {
+			b = b.times(factor.bounds)
+		}
+		s.bounds = s.bounds.plus(b)
+	}
+	t.sums[string(key)] = s
+	t.slots = append(t.slots, s)
+	return s
+}
+
+func (s *sum) evaluate(valueOf func(*atom) int) (total int, ok bool) {
+	for _, x := range s.terms {
+		n := x.coefficient
+		for _, factor := range x.factors {
+			if n, ok = mul(n, valueOf(factor)); !ok {
+				return 0, false
+			}
+		}
+		if total, ok = add(total, n); !ok {
+			return 0, false
+		}
+	}
+	return total, true
+}
+
+// Values gives every expression of a table its value for one run.
+type Values []int
+
+// Of returns the value of e.
+func (v Values) Of(e Expr) int {
+	if e.sum == nil {
+		return e.constant
+	}
+	return e.constant + v[e.sum.slot]
+}
+
+// All returns the value of each expression.
+func (v Values) All(list []Expr) []int {
+	values := make([]int, len(list))
+	for i, e := range list {
+		values[i] = v.Of(e)
+	}
+	return values
+}
+
+// Evaluate takes a value for each symbol, in the order in which they were made. It
+// reports false if a guard does not hold or an operation is undefined.
+func (t *Table) Evaluate(symbols []int) (Values, bool) {
+	values := make(Values, len(t.slots))
+	valueOf := func(a *atom) int { return values[a.slot] }
+	for i, slot := range t.slots {
+		ok := true
+		switch x := slot.(type) {
+		case *sum:
+			values[i], ok = x.evaluate(valueOf)
+		case *atom:
+			if x.kind == symbol {
+				values[i], symbols = symbols[0], symbols[1:]
+			} else {
+				values[i], ok = x.kind.evaluate(values.Of(x.args[0]), values.Of(x.args[1]))
+			}
+		}
+		if !ok {
+			return nil, false
+		}
+	}
+	for g := range t.guards {
+		if g.relation.holds(values.Of(g.a), values.Of(g.b)) != g.answer {
+			return nil, false
+		}
+	}
+	return values, true
+}

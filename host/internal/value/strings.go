@@ -1,0 +1,62 @@
+package value
+
+import (
+	"fmt"
+	"hash/maphash"
+
+	"github.com/tenon-runtime/tenon/abi"
+)
+
+// Devices never see text. To them a string is an Int64 key, which is enough to
+// move it and to compare it, so those operators need no kernels for strings.
+
+var keySeed = maphash.MakeSeed()
+
+// Stored is the dtype in which elements of the given one lie in memory.
+func Stored(dtype abi.DType) abi.DType {
+	if dtype == abi.String {
+		return abi.Int64
+	}
+	return dtype
+}
+
+// Key returns the key of a string. That of the empty string is 0, so a tensor of
+// zeros holds empty strings.
+func Key(s string) int64 {
+	if s == "" {
+		return 0
+	}
+	return int64(maphash.String(keySeed, s))
+}
+
+// SetStrings makes strings, which it keeps, the elements of a new String tensor.
+func (t *Tensor) SetStrings(strings []string) {
+	t.Strings = strings
+	keys := abi.Elements[int64](t.Bytes())
+	for i, s := range strings {
+		keys[i] = Key(s)
+	}
+}
+
+// Lexicon turns keys back into strings.
+type Lexicon map[int64]string
+
+// Add makes strings known. It fails if two share a key, rather than confuse them.
+func (l Lexicon) Add(strings []string) error {
+	for _, s := range strings {
+		key := Key(s)
+		if other, ok := l[key]; ok && other != s {
+			return fmt.Errorf("the strings %q and %q have the same hash", s, other)
+		}
+		l[key] = s
+	}
+	return nil
+}
+
+// Spell sets the strings of a tensor whose keys a device wrote.
+func (l Lexicon) Spell(t *Tensor) {
+	t.Strings = make([]string, t.Len())
+	for i, key := range abi.Elements[int64](t.Bytes()) {
+		t.Strings[i] = l[key]
+	}
+}

@@ -1,0 +1,71 @@
+package value
+
+import "fmt"
+
+// Value is a *[Tensor], a [Sequence], a [Dict], or nil for an empty optional. An
+// optional that holds something is that thing.
+//
+// Lowering uses the same containers around its own kind of tensor.
+type Value = any
+
+// Sequence is an ordered list of values.
+type Sequence []Value
+
+// Dict pairs each element of one tensor of rank 1 with that of another.
+type Dict struct{ Keys, Values Value }
+
+// Map returns v with each of its tensors, in order, replaced by what f returns.
+func Map[T any](v Value, f func(T) Value) Value {
+	switch v := v.(type) {
+	case T:
+		return f(v)
+	case Sequence:
+		mapped := make(Sequence, len(v))
+		for i, item := range v {
+			mapped[i] = Map(item, f)
+		}
+		return mapped
+	case Dict:
+		return Dict{Keys: Map(v.Keys, f), Values: Map(v.Values, f)}
+	}
+	return v
+}
+
+// Leaves appends the tensors of values, in order, to list.
+func Leaves[T any](list []T, values ...Value) []T {
+	for _, v := range values {
+		switch v := v.(type) {
+		case T:
+			list = append(list, v)
+		case Sequence:
+			list = Leaves(list, v...)
+		case Dict:
+			list = Leaves(list, v.Keys, v.Values)
+		}
+	}
+	return list
+}
+
+// Clone returns another owner's hold on each tensor of v.
+func Clone(v Value) Value { return Map(v, func(t *Tensor) Value { return t.Clone() }) }
+
+// Release releases each tensor of the values.
+func Release(values ...Value) {
+	var few [8]*Tensor
+	for _, t := range Leaves(few[:0], values...) {
+		t.Release()
+	}
+}
+
+// Kind says what sort of thing v is, for an error.
+func Kind(v Value) string {
+	switch v := v.(type) {
+	case nil:
+		return "nothing"
+	case Sequence:
+		return fmt.Sprintf("a sequence of %d", len(v))
+	case Dict:
+		return "a dictionary"
+	}
+	return fmt.Sprint(v)
+}
