@@ -7,10 +7,10 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func init() {
 	define(byFamily(unary[float64], unary[int64], unary[uint64]), func(p abi.Unary) signature {
-		return signature{inputs: alike(1), output: shared, function: p.Func, choices: unaries, epilogue: true}
+		return signature{inputs: alike(1), output: shared, function: p.Func, choices: unaries}
 	})
 	define(byFamily(binary[float64], binary[int64], binary[uint64]), func(p abi.Binary) signature {
-		return signature{inputs: alike(2), output: shared, function: p.Func, choices: binaries, epilogue: true}
+		return signature{inputs: alike(2), output: shared, function: p.Func, choices: binaries}
 	})
 	define(byFamily(compare[float64], compare[int64], compare[uint64]), func(p abi.Compare) signature {
 		return signature{inputs: alike(2), output: abi.Bool, function: p.Func, choices: predicates}

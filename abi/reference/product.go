@@ -9,7 +9,7 @@ import (
 
 func init() {
 	define(byFamily(matMul[float64], matMul[int64], matMul[uint64]), func(abi.MatMul) signature {
-		return signature{inputs: alike(2), output: shared, accepts: isNumeric, epilogue: true}
+		return signature{inputs: alike(2), output: shared, accepts: isNumeric}
 	})
 	define(attention, func(p abi.Attention) signature {
 		return signature{inputs: alike(3 + int(truth(p.Masked))), output: shared, accepts: abi.DType.IsFloat}

@@ -15,7 +15,7 @@ func init() {
 		return signature{inputs: alike(1), output: shared, accepts: abi.DType.IsFloat}
 	})
 	define(normalize, func(abi.Normalize) signature {
-		return signature{inputs: alike(1), output: shared, accepts: abi.DType.IsFloat, epilogue: true}
+		return signature{inputs: alike(1), output: shared, accepts: abi.DType.IsFloat}
 	})
 }
 

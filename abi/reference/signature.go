@@ -17,7 +17,6 @@ type signature struct {
 	// function is the primitive's Func, which must be one of those in choices.
 	function abi.Func
 	choices  functions
-	epilogue bool
 }
 
 // Stand-ins for a dtype in a signature.
@@ -33,6 +32,9 @@ func isNumeric(dtype abi.DType) bool { return dtype.IsFloat() || dtype.IsInteger
 
 func (s signature) check(node *abi.Node, inputs, outputs []abi.DType) error {
 	name := abi.NameOf(node.Primitive)
+	if len(node.Epilogue) > 0 && !abi.Has(node.Primitive, abi.HasEpilogue) {
+		return fmt.Errorf("%s takes no epilogue", name)
+	}
 	if err := s.checkCounts(name, node.Epilogue, len(inputs), len(outputs)); err != nil {
 		return err
 	}
@@ -67,9 +69,6 @@ func (s signature) check(node *abi.Node, inputs, outputs []abi.DType) error {
 }
 
 func (s signature) checkCounts(name string, epilogue []abi.Step, inputs, outputs int) error {
-	if len(epilogue) > 0 && !s.epilogue {
-		return fmt.Errorf("%s takes no epilogue", name)
-	}
 	want := len(s.inputs)
 	for _, step := range epilogue {
 		if step.Input < 0 || step.Input > 0 && step.Input >= inputs {

@@ -4,7 +4,7 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func init() {
 	define(byFamily(conv[float64], conv[int64], conv[uint64]), func(abi.Conv) signature {
-		return signature{inputs: alike(2), output: shared, accepts: isNumeric, epilogue: true}
+		return signature{inputs: alike(2), output: shared, accepts: isNumeric}
 	})
 	pools := functions{abi.Max: reductions[abi.Max], abi.Mean: reductions[abi.Mean]}
 	define(byFamily(pool[float64], pool[int64], pool[uint64]), func(p abi.Pool) signature {
