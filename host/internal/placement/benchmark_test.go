@@ -20,6 +20,7 @@ func BenchmarkPlace(b *testing.B) {
 	}{
 		{"transformer/as_searched", bert.trace(128), bert.trace(128)},
 		{"transformer/longer", bert.trace(128), bert.trace(512)},
+		{"mosaic", mosaic(200), mosaic(200)},
 		{"chain", chain(1_000), chain(1_000)},
 		{"chain", chain(10_000), chain(10_000)},
 	} {
@@ -34,9 +35,8 @@ func BenchmarkPlace(b *testing.B) {
 	}
 }
 
-// BenchmarkSearch times searches that use up the default effort.
 func BenchmarkSearch(b *testing.B) {
-	for name, c := range map[string]*trace{"scatter/200": scatter(1, 200), "chain/200": chain(200), "chain/10000": chain(10_000)} {
+	for name, c := range map[string]*trace{"mosaic/200": mosaic(200), "scatter/200": scatter(1, 200), "chain/10000": chain(10_000)} {
 		b.Run(name, func(b *testing.B) {
 			p := New(c.lifetimes)
 			var order Order

@@ -124,3 +124,25 @@ func scatter(seed uint64, n int) *trace {
 	}
 	return t
 }
+
+// mosaic cuts a rectangle of time and memory into n buffers. Nothing is left over
+// at any step, which makes the lower bound hard to reach.
+func mosaic(n int) *trace {
+	t, random := &trace{[]Lifetime{{0, 1 << 20}}, []int{1 << 20}}, rand.New(rand.NewPCG(6, 7))
+	for len(t.sizes) < n {
+		b := random.IntN(len(t.sizes))
+		life, size := t.lifetimes[b], t.sizes[b]
+		switch {
+		case life.length() < 1<<14 || size < 1<<14:
+			continue
+		case random.IntN(2) == 0:
+			life.Start += 1 + random.IntN(life.length()-1)
+			t.lifetimes[b].End = life.Start
+		default:
+			size = 64 * (1 + random.IntN(size/64-1))
+			t.sizes[b] -= size
+		}
+		t.lifetimes, t.sizes = append(t.lifetimes, life), append(t.sizes, size)
+	}
+	return t
+}

@@ -100,12 +100,22 @@ func TestModelsStayNearTheBoundAtEverySize(t *testing.T) {
 	}
 }
 
+func TestTheOrderOfAChainSuitsAnySizes(t *testing.T) {
+	c := chain(500)
+	p := New(c.lifetimes)
+	order := p.Search(t.Context(), c.sizes, DefaultEffort)
+	slices.Reverse(c.sizes)
+	if _, peak := p.Place(order, c.sizes); peak != p.LowerBound(c.sizes) {
+		t.Errorf("the peak is %d, and the bound %d", peak, p.LowerBound(c.sizes))
+	}
+}
+
 func TestSearchBeatsTheRulesOfThumbAndRepeats(t *testing.T) {
-	c := scatter(1, 200)
+	c := mosaic(200)
 	p := New(c.lifetimes)
 	order := p.Search(t.Context(), c.sizes, DefaultEffort)
 	_, searched := p.Place(order, c.sizes)
-	if _, unsearched := p.Place(nil, c.sizes); searched >= unsearched {
+	if _, unsearched := p.Place(p.Search(t.Context(), c.sizes, 0), c.sizes); searched >= unsearched {
 		t.Errorf("the peak is %d with a search, and %d without", searched, unsearched)
 	}
 	if again := p.Search(t.Context(), c.sizes, DefaultEffort); !slices.Equal(order, again) {
@@ -116,14 +126,14 @@ func TestSearchBeatsTheRulesOfThumbAndRepeats(t *testing.T) {
 // With unlimited effort, these searches return only if they stop for their reason.
 func TestSearchStops(t *testing.T) {
 	t.Run("at the lower bound", func(t *testing.T) {
-		c := chain(30)
+		c := chain(10_000)
 		p := New(c.lifetimes)
 		if _, peak := p.Place(p.Search(t.Context(), c.sizes, math.MaxInt), c.sizes); peak != p.LowerBound(c.sizes) {
 			t.Errorf("the peak is %d, and the bound %d", peak, p.LowerBound(c.sizes))
 		}
 	})
 	t.Run("when the context ends", func(t *testing.T) {
-		c := scatter(1, 200)
+		c := mosaic(200)
 		p := New(c.lifetimes)
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
