@@ -1,0 +1,43 @@
+// Package config reads TOML files strictly, and as people save them. It knows
+// nothing of Tenon's keys: the struct that it fills says which are valid.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
+
+const maxFileBytes = 16 << 20
+
+// Read fills the struct that into points to from a file. A key that no field's
+// toml tag spells exactly is an error, as is a value of the wrong type.
+func Read(path string, into any) error {
+	text, err := ReadText(path, maxFileBytes)
+	if err != nil {
+		return err
+	}
+	var root toml.Primitive
+	meta, err := toml.Decode(text, &root)
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
+		return fmt.Errorf("%s:%d: %s", path, syntax.Position.Line, explain(syntax))
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	doc := document{path, &meta}
+	if err := doc.check(entry{value: root}, reflect.TypeOf(into)); err != nil {
+		return err
+	}
+	return meta.PrimitiveDecode(root, into)
+}
+
+// explain adds the cure for the commonest syntax error, a Windows path in double quotes.
+func explain(err toml.ParseError) string {
+	if strings.Contains(err.Message, "invalid escape") || strings.Contains(err.Message, "hexadecimal digits after") {
+		return err.Message + "; put a path with backslashes in single quotes"
+	}
+	return err.Message
+}
