@@ -1,0 +1,122 @@
+package wire
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/host/tensor"
+)
+
+// maxInflation is the best ratio that deflate can reach.
+const maxInflation = 1032
+
+// ReadNPZ reads an npz archive of size bytes, compressed or not. Together its
+// arrays may take at most [MaxBytes].
+func ReadNPZ(r io.ReaderAt, size int64) (tensor.Map, error) {
+	archive, err := zip.NewReader(r, size)
+	if archive == nil {
+		start := make([]byte, len(npyMagic))
+		n, readErr := r.ReadAt(start, 0)
+		if readErr != nil && !errors.Is(readErr, io.EOF) {
+			return nil, err
+		}
+		return nil, notNumPy("npz", start[:n])
+	}
+	arrays := tensor.Map{}
+	room, unclaimed := int64(MaxBytes), uint64(size)
+	for _, member := range archive.File {
+		if member.FileInfo().IsDir() || strings.HasPrefix(member.Name, "__MACOSX/") {
+			continue
+		}
+		name := strings.TrimSuffix(member.Name, ".npy")
+		var t *tensor.Tensor
+		switch {
+		case arrays[name] != nil:
+			err = errors.New("the archive holds it twice")
+		case path.Ext(member.Name) == ".pkl":
+			err = errors.New("it is a Python pickle, as in a PyTorch file, and is never loaded: write the arrays with numpy.savez")
+		case member.CompressedSize64 > unclaimed || member.UncompressedSize64 > mostUnpacked(member):
+			err = errors.New("it claims more bytes than the archive can hold")
+		default:
+			unclaimed -= member.CompressedSize64
+			t, err = readMember(member, &room)
+		}
+		if err != nil {
+			arrays.Release()
+			return nil, fmt.Errorf("array %q: %w", name, err)
+		}
+		arrays[name] = t
+	}
+	return arrays, nil
+}
+
+func mostUnpacked(member *zip.File) uint64 {
+	if member.Method == zip.Store {
+		return member.CompressedSize64
+	}
+	return member.CompressedSize64 * maxInflation
+}
+
+func readMember(member *zip.File, room *int64) (*tensor.Tensor, error) {
+	r, err := member.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	t, err := readArray(r, int64(member.UncompressedSize64), room)
+	if err != nil {
+		return nil, err
+	}
+	// Reaching the end is what verifies the checksum.
+	if _, err := io.Copy(io.Discard, r); err != nil {
+		t.Release()
+		return nil, err
+	}
+	return t, nil
+}
+
+// WriteNPZ writes values as an uncompressed npz archive. The items of a sequence
+// get the keys NAME.0, NAME.1 and so on, and a dictionary NAME.keys and NAME.values.
+// An empty optional or sequence has no key.
+func WriteNPZ(w io.Writer, values tensor.Map) error {
+	archive := zip.NewWriter(w)
+	written := map[string]bool{}
+	var write func(name string, v tensor.Value) error
+	write = func(name string, v tensor.Value) error {
+		switch v := v.(type) {
+		case tensor.Sequence:
+			for i, item := range v {
+				if err := write(fmt.Sprintf("%s.%d", name, i), item); err != nil {
+					return err
+				}
+			}
+		case tensor.Dict:
+			return errors.Join(write(name+".keys", v.Keys), write(name+".values", v.Values))
+		case *tensor.Tensor:
+			if written[name] {
+				return fmt.Errorf("two arrays would have the key %q", name)
+			}
+			written[name] = true
+			member, err := archive.CreateHeader(&zip.FileHeader{Name: name + ".npy"})
+			if err == nil {
+				err = WriteNPY(member, v)
+			}
+			if err != nil {
+				return fmt.Errorf("array %q: %w", name, err)
+			}
+		}
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if err := write(name, values[name]); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
