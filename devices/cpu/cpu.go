@@ -3,59 +3,98 @@ package cpu
 
 import (
 	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/klauspost/cpuid/v2"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/abi/reference"
-	"github.com/tenon-runtime/tenon/devices/cpu/internal/pages"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/kernels"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 	"github.com/tenon-runtime/tenon/plugins"
 )
 
-type device struct{}
+const (
+	maxThreads = 1024
+	// spareProcs keeps the process answering while every worker is in assembly.
+	spareProcs = 2
+)
 
-// New makes a CPU device.
-func New(plugins.Settings) (plugins.Device, error) { return device{}, nil }
+// availableThreads is what affinity and cgroup limits allow. Go works that out, and
+// it is remembered because New changes GOMAXPROCS.
+var availableThreads = sync.OnceValue(func() int { return runtime.GOMAXPROCS(0) })
 
-func (device) Describe() abi.Description {
-	return abi.Description{Name: "cpu", Detail: "reference kernels"}
-}
-func (device) Supports(node *abi.Node) error                   { return reference.Supports(node) }
-func (device) Attach(abi.SegmentID, []byte) error              { return nil }
-func (device) Detach(abi.SegmentID)                            {}
-func (device) Prepare(*abi.Program) (plugins.Program, error)   { return program{}, nil }
-func (device) OpenStream(abi.Priority) (plugins.Stream, error) { return &stream{}, nil }
-func (device) Close() error                                    { return nil }
-
-type program struct{}
-
-func (program) HostBytes() int { return 0 }
-func (program) Release()       {}
-
-type stream struct{ arena pages.Block }
-
-func (s *stream) Run(job *plugins.Job) (err error) {
-	if job.Binding.ArenaSize > len(s.arena.Data) {
-		s.arena.Free()
-		if s.arena, err = pages.Allocate(job.Binding.ArenaSize); err != nil {
-			return err
-		}
-	}
-	job.Binding.Resolve(s.arena.Data)
-	for i := range job.Binding.Calls {
-		if job.Monitor.Cancelled() {
-			return plugins.ErrCancelled
-		}
-		call := &job.Binding.Calls[i]
-		if err := reference.Run(call); err != nil {
-			return fmt.Errorf("%s: %w", call.Node.Label, err)
-		}
-		job.Monitor.Advance()
-	}
-	return nil
+type device struct {
+	engine *kernels.Engine
+	detail string
 }
 
-func (s *stream) Trim() { s.arena.Free() }
+// New makes a CPU device. Its one option is "tier", which names the instructions to
+// use in place of the best that the CPU has: "avx512", "avx2" or "portable".
+//
+// It raises GOMAXPROCS above the number of threads.
+func New(settings plugins.Settings) (plugins.Device, error) {
+	for name := range settings.Options {
+		if name != "tier" {
+			return nil, fmt.Errorf("the cpu device has no option %q: its only option is \"tier\"", name)
+		}
+	}
+	tier, err := simd.Choose(settings.Options["tier"])
+	if err != nil {
+		return nil, err
+	}
+	threads := min(availableThreads(), maxThreads)
+	if settings.Threads < 0 || settings.Threads > maxThreads {
+		return nil, fmt.Errorf("threads is %d, and must be from 0 to %d", settings.Threads, maxThreads)
+	} else if settings.Threads > 0 {
+		threads = settings.Threads
+	}
+	engine, err := kernels.NewEngine(tier, threads)
+	if err != nil {
+		return nil, err
+	}
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), threads+spareProcs))
+	return &device{engine, describe(tier, threads)}, nil
+}
 
-func (s *stream) Close() error {
-	s.Trim()
+func describe(tier *simd.Tier, threads int) string {
+	name, plural := cpuid.CPU.BrandName, "s"
+	if name == "" {
+		name = runtime.GOARCH
+	}
+	if threads == 1 {
+		plural = ""
+	}
+	return fmt.Sprintf("%s, %s, %d thread%s", name, tier.Name, threads, plural)
+}
+
+func (d *device) Describe() abi.Description {
+	return abi.Description{Name: "cpu", Detail: d.detail, ScratchBytes: d.engine.ScratchBytes()}
+}
+
+// Supports accepts whatever the reference kernels run, since the rest falls to them.
+func (d *device) Supports(node *abi.Node) error { return reference.Supports(node) }
+
+func (d *device) Attach(abi.SegmentID, []byte) error { return nil }
+func (d *device) Detach(abi.SegmentID)               {}
+
+func (d *device) Prepare(program *abi.Program) (plugins.Program, error) {
+	prepared, err := d.engine.Prepare(program)
+	if err != nil {
+		return nil, err
+	}
+	return prepared, nil
+}
+
+func (d *device) OpenStream(priority abi.Priority) (plugins.Stream, error) {
+	if priority < abi.Low || priority > abi.High {
+		return nil, fmt.Errorf("unknown priority %d", priority)
+	}
+	return &stream{runner: d.engine.NewRunner(priority)}, nil
+}
+
+func (d *device) Close() error {
+	d.engine.Close()
 	return nil
 }

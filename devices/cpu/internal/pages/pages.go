@@ -19,14 +19,15 @@ type Block struct {
 	mapping []byte
 }
 
-// Allocate returns a block of size bytes.
+// Allocate returns a block of at least size bytes.
 func Allocate(size int) (Block, error) {
 	if size == 0 {
 		return Block{}, nil
 	}
 	align := cacheLine
-	if size >= hugePage {
+	if size >= hugePage/2 {
 		align = hugePage
+		size = (size + hugePage - 1) &^ (hugePage - 1)
 	}
 	// What the alignment skips is never touched, so it takes no memory.
 	mapping, err := reserve(size + align)

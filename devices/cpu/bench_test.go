@@ -1,0 +1,111 @@
+package cpu_test
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+)
+
+var benchThreads = flag.Int("threads", 1, "the device's threads in benchmarks")
+
+// best reports the fastest call of f, which other processes disturb least.
+func best(b *testing.B, flops int, f func()) {
+	least := time.Duration(math.MaxInt64)
+	for b.Loop() {
+		start := time.Now()
+		f()
+		least = min(least, time.Since(start))
+	}
+	b.ReportMetric(float64(least)/1e3, "best-µs")
+	if flops > 0 {
+		b.ReportMetric(float64(flops)/float64(least), "GFLOP/s")
+	}
+}
+
+func BenchmarkPeak(b *testing.B) {
+	const rounds = 20000
+	onEachTier(b, func(b *testing.B, tier *simd.Tier) {
+		best(b, rounds*simd.SpinFlops*tier.Lanes, func() { tier.Spin(rounds) })
+	})
+}
+
+// flops counts a product's operations as its definition does, whatever the method.
+func (c testCase) flops() int {
+	switch c.primitive.(type) {
+	case abi.MatMul:
+		return 2 * c.output.Len() * c.inputs[0].Dims[len(c.output.Dims)-1]
+	case abi.Conv:
+		return 2 * c.output.Len() * c.inputs[1].Len() / c.inputs[1].Dims[0]
+	case abi.Attention:
+		return 2 * (c.inputs[0].Len() + c.output.Len()) * c.inputs[1].Dims[1]
+	}
+	return 0
+}
+
+func benchmark(b *testing.B, cases ...testCase) {
+	onEachTier(b, func(b *testing.B, tier *simd.Tier) {
+		for _, c := range cases {
+			b.Run(c.name, func(b *testing.B) {
+				device := newDevice(b, tier.Name, *benchThreads)
+				stream, job := newStream(b, device, abi.Normal), c.job(b, device, true)
+				best(b, c.flops(), func() { must(0, stream.Run(job))(b) })
+			})
+		}
+	})
+}
+
+func BenchmarkMatMul(b *testing.B) {
+	layer := func(m, k, n int) testCase {
+		c := matMul("", f32(m, k), f32(k, n).fixed())
+		c.name = fmt.Sprintf("%dx%dx%d", m, k, n)
+		return c.then(abi.Add, f32(n))
+	}
+	benchmark(b,
+		layer(1, 2048, 1000), layer(16, 384, 1536), layer(128, 384, 384), layer(128, 384, 1536).then(abi.Gelu),
+		layer(128, 1536, 384), layer(128, 768, 3072), layer(197, 3072, 768), layer(4096, 384, 1536))
+}
+
+func BenchmarkConv(b *testing.B) {
+	layer := func(side, channels, filters, groups, kernel, stride int) testCase {
+		c := conv(f32(1, side, side, channels), filters, groups, square(kernel, stride, kernel/2))
+		c.name = fmt.Sprintf("%d²x%d-%d,g%d,k%d,s%d", side, channels, filters, groups, kernel, stride)
+		return c.then(abi.Add, f32(filters))
+	}
+	benchmark(b,
+		layer(224, 3, 64, 1, 7, 2), layer(224, 3, 32, 1, 3, 2), layer(56, 128, 128, 1, 3, 2), layer(14, 512, 512, 1, 3, 2),
+		layer(56, 64, 64, 1, 3, 1), layer(28, 128, 128, 1, 3, 1), layer(14, 256, 256, 1, 3, 1), layer(7, 512, 512, 1, 3, 1),
+		layer(56, 64, 256, 1, 1, 1).then(abi.Add, f32(1, 56, 56, 256)).then(abi.Relu),
+		layer(56, 256, 64, 1, 1, 1), layer(14, 1024, 256, 1, 1, 1), layer(7, 512, 2048, 1, 1, 1),
+		layer(112, 16, 96, 1, 1, 1).then(abi.Relu), layer(112, 32, 16, 1, 1, 1), layer(56, 144, 24, 1, 1, 1),
+		layer(112, 32, 32, 32, 3, 1), layer(112, 96, 96, 96, 3, 2), layer(56, 144, 144, 144, 3, 1),
+		layer(14, 384, 384, 384, 3, 1), layer(7, 960, 960, 960, 3, 1))
+}
+
+func BenchmarkAttention(b *testing.B) {
+	layer := func(queries, keys, depth int) testCase {
+		c := attention("", f32(1, queries, 12, depth), f32(1, keys, 12, depth), f32(1, keys, 12, depth), f32(keys))
+		c.name = fmt.Sprintf("%dx%dx%d", queries, keys, depth)
+		return c
+	}
+	benchmark(b, layer(16, 16, 32), layer(128, 128, 32), layer(197, 197, 64), layer(512, 512, 64), layer(1, 512, 64))
+}
+
+func BenchmarkOthers(b *testing.B) {
+	named := func(name string, c testCase) testCase { c.name = name; return c }
+	x := f32(128, 768)
+	benchmark(b,
+		named("tiny", like(abi.Unary{Func: abi.Relu}, abi.Float32, f32(4))),
+		named("add", like(abi.Binary{Func: abi.Add}, abi.Float32, x, x)),
+		named("gelu", like(abi.Unary{Func: abi.Gelu}, abi.Float32, x)),
+		named("softmax", like(abi.Softmax{}, abi.Float32, x)),
+		named("layer norm", like(abi.Normalize{Epsilon: 1e-5}, abi.Float32, x).then(abi.Mul, f32(768)).then(abi.Add, f32(768))),
+		named("transpose", like(abi.Copy{}, abi.Float32, x.permuted(1, 0))),
+		named("channels last", like(abi.Copy{}, abi.Float32, f32(1, 3, 224, 224).permuted(0, 2, 3, 1))),
+		named("max pool", pool(f32(1, 112, 112, 64), abi.Max, false, square(3, 2, 1))),
+		named("global mean", newCase("", abi.Reduce{Func: abi.Mean, First: 1, Last: 2}, f32(1, 1, 1, 2048), f32(1, 7, 7, 2048))))
+}

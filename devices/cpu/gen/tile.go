@@ -1,0 +1,170 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// unroll is the steps of depth in one turn of a tile's inner loop.
+const unroll = 2
+
+func (g *generator) tiles() {
+	for rows := 1; rows <= int(g.shared("TileRows")); rows++ {
+		for vectors := 1; vectors <= g.panel; vectors++ {
+			name, slot := fmt.Sprintf("tile%dx%d", rows, vectors), fmt.Sprintf("tiles[%d][%d]", rows-1, vectors-1)
+			g.routine(name, "t *Tile, count int", slot, func() {
+				t := tile{generator: g, field: g.record("t", "Tile"), sums: make([][]vector, rows)}
+				for r := range t.sums {
+					for range vectors {
+						t.sums[r] = append(t.sums[r], g.vector())
+					}
+				}
+				t.column()
+			})
+		}
+	}
+}
+
+// tile writes the routine for one size of tile, whose sums stay in registers.
+type tile struct {
+	*generator
+	field record
+	sums  [][]vector
+	// lastLanes is how much of a row's last vector is in use.
+	lastLanes operand.Mem
+}
+
+func (t *tile) column() {
+	lanes := t.word(t.field("Cols"))
+	t.SUBQ(imm((len(t.sums[0])-1)*t.lanes), lanes)
+	t.lastLanes = t.local(lanes)
+	table, ahead := t.local(t.field("A.Data")), t.word(t.field("Ahead"))
+	start, addend, c := t.local(t.field("Start.Data")), t.local(t.field("Addend.Data")), t.local(t.field("C.Data"))
+	all := slices.Concat(t.sums...)
+
+	t.repeat(t.local(t.parameter("count")), func() {
+		t.either(start, 0, func() {
+			for _, sum := range all {
+				t.VXORPS(sum, sum, sum)
+			}
+		}, func() {
+			t.visit("Start", start, func(sum vector, place operand.Mem, m mask) { t.loadInto(sum, place, m) })
+		})
+		t.unless(addend, 0, func() { t.prefetch("Addend", addend) })
+		t.prefetch("C", c)
+
+		t.accumulate(table, ahead)
+
+		t.unless(addend, 0, func() {
+			t.visit("Addend", addend, func(sum vector, place operand.Mem, m mask) { t.VADDPS(t.source(place, m), sum, sum) })
+		})
+		plain := t.label("plain")
+		t.CMPB(t.field("Clamped"), operand.U8(0))
+		t.JE(plain)
+		t.clamp(t.field, all...)
+		t.mark(plain)
+		t.visit("C", c, func(sum vector, place operand.Mem, m mask) { t.store(place, sum, m) })
+		t.ADDQ(imm(len(t.sums)*pointer), table)
+	})
+	t.MOVQ(ahead, t.field("Ahead"))
+}
+
+// visit pairs each sum with its place in a grid, and moves cursor to the next tile.
+func (t *tile) visit(grid string, cursor operand.Mem, body func(sum vector, place operand.Mem, m mask)) {
+	row, step := t.word(cursor), t.word(t.field(grid+".Row"))
+	pass := func(tail mask) {
+		for _, sums := range t.sums {
+			for v, sum := range sums {
+				var m mask
+				if v == len(sums)-1 {
+					m = tail
+				}
+				body(sum, at(row).Offset(v*t.bytes()), m)
+			}
+			t.ADDQ(step, row)
+		}
+	}
+	masked := func() { pass(t.firstLanes(t.word(t.lastLanes))) }
+	if t.isa == avx512 {
+		masked()
+	} else { // where masked stores are slow
+		t.either(t.lastLanes, t.lanes, func() { pass(nil) }, masked)
+	}
+	t.MOVQ(row, cursor)
+}
+
+// prefetch asks for a grid's part of the tile, to have it when the sums are ready.
+func (t *tile) prefetch(grid string, cursor operand.Mem) {
+	row := t.word(cursor)
+	for range t.sums {
+		for offset := 0; offset < len(t.sums[0])*t.bytes(); offset += cacheLine {
+			t.PREFETCHT0(at(row).Offset(offset))
+		}
+		t.ADDQ(t.field(grid+".Row"), row)
+	}
+}
+
+// accumulate adds the products of every tap to the sums.
+func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
+	b, bStep := t.word(t.field("B.Data")), t.word(t.field("B.Row"))
+	aheadStep, tap := t.word(t.field("AheadStep")), t.local(table)
+	t.repeat(t.local(t.field("Taps")), func() {
+		// The rows point past their ends, and k counts bytes up to zero.
+		k, entries := t.word(t.field("Depth")), t.word(tap)
+		t.SHLQ(operand.U8(2), k)
+		rows := make([]reg.Register, len(t.sums))
+		for r := range rows {
+			rows[r] = t.word(at(entries).Offset(r * pointer))
+			t.ADDQ(k, rows[r])
+		}
+		t.ADDQ(t.field("A.Row"), entries)
+		t.MOVQ(entries, tap)
+		t.NEGQ(k)
+
+		steps := func(n int) {
+			unfetched := 0
+			for i := range n {
+				t.step(rows, k, i*float, b)
+				t.ADDQ(bStep, b)
+				for unfetched += len(t.sums[0]) * t.bytes(); unfetched >= 2*cacheLine; unfetched -= 2 * cacheLine {
+					t.PREFETCHT1(at(ahead))
+					t.ADDQ(aheadStep, ahead)
+				}
+			}
+			t.ADDQ(imm(n*float), k)
+		}
+		t.while(k, imm(-(unroll-1)*float), func() { steps(unroll) })
+		t.while(k, imm(0), func() { steps(1) })
+	})
+}
+
+// step adds the product of one column of A and one row of B.
+func (t *tile) step(rows []reg.Register, k reg.Register, offset int, b reg.Register) {
+	right := make([]vector, len(t.sums[0]))
+	for v := range right {
+		right[v] = t.load(at(b).Offset(v*t.bytes()), nil)
+	}
+	for r, sums := range t.sums {
+		left := t.broadcast(indexed(rows[r], k).Offset(offset))
+		for v, sum := range sums {
+			t.VFMADD231PS(right[v], left, sum)
+		}
+	}
+}
+
+func (g *generator) spin() {
+	g.routine("spin", "rounds int", "Spin", func() {
+		x, sums := g.constant(0.5), make([]vector, 12)
+		for i := range sums {
+			sums[i] = g.clone(x)
+		}
+		g.repeat(g.word(g.parameter("rounds")), func() {
+			for _, sum := range sums {
+				g.VFMADD231PS(x, x, sum)
+			}
+		})
+	})
+}

@@ -1,0 +1,205 @@
+package main
+
+import (
+	"math"
+	"slices"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// This file hides the differences between the instruction sets.
+
+type vector = reg.VecVirtual
+
+// mask chooses lanes. Nil chooses all.
+type mask = reg.Register
+
+func (g *generator) bytes() int { return g.lanes * float }
+
+func (g *generator) vector() vector {
+	if g.isa == avx512 {
+		return g.ZMM()
+	}
+	return g.YMM()
+}
+
+// firstLanes chooses from none to all of the first lanes.
+func (g *generator) firstLanes(count reg.Register) mask {
+	if g.isa == avx512 {
+		bits, m := g.word(imm(1)), g.K()
+		g.MOVQ(count, reg.RCX)
+		g.SHLQ(reg.CL, bits)
+		g.DECQ(bits)
+		g.KMOVW(bits.As32(), m)
+		return m
+	}
+	clear, back, m := g.GP64(), g.word(count), g.vector()
+	g.LEAQ(g.pool().Offset(g.bytes()), clear)
+	g.NEGQ(back)
+	g.VMOVUPS(at(clear).Idx(back, float), m)
+	return m
+}
+
+// loadInto reads the chosen lanes and clears the rest.
+func (g *generator) loadInto(v vector, from operand.Mem, m mask) vector {
+	switch {
+	case m == nil:
+		g.VMOVUPS(from, v)
+	case g.isa == avx512:
+		g.VMOVUPS_Z(from, m, v)
+	default:
+		g.VMASKMOVPS(from, m, v)
+	}
+	return v
+}
+
+func (g *generator) load(from operand.Mem, m mask) vector { return g.loadInto(g.vector(), from, m) }
+
+// source is like load, but leaves a whole vector for its one reader to fetch.
+func (g *generator) source(from operand.Mem, m mask) operand.Op {
+	if m == nil {
+		return from
+	}
+	return g.load(from, m)
+}
+
+func (g *generator) store(to operand.Mem, v vector, m mask) {
+	switch {
+	case m == nil:
+		g.VMOVUPS(v, to)
+	case g.isa == avx512:
+		g.VMOVUPS(v, m, to)
+	default:
+		g.VMASKMOVPS(v, m, to)
+	}
+}
+
+func (g *generator) broadcast(from operand.Mem) vector {
+	v := g.vector()
+	g.VBROADCASTSS(from, v)
+	return v
+}
+
+func (g *generator) bits(pattern uint32) vector {
+	if !slices.Contains(g.constants, pattern) {
+		g.constants = append(g.constants, pattern)
+	}
+	return g.broadcast(g.pool().Offset(2*g.bytes() + float*slices.Index(g.constants, pattern)))
+}
+
+func (g *generator) constant(x float64) vector { return g.bits(math.Float32bits(float32(x))) }
+
+func (g *generator) clone(x vector) vector {
+	v := g.vector()
+	g.VMOVAPS(x, v)
+	return v
+}
+
+// apply returns a op b in a new register.
+func (g *generator) apply(op func(...operand.Op), a vector, b operand.Op) vector {
+	v := g.vector()
+	op(b, a, v)
+	return v
+}
+
+func (g *generator) add(a, b vector) vector { return g.apply(g.VADDPS, a, b) }
+func (g *generator) sub(a, b vector) vector { return g.apply(g.VSUBPS, a, b) }
+func (g *generator) mul(a, b vector) vector { return g.apply(g.VMULPS, a, b) }
+func (g *generator) div(a, b vector) vector { return g.apply(g.VDIVPS, a, b) }
+
+// atLeast and atMost pass on a NaN in x.
+func (g *generator) atLeast(x, bound vector) vector { return g.apply(g.VMAXPS, bound, x) }
+func (g *generator) atMost(x, bound vector) vector  { return g.apply(g.VMINPS, bound, x) }
+
+// max and min pass on a NaN in either argument.
+func (g *generator) max(a, b vector) vector { return g.pick(g.isNaN(b), b, g.atLeast(a, b)) }
+func (g *generator) min(a, b vector) vector { return g.pick(g.isNaN(b), b, g.atMost(a, b)) }
+
+// clamp bounds vectors in place by a record's Clamp.
+func (g *generator) clamp(r record, vectors ...vector) {
+	low, high := g.broadcast(r("Clamp.Low")), g.broadcast(r("Clamp.High"))
+	for _, v := range vectors {
+		g.VMAXPS(v, low, v)
+		g.VMINPS(v, high, v)
+	}
+}
+
+// scaled returns x·factor + y.
+func (g *generator) scaled(x vector, factor float64, y vector) vector {
+	v := g.constant(factor)
+	g.VFMADD213PS(y, x, v)
+	return v
+}
+
+const signBit = 1 << 31
+
+func (g *generator) abs(x vector) vector { return g.apply(g.VANDPS, x, g.bits(signBit-1)) }
+
+// withSign gives a positive x the sign of y.
+func (g *generator) withSign(x, y vector) vector {
+	return g.apply(g.VORPS, x, g.apply(g.VANDPS, y, g.bits(signBit)))
+}
+
+func (g *generator) compare(predicate uint8, a, b vector) mask {
+	var m mask = g.vector()
+	if g.isa == avx512 {
+		m = g.K()
+	}
+	g.VCMPPS(operand.U8(predicate), b, a, m)
+	return m
+}
+
+func (g *generator) less(a, b vector) mask { return g.compare(0x11, a, b) }
+func (g *generator) isNaN(x vector) mask   { return g.compare(0x03, x, x) }
+
+// pick takes the chosen lanes from yes and the rest from no.
+func (g *generator) pick(m mask, yes, no vector) vector {
+	if m == nil {
+		return yes
+	}
+	if g.isa == avx512 {
+		v := g.clone(no)
+		g.VMOVAPS(yes, m, v)
+		return v
+	}
+	v := g.vector()
+	g.VBLENDVPS(m, yes, no, v)
+	return v
+}
+
+// The directions of round.
+const (
+	toEven = iota + 8
+	down
+	up
+)
+
+func (g *generator) round(x vector, direction uint8) vector {
+	v := g.vector()
+	if g.isa == avx512 {
+		g.VRNDSCALEPS(operand.U8(direction), x, v)
+	} else {
+		g.VROUNDPS(operand.U8(direction), x, v)
+	}
+	return v
+}
+
+// across folds the lanes of x into every lane.
+func (g *generator) across(x vector, f func(a, b vector) vector) vector {
+	const swapPairs, swapNeighbours = operand.U8(0x4e), operand.U8(0xb1)
+	with := func(shuffle func(to vector)) {
+		v := g.vector()
+		shuffle(v)
+		x = f(x, v)
+	}
+	if g.isa == avx512 {
+		with(func(to vector) { g.VSHUFF32X4(swapPairs, x, x, to) })
+		with(func(to vector) { g.VSHUFF32X4(swapNeighbours, x, x, to) })
+	} else {
+		with(func(to vector) { g.VPERM2F128(operand.U8(1), x, x, to) })
+	}
+	with(func(to vector) { g.VPERMILPS(swapPairs, x, to) })
+	with(func(to vector) { g.VPERMILPS(swapNeighbours, x, to) })
+	return x
+}

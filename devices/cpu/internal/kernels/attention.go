@@ -1,0 +1,189 @@
+package kernels
+
+import (
+	"math"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
+)
+
+// attention takes a block of one head's queries through the keys, a block at a time.
+// It keeps each query's greatest score and total weight so far, and rescales what it
+// has summed when the greatest changes.
+type attention struct {
+	*Engine
+	abi.Attention
+	q, k, v, mask, out heads
+	heads, sharing     int // sharing is the heads that read the same keys
+	queries, keys      int
+	depth, width       int
+	queryRows, keyRows int // in a block
+	scale              float32
+	multiply, add      simd.Binary
+	subtract           simd.Binary
+	greatest           simd.Fold
+	exp                simd.Unary
+}
+
+// The most queries and keys in a block, and the elements of q, k or v.
+const (
+	blockQueries = 16 * simd.TileRows
+	blockKeys    = 256
+	blockFloats  = rightSize / 2
+)
+
+// heads is a matrix for each batch and head.
+type heads struct {
+	// starts has a row for each batch and a column for each head.
+	starts   simd.Grid
+	row, col int
+}
+
+func headsOf(v *abi.View, headAxis, rowAxis int) heads {
+	step := func(axis int) int { return v.Strides[axis] * simd.Float }
+	h := heads{simd.Grid{Data: origin(v), Row: step(0), Col: step(headAxis)}, step(rowAxis), step(3)}
+	if v.Dims[3] == 1 {
+		h.col = simd.Float
+	}
+	return h
+}
+
+func (h *heads) at(batch, head, row int) simd.Grid {
+	return simd.Grid{Data: h.starts.From(batch, head).Data, Row: h.row, Col: h.col}.From(row, 0)
+}
+
+func attend(p abi.Attention) kernel {
+	return func(r *Runner, call *abi.Call) error {
+		q, k, v, out := &call.Inputs[0], &call.Inputs[1], &call.Inputs[2], &call.Outputs[0]
+		batches, queries, count, depth := q.Dims[0], q.Dims[1], q.Dims[2], q.Dims[3]
+		keys, groups, width := v.Dims[1], v.Dims[2], v.Dims[3]
+		if k.Len() == 0 || count%groups != 0 || max(depth, width) > maxDepth || !out.IsDense() || v.Dims[0] != batches ||
+			!hasDims([]int{batches, keys, groups, depth}, *k) || !hasDims([]int{batches, queries, count, width}, *out) ||
+			!hasDims([]int{batches, count, queries, keys}, call.Inputs[3:]...) {
+			return errUnsuited
+		}
+		a := &r.attention
+		*a = attention{
+			Engine: r.Engine, Attention: p, scale: float32(p.Scale),
+			q: headsOf(q, 2, 1), k: headsOf(k, 2, 1), v: headsOf(v, 2, 1), out: headsOf(out, 2, 1),
+			heads: count, sharing: count / groups, queries: queries, keys: keys, depth: depth, width: width,
+			keyRows:  min(blockKeys, blockFloats/roundUp(max(depth, width), 64)&^63),
+			multiply: r.tier.Binary[abi.Mul], add: r.tier.Binary[abi.Add], subtract: r.tier.Binary[abi.Sub],
+			greatest: r.tier.Fold[abi.Max], exp: r.tier.Unary[abi.Exp],
+		}
+		if p.Masked {
+			a.mask = headsOf(&call.Inputs[3], 1, 2)
+		}
+		cost := keys * (depth + width)
+		rows := r.grain(batches*count*queries*cost, leastProduct, 2*mostProduct) / cost
+		a.queryRows = evenly(queries, min(max(rows, 2*simd.TileRows), blockQueries))
+		return r.team.For(batches*count*ceilDiv(queries, a.queryRows), a)
+	}
+}
+
+// tally is what attention knows of each query in a block.
+type tally struct{ greatest, previous, shift, total []float32 }
+
+func (a *attention) Do(task int, seat *workers.Seat) {
+	s, blocks := a.scratch(seat), ceilDiv(a.queries, a.queryRows)
+	batch, head, first := task/blocks/a.heads, task/blocks%a.heads, task%blocks*a.queryRows
+	rows := min(a.queryRows, a.queries-first)
+	// With one block of keys, the previous task may have left them packed.
+	ready := a.keys <= a.keyRows && seat.Previous >= 0 && seat.Previous/blocks/a.sharing == task/blocks/a.sharing
+
+	q, out := a.q.at(batch, head, first), a.out.at(batch, head, first)
+	if q.Col != simd.Float {
+		copied := simd.Dense(s.left[2*blockQueries*blockKeys:], a.depth)
+		a.tier.Copy(copied, q, rows, a.depth)
+		q = copied
+	}
+	memory := s.pieces[0][:]
+	t := tally{memory[:rows], memory[rows:][:rows], memory[2*rows:][:rows], memory[3*rows:][:rows]}
+	fill(t.greatest, float32(math.Inf(-1)))
+	clear(t.total)
+
+	for key := 0; key < a.keys; key += a.keyRows {
+		keys := min(a.keyRows, a.keys-key)
+		scores := simd.Dense(s.left[:], roundUp(keys, a.tier.Lanes))
+		var mask simd.Grid
+		if a.Masked {
+			mask = a.mask.at(batch, head, first).From(0, key)
+		}
+		if a.Masked && mask.Col != simd.Float {
+			copied := simd.Dense(s.left[blockQueries*blockKeys:], keys)
+			a.tier.Copy(copied, mask, rows, keys)
+			mask = copied
+		}
+		a.score(s, scores, q, a.k.at(batch, head/a.sharing, key), mask, rows, keys, ready)
+		a.weigh(t, scores, out, keys, key == 0)
+		a.mix(s, out, scores, a.v.at(batch, head/a.sharing, key), rows, keys, key == 0, ready)
+	}
+
+	for i, total := range t.total {
+		if t.total[i] = 1 / total; a.ZeroNaN && !(total > 0) {
+			clear(out.Floats(i, a.width))
+			t.total[i] = 0
+		}
+	}
+	a.multiply(out, out, perRow(t.total), rows, a.width)
+}
+
+// score stores scale·q·kᵀ + mask. The scale goes on the packed keys.
+func (a *attention) score(s *scratch, scores, q, k, mask simd.Grid, rows, keys int, ready bool) {
+	pointAt(s.table[:rows], q)
+	for col := 0; col < keys; col += a.tier.Panel {
+		cols, memory := min(a.tier.Panel, keys-col), s.right[col*a.depth:]
+		panel := simd.Dense(memory, roundUp(cols, a.tier.Lanes))
+		if !ready {
+			a.tier.Copy(panelOf(a.tier, memory, a.depth, cols), k.From(col, 0).T(), a.depth, cols)
+			a.multiply(panel, panel, single(&a.scale), 1, a.depth*panel.Row/simd.Float)
+		}
+		s.aim(1, a.depth, rows)
+		s.tile.B, s.tile.C, s.tile.Cols = panel, scores.From(0, col), cols
+		if mask.Data != nil {
+			s.tile.Addend = mask.From(0, col)
+		}
+		a.tier.Multiply(&s.tile, rows, 0)
+	}
+}
+
+// weigh turns scores into weights, and brings earlier sums to the same scale.
+func (a *attention) weigh(t tally, scores, out simd.Grid, keys int, first bool) {
+	rows := len(t.total)
+	copy(t.previous, t.greatest)
+	a.greatest(&t.greatest[0], scores, rows, keys)
+	for i, greatest := range t.greatest {
+		// While all is masked, the weights are zeros and not NaN: a later key may count.
+		t.shift[i] = max(greatest, -math.MaxFloat32)
+	}
+	if !first {
+		factors, totals := simd.Dense(t.previous, rows), simd.Dense(t.total, rows)
+		a.subtract(factors, factors, simd.Dense(t.shift, rows), 1, rows)
+		a.exp(factors, factors, 1, rows)
+		a.multiply(totals, totals, factors, 1, rows)
+		a.multiply(out, out, perRow(t.previous), rows, a.width)
+	}
+	a.tier.ExpSum(scores, scores, &t.shift[0], &t.total[0], rows, keys)
+}
+
+// mix adds weights·v to out, or stores it there the first time.
+func (a *attention) mix(s *scratch, out, weights, v simd.Grid, rows, keys int, first, ready bool) {
+	pointAt(s.table[:rows], weights)
+	for col := 0; col < a.width; col += a.tier.Panel {
+		cols, panel := min(a.tier.Panel, a.width-col), v.From(0, col)
+		if !inPlace(a.tier, v.Col, cols, a.queries) {
+			memory := s.right[blockFloats+col*keys:]
+			if !ready {
+				a.tier.Copy(panelOf(a.tier, memory, keys, cols), panel, keys, cols)
+			}
+			panel = simd.Dense(memory, roundUp(cols, a.tier.Lanes))
+		}
+		s.aim(1, keys, rows)
+		s.tile.B, s.tile.C, s.tile.Cols = panel, out.From(0, col), cols
+		if !first {
+			s.tile.Start = s.tile.C
+		}
+		a.tier.Multiply(&s.tile, rows, 0)
+	}
+}

@@ -1,0 +1,48 @@
+package kernels
+
+import (
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
+)
+
+// elementwise is a Unary or a Binary, run as the first step of its own epilogue.
+type elementwise struct {
+	*Engine
+	tiling
+	chain *epilogue
+	x     matrix
+	out   simd.Grid
+}
+
+func (b *builder) elementwise(node *abi.Node, first abi.Step) kernel {
+	wanted := slices.Concat([]abi.Step{first}, node.Epilogue)
+	steps := b.resolve(node.Outputs[0].DType, wanted)
+	if len(steps) < len(wanted) {
+		return nil
+	}
+	return func(r *Runner, call *abi.Call) error {
+		out := &call.Outputs[0]
+		if !out.IsDense() || !hasDims(out.Dims, call.Inputs...) {
+			return errUnsuited
+		}
+		split := sharedColumns(call)
+		rows, cols := elements(out.Dims[:split]), elements(out.Dims[split:])
+		w := &r.elementwise
+		w.Engine, w.chain, w.out = r.Engine, r.bindEpilogue(steps, call, split), dense(out, cols)
+		w.tiling = tilingOfArea(rows, cols, r.streamingGrain(rows*cols))
+		w.x.bind(&call.Inputs[0], split)
+		return r.team.For(w.count, w)
+	}
+}
+
+func (w *elementwise) Do(task int, seat *workers.Seat) {
+	b := w.block(task)
+	for end := b.row + b.rows; b.row < end; b.row += b.rows {
+		x, rows := w.x.at(b.row, b.col)
+		b.rows = min(rows, end-b.row)
+		w.chain.apply(w.scratch(seat), w.out.From(b.row, b.col), x, b)
+	}
+}

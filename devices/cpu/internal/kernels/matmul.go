@@ -1,0 +1,62 @@
+package kernels
+
+import (
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+)
+
+func (b *builder) matMul(node *abi.Node, steps []step) kernel {
+	var pack *packs.Pack
+	if view, ok := b.constant(node.Inputs[1]); ok && len(view.Dims) >= 2 {
+		w := new(weights)
+		w.bindMatrix(&view)
+		pack = b.packPanels("matrix", node.Inputs[1], w)
+	}
+	return func(r *Runner, call *abi.Call) error {
+		a, b, out := &call.Inputs[0], &call.Inputs[1], &call.Outputs[0]
+		if !multiplies(a.Dims, b.Dims, out.Dims) || !out.IsDense() {
+			return errUnsuited
+		}
+		p, left, split := &r.product, &r.matrixRows, len(a.Dims)-1
+		if p.epilogue = r.bindEpilogue(steps, call, split); p.epilogue == nil {
+			return errUnsuited
+		}
+		p.right.bindMatrix(b)
+		left.bind(a, split)
+		left.tier, left.groupRows = r.tier, elements(a.Dims[:split])/p.right.groups
+		p.left, p.taps, p.length = left, 1, p.right.channels
+		p.out, p.groupRows, p.groupCols = dense(out, p.right.cols), left.groupRows, 0
+		return p.run(r, left.groupRows, pack)
+	}
+}
+
+// multiplies reports whether dimensions make a product with some depth.
+func multiplies(a, b, out []int) bool {
+	i, j := len(a)-1, len(b)-1
+	return i >= 0 && j >= 1 && len(out) == len(a) && slices.Equal(a[:i], out[:i]) && b[j] == out[i] &&
+		a[i] == b[j-1] && a[i] > 0 && (j == 1 || i == j && slices.Equal(a[:i-1], b[:j-1]))
+}
+
+// matrixRows is the left side of a MatMul.
+type matrixRows struct {
+	matrix
+	tier      *simd.Tier
+	groupRows int
+}
+
+func (m *matrixRows) point(s *scratch, group, row, rows int, d slice) {
+	for done := 0; done < rows; {
+		g, run := m.at(group*m.groupRows+row+done, d.offset)
+		run = min(run, rows-done)
+		if g.Col != simd.Float {
+			copied := simd.Dense(s.left[done*d.length:], d.length)
+			m.tier.Copy(copied, g, run, d.length)
+			g = copied
+		}
+		pointAt(s.table[done:done+run], g)
+		done += run
+	}
+}

@@ -1,0 +1,190 @@
+package kernels
+
+import (
+	"unsafe"
+
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
+)
+
+// leftSide is the left side of a product. Each of its rows is some taps, which are
+// runs of memory of one length, and is read where it lies.
+type leftSide interface {
+	// point fills the scratch's table for a slice of some rows, tap after tap.
+	point(s *scratch, group, row, rows int, d slice)
+}
+
+// slice is a part of a product's depth: the same stretch of one or more taps.
+type slice struct{ tap, taps, offset, length int }
+
+// product is MatMul and Conv: for each group, a left side times weights.
+type product struct {
+	*Engine
+	left         leftSide
+	taps, length int
+	right        weights
+	packed       panels // no data unless the weights were packed ahead
+
+	out simd.Grid
+	// A group's result lies this far from the previous one's.
+	groupRows, groupCols int
+	epilogue             *epilogue
+	fused
+
+	// blocks cuts one group's result into tasks, and slices cuts its depth, with a
+	// row for each tap.
+	blocks, slices tiling
+	byColumns      bool
+}
+
+// The multiply-adds in a task.
+const (
+	leastProduct = 64 << 10
+	mostProduct  = 8 << 20
+)
+
+// run does a product whose sides, output and epilogue are bound.
+func (p *product) run(r *Runner, rows int, pack *packs.Pack) error {
+	p.Engine, p.fused, p.packed = r.Engine, p.epilogue.fuse(true), panels{}
+	if pack != nil {
+		p.packed = r.panels(pack.Data, p.right.depth(), p.right.cols)
+	}
+	p.plan(rows)
+	return r.team.For(p.right.groups*p.blocks.count, p)
+}
+
+// sliceDepth is how much depth a tile sums before it stores. A narrow panel stays
+// in L1. A wide one uses each load enough to be read from L2, beside the next.
+func (e *Engine) sliceDepth() int {
+	row := e.tier.Panel * simd.Float
+	if inL1 := e.l1 / 2 / row; inL1 >= 256 {
+		return min(inL1, maxDepth)
+	}
+	return min(max(e.l2/8/row, 128), maxDepth)
+}
+
+func (p *product) plan(rows int) {
+	cols, depth, panel, limit := p.right.cols, p.right.depth(), p.tier.Panel, p.sliceDepth()
+	length := evenly(p.length, limit)
+	taps := 1
+	if length == p.length {
+		taps = evenly(p.taps, min(limit/length, tableSize/(8*simd.TileRows)))
+	}
+	p.slices = newTiling(p.taps, p.length, taps, length)
+
+	// A block's slice of the left side stays in L2 while the panels go by.
+	inL2 := min(p.l2/3/simd.Float, leftSize) / (taps * length)
+	tallest := min(inL2, tableSize/taps, 32*simd.TileRows, 4*mostProduct/(depth*panel))
+	blockRows := evenly(rows, max(tallest, simd.TileRows))
+
+	// Sharing by columns comes first, as each worker then reads only its own weights.
+	grain := p.grain(p.right.groups*rows*cols*depth, leastProduct, mostProduct)
+	across := ceilDiv(cols, panel)
+	blockCols := panel * evenly(across, max(1, grain/(blockRows*panel*depth)))
+	if parts := blockRows * min(blockCols, cols) * depth / grain; parts > 1 && p.threads > 1 {
+		blockRows = evenly(rows, max(blockRows/parts, 4*simd.TileRows))
+	}
+	if blockRows < rows {
+		blockRows = min(roundUp(blockRows, simd.TileRows), max(tallest, simd.TileRows))
+	}
+	p.blocks = newTiling(rows, cols, blockRows, blockCols)
+	p.byColumns = rows < cols && rows*depth*simd.Float < p.l2/2
+}
+
+// task returns a task's group, and its block of that group's result.
+func (p *product) task(task int) (group int, b block) {
+	group, i := task/p.blocks.count, task%p.blocks.count
+	if p.byColumns {
+		down := p.blocks.count / p.blocks.across
+		i = i%down*p.blocks.across + i/down
+	}
+	return group, p.blocks.block(i)
+}
+
+// slice returns a slice of the depth, and the rows of the weights that it meets.
+func (p *product) slice(i int) (d slice, first, count int) {
+	b := p.slices.block(i)
+	return slice{b.row, b.rows, b.col, b.cols}, b.row*p.length + b.col, b.rows * b.cols
+}
+
+func (p *product) Do(task int, seat *workers.Seat) {
+	s := p.scratch(seat)
+	t := &s.tile
+	group, b := p.task(task)
+	row := group*p.groupRows + b.row
+	for i := range p.slices.count {
+		d, first, count := p.slice(i)
+		last := i == p.slices.count-1
+		p.left.point(s, group, b.row, b.rows, d)
+		for col, end := b.col, b.col+b.cols; col < end; col += p.tier.Panel {
+			part := block{row, group*p.groupCols + col, b.rows, min(p.tier.Panel, end-col)}
+			s.aim(d.taps, d.length, b.rows)
+			t.B = p.panel(s, group, block{first, col, count, part.cols}, b.rows)
+			t.C, t.Cols, t.Clamp = p.out.From(part.row, part.col), part.cols, p.clamp
+			if i > 0 {
+				t.Start = t.C
+			} else if p.bias.Data != nil {
+				t.Start = p.bias.From(0, part.col)
+			}
+			if t.Clamped = last && p.clamped; last && p.addend.Data != nil {
+				t.Addend = p.addend.From(part.row, part.col)
+			}
+
+			var ahead []float32
+			switch {
+			case p.packed.data == nil:
+			case col+p.tier.Panel < end:
+				ahead, _ = p.packed.rows(group, col+p.tier.Panel, first, count)
+			case !last:
+				ahead = p.firstPanel(task, i+1)
+			case task+1 < p.right.groups*p.blocks.count:
+				ahead = p.firstPanel(task+1, 0)
+			}
+			t.Ahead = address(ahead)
+			p.tier.Multiply(t, b.rows, len(ahead)*simd.Float)
+			if last {
+				p.epilogue.finish(s, p.out, part)
+			}
+		}
+	}
+}
+
+// firstPanel returns the packed weights that a task starts a slice with.
+func (p *product) firstPanel(task, slice int) []float32 {
+	group, b := p.task(task)
+	_, first, count := p.slice(slice)
+	rows, _ := p.packed.rows(group, b.col, first, count)
+	return rows
+}
+
+// panel returns a block of the weights in a form that tiles can read.
+func (p *product) panel(s *scratch, group int, b block, users int) simd.Grid {
+	if p.packed.data != nil {
+		return simd.Dense(p.packed.rows(group, b.col, b.row, b.rows))
+	}
+	if p.right.taps == 1 && inPlace(p.tier, p.right.colStep, b.cols, users) {
+		return p.right.tap(group, 0).From(b.row, b.col)
+	}
+	return p.right.panel(p.tier, s.right[:], group, b)
+}
+
+// inPlace reports whether a right side is best read where it lies: tiles can, and so
+// few rows of the left side will use it that a copy would not pay.
+func inPlace(tier *simd.Tier, colStep, cols, users int) bool {
+	return colStep == simd.Float && cols%tier.Lanes == 0 && users <= 3*simd.TileRows
+}
+
+// aim resets the tile to a plain product of the rows in the table.
+func (s *scratch) aim(taps, length, rows int) {
+	t := &s.tile
+	t.A = simd.Grid{Data: unsafe.Pointer(&s.table), Row: rows * simd.Pointer, Col: simd.Pointer}
+	t.Taps, t.Depth, t.Start.Data, t.Addend.Data, t.Clamped = taps, length, nil, nil, false
+}
+
+// pointAt fills part of a table with the rows of a grid.
+func pointAt(table []unsafe.Pointer, g simd.Grid) {
+	for i := range table {
+		table[i] = unsafe.Add(g.Data, i*g.Row)
+	}
+}

@@ -1,0 +1,133 @@
+package kernels
+
+import (
+	"unsafe"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
+)
+
+// A kernel runs a call whose output is not empty. It may return errUnsuited before
+// it has written anything.
+type kernel func(r *Runner, call *abi.Call) error
+
+// Program is a kernel for each node, and the packs that they read.
+type Program struct {
+	kernels []kernel
+	lease   *packs.Lease
+}
+
+// HostBytes is the size of the packs that the program did not find ready.
+func (p *Program) HostBytes() int { return p.lease.Bytes }
+
+// Release lets go of the packs.
+func (p *Program) Release() { p.lease.Release() }
+
+// builder chooses the kernels of one program.
+type builder struct {
+	*Engine
+	program *abi.Program
+	lease   *packs.Lease
+	team    *workers.Team
+}
+
+// Prepare chooses a program's kernels and packs its weights.
+func (e *Engine) Prepare(program *abi.Program) (*Program, error) {
+	p := &Program{kernels: make([]kernel, len(program.Nodes))}
+	b := builder{Engine: e, program: program, team: e.pool.NewTeam(abi.Normal)}
+	var err error
+	p.lease, err = e.store.Lease(func(lease *packs.Lease) {
+		b.lease = lease
+		for i := range program.Nodes {
+			p.kernels[i] = b.choose(&program.Nodes[i])
+		}
+	})
+	return p, err
+}
+
+// choose returns a node's tuned kernel, or nil if it has none.
+func (b *builder) choose(node *abi.Node) kernel {
+	switch p := node.Primitive.(type) {
+	case abi.Unary:
+		return b.elementwise(node, abi.Step{Func: p.Func})
+	case abi.Binary:
+		return b.elementwise(node, abi.Step{Func: p.Func, Input: 1})
+	case abi.Compare:
+		return mapped(comparison(p.Func, node.Inputs[0].DType))
+	case abi.Select:
+		return mapped(selection(node.Outputs[0].DType))
+	case abi.Cast:
+		return mapped(conversion(node.Inputs[0].DType, node.Outputs[0].DType))
+	case abi.Copy:
+		return b.copy(node.Outputs[0].DType)
+	case abi.Gather:
+		return gather(p, node.Outputs[0].DType)
+	case abi.GatherElements:
+		return gatherElements(p, node.Outputs[0].DType)
+	case abi.Literal:
+		return literal
+	case abi.Iota:
+		return count
+	}
+	if len(node.Outputs) != 1 || node.Outputs[0].DType != abi.Float32 {
+		return nil
+	}
+	switch p := node.Primitive.(type) {
+	case abi.MatMul:
+		return b.withEpilogue(node, func(steps []step) kernel { return b.matMul(node, steps) })
+	case abi.Conv:
+		return b.withEpilogue(node, func(steps []step) kernel { return b.conv(p, node, steps) })
+	case abi.Normalize:
+		return b.withEpilogue(node, func(steps []step) kernel { return normalize(p, steps) })
+	case abi.Attention:
+		return attend(p)
+	case abi.Softmax:
+		return softmax
+	case abi.Pool:
+		return b.pooling(p)
+	case abi.Reduce:
+		return b.reduce(p)
+	}
+	return nil
+}
+
+// constant returns an operand's elements, if they are known before any run.
+func (b *builder) constant(operand abi.Operand) (view abi.View, ok bool) {
+	buffer := b.program.Buffers[operand.Buffer]
+	if buffer.Space != abi.Constant || operand.Fixed == nil {
+		return view, false
+	}
+	view = abi.View{DType: operand.DType, Data: buffer.Region.Data, Layout: *operand.Fixed}
+	return view, view.Len() > 0 && view.Within(len(view.Data)/width(view.DType))
+}
+
+// pack asks for a form of a constant, which the workers make in the given tasks.
+func (b *builder) pack(form string, operand abi.Operand, floats, tasks int, fill func(data []float32, task int, s *scratch)) *packs.Pack {
+	region := b.program.Buffers[operand.Buffer].Region
+	return b.lease.Need(form, region, *operand.Fixed, floats, func(data []float32) error {
+		defer b.team.End()
+		if err := b.team.Begin(unwatched{}); err != nil {
+			return err
+		}
+		return b.team.For(tasks, workFunc(func(task int, seat *workers.Seat) { fill(data, task, b.scratch(seat)) }))
+	})
+}
+
+type workFunc func(task int, seat *workers.Seat)
+
+func (f workFunc) Do(task int, seat *workers.Seat) { f(task, seat) }
+
+// unwatched is the monitor of work that is not a job.
+type unwatched struct{}
+
+func (unwatched) Cancelled() bool { return false }
+func (unwatched) Advance()        {}
+
+// width is the bytes in an element, or 0 if elements are narrower than a byte.
+func width(dtype abi.DType) int { return dtype.Bits() / 8 }
+
+// origin points to the element of a view whose indices are all zero.
+func origin(v *abi.View) unsafe.Pointer {
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(v.Data)), v.Offset*width(v.DType))
+}

@@ -1,0 +1,92 @@
+package kernels
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/abi/reference"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
+	"github.com/tenon-runtime/tenon/plugins"
+)
+
+// errUnsuited sends a call to the reference kernel: one that is degenerate, or that
+// is wrong, so that the error is worded in one place.
+var errUnsuited = errors.New("the tuned kernel does not take this call")
+
+// Runner runs one stream's jobs. It holds the state of the kernel that is running,
+// so that a warm run allocates nothing.
+type Runner struct {
+	*Engine
+	team *workers.Team
+
+	epilogue    epilogue
+	elementwise elementwise
+	mapping     mapping
+	gathering   gathering
+	product     product
+	matrixRows  matrixRows
+	windowRows  windowRows
+	winograd    winograd
+	windows     windows
+	attention   attention
+	rowwise     rowwise
+	reduction   reduction
+}
+
+// Run runs a program's calls in order.
+func (r *Runner) Run(program *Program, calls []abi.Call, monitor plugins.Monitor) error {
+	defer r.team.End()
+	if err := r.team.Begin(monitor); err != nil {
+		return err
+	}
+	for i := range calls {
+		if err := r.team.Checkpoint(); err != nil {
+			return err
+		}
+		if err := r.call(program.kernels[i], &calls[i]); errors.Is(err, plugins.ErrCancelled) {
+			return err
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", calls[i].Node.Label, err)
+		}
+	}
+	return nil
+}
+
+func (r *Runner) call(tuned kernel, call *abi.Call) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a kernel panicked: %v", cause)
+		}
+	}()
+	if tuned == nil {
+		return r.reference(call)
+	}
+	if call.Outputs[0].Len() == 0 {
+		return nil
+	}
+	if err := tuned(r, call); !errors.Is(err, errUnsuited) {
+		return err
+	}
+	return r.reference(call)
+}
+
+func (r *Runner) reference(call *abi.Call) error {
+	large := func(v abi.View) bool { return v.Len() > 1<<12 }
+	if slices.ContainsFunc(call.Inputs, large) || slices.ContainsFunc(call.Outputs, large) {
+		return r.team.Alone(func() error { return reference.Run(call) })
+	}
+	return reference.Run(call)
+}
+
+// hasDims reports whether every view has the given dimensions. Routines check no
+// bounds, so kernels check the sizes that they rely on.
+func hasDims(dims []int, views ...abi.View) bool {
+	for i := range views {
+		if !slices.Equal(views[i].Dims, dims) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,98 @@
+package kernels
+
+import (
+	"unsafe"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+)
+
+// weights is the right side of a product, as the model has it: for each group, a
+// matrix whose rows are the channels of each tap in turn. A MatMul has one tap.
+type weights struct {
+	groups, taps, channels, cols int
+	// starts has a row for each group. The rest are steps in bytes.
+	starts               matrix
+	channelStep, colStep int
+}
+
+func (w *weights) depth() int { return w.taps * w.channels }
+
+// bindMatrix binds the right side of a MatMul.
+func (w *weights) bindMatrix(b *abi.View) {
+	k := len(b.Dims) - 2
+	w.starts.bindRows(origin(b), b.Dims[:k], b.Strides, simd.Float)
+	w.groups, w.taps, w.channels, w.cols = elements(b.Dims[:k]), 1, b.Dims[k], b.Dims[k+1]
+	w.channelStep, w.colStep = b.Strides[k]*simd.Float, b.Strides[k+1]*simd.Float
+	if w.starts.Row == 0 && len(w.starts.outer) == 0 {
+		w.groups = 1 // every batch has the same matrix
+	}
+}
+
+// bindFilters binds the dense weights of a Conv.
+func (w *weights) bindFilters(v *abi.View, groups int) {
+	w.groups, w.taps, w.channels, w.cols = groups, elements(v.Dims[2:]), v.Dims[1], v.Dims[0]/groups
+	w.channelStep, w.colStep = w.taps*simd.Float, w.depth()*simd.Float
+	w.starts.Grid, w.starts.outer = simd.Grid{Data: origin(v), Row: w.cols * w.colStep}, w.starts.outer[:0]
+}
+
+// tap returns the matrix of one tap of a group.
+func (w *weights) tap(group, tap int) simd.Grid {
+	start, _ := w.starts.at(group, 0)
+	return simd.Grid{Data: unsafe.Add(start.Data, tap*simd.Float), Row: w.channelStep, Col: w.colStep}
+}
+
+// panel copies a block of a group's matrix into rows of whole vectors.
+func (w *weights) panel(tier *simd.Tier, into []float32, group int, b block) simd.Grid {
+	dst := panelOf(tier, into, b.rows, b.cols)
+	for row := 0; row < b.rows; {
+		tap, channel := (b.row+row)/w.channels, (b.row+row)%w.channels
+		rows := min(w.channels-channel, b.rows-row, maxDepth)
+		tier.Copy(dst.From(row, 0), w.tap(group, tap).From(channel, b.col), rows, b.cols)
+		row += rows
+	}
+	return dst
+}
+
+// panelOf lays out rows of whole vectors. It clears the spare lanes, where stale
+// subnormal numbers would slow the arithmetic.
+func panelOf(tier *simd.Tier, memory []float32, rows, cols int) simd.Grid {
+	padded := roundUp(cols, tier.Lanes)
+	if memory = memory[:rows*padded]; padded > cols {
+		clear(memory)
+	}
+	return simd.Dense(memory, padded)
+}
+
+// panels is packed weights: each group's columns in panels of a tile's width, the
+// last of which may be narrower, and each panel's rows end to end.
+type panels struct {
+	data               []float32
+	depth, cols, panel int // cols is a whole number of vectors
+}
+
+func (e *Engine) panels(data []float32, depth, cols int) panels {
+	return panels{data, depth, roundUp(cols, e.tier.Lanes), e.tier.Panel}
+}
+
+// rows returns some rows of the panel that starts at a column, and their width.
+func (p *panels) rows(group, col, first, count int) (rows []float32, width int) {
+	width = min(p.panel, p.cols-col)
+	return p.data[(group*p.cols+col)*p.depth+first*width:][:count*width], width
+}
+
+// packPanels asks for w in panels.
+func (b *builder) packPanels(form string, operand abi.Operand, w *weights) *packs.Pack {
+	across := ceilDiv(w.cols, b.tier.Panel)
+	size := w.groups * w.depth() * roundUp(w.cols, b.tier.Lanes)
+	return b.pack(form, operand, size, w.groups*across, func(data []float32, task int, _ *scratch) {
+		group, col := task/across, task%across*b.tier.Panel
+		all := b.panels(data, w.depth(), w.cols)
+		into, _ := all.rows(group, col, 0, w.depth())
+		w.panel(b.tier, into, group, block{0, col, w.depth(), min(b.tier.Panel, w.cols-col)})
+	})
+}
+
+// address is where a slice starts, for prefetching.
+func address(data []float32) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(data))) }

@@ -1,0 +1,37 @@
+package simd
+
+import "unsafe"
+
+// CacheLine is the bytes that one prefetch brings in.
+const CacheLine = 64
+
+// Pointer is the size of an entry of [Tile.A].
+const Pointer = int(unsafe.Sizeof(uintptr(0)))
+
+// Multiply computes rows rows of a tile's product, and meanwhile fetches the
+// aheadBytes at t.Ahead. It may move A, Start, Addend and C to a later row.
+func (tier *Tier) Multiply(t *Tile, rows, aheadBytes int) {
+	vectors := (t.Cols + tier.Lanes - 1) / tier.Lanes
+	// Tiles of nearly equal height, since a very low one cannot keep the units busy.
+	count := (rows + TileRows - 1) / TileRows
+	height := (rows + count - 1) / count
+	tall := rows - count*(height-1)
+
+	// A tile fetches once for every two lines of B that it reads.
+	fetches := max(1, count*t.Taps*t.Depth*vectors*tier.Lanes*Float/(2*CacheLine))
+	t.AheadStep = min(CacheLine, (aheadBytes+fetches-1)/fetches)
+
+	tier.tiles[height-1][vectors-1](t, tall)
+	if tall == count {
+		return
+	}
+	done := tall * height
+	t.A, t.C = t.A.From(0, done), t.C.From(done, 0)
+	if t.Start.Data != nil {
+		t.Start = t.Start.From(done, 0)
+	}
+	if t.Addend.Data != nil {
+		t.Addend = t.Addend.From(done, 0)
+	}
+	tier.tiles[height-2][vectors-1](t, count-tall)
+}

@@ -1,0 +1,89 @@
+package simd
+
+// The generator reads this file for offsets and constants, so it imports only unsafe.
+
+import "unsafe"
+
+// Grid is a matrix in memory. Its size is given separately.
+type Grid struct {
+	Data unsafe.Pointer
+	// Row and Col are the bytes from one row, or column, to the next.
+	Row, Col int
+}
+
+// From returns the part of g that starts at an element.
+func (g Grid) From(row, col int) Grid {
+	g.Data = unsafe.Add(g.Data, row*g.Row+col*g.Col)
+	return g
+}
+
+// At points to an element.
+func At[T any](g Grid, row, col int) *T { return (*T)(g.From(row, col).Data) }
+
+// Clamp bounds values from below and then from above. It passes NaN on.
+type Clamp struct{ Low, High float32 }
+
+// TileRows is the height of the tallest tile, on every tier.
+const TileRows = 6
+
+// Tile describes C = clamp(Start + A·B + Addend) for a column of tiles. The
+// elements of every row lie side by side.
+type Tile struct {
+	// A is a table of pointers, with a row for each tap and a column for each row
+	// of C. Each points to Depth elements, and a row of the left matrix is those
+	// of all the taps, end to end. Neither Taps nor Depth is zero.
+	A           Grid
+	Taps, Depth int
+	// B has Taps·Depth rows, each of which can be read in whole vectors.
+	B Grid
+	// Start and Addend are zero if they have no Data. Start may be C.
+	Start, Addend, C Grid
+	// Cols is the width of C, at most a panel's.
+	Cols    int
+	Clamped bool
+	Clamp   Clamp
+	// Ahead is where to start fetching the memory that a later call will need,
+	// and AheadStep is how far each fetch moves it. It need not be valid.
+	Ahead     uintptr
+	AheadStep int
+}
+
+// Window describes a run of output pixels whose windows have the same shape.
+// Steps are in bytes, and the channels of a pixel lie side by side.
+type Window struct {
+	// In has the first tap of the first window, and the steps between taps.
+	In Grid
+	// Weights has the channels' weights for each tap, for a convolution.
+	Weights Grid
+	// If Height is zero the windows are empty. Otherwise Width is not zero.
+	Height, Width int
+	// Out is the first output pixel. Bias may be nil.
+	Out, Bias        unsafe.Pointer
+	InStep, OutStep  int
+	Pixels, Channels int
+	// Scale multiplies a sum.
+	Scale float32
+	// Clamp bounds a convolution.
+	Clamp Clamp
+}
+
+// Winograd's F(4×4, 3×3) interpolates at 0, ±nearPoint, ±farPoint and infinity.
+// These round about half as badly as the usual ±1 and ±2.
+const (
+	nearPoint = 0.625
+	farPoint  = 1.5
+)
+
+// Patch is a square of pixels for a Winograd transform, row by row.
+type Patch struct {
+	Pixels [36]unsafe.Pointer
+	// Points has a row for each element of the transformed square.
+	Points Grid
+	// Channels is a whole number of vectors.
+	Channels int
+	// An output pixel is clamp(transform + Bias + its addend). There are no
+	// addends if the first is nil.
+	Bias    unsafe.Pointer
+	Addends [16]unsafe.Pointer
+	Clamp   Clamp
+}

@@ -1,0 +1,80 @@
+// Package simd has the float32 routines that kernels are built from, once for each
+// instruction set. They check nothing, and cannot be interrupted: keep calls short.
+package simd
+
+//go:generate go run -C ../../gen . -dir ../internal/simd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/abi"
+)
+
+// Float is the size of an element in bytes.
+const Float = 4
+
+// Unary stores a function of x. The columns of both lie side by side.
+type Unary func(dst, x Grid, rows, cols int)
+
+// Binary stores a function of a and b, row after row. The columns of dst lie side
+// by side, and those of a and b do too, or are all one element.
+type Binary func(dst, a, b Grid, rows, cols int)
+
+// Fold folds each row of x, whose columns lie side by side, into an element of dst.
+type Fold func(dst *float32, x Grid, rows, cols int)
+
+// Tier is the routines for one instruction set. No size given to one is zero.
+type Tier struct {
+	Name string
+	// Usable says whether this CPU can run the tier.
+	Usable bool
+	// Lanes is the elements in a vector, and Panel those in a row of the widest tile.
+	Lanes, Panel int
+
+	Unary  map[abi.Func]Unary
+	Binary map[abi.Func]Binary
+	Fold   map[abi.Func]Fold
+	// SumSquares adds the squares of each row to dst.
+	SumSquares Fold
+	// ExpSum stores exp(x − shift) over x's rows in dst, and adds each row's total
+	// to sums. No element of a row exceeds its shift.
+	ExpSum func(dst, x Grid, shifts, sums *float32, rows, cols int)
+
+	// Depthwise, WindowMax and WindowSum fold each channel of each window.
+	Depthwise, WindowMax, WindowSum func(w *Window)
+	// Winograd2 and Winograd4 are F(2×2, 3×3) and F(4×4, 3×3).
+	Winograd2, Winograd4 Winograd
+
+	// Spin does nothing but multiply and add, SpinFlops times for each round and
+	// lane, which measures the most that the CPU can do.
+	Spin func(rounds int)
+	// Pause eases a loop that waits for another core.
+	Pause func()
+
+	// tiles[r-1][v-1] computes count tiles of r rows and v vectors.
+	tiles [TileRows][]func(t *Tile, count int)
+	// transpose stores x's columns as dst's rows, in whole squares.
+	transpose func(dst, x Grid, rows, cols int)
+}
+
+// SpinFlops is the operations on each lane in a round of [Tier.Spin].
+const SpinFlops = 24
+
+// Tiers lists the tiers of this architecture, the best first.
+func Tiers() []*Tier { return append(vectorTiers(), portable()) }
+
+// Choose returns the tier of the given name or, with none, the best that is usable.
+func Choose(name string) (*Tier, error) {
+	var names []string
+	for _, tier := range Tiers() {
+		switch {
+		case tier.Usable && (name == "" || name == tier.Name):
+			return tier, nil
+		case name == tier.Name:
+			return nil, fmt.Errorf("this CPU lacks the instructions of tier %q", name)
+		}
+		names = append(names, tier.Name)
+	}
+	return nil, fmt.Errorf("unknown tier %q: the tiers are %s", name, strings.Join(names, ", "))
+}

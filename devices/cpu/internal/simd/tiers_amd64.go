@@ -1,0 +1,13 @@
+package simd
+
+import "github.com/klauspost/cpuid/v2"
+
+func vectorTiers() []*Tier {
+	// Starting from the portable tier keeps the functions that have no vector form.
+	avx512, avx2 := portable(), portable()
+	useAVX512(avx512)
+	useAVX2(avx2)
+	avx2.Usable = cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3)
+	avx512.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL)
+	return []*Tier{avx512, avx2}
+}

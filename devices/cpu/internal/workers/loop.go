@@ -1,0 +1,150 @@
+package workers
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+)
+
+// Work is a set of tasks that can run in any order. A task should take from a few
+// microseconds to a few hundred.
+type Work interface {
+	Do(task int, seat *Seat)
+}
+
+// loop is the work that a team is doing.
+type loop struct {
+	work   Work
+	shares []share
+	// gate counts the helpers inside, below its two flags.
+	gate    atomic.Int32
+	drained chan struct{}
+	failure atomic.Pointer[error]
+}
+
+const (
+	open   = 1 << 30 // helpers may take tasks
+	asleep = 1 << 29 // the last helper to leave must wake the leader
+)
+
+// share is a range of tasks. A seat works through its own from the front, so that
+// it can fetch ahead and reuse what it has cached, and then robs others from the back.
+type share struct {
+	bounds atomic.Uint64 // first<<32 | end
+	_      cacheLine
+}
+
+func (s *share) claim(own bool) (task int, ok bool) {
+	for {
+		bounds := s.bounds.Load()
+		first, end := bounds>>32, bounds&(1<<32-1)
+		switch {
+		case first >= end:
+			return 0, false
+		case own && s.bounds.CompareAndSwap(bounds, bounds+1<<32):
+			return int(first), true
+		case !own && s.bounds.CompareAndSwap(bounds, bounds-1):
+			return int(end - 1), true
+		}
+	}
+}
+
+func (l *loop) claim(seat *Seat) (task int, ok bool) {
+	for i := range l.shares {
+		if task, ok = l.shares[(seat.Index+i)%len(l.shares)].claim(i == 0); ok {
+			break
+		}
+	}
+	return task, ok
+}
+
+func (l *loop) isOpen() bool { return l.gate.Load()&open != 0 }
+
+// For does the tasks from 0 up to count, with any help that it can get. When it
+// returns, with an error or without, none is running.
+func (t *Team) For(count int, work Work) error {
+	t.work, t.seat.Previous = work, -1
+	t.failure.Store(nil)
+	var err error
+	if count > 1 && len(t.shares) > 1 {
+		err = t.lead(count)
+	} else {
+		for task := 0; task < count && err == nil && t.do(task, t.seat); task++ {
+			err = t.Checkpoint()
+		}
+	}
+	if failure := t.failure.Load(); failure != nil {
+		return *failure
+	}
+	return err
+}
+
+func (t *Team) lead(count int) error {
+	for i := range t.shares {
+		first, end := count*i/len(t.shares), count*(i+1)/len(t.shares)
+		t.shares[i].bounds.Store(uint64(first)<<32 | uint64(end))
+	}
+	t.gate.Store(open)
+	defer t.drain()
+	t.pool.posted.Add(1)
+	for t.isOpen() {
+		task, ok := t.claim(t.seat)
+		if !ok {
+			break
+		}
+		count--
+		t.pool.recruit(count)
+		t.do(task, t.seat)
+		if err := t.Checkpoint(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// do runs a task and reports whether it went well. If not, the loop closes.
+func (l *loop) do(task int, seat *Seat) (ok bool) {
+	defer func() {
+		if !ok {
+			err := fmt.Errorf("a kernel panicked: %v", recover())
+			l.failure.CompareAndSwap(nil, &err)
+			l.gate.And(^open)
+		}
+	}()
+	l.work.Do(task, seat)
+	seat.Previous = task
+	return true
+}
+
+// drain closes the loop and waits for the helpers to leave it.
+func (t *Team) drain() {
+	t.gate.And(^open)
+	for since := time.Now(); t.gate.Load() != 0; t.pool.pause() {
+		if time.Since(since) > patience {
+			if t.gate.Or(asleep) != 0 {
+				<-t.drained
+			}
+			return
+		}
+	}
+}
+
+// assist has a helper work in the team's loop, if it has one open.
+func (t *Team) assist(seat *Seat) {
+	for gate := t.gate.Load(); gate&open == 0 || !t.gate.CompareAndSwap(gate, gate+1); gate = t.gate.Load() {
+		if gate&open == 0 {
+			return
+		}
+	}
+	seat.Previous = -1
+	for t.isOpen() && !t.outranked() && !t.pool.wanted.Load() {
+		task, ok := t.claim(seat)
+		if !ok {
+			break
+		}
+		t.do(task, seat)
+	}
+	if t.gate.Add(-1) == asleep {
+		t.drained <- struct{}{}
+	}
+}

@@ -1,0 +1,155 @@
+// Package workers shares a fixed number of seats among a device's streams.
+//
+// Whoever computes holds a seat. A stream's own goroutine takes one for the length
+// of a job and leads it, and the seats that no leader wants go to helpers, which
+// join the leaders' loops. Only jobs of the highest priority present hold seats.
+package workers
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenon-runtime/tenon/abi"
+)
+
+const (
+	levels = int(abi.High-abi.Low) + 1
+	idle   = -1 // the top level when there is no job
+
+	// patience is how long a thread spins before it sleeps. It covers the gap between
+	// kernels, and the last task of a loop.
+	patience = 300 * time.Microsecond
+)
+
+// Seat is the right to compute.
+type Seat struct {
+	// Index tells the seats apart, so that each can have its own scratch.
+	Index int
+	// Previous is the task of the same loop that last ran here, or −1. Whatever that
+	// task left in the seat's scratch is still there.
+	Previous int
+
+	leader atomic.Pointer[Team] // nil unless a leader sits here
+	wake   chan struct{}        // gives the seat to its helper
+	_      cacheLine
+}
+
+// cacheLine keeps apart what different cores write.
+type cacheLine [128]byte
+
+// Pool is the seats, and a sleeping helper for each.
+type Pool struct {
+	seats   []*Seat
+	pause   func()
+	stopped sync.WaitGroup
+
+	mutex   sync.Mutex
+	free    []*Seat
+	jobs    [levels]int
+	waiting [levels][]*Team
+
+	// These summarise the above, for those who check between tasks.
+	top     atomic.Int32 // the highest level that has a job
+	wanted  atomic.Bool  // whether a job of that level waits for a seat
+	vacant  atomic.Int32
+	helping atomic.Int32
+
+	_      cacheLine
+	posted atomic.Uint64 // changes when there is a new loop to join
+	_      cacheLine
+}
+
+// NewPool makes a pool. Spinning threads call pause.
+func NewPool(seats int, pause func()) *Pool {
+	p := &Pool{pause: pause}
+	for i := range seats {
+		seat := &Seat{Index: i, wake: make(chan struct{}, 1)}
+		p.seats = append(p.seats, seat)
+		p.stopped.Go(func() {
+			for range seat.wake {
+				p.help(seat)
+				p.update(func() {
+					p.helping.Add(-1)
+					p.vacate(seat)
+				})
+			}
+		})
+	}
+	p.update(func() { p.free = slices.Clone(p.seats) })
+	return p
+}
+
+// Close stops the helpers. No job may be running.
+func (p *Pool) Close() {
+	for _, seat := range p.seats {
+		close(seat.wake)
+	}
+	p.stopped.Wait()
+}
+
+// update makes a change, and then seats whoever should have a seat.
+func (p *Pool) update(change func()) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	change()
+	top := levels - 1
+	for top != idle && p.jobs[top] == 0 {
+		top--
+	}
+	p.top.Store(int32(top))
+	for top != idle && len(p.waiting[top]) > 0 && len(p.free) > 0 {
+		p.waiting[top][0].granted <- p.take()
+		p.waiting[top] = slices.Delete(p.waiting[top], 0, 1)
+	}
+	p.wanted.Store(top != idle && len(p.waiting[top]) > 0)
+	p.vacant.Store(int32(len(p.free)))
+}
+
+func (p *Pool) take() *Seat {
+	seat := p.free[0]
+	p.free = slices.Delete(p.free, 0, 1)
+	return seat
+}
+
+func (p *Pool) vacate(seat *Seat) {
+	seat.leader.Store(nil)
+	p.free = append(p.free, seat)
+}
+
+// recruit wakes helpers, while there are seats for them, until there are enough.
+func (p *Pool) recruit(enough int) {
+	if p.vacant.Load() == 0 || int(p.helping.Load()) >= enough {
+		return
+	}
+	p.update(func() {
+		for len(p.free) > 0 && int(p.helping.Load()) < enough {
+			p.helping.Add(1)
+			p.take().wake <- struct{}{}
+		}
+	})
+}
+
+// help joins loops until the seat is wanted or there is nothing to do. It leaves as
+// soon as the last job ends, since the host then needs a core.
+func (p *Pool) help(seat *Seat) {
+	seen, since := p.posted.Load()-1, time.Now()
+	for !p.wanted.Load() && p.top.Load() != idle {
+		posted := p.posted.Load()
+		if posted == seen {
+			if time.Since(since) > patience {
+				return
+			}
+			p.pause()
+			continue
+		}
+		seen = posted
+		for i := range p.seats {
+			if team := p.seats[(seat.Index+i)%len(p.seats)].leader.Load(); team != nil {
+				team.assist(seat)
+			}
+		}
+		since = time.Now()
+	}
+}

@@ -1,0 +1,141 @@
+package workers
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/plugins"
+)
+
+const (
+	// turn is how long a job keeps its seat while another of its priority waits.
+	turn = 4 * time.Millisecond
+	// heartbeat is how often a job that is held up looks at its monitor.
+	heartbeat = 10 * time.Millisecond
+)
+
+// Team runs one stream's jobs. Its methods are for that stream's goroutine, the leader.
+type Team struct {
+	pool    *Pool
+	level   int
+	granted chan *Seat
+	timer   *time.Timer
+
+	monitor plugins.Monitor
+	seat    *Seat
+	// contested is when the leader first saw an equal waiting, or zero.
+	contested time.Time
+
+	loop
+}
+
+// NewTeam makes a team of a priority from [abi.Low] to [abi.High].
+func (p *Pool) NewTeam(priority abi.Priority) *Team {
+	t := &Team{pool: p, level: int(priority - abi.Low), granted: make(chan *Seat, 1), timer: time.NewTimer(heartbeat)}
+	t.timer.Stop()
+	t.shares, t.drained = make([]share, len(p.seats)), make(chan struct{}, 1)
+	return t
+}
+
+// Begin starts a job and waits for a seat. End must follow, even if it fails.
+func (t *Team) Begin(monitor plugins.Monitor) error {
+	t.monitor = monitor
+	t.pool.update(func() {
+		t.pool.jobs[t.level]++
+		t.queue()
+	})
+	return t.await()
+}
+
+// End ends the job.
+func (t *Team) End() {
+	p := t.pool
+	p.update(func() {
+		p.jobs[t.level]--
+		if t.seat != nil {
+			p.vacate(t.seat)
+		} else if place := slices.Index(p.waiting[t.level], t); place >= 0 {
+			p.waiting[t.level] = slices.Delete(p.waiting[t.level], place, place+1)
+		} else { // granted just as the job was cancelled
+			p.vacate(<-t.granted)
+		}
+	})
+	t.seat, t.monitor = nil, nil
+}
+
+// Checkpoint reports progress and gives way to other jobs. If it fails, the job is over.
+func (t *Team) Checkpoint() error {
+	if t.monitor.Cancelled() {
+		return plugins.ErrCancelled
+	}
+	t.monitor.Advance()
+	if !t.outranked() && !t.turnIsOver() {
+		return nil
+	}
+	t.pool.update(func() {
+		t.pool.vacate(t.seat)
+		t.queue()
+	})
+	t.seat = nil
+	return t.await()
+}
+
+// Alone runs Go code that may take long and has no checkpoints, and meanwhile lets
+// the host know that the job is alive.
+func (t *Team) Alone(f func() error) error {
+	finished := make(chan struct{})
+	defer func() { finished <- struct{}{} }()
+	go func() {
+		for {
+			select {
+			case <-finished:
+				return
+			case <-time.After(heartbeat):
+				t.monitor.Advance()
+			}
+		}
+	}()
+	return f()
+}
+
+func (t *Team) outranked() bool { return int(t.pool.top.Load()) > t.level }
+
+func (t *Team) turnIsOver() bool {
+	switch {
+	case !t.pool.wanted.Load():
+		t.contested = time.Time{}
+		return false
+	case t.contested.IsZero():
+		t.contested = time.Now()
+	}
+	return time.Since(t.contested) > turn
+}
+
+func (t *Team) queue() { t.pool.waiting[t.level] = append(t.pool.waiting[t.level], t) }
+
+// await sleeps until the team has a seat.
+func (t *Team) await() error {
+	select {
+	case t.seat = <-t.granted:
+	default:
+		defer t.timer.Stop()
+	}
+	for t.seat == nil {
+		t.timer.Reset(heartbeat)
+		select {
+		case t.seat = <-t.granted:
+		case <-t.timer.C:
+			if t.monitor.Cancelled() {
+				return plugins.ErrCancelled
+			}
+			t.monitor.Advance() // waiting is not being frozen
+		}
+	}
+	t.contested, t.seat.Previous = time.Time{}, -1
+	t.seat.leader.Store(t)
+	if t.isOpen() {
+		t.pool.posted.Add(1)
+	}
+	return nil
+}
