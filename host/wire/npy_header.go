@@ -40,7 +40,7 @@ var (
 func readHeader(r io.Reader) (header, error) {
 	start := make([]byte, len(npyMagic)+2)
 	n, err := io.ReadFull(r, start)
-	if !strings.HasPrefix(npyMagic, string(start[:min(n, len(npyMagic))])) {
+	if errors.Is(err, io.EOF) || !strings.HasPrefix(npyMagic, string(start[:min(n, len(npyMagic))])) {
 		return header{}, notNumPy("npy", start[:n])
 	} else if err != nil {
 		return header{}, truncated(err)
