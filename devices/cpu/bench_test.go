@@ -4,22 +4,30 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"runtime"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+	"github.com/tenon-runtime/tenon/plugins"
 )
 
-var benchThreads = flag.Int("threads", 1, "the device's threads in benchmarks")
+var (
+	benchThreads = flag.Int("threads", 1, "the device's threads in benchmarks")
+	benchCold    = flag.Bool("cold", false, "have benchmarks cycle through more weights than the caches hold")
+)
 
-// best reports the fastest call of f, which other processes disturb least.
-func best(b *testing.B, flops int, f func()) {
+// best reports the fastest call of f, which other processes disturb least. Each call
+// does the work several times.
+func best(b *testing.B, times, flops int, f func()) {
 	least := time.Duration(math.MaxInt64)
 	for b.Loop() {
 		start := time.Now()
 		f()
-		least = min(least, time.Since(start))
+		least = min(least, time.Since(start)/time.Duration(times))
 	}
 	b.ReportMetric(float64(least)/1e3, "best-µs")
 	if flops > 0 {
@@ -30,7 +38,7 @@ func best(b *testing.B, flops int, f func()) {
 func BenchmarkPeak(b *testing.B) {
 	const rounds = 20000
 	onEachTier(b, func(b *testing.B, tier *simd.Tier) {
-		best(b, rounds*simd.SpinFlops*tier.Lanes, func() { tier.Spin(rounds) })
+		best(b, 1, rounds*simd.SpinFlops*tier.Lanes, func() { tier.Spin(rounds) })
 	})
 }
 
@@ -47,16 +55,73 @@ func (c testCase) flops() int {
 	return 0
 }
 
+// repeated makes a job that runs the case several times, on the same tensors but each
+// time with a pack of its own, as the layers of a model do.
+func (c testCase) repeated(b *testing.B, device plugins.Device, times int) *plugins.Job {
+	program, binding := c.bind(b, true)
+	for len(program.Nodes) < times {
+		node := program.Nodes[0]
+		node.Inputs = slices.Clone(node.Inputs)
+		for i, operand := range node.Inputs {
+			buffer := program.Buffers[operand.Buffer]
+			buffer.Region.Segment = abi.SegmentID(lastSegment.Add(1))
+			node.Inputs[i].Buffer, program.Buffers = len(program.Buffers), append(program.Buffers, buffer)
+		}
+		program.Nodes, binding.Calls = append(program.Nodes, node), append(binding.Calls, binding.Calls[0])
+	}
+	prepared := must(device.Prepare(program))(b)
+	b.Cleanup(prepared.Release)
+	return &plugins.Job{Program: prepared, Binding: binding, Monitor: &monitor{}}
+}
+
 func benchmark(b *testing.B, cases ...testCase) {
 	onEachTier(b, func(b *testing.B, tier *simd.Tier) {
 		for _, c := range cases {
 			b.Run(c.name, func(b *testing.B) {
-				device := newDevice(b, tier.Name, *benchThreads)
-				stream, job := newStream(b, device, abi.Normal), c.job(b, device, true)
-				best(b, c.flops(), func() { must(0, stream.Run(job))(b) })
+				device, times := newDevice(b, tier.Name, *benchThreads), 1
+				if *benchCold && len(c.inputs) > 1 && c.inputs[1].constant {
+					times = min(64, 1+(128<<20)/(4*c.inputs[1].Len()))
+				}
+				stream, job := newStream(b, device, abi.Normal), c.repeated(b, device, times)
+				best(b, times, c.flops(), func() { must(0, stream.Run(job))(b) })
 			})
 		}
 	})
+}
+
+// BenchmarkPriority times a short job of high priority, alone and among long ones.
+func BenchmarkPriority(b *testing.B) {
+	for _, others := range []int{0, 8} {
+		b.Run(fmt.Sprint(others, " others"), func(b *testing.B) {
+			device, stop := newDevice(b, "", *benchThreads), &monitor{}
+			var running sync.WaitGroup
+			for range others {
+				stream, job := newStream(b, device, abi.Low), conv(f32(8, 28, 28, 256), 256, 1, square(3, 2, 1)).repeated(b, device, 8)
+				job.Monitor = stop
+				running.Go(func() {
+					runtime.LockOSThread()
+					for stream.Run(job) == nil {
+						continue
+					}
+				})
+			}
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			stream, job := newStream(b, device, abi.High), matMul("", f32(16, 384), f32(384, 1536).fixed()).repeated(b, device, 18)
+			var times []time.Duration
+			for b.Loop() {
+				time.Sleep(2 * time.Millisecond)
+				start := time.Now()
+				must(0, stream.Run(job))(b)
+				times = append(times, time.Since(start))
+			}
+			stop.cancelled.Store(true)
+			running.Wait()
+			slices.Sort(times)
+			b.ReportMetric(float64(times[len(times)/2])/1e3, "median-µs")
+			b.ReportMetric(float64(times[len(times)*99/100])/1e3, "p99-µs")
+		})
+	}
 }
 
 func BenchmarkMatMul(b *testing.B) {

@@ -180,12 +180,18 @@ func (c testCase) bind(t testing.TB, atStart bool) (*abi.Program, *abi.Binding) 
 
 // monitor cancels a job once it has advanced limit times, if limit is not zero.
 type monitor struct {
-	advances atomic.Int64
-	limit    int64
+	cancelled atomic.Bool
+	advances  atomic.Int64
+	limit     int64
 }
 
-func (m *monitor) Cancelled() bool { return m.limit > 0 && m.advances.Load() >= m.limit }
-func (m *monitor) Advance()        { m.advances.Add(1) }
+func (m *monitor) Cancelled() bool { return m.cancelled.Load() }
+
+func (m *monitor) Advance() {
+	if m.advances.Add(1) == m.limit {
+		m.cancelled.Store(true)
+	}
+}
 
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {

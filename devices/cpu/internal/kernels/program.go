@@ -110,13 +110,9 @@ func (b *builder) pack(form string, operand abi.Operand, floats, tasks int, fill
 		if err := b.team.Begin(unwatched{}); err != nil {
 			return err
 		}
-		return b.team.For(tasks, workFunc(func(task int, seat *workers.Seat) { fill(data, task, b.scratch(seat)) }))
+		return b.team.For(tasks, workers.Func(func(task int, seat *workers.Seat) { fill(data, task, b.scratch(seat)) }))
 	})
 }
-
-type workFunc func(task int, seat *workers.Seat)
-
-func (f workFunc) Do(task int, seat *workers.Seat) { f(task, seat) }
 
 // unwatched is the monitor of work that is not a job.
 type unwatched struct{}

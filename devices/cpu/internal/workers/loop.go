@@ -12,6 +12,12 @@ type Work interface {
 	Do(task int, seat *Seat)
 }
 
+// Func is a function as [Work].
+type Func func(task int, seat *Seat)
+
+// Do calls f.
+func (f Func) Do(task int, seat *Seat) { f(task, seat) }
+
 // loop is the work that a team is doing.
 type loop struct {
 	work   Work

@@ -1,0 +1,177 @@
+package workers
+
+import (
+	"errors"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/plugins"
+)
+
+type monitor struct {
+	cancelled atomic.Bool
+	advances  atomic.Int64
+}
+
+func (m *monitor) Cancelled() bool { return m.cancelled.Load() }
+func (m *monitor) Advance()        { m.advances.Add(1) }
+
+// forever is more tasks than a test lasts.
+const forever = 1 << 30
+
+func newPool(t *testing.T, seats int) *Pool {
+	p := NewPool(seats, runtime.Gosched)
+	t.Cleanup(func() {
+		eventually(t, "every seat is free again", func() bool { return int(p.vacant.Load()) == seats })
+		p.Close()
+	})
+	return p
+}
+
+func run(p *Pool, priority abi.Priority, m *monitor, tasks int, work Func) error {
+	team := p.NewTeam(priority)
+	defer team.End()
+	if err := team.Begin(m); err != nil {
+		return err
+	}
+	return team.For(tasks, work)
+}
+
+// background runs work until the test ends, or stop is called.
+func background(t *testing.T, p *Pool, priority abi.Priority, work Func) (m *monitor, stop func()) {
+	m, result := &monitor{}, make(chan error)
+	go func() { result <- run(p, priority, m, forever, work) }()
+	stop = sync.OnceFunc(func() {
+		m.cancelled.Store(true)
+		if err := <-result; !errors.Is(err, plugins.ErrCancelled) {
+			t.Errorf("a cancelled job gave %v", err)
+		}
+	})
+	t.Cleanup(stop)
+	return m, stop
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for start := time.Now(); !holds(); time.Sleep(100 * time.Microsecond) {
+		if time.Since(start) > 20*time.Second {
+			t.Errorf("gave up waiting until %s", what)
+			return
+		}
+	}
+}
+
+func TestEveryTaskRunsOnce(t *testing.T) {
+	p := newPool(t, 5)
+	for tasks := range 200 {
+		done, last := make([]int, tasks), [5]int{}
+		err := run(p, abi.Normal, &monitor{}, tasks, func(task int, seat *Seat) {
+			if seat.Previous != -1 && seat.Previous != last[seat.Index] {
+				t.Errorf("Previous is %d after task %d", seat.Previous, last[seat.Index])
+			}
+			done[task]++
+			last[seat.Index] = task
+			runtime.Gosched()
+		})
+		for task, times := range done {
+			if times != 1 || err != nil {
+				t.Fatalf("task %d of %d ran %d times, with the error %v", task, tasks, times, err)
+			}
+		}
+	}
+}
+
+func TestEqualsTakeTurnsWithinTheSeats(t *testing.T) {
+	for seats := 1; seats <= 2; seats++ {
+		p := newPool(t, seats)
+		var busy atomic.Int32
+		var tasks [5]atomic.Int64
+		for i := range tasks {
+			_, stop := background(t, p, abi.Normal, func(int, *Seat) {
+				if n := int(busy.Add(1)); n > seats {
+					t.Errorf("%d tasks are running in %d seats", n, seats)
+				}
+				tasks[i].Add(1)
+				runtime.Gosched()
+				busy.Add(-1)
+			})
+			defer stop()
+		}
+		for i := range 2 * len(tasks) {
+			count := &tasks[i%len(tasks)]
+			before := count.Load()
+			eventually(t, "each job has a turn", func() bool { return count.Load() > before })
+		}
+	}
+}
+
+func TestHigherPriorityTakesEverySeat(t *testing.T) {
+	const seats = 3
+	p := newPool(t, seats)
+	var low atomic.Int64
+	paused, stopPaused := background(t, p, abi.Low, func(int, *Seat) { low.Add(1) })
+	background(t, p, abi.Low, func(int, *Seat) { low.Add(1) })
+	eventually(t, "the low jobs run", func() bool { return low.Load() > 0 })
+
+	var served [seats]atomic.Bool
+	_, stopHigh := background(t, p, abi.High, func(_ int, seat *Seat) { served[seat.Index].Store(true) })
+	for i := range served {
+		eventually(t, "each seat serves the high job", served[i].Load)
+	}
+	before, advances := low.Load(), paused.advances.Load()
+	eventually(t, "a paused job shows that it is alive", func() bool { return paused.advances.Load() > advances+1 })
+	stopPaused()
+	if after := low.Load(); after != before {
+		t.Errorf("%d low tasks ran beside the high job", after-before)
+	}
+	stopHigh()
+	eventually(t, "the other low job resumes", func() bool { return low.Load() > before })
+}
+
+func TestAPanicOnAnySeatIsAnError(t *testing.T) {
+	p := newPool(t, 2)
+	for culprit := range 2 {
+		err := run(p, abi.Normal, &monitor{}, forever, func(_ int, seat *Seat) {
+			if seat.Index == culprit {
+				panic("out of glue")
+			}
+		})
+		if err == nil || !strings.Contains(err.Error(), "out of glue") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestTheLeaderOutwaitsASlowHelper(t *testing.T) {
+	var started, finished atomic.Bool
+	err := run(newPool(t, 2), abi.Normal, &monitor{}, 2, func(_ int, seat *Seat) {
+		if seat.leader.Load() != nil {
+			eventually(t, "a helper comes", started.Load)
+			return
+		}
+		if !started.Swap(true) {
+			time.Sleep(20 * patience)
+			finished.Store(true)
+		}
+	})
+	if err != nil || !finished.Load() {
+		t.Errorf("the loop returned %v before its tasks did", err)
+	}
+}
+
+func TestWorkWithoutCheckpointsStillAdvances(t *testing.T) {
+	team, m := newPool(t, 1).NewTeam(abi.Normal), &monitor{}
+	defer team.End()
+	err := errors.Join(team.Begin(m), team.Alone(func() error {
+		eventually(t, "the job advances", func() bool { return m.advances.Load() > 1 })
+		return nil
+	}))
+	if err != nil {
+		t.Error(err)
+	}
+}
