@@ -21,6 +21,7 @@ func (f Func) Do(task int, seat *Seat) { f(task, seat) }
 // loop is the work that a team is doing.
 type loop struct {
 	work   Work
+	count  int
 	shares []share
 	// gate counts the helpers inside, below its two flags.
 	gate    atomic.Int32
@@ -69,11 +70,11 @@ func (l *loop) isOpen() bool { return l.gate.Load()&open != 0 }
 // For does the tasks from 0 up to count, with any help that it can get. When it
 // returns, with an error or without, none is running.
 func (t *Team) For(count int, work Work) error {
-	t.work, t.seat.Previous = work, -1
+	t.work, t.count, t.seat.Previous = work, count, -1
 	t.failure.Store(nil)
 	var err error
 	if count > 1 && len(t.shares) > 1 {
-		err = t.lead(count)
+		err = t.lead()
 	} else {
 		for task := 0; task < count && err == nil && t.do(task, t.seat); task++ {
 			err = t.Checkpoint()
@@ -85,9 +86,9 @@ func (t *Team) For(count int, work Work) error {
 	return err
 }
 
-func (t *Team) lead(count int) error {
+func (t *Team) lead() error {
 	for i := range t.shares {
-		first, end := count*i/len(t.shares), count*(i+1)/len(t.shares)
+		first, end := t.count*i/len(t.shares), t.count*(i+1)/len(t.shares)
 		t.shares[i].bounds.Store(uint64(first)<<32 | uint64(end))
 	}
 	t.gate.Store(open)
@@ -98,8 +99,7 @@ func (t *Team) lead(count int) error {
 		if !ok {
 			break
 		}
-		count--
-		t.pool.recruit(count)
+		t.pool.recruit(t.count - 1)
 		t.do(task, t.seat)
 		if err := t.Checkpoint(); err != nil {
 			return err
@@ -148,6 +148,7 @@ func (t *Team) assist(seat *Seat) {
 		if !ok {
 			break
 		}
+		t.pool.recruit(t.count - 1)
 		t.do(task, seat)
 	}
 	if t.gate.Add(-1) == asleep {

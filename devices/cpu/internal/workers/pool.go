@@ -32,7 +32,7 @@ type Seat struct {
 	Previous int
 
 	leader atomic.Pointer[Team] // nil unless a leader sits here
-	wake   chan struct{}        // gives the seat to its helper
+	bell   *bell                // gives the seat to its helper
 	_      cacheLine
 }
 
@@ -43,6 +43,7 @@ type cacheLine [128]byte
 type Pool struct {
 	seats   []*Seat
 	pause   func()
+	closed  atomic.Bool
 	stopped sync.WaitGroup
 
 	mutex   sync.Mutex
@@ -65,10 +66,10 @@ type Pool struct {
 func NewPool(seats int, pause func()) *Pool {
 	p := &Pool{pause: pause}
 	for i := range seats {
-		seat := &Seat{Index: i, wake: make(chan struct{}, 1)}
+		seat := &Seat{Index: i, bell: newBell()}
 		p.seats = append(p.seats, seat)
 		p.stopped.Go(func() {
-			for range seat.wake {
+			for seat.bell.wait(); !p.closed.Load(); seat.bell.wait() {
 				p.help(seat)
 				p.update(func() {
 					p.helping.Add(-1)
@@ -83,8 +84,12 @@ func NewPool(seats int, pause func()) *Pool {
 
 // Close stops the helpers. No job may be running.
 func (p *Pool) Close() {
+	for p.helping.Load() > 0 { // until each has answered its last ring
+		time.Sleep(patience)
+	}
+	p.closed.Store(true)
 	for _, seat := range p.seats {
-		close(seat.wake)
+		seat.bell.ring()
 	}
 	p.stopped.Wait()
 }
@@ -118,17 +123,22 @@ func (p *Pool) vacate(seat *Seat) {
 	p.free = append(p.free, seat)
 }
 
-// recruit wakes helpers, while there are seats for them, until there are enough.
+// recruit wakes a helper, if there is a seat for one and there are not yet enough.
+// Helpers recruit too, so their number doubles with each round of wake-ups.
 func (p *Pool) recruit(enough int) {
 	if p.vacant.Load() == 0 || int(p.helping.Load()) >= enough {
 		return
 	}
+	var seat *Seat
 	p.update(func() {
-		for len(p.free) > 0 && int(p.helping.Load()) < enough {
+		if len(p.free) > 0 {
 			p.helping.Add(1)
-			p.take().wake <- struct{}{}
+			seat = p.take()
 		}
 	})
+	if seat != nil {
+		seat.bell.ring()
+	}
 }
 
 // help joins loops until the seat is wanted or there is nothing to do. It leaves as
