@@ -34,10 +34,10 @@ func (g *generator) firstLanes(count reg.Register) mask {
 		g.KMOVW(bits.As32(), m)
 		return m
 	}
-	clear, back, m := g.GP64(), g.word(count), g.vector()
-	g.LEAQ(g.pool().Offset(g.bytes()), clear)
+	boundary, back, m := g.GP64(), g.word(count), g.vector()
+	g.LEAQ(g.pool().Offset(g.bytes()), boundary)
 	g.NEGQ(back)
-	g.VMOVUPS(at(clear).Idx(back, float), m)
+	g.VMOVUPS(at(boundary).Idx(back, float), m)
 	return m
 }
 
@@ -142,7 +142,7 @@ func (g *generator) withSign(x, y vector) vector {
 }
 
 func (g *generator) compare(predicate uint8, a, b vector) mask {
-	var m mask = g.vector()
+	m := mask(g.vector())
 	if g.isa == avx512 {
 		m = g.K()
 	}
