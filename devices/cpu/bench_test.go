@@ -174,3 +174,21 @@ func BenchmarkOthers(b *testing.B) {
 		named("max pool", pool(f32(1, 112, 112, 64), abi.Max, false, square(3, 2, 1))),
 		named("global mean", newCase("", abi.Reduce{Func: abi.Mean, First: 1, Last: 2}, f32(1, 1, 1, 2048), f32(1, 7, 7, 2048))))
 }
+
+func BenchmarkPrepare(b *testing.B) {
+	for _, c := range []testCase{
+		matMul("", f32(1, 768), f32(768, 3072).fixed()),
+		matMul("transposed", f32(1, 768), f32(3072, 768).permuted(1, 0).fixed()),
+		conv(f32(1, 3, 3, 512), 512, 1, square(3, 2, 1)),
+		conv(f32(1, 3, 3, 512), 512, 1, square(3, 1, 1)),
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			device := newDevice(b, "", *benchThreads)
+			program, _ := c.bind(b, true)
+			b.SetBytes(int64(4 * c.inputs[1].Len()))
+			for b.Loop() {
+				must(device.Prepare(program))(b).Release()
+			}
+		})
+	}
+}
