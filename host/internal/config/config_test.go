@@ -57,6 +57,8 @@ func TestReadFollowsTheStruct(t *testing.T) {
 	for text, want := range map[string]string{
 		validSettings + "timout = 1":        `c.toml:6: unknown key ops.a.timout: did you mean "timeout"?`,
 		"ops.a.names = 'x'":                 "c.toml:1: ops.a.names: expected an array, got a string",
+		"ops =\u00a0{}":                     "no-break space",
+		"```toml":                           "Markdown fence",
 		"ops.a = 2020-01-01":                "c.toml:1: ops.a: expected a table, got a date",
 		strings.Repeat(" ", maxFileBytes+1): "limit of 16 MiB",
 	} {

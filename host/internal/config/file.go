@@ -34,10 +34,15 @@ func Read(path string, into any) error {
 	return meta.PrimitiveDecode(root, into)
 }
 
-// explain adds the cure for the commonest syntax error, a Windows path in double quotes.
+// explain adds the cure for the syntax errors that come of pasting.
 func explain(err toml.ParseError) string {
-	if strings.Contains(err.Message, "invalid escape") || strings.Contains(err.Message, "hexadecimal digits after") {
+	switch mentions := func(text string) bool { return strings.Contains(err.Message, text) }; {
+	case mentions("invalid escape"), mentions("hexadecimal digits after"):
 		return err.Message + "; put a path with backslashes in single quotes"
+	case mentions(`'\u00a0'`):
+		return err.Message + "; replace the no-break space with a plain one"
+	case mentions("'`'"):
+		return err.Message + "; remove any Markdown fence"
 	}
 	return err.Message
 }
