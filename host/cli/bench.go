@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+const warmUpRuns = 3
+
+type timings struct {
+	Median float64 `json:"median_ms"`
+	P99    float64 `json:"p99_ms"`
+	Min    float64 `json:"min_ms"`
+	Load   float64 `json:"load_ms"`
+	Runs   int     `json:"runs"`
+	// Devices has what each device that ran says of itself.
+	Devices map[string]string `json:"devices"`
+}
+
+func (a *app) benchCommand() *cobra.Command {
+	var runs int
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "bench [TARGET]",
+		Short:   "Time warm runs, as a caller sees them",
+		Example: "  tenon bench model.onnx -i inputs.npz --threads 2 --runs 200",
+		PreRunE: func(*cobra.Command, []string) error {
+			if runs < 1 {
+				return usagef("expected --runs of at least 1, got %d", runs)
+			}
+			return nil
+		},
+	}
+	command.Flags().IntVar(&runs, "runs", 100, "time `N` runs, after 3 that warm up")
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return a.onTarget(command, func(command *cobra.Command, t *target) error {
+		result, err := measure(command.Context(), t, runs)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return a.stdout.printJSON(result)
+		}
+		for _, name := range slices.Sorted(maps.Keys(result.Devices)) {
+			a.stdout.printf("device  %s: %s\n", printable(name), printable(result.Devices[name]))
+		}
+		a.stdout.printf("load    %.3f ms\nmedian  %.3f ms\np99     %.3f ms\nmin     %.3f ms\nruns    %d\n",
+			result.Load, result.Median, result.P99, result.Min, result.Runs)
+		return nil
+	})
+}
+
+func measure(ctx context.Context, t *target, runs int) (timings, error) {
+	var times []time.Duration
+	for i := -warmUpRuns; i < runs; i++ {
+		start := time.Now()
+		outputs, err := t.model.Run(ctx, t.inputs)
+		elapsed := time.Since(start)
+		if err != nil {
+			return timings{}, err
+		}
+		outputs.Release()
+		if i >= 0 {
+			times = append(times, elapsed)
+		}
+	}
+	result := statistics(times)
+	result.Load, result.Devices = milliseconds(t.loadTime), map[string]string{}
+	for name, device := range t.host.Stats().Devices {
+		if device.Detail != "" {
+			result.Devices[name] = device.Detail
+		}
+	}
+	return result, nil
+}
+
+// statistics sorts times. Its p99 is the least time that 99% of the runs are within.
+func statistics(times []time.Duration) timings {
+	slices.Sort(times)
+	n := len(times)
+	return timings{
+		Median: milliseconds((times[(n-1)/2] + times[n/2]) / 2),
+		P99:    milliseconds(times[(99*n+99)/100-1]),
+		Min:    milliseconds(times[0]),
+		Runs:   n,
+	}
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,0 +1,99 @@
+// Package cli is the tenon command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitSuccess = iota
+	exitFailure
+	exitUsage
+)
+
+// Main runs the command that args name, and returns its exit status: 0 for success,
+// 1 for failure and 2 for wrong usage. An interrupt cancels the command.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second interrupt kills
+
+	a := &app{stdout: &console{w: stdout}, stderr: &console{w: stderr}}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // with nil, cobra reads os.Args
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil && a.stdout.err == nil:
+		return exitSuccess
+	case err == nil:
+		err = a.stdout.err
+	case ctx.Err() != nil:
+		err = errors.New("interrupted")
+	}
+	prefix := "tenon: "
+	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+		a.stderr.printf("%s%s\n", prefix, printable(strings.ReplaceAll(line, "\t", "  ")))
+		prefix = "  "
+	}
+	if _, misused := errors.AsType[usageError](err); misused || !parsed {
+		a.stderr.printf("Run '%s --help' for usage.\n", command.CommandPath())
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// app is what the commands share.
+type app struct {
+	stdout, stderr *console
+	configPath     string
+	device         deviceFlags
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tenon",
+		Short: "Tenon runs ONNX models",
+		Long: "Tenon runs ONNX models.\n\n" +
+			"A TARGET is a model or a plan named in the config, an .onnx file, or\n" +
+			"hf://ORG/REPO[@REVISION]/PATH.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(root *cobra.Command, _ []string) error {
+			var names []string
+			for _, command := range root.Commands() {
+				names = append(names, command.Name())
+			}
+			return usagef("expected a command: %s", strings.Join(names, ", "))
+		},
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringVarP(&a.configPath, "config", "c", "", "read the config from `FILE` (default ./"+defaultConfig+")")
+	root.AddCommand(a.runCommand(), a.inspectCommand(), a.benchCommand(), a.checkCommand())
+	return root
+}
+
+// usageError is a mistake in the command line itself.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// labelled says what an error, if there is one, is about.
+func labelled(label string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", label, err)
+}

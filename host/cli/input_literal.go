@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/tensor"
+)
+
+// parseJSON keeps numbers as text, so that 64-bit integers stay exact.
+func parseJSON(text string) (literal any, err error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	err = decoder.Decode(&literal)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		before := text[:syntax.Offset]
+		line, column := 1+strings.Count(before, "\n"), len(before)-1-strings.LastIndex(before, "\n")
+		return nil, fmt.Errorf("invalid JSON at line %d, column %d: %w", line, column, err)
+	} else if err != nil {
+		return nil, errors.New("the JSON is empty or ends early")
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("more text follows the JSON value")
+	}
+	return literal, nil
+}
+
+// fromLiteral makes an input from a scalar or nested arrays, as TOML or JSON
+// decodes them.
+func fromLiteral(literal any, port host.Port) (tensor.Value, error) {
+	if literal == nil && port.Optional {
+		return nil, nil
+	}
+	shape := shapeOf(literal, port.Shape)
+	switch dtype := port.DType; {
+	case dtype == tensor.String:
+		return collect(literal, shape, dtype, asString)
+	case dtype == tensor.Bool:
+		return collect(literal, shape, dtype, asBool)
+	case dtype.IsFloat():
+		return collect(literal, shape, dtype, asFloat)
+	case dtype == tensor.Uint64:
+		return collect(literal, shape, dtype, asUint)
+	case dtype.IsInteger():
+		return collect(literal, shape, dtype, asInt)
+	}
+	return nil, fmt.Errorf("a value of type %s must come from a file, such as an ONNX .pb", port.Type)
+}
+
+// shapeOf follows the first elements. A scalar takes the declared rank, and an
+// empty array the declared sizes that it cannot spell.
+func shapeOf(literal any, declared []int) []int {
+	var shape []int
+	for {
+		items, nested := literal.([]any)
+		if !nested {
+			break
+		}
+		if shape = append(shape, len(items)); len(items) == 0 {
+			for _, size := range declared[min(len(shape), len(declared)):] {
+				shape = append(shape, max(size, 0))
+			}
+			break
+		}
+		literal = items[0]
+	}
+	if shape == nil {
+		return slices.Repeat([]int{1}, len(declared))
+	}
+	return shape
+}
+
+func collect[T tensor.Element](literal any, shape []int, dtype tensor.DType, read func(any) (T, bool)) (*tensor.Tensor, error) {
+	var elements []T
+	var walk func(literal any, at []int, rest []int) error
+	walk = func(literal any, at []int, rest []int) error {
+		items, nested := literal.([]any)
+		if !nested && (len(rest) == 0 || len(at) == 0) {
+			element, ok := read(literal)
+			if !ok {
+				return fmt.Errorf("expected %v%s, got %s", dtype, position(at), describeLiteral(literal))
+			}
+			elements = append(elements, element)
+			return nil
+		}
+		if !nested || len(rest) == 0 || len(items) != rest[0] {
+			first := "a single value"
+			if len(rest) > 0 {
+				first = fmt.Sprintf("an array of %d", rest[0])
+			}
+			return fmt.Errorf("the array is ragged: expected %s%s, like the first, got %s", first, position(at), describeLiteral(literal))
+		}
+		for i, item := range items {
+			if err := walk(item, append(at, i), rest[1:]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := walk(literal, make([]int, 0, len(shape)), shape); err != nil {
+		return nil, err
+	}
+	wide, err := tensor.From(elements, shape...)
+	if err != nil {
+		return nil, err
+	}
+	return narrow(wide, dtype)
+}
+
+func describeLiteral(literal any) string {
+	switch literal := literal.(type) {
+	case nil:
+		return "null"
+	case []any:
+		return fmt.Sprintf("an array of %d", len(literal))
+	case map[string]any, []map[string]any:
+		return "keys and values"
+	case string:
+		return fmt.Sprintf("the string %.40q", literal)
+	}
+	return fmt.Sprintf("%.40s", fmt.Sprint(literal))
+}
+
+func asString(literal any) (string, bool) {
+	text, ok := literal.(string)
+	return text, ok
+}
+
+func asBool(literal any) (bool, bool) {
+	if truth, ok := literal.(bool); ok {
+		return truth, true
+	}
+	n, ok := asInt(literal)
+	return n == 1, ok && (n == 0 || n == 1)
+}
+
+func asFloat(literal any) (float64, bool) {
+	switch n := literal.(type) {
+	case float64:
+		return n, true
+	case int64:
+		return float64(n), true
+	case json.Number:
+		f, err := n.Float64()
+		return f, err == nil
+	}
+	return 0, false
+}
+
+func asInt(literal any) (int64, bool) {
+	switch n := literal.(type) {
+	case int64:
+		return n, true
+	case json.Number:
+		if i, err := n.Int64(); err == nil {
+			return i, true
+		}
+	}
+	// 2.0 and 1e3 are integers too, while a float64 is sure to hold them exactly.
+	f, ok := asFloat(literal)
+	return int64(f), ok && f == math.Trunc(f) && math.Abs(f) < 1<<53
+}
+
+func asUint(literal any) (uint64, bool) {
+	if n, ok := literal.(json.Number); ok {
+		if u, err := strconv.ParseUint(string(n), 10, 64); err == nil {
+			return u, true
+		}
+	}
+	i, ok := asInt(literal)
+	return uint64(i), ok && i >= 0
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/host"
+)
+
+const defaultConfig = "config.toml"
+
+// readConfig returns the config with the command line's changes.
+func (a *app) readConfig() (config host.Config, err error) {
+	if _, missing := os.Lstat(defaultConfig); a.configPath != "" || !errors.Is(missing, fs.ErrNotExist) {
+		if config, err = host.ReadConfig(cmp.Or(a.configPath, defaultConfig)); err != nil {
+			return config, err
+		}
+	}
+	err = a.device.override(&config)
+	return config, err
+}
+
+// withHost calls use with an open host, and closes it afterwards.
+func (a *app) withHost(ctx context.Context, config host.Config, use func(*host.Host) error) error {
+	downloads := &progress{out: a.stderr}
+	defer downloads.close()
+	config.Progress = downloads.update
+	config.Logger = slog.New(slog.NewTextHandler(a.stderr, nil))
+	h, err := host.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	err = use(h)
+	return errors.Join(err, h.Close())
+}
+
+// deviceFlags are the flags of every command that runs a model.
+type deviceFlags struct {
+	name    string
+	threads int
+	options []string
+}
+
+func (f *deviceFlags) addTo(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.name, "device", "", "run on the device `NAME`: cpu, or one in the config")
+	flags.IntVar(&f.threads, "threads", 0, "compute with `N` threads (default: the config's, or every core)")
+	flags.StringArrayVar(&f.options, "option", nil, "pass `KEY=VALUE` to the device, such as tier=avx2")
+}
+
+// override changes the named device, or else all: one that is not used never starts.
+func (f *deviceFlags) override(config *host.Config) error {
+	if f.threads < 0 {
+		return usagef("expected --threads of at least 1, got %d", f.threads)
+	}
+	options := map[string]string{}
+	for _, option := range f.options {
+		key, value, ok := strings.Cut(option, "=")
+		if !ok || key == "" {
+			return usagef("expected --option KEY=VALUE, got %q", option)
+		}
+		options[key] = value
+	}
+	devices := map[string]host.DeviceConfig{"cpu": {}}
+	maps.Copy(devices, config.Devices)
+	for name, device := range devices {
+		if f.name == "" || f.name == name {
+			device.Threads = cmp.Or(f.threads, device.Threads)
+			merged := map[string]string{}
+			maps.Copy(merged, device.Options)
+			maps.Copy(merged, options)
+			device.Options = merged
+			devices[name] = device
+		}
+	}
+	config.Devices = devices
+	return nil
+}
+
+func (f *deviceFlags) loadOptions() []host.LoadOption {
+	if f.name == "" {
+		return nil
+	}
+	return []host.LoadOption{host.OnDevice(f.name)}
+}

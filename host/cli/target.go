@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/tensor"
+)
+
+// target is a loaded model or plan, with the inputs for one run.
+type target struct {
+	name     string
+	host     *host.Host
+	model    *host.Model
+	loadTime time.Duration
+	inputs   tensor.Map
+	// sampled tells that the inputs are the config's.
+	sampled bool
+}
+
+// onTarget completes a command that takes a TARGET, its inputs and a device.
+func (a *app) onTarget(command *cobra.Command, use func(*cobra.Command, *target) error) *cobra.Command {
+	var inputs []string
+	command.Flags().StringArrayVarP(&inputs, "input", "i", nil,
+		"`INPUT` is FILE.npz, FILE.npy for a lone input, or NAME=VALUE, where VALUE is\n"+
+			"an .npy, .pb or .json file, JSON, or text (default: the target's sample)")
+	a.device.addTo(command)
+	command.Args = cobra.MaximumNArgs(1)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		config, name, err := a.chooseTarget(args)
+		if err != nil {
+			return err
+		}
+		ctx, start := command.Context(), time.Now()
+		return a.withHost(ctx, config, func(h *host.Host) error {
+			model, err := h.Load(ctx, name, a.device.loadOptions()...)
+			if err != nil {
+				return err
+			}
+			t := &target{name: name, host: h, model: model, loadTime: time.Since(start), inputs: tensor.Map{}}
+			defer t.inputs.Release()
+			if err := t.readInputs(inputs, sampleOf(config, name)); err != nil {
+				return err
+			}
+			return use(command, t)
+		})
+	}
+	return command
+}
+
+// chooseTarget reads the config, whose default stands in for a missing argument.
+func (a *app) chooseTarget(args []string) (config host.Config, name string, err error) {
+	config, err = a.readConfig()
+	switch {
+	case err != nil:
+		return config, "", err
+	case len(args) > 0:
+		return config, args[0], nil
+	case config.Default == "":
+		return config, "", usagef("expected a TARGET, since no config names a default")
+	}
+	return config, config.Default, nil
+}
+
+func sampleOf(config host.Config, name string) map[string]any {
+	if model, ok := config.Models[name]; ok {
+		return model.Sample
+	}
+	return config.Plans[name].Sample
+}
+
+func (t *target) readInputs(arguments []string, sample map[string]any) error {
+	in := inputSet{ports: t.model.Inputs(), values: t.inputs}
+	if len(arguments) == 0 && len(sample) > 0 {
+		t.sampled = true
+		if err := in.addLiterals(sample); err != nil {
+			return fmt.Errorf("the sample of %q: %w", t.name, err)
+		}
+	}
+	for _, argument := range arguments {
+		if err := in.addArgument(argument); err != nil {
+			return err
+		}
+	}
+	return in.complete()
+}
