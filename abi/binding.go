@@ -69,7 +69,9 @@ func (b *Binding) Decode(words []int64, locate func(Region) ([]byte, error)) err
 	if len(words) != header+len(b.words) {
 		return fmt.Errorf("the binding has %d words and the program needs %d", len(words), header+len(b.words))
 	}
-	b.ArenaSize = int(words[0])
+	if b.ArenaSize = int(words[0]); b.ArenaSize < 0 {
+		return fmt.Errorf("the arena has the size %d", b.ArenaSize)
+	}
 	for i := range b.Buffers {
 		entry := words[1+RegionWords*i:]
 		r := Region{Segment: SegmentID(entry[0]), Offset: int(entry[1]), Size: int(entry[2])}

@@ -73,6 +73,7 @@ func TestDecodeRefusesWhatIsOutOfBounds(t *testing.T) {
 		want  string
 	}{
 		{0, 87, "buffer 1 lies outside the arena"},
+		{0, math.MinInt64, "the arena has the size"},
 		{1, 8, "buffer 0: no segment 8"},
 		{5, -64, "buffer 1 lies outside the arena"},
 		{5, math.MaxInt64, "buffer 1 lies outside the arena"},

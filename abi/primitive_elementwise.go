@@ -26,7 +26,7 @@ type Select struct{}
 
 // Cast converts x to the output's dtype. Conversion to a float rounds to the
 // nearest, ties to even. A float becomes an integer by rounding towards zero, and
-// an integer wraps to fit. Whatever is not zero is true.
+// an integer wraps to fit; NaN and ±∞ become 0. Whatever is not zero is true.
 type Cast struct{}
 
 func (Unary) traits() Traits   { return Strided | InPlace | HasEpilogue }

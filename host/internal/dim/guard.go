@@ -1,5 +1,7 @@
 package dim
 
+import "slices"
+
 // guard is a question that compilation asked, and the answer that it relied on.
 type guard struct {
 	relation relation
@@ -65,21 +67,13 @@ func Constants(list []Expr) ([]int, bool) {
 	return Hints(list), tableOf(list...) == nil
 }
 
-// Assume is for an optimisation that needs two shapes to be equal. It guards that
-// they are, if they look it. Otherwise it guards nothing, since going without the
-// optimisation is always right. A size that only happens to be 1 now does not look
-// like the constant 1: batches come in other sizes.
-func Assume(a, b []Expr) bool {
-	if len(a) != len(b) {
-		return false
-	}
-	for i := range a {
-		if a[i].Hint() != b[i].Hint() || (a[i] == One) != (b[i] == One) {
-			return false
-		}
-	}
-	for i := range a {
-		a[i].Is(b[i])
-	}
-	return true
+// Alike reports whether two shapes look equal, and guards nothing. A size that only
+// happens to be 1 now does not look like the constant 1: batches come in other sizes.
+func Alike(a, b []Expr) bool {
+	return slices.EqualFunc(a, b, func(e, f Expr) bool { return e.Hint() == f.Hint() && (e == One) == (f == One) })
 }
+
+// Assume is for an optimisation that needs two shapes to be equal. If they are
+// [Alike], it guards that they are equal. Otherwise it guards nothing, since going
+// without the optimisation is always right.
+func Assume(a, b []Expr) bool { return Alike(a, b) && slices.EqualFunc(a, b, Expr.Is) }

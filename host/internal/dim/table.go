@@ -120,6 +120,19 @@ func (s *sum) evaluate(valueOf func(*atom) int) (total int, ok bool) {
 	return total, true
 }
 
+// Mentions reports whether e is made with the given symbol.
+func (e Expr) Mentions(symbol Expr) bool {
+	wanted := symbol.sum.terms[0].factors[0]
+	for _, x := range e.allTerms() {
+		for _, a := range x.factors {
+			if a == wanted || slices.ContainsFunc(a.args, func(arg Expr) bool { return arg.Mentions(symbol) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Values gives every expression of a table its value for one run.
 type Values []int
 

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
 
@@ -54,9 +55,11 @@ func (l Lexicon) Add(strings []string) error {
 }
 
 // Spell sets the strings of a tensor whose keys a device wrote.
-func (l Lexicon) Spell(t *Tensor) {
+func (t *Tensor) Spell(lexicons ...Lexicon) {
 	t.Strings = make([]string, t.Len())
 	for i, key := range abi.Elements[int64](t.Bytes()) {
-		t.Strings[i] = l[key]
+		for _, lexicon := range lexicons {
+			t.Strings[i] = cmp.Or(t.Strings[i], lexicon[key])
+		}
 	}
 }

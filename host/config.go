@@ -1,0 +1,100 @@
+package host
+
+import (
+	"log/slog"
+
+	"github.com/tenon-runtime/tenon/host/graph"
+)
+
+// Config is what config.toml holds. The zero Config runs models on the CPU.
+type Config struct {
+	// Default is the target of `tenon run` when it is given none.
+	Default string                  `toml:"default"`
+	Limits  Limits                  `toml:"limits"`
+	Devices map[string]DeviceConfig `toml:"devices"`
+	Models  map[string]ModelConfig  `toml:"models"`
+	Plans   map[string]PlanConfig   `toml:"plans"`
+	Debug   Debug                   `toml:"debug"`
+
+	// Logger receives what devices print, and news of their deaths. If it is nil,
+	// nothing is logged.
+	Logger *slog.Logger `toml:"-"`
+	// Progress, if not nil, is called as a model downloads.
+	Progress func(file string, done, total int64) `toml:"-"`
+}
+
+// Limits bounds what the whole host uses.
+type Limits struct {
+	// Memory covers weights, the devices' copies of them, arenas, and outputs until
+	// they are released. Runs wait for room. With 0 there is no limit.
+	Memory Size `toml:"memory"`
+}
+
+// Size is a number of bytes. In TOML it is an integer, or text such as "4GiB".
+type Size int64
+
+// DeviceConfig describes a device. The one named "cpu" exists without an entry.
+type DeviceConfig struct {
+	// Plugin is the device's executable: a path, or a name on PATH. If it is empty,
+	// the device is the built-in CPU device.
+	Plugin string `toml:"plugin"`
+	// Threads is how many threads compute. With 0 the device chooses; the CPU
+	// device takes every core that the process may use.
+	Threads int `toml:"threads"`
+	// Streams bounds how many runs the device has at once. One stream is kept from
+	// normal-priority runs, and two from low-priority ones, while any is left for
+	// them. With 0 it is the number of cores plus two, from 4 to 16.
+	Streams int `toml:"streams"`
+	// Options are passed to the device.
+	Options map[string]string `toml:"options"`
+}
+
+// ModelConfig gives a model a name.
+type ModelConfig struct {
+	// Path is an ONNX file or hf://ORG/REPO[@REVISION]/PATH.
+	Path string `toml:"path"`
+	// Graph is a model built in Go, in place of Path.
+	Graph *graph.Graph `toml:"-"`
+	// Device is where the model runs. The default is "cpu".
+	Device string `toml:"device"`
+	// Priority is that of runs which ask for none.
+	Priority Priority `toml:"priority"`
+	// Sample is the inputs that the commands use when they are given none.
+	Sample map[string]any `toml:"sample"`
+}
+
+// PlanConfig chains models. Jobs are wired by tensor name: what no earlier job
+// produces is an input of the plan.
+type PlanConfig struct {
+	Jobs []JobConfig `toml:"jobs"`
+	// Outputs are the tensors that the plan returns. The default is the last job's.
+	Outputs []string `toml:"outputs"`
+	// MicroBatch, if not 0, splits the first axis of the inputs into slices of this
+	// many rows, runs each through all the jobs, and joins the outputs.
+	MicroBatch int `toml:"micro_batch"`
+	// Unbatched names the inputs that every slice gets whole.
+	Unbatched []string `toml:"unbatched"`
+	// Priority is that of runs which ask for none.
+	Priority Priority `toml:"priority"`
+	// Sample is the inputs that the commands use when they are given none.
+	Sample map[string]any `toml:"sample"`
+}
+
+// JobConfig is one step of a plan.
+type JobConfig struct {
+	// Model is a name in [Config.Models], a path or a URL.
+	Model string `toml:"model"`
+	// In and Out map the job's own tensor names to the plan's, where they differ.
+	In  map[string]string `toml:"in"`
+	Out map[string]string `toml:"out"`
+}
+
+// Debug has the settings that help to find a fault in Tenon or in a device.
+type Debug struct {
+	// Poison overwrites each buffer with 0xFF bytes, which are NaNs, as it is freed.
+	Poison bool `toml:"poison"`
+	// NoGC gives every buffer memory of its own, so nothing is freed or reused.
+	NoGC bool `toml:"no_gc"`
+	// NoFusion runs each primitive as it was lowered.
+	NoFusion bool `toml:"no_fusion"`
+}

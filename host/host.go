@@ -1,0 +1,112 @@
+// Package host runs ONNX models.
+//
+//	h, err := host.Open(ctx, host.Config{})
+//	defer h.Close()
+//	m, err := h.Load(ctx, "model.onnx")
+//	out, err := m.Run(ctx, tensor.Map{"input": x})
+//
+// Models run in device processes, so no fault in a kernel or a driver can take this
+// process down. Hosts, models and tensors are safe for concurrent use.
+//
+// The CPU device is this very executable, started again. It is taken over while this
+// package initialises, so main never runs there, but the init functions of packages
+// that initialise earlier do. If those have effects that must happen only once, set
+// [DeviceConfig.Plugin] to a build of cmd/tenon-device-cpu.
+package host
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tenon-runtime/tenon/host/internal/exec"
+	"github.com/tenon-runtime/tenon/host/internal/supervisor"
+	"github.com/tenon-runtime/tenon/host/internal/weights"
+	"github.com/tenon-runtime/tenon/internal/storage"
+)
+
+// Host owns devices, and the models that run on them.
+type Host struct {
+	config  Config
+	engine  exec.Engine
+	devices map[string]*supervisor.Device
+
+	mu     sync.Mutex
+	models map[*Model]struct{}
+	closed bool
+}
+
+// Open returns a host. It starts nothing: each device starts when a model needs it.
+func Open(ctx context.Context, config Config) (*Host, error) {
+	if inChild() {
+		return nil, errors.New("a host cannot be opened in one of Tenon's own child processes")
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.DiscardHandler)
+	}
+	config.Devices, config.Models, config.Plans = maps.Clone(config.Devices), maps.Clone(config.Models), maps.Clone(config.Plans)
+	h := &Host{config: config, models: map[*Model]struct{}{}}
+	var budget *storage.Budget
+	if config.Limits.Memory > 0 {
+		budget = storage.NewBudget(int(config.Limits.Memory), h.trimIdleArenas)
+	}
+	h.engine = exec.Engine{
+		Device:  func(name string) *supervisor.Device { return h.devices[name] },
+		Budget:  budget,
+		Weights: &weights.Store{Budget: budget},
+		Poison:  config.Debug.Poison, NoGC: config.Debug.NoGC, NoFusion: config.Debug.NoFusion,
+	}
+	h.devices = h.newDevices()
+	return h, nil
+}
+
+// OpenFile is [Open] with the config in a TOML file.
+func OpenFile(ctx context.Context, path string) (*Host, error) {
+	config, err := ReadConfig(path)
+	if err != nil {
+		return nil, err
+	}
+	return Open(ctx, config)
+}
+
+// Close ends the devices and closes the models. Runs that are under way fail with
+// [ErrClosed]. Tensors stay valid. Closing twice does no harm.
+func (h *Host) Close() error {
+	h.mu.Lock()
+	models, again := slices.Collect(maps.Keys(h.models)), h.closed
+	h.closed = true
+	h.mu.Unlock()
+	if again {
+		return nil
+	}
+	var closing sync.WaitGroup
+	for _, device := range h.devices {
+		closing.Go(device.Close)
+	}
+	closing.Wait()
+	for _, m := range models {
+		m.Close()
+	}
+	return nil
+}
+
+func (h *Host) isClosed() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.closed
+}
+
+func (h *Host) trimIdleArenas() {
+	for _, device := range h.devices {
+		device.Streams.TrimIdle()
+	}
+}

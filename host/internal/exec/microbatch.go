@@ -1,0 +1,176 @@
+package exec
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// ErrBadInput is wrapped by the errors that come of what a caller passed.
+var ErrBadInput = errors.New("bad input")
+
+// Split says how to run a function a few rows at a time.
+type Split struct {
+	// Rows is the length of each slice but the last.
+	Rows int
+	// Batched says which arguments are split. The others go whole to every slice.
+	Batched []bool
+	// FixedRows is set if the model takes only one size of batch.
+	FixedRows bool
+	// Inputs and Outputs are the names to use in errors.
+	Inputs, Outputs []string
+	// Check is given the arguments of each slice before it runs.
+	Check func([]value.Value) error
+}
+
+// CallSplit is Call in slices of the first axis, whose results it joins.
+func (r *Run) CallSplit(f *Function, args []value.Value, s *Split) (results []value.Value, err error) {
+	total, err := s.totalRows(args)
+	if err != nil {
+		return nil, err
+	}
+	if total <= s.Rows {
+		if err := s.Check(args); err != nil {
+			return nil, err
+		}
+		return r.Call(f, args)
+	}
+	first, err := r.callSlice(f, args, s, 0, s.Rows)
+	defer value.Release(first...)
+	if r.Report != nil && err == nil {
+		r.Report.MicroBatches = (total + s.Rows - 1) / s.Rows
+		r.Report.OutputBytes = r.Report.OutputBytes / s.Rows * total
+	}
+	if err != nil || r.Report != nil {
+		return nil, err
+	}
+	joined, err := r.newJoined(f, args, s, first, total)
+	if err != nil {
+		return nil, err
+	}
+	for from := 0; from < total && err == nil; from += s.Rows {
+		err = r.fill(f, args, s, joined, from, min(from+s.Rows, total), first)
+		value.Release(first...)
+		first = nil
+	}
+	if err != nil {
+		releaseAll(joined)
+		return nil, err
+	}
+	for _, t := range joined {
+		results = append(results, t)
+	}
+	return results, nil
+}
+
+func (s *Split) totalRows(args []value.Value) (int, error) {
+	total, leader := 0, -1
+	for i, arg := range args {
+		if !s.Batched[i] || arg == nil {
+			continue
+		}
+		t, ok := arg.(*value.Tensor)
+		switch {
+		case !ok || len(t.Dims) == 0:
+			return 0, fmt.Errorf("%w: %q is %s, which has no rows to split: list it in the plan's unbatched", ErrBadInput, s.Inputs[i], value.Kind(arg))
+		case leader < 0:
+			total, leader = t.Dims[0], i
+		case t.Dims[0] != total:
+			return 0, fmt.Errorf("%w: %q has %d rows and %q has %d: list one that is no batch in the plan's unbatched",
+				ErrBadInput, s.Inputs[leader], total, s.Inputs[i], t.Dims[0])
+		}
+	}
+	return total, nil
+}
+
+func (r *Run) callSlice(f *Function, args []value.Value, s *Split, from, to int) ([]value.Value, error) {
+	slice := slices.Clone(args)
+	for i, arg := range args {
+		if t, ok := arg.(*value.Tensor); ok && s.Batched[i] {
+			rows, err := t.Rows(from, to)
+			if err != nil {
+				return nil, fmt.Errorf("%w: %q cannot be split: %w", ErrBadInput, s.Inputs[i], err)
+			}
+			defer rows.Release()
+			slice[i] = rows
+		}
+	}
+	if err := s.Check(slice); err != nil {
+		return nil, err
+	}
+	return r.Call(f, slice)
+}
+
+// newJoined allocates the whole outputs, whose shapes the first slice has shown. It
+// leaves room for a slice to run, or concurrent runs could take all of it this way.
+func (r *Run) newJoined(f *Function, args []value.Value, s *Split, first []value.Value, total int) ([]*value.Tensor, error) {
+	like := make([]*value.Tensor, len(first))
+	for i, result := range first {
+		t, ok := result.(*value.Tensor)
+		if !ok || len(t.Dims) == 0 || t.Dims[0] != s.Rows || !r.followsBatch(i, args, s) {
+			return nil, fmt.Errorf("the output %q cannot be joined: a slice of %d rows gives %s, whose first axis is not the batch",
+				s.Outputs[i], s.Rows, value.Kind(result))
+		}
+		like[i] = &value.Tensor{DType: t.DType, Dims: append([]int{total}, t.Dims[1:]...)}
+	}
+	joined, err := newTensors(r.Context, f.engine.Budget, r.need, like...)
+	for _, t := range joined {
+		if t.DType == abi.String {
+			t.Strings = make([]string, t.Len())
+		}
+	}
+	return joined, err
+}
+
+// followsBatch tells a first axis that is the batch from one that only happens to be
+// as long as a slice, where the compiled shapes can.
+func (r *Run) followsBatch(result int, args []value.Value, s *Split) bool {
+	out := r.last.plan.Outputs[r.last.stage.Results[result].(lower.Output)]
+	if s.FixedRows {
+		return true
+	}
+	if r.stages > 1 {
+		return !out.FixedRows
+	}
+	input := 0
+	for i, arg := range args {
+		if s.Batched[i] && arg != nil && slices.Contains(out.RowsFrom, input) {
+			return true
+		}
+		input += len(value.Leaves[*value.Tensor](nil, arg))
+	}
+	return false
+}
+
+// fill puts a range of rows in the joined outputs. It runs that slice, straight into
+// them, unless its results are given.
+func (r *Run) fill(f *Function, args []value.Value, s *Split, joined []*value.Tensor, from, to int, results []value.Value) (err error) {
+	r.into = make([]*value.Tensor, len(joined))
+	defer releaseAll(r.into)
+	for i, t := range joined {
+		if r.into[i], err = t.Rows(from, to); err != nil {
+			return fmt.Errorf("the output %q cannot be joined: %w", s.Outputs[i], err)
+		}
+	}
+	if results == nil {
+		if results, err = r.callSlice(f, args, s, from, to); err != nil {
+			return fmt.Errorf("rows %d to %d: %w", from, to, err)
+		}
+		defer value.Release(results...)
+	}
+	for i, rows := range r.into {
+		t, ok := results[i].(*value.Tensor)
+		if !ok || t.DType != rows.DType || !slices.Equal(t.Dims, rows.Dims) {
+			return fmt.Errorf("the output %q cannot be joined: expected %v for rows %d to %d, got %s", s.Outputs[i], rows, from, to, value.Kind(results[i]))
+		}
+		if t.Block != rows.Block || t.Offset != rows.Offset {
+			copy(rows.Bytes(), t.Bytes())
+		}
+		copy(rows.Strings, t.Strings)
+	}
+	return nil
+}

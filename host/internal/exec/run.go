@@ -1,0 +1,107 @@
+package exec
+
+import (
+	"context"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/plan"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// Run is one call of a function, with what it does besides computing.
+type Run struct {
+	Context  context.Context
+	Priority abi.Priority
+	// Report, if not nil, gets the plan of each stage. The last is then not run, and
+	// the results are nil.
+	Report *plan.Report
+
+	// into has, for each result, a tensor that it may be written to, or nil.
+	into []*value.Tensor
+	// last is the variant that gave the results, and stages is how many there were.
+	last   *variant
+	stages int
+	// need is the most memory that a stage has needed.
+	need int
+}
+
+// Call runs a function. It only reads the arguments, and the caller owns the results.
+func (r *Run) Call(f *Function, args []value.Value) ([]value.Value, error) {
+	r.stages = 0
+	var carried []value.Value // from the stage before
+	for {
+		v, results, err := r.stage(f, args)
+		value.Release(carried...)
+		if v == nil {
+			return nil, err
+		}
+		defer v.release() // it keeps the rest of the function compiled
+		if r.last, r.stages = v, r.stages+1; err != nil || v.stage.Next == nil {
+			return results, err
+		}
+		if v.stage.Step != nil {
+			if err := r.step(v, &results[len(results)-1]); err != nil {
+				value.Release(results...)
+				return nil, err
+			}
+		}
+		f, args, carried = v.callee(v.stage.Next), results, results
+	}
+}
+
+// stage runs a function as far as its first stage goes.
+func (r *Run) stage(f *Function, args []value.Value) (*variant, []value.Value, error) {
+	if r.Context.Err() != nil {
+		return nil, nil, context.Cause(r.Context)
+	}
+	inputs := value.Leaves(make([]*value.Tensor, 0, len(args)), args...)
+	v, binding, err := f.bind(r.Context, args, inputs)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.Report != nil {
+		if r.Report.Add(v.plan, binding); v.stage.Next == nil {
+			return v, nil, nil
+		}
+	}
+	outputs, err := r.execute(v, binding, inputs)
+	if err == nil {
+		err = spell(v.lexicon, inputs, outputs)
+	}
+	if err != nil {
+		return v, nil, err
+	}
+	results := value.Map(value.Sequence(v.stage.Results), func(i lower.Output) value.Value { return outputs[i] })
+	return v, results.(value.Sequence), nil
+}
+
+// spell gives the outputs of strings their text. A stage can only move the strings
+// of its inputs and constants. If it fails, it releases the outputs.
+func spell(constants value.Lexicon, inputs, outputs []*value.Tensor) error {
+	var lexicon value.Lexicon
+	for _, out := range outputs {
+		if out.DType != abi.String || out.Strings != nil {
+			continue
+		}
+		if lexicon == nil {
+			lexicon = value.Lexicon{}
+			for _, in := range inputs {
+				if err := lexicon.Add(in.Strings); err != nil {
+					releaseAll(outputs)
+					return err
+				}
+			}
+		}
+		out.Spell(lexicon, constants)
+	}
+	return nil
+}
+
+func releaseAll(tensors []*value.Tensor) {
+	for _, t := range tensors {
+		if t != nil {
+			t.Release()
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/ir"
+	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/storage"
+)
+
+// step replaces the arguments of a stage's host step with its results.
+func (r *Run) step(v *variant, args *value.Value) error {
+	if r.Report != nil {
+		r.Report.AddHostStep(v.stage.Origin.Job.Name, v.stage.Origin.Label)
+	}
+	rt := &runtime{Run: Run{Context: r.Context, Priority: r.Priority}, variant: v}
+	defer func() { releaseAll(rt.made) }()
+	err := ir.Try(func() {
+		results := value.Clone(value.Sequence(v.stage.Step(rt, (*args).(value.Sequence))))
+		value.Release(*args)
+		*args = results
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", v.stage.Origin.Label, err)
+	}
+	return nil
+}
+
+// runtime is the [lower.Runtime] of one step.
+type runtime struct {
+	Run
+	variant *variant
+	made    []*value.Tensor
+}
+
+func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
+	tensors, err := newTensors(rt.Context, rt.variant.owner.engine.Budget, 0, &value.Tensor{DType: dtype, Dims: dims})
+	ir.Check(err)
+	t := tensors[0]
+	if clear(t.Bytes()); dtype == abi.String {
+		t.Strings = make([]string, t.Len())
+	}
+	rt.track(t)
+	return t
+}
+
+func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {
+	results, err := rt.Run.Call(rt.variant.callee(f), args)
+	ir.Check(err)
+	rt.track(results...)
+	return results
+}
+
+func (rt *runtime) Poll() {
+	if rt.Context.Err() != nil {
+		ir.Check(context.Cause(rt.Context))
+	}
+}
+
+// track notes tensors to release at the end. It forgets those that the step has
+// released itself, so that an endless loop takes no memory.
+func (rt *runtime) track(values ...value.Value) {
+	if len(rt.made) == cap(rt.made) {
+		rt.made = slices.DeleteFunc(rt.made, func(t *value.Tensor) bool { return t.Block == nil })
+		rt.made = slices.Grow(rt.made, len(rt.made))
+	}
+	rt.made = value.Leaves(rt.made, values...)
+}
+
+// newTensors returns tensors like the given ones, with arbitrary contents. It waits
+// until the budget has room for them and for spare bytes more, which it leaves free.
+func newTensors(ctx context.Context, budget *storage.Budget, spare int, like ...*value.Tensor) ([]*value.Tensor, error) {
+	sizes, total := make([]int, len(like)), spare
+	for i, t := range like {
+		var err error
+		if sizes[i], err = value.SizeOf(t.DType, t.Dims); err != nil {
+			return nil, err
+		}
+		total += storage.Footprint(sizes[i])
+	}
+	if err := budget.Begin(ctx, total); err != nil {
+		return nil, fmt.Errorf("the run %w", err)
+	}
+	defer budget.End()
+	defer func() { budget.Refund(total) }()
+	tensors := make([]*value.Tensor, len(like))
+	for i, t := range like {
+		total -= storage.Footprint(sizes[i])
+		block, err := budget.Alloc(sizes[i])
+		if err != nil {
+			releaseAll(tensors)
+			return nil, err
+		}
+		tensors[i] = &value.Tensor{DType: t.DType, Dims: slices.Clone(t.Dims), Block: block}
+	}
+	return tensors, nil
+}

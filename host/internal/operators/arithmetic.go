@@ -1,0 +1,66 @@
+package operators
+
+import (
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/ir"
+)
+
+func init() {
+	for name, f := range map[string]abi.Func{
+		"Neg": abi.Neg, "Abs": abi.Abs, "Sign": abi.Sign, "Floor": abi.Floor, "Ceil": abi.Ceil, "Round": abi.Round,
+		"Sqrt": abi.Sqrt, "Reciprocal": abi.Reciprocal, "Exp": abi.Exp, "Log": abi.Log, "Erf": abi.Erf,
+		"Sin": abi.Sin, "Cos": abi.Cos,
+	} {
+		define(name, unary(f))
+	}
+	for name, f := range map[string]abi.Func{
+		"Add": abi.Add, "Sub": abi.Sub, "Mul": abi.Mul, "Div": abi.Div, "Sum": abi.Add, "Min": abi.Min, "Max": abi.Max,
+	} {
+		define(name, folded(f))
+	}
+	define("Mean", mean)
+	define("Mod", mod, "fmod")
+	define("Pow", pow)
+}
+
+func unary(f abi.Func) func(*node) *ir.Value {
+	return func(n *node) *ir.Value { return n.In(0).Unary(f) }
+}
+
+// folded applies a function of two arguments across all the inputs, from the left.
+func folded(f abi.Func) func(*node) *ir.Value {
+	return func(n *node) *ir.Value {
+		y := n.In(0)
+		for _, x := range n.Inputs()[1:] {
+			y = y.Binary(f, x)
+		}
+		return y
+	}
+}
+
+func mean(n *node) *ir.Value {
+	sum := folded(abi.Add)(n)
+	return sum.Div(sum.Like(float64(n.NumInputs())))
+}
+
+func mod(n *node) *ir.Value {
+	if n.Flag("fmod", false) {
+		return n.In(0).Binary(abi.Rem, n.In(1))
+	}
+	return n.In(0).Binary(abi.Mod, n.In(1))
+}
+
+func pow(n *node) *ir.Value {
+	x, exponent := n.In(0), n.In(1)
+	if e, ok := exponent.Uniform(); ok && (e == 2 || e == 3) { // as in norms and in GELU
+		y := x.Mul(x)
+		if e == 3 {
+			y = y.Mul(x)
+		}
+		return y.Expand(ir.BroadcastShapes(x.Shape, exponent.Shape)...)
+	}
+	if x.DType.IsInteger() && exponent.DType.IsFloat() {
+		return x.Cast(abi.Float64).Binary(abi.Pow, exponent.Cast(abi.Float64)).Cast(x.DType)
+	}
+	return x.Binary(abi.Pow, exponent.Cast(x.DType))
+}

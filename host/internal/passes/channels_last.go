@@ -1,0 +1,68 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/ir"
+)
+
+// keepChannelsLast moves the transpose that follows each convolution or pool past
+// the operations that do not care, until it cancels the one before the next.
+func keepChannelsLast() func(*ir.Value) *ir.Value {
+	images := map[*ir.Value]bool{} // the values that are channels-last
+	transposedImage := func(v *ir.Value) bool {
+		t, ok := v.Op.(ir.Transpose)
+		return ok && images[v.Inputs[0]] && slices.Equal(t.Perm, toChannelsFirst(v.Rank()))
+	}
+	return func(v *ir.Value) *ir.Value {
+		if is[abi.Conv](v) || is[abi.Pool](v) {
+			images[v] = true
+			return nil
+		}
+		if !slices.ContainsFunc(v.Inputs, transposedImage) || is[ir.Transpose](v) {
+			return mergeViews(v)
+		}
+		image := onChannelsLast(v)
+		if image == nil {
+			return nil
+		}
+		images[image] = true
+		return image.MoveAxis(-1, 1)
+	}
+}
+
+// toChannelsFirst has, for each channels-first axis, its channels-last place.
+func toChannelsFirst(rank int) []int {
+	return slices.Insert(ir.Axes(rank-1), 1, rank-1)
+}
+
+// onChannelsLast returns v computed in channels-last order, or nil if that is no gain.
+func onChannelsLast(v *ir.Value) *ir.Value {
+	if v.Rank() != v.Inputs[0].Rank() || v.Rank() < 3 {
+		return nil
+	}
+	place := toChannelsFirst(v.Rank())
+	shape := slices.Concat(v.Shape[:1], v.Shape[2:], v.Shape[1:2])
+	inputs := func() (moved []*ir.Value) {
+		for _, in := range v.Inputs {
+			moved = append(moved, in.MoveAxis(1, -1))
+		}
+		return moved
+	}
+	switch op := v.Op.(type) {
+	case abi.Unary, abi.Binary, abi.Compare, abi.Select, abi.Cast:
+		return v.Graph.Apply(op.(abi.Primitive), v.DType, shape, inputs()...)
+	case abi.Reduce:
+		if op.First >= 2 || op.First == op.Last {
+			return inputs()[0].Reduce(op.Func, place[op.First:op.Last+1]...)
+		}
+	case ir.Concat:
+		return v.Graph.Concat(place[op.Axis], inputs()...)
+	case ir.Slice:
+		return inputs()[0].Slice(place[op.Axis], op.Start, v.Shape[op.Axis], op.Step)
+	case ir.Expand:
+		return inputs()[0].Expand(shape...)
+	}
+	return nil
+}

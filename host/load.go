@@ -1,0 +1,168 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/host/graph"
+	"github.com/tenon-runtime/tenon/host/internal/exec"
+	"github.com/tenon-runtime/tenon/host/internal/ir"
+	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// Load readies a target to run: a model or a plan that the config names, the path of
+// an ONNX file, or hf://ORG/REPO[@REVISION]/PATH, which it downloads and caches.
+//
+// It starts the devices that the target needs. If the target uses what Tenon lacks,
+// the error matches [ErrUnsupported] and lists all of it. Models that have the same
+// weights share one copy.
+func (h *Host) Load(ctx context.Context, target string, options ...LoadOption) (*Model, error) {
+	o := applyLoadOptions(options)
+	return h.load(ctx, target, h.planOf(target), func(model string) (*source, error) { return h.open(ctx, model, o) })
+}
+
+// LoadPlan is Load for a plan that is not in the config.
+func (h *Host) LoadPlan(ctx context.Context, plan PlanConfig, options ...LoadOption) (*Model, error) {
+	if err := (Config{Plans: map[string]PlanConfig{"plan": plan}}).check(); err != nil {
+		return nil, err
+	}
+	o := applyLoadOptions(options)
+	return h.load(ctx, "plan", plan, func(model string) (*source, error) { return h.open(ctx, model, o) })
+}
+
+// LoadGraph is Load for a model that was built in Go.
+func (h *Host) LoadGraph(ctx context.Context, g *graph.Graph, options ...LoadOption) (*Model, error) {
+	device := cmp.Or(applyLoadOptions(options).device, defaultDevice)
+	return h.load(ctx, "graph", PlanConfig{Jobs: make([]JobConfig, 1)}, func(string) (*source, error) {
+		file, err := (*onnx.Draft)(g).File()
+		return &source{File: file, name: "graph", device: device}, err
+	})
+}
+
+func (h *Host) load(ctx context.Context, name string, plan PlanConfig, open func(model string) (*source, error)) (*Model, error) {
+	m := &Model{host: h, name: name, priority: plan.Priority}
+	h.mu.Lock()
+	closed := h.closed
+	h.models[m] = struct{}{}
+	m.enter() // loading counts as a run, so closing the host cannot free the model under it
+	h.mu.Unlock()
+	defer m.leave()
+	err := ErrClosed
+	if !closed {
+		err = m.build(ctx, plan, open)
+	}
+	if err != nil {
+		m.Close()
+		if err = m.explain(err, nil); !strings.Contains(err.Error(), name) {
+			err = fmt.Errorf("%s: %w", name, err)
+		}
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *Model) build(ctx context.Context, plan PlanConfig, open func(model string) (*source, error)) error {
+	linked, err := link(plan, open, func(s *source) (map[*onnx.Tensor]*ir.Constant, error) {
+		if err := m.host.checkDevice(s.device); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(m.devices, s.device) {
+			m.devices = append(m.devices, s.device)
+		}
+		bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File)
+		if limit := new(*MemoryError); errors.As(err, limit) {
+			return nil, fmt.Errorf("holding the weights %w", err)
+		} else if err == nil {
+			m.weights = append(m.weights, bundle)
+		}
+		return constants, err
+	})
+	if err != nil {
+		return err
+	}
+	if len(linked.Unsupported) > 0 {
+		return fmt.Errorf("%w: %s", ErrUnsupported, strings.Join(linked.Unsupported, "; "))
+	}
+	m.inputs, m.outputs = linked.inputs, linked.outputs
+	m.function = m.host.engine.NewFunction(linked.function, m.weights)
+	if m.split, err = splitOf(plan, m.inputs, m.outputs); err != nil {
+		return err
+	}
+	for _, device := range m.devices {
+		if _, err := m.host.devices[device].Start(ctx); err != nil {
+			return err
+		}
+	}
+	return m.compileEarly(ctx)
+}
+
+// compileEarly compiles the model for inputs of its declared types, so that its
+// faults show now and the first run is quick. The sizes are guesses: if the model
+// cannot take them, compiling waits for real ones.
+func (m *Model) compileEarly(ctx context.Context) error {
+	args := make([]value.Value, len(m.inputs))
+	for i, port := range m.inputs {
+		if port.Type == nil || port.Type.Kind != onnx.TensorKind || !port.Type.Ranked || port.Type.DType == 0 {
+			return nil
+		}
+		args[i] = &value.Tensor{DType: port.Type.DType, Dims: typicalDims(port.Type.Shape)}
+	}
+	err := m.function.Prepare(ctx, args)
+	var lowering exec.LoweringError
+	var wiring *lower.WiringError
+	switch {
+	case !errors.As(err, &lowering):
+		return err
+	case errors.Is(err, ErrUnsupported) || errors.As(err, &wiring):
+		return lowering.Unwrap()
+	}
+	return nil
+}
+
+// typicalDims guesses sizes for the planner to search with. None is 1, which would
+// let a pass take a batch for a broadcast.
+func typicalDims(shape []onnx.Dim) []int {
+	const batch, length, imageSide = 2, 128, 224
+	dims := make([]int, len(shape))
+	for axis, d := range shape {
+		switch {
+		case d.Size >= 0:
+			dims[axis] = d.Size
+		case axis == 0:
+			dims[axis] = batch
+		case axis >= 2 && len(shape) == 4:
+			dims[axis] = imageSide
+		default:
+			dims[axis] = length
+		}
+	}
+	return dims
+}
+
+func splitOf(plan PlanConfig, inputs, outputs []lower.Port) (*exec.Split, error) {
+	names := namesOf(inputs)
+	for _, name := range plan.Unbatched {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("unbatched lists %q, which is no input of the plan; the inputs are %q", name, names)
+		}
+	}
+	if plan.MicroBatch == 0 {
+		return nil, nil
+	}
+	split := &exec.Split{
+		Rows: plan.MicroBatch, Inputs: names, Outputs: namesOf(outputs),
+		Check: func(args []value.Value) error { return checkArguments(inputs, args) },
+	}
+	for _, port := range describePorts(inputs) {
+		batched := !slices.Contains(plan.Unbatched, port.Name)
+		split.Batched = append(split.Batched, batched)
+		split.FixedRows = split.FixedRows || batched && len(port.Shape) > 0 && port.Shape[0] >= 0
+	}
+	return split, nil
+}

@@ -1,0 +1,179 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/exec"
+	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/host/internal/weights"
+	"github.com/tenon-runtime/tenon/host/tensor"
+)
+
+// Model is a loaded model or plan.
+type Model struct {
+	host            *Host
+	name            string
+	inputs, outputs []lower.Port
+	devices         []string
+	priority        Priority
+	split           *exec.Split // nil unless the plan has micro-batches
+	function        *exec.Function
+	weights         []*weights.Bundle
+
+	mu     sync.Mutex
+	runs   int
+	closed bool
+}
+
+// Inputs describes what Run takes.
+func (m *Model) Inputs() []Port { return describePorts(m.inputs) }
+
+// Outputs describes what Run returns.
+func (m *Model) Outputs() []Port { return describePorts(m.outputs) }
+
+// RunOption changes one run.
+type RunOption func(*runOptions)
+
+type runOptions struct{ priority Priority }
+
+// WithPriority gives a run a priority other than that of the model's config.
+func WithPriority(p Priority) RunOption { return func(o *runOptions) { o.priority = p } }
+
+// Run computes the model's outputs. It reads the inputs as they are when it is
+// called, and never changes them. The outputs are the caller's, and can be the inputs
+// of any run without a copy. If ctx ends, Run returns at once and the work stops.
+func (m *Model) Run(ctx context.Context, inputs tensor.Map, options ...RunOption) (tensor.Map, error) {
+	o := runOptions{priority: m.priority}
+	for _, option := range options {
+		option(&o)
+	}
+	if err := o.priority.check(); err != nil {
+		return nil, err
+	}
+	results, err := m.call(&exec.Run{Context: ctx, Priority: abi.Priority(o.priority)}, inputs)
+	if err != nil {
+		return nil, err
+	}
+	outputs := make(tensor.Map, len(results))
+	for i, result := range results {
+		outputs[m.outputs[i].Name] = publish(result)
+	}
+	return outputs, nil
+}
+
+func (m *Model) call(run *exec.Run, inputs tensor.Map) (results []value.Value, err error) {
+	if !m.enter() {
+		return nil, ErrClosed
+	}
+	defer m.leave()
+	args, err := m.arguments(inputs)
+	defer value.Release(args...)
+	switch {
+	case err != nil:
+	case m.split != nil:
+		results, err = run.CallSplit(m.function, args, m.split)
+	default:
+		if err = checkArguments(m.inputs, args); err == nil {
+			results, err = run.Call(m.function, args)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", m.name, m.explain(err, args))
+	}
+	return results, nil
+}
+
+// arguments pins the inputs, in the function's order.
+func (m *Model) arguments(inputs tensor.Map) ([]value.Value, error) {
+	args, found := make([]value.Value, len(m.inputs)), 0
+	var missing *lower.Port
+	for i, port := range m.inputs {
+		in, given := inputs[port.Name]
+		if given {
+			found++
+		} else if missing == nil && (port.Type == nil || port.Type.Kind != onnx.OptionalKind) {
+			missing = &m.inputs[i]
+		}
+		var err error
+		if args[i], err = pin(in, 0); err != nil {
+			return args, fmt.Errorf("%w: %q: %w", ErrBadInput, port.Name, err)
+		}
+	}
+	if found < len(inputs) {
+		names := namesOf(m.inputs)
+		unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(inputs)), func(name string) bool { return slices.Contains(names, name) })
+		return args, fmt.Errorf("%w: there is no input %q; the inputs are %q", ErrBadInput, unknown[0], names)
+	}
+	if missing != nil {
+		return args, fmt.Errorf("%w: the input %q, of %v, is missing", ErrBadInput, missing.Name, missing.Type)
+	}
+	return args, nil
+}
+
+// explain restates an error in terms of what the caller did.
+func (m *Model) explain(err error, args []value.Value) error {
+	var lowering exec.LoweringError
+	switch {
+	case errors.Is(err, ErrDeviceDied) && m.host.isClosed():
+		return ErrClosed
+	case errors.As(err, &lowering) && !errors.Is(err, ErrUnsupported):
+		given := make([]string, len(args))
+		for i, arg := range args {
+			given[i] = fmt.Sprintf("%q is %s", m.inputs[i].Name, value.Kind(arg))
+		}
+		return fmt.Errorf("%w: %w, where %s", ErrBadInput, err, strings.Join(given, ", "))
+	}
+	return err
+}
+
+func (m *Model) enter() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.closed {
+		m.runs++
+	}
+	return !m.closed
+}
+
+func (m *Model) leave() {
+	m.mu.Lock()
+	m.runs--
+	last := m.closed && m.runs == 0
+	m.mu.Unlock()
+	if last {
+		m.free()
+	}
+}
+
+// Close frees the model's weights and programs, once the runs that are under way have
+// finished. It does not wait for them. Closing twice does no harm.
+func (m *Model) Close() error {
+	if m.enter() {
+		m.mu.Lock()
+		m.closed = true
+		m.mu.Unlock()
+		m.leave()
+	}
+	return nil
+}
+
+func (m *Model) free() {
+	if m.function != nil {
+		m.function.Close()
+	}
+	for _, bundle := range m.weights {
+		bundle.Release()
+	}
+	m.host.mu.Lock()
+	defer m.host.mu.Unlock()
+	delete(m.host.models, m)
+}

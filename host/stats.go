@@ -1,0 +1,33 @@
+package host
+
+import (
+	"github.com/tenon-runtime/tenon/host/internal/stream"
+	"github.com/tenon-runtime/tenon/host/internal/supervisor"
+)
+
+// Stats is a snapshot of a host.
+type Stats struct {
+	Devices map[string]DeviceStats
+	// WeightBytes is the size of the constants of all the open models.
+	WeightBytes int
+	// LimitedBytes is how much of [Limits.Memory] is taken. It is 0 with no limit.
+	LimitedBytes int
+}
+
+// DeviceStats describes a device: its Detail, the PID of its process, the Calls that
+// were made to it over gRPC, its Restarts and its Streams.
+type DeviceStats = supervisor.Stats
+
+// StreamStats counts a device's streams: their Bound, those that are Lent and Idle,
+// those ever Opened and Destroyed, and the runs that are Waiting, with the total of
+// Waits and the time Waited.
+type StreamStats = stream.Stats
+
+// Stats returns the host's counts. It starts no device.
+func (h *Host) Stats() Stats {
+	s := Stats{Devices: map[string]DeviceStats{}, WeightBytes: h.engine.Weights.Bytes(), LimitedBytes: h.engine.Budget.Used()}
+	for name, device := range h.devices {
+		s.Devices[name] = device.Stats()
+	}
+	return s
+}

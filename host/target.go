@@ -1,0 +1,105 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/host/internal/hub"
+	"github.com/tenon-runtime/tenon/host/internal/onnx"
+)
+
+// LoadOption changes how a target is loaded.
+type LoadOption func(*loadOptions)
+
+type loadOptions struct {
+	device string
+	files  fs.FS
+}
+
+// OnDevice runs all of a target on the named device, whatever its config says.
+func OnDevice(name string) LoadOption { return func(o *loadOptions) { o.device = name } }
+
+// FromFS reads model files from a file system, such as an embed.FS.
+func FromFS(files fs.FS) LoadOption { return func(o *loadOptions) { o.files = files } }
+
+func applyLoadOptions(options []LoadOption) (o loadOptions) {
+	for _, option := range options {
+		option(&o)
+	}
+	return o
+}
+
+// planOf returns the plan that a target names. A lone model is a plan of one job.
+func (h *Host) planOf(target string) PlanConfig {
+	if plan, ok := h.config.Plans[target]; ok {
+		return plan
+	}
+	return PlanConfig{Jobs: []JobConfig{{Model: target}}, Priority: h.config.Models[target].Priority}
+}
+
+// source is the model of one job.
+type source struct {
+	*onnx.File
+	name, device string
+}
+
+// open reads the model that a job names: one of the config, a URL or a file.
+func (h *Host) open(ctx context.Context, model string, o loadOptions) (*source, error) {
+	config, named := h.config.Models[model]
+	s := &source{name: model, device: cmp.Or(o.device, config.Device, defaultDevice)}
+	if !named {
+		config.Path = model
+		s.name = strings.TrimSuffix(path.Base(filepath.ToSlash(model)), ".onnx")
+	}
+	var err error
+	switch {
+	case config.Graph != nil:
+		s.File, err = (*onnx.Draft)(config.Graph).File()
+	case config.Path == "":
+		err = errors.New("expected a model, got an empty name")
+	case hub.IsURL(config.Path):
+		s.File, err = h.download(ctx, config.Path)
+	case o.files != nil:
+		s.File, err = onnx.Open(o.files, config.Path)
+	default:
+		s.File, err = onnx.OpenPath(config.Path)
+	}
+	if known := h.targets(); !named && errors.Is(err, fs.ErrNotExist) && len(known) > 0 && !strings.ContainsAny(model, `./\`) {
+		err = fmt.Errorf("%w; nor is it one of the config's %q", err, known)
+	}
+	return s, err
+}
+
+func (h *Host) targets() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(h.config.Models)), slices.Sorted(maps.Keys(h.config.Plans)))
+}
+
+// download fetches a model and its external data, all from one commit.
+func (h *Host) download(ctx context.Context, url string) (*onnx.File, error) {
+	ref, err := hub.Parse(url)
+	if err != nil {
+		return nil, err
+	}
+	path, pinned, err := hub.Fetch(ctx, ref, h.config.Progress)
+	if err != nil {
+		return nil, err
+	}
+	locations, err := onnx.ExternalLocations(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, location := range locations {
+		if _, _, err := hub.Fetch(ctx, pinned.Sibling(location), h.config.Progress); err != nil {
+			return nil, err
+		}
+	}
+	return onnx.OpenPath(path)
+}
