@@ -34,7 +34,7 @@ func TestWrongUsage(t *testing.T) {
 			t.Errorf("tenon %s printed %q", line, r.stdout)
 		}
 	}
-	tenon(t, "--help").prints("run", "inspect", "plan", "bench", "check")
+	tenon(t, "--help").prints("  run ", "  inspect ", "  plan ", "  bench ", "  check ")
 }
 
 func TestConfigFile(t *testing.T) {
