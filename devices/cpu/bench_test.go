@@ -166,6 +166,7 @@ func BenchmarkOthers(b *testing.B) {
 	benchmark(b,
 		named("tiny", like(abi.Unary{Func: abi.Relu}, abi.Float32, f32(4))),
 		named("add", like(abi.Binary{Func: abi.Add}, abi.Float32, x, x)),
+		named("add transposed", like(abi.Binary{Func: abi.Add}, abi.Float32, f32(768, 128).permuted(1, 0), x)),
 		named("gelu", like(abi.Unary{Func: abi.Gelu}, abi.Float32, x)),
 		named("softmax", like(abi.Softmax{}, abi.Float32, x)),
 		named("layer norm", like(abi.Normalize{Epsilon: 1e-5}, abi.Float32, x).then(abi.Mul, f32(768)).then(abi.Add, f32(768))),

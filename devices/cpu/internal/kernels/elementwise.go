@@ -32,8 +32,9 @@ func (b *builder) elementwise(node *abi.Node, first abi.Step) kernel {
 		rows, cols := elements(out.Dims[:split]), elements(out.Dims[split:])
 		w := &r.elementwise
 		w.Engine, w.chain, w.out = r.Engine, r.bindEpilogue(steps, call, split), dense(out, cols)
-		w.tiling = tilingOfArea(rows, cols, r.streamingGrain(rows*cols))
 		w.x.bind(&call.Inputs[0], split)
+		w.chain.transposes = w.chain.transposes || w.x.isTransposed()
+		w.tiling = r.streamingTiling(rows, cols, w.chain.transposes)
 		return r.team.For(w.count, w)
 	}
 }

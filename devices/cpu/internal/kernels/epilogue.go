@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"math"
 	"slices"
 	"unsafe"
 
@@ -71,10 +70,11 @@ func stepInPlace(call *abi.Call, s abi.Step) *abi.Call {
 type epilogue struct {
 	tier *simd.Tier
 	// steps are those still to do, and operands has the other argument of each.
-	steps    []step
-	operands []matrix
-	dtype    abi.DType
-	cols     int
+	steps      []step
+	operands   []matrix
+	dtype      abi.DType
+	cols       int
+	transposes bool
 
 	storage []matrix
 }
@@ -87,60 +87,17 @@ func (r *Runner) bindEpilogue(steps []step, call *abi.Call, split int) *epilogue
 		e.storage = make([]matrix, len(steps))
 	}
 	e.tier, e.steps, e.operands = r.tier, steps, e.storage
-	e.dtype, e.cols = out.DType, elements(out.Dims[split:])
+	e.dtype, e.cols, e.transposes = out.DType, elements(out.Dims[split:]), false
 	for i, s := range steps {
 		if s.Input != 0 {
 			if !hasDims(out.Dims, call.Inputs[s.Input]) {
 				return nil
 			}
 			e.operands[i].bind(&call.Inputs[s.Input], split)
+			e.transposes = e.transposes || e.operands[i].isTransposed()
 		}
 	}
 	return e
-}
-
-// fused is the start of an epilogue, in the form that routines do in registers.
-type fused struct {
-	// bias is the same in every row. Either grid may have no Data.
-	bias, addend simd.Grid
-	clamp        simd.Clamp
-	clamped      bool
-}
-
-// fuse removes as many steps as it can from the front of the epilogue.
-func (e *epilogue) fuse(withAddend bool) fused {
-	f := fused{clamp: simd.Clamp{Low: float32(math.Inf(-1)), High: float32(math.Inf(1))}}
-	next := func(name abi.Func) bool { return len(e.steps) > 0 && e.steps[0].Func == name }
-	pop := func() { e.steps, e.operands = e.steps[1:], e.operands[1:] }
-
-	for ; next(abi.Add) && e.operands[0].Col == simd.Float && len(e.operands[0].outer) == 0; pop() {
-		if z := e.operands[0].Grid; z.Row == 0 && f.bias.Data == nil {
-			f.bias = z
-		} else if withAddend && f.addend.Data == nil {
-			f.addend = z
-		} else {
-			return f
-		}
-	}
-	bound := func(name abi.Func, limit *float32) {
-		if !next(name) {
-			return
-		}
-		z := &e.operands[0]
-		value := *(*float32)(z.Data)
-		if z.Row == 0 && (z.Col == 0 || e.cols == 1) && len(z.outer) == 0 && !math.IsNaN(float64(value)) {
-			*limit, f.clamped = value, true
-			pop()
-		}
-	}
-	if next(abi.Relu) {
-		f.clamp.Low, f.clamped = 0, true
-		pop()
-	} else {
-		bound(abi.Max, &f.clamp.Low)
-	}
-	bound(abi.Min, &f.clamp.High)
-	return f
 }
 
 // finish takes a block of the result through the steps, in place.
@@ -153,9 +110,12 @@ func (e *epilogue) finish(s *scratch, result simd.Grid, b block) {
 // apply takes y through the steps and into dst. Both start at the block. Only the
 // last step writes dst, which may be any of the arguments.
 func (e *epilogue) apply(s *scratch, dst, y simd.Grid, b block) {
-	size := width(e.dtype)
-	for col := 0; col < b.cols; col += pieceSize {
-		cols := min(pieceSize, b.cols-col)
+	size, widest := width(e.dtype), pieceSize
+	if e.transposes {
+		widest = transposeWidth
+	}
+	for col := 0; col < b.cols; col += widest {
+		cols := min(widest, b.cols-col)
 		work := simd.Grid{Data: unsafe.Pointer(&s.pieces[0]), Row: cols * size, Col: size}
 		for row, tall := 0, pieceSize/cols; row < b.rows; row += tall {
 			piece := block{b.row + row, b.col + col, min(tall, b.rows-row), cols}

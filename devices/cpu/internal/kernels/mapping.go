@@ -29,9 +29,6 @@ func mapped(routine mapper) kernel {
 	return func(r *Runner, call *abi.Call) error { return r.runMapping(routine, call) }
 }
 
-// transposeWidth keeps the cache lines that a transposing block reads in L1.
-const transposeWidth = 64
-
 func (r *Runner) runMapping(routine mapper, call *abi.Call) error {
 	w, out := &r.mapping, &call.Outputs[0]
 	if !hasDims(out.Dims, call.Inputs...) {
@@ -40,16 +37,12 @@ func (r *Runner) runMapping(routine mapper, call *abi.Call) error {
 	split := sharedColumns(call)
 	w.routine, w.inputs = routine, len(call.Inputs)
 	w.out.bind(out, split)
+	transposes := w.out.isTransposed()
 	for i := range call.Inputs {
 		w.in[i].bind(&call.Inputs[i], split)
+		transposes = transposes || w.in[i].isTransposed()
 	}
-	rows, cols := elements(out.Dims[:split]), elements(out.Dims[split:])
-	area := r.streamingGrain(rows * cols)
-	w.tiling = tilingOfArea(rows, cols, area)
-	if x := &w.in[0]; x.Row == width(call.Inputs[0].DType) && x.Col > x.Row {
-		blockRows := min(rows, area/min(cols, transposeWidth))
-		w.tiling = newTiling(rows, cols, roundUp(blockRows, 16), roundUp(area/blockRows, 16))
-	}
+	w.tiling = r.streamingTiling(elements(out.Dims[:split]), elements(out.Dims[split:]), transposes)
 	return r.team.For(w.count, w)
 }
 

@@ -66,6 +66,9 @@ func (m *matrix) at(row, col int) (g simd.Grid, rows int) {
 	return g, m.run - row
 }
 
+// isTransposed reports whether the elements of a column lie closer than those of a row.
+func (m *matrix) isTransposed() bool { return 0 < m.Row && m.Row < m.Col }
+
 // columnsOf returns the first of the trailing axes that a layout can treat as one.
 func columnsOf(l *abi.Layout) int {
 	next, started := 0, false

@@ -43,6 +43,20 @@ func (e *Engine) grain(total, least, most int) int {
 // streamingGrain is the grain of a kernel that does little with each element.
 func (e *Engine) streamingGrain(elements int) int { return e.grain(elements, 4<<10, 32<<10) }
 
+// transposeWidth keeps the cache lines that a transposing block reads in L1.
+const transposeWidth = 64
+
+// streamingTiling cuts up a matrix for such a kernel. One that transposes needs
+// blocks that are long both ways.
+func (e *Engine) streamingTiling(rows, cols int, transposes bool) tiling {
+	area := e.streamingGrain(rows * cols)
+	if !transposes {
+		return tilingOfArea(rows, cols, area)
+	}
+	blockRows := min(rows, area/min(cols, transposeWidth))
+	return newTiling(rows, cols, roundUp(blockRows, 16), roundUp(area/blockRows, 16))
+}
+
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 func roundUp(a, b int) int { return ceilDiv(a, b) * b }
 

@@ -18,6 +18,9 @@ func Dense(data []float32, cols int) Grid {
 
 // Copy copies elements of four bytes between grids of any strides.
 func (tier *Tier) Copy(dst, x Grid, rows, cols int) {
+	if dst.Col != Float && dst.Row == Float {
+		dst, x, rows, cols = dst.T(), x.T(), cols, rows
+	}
 	if dst.Col != Float || x.Row != Float || x.Col == Float || min(rows, cols) < square {
 		Move[uint32](dst, x, rows, cols)
 		return
