@@ -85,7 +85,7 @@ func TestReadConfigNamesTheMistake(t *testing.T) {
 		"\n[devices.cpu]\ntreads = 2":                         `config.toml:3: unknown key devices.cpu.treads: did you mean "threads"?`,
 		"[devices.cpu]\nThreads = 2":                          `config.toml:2: unknown key devices.cpu.Threads: did you mean "threads"?`,
 		"\n\n[model.a]\npath = 'a'":                           `config.toml:3: unknown key model: did you mean "models"?`,
-		"[plans.p]\njobs = [\n{model = 'a'},\n{modle = 'b'}]": `config.toml:4: unknown key plans.p.jobs.modle: did you mean "model"?`,
+		"[plans.p]\njobs = [\n{model = 'a'},\n{modal = 'b'}]": `config.toml:4: unknown key plans.p.jobs.modal: did you mean "model"?`,
 		"[[plans.p.jobs]]\nmodel = 'a'\nout_ = {}":            `config.toml:3: unknown key plans.p.jobs.out_: did you mean "out"?`,
 		"Logger = 1":                              `config.toml:1: unknown key Logger: the nearest is`,
 		"[devices.cpu]\nthreads = '2'":            `config.toml:2: devices.cpu.threads: expected an integer, got a string`,

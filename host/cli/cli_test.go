@@ -42,7 +42,7 @@ func TestConfigFile(t *testing.T) {
 	tenon(t, "inspect", "add.onnx", "-c", "none.toml").fails(exitFailure, "none.toml")
 	write(t, "sub/c.toml", "default = 'sum'\n[models.sum]\npath = '../add.onnx'\nsample = { a = [1], b = [2.5] }")
 	tenon(t, "run", "-c", "sub/c.toml").prints("input  b: float32[1]\n  values   2.5\n", "values   3.5")
-	write(t, "config.toml", "defualt = 'sum'")
+	write(t, "config.toml", "defalts = 'sum'")
 	tenon(t, "inspect", "add.onnx").fails(exitFailure, "config.toml:1", `"default"`)
 }
 

@@ -22,6 +22,9 @@ func parseJSON(text string) (literal any, err error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		before := text[:syntax.Offset]
 		line, column := 1+strings.Count(before, "\n"), len(before)-1-strings.LastIndex(before, "\n")
+		if rest := text[max(len(before)-1, 0):]; strings.HasPrefix(rest, "NaN") || strings.HasPrefix(rest, "Inf") {
+			err = errors.New("JSON has no NaN or infinity: use an npy file")
+		}
 		return nil, fmt.Errorf("invalid JSON at line %d, column %d: %w", line, column, err)
 	} else if err != nil {
 		return nil, errors.New("the JSON is empty or ends early")

@@ -78,6 +78,7 @@ func TestBadInputs(t *testing.T) {
 		`ragged: expected an array of 2 at [1], like the`:   {"matrix", "x=[[1, 2], [3]]"},
 		`ragged: expected a single value at [0, 1]`:         {"matrix", "x=[[1, [2]]]"},
 		`input "x": invalid JSON at line 1, column 4`:       {"float32", "x=[1 2]"},
+		`JSON has no NaN or infinity`:                       {"float32", "x=[1, -Infinity]"},
 		`input "x": more text follows`:                      {"float32", "x=[1],[2]"},
 		`input "x": the JSON is empty or ends early`:        {"string", `x=["a", "b"`},
 		`float32[2]`: {"matrix", "x=[1, 2]"},
