@@ -21,6 +21,9 @@ const (
 	// patience is how long a thread spins before it sleeps. It covers the gap between
 	// kernels, and the last task of a loop.
 	patience = 300 * time.Microsecond
+	// grace is how long lower priorities stay paused after a job, so that its caller
+	// finds a free core to take the answer on.
+	grace = 300 * time.Microsecond
 )
 
 // Seat is the right to compute.
@@ -50,9 +53,13 @@ type Pool struct {
 	free    []*Seat
 	jobs    [levels]int
 	waiting [levels][]*Team
+	// lingering is the level of a job that has just ended, until graceOver fires.
+	lingering int
+	graceOver *time.Timer
 
 	// These summarise the above, for those who check between tasks.
-	top     atomic.Int32 // the highest level that has a job
+	top     atomic.Int32 // the highest level that has a job, or is lingering
+	active  atomic.Bool  // whether that level has a job
 	wanted  atomic.Bool  // whether a job of that level waits for a seat
 	vacant  atomic.Int32
 	helping atomic.Int32
@@ -64,7 +71,8 @@ type Pool struct {
 
 // NewPool makes a pool. Spinning threads call pause.
 func NewPool(seats int, pause func()) *Pool {
-	p := &Pool{pause: pause}
+	p := &Pool{pause: pause, lingering: idle}
+	p.graceOver = time.AfterFunc(grace, func() { p.update(func() { p.lingering = idle }) })
 	for i := range seats {
 		seat := &Seat{Index: i, bell: newBell()}
 		p.seats = append(p.seats, seat)
@@ -100,10 +108,11 @@ func (p *Pool) update(change func()) {
 	defer p.mutex.Unlock()
 	change()
 	top := levels - 1
-	for top != idle && p.jobs[top] == 0 {
+	for top > p.lingering && p.jobs[top] == 0 {
 		top--
 	}
 	p.top.Store(int32(top))
+	p.active.Store(top != idle && p.jobs[top] > 0)
 	for top != idle && len(p.waiting[top]) > 0 && len(p.free) > 0 {
 		p.waiting[top][0].granted <- p.take()
 		p.waiting[top] = slices.Delete(p.waiting[top], 0, 1)
@@ -145,7 +154,7 @@ func (p *Pool) recruit(enough int) {
 // soon as the last job ends, since the host then needs a core.
 func (p *Pool) help(seat *Seat) {
 	seen, since := p.posted.Load()-1, time.Now()
-	for !p.wanted.Load() && p.top.Load() != idle {
+	for !p.wanted.Load() && p.active.Load() {
 		posted := p.posted.Load()
 		if posted == seen {
 			if time.Since(since) > patience {

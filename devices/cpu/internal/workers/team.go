@@ -53,6 +53,10 @@ func (t *Team) End() {
 	p := t.pool
 	p.update(func() {
 		p.jobs[t.level]--
+		if t.level >= p.lingering && slices.ContainsFunc(p.jobs[:t.level], func(n int) bool { return n > 0 }) {
+			p.lingering = t.level
+			p.graceOver.Reset(grace)
+		}
 		if t.seat != nil {
 			p.vacate(t.seat)
 		} else if place := slices.Index(p.waiting[t.level], t); place >= 0 {
