@@ -65,7 +65,7 @@ func (r *Run) stage(f *Function, args []value.Value) (*variant, []value.Value, e
 			return v, nil, nil
 		}
 	}
-	outputs, err := r.execute(v, binding, inputs)
+	outputs, err := r.executeSupervised(v, binding, inputs)
 	if err == nil {
 		err = spell(v.lexicon, inputs, outputs)
 	}

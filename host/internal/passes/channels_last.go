@@ -11,12 +11,13 @@ import (
 // the operations that do not care, until it cancels the one before the next.
 func keepChannelsLast() func(*ir.Value) *ir.Value {
 	images := map[*ir.Value]bool{} // the values that are channels-last
+	isImage := func(v *ir.Value) bool { return images[v] }
 	transposedImage := func(v *ir.Value) bool {
 		t, ok := v.Op.(ir.Transpose)
 		return ok && images[v.Inputs[0]] && slices.Equal(t.Perm, toChannelsFirst(v.Rank()))
 	}
 	return func(v *ir.Value) *ir.Value {
-		if is[abi.Conv](v) || is[abi.Pool](v) {
+		if is[abi.Conv](v) || is[abi.Pool](v) || isElementwise(v) && slices.ContainsFunc(v.Inputs, isImage) {
 			images[v] = true
 			return nil
 		}
@@ -30,6 +31,11 @@ func keepChannelsLast() func(*ir.Value) *ir.Value {
 		images[image] = true
 		return image.MoveAxis(-1, 1)
 	}
+}
+
+func isElementwise(v *ir.Value) bool {
+	p, ok := v.Op.(abi.Primitive)
+	return ok && abi.Has(p, abi.InPlace)
 }
 
 // toChannelsFirst has, for each channels-first axis, its channels-last place.
@@ -50,9 +56,10 @@ func onChannelsLast(v *ir.Value) *ir.Value {
 		}
 		return moved
 	}
+	if isElementwise(v) {
+		return v.Graph.Apply(v.Op.(abi.Primitive), v.DType, shape, inputs()...)
+	}
 	switch op := v.Op.(type) {
-	case abi.Unary, abi.Binary, abi.Compare, abi.Select, abi.Cast:
-		return v.Graph.Apply(op.(abi.Primitive), v.DType, shape, inputs()...)
 	case abi.Reduce:
 		if op.First >= 2 || op.First == op.Last {
 			return inputs()[0].Reduce(op.Func, place[op.First:op.Last+1]...)
