@@ -82,6 +82,9 @@ func (r *Runner) runDirect(c convolution, groups int, pack *packs.Pack) error {
 	if groups == 1 && c.channels < fewChannels && c.x.dilation == 1 && c.x.kernel*c.channels <= r.sliceDepth() {
 		left.span = c.x.kernel
 	}
+	if c.y.isIdentity() && c.x.isIdentity() { // all the pixels make one line
+		left.x.in, left.x.out = c.windows(), c.windows()
+	}
 	p.left, p.taps, p.length = left, p.right.taps/left.span, p.right.channels*left.span
 	p.out, p.groupRows, p.groupCols, p.epilogue = c.out, 0, p.right.cols, c.epilogue
 	return p.run(r, c.windows(), pack)
@@ -115,6 +118,10 @@ func (w *windowRows) point(s *scratch, group, row, rows int, d slice) {
 				continue
 			}
 			start, stride, last := unsafe.Add(w.pixel(image, y, 0), offset), w.x.stride, w.x.in-w.span
+			if x >= 0 && x+(count-1)*stride <= last {
+				pointAt(entries, simd.Grid{Data: unsafe.Add(start, x*step), Row: stride * step})
+				continue
+			}
 			for i := range entries {
 				switch {
 				case x >= 0 && x <= last:

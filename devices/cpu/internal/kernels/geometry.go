@@ -18,6 +18,11 @@ func (s *slide) at(window, tap int) int { return window*s.stride + tap*s.dilatio
 // inside reports whether a place is in the image.
 func (s *slide) inside(at int) bool { return uint(at) < uint(s.in) }
 
+// isIdentity reports whether each window is just the pixel in its own place.
+func (s *slide) isIdentity() bool {
+	return s.kernel == 1 && s.stride == 1 && s.before == 0 && s.out == s.in
+}
+
 // tapsBefore counts a window's taps that lie before a place.
 func (s *slide) tapsBefore(window, place int) int {
 	return min(ceilDiv(max(place-s.at(window, 0), 0), s.dilation), s.kernel)
