@@ -9,7 +9,6 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 	"github.com/tenon-runtime/tenon/host/internal/lower"
-	"github.com/tenon-runtime/tenon/host/internal/passes"
 	"github.com/tenon-runtime/tenon/host/internal/plan"
 	"github.com/tenon-runtime/tenon/host/internal/supervisor"
 	"github.com/tenon-runtime/tenon/host/internal/value"
@@ -62,10 +61,7 @@ func (f *Function) compile(ctx context.Context, args []value.Value) (*variant, e
 		return regions
 	}
 	err = ir.Try(func() {
-		if !e.NoFusion {
-			passes.Optimize(g)
-		}
-		passes.Materialize(g)
+		e.arrange(ctx, g)
 		inputs := len(value.Leaves[*value.Tensor](nil, args...))
 		v.plan = plan.New(g, plan.Options{Poison: e.Poison, NoGC: e.NoGC, Inputs: inputs, Settle: settle})
 	})

@@ -42,6 +42,8 @@ type Origin struct {
 // Job is one model's part in a plan.
 type Job struct {
 	Name, Device string
+	// Reason is set if Device is not the one that was asked for, and says why.
+	Reason string
 }
 
 // Value is a tensor, and the operation that yields it.

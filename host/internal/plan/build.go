@@ -25,7 +25,7 @@ func New(g *ir.Graph, options Options) *Plan {
 	p := &Plan{dims: g.Dims, symbols: g.Symbols, inputs: options.Inputs}
 	b := &builder{Options: options, plan: p, graph: g, buffers: map[*ir.Value]*buffer{}}
 	for _, job := range g.Jobs {
-		p.Jobs = append(p.Jobs, &Job{Name: job.Name, Device: job.Device})
+		p.Jobs = append(p.Jobs, &Job{Name: job.Name, Device: job.Device, Reason: job.Reason})
 	}
 	b.findBuffers()
 	b.findOutputs()

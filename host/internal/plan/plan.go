@@ -35,6 +35,8 @@ type Plan struct {
 // Job is a run of primitives on one device.
 type Job struct {
 	Name, Device string
+	// Reason says why Device is not the one that was asked for, if it is not.
+	Reason string
 	// DeviceIndex is Device's place in [Plan.Devices], if the program has any node.
 	DeviceIndex int
 	Program     abi.Program

@@ -1,0 +1,113 @@
+package passes
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/dim"
+	"github.com/tenon-runtime/tenon/host/internal/ir"
+)
+
+// Unfuse takes apart each fused node that its device refuses, if the device would
+// then run the part that matters. Otherwise the node is better left whole, for the
+// fallback device.
+func Unfuse(g *ir.Graph, refusal Refusal) {
+	// An epilogue comes off first, and what it was on may then come apart too.
+	g.Rewrite(func(v *ir.Value) *ir.Value {
+		if len(v.Epilogue) == 0 || refusal.of(v) == "" {
+			return nil
+		}
+		bare := withoutEpilogue(v)
+		if refusal.of(bare) != "" && decomposed(bare, refusal) == nil {
+			return nil
+		}
+		return applyEpilogue(bare, v)
+	})
+	g.Rewrite(func(v *ir.Value) *ir.Value {
+		if len(v.Epilogue) > 0 || refusal.of(v) == "" {
+			return nil
+		}
+		return decomposed(v, refusal)
+	})
+}
+
+func withoutEpilogue(v *ir.Value) *ir.Value {
+	bare := *v
+	bare.Epilogue = nil
+	for _, step := range v.Epilogue {
+		if step.Input > 0 {
+			bare.Inputs = bare.Inputs[:min(step.Input, len(bare.Inputs))]
+		}
+	}
+	bare.Inputs = slices.Clone(bare.Inputs)
+	return v.Graph.Add(bare)
+}
+
+func applyEpilogue(y, fused *ir.Value) *ir.Value {
+	for _, step := range fused.Epilogue {
+		switch other := fused.Inputs[step.Input]; {
+		case step.Input == 0:
+			y = y.Unary(step.Func)
+		case step.Swap:
+			y = other.Binary(step.Func, y)
+		default:
+			y = y.Binary(step.Func, other)
+		}
+	}
+	return y
+}
+
+// decomposed returns v in simpler primitives, or nil if its device would not run them.
+// Of attention it need only run the products.
+func decomposed(v *ir.Value, refusal Refusal) *ir.Value {
+	first := len(v.Graph.Values)
+	var y *ir.Value
+	switch p := v.Op.(type) {
+	case abi.Softmax:
+		y = plainSoftmax(v.Inputs[0])
+	case abi.Normalize:
+		y = plainNormalize(v.Inputs[0], p)
+	case abi.Attention:
+		y = plainAttention(v, p, refusal)
+	}
+	for _, part := range v.Graph.Values[first:] {
+		if (is[abi.MatMul](part) || !is[abi.Attention](v)) && refusal.of(part) != "" {
+			return nil
+		}
+	}
+	return y
+}
+
+func plainSoftmax(x *ir.Value) *ir.Value {
+	e := x.Sub(x.Reduce(abi.Max, -1)).Unary(abi.Exp)
+	return e.Div(e.Reduce(abi.Add, -1))
+}
+
+func plainNormalize(x *ir.Value, p abi.Normalize) *ir.Value {
+	if !p.RMS {
+		x = x.Sub(x.Reduce(abi.Mean, -1))
+	}
+	return x.Div(x.Mul(x).Reduce(abi.Mean, -1).Plus(p.Epsilon).Unary(abi.Sqrt))
+}
+
+func plainAttention(v *ir.Value, p abi.Attention, refusal Refusal) *ir.Value {
+	q, groups := v.Inputs[0], v.Inputs[1].Dim(2)
+	// Each is [B, G, heads of a group, …], so that keys and values are broadcast.
+	grouped := func(x *ir.Value) *ir.Value {
+		return x.Reshape(slices.Concat([]dim.Expr{x.Dim(0), groups, x.Dim(1).Div(groups)}, x.Shape[2:])...)
+	}
+	scores := grouped(q.Transpose(0, 2, 1, 3)).MatMul(grouped(v.Inputs[1].Transpose(0, 2, 3, 1))).Times(p.Scale)
+	if p.Masked {
+		scores = scores.Add(grouped(v.Inputs[3]))
+	}
+	weights := scores.Softmax(-1)
+	if refusal.of(weights) != "" {
+		weights = cmp.Or(decomposed(weights, refusal), weights)
+	}
+	if p.ZeroNaN {
+		weights = weights.Equal(weights).Select(weights, weights.Like(0))
+	}
+	y := weights.MatMul(grouped(v.Inputs[2].Transpose(0, 2, 1, 3)))
+	return y.Reshape(v.Dim(0), v.Dim(2), v.Dim(1), v.Dim(3)).Transpose(0, 2, 1, 3)
+}
