@@ -1,0 +1,134 @@
+// Package handoff passes a block of sealed shared memory to an unrelated process.
+//
+// The offering process keeps the block, and listens, until the offer is taken or
+// revoked. From then on the OS counts the holders, so no crash can leak the memory,
+// and no process has to outlive another.
+package handoff
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tenon-runtime/tenon/internal/shm"
+	"github.com/tenon-runtime/tenon/internal/storage"
+)
+
+// ErrStale is for a ticket that no longer stands for anything.
+var ErrStale = errors.New("the handle is stale: it was opened or revoked, or its exporter has exited")
+
+// MaxNote bounds the note that goes with a block.
+const MaxNote = 4096
+
+// patience is how long a taker may keep the offering process waiting.
+const patience = 10 * time.Second
+
+// A ticket is "tenon1.ADDRESS.KEY.PROOF". The taker presents the key. The answer must
+// start with the proof, since anyone may take over the address of a process that died.
+const (
+	ticketVersion = "tenon1"
+	secretLength  = 26 // that of rand.Text
+)
+
+type ticket struct{ address, key, proof string }
+
+func parse(text string) (ticket, error) {
+	parts := strings.Split(text, ".")
+	if len(parts) != 4 || parts[0] != ticketVersion || len(text) != len(ticketVersion)+3*(1+secretLength) ||
+		strings.Trim(parts[1], "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") != "" {
+		return ticket{}, fmt.Errorf("expected the handle of an exported tensor, got %.100q", text)
+	}
+	return ticket{parts[1], parts[2], parts[3]}, nil
+}
+
+func secret() string { return rand.Text()[:secretLength] }
+
+type offer struct {
+	block *storage.Block
+	reply []byte
+}
+
+// desk is this process's offers. It listens only while there are any.
+var desk struct {
+	sync.Mutex
+	offers   map[string]offer
+	address  string
+	listener listener
+}
+
+// Offer takes over a reference to a block that is the start of a sealed segment, and
+// returns a ticket for one process to take it with.
+func Offer(block *storage.Block, note []byte) (string, error) {
+	desk.Lock()
+	defer desk.Unlock()
+	if len(desk.offers) == 0 {
+		address := secret()
+		l, err := listen(address)
+		if err != nil {
+			block.Release()
+			return "", err
+		}
+		desk.offers, desk.address, desk.listener = map[string]offer{}, address, l
+		go l.serve(answer)
+	}
+	key, proof := secret(), secret()
+	desk.offers[key] = offer{block, append([]byte(proof), note...)}
+	return strings.Join([]string{ticketVersion, desk.address, key, proof}, "."), nil
+}
+
+// withdraw removes an offer, whose block the caller must then release.
+func withdraw(key string) (offer, bool) {
+	desk.Lock()
+	defer desk.Unlock()
+	o, ok := desk.offers[key]
+	if delete(desk.offers, key); ok && len(desk.offers) == 0 {
+		desk.listener.close()
+	}
+	return o, ok
+}
+
+func answer(c conn) {
+	defer c.close()
+	key, err := c.readKey(time.Now().Add(patience))
+	if err != nil {
+		return
+	}
+	if o, ok := withdraw(key); ok {
+		_ = c.send(o.reply, o.block.Segment()) // a taker that died has no use for it
+		o.block.Release()
+	}
+}
+
+// Revoke withdraws an offer of this process, and reports whether it still stood.
+func Revoke(text string) bool {
+	t, _ := parse(text)
+	o, ok := withdraw(t.key)
+	if ok {
+		o.block.Release()
+	}
+	return ok
+}
+
+// Take returns the segment and the note that a ticket stands for.
+func Take(ctx context.Context, text string) (*shm.Segment, []byte, error) {
+	t, err := parse(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	reply := make([]byte, secretLength+MaxNote)
+	n, segment, err := request(ctx, t.address, t.key, reply)
+	if err != nil {
+		return nil, nil, err
+	}
+	note, genuine := bytes.CutPrefix(reply[:n], []byte(t.proof))
+	if !genuine || !segment.Sealed() {
+		segment.Close()
+		return nil, nil, ErrStale
+	}
+	return segment, note, nil
+}
