@@ -4,13 +4,19 @@ package passes
 import "github.com/tenon-runtime/tenon/host/internal/ir"
 
 // Optimize applies the passes that only make a graph faster. Patterns go before
-// epilogues, which would hide their parts.
+// epilogues, which would hide their parts, and before 16-bit floats are widened, which
+// would hide how roughly their constants were rounded.
 func Optimize(g *ir.Graph) {
 	g.Rewrite(mergeViews)
+	g.Rewrite(useCodes)
+	g.Rewrite(sumIntoFloats)
 	g.Rewrite(keepChannelsLast())
+	g.Rewrite(slideOverFloats)
+	g.Rewrite(foldFewWeights)
 	g.Rewrite(fuseActivation)
 	g.Rewrite(fuseNorm)
 	g.Rewrite(fuseAttention)
+	g.Rewrite(computeInFloat32())
 	g.Rewrite(mergeViews)
 	g.Rewrite(fuseEpilogues())
 }
