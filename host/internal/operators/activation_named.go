@@ -1,0 +1,67 @@
+package operators
+
+import (
+	"math"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/ir"
+)
+
+// activator is an activation that an attribute of another operator names.
+type activator func(*ir.Value) *ir.Value
+
+// activationParameters are the alphas and the betas that no activation has yet taken.
+type activationParameters [2][]float64
+
+// namedActivations have the defaults of the parameters that they take.
+var namedActivations = map[string]struct {
+	defaults []float64
+	apply    func(x *ir.Value, alpha, beta float64) *ir.Value
+}{
+	"identity":   {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x }},
+	"relu":       {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Relu) }},
+	"tanh":       {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Tanh) }},
+	"sigmoid":    {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Sigmoid) }},
+	"softsign":   {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Div(x.Unary(abi.Abs).Plus(1)) }},
+	"affine":     {[]float64{1, 0}, func(x *ir.Value, a, b float64) *ir.Value { return x.Times(a).Plus(b) }},
+	"scaledtanh": {[]float64{1, 1}, func(x *ir.Value, a, b float64) *ir.Value { return x.Times(b).Unary(abi.Tanh).Times(a) }},
+	"clip":       {[]float64{math.Inf(-1), math.Inf(1)}, keepBetween},
+	"hardsigmoid": {[]float64{0.2, 0.5}, func(x *ir.Value, a, b float64) *ir.Value {
+		return keepBetween(x.Times(a).Plus(b), 0, 1)
+	}},
+	"hardswish": {nil, func(x *ir.Value, _, _ float64) *ir.Value {
+		return x.Mul(keepBetween(x.Times(1.0/6).Plus(0.5), 0, 1))
+	}},
+	"leakyrelu": {[]float64{0.01}, func(x *ir.Value, a, _ float64) *ir.Value {
+		return x.Min(x.Like(0)).Times(a).Add(x.Unary(abi.Relu))
+	}},
+	"thresholdedrelu": {[]float64{1}, func(x *ir.Value, a, _ float64) *ir.Value {
+		return x.Like(a).Less(x).Select(x, x.Like(0))
+	}},
+	"elu": {[]float64{1}, func(x *ir.Value, a, _ float64) *ir.Value {
+		return x.Min(x.Like(0)).Unary(abi.Exp).Plus(-1).Times(a).Add(x.Unary(abi.Relu))
+	}},
+	"softplus": {nil, func(x *ir.Value, _, _ float64) *ir.Value {
+		return x.Unary(abi.Abs).Unary(abi.Neg).Unary(abi.Exp).Plus(1).Unary(abi.Log).Add(x.Unary(abi.Relu))
+	}},
+}
+
+// take returns an activation with the next of the parameters that it needs.
+func (p *activationParameters) take(name string) activator {
+	named, ok := namedActivations[strings.ToLower(name)]
+	if !ok {
+		ir.Unsupported("the activation %q", name)
+	}
+	var taken [2]float64
+	for i, fallback := range named.defaults {
+		if taken[i] = fallback; len(p[i]) > 0 {
+			taken[i], p[i] = p[i][0], p[i][1:]
+		}
+	}
+	return func(x *ir.Value) *ir.Value { return named.apply(x, taken[0], taken[1]) }
+}
+
+func keepBetween(x *ir.Value, low, high float64) *ir.Value {
+	return x.Max(x.Like(low)).Min(x.Like(high))
+}
