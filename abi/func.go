@@ -21,7 +21,16 @@ const (
 	Erf        Func = "erf"
 	Sin        Func = "sin"
 	Cos        Func = "cos"
+	Tan        Func = "tan"
+	Asin       Func = "asin"
+	Acos       Func = "acos"
+	Atan       Func = "atan"
+	Sinh       Func = "sinh"
+	Cosh       Func = "cosh"
 	Tanh       Func = "tanh"
+	Asinh      Func = "asinh"
+	Acosh      Func = "acosh"
+	Atanh      Func = "atanh"
 	Relu       Func = "relu" // passes NaN on
 	Sigmoid    Func = "sigmoid"
 	Silu       Func = "silu"      // x·sigmoid(x)
@@ -43,6 +52,8 @@ const (
 	And Func = "and" // And, Or and Xor are logical for Bool, bitwise for integers
 	Or  Func = "or"
 	Xor Func = "xor"
+	Shl Func = "shl" // Shl and Shr shift unsigned integers; by their width or more, to 0
+	Shr Func = "shr"
 )
 
 // Predicates, for [Compare].

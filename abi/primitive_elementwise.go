@@ -4,7 +4,7 @@ package abi
 // strides. The output may be the very memory of a dense input of the same width,
 // an input of the epilogue included.
 
-func init() { define(Unary{}, Binary{}, Compare{}, Select{}, Cast{}) }
+func init() { define(Unary{}, Binary{}, Compare{}, Select{}, Cast{}, Bitcast{}) }
 
 // Unary computes Func(x). It may have an epilogue.
 type Unary struct {
@@ -29,8 +29,13 @@ type Select struct{}
 // an integer wraps to fit; NaN and ±∞ become 0. Whatever is not zero is true.
 type Cast struct{}
 
+// Bitcast reads the bits of x as the output's dtype, which has the same width and
+// is not Bool.
+type Bitcast struct{}
+
 func (Unary) traits() Traits   { return Strided | InPlace | HasEpilogue }
 func (Binary) traits() Traits  { return Strided | InPlace | HasEpilogue }
 func (Compare) traits() Traits { return Strided | InPlace }
 func (Select) traits() Traits  { return Strided | InPlace }
 func (Cast) traits() Traits    { return Strided | InPlace }
+func (Bitcast) traits() Traits { return Strided | InPlace }

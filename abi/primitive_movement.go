@@ -2,7 +2,7 @@ package abi
 
 // The primitives that move or make elements. They serve every dtype of fixed width.
 
-func init() { define(Copy{}, Gather{}, GatherElements{}, Literal{}, Iota{}) }
+func init() { define(Copy{}, Gather{}, GatherElements{}, Scatter{}, Literal{}, Iota{}) }
 
 // Copy stores its input in its output. The two have the same dimensions, and
 // both have any strides, so it serves transpose, slice, expand, concat and pad.
@@ -22,6 +22,15 @@ type GatherElements struct {
 	Axis int `json:"axis"`
 }
 
+// Scatter takes (data, indices, updates) of one rank and any strides, and undoes
+// [GatherElements]. The output is data, but that each updates[i] in turn goes to i,
+// with indices[i] in place of i[Axis]. updates has the dimensions of indices.
+type Scatter struct {
+	Axis int `json:"axis"`
+	// Func, if set, is Add, Mul, Min or Max, and joins an update to what is there.
+	Func Func `json:"func,omitempty"`
+}
+
 // Literal has no input. It stores the node's parameters as Int64 elements.
 type Literal struct{}
 
@@ -31,5 +40,6 @@ type Iota struct{}
 func (Copy) traits() Traits           { return Strided }
 func (Gather) traits() Traits         { return 0 }
 func (GatherElements) traits() Traits { return 0 }
+func (Scatter) traits() Traits        { return Strided }
 func (Literal) traits() Traits        { return 0 }
 func (Iota) traits() Traits           { return 0 }

@@ -1,6 +1,6 @@
 package abi
 
-func init() { define(Reduce{}, Softmax{}, Normalize{}) }
+func init() { define(Reduce{}, Accumulate{}, ArgSort{}, Softmax{}, Normalize{}, DFT{}) }
 
 // Reduce folds the axes from First up to and including Last, which have size 1
 // in the output. Func is Add, Mul, Min, Max or Mean. Folding nothing gives the
@@ -9,6 +9,20 @@ type Reduce struct {
 	Func  Func `json:"func"`
 	First int  `json:"first"`
 	Last  int  `json:"last"`
+}
+
+// Accumulate folds along an axis and keeps every partial result: the output at i is
+// the fold of the elements up to and including i. Func is Add, Mul, Min or Max.
+type Accumulate struct {
+	Func Func `json:"func"`
+	Axis int  `json:"axis"`
+}
+
+// ArgSort gives the Int64 indices that would sort each row, along the last axis. An
+// output with shorter rows gets the first of them. Equal elements keep their order,
+// and NaN is the greatest.
+type ArgSort struct {
+	Descending bool `json:"descending,omitempty"`
 }
 
 // Softmax computes exp(x) / Σ exp(x) along the last axis.
@@ -22,6 +36,13 @@ type Normalize struct {
 	RMS bool `json:"rms,omitempty"`
 }
 
-func (Reduce) traits() Traits    { return 0 }
-func (Softmax) traits() Traits   { return 0 }
-func (Normalize) traits() Traits { return HasEpilogue }
+// DFT takes x […, N, 2], whose last axis is the real and the imaginary part, and
+// gives its discrete Fourier transform: y[k] = Σ x[j]·exp(−2πi·jk/N).
+type DFT struct{}
+
+func (Reduce) traits() Traits     { return 0 }
+func (Accumulate) traits() Traits { return 0 }
+func (ArgSort) traits() Traits    { return 0 }
+func (DFT) traits() Traits        { return 0 }
+func (Softmax) traits() Traits    { return 0 }
+func (Normalize) traits() Traits  { return HasEpilogue }

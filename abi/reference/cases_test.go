@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"testing"
@@ -13,7 +14,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 )
 
-// recorded is a line of testdata/cases.jsonl, which testdata/cases.py writes.
+// recorded is a line of testdata/NAME.jsonl, which testdata/NAME.py writes.
 type recorded struct {
 	Primitive  string
 	Attributes json.RawMessage
@@ -24,9 +25,17 @@ type recorded struct {
 }
 
 func TestAgainstPyTorchAndNumPy(t *testing.T) {
-	data, err := os.ReadFile("testdata/cases.jsonl")
+	files, err := filepath.Glob("testdata/*.jsonl")
 	if err != nil {
 		t.Fatal(err)
+	}
+	var data []byte
+	for _, file := range files {
+		lines, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		data = append(data, lines...)
 	}
 	covered := map[reflect.Type]bool{}
 	for i, line := range slices.Collect(bytes.Lines(data)) {

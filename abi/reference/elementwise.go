@@ -21,6 +21,9 @@ func init() {
 	define(byFamily(cast[float64], cast[int64], cast[uint64]), func(abi.Cast) signature {
 		return signature{inputs: alike(1), output: free}
 	})
+	define(copyElements[abi.Bitcast], func(abi.Bitcast) signature {
+		return signature{inputs: alike(1), output: sameWidth}
+	})
 }
 
 func unary[T number](p abi.Unary, call *abi.Call) error {

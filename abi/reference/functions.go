@@ -30,7 +30,16 @@ var unaries = functions{
 	abi.Erf:        {float: math.Erf},
 	abi.Sin:        {float: math.Sin},
 	abi.Cos:        {float: math.Cos},
+	abi.Tan:        {float: math.Tan},
+	abi.Asin:       {float: math.Asin},
+	abi.Acos:       {float: math.Acos},
+	abi.Atan:       {float: math.Atan},
+	abi.Sinh:       {float: math.Sinh},
+	abi.Cosh:       {float: math.Cosh},
 	abi.Tanh:       {float: math.Tanh},
+	abi.Asinh:      {float: math.Asinh},
+	abi.Acosh:      {float: math.Acosh},
+	abi.Atanh:      {float: math.Atanh},
 	abi.Sigmoid:    {float: sigmoid},
 	abi.Silu:       {float: func(x float64) float64 { return x * sigmoid(x) }},
 	abi.Gelu:       {float: gelu},
@@ -51,6 +60,8 @@ var binaries = functions{
 	abi.And: {nil, and[int64], and[uint64], and[uint64]},
 	abi.Or:  {nil, or[int64], or[uint64], or[uint64]},
 	abi.Xor: {nil, xor[int64], xor[uint64], xor[uint64]},
+	abi.Shl: {unsigned: func(a, b uint64) uint64 { return a << b }},
+	abi.Shr: {unsigned: func(a, b uint64) uint64 { return a >> b }},
 }
 
 // divisions fail if their second argument is the integer zero.

@@ -77,6 +77,10 @@ func readAt(view abi.View, places []int, codes []uint64) {
 func write(view abi.View, start int, codes []uint64) {
 	places := make([]int, len(codes), blockSize)
 	locate(view.Layout, start, places)
+	writeAt(view, places, codes)
+}
+
+func writeAt(view abi.View, places []int, codes []uint64) {
 	switch width := view.DType.Bits(); width {
 	case 64:
 		writeWords[uint64](view.Data, places, codes)

@@ -9,14 +9,14 @@ import (
 
 func init() {
 	indexed := signature{inputs: []abi.DType{shared, abi.Int64}, output: shared}
-	define(copyElements, func(abi.Copy) signature { return signature{inputs: alike(1), output: shared} })
+	define(copyElements[abi.Copy], func(abi.Copy) signature { return signature{inputs: alike(1), output: shared} })
 	define(gather, func(abi.Gather) signature { return indexed })
 	define(gatherElements, func(abi.GatherElements) signature { return indexed })
 	define(literal, func(abi.Literal) signature { return signature{output: abi.Int64} })
 	define(enumerate, func(abi.Iota) signature { return signature{output: abi.Int64} })
 }
 
-func copyElements(_ abi.Copy, call *abi.Call) error {
+func copyElements[P abi.Primitive](_ P, call *abi.Call) error {
 	move(call.Outputs[0], 0, call.Inputs[0], 0, call.Outputs[0].Len())
 	return nil
 }
@@ -24,8 +24,8 @@ func copyElements(_ abi.Copy, call *abi.Call) error {
 func gather(p abi.Gather, call *abi.Call) error {
 	data := call.Inputs[0]
 	outer, size, inner := split(data.Dims, p.Axis, p.Axis)
-	indices, err := loadIndices(call.Inputs[1], p.Axis, size)
-	if err != nil {
+	indices := loadAll[int64](call.Inputs[1])
+	if err := resolveIndices(indices, p.Axis, size); err != nil {
 		return err
 	}
 	for o := range outer {
@@ -37,41 +37,50 @@ func gather(p abi.Gather, call *abi.Call) error {
 }
 
 func gatherElements(p abi.GatherElements, call *abi.Call) error {
-	data, out := call.Inputs[0], call.Outputs[0]
-	indices, err := loadIndices(call.Inputs[1], p.Axis, data.Dims[p.Axis])
-	if err != nil {
-		return err
-	}
-	// firsts has what each element of the output would be if its index were 0.
-	firsts := abi.Layout{Offset: data.Offset, Dims: out.Dims, Strides: slices.Clone(data.Strides)}
-	firsts.Strides[p.Axis] = 0
 	var places [blockSize]int
 	var codes [blockSize]uint64
-	for start, n := range blocks(len(indices)) {
-		locate(firsts, start, places[:n])
-		for i := range n {
-			places[i] += int(indices[start+i]) * data.Strides[p.Axis]
+	for start, n := range blocks(call.Outputs[0].Len()) {
+		if err := locateIndexed(call.Inputs[0].Layout, p.Axis, call.Inputs[1], start, places[:n]); err != nil {
+			return err
 		}
-		readAt(data, places[:n], codes[:n])
-		write(out, start, codes[:n])
+		readAt(call.Inputs[0], places[:n], codes[:n])
+		write(call.Outputs[0], start, codes[:n])
 	}
 	return nil
 }
 
-// loadIndices returns indices into an axis of the given size, none negative.
-func loadIndices(view abi.View, axis, size int) ([]int64, error) {
-	indices, n := loadAll[int64](view), int64(size)
+// locateIndexed fills places, at most a block, with where the indices from start on
+// point to along an axis of data.
+func locateIndexed(data abi.Layout, axis int, indices abi.View, start int, places []int) error {
+	// firsts has where each would point if it were 0.
+	firsts := abi.Layout{Offset: data.Offset, Dims: indices.Dims, Strides: slices.Clone(data.Strides)}
+	firsts.Strides[axis] = 0
+	locate(firsts, start, places)
+	block := make([]int64, len(places), blockSize)
+	loadInto(block, indices, start)
+	if err := resolveIndices(block, axis, data.Dims[axis]); err != nil {
+		return err
+	}
+	for i, index := range block {
+		places[i] += int(index) * data.Strides[axis]
+	}
+	return nil
+}
+
+// resolveIndices checks indices into an axis of the given size, and leaves none negative.
+func resolveIndices(indices []int64, axis, size int) error {
+	n := int64(size)
 	for i, index := range indices {
 		switch {
 		case n == 0:
-			return nil, fmt.Errorf("index %d is out of range: axis %d is empty", index, axis)
+			return fmt.Errorf("index %d is out of range: axis %d is empty", index, axis)
 		case index < -n || index >= n:
-			return nil, fmt.Errorf("index %d is out of range: axis %d takes %d to %d", index, axis, -n, n-1)
+			return fmt.Errorf("index %d is out of range: axis %d takes %d to %d", index, axis, -n, n-1)
 		case index < 0:
 			indices[i] += n
 		}
 	}
-	return indices, nil
+	return nil
 }
 
 func literal(_ abi.Literal, call *abi.Call) error {

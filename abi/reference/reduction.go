@@ -11,12 +11,23 @@ func init() {
 	define(byFamily(reduce[float64], reduce[int64], reduce[uint64]), func(p abi.Reduce) signature {
 		return signature{inputs: alike(1), output: shared, function: p.Func, choices: reductions}
 	})
+	define(byFamily(accumulate[float64], accumulate[int64], accumulate[uint64]), func(p abi.Accumulate) signature {
+		return signature{inputs: alike(1), output: shared, function: p.Func, choices: folds}
+	})
 	define(softmax, func(abi.Softmax) signature {
 		return signature{inputs: alike(1), output: shared, accepts: abi.DType.IsFloat}
 	})
 	define(normalize, func(abi.Normalize) signature {
 		return signature{inputs: alike(1), output: shared, accepts: abi.DType.IsFloat}
 	})
+}
+
+// folds are the functions that can join any number of elements.
+var folds = functions{
+	abi.Add: binaries[abi.Add],
+	abi.Mul: binaries[abi.Mul],
+	abi.Min: binaries[abi.Min],
+	abi.Max: binaries[abi.Max],
 }
 
 // reductions has the function that each reduction folds with.
@@ -47,6 +58,21 @@ func reduce[T number](p abi.Reduce, call *abi.Call) error {
 			average(y, size)
 		}
 		store(call.Outputs[0], o*inner, y)
+	}
+	return nil
+}
+
+func accumulate[T number](p abi.Accumulate, call *abi.Call) error {
+	x := call.Inputs[0]
+	outer, size, inner := split(x.Dims, p.Axis, p.Axis)
+	fold, _ := folder[T](p.Func, x.DType)
+	slab := make([]T, size*inner)
+	for o := range outer {
+		loadInto(slab, x, o*len(slab))
+		for i := inner; i < len(slab); i++ {
+			slab[i] = fold(slab[i-inner], slab[i])
+		}
+		store(call.Outputs[0], o*len(slab), slab)
 	}
 	return nil
 }

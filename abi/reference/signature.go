@@ -9,7 +9,7 @@ import (
 
 // signature says which operands a primitive takes.
 type signature struct {
-	// Each input, and the output, is a dtype, shared or free.
+	// Each input, and the output, is a dtype or a stand-in for one.
 	inputs []abi.DType
 	output abi.DType
 	// accepts tests the shared dtype. If it is nil, any of fixed width will do.
@@ -21,8 +21,9 @@ type signature struct {
 
 // Stand-ins for a dtype in a signature.
 const (
-	shared abi.DType = 255 - iota // one dtype, wherever it appears
-	free                          // any dtype
+	shared    abi.DType = 255 - iota // one dtype, wherever it appears
+	free                             // any dtype
+	sameWidth                        // any numeric dtype as wide as the shared one
 )
 
 // alike returns n inputs of the shared dtype.
@@ -51,6 +52,10 @@ func (s signature) check(node *abi.Node, inputs, outputs []abi.DType) error {
 		case got.Bits() == 0:
 			return undefined(name, got)
 		case got == want || want == free:
+		case want == sameWidth:
+			if got.Bits() != common.Bits() || !isNumeric(got) {
+				return fmt.Errorf("the output of %s must be a number as wide as %s, not %s", name, common, got)
+			}
 		case i < len(inputs):
 			return fmt.Errorf("input %d of %s must be %s, not %s", i, name, want, got)
 		default:

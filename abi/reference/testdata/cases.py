@@ -175,5 +175,38 @@ def windows():
         case("Pool", [x], y.movedim(1, -1), [1, 0, 1, 0], func="mean", dilations=[1, 1], count_padding=count, **geometry)
 
 
-for family in [elementwise, casts, movement, reductions, products, windows]:
-    family()
+def rarities():
+    x = np.array([NAN, -3.5, -0.7, 0, 1e-5, 0.5, 1.5, 30], np.float32)
+    for name in "tan asin acos atan sinh cosh asinh acosh atanh".split():
+        case("Unary", [x], getattr(torch, name)(wide(x)), func=name)
+    a, b = pairs([0, 1, 7, 8, 201], np.uint8)
+    case("Binary", [a, b], a << b, func="shl")
+    case("Binary", [a, b], a >> b, func="shr")
+    case("Bitcast", [x], x.view(np.int32))
+    for shape in [(2, 1), (2, 8), (3, 7), (1, 12)]:
+        x = normal(*shape, 2)
+        case("DFT", [x], torch.view_as_real(torch.fft.fft(torch.view_as_complex(wide(x)))))
+
+
+def orders():
+    x = normal(2, 3, 4)
+    for axis in range(3):
+        case("Accumulate", [x], wide(x).cumsum(axis), func="add", axis=axis)
+        indices, updates = random.integers(0, 2, (2, 2, 3)), normal(2, 2, 3)
+        inputs = [x, indices - x.shape[axis] * (indices == 1), updates]
+        arguments = axis, torch.from_numpy(indices), wide(updates)
+        case("Scatter", inputs, wide(x).scatter(*arguments), axis=axis)
+        case("Scatter", inputs, wide(x).scatter_reduce(*arguments, "amax"), axis=axis, func="max")
+    x = random.integers(-9, 9, (2, 40), np.int8)
+    case("Accumulate", [x], x.cumprod(1, np.int8), func="mul", axis=1)
+    case("Scatter", [x[0], x[0] % 3 + np.int64(0), x[1]], x[0] + np.bincount(x[0] % 3, x[1], 40).astype(np.int8), func="add")
+    for data in [x, np.where(x == 3, NAN, x).astype(np.float32)]:
+        for descending in [False, True]:
+            order = wide(data).argsort(stable=True, descending=descending).numpy()
+            for k in [1, 5, 40]:
+                case("ArgSort", [data], order[:, :k], descending=descending)
+
+
+if __name__ == "__main__":
+    for family in [elementwise, casts, movement, reductions, products, windows, rarities, orders]:
+        family()
