@@ -1,6 +1,8 @@
 package operators
 
 import (
+	"math"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 )
@@ -11,7 +13,21 @@ func init() {
 	define("Tanh", unary(abi.Tanh))
 	define("Gelu", gelu, "approximate")
 	define("Clip", clip, "min", "max")
-	define("Softmax", softmax, "axis")
+	define("LeakyRelu", leakyRelu, "alpha")
+	define("PRelu", parametricRelu)
+	define("ThresholdedRelu", thresholdedRelu, "alpha")
+	define("Shrink", formula(shrink), "bias", "lambd")
+	define("HardSigmoid", formula(func(n *node, x *ir.Value) *ir.Value {
+		return hardSigmoidOf(x, n.Float("alpha", 0.2), n.Float("beta", 0.5))
+	}), "alpha", "beta")
+	define("HardSwish", formula(func(_ *node, x *ir.Value) *ir.Value { return hardSigmoidOf(x, 1.0/6, 0.5).Mul(x) }))
+	define("Elu", formula(func(n *node, x *ir.Value) *ir.Value { return eluOf(x, n.Float("alpha", 1)) }), "alpha")
+	define("Selu", formula(selu), "alpha", "gamma")
+	define("Celu", formula(celu), "alpha")
+	define("Softsign", formula(func(_ *node, x *ir.Value) *ir.Value { return softsignOf(x) }))
+	define("Softplus", formula(func(_ *node, x *ir.Value) *ir.Value { return softplusOf(x) }))
+	define("Mish", formula(mish))
+	define("Swish", formula(swish), "alpha")
 }
 
 func gelu(n *node) *ir.Value {
@@ -23,33 +39,84 @@ func gelu(n *node) *ir.Value {
 
 func clip(n *node) *ir.Value {
 	y := n.In(0)
-	bound := func(attribute string, input int) *ir.Value {
-		if n.Has(attribute) {
-			return y.Like(n.Float(attribute, 0))
+	bound := func(attribute string, input int, fallback float64) *ir.Value {
+		if n.Has(attribute) || n.Opset < 11 && y.DType.IsFloat() {
+			return y.Like(n.Float(attribute, fallback))
 		}
 		if n.Given(input) {
 			return n.In(input).Reshape()
 		}
 		return nil
 	}
-	if low := bound("min", 1); low != nil {
+	if low := bound("min", 1, -math.MaxFloat32); low != nil {
 		y = y.Max(low)
 	}
-	if high := bound("max", 2); high != nil {
+	if high := bound("max", 2, math.MaxFloat32); high != nil {
 		y = y.Min(high)
 	}
 	return y
 }
 
-func softmax(n *node) *ir.Value { return alongAxis(n, (*ir.Value).Softmax) }
+func leakyRelu(n *node) *ir.Value { return leakyReluOf(n.In(0), n.Float("alpha", 0.01)) }
 
-// alongAxis applies one of the softmax family. Before opset 13 they worked on all
-// the axes from the given one on, as if those were one.
-func alongAxis(n *node, f func(x *ir.Value, axis int) *ir.Value) *ir.Value {
-	x := n.In(0)
-	if n.Opset >= 13 {
-		return f(x, n.Int("axis", -1))
+func leakyReluOf(x *ir.Value, alpha float64) *ir.Value {
+	if alpha > 0 && alpha <= 1 {
+		return x.Times(alpha).Max(x)
 	}
-	axis := x.Axis(n.Int("axis", 1))
-	return f(mergeFrom(x, axis), axis).Reshape(x.Shape...)
+	return sloped(x, x.Like(alpha))
+}
+
+func parametricRelu(n *node) *ir.Value { return sloped(n.In(0), n.In(1).Expand(n.In(0).Shape...)) }
+
+// sloped multiplies the negative elements by a slope. It needs no Select, so it fuses.
+func sloped(x, slope *ir.Value) *ir.Value { return x.Min(x.Like(0)).Mul(slope).Add(x.Unary(abi.Relu)) }
+
+func thresholdedRelu(n *node) *ir.Value {
+	x := n.In(0)
+	return x.Like(n.Float("alpha", 1)).Less(x).Select(x, x.Like(0))
+}
+
+func shrink(n *node, x *ir.Value) *ir.Value {
+	bias, limit := n.Float("bias", 0), n.Float("lambd", 0.5)
+	return x.Less(x.Like(-limit)).Select(x.Plus(bias), x.Like(limit).Less(x).Select(x.Plus(-bias), x.Like(0)))
+}
+
+func hardSigmoidOf(x *ir.Value, alpha, beta float64) *ir.Value {
+	return x.Times(alpha).Plus(beta).Max(x.Like(0)).Min(x.Like(1))
+}
+
+func eluOf(x *ir.Value, alpha float64) *ir.Value {
+	return expMinusOne(x.Min(x.Like(0))).Times(alpha).Add(x.Unary(abi.Relu))
+}
+
+func selu(n *node, x *ir.Value) *ir.Value {
+	return eluOf(x, n.Float("alpha", 1.6732632)).Times(n.Float("gamma", 1.050701))
+}
+
+func celu(n *node, x *ir.Value) *ir.Value {
+	alpha := n.Float("alpha", 1)
+	return expMinusOne(x.Min(x.Like(0)).Div(x.Like(alpha))).Times(alpha).Add(x.Unary(abi.Relu))
+}
+
+func expMinusOne(x *ir.Value) *ir.Value { return x.Unary(abi.Exp).Plus(-1) }
+
+func softsignOf(x *ir.Value) *ir.Value { return x.Div(x.Unary(abi.Abs).Plus(1)) }
+
+// softplusOf is log(1 + eˣ), in a form that neither overflows nor loses a small eˣ.
+func softplusOf(x *ir.Value) *ir.Value {
+	small := x.Unary(abi.Abs).Unary(abi.Neg).Unary(abi.Exp)
+	sum := small.Plus(1)
+	lost := small.Sub(sum.Plus(-1))
+	return sum.Unary(abi.Log).Add(lost.Div(sum)).Add(x.Unary(abi.Relu))
+}
+
+// mish uses tanh(log(1 + e)) = w / (w + 2), where w = e·(e + 2). Beyond x = 20 that is 1.
+func mish(_ *node, x *ir.Value) *ir.Value {
+	e := x.Min(x.Like(20)).Unary(abi.Exp)
+	w := e.Plus(2).Mul(e)
+	return w.Div(w.Plus(2)).Mul(x)
+}
+
+func swish(n *node, x *ir.Value) *ir.Value {
+	return x.Times(n.Float("alpha", 1)).Unary(abi.Sigmoid).Mul(x)
 }

@@ -9,7 +9,8 @@ func init() {
 	for name, f := range map[string]abi.Func{
 		"Neg": abi.Neg, "Abs": abi.Abs, "Sign": abi.Sign, "Floor": abi.Floor, "Ceil": abi.Ceil, "Round": abi.Round,
 		"Sqrt": abi.Sqrt, "Reciprocal": abi.Reciprocal, "Exp": abi.Exp, "Log": abi.Log, "Erf": abi.Erf,
-		"Sin": abi.Sin, "Cos": abi.Cos,
+		"Sin": abi.Sin, "Cos": abi.Cos, "Tan": abi.Tan, "Asin": abi.Asin, "Acos": abi.Acos, "Atan": abi.Atan,
+		"Sinh": abi.Sinh, "Cosh": abi.Cosh, "Asinh": abi.Asinh, "Acosh": abi.Acosh, "Atanh": abi.Atanh,
 	} {
 		define(name, unary(f))
 	}
@@ -39,8 +40,12 @@ func folded(f abi.Func) func(*node) *ir.Value {
 }
 
 func mean(n *node) *ir.Value {
-	sum := folded(abi.Add)(n)
-	return sum.Div(sum.Like(float64(n.NumInputs())))
+	ir.SameDType(n.Inputs()...)
+	sum := working(n.In(0))
+	for _, x := range n.Inputs()[1:] {
+		sum = sum.Add(working(x))
+	}
+	return sum.Div(sum.Like(float64(n.NumInputs()))).Cast(n.In(0).DType)
 }
 
 func mod(n *node) *ir.Value {
@@ -59,8 +64,15 @@ func pow(n *node) *ir.Value {
 		}
 		return y.Expand(ir.BroadcastShapes(x.Shape, exponent.Shape)...)
 	}
-	if x.DType.IsInteger() && exponent.DType.IsFloat() {
-		return x.Cast(abi.Float64).Binary(abi.Pow, exponent.Cast(abi.Float64)).Cast(x.DType)
+	base := x
+	switch {
+	case x.DType == exponent.DType:
+	case x.DType.IsInteger() && exponent.DType.IsInteger():
+		base = x.Cast(abi.Int64)
+	case exponent.DType.IsInteger(): // an odd one must stay odd
+		base = x.Cast(abi.Float64)
+	default:
+		base = working(x)
 	}
-	return x.Binary(abi.Pow, exponent.Cast(x.DType))
+	return base.Binary(abi.Pow, exponent.Cast(base.DType)).Cast(x.DType)
 }

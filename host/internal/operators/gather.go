@@ -34,7 +34,7 @@ func rowIndices(data, tuples *ir.Value, batch int) (rows *ir.Value, axes int) {
 	for k, size := range data.Shape[batch : batch+depth] {
 		// Gathering from 0, 1, 2… wraps a negative index and checks its range.
 		index := g.Iota(size).Gather(0, tuples.Slice(-1, dim.Const(k), dim.One, 1).Squeeze(-1))
-		rows = rows.Mul(g.Literal(size).Reshape()).Add(index)
+		rows = rows.Mul(sizeAsScalar(g, size)).Add(index)
 	}
 	return rows.Expand(positions...), batch + depth
 }

@@ -11,7 +11,9 @@ import (
 func init() {
 	define("Constant", constant, "value", "sparse_value", "value_int", "value_ints", "value_float", "value_floats", "value_string", "value_strings")
 	define("ConstantOfShape", constantOfShape, "value")
-	define("Range", numberRange)
+	define("Range", numberRange, "stash_type")
+	define("EyeLike", eyeLike, "dtype", "k")
+	define("OneHot", oneHot, "axis")
 }
 
 func constant(n *node) *ir.Value {
@@ -45,16 +47,72 @@ func constantOfShape(n *node) *ir.Value {
 }
 
 func numberRange(n *node) *ir.Value {
-	start, step := n.In(0).Reshape(), n.In(2).Reshape()
-	var count dim.Expr
-	if start.DType.IsInteger() {
-		count = n.Expr(1).Sub(n.Expr(0)).CeilDiv(n.Expr(2))
-	} else {
-		steps := math.Ceil((n.StaticFloat(1) - n.StaticFloat(0)) / n.StaticFloat(2))
-		if !(steps <= abi.MaxElements) {
-			ir.Fail("a range from %v to %v in steps of %v has no end", n.StaticFloat(0), n.StaticFloat(1), n.StaticFloat(2))
-		}
-		count = dim.Const(int(max(steps, 0)))
+	ir.SameDType(n.Inputs()...)
+	start, step := summable(n.In(0).Reshape()), summable(n.In(2).Reshape())
+	return n.Iota(rangeLength(n).Max(dim.Zero)).Cast(start.DType).Mul(step).Add(start).Cast(n.In(0).DType)
+}
+
+func rangeLength(n *node) dim.Expr {
+	start, wholeStart := wholeInput(n, 0)
+	end, wholeEnd := wholeInput(n, 1)
+	step, wholeStep := wholeInput(n, 2)
+	if wholeStart && wholeEnd && wholeStep && !step.Is(dim.Zero) {
+		return end.Sub(start).CeilDiv(step)
 	}
-	return n.Iota(count.Max(dim.Zero)).Cast(start.DType).Mul(step).Add(start)
+	steps := math.Ceil((n.StaticFloat(1) - n.StaticFloat(0)) / n.StaticFloat(2))
+	if !(steps <= abi.MaxElements) || n.StaticFloat(2) == 0 {
+		ir.Fail("a range from %v to %v in steps of %v has no end", n.StaticFloat(0), n.StaticFloat(1), n.StaticFloat(2))
+	}
+	return dim.Const(int(max(steps, 0)))
+}
+
+// wholeInput returns an input of one element as an expression, if it is an integer
+// or a float that is known to hold one. Exporters cast sizes to floats.
+func wholeInput(n *node, i int) (dim.Expr, bool) {
+	const exact = 1 << 24 // in a float32
+	v := n.In(i)
+	if v.DType.IsInteger() {
+		return n.Expr(i), true
+	}
+	if x, ok := v.Uniform(); ok && x == math.Trunc(x) && math.Abs(x) < exact {
+		return dim.Const(int(x)), true
+	}
+	if cast := v.Base(); cast.Op == (abi.Cast{}) && cast.Inputs[0].DType.IsInteger() && v.DType.Bits() >= 32 {
+		if e, ok := cast.Inputs[0].Elements(); ok && len(e) == 1 && e[0].Less(dim.Const(exact)) && dim.Const(-exact).Less(e[0]) {
+			return e[0], true
+		}
+	}
+	return dim.Zero, false
+}
+
+func eyeLike(n *node) *ir.Value {
+	x := n.In(0)
+	if x.Rank() != 2 {
+		ir.Fail("expected a matrix, got %v", x)
+	}
+	return diagonalNumbers(x).Equal(n.Ints(n.Int("k", 0))).Cast(n.DType("dtype", x.DType))
+}
+
+func oneHot(n *node) *ir.Value {
+	indices, values := n.In(0).Cast(abi.Int64), n.In(2)
+	depth, whole := wholeInput(n, 1)
+	if !whole {
+		depth = truncatedInput(n, 1)
+	}
+	if depth.Less(dim.One) || values.Rank() != 1 || !values.Len().Is(dim.Const(2)) {
+		ir.Fail("expected a positive depth and two values, got %v and %v", depth, values)
+	}
+	if n.Opset >= 11 {
+		indices = indices.Less(indices.Like(0)).Select(indices.Add(sizeAsScalar(n.Graph, depth)), indices)
+	}
+	hot := indices.Unsqueeze(-1).Equal(n.Iota(depth)).MoveAxis(-1, n.Int("axis", -1))
+	return hot.Select(values.Gather(0, indices.Like(1)), values.Gather(0, indices.Like(0)))
+}
+
+func truncatedInput(n *node, i int) dim.Expr {
+	x := n.StaticFloat(i)
+	if !(math.Abs(x) <= abi.MaxElements) {
+		ir.Fail("expected a size as input %d, got %v", i, x)
+	}
+	return dim.Const(int(x))
 }

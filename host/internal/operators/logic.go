@@ -1,6 +1,8 @@
 package operators
 
 import (
+	"math"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 )
@@ -10,12 +12,18 @@ func init() {
 	define("And", folded(abi.And))
 	define("Or", folded(abi.Or))
 	define("Xor", folded(abi.Xor))
+	define("BitwiseNot", unary(abi.Not))
+	define("BitwiseAnd", folded(abi.And))
+	define("BitwiseOr", folded(abi.Or))
+	define("BitwiseXor", folded(abi.Xor))
+	define("BitShift", bitShift, "direction")
 	define("Equal", comparison(abi.Equal, 0, 1))
 	define("Less", comparison(abi.Less, 0, 1))
 	define("LessOrEqual", comparison(abi.LessEqual, 0, 1))
 	define("Greater", comparison(abi.Less, 1, 0))
 	define("GreaterOrEqual", comparison(abi.LessEqual, 1, 0))
 	define("IsNaN", func(n *node) *ir.Value { return isNaN(n.In(0)) })
+	define("IsInf", isInf, "detect_negative", "detect_positive")
 	define("Where", func(n *node) *ir.Value { return n.In(0).Select(n.In(1), n.In(2)) })
 }
 
@@ -24,3 +32,23 @@ func comparison(f abi.Func, left, right int) func(*node) *ir.Value {
 }
 
 func isNaN(x *ir.Value) *ir.Value { return x.Equal(x).Unary(abi.Not) }
+
+func isInf(n *node) *ir.Value {
+	x := working(n.In(0)) // some narrow floats have no ∞ to compare with
+	switch negative, positive := n.Flag("detect_negative", true), n.Flag("detect_positive", true); {
+	case negative && positive:
+		x = x.Unary(abi.Abs)
+	case negative:
+		x = x.Unary(abi.Neg)
+	case !positive:
+		return n.Scalar(abi.Bool, 0).Expand(x.Shape...)
+	}
+	return x.Equal(x.Like(math.Inf(1)))
+}
+
+func bitShift(n *node) *ir.Value {
+	if n.Require("direction"); n.Choice("direction", "LEFT", "RIGHT") == "LEFT" {
+		return n.In(0).Binary(abi.Shl, n.In(1))
+	}
+	return n.In(0).Binary(abi.Shr, n.In(1))
+}

@@ -38,6 +38,9 @@ func split(n *node) []*ir.Value {
 	if n.Given(1) {
 		lengths = n.Exprs(1)
 	}
+	if parts := n.Int("num_outputs", n.NumOutputs()); parts != n.NumOutputs() {
+		ir.Fail("it has %d outputs, and num_outputs is %d", n.NumOutputs(), parts)
+	}
 	if len(lengths) == 0 { // equal parts, the last of which may be short
 		left, part := x.Dim(axis), x.Dim(axis).CeilDiv(dim.Const(n.NumOutputs()))
 		for range n.NumOutputs() {
@@ -79,7 +82,7 @@ func slice(n *node) *ir.Value {
 		ir.Fail("the starts %v, ends %v, axes %v and steps %v do not make a slice", starts, ends, axes, steps)
 	}
 	y := n.In(0)
-	for i, axis := range axes {
+	for i, axis := range distinctAxes(y, axes) {
 		y = sliceAxis(y, axis, starts[i], ends[i], steps[i])
 	}
 	return y

@@ -13,7 +13,7 @@ import (
 func init() {
 	define("Identity", func(n *node) []value.Value { return []value.Value{n.Value(0)} })
 	define("Shape", shape, "start", "end")
-	define("Size", func(n *node) *ir.Value { return n.Literal(n.In(0).Len()).Reshape() })
+	define("Size", func(n *node) *ir.Value { return sizeAsScalar(n.Graph, n.In(0).Len()) })
 	define("Reshape", reshape, "allowzero")
 	define("Flatten", flatten, "axis")
 	define("Squeeze", squeeze, "axes")
@@ -117,4 +117,25 @@ func sizes(n *node, input int) []dim.Expr {
 // mergeFrom makes one axis of all those from the given one on.
 func mergeFrom(x *ir.Value, axis int) *ir.Value {
 	return x.Reshape(append(slices.Clone(x.Shape[:axis]), dim.Product(x.Shape[axis:]))...)
+}
+
+// distinctAxes counts axes of x from the start, and fails if one comes twice.
+func distinctAxes(x *ir.Value, axes []int) []int {
+	var resolved []int
+	for _, axis := range axes {
+		if slices.Contains(resolved, x.Axis(axis)) {
+			ir.Fail("the axes %v name one axis of %v twice", axes, x)
+		}
+		resolved = append(resolved, x.Axis(axis))
+	}
+	return resolved
+}
+
+// sizeAsScalar returns a size as an Int64 tensor of rank 0.
+func sizeAsScalar(g *ir.Graph, size dim.Expr) *ir.Value { return g.Literal(size).Reshape() }
+
+// positionsAlong returns each element's index along an axis, to broadcast against x.
+func positionsAlong(x *ir.Value, axis int) *ir.Value {
+	ones := slices.Repeat([]dim.Expr{dim.One}, x.Rank()-x.Axis(axis))
+	return x.Graph.Iota(x.Dim(axis)).Reshape(ir.With(ones, 0, x.Dim(axis))...)
 }
