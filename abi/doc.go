@@ -29,4 +29,8 @@ type Description struct {
 	// ScratchBytes is the working memory that the device holds apart from its
 	// arenas and its programs, whatever it runs.
 	ScratchBytes int
+	// Paced promises that every job reports progress at least once a second. The
+	// host then takes a job that computes in silence for an endless loop. Otherwise
+	// it takes it for a long kernel.
+	Paced bool
 }

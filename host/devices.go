@@ -1,14 +1,13 @@
 package host
 
 import (
+	"context"
 	"fmt"
 	"maps"
-	"os"
-	"os/exec"
 	"runtime"
 	"slices"
-	"strings"
 
+	"github.com/tenon-runtime/tenon/host/internal/discover"
 	"github.com/tenon-runtime/tenon/host/internal/supervisor"
 	"github.com/tenon-runtime/tenon/internal/client"
 )
@@ -16,45 +15,67 @@ import (
 const defaultDevice = "cpu"
 
 func (h *Host) newDevices() map[string]*supervisor.Device {
-	configs := map[string]DeviceConfig{defaultDevice: {}}
-	maps.Copy(configs, h.config.Devices)
-	devices := map[string]*supervisor.Device{}
-	for name, config := range configs {
-		streams := config.Streams
-		if streams == 0 {
-			streams = min(max(runtime.GOMAXPROCS(0)+2, 4), 16)
-		}
-		devices[name] = supervisor.New(name, streams, h.engine.Budget, func() (client.Launch, error) {
-			launch, err := executableOf(config)
-			launch.Name, launch.Threads, launch.Options, launch.Logger = name, config.Threads, config.Options, h.config.Logger
-			return launch, err
-		})
+	devices := map[string]*supervisor.Device{defaultDevice: h.newDevice(defaultDevice, DeviceConfig{})}
+	for name, config := range h.config.Devices {
+		devices[name] = h.newDevice(name, config)
 	}
 	return devices
 }
 
+func (h *Host) newDevice(name string, config DeviceConfig) *supervisor.Device {
+	streams := config.Streams
+	if streams == 0 {
+		streams = min(max(runtime.GOMAXPROCS(0)+2, 4), 16)
+	}
+	return supervisor.New(name, streams, h.engine.Budget, h.config.Logger, config.launch)
+}
+
+func (c DeviceConfig) launch() (l client.Launch, err error) {
+	if c.Plugin == "" {
+		l = ownExecutable("cpu")
+	} else if l, err = client.Executable(c.Plugin, c.Args); err != nil {
+		return l, err
+	}
+	l.Setenv(c.Env)
+	l.SHA256, l.Threads, l.Options = c.SHA256, c.Threads, c.Options
+	return l, nil
+}
+
+// checkDevice makes sure that a device exists. One that the config lacks may be on PATH.
 func (h *Host) checkDevice(name string) error {
-	if h.devices[name] == nil {
-		return fmt.Errorf("there is no device %q; the config has %q", name, slices.Sorted(maps.Keys(h.devices)))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch plugin, found := discover.Find(name); {
+	case h.devices[name] != nil:
+	case h.closed:
+		return ErrClosed
+	case found:
+		h.devices[name] = h.newDevice(name, DeviceConfig{Plugin: plugin})
+	default:
+		return fmt.Errorf("there is no device %q: the config has %q, and %q is not on PATH",
+			name, slices.Sorted(maps.Keys(h.devices)), discover.Prefix+name)
 	}
 	return nil
 }
 
-func executableOf(config DeviceConfig) (client.Launch, error) {
-	if config.Plugin == "" {
-		return ownExecutable("cpu"), nil
+// device returns a device that has passed checkDevice.
+func (h *Host) device(name string) *supervisor.Device {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.devices[name]
+}
+
+func (h *Host) allDevices() map[string]*supervisor.Device {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return maps.Clone(h.devices)
+}
+
+// StartDevice starts a device ahead of any model, or says why it cannot be used.
+func (h *Host) StartDevice(ctx context.Context, name string) error {
+	if err := h.checkDevice(name); err != nil {
+		return err
 	}
-	path, err := exec.LookPath(config.Plugin)
-	return client.Launch{Path: path, Args: []string{path}, Env: slices.DeleteFunc(os.Environ(), isPrivate)}, err
-}
-
-// forwarded are the prefixes of the variables that another's executable gets. The
-// rest may be secrets, such as HF_TOKEN.
-var forwarded = []string{
-	"PATH=", "HOME=", "TMPDIR=", "LANG=", "LC_", "XDG_", "LD_LIBRARY_PATH=", "CUDA_", "NVIDIA_",
-	"GODEBUG=", "GOMAXPROCS=", "GOTRACEBACK=", "TENON_DEVICE_",
-}
-
-func isPrivate(variable string) bool {
-	return !slices.ContainsFunc(forwarded, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+	_, err := h.device(name).Start(ctx)
+	return err
 }

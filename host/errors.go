@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host/internal/exec"
 	"github.com/tenon-runtime/tenon/host/internal/stream"
+	"github.com/tenon-runtime/tenon/host/internal/supervisor"
 	"github.com/tenon-runtime/tenon/internal/client"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
@@ -17,8 +18,11 @@ var (
 	ErrBadInput = exec.ErrBadInput
 	// ErrClosed is for a host or a model that has been closed.
 	ErrClosed = stream.ErrClosed
-	// ErrDeviceDied is for a run whose device's process ended. The next run starts another.
+	// ErrDeviceDied is for a load or a run whose device's process died on every attempt.
 	ErrDeviceDied = client.ErrDied
+	// ErrUnhealthy is for a load or a run that a device in a crash loop turned away.
+	// The host goes on restarting the device, so a later one may succeed.
+	ErrUnhealthy = supervisor.ErrUnhealthy
 )
 
 // MemoryError is for a load or a run that can never fit in [Limits.Memory]. Its

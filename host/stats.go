@@ -15,7 +15,8 @@ type Stats struct {
 }
 
 // DeviceStats describes a device: its Detail, the PID of its process, the Calls that
-// were made to it over gRPC, its Restarts and its Streams.
+// were made to it over gRPC, its Restarts, whether it is Unhealthy, its LastFailure
+// and its Streams.
 type DeviceStats = supervisor.Stats
 
 // StreamStats counts a device's streams: their Bound, those that are Lent and Idle,
@@ -26,7 +27,7 @@ type StreamStats = stream.Stats
 // Stats returns the host's counts. It starts no device.
 func (h *Host) Stats() Stats {
 	s := Stats{Devices: map[string]DeviceStats{}, WeightBytes: h.engine.Weights.Bytes(), LimitedBytes: h.engine.Budget.Used()}
-	for name, device := range h.devices {
+	for name, device := range h.allDevices() {
 		s.Devices[name] = device.Stats()
 	}
 	return s

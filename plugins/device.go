@@ -67,8 +67,8 @@ type Monitor interface {
 	// Cancelled reports whether the host has lost interest, in which case Run
 	// should soon return [ErrCancelled]. It costs one load.
 	Cancelled() bool
-	// Advance tells the host that the job is moving, so that it does not take a
-	// long job for a frozen one.
+	// Advance tells the host that the job is moving. The host takes a job that neither
+	// computes nor calls this for two seconds to be hung, and restarts the device.
 	Advance()
 }
 
@@ -81,4 +81,7 @@ type Settings struct {
 	Threads int
 	// Options are the device's own settings. It should refuse one it does not know.
 	Options map[string]string
+	// Advance is [Monitor.Advance] for the methods of [Device]. The host takes one
+	// that neither computes nor calls this for two seconds to be hung.
+	Advance func()
 }

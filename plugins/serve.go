@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
 
@@ -16,6 +17,8 @@ import (
 // Serve makes this process a device plugin, and exits when the host is done with
 // it or dies. open is called once. Its error tells the user why the device cannot
 // be used, so it should say what to do.
+//
+// What the process prints, and what it logs with package slog, goes to the host's logger.
 func Serve(open func(Settings) (Device, error)) {
 	if os.Getenv(protocol.Handshake.MagicCookieKey) != protocol.Handshake.MagicCookieValue {
 		fmt.Fprintln(os.Stderr, "This is a device plugin, which Tenon starts by itself. Name it in the config:\n\n"+
@@ -27,7 +30,13 @@ func Serve(open func(Settings) (Device, error)) {
 		fmt.Fprintln(os.Stderr, "the host passed no socket for segments:", err)
 		os.Exit(1)
 	}
-	s := newService(open)
+	stdout, stderr := os.Stdout, os.Stderr
+	slog.SetDefault(slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	s := newService(func(settings Settings) (Device, error) {
+		// go-plugin has sent these through gRPC, which loses the last words before a crash.
+		os.Stdout, os.Stderr = stdout, stderr
+		return open(settings)
+	})
 	go func() {
 		s.segments.receive(socket)
 		os.Exit(1) // the host is gone, and nothing else would end this process

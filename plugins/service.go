@@ -1,9 +1,11 @@
 package plugins
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"google.golang.org/grpc"
@@ -36,8 +38,13 @@ func (s *service) requireOpen(ctx context.Context, request any, call *grpc.Unary
 	return handle(ctx, request)
 }
 
-func (s *service) Open(_ context.Context, settings *devicepb.Settings) (*devicepb.Empty, error) {
-	device, err := s.open(Settings{Threads: int(settings.Threads), Options: settings.Options})
+func (s *service) Open(ctx context.Context, settings *devicepb.Settings) (*devicepb.Empty, error) {
+	pulse, err := s.startPulse(ctx, abi.SegmentID(settings.Pulse))
+	if err != nil {
+		return nil, err
+	}
+	advance := func() { pulse.Progress.Add(1) }
+	device, err := s.open(Settings{Threads: int(settings.Threads), Options: settings.Options, Advance: advance})
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +55,7 @@ func (s *service) Open(_ context.Context, settings *devicepb.Settings) (*devicep
 
 func (s *service) Describe(context.Context, *devicepb.Empty) (*devicepb.Description, error) {
 	d := s.device.Describe()
-	return &devicepb.Description{Name: d.Name, Detail: d.Detail, ScratchBytes: uint64(d.ScratchBytes)}, nil
+	return &devicepb.Description{Name: d.Name, Detail: d.Detail, ScratchBytes: uint64(d.ScratchBytes), Paced: d.Paced}, nil
 }
 
 func (s *service) Supports(_ context.Context, program *devicepb.Program) (*devicepb.Verdicts, error) {
@@ -59,7 +66,7 @@ func (s *service) Supports(_ context.Context, program *devicepb.Program) (*devic
 			err = s.device.Supports(&node)
 		}
 		if err != nil {
-			refusals[i] = err.Error()
+			refusals[i] = cmp.Or(strings.ToValidUTF8(err.Error(), "\uFFFD"), "refused")
 		}
 	}
 	return &devicepb.Verdicts{Refusals: refusals}, nil

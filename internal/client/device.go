@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -25,11 +24,11 @@ import (
 	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
-// ErrDied is wrapped by every error that comes of a device's process having ended.
-var ErrDied = errors.New("the device's process died")
-
-// shutdownGrace is how long a plugin has to exit by itself.
-const shutdownGrace = 2 * time.Second
+const (
+	// shutdownGrace is how long a plugin has to exit by itself.
+	shutdownGrace = 2 * time.Second
+	maxReply      = 64 << 20
+)
 
 // Device is one plugin process. It is safe for concurrent use.
 type Device struct {
@@ -37,7 +36,6 @@ type Device struct {
 	process *process
 	plugin  *plugin.Client
 	rpc     devicepb.DeviceClient
-	calls   atomic.Int64
 	// life ends, with the cause, once the process has been reaped and so can no
 	// longer touch shared memory.
 	life context.Context
@@ -45,50 +43,56 @@ type Device struct {
 
 	lastProgram atomic.Uint64
 
+	// These are what the watchdog goes by.
+	pulse          *shm.Segment
+	opened, paced  atomic.Bool
+	calls, answers atomic.Int64
+	streams        sync.Map // the set of *Stream
+
 	attaching sync.Mutex // a descriptor and its Attach call go as a pair
 	socket    *net.UnixConn
 	attached  sync.Map // the set of *shm.Segment
 }
 
-func newDevice(name string, socket *net.UnixConn, p *process) *Device {
-	d := &Device{name: name, socket: socket, process: p}
+func newDevice(name string, socket *net.UnixConn, pulse *shm.Segment, p *process) *Device {
+	d := &Device{name: name, socket: socket, pulse: pulse, process: p}
 	d.life, d.end = context.WithCancelCause(context.Background())
 	return d
 }
 
-func (d *Device) watch() {
-	<-d.process.exited
-	d.end(fmt.Errorf("device %s: %w: %s", d.name, ErrDied, d.process.obituary()))
-}
-
 // intercept counts calls, and turns gRPC's errors into the device's own words.
 func (d *Device) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-	err := invoke(ctx, method, request, reply, conn, options...)
 	if ctx != d.life { // one of go-plugin's own calls
-		return err
+		return invoke(ctx, method, request, reply, conn, options...)
 	}
 	d.calls.Add(1)
+	err := invoke(ctx, method, request, reply, conn, append(options, grpc.MaxCallRecvMsgSize(maxReply))...)
+	d.answers.Add(1)
 	switch status.Code(err) {
 	case codes.OK:
 		return nil
 	case codes.Unavailable, codes.Canceled:
 		return d.lose()
 	}
-	return errors.New(status.Convert(err).Message())
+	return errors.New(printable(status.Convert(err).Message()))
 }
 
 // lose ends a process that can no longer be reached, and says how it ended.
 func (d *Device) lose() error {
 	select {
 	case <-d.life.Done():
-	case <-time.After(100 * time.Millisecond): // one that is exiting keeps its own status
-		d.Kill()
+	case <-time.After(500 * time.Millisecond): // one that is exiting keeps its own status
+		d.process.condemn(hang("it could not be reached"))
+		<-d.life.Done()
 	}
 	return d.Err()
 }
 
 // Err is nil while the process lives, and then says how it ended.
 func (d *Device) Err() error { return context.Cause(d.life) }
+
+// Done is closed when the process has been reaped.
+func (d *Device) Done() <-chan struct{} { return d.life.Done() }
 
 // PID is the process's ID.
 func (d *Device) PID() int { return d.process.cmd.Process.Pid }
@@ -99,7 +103,11 @@ func (d *Device) Calls() int64 { return d.calls.Load() }
 // Describe asks the device what it is.
 func (d *Device) Describe() (abi.Description, error) {
 	reply, err := d.rpc.Describe(d.life, &devicepb.Empty{})
-	return abi.Description{Name: reply.GetName(), Detail: reply.GetDetail(), ScratchBytes: reportedSize(reply.GetScratchBytes())}, err
+	d.paced.Store(reply.GetPaced())
+	return abi.Description{
+		Name: printable(reply.GetName()), Detail: printable(reply.GetDetail()),
+		ScratchBytes: reportedSize(reply.GetScratchBytes()), Paced: reply.GetPaced(),
+	}, err
 }
 
 // reportedSize keeps a plugin's figure from overflowing the host's sums.
@@ -116,7 +124,7 @@ func (d *Device) Attach(s *shm.Segment) error {
 		return nil
 	}
 	id := &devicepb.ID{Id: uint64(s.ID())}
-	if err := shm.Send(d.socket, binary.LittleEndian.AppendUint64(nil, id.Id), s); err != nil {
+	if d.send(s) != nil {
 		return d.lose()
 	}
 	if _, err := d.rpc.Attach(d.life, id); err != nil {
@@ -132,10 +140,15 @@ func (d *Device) Attach(s *shm.Segment) error {
 	return nil
 }
 
+// send passes a segment ahead of the call that names it.
+func (d *Device) send(s *shm.Segment) error {
+	return shm.Send(d.socket, binary.LittleEndian.AppendUint64(nil, uint64(s.ID())), s)
+}
+
 // Kill ends the process at once, and returns when it has been reaped.
 func (d *Device) Kill() {
-	if d.process.cmd.Process != nil {
-		_ = d.process.cmd.Process.Kill() // it may have exited already
+	if d.process.running.Load() {
+		d.process.kill()
 		<-d.life.Done()
 	}
 }
@@ -150,7 +163,9 @@ func (d *Device) Close() {
 
 	d.attaching.Lock()
 	defer d.attaching.Unlock()
-	d.socket.Close()
+	if d.socket.Close() == nil { // or else this is a second Close
+		d.pulse.Close()
+	}
 	for s := range d.attached.Range {
 		s.(*shm.Segment).Watch(d, nil)
 	}

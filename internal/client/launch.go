@@ -8,17 +8,21 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/go-plugin/runner"
 	"google.golang.org/grpc"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/internal/protocol"
 	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
 	"github.com/tenon-runtime/tenon/internal/shm"
 )
+
+// startLimit bounds a start, during which a device may wait for its driver in silence.
+const startLimit = time.Minute
 
 // Launch says how to start a device.
 type Launch struct {
@@ -28,14 +32,21 @@ type Launch struct {
 	Path      string
 	Args, Env []string
 	Dir       string
+	// SHA256, if not empty, is the digest in hexadecimal that the executable must have.
+	SHA256 string
 
 	Threads int
 	Options map[string]string
 	Logger  *slog.Logger
+	// Watchdog has the process killed if it freezes or hangs. Without it, that is the
+	// caller's job.
+	Watchdog bool
 }
 
 // Start starts a plugin and opens its device. ctx bounds only the start.
 func Start(ctx context.Context, launch Launch) (*Device, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("%s was not ready after %v", launch.Path, startLimit))
+	defer cancel()
 	d, err := start(ctx, launch)
 	if err != nil {
 		return nil, fmt.Errorf("device %s cannot start: %w", launch.Name, err)
@@ -44,24 +55,40 @@ func Start(ctx context.Context, launch Launch) (*Device, error) {
 }
 
 func start(ctx context.Context, launch Launch) (*Device, error) {
+	// Killing the child is the one way to end go-plugin's wait for the handshake.
+	starting, abandon := context.WithCancel(context.Background())
+	stop := context.AfterFunc(ctx, abandon)
+	defer stop()
 	socket, childSocket, err := shm.SocketPair()
 	if err != nil {
 		return nil, err
 	}
 	defer childSocket.Close()
-	// Killing the child is the one way to end go-plugin's wait for the handshake.
-	starting, abandon := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(starting, launch.Path)
 	cmd.Args, cmd.Env, cmd.Dir = launch.Args, launch.Env, launch.Dir
 	cmd.ExtraFiles = []*os.File{childSocket}
-	d := newDevice(launch.Name, socket, &process{
+	if launch.SHA256 != "" {
+		release, err := pin(cmd, launch.SHA256)
+		if err != nil {
+			socket.Close()
+			return nil, err
+		}
+		defer release()
+	}
+	pulse, err := shm.New(shm.PulseSize)
+	if err != nil {
+		socket.Close()
+		return nil, err
+	}
+	d := newDevice(launch.Name, socket, pulse, &process{
 		cmd:    cmd,
 		output: &output{log: launch.Logger.With("device", launch.Name)},
 		exited: make(chan struct{}),
 	})
-	stop := context.AfterFunc(ctx, abandon)
-	if err = d.connect(); err == nil {
-		_, err = d.rpc.Open(d.life, &devicepb.Settings{Threads: uint32(launch.Threads), Options: launch.Options})
+	if err = d.connect(launch.Watchdog); err == nil {
+		err = d.open(launch)
+	} else {
+		err = d.explainHandshake(launch.Path, err)
 	}
 	if !stop() {
 		err = context.Cause(ctx)
@@ -73,7 +100,16 @@ func start(ctx context.Context, launch Launch) (*Device, error) {
 	return d, nil
 }
 
-func (d *Device) connect() error {
+func (d *Device) open(launch Launch) error {
+	if d.send(d.pulse) != nil {
+		return d.lose()
+	}
+	_, err := d.rpc.Open(d.life, &devicepb.Settings{Threads: uint32(launch.Threads), Options: launch.Options, Pulse: uint64(d.pulse.ID())})
+	d.opened.Store(true)
+	return err
+}
+
+func (d *Device) connect(watchdog bool) error {
 	var socketDir string
 	d.plugin = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig:  protocol.Handshake,
@@ -81,15 +117,16 @@ func (d *Device) connect() error {
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		SkipHostEnv:      true,
 		Logger:           hclog.NewNullLogger(),
-		SyncStdout:       d.process.output,
-		SyncStderr:       d.process.output,
+		StartTimeout:     2 * startLimit,
+		SyncStdout:       &lineWriter{emit: d.process.output.add},
+		SyncStderr:       &lineWriter{emit: d.process.output.add},
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: socketParent()},
 		// The socket's path is removed below, so the connection must never be dropped.
 		GRPCDialOptions: []grpc.DialOption{grpc.WithIdleTimeout(0), grpc.WithUnaryInterceptor(d.intercept)},
 		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
 			socketDir = dir
 			d.process.cmd.Env = slices.Concat(d.process.cmd.Env, handshake.Env)
-			go d.watch()
+			go d.watch(watchdog)
 			return d.process, nil
 		},
 	})
@@ -97,7 +134,7 @@ func (d *Device) connect() error {
 	defer func() { os.RemoveAll(socketDir) }()
 	connection, err := d.plugin.Client()
 	if err != nil {
-		return d.explainHandshake(err)
+		return err
 	}
 	service, err := connection.Dispense(protocol.PluginName)
 	if err != nil {
@@ -115,14 +152,23 @@ func socketParent() string {
 	return "/tmp"
 }
 
-func (d *Device) explainHandshake(err error) error {
-	if d.process.cmd.Process == nil {
+func (d *Device) explainHandshake(path string, err error) error {
+	if !d.process.running.Load() {
 		return err
 	}
-	text := err.Error()
-	if strings.HasPrefix(text, "Unrecognized remote plugin message") || strings.HasPrefix(text, "plugin exited") {
-		<-d.process.exited
-		return errors.New(d.process.cmd.Path + " ended before its handshake: " + d.process.obituary())
+	const versions = "%s speaks version %d of the device protocol and this Tenon speaks version %d: upgrade %s"
+	switch version := d.process.version.Load(); {
+	case version == nil:
+	case *version > abi.ProtocolVersion:
+		return fmt.Errorf(versions, path, *version, abi.ProtocolVersion, "Tenon")
+	case *version < abi.ProtocolVersion:
+		return fmt.Errorf(versions, path, *version, abi.ProtocolVersion, "the plugin")
+	default:
+		return fmt.Errorf("%s: %w", printable(err.Error()), d.lose())
 	}
-	return err
+	if death := d.lose(); errors.Is(death, ErrKilled) {
+		return death
+	}
+	// This is no ErrDied, since starting it again would do no good.
+	return errors.New(path + " ended before its handshake: " + d.process.obituary())
 }

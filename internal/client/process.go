@@ -1,15 +1,14 @@
 package client
 
 import (
-	"bufio"
 	"context"
 	"io"
-	"os"
 	"os/exec"
 	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,63 +21,63 @@ type process struct {
 	// exited is closed, after status is set, when the child has been reaped.
 	exited chan struct{}
 	status error
+	// running is set once cmd has a process.
+	running atomic.Bool
+	// verdict is why the host killed the child, if it did.
+	verdict atomic.Pointer[error]
+	// version is the protocol version in the handshake, once that has come.
+	version atomic.Pointer[int]
 }
 
 // handshakeLine may follow text that lacked a newline.
-var handshakeLine = regexp.MustCompile(`1\|\d+\|(unix|tcp)\|[^|]+\|\w+.*`)
+var handshakeLine = regexp.MustCompile(`1\|(\d+)\|(?:unix|tcp)\|[^|]+\|\w+.*`)
 
 // Start starts the child from a thread that lives until it is reaped: the OS ties
 // the child's life to that thread, not to the process.
 func (p *process) Start(context.Context) error {
-	stdout, childStdout := io.Pipe()
-	p.cmd.Stdout, p.cmd.Stderr = childStdout, p.output
+	var handshake *io.PipeWriter
+	p.handshake, handshake = io.Pipe()
+	stdout := &lineWriter{emit: func(line string) { p.output.add(p.takeHandshake(line, handshake)) }}
+	stderr := &lineWriter{emit: p.output.add}
+	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
 	p.cmd.WaitDelay = 100 * time.Millisecond // a grandchild may keep the pipes open
 	p.cmd.SysProcAttr = childAttributes()
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
+		defer handshake.Close()
 		defer close(p.exited)
-		defer childStdout.Close()
 		p.status = p.cmd.Start()
+		p.running.Store(p.status == nil)
 		if started <- p.status; p.status == nil {
 			p.status = p.cmd.Wait()
+			killGroup(p.cmd.Process.Pid)
+			stdout.flush()
+			stderr.flush()
 		}
 	}()
-	var handshake *io.PipeWriter
-	p.handshake, handshake = io.Pipe()
-	go p.findHandshake(stdout, handshake)
 	return <-started
 }
 
-// findHandshake passes the handshake on, and logs whatever else the child prints.
-func (p *process) findHandshake(stdout io.Reader, handshake io.WriteCloser) {
-	defer handshake.Close()
-	lines := bufio.NewReader(stdout)
-	for {
-		line, err := lines.ReadString('\n')
-		if at := handshakeLine.FindStringIndex(line); at != nil {
-			_, _ = io.WriteString(p.output, line[:at[0]]+"\n")
-			_, _ = io.WriteString(handshake, line[at[0]:])
-			break
-		}
-		if _, _ = io.WriteString(p.output, line); err != nil {
-			break
-		}
+// takeHandshake passes the first handshake on, and returns the rest of the line.
+func (p *process) takeHandshake(line string, handshake io.Writer) string {
+	at := handshakeLine.FindStringSubmatchIndex(line)
+	if at == nil || p.version.Load() != nil {
+		return line
 	}
-	_, _ = io.Copy(p.output, lines)
+	version, _ := strconv.Atoi(line[at[2]:at[3]])
+	p.version.Store(&version)
+	_, _ = io.WriteString(handshake, line[at[0]:at[1]]+"\n") // go-plugin reads until it is closed
+	return line[:at[0]]
 }
 
-// obituary says how the child ended. It must have been reaped.
-func (p *process) obituary() string {
-	text := "exit status 0"
-	if p.status != nil {
-		text = p.status.Error()
+func (p *process) usage() usage { return usageOf(p.cmd.Process.Pid) }
+
+func (p *process) kill() {
+	if p.running.Load() && p.cmd.Process.Kill() == nil { // it may have been reaped already
+		killGroup(p.cmd.Process.Pid)
 	}
-	if words := p.output.lastWords(); words != "" {
-		text += "; it said:\n" + words
-	}
-	return text
 }
 
 func (p *process) Wait(context.Context) error {
@@ -87,14 +86,12 @@ func (p *process) Wait(context.Context) error {
 }
 
 func (p *process) Kill(context.Context) error {
-	if p.cmd.Process == nil {
-		return os.ErrProcessDone
-	}
-	return p.cmd.Process.Kill()
+	p.kill()
+	return nil
 }
 
 func (p *process) ID() string {
-	if p.cmd.Process == nil {
+	if !p.running.Load() {
 		return ""
 	}
 	return strconv.Itoa(p.cmd.Process.Pid)

@@ -29,6 +29,9 @@ func (d *Device) Refusals(nodes []abi.Node) ([]string, error) {
 	if len(reply.Refusals) != len(nodes) {
 		return nil, fmt.Errorf("device %s gave %d answers about %d nodes", d.name, len(reply.Refusals), len(nodes))
 	}
+	for i, refusal := range reply.Refusals {
+		reply.Refusals[i] = printable(refusal)
+	}
 	return reply.Refusals, nil
 }
 

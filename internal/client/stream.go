@@ -16,6 +16,7 @@ type Stream struct {
 	ring    *shm.Submitter
 	unwatch func() bool
 	spoiled bool
+	vigil   vigil // the watchdog's
 }
 
 // OpenStream makes a stream.
@@ -31,7 +32,9 @@ func (d *Device) OpenStream(priority abi.Priority) (*Stream, error) {
 		ring.Close()
 		return nil, err
 	}
-	return &Stream{device: d, ring: ring, unwatch: context.AfterFunc(d.life, ring.HangUp)}, nil
+	s := &Stream{device: d, ring: ring, unwatch: context.AfterFunc(d.life, ring.HangUp)}
+	d.streams.Store(s, nil)
+	return s, nil
 }
 
 // Device is the process that the stream belongs to.
@@ -73,6 +76,9 @@ func (s *Stream) Wait(ctx context.Context) error {
 	if errors.Is(err, shm.ErrHungUp) {
 		return s.device.Err()
 	}
+	if failure, ok := errors.AsType[shm.Failure](err); ok {
+		return errors.New(printable(string(failure)))
+	}
 	return err
 }
 
@@ -96,6 +102,7 @@ func (s *Stream) Close() {
 	s.Drain()
 	id := &devicepb.ID{Id: uint64(s.ring.Segment().ID())}
 	_, _ = s.device.rpc.CloseStream(s.device.life, id) // the stream is gone whatever the answer
+	s.device.streams.Delete(s)
 	s.unwatch()
 	s.ring.Close()
 }

@@ -6,6 +6,7 @@ package protocol
 
 import (
 	"context"
+	"time"
 
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
@@ -25,6 +26,8 @@ var Handshake = plugin.HandshakeConfig{
 const (
 	// PluginName is the device's name in go-plugin's set.
 	PluginName = "device"
+	// BeatInterval is how often a plugin raises its heartbeat.
+	BeatInterval = 250 * time.Millisecond
 	// SegmentSocket is the descriptor on which a plugin receives segments, each
 	// with its ID as 8 little-endian bytes. End of file means that the host is gone.
 	SegmentSocket = 3

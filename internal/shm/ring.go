@@ -41,7 +41,7 @@ type ring struct {
 
 	commands [RingSlots]Command
 
-	messageLen uint32
+	messageLen atomic.Uint32
 	message    [3644]byte
 }
 

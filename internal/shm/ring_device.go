@@ -35,7 +35,7 @@ func (e *Executor) Serve(run func(Command) error) {
 		if !failed {
 			if err := run(r.commands[next%RingSlots]); err != nil {
 				failed = true
-				r.messageLen = uint32(copy(r.message[:], err.Error()))
+				r.messageLen.Store(uint32(copy(r.message[:], err.Error())))
 				r.failed.Store(1)
 			}
 		}

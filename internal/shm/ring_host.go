@@ -3,7 +3,6 @@ package shm
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,17 +15,24 @@ const hostSpin = 25 * time.Microsecond
 // ErrHungUp is what waiting on a ring gives after [Submitter.HangUp].
 var ErrHungUp = errors.New("the device has gone")
 
+// Failure is a device's own words on a command that failed. They may be any bytes.
+type Failure string
+
+func (f Failure) Error() string { return string(f) }
+
 // Submitter is the host's end of a ring. One goroutine at a time submits and
 // waits. It keeps its own count, and trusts nothing that the device can write.
 type Submitter struct {
 	segment   *Segment
 	ring      *ring
-	submitted uint32
+	submitted atomic.Uint32
 	inFlight  int
 	lastWait  time.Duration
 	hungUp    atomic.Bool
+	cancelled atomic.Bool
+	waiting   atomic.Bool
 
-	mu sync.Mutex // keeps interrupt from touching a closed segment
+	mu sync.Mutex // keeps other goroutines from touching a closed segment
 }
 
 // NewSubmitter makes a ring in a segment of its own.
@@ -47,10 +53,9 @@ func (s *Submitter) Full() bool { return s.inFlight == RingSlots }
 
 // Submit queues a command.
 func (s *Submitter) Submit(c Command) {
-	s.ring.commands[s.submitted%RingSlots] = c
-	s.submitted++
+	s.ring.commands[s.submitted.Load()%RingSlots] = c
 	s.inFlight++
-	s.ring.submitted.Store(s.submitted)
+	s.ring.submitted.Store(s.submitted.Add(1))
 	s.ring.toDevice.ring()
 }
 
@@ -60,16 +65,22 @@ func (s *Submitter) Idle() bool { return s.inFlight == 0 }
 // Wait returns when every command has completed, with the error of the first
 // that failed. If ctx ends first, commands are still in flight.
 func (s *Submitter) Wait(ctx context.Context) error {
-	completed := func() bool { return s.ring.completed.Load() == s.submitted }
+	done := false // remembered, since the device could take it back
+	completed := func() bool {
+		done = done || s.ring.completed.Load() == s.submitted.Load()
+		return done
+	}
 	start := time.Now()
 	if s.lastWait > 4*hostSpin || !spin(hostSpin, completed) {
 		stop := context.AfterFunc(ctx, s.interrupt)
+		s.waiting.Store(true)
 		s.ring.toHost.await(func() bool { return completed() || s.hungUp.Load() || ctx.Err() != nil })
+		s.waiting.Store(false)
 		stop()
 	}
 	s.lastWait = time.Since(start)
 	switch {
-	case completed():
+	case done:
 		s.inFlight = 0
 		return s.failure()
 	case s.hungUp.Load():
@@ -83,12 +94,41 @@ func (s *Submitter) failure() error {
 	if s.ring.failed.Load() == 0 {
 		return nil
 	}
-	message := s.ring.message[:min(s.ring.messageLen, uint32(len(s.ring.message)))]
-	return errors.New(strings.ToValidUTF8(string(message), "\uFFFD"))
+	message := s.ring.message[:min(s.ring.messageLen.Load(), uint32(len(s.ring.message)))]
+	return Failure(message)
 }
 
 // Cancel asks the device to give up what is in flight, and all that follows.
-func (s *Submitter) Cancel() { s.ring.cancelled.Store(1) }
+func (s *Submitter) Cancel() {
+	s.cancelled.Store(true)
+	s.ring.cancelled.Store(1)
+}
+
+// Activity is what a watchdog can see of a ring.
+type Activity struct {
+	// Progress changes whenever the device advances or completes a command.
+	Progress        uint64
+	Busy, Cancelled bool
+}
+
+// Observe reads the ring's activity. It also wakes the waiter, in case the device has
+// completed its commands without doing so. Any goroutine may call it.
+func (s *Submitter) Observe() Activity {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.segment == nil {
+		return Activity{}
+	}
+	if s.waiting.Load() {
+		s.ring.toHost.interrupt()
+	}
+	completed := s.ring.completed.Load()
+	return Activity{
+		Progress:  s.ring.progress.Load() + uint64(completed),
+		Busy:      completed != s.submitted.Load(),
+		Cancelled: s.cancelled.Load(),
+	}
+}
 
 // HangUp ends all waiting, for a device that has been reaped. Any goroutine may call it.
 func (s *Submitter) HangUp() {

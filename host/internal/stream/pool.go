@@ -130,6 +130,29 @@ func (p *Pool[S]) takeIdle(level int) *Lease[S] {
 
 func (p *Pool[S]) idleCount() int { return len(p.idle[0]) + len(p.idle[1]) + len(p.idle[2]) }
 
+// DropUnusable destroys the idle streams whose process has died, which refunds their arenas.
+func (p *Pool[S]) DropUnusable() {
+	var dead []*Lease[S]
+	p.mu.Lock()
+	for level := range p.idle {
+		p.idle[level] = slices.DeleteFunc(p.idle[level], func(l *Lease[S]) bool {
+			if !l.held.TryLock() {
+				return false // the trim that holds it refunds its arena
+			}
+			if l.Stream.Usable() {
+				l.held.Unlock()
+				return false
+			}
+			dead = append(dead, l)
+			return true
+		})
+	}
+	p.mu.Unlock()
+	for _, l := range dead {
+		l.destroy()
+	}
+}
+
 // Stats returns the pool's counts.
 func (p *Pool[S]) Stats() Stats {
 	p.mu.Lock()

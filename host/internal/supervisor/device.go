@@ -1,11 +1,15 @@
-// Package supervisor keeps a device usable: it starts the process on first use,
-// starts another if that one dies, and gives the new one its programs again.
+// Package supervisor keeps a device usable. It starts the process on first use, starts
+// another whenever that one dies, gives the new one its programs again, and decides
+// which interrupted requests are repeated.
 package supervisor
 
 import (
 	"context"
-	"fmt"
+	"log/slog"
+	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/stream"
@@ -20,27 +24,25 @@ type Lease = stream.Lease[*client.Stream]
 type Device struct {
 	Streams *stream.Pool[*client.Stream]
 
-	name    string
-	launch  func() (client.Launch, error)
-	budget  *storage.Budget
-	current atomic.Pointer[process]
-	starts  atomic.Int64
-	// starting is held while the process is replaced, and for good once closed.
-	starting chan struct{}
+	name     string
+	launch   func() (client.Launch, error)
+	budget   *storage.Budget
+	log      *slog.Logger
+	requests *semaphore.Weighted
+	health   health
+	current  atomic.Pointer[process]
+	starts   atomic.Int64
 	life     context.Context
 	close    context.CancelCauseFunc
+
+	mu     sync.Mutex
+	next   *birth // nil unless the keeper is running
+	keeper sync.WaitGroup
 }
 
-// process is one life of a device, with the memory that it has taken.
-type process struct {
-	*client.Device
-	description abi.Description
-	ledger      ledger
-}
-
-// New returns a device that is not started yet.
-func New(name string, streams int, budget *storage.Budget, launch func() (client.Launch, error)) *Device {
-	d := &Device{name: name, launch: launch, budget: budget, starting: make(chan struct{}, 1)}
+// New returns a device that is not started yet. It calls launch before each start.
+func New(name string, streams int, budget *storage.Budget, log *slog.Logger, launch func() (client.Launch, error)) *Device {
+	d := &Device{name: name, launch: launch, budget: budget, log: log, requests: semaphore.NewWeighted(wholeDevice)}
 	d.life, d.close = context.WithCancelCause(context.Background())
 	d.Streams = stream.NewPool(streams, budget, func(ctx context.Context, priority abi.Priority) (*client.Stream, error) {
 		p, err := d.process(ctx)
@@ -53,78 +55,42 @@ func New(name string, streams int, budget *storage.Budget, launch func() (client
 }
 
 // Start makes sure that the device is running, and says what it is.
-func (d *Device) Start(ctx context.Context) (abi.Description, error) {
+func (d *Device) Start(ctx context.Context) (description abi.Description, err error) {
+	err = d.ask(ctx, func(p *process) error {
+		description = p.description
+		return nil
+	})
+	return description, err
+}
+
+// Refusal says why the device cannot run a node, or "" if it can.
+func (d *Device) Refusal(ctx context.Context, node *abi.Node) (string, error) {
+	var refusals []string
+	err := d.ask(ctx, func(p *process) (err error) {
+		refusals, err = p.Refusals([]abi.Node{*node})
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return refusals[0], nil
+}
+
+// Ping makes an RPC that does nothing, which is the cost that a run avoids.
+func (d *Device) Ping(ctx context.Context) error {
 	p, err := d.process(ctx)
-	if err != nil {
-		return abi.Description{}, err
-	}
-	return p.description, nil
-}
-
-// process returns the live process, and starts one if there is none.
-func (d *Device) process(ctx context.Context) (*process, error) {
-	if p := d.current.Load(); p != nil && p.Err() == nil {
-		return p, nil
-	}
-	select {
-	case d.starting <- struct{}{}:
-		defer func() { <-d.starting }()
-	case <-d.life.Done():
-		return nil, context.Cause(d.life)
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	if p := d.current.Load(); p != nil && p.Err() == nil {
-		return p, nil
-	}
-	d.bury()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(d.life, func() { cancel(context.Cause(d.life)) })()
-	p, err := d.start(ctx)
 	if err == nil {
-		d.current.Store(p)
-		d.starts.Add(1)
+		_, err = p.Describe()
 	}
-	return p, err
-}
-
-func (d *Device) start(ctx context.Context) (*process, error) {
-	launch, err := d.launch()
-	if err != nil {
-		return nil, fmt.Errorf("device %s cannot start: %w", d.name, err)
-	}
-	if d.starts.Load() > 0 {
-		launch.Logger.Warn("restarting a device whose process died", "device", d.name)
-	}
-	device, err := client.Start(ctx, launch)
-	if err != nil {
-		return nil, err
-	}
-	p := &process{Device: device, ledger: ledger{budget: d.budget}}
-	if p.description, err = device.Describe(); err == nil {
-		_, err = p.ledger.charge(ctx, p.description.ScratchBytes)
-	}
-	if err != nil {
-		device.Close()
-		return nil, fmt.Errorf("device %s cannot start: %w", d.name, err)
-	}
-	return p, nil
-}
-
-// bury ends the current process, if there is one, and returns its memory to the budget.
-func (d *Device) bury() {
-	if p := d.current.Swap(nil); p != nil {
-		p.Close()
-		p.ledger.close()
-	}
+	return err
 }
 
 // Close ends the process, which fails the runs that are using it.
 func (d *Device) Close() {
+	d.mu.Lock()
 	d.close(stream.ErrClosed)
-	d.starting <- struct{}{}
-	d.bury()
+	d.mu.Unlock()
+	d.keeper.Wait()
 	d.Streams.Close()
 }
 
@@ -138,23 +104,21 @@ type Stats struct {
 	Calls int64
 	// Restarts is how many processes have replaced one that died.
 	Restarts int
-	Streams  stream.Stats
+	// Unhealthy is true during a crash loop.
+	Unhealthy bool
+	// LastFailure says how a process last died or failed to restart, if one has.
+	LastFailure string
+	Streams     stream.Stats
 }
 
 // Stats returns the device's counts, without starting it.
 func (d *Device) Stats() Stats {
-	s := Stats{Restarts: max(int(d.starts.Load())-1, 0), Streams: d.Streams.Stats()}
-	if p := d.current.Load(); p != nil && p.Err() == nil {
+	s := Stats{Restarts: max(int(d.starts.Load())-1, 0), Unhealthy: d.health.looping(), Streams: d.Streams.Stats()}
+	if p := d.live(); p != nil {
 		s.Detail, s.PID, s.Calls = p.description.Detail, p.PID(), p.Calls()
 	}
-	return s
-}
-
-// Ping makes an RPC that does nothing, which is the cost that a run avoids.
-func (d *Device) Ping(ctx context.Context) error {
-	p, err := d.process(ctx)
-	if err == nil {
-		_, err = p.Describe()
+	if err := d.health.lastFailure(); err != nil {
+		s.LastFailure = err.Error()
 	}
-	return err
+	return s
 }

@@ -155,9 +155,11 @@ func (x *ID) GetId() uint64 {
 }
 
 type Settings struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Threads       uint32                 `protobuf:"varint,1,opt,name=threads,proto3" json:"threads,omitempty"`
-	Options       map[string]string      `protobuf:"bytes,2,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Threads uint32                 `protobuf:"varint,1,opt,name=threads,proto3" json:"threads,omitempty"`
+	Options map[string]string      `protobuf:"bytes,2,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The segment for the heartbeat, which the host has sent as for Attach.
+	Pulse         uint64 `protobuf:"varint,3,opt,name=pulse,proto3" json:"pulse,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -206,11 +208,19 @@ func (x *Settings) GetOptions() map[string]string {
 	return nil
 }
 
+func (x *Settings) GetPulse() uint64 {
+	if x != nil {
+		return x.Pulse
+	}
+	return 0
+}
+
 type Description struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Detail        string                 `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
 	ScratchBytes  uint64                 `protobuf:"varint,3,opt,name=scratch_bytes,json=scratchBytes,proto3" json:"scratch_bytes,omitempty"`
+	Paced         bool                   `protobuf:"varint,4,opt,name=paced,proto3" json:"paced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +274,13 @@ func (x *Description) GetScratchBytes() uint64 {
 		return x.ScratchBytes
 	}
 	return 0
+}
+
+func (x *Description) GetPaced() bool {
+	if x != nil {
+		return x.Paced
+	}
+	return false
 }
 
 type Verdicts struct {
@@ -824,17 +841,19 @@ const file_abi_device_proto_rawDesc = "" +
 	"\x10abi/device.proto\x12\x0ftenon.device.v1\"\a\n" +
 	"\x05Empty\"\x14\n" +
 	"\x02ID\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x04R\x02id\"\xa2\x01\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\"\xb8\x01\n" +
 	"\bSettings\x12\x18\n" +
 	"\athreads\x18\x01 \x01(\rR\athreads\x12@\n" +
-	"\aoptions\x18\x02 \x03(\v2&.tenon.device.v1.Settings.OptionsEntryR\aoptions\x1a:\n" +
+	"\aoptions\x18\x02 \x03(\v2&.tenon.device.v1.Settings.OptionsEntryR\aoptions\x12\x14\n" +
+	"\x05pulse\x18\x03 \x01(\x04R\x05pulse\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"^\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"t\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12#\n" +
-	"\rscratch_bytes\x18\x03 \x01(\x04R\fscratchBytes\"&\n" +
+	"\rscratch_bytes\x18\x03 \x01(\x04R\fscratchBytes\x12\x14\n" +
+	"\x05paced\x18\x04 \x01(\bR\x05paced\"&\n" +
 	"\bVerdicts\x12\x1a\n" +
 	"\brefusals\x18\x01 \x03(\tR\brefusals\")\n" +
 	"\bPrepared\x12\x1d\n" +

@@ -1,0 +1,40 @@
+// Package discover finds the device plugins that are installed on PATH.
+package discover
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Prefix is what a plugin's file name has before the device's name.
+const Prefix = "tenon-device-"
+
+// Find returns the path of the plugin for a device.
+func Find(device string) (path string, found bool) {
+	if strings.ContainsAny(device, `/\:`) { // it would be taken for a path
+		return "", false
+	}
+	path, err := exec.LookPath(Prefix + device)
+	return path, err == nil
+}
+
+// All returns the names of the devices that Find finds, in order.
+func All() (devices []string) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		entries, _ := os.ReadDir(dir) // PATH often names folders that do not exist
+		for _, entry := range entries {
+			name, ok := strings.CutPrefix(strings.TrimSuffix(entry.Name(), ".exe"), Prefix)
+			if !ok || name == "" {
+				continue
+			}
+			if _, found := Find(name); found {
+				devices = append(devices, name)
+			}
+		}
+	}
+	slices.Sort(devices)
+	return slices.Compact(devices)
+}

@@ -1,0 +1,146 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/client"
+)
+
+// process is one life of a device, with the memory that it has taken.
+type process struct {
+	*client.Device
+	description abi.Description
+	ledger      ledger
+}
+
+// birth is a start that is under way or to come. Its fields are set when done closes.
+type birth struct {
+	done    chan struct{}
+	process *process
+	err     error
+}
+
+func newBirth() *birth { return &birth{done: make(chan struct{})} }
+
+// process returns the live process, and waits for the next if there is none.
+func (d *Device) process(ctx context.Context) (*process, error) {
+	if p := d.live(); p != nil {
+		return p, nil
+	}
+	next, err := d.nextBirth()
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-next.done:
+		return next.process, next.err
+	case <-d.life.Done():
+		return nil, context.Cause(d.life)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (d *Device) live() *process {
+	if p := d.current.Load(); p != nil && p.Err() == nil {
+		return p
+	}
+	return nil
+}
+
+func (d *Device) nextBirth() (*birth, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.life.Err() != nil {
+		return nil, context.Cause(d.life)
+	}
+	if p := d.live(); p != nil {
+		born := &birth{done: make(chan struct{}), process: p}
+		close(born.done)
+		return born, nil
+	}
+	if d.next == nil {
+		d.next = newBirth()
+		d.keeper.Go(d.keep)
+	}
+	return d.next, d.health.refusal()
+}
+
+// keep starts one process after another until the device is closed. It belongs to no
+// request, so a start outlasts a short deadline, and a device recovers with no traffic.
+func (d *Device) keep() {
+	for d.life.Err() == nil {
+		p, err := d.start()
+		switch {
+		case err == nil:
+			d.starts.Add(1)
+			d.announce(p, nil, newBirth())
+			err = d.attend(p)
+		case d.starts.Load() == 0 && !errors.Is(err, client.ErrDied):
+			d.announce(nil, err, nil) // it will refuse again, until someone mends the cause
+			return
+		}
+		if d.life.Err() != nil {
+			return
+		}
+		pause := d.health.failed(err)
+		if p == nil && pause > 0 {
+			d.announce(nil, unhealthy(err), newBirth())
+		}
+		d.log.Warn("restarting a device", "device", d.name, "after", pause, "cause", err)
+		select {
+		case <-time.After(pause):
+		case <-d.life.Done():
+		}
+	}
+}
+
+// announce tells those who wait how the start went.
+func (d *Device) announce(p *process, err error, next *birth) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.current.Store(p)
+	d.next.process, d.next.err = p, err
+	close(d.next.done)
+	d.next = next
+}
+
+func (d *Device) start() (*process, error) {
+	launch, err := d.launch()
+	if err != nil {
+		return nil, fmt.Errorf("device %s cannot start: %w", d.name, err)
+	}
+	launch.Name, launch.Logger, launch.Watchdog = d.name, d.log, true
+	device, err := client.Start(d.life, launch)
+	if err != nil {
+		return nil, err
+	}
+	p := &process{Device: device, ledger: ledger{budget: d.budget}}
+	if p.description, err = device.Describe(); err == nil {
+		_, err = p.ledger.charge(d.life, p.description.ScratchBytes)
+	}
+	if err != nil {
+		device.Close()
+		return nil, fmt.Errorf("device %s cannot start: %w", d.name, err)
+	}
+	return p, nil
+}
+
+// attend waits for a process to die or the device to close. It then frees all that
+// the process held, and says how it ended.
+func (d *Device) attend(p *process) error {
+	settled := time.AfterFunc(settling, d.health.clear)
+	select {
+	case <-p.Done():
+	case <-d.life.Done():
+	}
+	settled.Stop()
+	p.Close()
+	p.ledger.close()
+	d.Streams.DropUnusable()
+	return p.Err()
+}

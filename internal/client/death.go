@@ -1,0 +1,69 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"syscall"
+)
+
+var (
+	// ErrDied is wrapped by every error that comes of a device's process having ended.
+	ErrDied = errors.New("the device's process died")
+	// ErrKilled also matches a death that came from outside: a signal that kills or
+	// stops. Such a death says little about what the process was running.
+	ErrKilled = errors.New("the device's process was killed from outside")
+
+	errStopped = errors.New("it was stopped, so the host killed it")
+)
+
+func hang(complaint string) error { return errors.New(complaint + ", so the host killed it") }
+
+// death is how a process ended.
+type death struct {
+	error
+	status  error // an [exec.ExitError], or nil
+	outside bool
+}
+
+func (d death) Unwrap() error { return d.status }
+
+func (d death) Is(kind error) bool { return kind == ErrDied || kind == ErrKilled && d.outside }
+
+// condemn kills the process, and has its death put down to the first reason given.
+func (p *process) condemn(reason error) {
+	p.verdict.CompareAndSwap(nil, &reason)
+	p.kill()
+}
+
+// death describes the end of a process that has been reaped.
+func (p *process) death(device string) error {
+	outside := p.endedBy(syscall.SIGKILL) || p.endedBy(syscall.SIGTERM)
+	if verdict := p.verdict.Load(); verdict != nil {
+		outside = errors.Is(*verdict, errStopped)
+	}
+	return death{fmt.Errorf("device %s: %w: %s", device, ErrDied, p.obituary()), p.status, outside}
+}
+
+func (p *process) endedBy(signal syscall.Signal) bool {
+	var exit *exec.ExitError
+	if !errors.As(p.status, &exit) {
+		return false
+	}
+	status, ok := exit.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == signal
+}
+
+// obituary says how the child ended. It must have been reaped.
+func (p *process) obituary() string {
+	text := "exit status 0"
+	if verdict := p.verdict.Load(); verdict != nil {
+		text = (*verdict).Error()
+	} else if p.status != nil {
+		text = p.status.Error()
+	}
+	if words := p.output.lastWords(); words != "" {
+		text += "; it said:\n" + words
+	}
+	return text
+}

@@ -1,0 +1,4 @@
+package client
+
+// killGroup has nothing to do: what a child starts belongs to its job object.
+func killGroup(int) {}

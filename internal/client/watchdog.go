@@ -1,0 +1,156 @@
+package client
+
+import (
+	"time"
+
+	"github.com/tenon-runtime/tenon/internal/protocol"
+	"github.com/tenon-runtime/tenon/internal/shm"
+)
+
+// The watchdog counts its own ticks and reads no clock. A machine that is suspended,
+// or too busy to run the host, delivers none, so that time is not held against a child.
+const (
+	tick = protocol.BeatInterval
+	// patience is how many ticks a counter may stand still: 2 s.
+	patience = 8
+	// suspicion is the tick of a silence at which the process's CPU time is noted.
+	suspicion = patience / 2
+
+	// idleCPU is more than a process uses, from suspicion on, if it only beats.
+	idleCPU = 50 * time.Millisecond
+	// fairCPU is enough for any process to show a sign of life.
+	fairCPU = 400 * time.Millisecond
+)
+
+// usage is what the OS says of a process.
+type usage struct {
+	cpu time.Duration
+	// runnable is whether a thread is on a core or waits for one.
+	runnable bool
+	// stopped is whether a signal or a debugger has stopped the process.
+	stopped bool
+}
+
+// vigil follows one counter.
+type vigil struct {
+	mark  uint64
+	quiet int           // the ticks for which it has stood still, though it should move
+	cpu   time.Duration // the process's, when the silence became suspicious
+}
+
+// expectation is what may keep a counter from moving.
+type expectation int
+
+const (
+	nothingDue expectation = iota
+	// dueUnlessStopped is for a process that is starting, which may wait for anything.
+	dueUnlessStopped
+	// dueUnlessBusy takes a process that computes to be in a long kernel.
+	dueUnlessBusy
+	// dueUnlessStarved excuses only a process that is denied a core.
+	dueUnlessStarved
+)
+
+// expired takes a tick's reading, and reports whether the counter is overdue.
+func (v *vigil) expired(mark uint64, expect expectation, observe func() usage) bool {
+	if mark != v.mark || expect == nothingDue {
+		*v = vigil{mark: mark}
+		return false
+	}
+	if v.quiet++; v.quiet == suspicion {
+		v.cpu = observe().cpu
+	}
+	if v.quiet < patience {
+		return false
+	}
+	now := observe()
+	switch used := now.cpu - v.cpu; {
+	case now.stopped:
+		return true
+	case expect == dueUnlessStopped:
+		return false
+	case expect == dueUnlessStarved:
+		return !now.runnable || used >= fairCPU
+	case used >= idleCPU:
+		v.quiet, v.cpu = suspicion, now.cpu
+		return false
+	}
+	return !now.runnable
+}
+
+// watchdog finds a process that is frozen, or hung in a call or a job.
+type watchdog struct {
+	device       *Device
+	pulse        *shm.Pulse
+	beats, calls vigil
+}
+
+// watch ends the device's life when its process has been reaped.
+func (d *Device) watch(withWatchdog bool) {
+	if withWatchdog {
+		pulse, _ := shm.PulseIn(d.pulse) // it was made to fit
+		(&watchdog{device: d, pulse: pulse}).run()
+	}
+	<-d.process.exited
+	d.end(d.process.death(d.name))
+}
+
+func (w *watchdog) run() {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for p := w.device.process; ; {
+		select {
+		case <-p.exited:
+			return
+		case <-ticker.C:
+			if p.running.Load() {
+				w.check()
+			}
+		}
+	}
+}
+
+func (w *watchdog) check() {
+	p := w.device.process
+	switch complaint := w.complaint(); {
+	case complaint == "":
+	case p.usage().stopped:
+		p.condemn(errStopped)
+	default:
+		p.condemn(hang(complaint))
+	}
+}
+
+func (w *watchdog) complaint() string {
+	d := w.device
+	opened, beats := d.opened.Load(), w.pulse.Beats.Load()
+	ofBeats, ofCalls, ofJobs := dueUnlessBusy, nothingDue, dueUnlessBusy
+	if d.paced.Load() {
+		ofBeats, ofJobs = dueUnlessStarved, dueUnlessStarved
+	} else if !opened && beats == 0 {
+		ofBeats = dueUnlessStopped
+	}
+	answers := d.answers.Load()
+	if opened && d.calls.Load() > answers {
+		ofCalls = dueUnlessBusy
+	}
+	if w.beats.expired(beats, ofBeats, d.process.usage) {
+		return "its heartbeat stopped"
+	}
+	if w.calls.expired(uint64(answers)+w.pulse.Progress.Load(), ofCalls, d.process.usage) {
+		return "it did not answer a call"
+	}
+	for key := range d.streams.Range {
+		s := key.(*Stream)
+		state, expect, complaint := s.ring.Observe(), ofJobs, "a job made no progress"
+		if !state.Busy {
+			expect = nothingDue
+		} else if state.Cancelled {
+			expect, complaint = dueUnlessStarved, "a job that was cancelled did not stop"
+		}
+		if s.vigil.expired(state.Progress, expect, d.process.usage) {
+			return complaint
+		}
+	}
+	return ""
+}
