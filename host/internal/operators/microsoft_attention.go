@@ -30,7 +30,7 @@ func projectedAttention(n *node) []*ir.Value {
 	a := attending{q: splitHeads(parts[0], heads), k: splitHeads(parts[1], heads), v: splitHeads(parts[2], heads)}
 	var past [2]*ir.Value
 	if n.Given(4) {
-		past = [2]*ir.Value{n.In(4).Gather(0, n.Scalar(abi.Int64, 0)), n.In(4).Gather(0, n.Scalar(abi.Int64, 1))}
+		past = [2]*ir.Value{itemOf(n.In(4), 0, 0), itemOf(n.In(4), 0, 1)}
 	}
 	y := a.microsoftResult(n, a.remember(past[0], past[1]), n.Optional(3), n.Optional(5))
 	if !n.Wants(1) {
@@ -49,7 +49,7 @@ func multiHeadAttention(n *node) []*ir.Value {
 		switch x := n.In(i); x.Rank() {
 		case 5: // several in one: [batch, tokens, heads, 2 or 3, depth]
 			for part := range x.Dim(3).Static() {
-				qkv = append(qkv, x.Gather(3, n.Scalar(abi.Int64, float64(part))).Transpose(0, 2, 1, 3))
+				qkv = append(qkv, itemOf(x, 3, part).Transpose(0, 2, 1, 3))
 			}
 		case 4:
 			qkv = append(qkv, x)
@@ -80,9 +80,12 @@ func (a *attending) microsoftResult(n *node, past dim.Expr, padding, bias *ir.Va
 	if padding != nil {
 		a.addBias(a.unpadded(padding).Select(a.q.Like(0), a.q.Like(n.Float("mask_filter_value", -10000))))
 	}
-	// A lone query sees every key, even if more than one of them is new.
-	if count := a.q.Dim(2); n.Flag("unidirectional", false) && (a.k.Dim(2).Is(past.Add(count)) || dim.One.Less(count)) {
+	switch count := a.q.Dim(2); {
+	case !n.Flag("unidirectional", false):
+	case a.k.Dim(2).Is(past.Add(count)):
 		a.showWindow(n.Literal(past), -1, 0)
+	case dim.One.Less(count): // a lone query sees every key
+		ir.Unsupported("it is unidirectional, with %v queries and %v new keys", count, a.k.Dim(2).Sub(past))
 	}
 	return joinHeads(a.result())
 }
@@ -127,7 +130,10 @@ func groupQueryAttention(n *node) []*ir.Value {
 	if n.Flag("do_rotary", false) {
 		positions := n.Iota(count).Add(starts)
 		if n.Given(9) {
-			positions = n.In(9)
+			// Of a prompt's positions only the first counts.
+			if positions = n.In(9).AsIndices(); n.Expr(6).Is(count) {
+				positions = n.Iota(count).Add(itemOf(itemOf(positions, 0, 0), 0, 0)).Unsqueeze(0)
+			}
 		}
 		r := rotation{n.In(7), n.In(8), n.Flag("rotary_interleaved", false)}.at(positions)
 		a.q, a.k = r.apply(a.q, r.cos.Dim(-1).Times(2)), r.apply(a.k, r.cos.Dim(-1).Times(2))
