@@ -30,13 +30,13 @@ import (
 
 // Host owns devices, and the models that run on them.
 type Host struct {
-	config  Config
-	engine  exec.Engine
-	devices map[string]*supervisor.Device
+	config Config
+	engine exec.Engine
 
-	mu     sync.Mutex
-	models map[*Model]struct{}
-	closed bool
+	mu      sync.Mutex
+	devices map[string]*supervisor.Device
+	models  map[*Model]struct{}
+	closed  bool
 }
 
 // Open returns a host. It starts nothing: each device starts when a model needs it.
@@ -60,7 +60,7 @@ func Open(ctx context.Context, config Config) (*Host, error) {
 		budget = storage.NewBudget(int(config.Limits.Memory), h.trimIdleArenas)
 	}
 	h.engine = exec.Engine{
-		Device:  func(name string) *supervisor.Device { return h.devices[name] },
+		Device:  h.device,
 		Budget:  budget,
 		Weights: &weights.Store{Budget: budget},
 		Poison:  config.Debug.Poison, NoGC: config.Debug.NoGC, NoFusion: config.Debug.NoFusion,
@@ -89,7 +89,7 @@ func (h *Host) Close() error {
 		return nil
 	}
 	var closing sync.WaitGroup
-	for _, device := range h.devices {
+	for _, device := range h.allDevices() {
 		closing.Go(device.Close)
 	}
 	closing.Wait()
@@ -106,7 +106,7 @@ func (h *Host) isClosed() bool {
 }
 
 func (h *Host) trimIdleArenas() {
-	for _, device := range h.devices {
+	for _, device := range h.allDevices() {
 		device.Streams.TrimIdle()
 	}
 }

@@ -27,7 +27,7 @@ func (m *Model) Plan(ctx context.Context, inputs tensor.Map) (*Plan, error) {
 		return nil, err
 	}
 	for _, name := range m.devices {
-		description, err := m.host.devices[name].Start(ctx)
+		description, err := m.host.device(name).Start(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -57,6 +57,10 @@ func (t *Tensor) Export() (Handle, error) {
 // too late, since the handle had been opened or revoked.
 func (h Handle) Revoke() bool { return handoff.Revoke(string(h)) }
 
+// Wait returns once a handle that this process exported has been opened or revoked.
+// A process that is about to exit waits first, since its unopened handles die with it.
+func (h Handle) Wait(ctx context.Context) error { return handoff.Wait(ctx, string(h)) }
+
 // Open returns an exported tensor, without a copy. The exporter must still be running.
 func Open(ctx context.Context, h Handle) (*Tensor, error) {
 	segment, note, err := handoff.Take(ctx, string(h))

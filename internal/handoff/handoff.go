@@ -49,14 +49,16 @@ func parse(text string) (ticket, error) {
 func secret() string { return rand.Text()[:secretLength] }
 
 type offer struct {
-	block *storage.Block
-	reply []byte
+	block   *storage.Block
+	reply   []byte
+	claimed bool
+	settled chan struct{}
 }
 
 // desk is this process's offers. It listens only while there are any.
 var desk struct {
 	sync.Mutex
-	offers   map[string]offer
+	offers   map[string]*offer
 	address  string
 	listener listener
 }
@@ -73,45 +75,67 @@ func Offer(block *storage.Block, note []byte) (string, error) {
 			block.Release()
 			return "", err
 		}
-		desk.offers, desk.address, desk.listener = map[string]offer{}, address, l
+		desk.offers, desk.address, desk.listener = map[string]*offer{}, address, l
 		go l.serve(answer)
 	}
 	key, proof := secret(), secret()
-	desk.offers[key] = offer{block, append([]byte(proof), note...)}
+	desk.offers[key] = &offer{block: block, reply: append([]byte(proof), note...), settled: make(chan struct{})}
 	return strings.Join([]string{ticketVersion, desk.address, key, proof}, "."), nil
 }
 
-// withdraw removes an offer, whose block the caller must then release.
-func withdraw(key string) (offer, bool) {
+// settle ends an offer, after handing it to deliver, and reports whether it stood.
+func settle(key string, deliver func(*offer)) bool {
+	desk.Lock()
+	o := desk.offers[key]
+	first := o != nil && !o.claimed
+	if first {
+		o.claimed = true
+	}
+	desk.Unlock()
+	if !first {
+		return false
+	}
+	deliver(o)
+	o.block.Release()
 	desk.Lock()
 	defer desk.Unlock()
-	o, ok := desk.offers[key]
-	if delete(desk.offers, key); ok && len(desk.offers) == 0 {
+	if delete(desk.offers, key); len(desk.offers) == 0 {
 		desk.listener.close()
 	}
-	return o, ok
+	close(o.settled)
+	return true
 }
 
 func answer(c conn) {
 	defer c.close()
-	key, err := c.readKey(time.Now().Add(patience))
-	if err != nil {
-		return
-	}
-	if o, ok := withdraw(key); ok {
-		_ = c.send(o.reply, o.block.Segment()) // a taker that died has no use for it
-		o.block.Release()
+	if key, err := c.readKey(time.Now().Add(patience)); err == nil {
+		settle(key, func(o *offer) {
+			_ = c.send(o.reply, o.block.Segment()) // a taker that died has no use for it
+		})
 	}
 }
 
 // Revoke withdraws an offer of this process, and reports whether it still stood.
 func Revoke(text string) bool {
 	t, _ := parse(text)
-	o, ok := withdraw(t.key)
-	if ok {
-		o.block.Release()
+	return settle(t.key, func(*offer) {})
+}
+
+// Wait returns once an offer of this process has been taken or revoked.
+func Wait(ctx context.Context, text string) error {
+	t, _ := parse(text)
+	desk.Lock()
+	o := desk.offers[t.key]
+	desk.Unlock()
+	if o == nil {
+		return nil
 	}
-	return ok
+	select {
+	case <-o.settled:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // Take returns the segment and the note that a ticket stands for.

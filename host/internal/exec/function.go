@@ -68,8 +68,7 @@ func (f *Function) Prepare(ctx context.Context, args []value.Value) error {
 	}
 	defer v.release()
 	f.keep(v)
-	_, err = v.prepared(ctx, nil)
-	return err
+	return v.prepareSupervised(ctx)
 }
 
 // bind returns a hold on a variant that serves the arguments, whose tensors are

@@ -59,7 +59,7 @@ func applyEpilogue(y, fused *ir.Value) *ir.Value {
 }
 
 // decomposed returns v in simpler primitives, or nil if its device would not run them.
-// Of attention it need only run the products.
+// Where they include products, it need only run those.
 func decomposed(v *ir.Value, refusal Refusal) *ir.Value {
 	first := len(v.Graph.Values)
 	var y *ir.Value
@@ -70,9 +70,12 @@ func decomposed(v *ir.Value, refusal Refusal) *ir.Value {
 		y = plainNormalize(v.Inputs[0], p)
 	case abi.Attention:
 		y = plainAttention(v, p, refusal)
+	case abi.BlockMatMul:
+		y = plainBlockMatMul(v, p)
 	}
+	onlyProducts := is[abi.Attention](v) || is[abi.BlockMatMul](v)
 	for _, part := range v.Graph.Values[first:] {
-		if (is[abi.MatMul](part) || !is[abi.Attention](v)) && refusal.of(part) != "" {
+		if (is[abi.MatMul](part) || !onlyProducts) && refusal.of(part) != "" {
 			return nil
 		}
 	}
@@ -89,6 +92,14 @@ func plainNormalize(x *ir.Value, p abi.Normalize) *ir.Value {
 		x = x.Sub(x.Reduce(abi.Mean, -1))
 	}
 	return x.Div(x.Mul(x).Reduce(abi.Mean, -1).Plus(p.Epsilon).Unary(abi.Sqrt))
+}
+
+func plainBlockMatMul(v *ir.Value, p abi.BlockMatMul) *ir.Value {
+	w := ir.Quantized{Codes: v.Inputs[1], Scale: v.Inputs[2], Zero: v.Inputs[3], Blocks: abi.Dequantize{Block: p.Block}}
+	if isHalf(w.Codes.DType) { // its scale is 1 and its zero 0
+		return v.Inputs[0].MatMul(w.Codes.Cast(v.DType))
+	}
+	return v.Inputs[0].MatMul(w.Dequantize())
 }
 
 func plainAttention(v *ir.Value, p abi.Attention, refusal Refusal) *ir.Value {

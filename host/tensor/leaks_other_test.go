@@ -1,0 +1,9 @@
+//go:build !linux
+
+package tensor_test
+
+import "testing"
+
+func checkLeaks(t *testing.T) func() {
+	return func() { t.Log("descriptors and mappings are counted only on Linux") }
+}
