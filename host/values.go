@@ -51,6 +51,10 @@ func pin(v tensor.Value, depth int) (value.Value, error) {
 func publish(v value.Value) tensor.Value {
 	switch v := v.(type) {
 	case *value.Tensor:
+		if items, isList := value.Items(v); isList {
+			defer v.Release()
+			return publish(value.Clone(items))
+		}
 		return (*tensor.Tensor)(value.NewHandle(v))
 	case value.Sequence:
 		items := make(tensor.Sequence, len(v))

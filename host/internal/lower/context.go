@@ -45,6 +45,9 @@ func (c *Context) In(i int) *ir.Value {
 	if !ok {
 		ir.Fail("expected a tensor as input %d, got %s", i, value.Kind(c.Value(i)))
 	}
+	if t.DType == value.ListDType {
+		ir.Fail("expected a tensor as input %d, got a sequence", i)
+	}
 	return t
 }
 
@@ -65,11 +68,27 @@ func (c *Context) Inputs() []*ir.Value {
 	return tensors
 }
 
-// Sequence returns an input that must be a sequence.
-func (c *Context) Sequence(i int) value.Sequence {
-	s, ok := c.Value(i).(value.Sequence)
+// Sequence returns an input that must be a sequence: its items if lowering knows
+// them, and otherwise the tensor of [value.ListDType] that stands for them.
+func (c *Context) Sequence(i int) (items value.Sequence, list *ir.Value) {
+	if list, ok := c.Value(i).(*ir.Value); ok && list.DType == value.ListDType {
+		return nil, list
+	}
+	items, ok := c.Value(i).(value.Sequence)
 	if !ok {
 		ir.Fail("expected a sequence as input %d, got %s", i, value.Kind(c.Value(i)))
 	}
-	return s
+	return items, nil
+}
+
+// Once returns what parse makes of the node's attributes. However often the node is
+// lowered, parse runs only until it has succeeded. An operator has one such call.
+func Once[T any](c *Context, parse func() T) T {
+	memo := c.node.memo
+	memo.Lock()
+	defer memo.Unlock()
+	if memo.parsed == nil {
+		memo.parsed = parse()
+	}
+	return memo.parsed.(T)
 }

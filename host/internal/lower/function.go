@@ -10,6 +10,8 @@
 package lower
 
 import (
+	"sync"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 	"github.com/tenon-runtime/tenon/host/internal/onnx"
@@ -38,7 +40,14 @@ type Node struct {
 	captures []*Slot
 	// answers holds the results of the host steps that the node has asked for so far.
 	answers []*Slot
+	memo    *memo
 	origin  ir.Origin
+}
+
+// memo is what [Once] keeps. The copies of a node share it.
+type memo struct {
+	sync.Mutex
+	parsed any
 }
 
 // Body is a resolved graph.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tenon-runtime/tenon/host/internal/dim"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
@@ -116,5 +117,18 @@ func (l *lowering) export(values []value.Value) []value.Value {
 	return value.Map(value.Sequence(values), func(v *ir.Value) value.Value {
 		l.graph.Outputs = append(l.graph.Outputs, v)
 		return Output(len(l.graph.Outputs) - 1)
+	}).(value.Sequence)
+}
+
+// Foresee returns what f would return for arguments like these, as tensors without
+// blocks, or nil if only a run could tell.
+func (f *Function) Foresee(args []value.Value) []value.Value {
+	stage, err := f.Lower(args)
+	if err != nil || stage.Next != nil {
+		return nil
+	}
+	return value.Map(value.Sequence(stage.Results), func(i Output) value.Value {
+		out := stage.Graph.Outputs[i]
+		return &value.Tensor{DType: out.DType, Dims: dim.Hints(out.Shape)}
 	}).(value.Sequence)
 }

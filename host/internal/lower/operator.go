@@ -30,3 +30,11 @@ func QualifiedName(domain, op string) string {
 
 // forward makes each output the input at its index.
 var forward = &Operator{Lower: func(c *Context) []value.Value { return c.inputs }}
+
+// firstGiven yields its first input, or its second if that one is empty.
+var firstGiven = &Operator{Lower: func(c *Context) []value.Value {
+	if c.Given(0) {
+		return c.inputs
+	}
+	return c.inputs[1:]
+}}

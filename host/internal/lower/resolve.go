@@ -36,7 +36,8 @@ type Survey struct {
 }
 
 // Resolve returns a model's main graph, which can be lowered if the survey finds
-// nothing unsupported. An input that has an initializer is a constant.
+// nothing unsupported. An input that has an initializer is optional, and comes after
+// the others.
 func Resolve(source Source) (body *Body, survey Survey, err error) {
 	r := &resolver{Source: source, operators: map[string]int{}, unsupported: map[string]bool{}, functions: map[functionKey]*onnx.Function{}}
 	for _, f := range source.Model.Functions {
@@ -56,43 +57,6 @@ type resolver struct {
 
 type functionKey struct{ domain, name, overload string }
 
-// frame is the main graph or one call of a function.
-type frame struct {
-	opsets     map[string]int
-	attributes map[string]any
-	depth      int
-}
-
-// scope is the names that one graph or call defines.
-type scope struct {
-	*frame
-	outer *scope
-	slots map[string]*Slot
-	body  *Body // where nodes go
-}
-
-func (s *scope) define(name string) *Slot {
-	if name == "" {
-		return nil
-	}
-	s.slots[name] = &Slot{Name: name}
-	return s.slots[name]
-}
-
-func (s *scope) lookup(name string) *Slot {
-	if slot, ok := s.slots[name]; ok || name == "" {
-		return slot
-	}
-	if s.outer == nil {
-		ir.Fail("nothing defines the tensor %q", name)
-	}
-	slot := s.outer.lookup(name)
-	if slot != nil && !slices.Contains(s.body.captures, slot) {
-		s.body.captures = append(s.body.captures, slot)
-	}
-	return slot
-}
-
 func (r *resolver) refuse(format string, args ...any) {
 	r.unsupported[fmt.Sprintf(format, args...)] = true
 }
@@ -104,12 +68,16 @@ func (r *resolver) graph(g *onnx.Graph, outer *scope) *Body {
 			slot.Constant = r.constant(t)
 		}
 	}
+	var overridable []Port
 	for _, in := range g.Inputs {
-		if _, initialized := s.slots[in.Name]; !initialized {
+		if initializer := s.slots[in.Name]; initializer == nil {
 			r.checkType(in)
 			s.body.Inputs = append(s.body.Inputs, Port{cmp.Or(s.define(in.Name), &Slot{}), in.Type})
+		} else if g == r.Model.Graph {
+			overridable = append(overridable, r.overridable(in, initializer, s))
 		}
 	}
+	s.body.Inputs = append(s.body.Inputs, overridable...)
 	for _, node := range g.Nodes {
 		r.node(node, s)
 	}
@@ -118,6 +86,17 @@ func (r *resolver) graph(g *onnx.Graph, outer *scope) *Body {
 		s.body.Outputs = append(s.body.Outputs, Port{cmp.Or(s.lookup(out.Name), &Slot{}), out.Type})
 	}
 	return s.body
+}
+
+// overridable returns an input that replaces an initializer. Where a caller leaves it
+// out, the initializer stays a constant.
+func (r *resolver) overridable(in onnx.ValueInfo, initializer *Slot, s *scope) Port {
+	given := &Slot{Name: in.Name}
+	s.body.nodes = append(s.body.nodes, &Node{
+		operator: firstGiven, inputs: []*Slot{given, initializer}, outputs: []*Slot{s.define(in.Name)},
+		origin: ir.Origin{Label: fmt.Sprintf("input %q", in.Name), Job: r.Job},
+	})
+	return Port{given, &onnx.Type{Kind: onnx.OptionalKind, Elem: in.Type}}
 }
 
 func (r *resolver) checkType(info onnx.ValueInfo) {
@@ -142,7 +121,7 @@ func (r *resolver) node(source *onnx.Node, s *scope) {
 	if r.nodeCount++; r.nodeCount > maxNodes {
 		ir.Fail("the model has more than %d nodes once its functions are expanded", maxNodes)
 	}
-	node := &Node{attributes: map[string]any{}, origin: ir.Origin{Label: label(source), Job: r.Job}}
+	node := &Node{attributes: map[string]any{}, memo: &memo{}, origin: ir.Origin{Label: label(source), Job: r.Job}}
 	for _, name := range source.Inputs {
 		node.inputs = append(node.inputs, s.lookup(name))
 	}

@@ -15,8 +15,11 @@ var keySeed = maphash.MakeSeed()
 
 // Stored is the dtype in which elements of the given one lie in memory.
 func Stored(dtype abi.DType) abi.DType {
-	if dtype == abi.String {
+	switch dtype {
+	case abi.String:
 		return abi.Int64
+	case ListDType:
+		return abi.Uint8
 	}
 	return dtype
 }

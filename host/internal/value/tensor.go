@@ -21,6 +21,8 @@ type Tensor struct {
 	Offset int
 	// Strings are the elements of a String tensor. Its block holds their keys.
 	Strings []string
+	// List has the items of a tensor of [ListDType], which holds one reference to it.
+	List *List
 }
 
 // SizeOf returns the number of bytes of a tensor, or an error if none can exist.
@@ -73,6 +75,7 @@ func (t *Tensor) Region() abi.Region {
 func (t *Tensor) Clone() *Tensor {
 	clone := *t
 	clone.Block.Retain()
+	clone.List.retain()
 	return &clone
 }
 
@@ -96,6 +99,7 @@ func (t *Tensor) Rows(from, to int) (*Tensor, error) {
 func (t *Tensor) Release() {
 	if t.Block != nil {
 		t.Block.Release()
+		t.List.release()
 		t.Block = nil
 	}
 }

@@ -59,11 +59,12 @@ func Release(values ...Value) {
 
 // Kind says what sort of thing v is, for an error.
 func Kind(v Value) string {
-	switch v := v.(type) {
+	if items, ok := Items(v); ok {
+		return fmt.Sprintf("a sequence of %d", len(items))
+	}
+	switch v.(type) {
 	case nil:
 		return "nothing"
-	case Sequence:
-		return fmt.Sprintf("a sequence of %d", len(v))
 	case Dict:
 		return "a dictionary"
 	}
