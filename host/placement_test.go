@@ -14,7 +14,7 @@ import (
 func convolutionThenAttention() *graph.Graph {
 	return mapping(func(g *graph.Graph, x graph.Value) graph.Value {
 		image := x.Apply("Conv", g.Constant(noise(1, 4, 3, 3, 3)), g.Constant(noise(2, 4))).Apply("Relu")
-		q := image.Apply("LayerNormalization", g.Constant(noise(3, 1)))
+		q := image.Apply("LayerNormalization", g.Constant(noise(3, 4, 1, 1)))
 		scores := q.MatMul(image.Transpose(0, 1, 3, 2)).Mul(x.Scalar(0.5)).Add(image.Max(3).Transpose(0, 1, 3, 2))
 		return scores.Apply("Softmax").MatMul(q).Apply("Softmax")
 	}, graph.Any, 3, graph.Any, graph.Any)
