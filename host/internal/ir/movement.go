@@ -62,13 +62,7 @@ func (v *Value) Gather(axis int, indices *Value) *Value {
 // GatherElements picks single elements of v along an axis.
 func (v *Value) GatherElements(axis int, indices *Value) *Value {
 	axis = v.Axis(axis)
-	fits := indices.Rank() == v.Rank()
-	for k := 0; fits && k < v.Rank(); k++ {
-		fits = k == axis || !v.Shape[k].Less(indices.Shape[k])
-	}
-	if !fits {
-		Fail("indices %v do not fit %v along axis %d", indices, v, axis)
-	}
+	v.mustFitIndices(axis, indices)
 	return v.Graph.Apply(abi.GatherElements{Axis: axis}, v.DType, indices.Shape, v, indices.AsIndices())
 }
 

@@ -2,6 +2,7 @@ package passes
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/dim"
@@ -10,56 +11,61 @@ import (
 
 // fuseAttention finds softmax(scale·q·kᵀ + mask)·v, with heads or without.
 func fuseAttention(v *ir.Value) *ir.Value {
-	if !is[abi.MatMul](v) || !v.DType.IsFloat() || v.Rank() > 4 || v.Rank() < 3 || v.Inputs[1].Rank() != v.Rank() {
+	if !is[abi.MatMul](v) || !v.DType.IsFloat() || v.Rank() < 3 || v.Inputs[1].Rank() != v.Rank() {
 		return nil
 	}
 	var m match
 	var p abi.Attention
-	weights := v.Inputs[0]
+	weights := m.regrouped(v.Inputs[0])
 	if plain := m.withoutNaN(weights); plain != nil {
 		weights, p.ZeroNaN = plain, true
 	}
-	scores, mask := m.unmasked(m.inputs(weights, abi.Softmax{})[0])
-	q, kT, scale := m.scores(scores)
+	l := m.logits(m.inputs(weights, abi.Softmax{})[0], 0)
 	values := m.peel(v.Inputs[1])
-	if q == nil || q.Rank() != v.Rank() || kT.Rank() != v.Rank() || math.IsInf(scale, 0) || math.IsNaN(scale) ||
-		!dim.Alike(q.Shape[:q.Rank()-1], v.Shape[:v.Rank()-1]) || !m.holds() {
+	if l == nil || math.IsInf(l.scale, 0) || math.IsNaN(l.scale) || !m.holds() {
 		return nil
 	}
-	p.Scale = scale
-	y := v.Graph.Attention(p, withHeads(q).Transpose(0, 2, 1, 3), withHeads(kT).Transpose(0, 3, 1, 2),
-		withHeads(values).Transpose(0, 2, 1, 3), withHeads(mask))
-	if v.Rank() == 3 {
-		return y.Squeeze(2)
+	p.Scale = l.scale
+	heads := batchAndHeads(l.mask, l.q, v)
+	split := func(x *ir.Value) *ir.Value { return x.Reshape(heads[0], heads[1], x.Dim(-2), x.Dim(-1)) }
+	if l.mask != nil {
+		l.mask = split(l.mask)
 	}
-	return y.Transpose(0, 2, 1, 3)
+	k, values := sharedHeads(split(l.kT.MoveAxis(-1, -2)), split(values))
+	swap := []int{0, 2, 1, 3}
+	y := v.Graph.Attention(p, split(l.q).Transpose(swap...), k.Transpose(swap...), values.Transpose(swap...), l.mask)
+	return y.Transpose(swap...).Reshape(v.Shape...)
 }
 
-func withHeads(x *ir.Value) *ir.Value {
-	if x != nil && x.Rank() == 3 {
-		return x.Unsqueeze(1)
-	}
-	return x
-}
-
-// unmasked splits logits into scores and what is added to them, which may be nil.
-func (m *match) unmasked(logits *ir.Value) (scores, mask *ir.Value) {
-	terms := m.inputs(logits, abi.Binary{Func: abi.Add})
-	for i := range 2 {
-		if q, _, _ := new(match).scores(terms[i]); q != nil {
-			return terms[i], terms[1-i]
+// batchAndHeads divides the leading axes of some matrices in two. Many models merge
+// batch and heads for their products, and dividing them as they were saves copies.
+func batchAndHeads(matrices ...*ir.Value) []dim.Expr {
+	for _, x := range matrices {
+		if x != nil && x.Rank() != 4 && regroups(x) {
+			x = x.Inputs[0]
+		}
+		if x != nil && x.Rank() == 4 {
+			return x.Shape[:2]
 		}
 	}
-	return logits, nil
+	x := matrices[len(matrices)-1]
+	return []dim.Expr{dim.Product(x.Shape[:x.Rank()-3]), x.Dim(-3)}
 }
 
-// scores returns the parts of scale·q·kᵀ, wherever the scale is applied.
-func (m *match) scores(v *ir.Value) (q, kT *ir.Value, scale float64) {
-	product, scale := m.scaled(v)
-	sides := m.inputs(product, abi.MatMul{})
-	q, qScale := m.scaled(sides[0])
-	kT, kScale := m.scaled(sides[1])
-	return q, kT, scale * qScale * kScale
+// regroups reports whether v reshapes only the leading axes of a stack of matrices.
+func regroups(v *ir.Value) bool {
+	return is[ir.Reshape](v) && v.Rank() >= 3 && v.Inputs[0].Rank() >= 3 &&
+		dim.Alike(v.Shape[v.Rank()-2:], v.Inputs[0].Shape[v.Inputs[0].Rank()-2:])
+}
+
+// regrouped looks through such a reshape.
+func (m *match) regrouped(v *ir.Value) *ir.Value {
+	if v = m.peel(v); !regroups(v) {
+		return v
+	}
+	x := v.Inputs[0]
+	m.assume(v.Shape[v.Rank()-2:], x.Shape[x.Rank()-2:])
+	return x
 }
 
 // withoutNaN returns x if v is x with zeros in place of NaNs.
@@ -70,5 +76,30 @@ func (m *match) withoutNaN(v *ir.Value) *ir.Value {
 	if zero, ok := uniform(choice[1]); !ok || zero != 0 || pair[0] != x || pair[1] != x {
 		return nil
 	}
+	return x
+}
+
+// sharedHeads undoes the repeating of keys and values [B, H, S, D] for each head of a
+// group, since the primitive reads them in place.
+func sharedHeads(k, v *ir.Value) (*ir.Value, *ir.Value) {
+	var m match
+	if k, v := m.unrepeated(k), m.unrepeated(v); k != nil && v != nil && k.Dim(1) == v.Dim(1) && m.holds() {
+		return k, v
+	}
+	return k, v
+}
+
+// unrepeated returns x [B, G, S, D] if v has each of its heads several times in a row.
+func (m *match) unrepeated(v *ir.Value) *ir.Value {
+	if !is[ir.Reshape](v) || !is[ir.Expand](v.Inputs[0]) {
+		return nil
+	}
+	x := v.Inputs[0].Inputs[0]
+	if x.Rank() != 5 || v.Inputs[0].Rank() != 5 || x.Dim(2) != dim.One {
+		return nil
+	}
+	x = x.Squeeze(2)
+	repeated := slices.Delete(slices.Clone(v.Inputs[0].Shape), 2, 3)
+	m.assume(slices.Concat(repeated, ir.With(v.Shape, 1, x.Dim(1))), slices.Concat(x.Shape, x.Shape))
 	return x
 }

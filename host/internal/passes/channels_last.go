@@ -17,7 +17,7 @@ func keepChannelsLast() func(*ir.Value) *ir.Value {
 		return ok && images[v.Inputs[0]] && slices.Equal(t.Perm, toChannelsFirst(v.Rank()))
 	}
 	return func(v *ir.Value) *ir.Value {
-		if is[abi.Conv](v) || is[abi.Pool](v) || isElementwise(v) && slices.ContainsFunc(v.Inputs, isImage) {
+		if is[abi.Conv](v) || is[abi.IntegerConv](v) || is[abi.Pool](v) || isElementwise(v) && slices.ContainsFunc(v.Inputs, isImage) {
 			images[v] = true
 			return nil
 		}

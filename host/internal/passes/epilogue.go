@@ -76,6 +76,11 @@ func fuseInto(v *ir.Value, side int, step abi.Step) *ir.Value {
 	if len(v.Inputs) == 2 {
 		other := v.Inputs[1-side]
 		if reshaped {
+			var m match
+			other = m.peel(other)
+			if !m.holds() {
+				return nil
+			}
 			other = other.Reshape(host.Shape...)
 			if _, free := other.Layout(); !free {
 				return nil

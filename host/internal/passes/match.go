@@ -19,12 +19,15 @@ type match struct{ from, to []dim.Expr }
 // holds guards what the match has looked through.
 func (m *match) holds() bool { return dim.Assume(m.from, m.to) }
 
+// assume makes the match depend on two shapes being equal.
+func (m *match) assume(a, b []dim.Expr) { m.from, m.to = append(m.from, a...), append(m.to, b...) }
+
 // peel looks through an Expand that repeats nothing for the inputs at hand.
 func (m *match) peel(v *ir.Value) *ir.Value {
 	if !is[ir.Expand](v) || !dim.Alike(v.Shape, v.Inputs[0].Shape) {
 		return v
 	}
-	m.from, m.to = append(m.from, v.Inputs[0].Shape...), append(m.to, v.Shape...)
+	m.assume(v.Inputs[0].Shape, v.Shape)
 	return v.Inputs[0]
 }
 

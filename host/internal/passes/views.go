@@ -15,6 +15,10 @@ func mergeViews(v *ir.Value) *ir.Value {
 		if is[ir.Transpose](v.Inputs[0]) {
 			return v.Inputs[0].Transpose(op.Perm...)
 		}
+	case ir.Expand:
+		if is[ir.Expand](v.Inputs[0]) {
+			return v.Inputs[0].Inputs[0].Expand(v.Shape...)
+		}
 	case ir.Reshape:
 		if is[ir.Reshape](v.Inputs[0]) {
 			return v.Inputs[0].Reshape(v.Shape...)
