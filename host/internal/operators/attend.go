@@ -131,11 +131,14 @@ func (a *attending) scores() (steps [attentionWeights + 1]*ir.Value) {
 	}
 	x = x.Softmax(3).Slice(3, dim.Zero, a.k.Dim(2), 1)
 	if mask != nil {
-		x = mask.Reduce(abi.Max, -1).Equal(x.Like(math.Inf(-1))).Select(x.Like(0), x)
+		x = hidesAll(mask).Select(x.Like(0), x)
 	}
 	steps[attentionWeights] = x
 	return steps
 }
+
+// hidesAll reports which rows of scores, or of a mask, are −∞ throughout.
+func hidesAll(x *ir.Value) *ir.Value { return x.Reduce(abi.Max, -1).Equal(x.Like(math.Inf(-1))) }
 
 // multiplyHeads multiplies each head of x by that of y, whose heads may be fewer
 // and are then shared by neighbours.

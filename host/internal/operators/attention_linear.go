@@ -1,0 +1,90 @@
+package operators
+
+import (
+	"strings"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/dim"
+	"github.com/tenon-runtime/tenon/host/internal/ir"
+)
+
+// The layers of language models that keep a state of fixed size in place of a cache.
+
+func init() {
+	define("LinearAttention", linearAttention, "q_num_heads", "kv_num_heads", "scale", "update_rule", "chunk_size")
+	define("CausalConvWithState", causalConvWithState, "activation")
+}
+
+func linearAttention(n *node) []*ir.Value {
+	rule, groups := n.Choice("update_rule", "gated_delta", "linear", "gated", "delta"), n.Int("kv_num_heads", 0)
+	gated, delta := strings.HasPrefix(rule, "gated"), strings.HasSuffix(rule, "delta")
+	if n.Given(4) != gated || n.Given(5) != delta {
+		ir.Fail("the update_rule %s takes a decay only if it is gated, and a beta only if it is delta, and then needs them", rule)
+	}
+	heads := func(i, count int) *ir.Value { return splitHeads(n.In(i).Cast(abi.Float32), count) }
+	a := attending{q: heads(0, n.Int("q_num_heads", 0)), k: heads(1, groups), v: heads(2, groups), scale: n.Float("scale", 0)}
+	series := []*ir.Value{a.q.Times(a.factor()), a.k, a.v}
+	if gated {
+		series = append(series, heads(4, groups).Unary(abi.Exp))
+	}
+	if delta {
+		series = append(series, heads(5, n.In(5).Dim(-1).Static()))
+	}
+	for i, x := range series {
+		if !x.Dim(2).Is(a.q.Dim(2)) {
+			ir.Fail("it has %v queries, and another input of %v tokens", a.q.Dim(2), x.Dim(2))
+		}
+		series[i] = x.MoveAxis(2, 0).Unsqueeze(3) // each token is a matrix of one row
+	}
+	initial := n.In(0).Like(0)
+	if n.Given(3) {
+		initial = n.In(3)
+	}
+	results := recurrence{
+		series: series,
+		state:  []*ir.Value{initial.Cast(abi.Float32).Expand(a.k.Dim(0), a.k.Dim(1), a.k.Dim(3), a.v.Dim(3))},
+		yields: []dim.Expr{a.q.Dim(0), a.q.Dim(1), a.v.Dim(3)},
+		step:   linearAttentionStep(gated, delta),
+	}.run(n)
+	return []*ir.Value{joinHeads(results[0].MoveAxis(0, 2)).Cast(n.In(0).DType), results[1].Cast(initial.DType)}
+}
+
+func linearAttentionStep(gated, delta bool) func(now, state, _ []*ir.Value) (*ir.Value, []*ir.Value) {
+	return func(now, state, _ []*ir.Value) (*ir.Value, []*ir.Value) {
+		q, k, v, memory := now[0], now[1], now[2], state[0]
+		if gated {
+			memory = memory.Mul(now[3].MoveAxis(2, 3).Expand(memory.Shape...))
+		}
+		if delta {
+			v = v.Sub(k.MatMul(memory)).Mul(now[len(now)-1].Expand(v.Shape...))
+		}
+		memory = k.MoveAxis(2, 3).Mul(v).Add(memory)
+		return multiplyHeads(q, memory).Squeeze(2), []*ir.Value{memory}
+	}
+}
+
+func causalConvWithState(n *node) []*ir.Value {
+	x, weights := n.In(0), n.In(1)
+	if x.Rank() != 3 || weights.Rank() != 3 {
+		ir.Fail("expected an input and weights of rank 3, got %v and %v", x, weights)
+	}
+	w := ir.Window{Kernel: []int{weights.Dim(2).Static()}, Strides: []int{1}, Dilations: []int{1}, Pads: dim.Consts(0, 0)}
+	w.Check(1)
+	history, past := weights.Dim(2).Plus(-1), x.Like(0)
+	if n.Given(3) {
+		past = n.In(3)
+	}
+	joined := n.Concat(1, channelsLast(past.Expand(ir.With(x.Shape, 2, history)...)), channelsLast(x))
+	present := channelsFirst(joined.Slice(1, x.Dim(2), history, 1))
+	if x.Dim(2).Is(dim.Zero) {
+		return []*ir.Value{x, present}
+	}
+	y := inFullPrecision(joined).Conv(inFullPrecision(weights), w, x.Dim(1).Static())
+	if n.Given(2) {
+		y = y.Add(inFullPrecision(n.In(2)))
+	}
+	if n.Choice("activation", "none", "silu", "swish") != "none" {
+		y = y.Unary(abi.Silu)
+	}
+	return []*ir.Value{channelsFirst(y.Cast(x.DType)), present}
+}

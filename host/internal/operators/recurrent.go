@@ -1,0 +1,123 @@
+package operators
+
+import (
+	"slices"
+
+	"github.com/tenon-runtime/tenon/host/internal/dim"
+	"github.com/tenon-runtime/tenon/host/internal/ir"
+)
+
+func init() {
+	shared := []string{"activations", "activation_alpha", "activation_beta", "clip", "direction", "hidden_size", "layout"}
+	define("RNN", cellKind{1, 1, []string{"Tanh"}, cell.plain}.lower, shared...)
+	define("GRU", cellKind{3, 1, []string{"Sigmoid", "Tanh"}, cell.gru}.lower, append(slices.Clip(shared), "linear_before_reset")...)
+	define("LSTM", cellKind{4, 2, []string{"Sigmoid", "Tanh", "Tanh"}, cell.lstm}.lower, append(slices.Clip(shared), "input_forget")...)
+}
+
+// cellKind is what sets RNN, GRU and LSTM apart.
+type cellKind struct {
+	gates, states int
+	activations   []string
+	// step takes the projected input, and returns the next state, the hidden one first.
+	step func(c cell, x *ir.Value, state []*ir.Value) []*ir.Value
+}
+
+func (k cellKind) lower(n *node) []*ir.Value {
+	directions := []string{n.Choice("direction", "forward", "reverse", "bidirectional")}
+	if directions[0] == "bidirectional" {
+		directions = []string{"forward", "reverse"}
+	}
+	x, w, r := n.In(0), n.In(1), n.In(2)
+	hidden := n.Int("hidden_size", r.Dim(-1).Static())
+	if x.Rank() != 3 || !slices.EqualFunc(r.Shape, dim.Consts(len(directions), k.gates*hidden, hidden), dim.Expr.Is) ||
+		!slices.EqualFunc(w.Shape, ir.With(r.Shape, 2, x.Dim(2)), dim.Expr.Is) {
+		ir.Fail("the input %v and the weights %v and %v do not fit %d directions of hidden_size %d", x, w, r, len(directions), hidden)
+	}
+	names, each := n.TextList("activations", slices.Repeat(k.activations, 2)...), len(k.activations)
+	if len(names) < each*len(directions) {
+		ir.Fail("expected %d activations, got %q", each*len(directions), names)
+	}
+	parameters := activationParameters{n.FloatList("activation_alpha"), n.FloatList("activation_beta")}
+	pieces := make([][]*ir.Value, 1+k.states)
+	for d, direction := range directions {
+		c := cell{clip: n.Float("clip", 0), resetsLate: n.Flag("linear_before_reset", false), coupled: n.Flag("input_forget", false)}
+		for _, name := range names[d*each:][:each] {
+			c.activations = append(c.activations, parameters.take(name))
+		}
+		for i, result := range k.runDirection(n, c, d, direction == "reverse") {
+			pieces[i] = append(pieces[i], result.Cast(x.DType).Unsqueeze(-3))
+		}
+	}
+	results := make([]*ir.Value, len(pieces))
+	for i := range pieces {
+		if results[i] = n.Concat(-3, pieces[i]...); n.Flag("layout", false) {
+			results[i] = results[i].MoveAxis(-2, 0)
+		}
+	}
+	return results
+}
+
+// runDirection returns the hidden states [time, batch, hidden], then the last state.
+func (k cellKind) runDirection(n *node, c cell, d int, reverse bool) []*ir.Value {
+	batchSecond := func(i int) *ir.Value {
+		if n.Flag("layout", false) {
+			return n.In(i).Transpose(1, 0, 2)
+		}
+		return n.In(i)
+	}
+	own := func(v *ir.Value) *ir.Value { return inFullPrecision(itemOf(v, 0, d)) }
+	inOrder := func(v *ir.Value) *ir.Value {
+		if reverse {
+			return v.Slice(0, v.Dim(0).Plus(-1).Max(dim.Zero), v.Dim(0), -1)
+		}
+		return v
+	}
+	x, weights := inFullPrecision(batchSecond(0)), own(n.In(2))
+	hidden := dim.Const(weights.Dim(1).Static())
+	biases := x.Like(0).Expand(dim.Const(2), hidden.Times(k.gates))
+	if n.Given(3) {
+		biases = own(n.In(3)).Reshape(biases.Shape...)
+	}
+	r := recurrence{
+		series: []*ir.Value{inOrder(x.MatMul(own(n.In(1)).Transpose(1, 0)).Add(itemOf(biases, 0, 0)))},
+		fixed:  []*ir.Value{weights, itemOf(biases, 0, 1)},
+		yields: []dim.Expr{x.Dim(1), hidden},
+		step:   k.maskedStep(c),
+	}
+	if n.Given(4) {
+		lengths := checkedBelow(n.In(4).AsIndices().Reshape(x.Dim(1), dim.One), x.Dim(0).Plus(1))
+		r.series = append(r.series, inOrder(lyingAlong(n.Iota(x.Dim(0)), x, 0).Less(lengths)))
+	}
+	for i := range k.states {
+		initial := x.Like(0)
+		if n.Given(5 + i) {
+			initial = own(batchSecond(5 + i))
+		}
+		r.state = append(r.state, initial.Expand(r.yields...))
+	}
+	if n.Given(7) {
+		r.fixed = append(r.fixed, own(n.In(7)).Reshape(dim.Const(3), hidden))
+	}
+	results := r.run(n)
+	results[0] = inOrder(results[0])
+	return results
+}
+
+// maskedStep steps a cell. Past its end a sequence keeps its state and yields zeros.
+func (k cellKind) maskedStep(settings cell) func(now, state, fixed []*ir.Value) (*ir.Value, []*ir.Value) {
+	return func(now, state, fixed []*ir.Value) (*ir.Value, []*ir.Value) {
+		c := settings
+		if c.weights, c.bias = fixed[0], fixed[1]; len(fixed) > 2 {
+			c.peepholes = fixed[2]
+		}
+		next := k.step(c, now[0], state)
+		y := next[0]
+		if len(now) == 1 {
+			return y, next
+		}
+		for i := range next {
+			next[i] = now[1].Select(next[i], state[i])
+		}
+		return now[1].Select(y, y.Like(0)), next
+	}
+}
