@@ -22,6 +22,10 @@ func cast(n *node, to abi.DType) *ir.Value {
 	switch x := n.In(0); {
 	case x.DType == to:
 		return x
+	case x.DType == abi.String && to.IsFloat():
+		return castNumbers(n, castStrings(n, abi.Float64), to)
+	case x.DType == abi.String || to == abi.String:
+		return castStrings(n, to)
 	default:
 		return castNumbers(n, x, to)
 	}
