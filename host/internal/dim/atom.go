@@ -8,8 +8,13 @@ import (
 // atom is a factor of a term: a symbol, or an operation on expressions.
 type atom struct {
 	node
-	kind kind
+	operation
 	args []Expr
+}
+
+type operation struct {
+	kind     kind
+	function *Function // if the kind is opaque
 }
 
 type kind uint8
@@ -21,11 +26,14 @@ const (
 	minimum
 	maximum
 	broadcast
+	opaque
 )
 
 // evaluate applies an operation, and reports whether it is defined for a and b.
-func (k kind) evaluate(a, b int) (int, bool) {
-	switch k {
+func (o operation) evaluate(a, b int) (int, bool) {
+	switch o.kind {
+	case opaque:
+		return o.function.Evaluate(a, b)
 	case product:
 		return mul(a, b)
 	case quotient:
@@ -120,7 +128,7 @@ func extreme(k kind, e, f Expr) Expr {
 // Broadcast returns the size that two sizes broadcast to, and whether they do.
 // Which of them is 1, if either, is left to each run.
 func Broadcast(e, f Expr) (Expr, bool) {
-	if _, ok := broadcast.evaluate(e.Hint(), f.Hint()); !ok {
+	if _, ok := (operation{kind: broadcast}).evaluate(e.Hint(), f.Hint()); !ok {
 		return Zero, false
 	}
 	// Broadcasting is associative, commutative and idempotent, so its normal form

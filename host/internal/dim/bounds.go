@@ -51,7 +51,7 @@ func (k kind) bounds(a, b bounds) bounds {
 	case broadcast:
 		return bounds{min(a.low, b.low), max(a.high, b.high)}
 	}
-	if b.low < 0 {
+	if k == opaque || b.low < 0 {
 		return unbounded
 	}
 	return bounds{min(a.low, 0), max(a.high, 0)} // dividing by 1 or more moves towards zero

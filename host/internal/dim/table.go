@@ -26,7 +26,7 @@ type node struct {
 }
 
 type atomKey struct {
-	kind kind
+	operation
 	a, b Expr
 }
 
@@ -37,23 +37,27 @@ func NewTable() *Table {
 
 // Size returns a new symbol for a dimension of a tensor.
 func (t *Table) Size(hint int) Expr {
-	return t.newAtom(symbol, nil, hint, bounds{0, abi.MaxElements})
+	return t.newAtom(operation{kind: symbol}, nil, hint, bounds{0, abi.MaxElements})
 }
 
 // Integer returns a new symbol for any integer.
-func (t *Table) Integer(hint int) Expr { return t.newAtom(symbol, nil, hint, unbounded) }
+func (t *Table) Integer(hint int) Expr {
+	return t.newAtom(operation{kind: symbol}, nil, hint, unbounded)
+}
 
-func (t *Table) apply(k kind, a, b Expr) Expr {
-	key := atomKey{k, a, b}
+func (t *Table) apply(k kind, a, b Expr) Expr { return t.atomOf(atomKey{operation{kind: k}, a, b}) }
+
+func (t *Table) atomOf(key atomKey) Expr {
 	if _, ok := t.atoms[key]; !ok {
-		hint := must(k.evaluate(a.Hint(), b.Hint()))
-		t.atoms[key] = t.newAtom(k, []Expr{a, b}, hint, k.bounds(a.bounds(), b.bounds()))
+		a, b := key.a, key.b
+		hint := must(key.evaluate(a.Hint(), b.Hint()))
+		t.atoms[key] = t.newAtom(key.operation, []Expr{a, b}, hint, key.kind.bounds(a.bounds(), b.bounds()))
 	}
 	return t.atoms[key]
 }
 
-func (t *Table) newAtom(k kind, args []Expr, hint int, b bounds) Expr {
-	a := &atom{node{t, len(t.slots), hint, b}, k, args}
+func (t *Table) newAtom(o operation, args []Expr, hint int, b bounds) Expr {
+	a := &atom{node{t, len(t.slots), hint, b}, o, args}
 	t.slots = append(t.slots, a)
 	return t.polynomial(0, []term{{1, []*atom{a}}})
 }
@@ -167,7 +171,7 @@ func (t *Table) Evaluate(symbols []int) (Values, bool) {
 			if x.kind == symbol {
 				values[i], symbols = symbols[0], symbols[1:]
 			} else {
-				values[i], ok = x.kind.evaluate(values.Of(x.args[0]), values.Of(x.args[1]))
+				values[i], ok = x.evaluate(values.Of(x.args[0]), values.Of(x.args[1]))
 			}
 		}
 		if !ok {

@@ -58,7 +58,7 @@ type Value struct {
 	Origin
 	Graph *Graph
 
-	// elements is the content of a small integer tensor that follows from shapes.
+	// elements is the content of a small tensor that follows from shapes.
 	elements    []dim.Expr
 	uses        int
 	replacement *Value
@@ -85,7 +85,7 @@ func (g *Graph) Add(template Value) *Value {
 	}
 	if v.elements = v.deriveElements(knownElements, true); v.elements != nil {
 		if constants, ok := dim.Constants(v.elements); ok {
-			return g.Ints(constants...).Reshape(v.Shape...).Cast(v.DType)
+			return v.constantOf(constants)
 		}
 	}
 	return g.keep(v)

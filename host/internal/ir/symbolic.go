@@ -26,6 +26,9 @@ func (v *Value) Elements() ([]dim.Expr, bool) {
 	if view, ok := v.ConstantView(); ok {
 		return dim.Consts(ReadInts(view)...), true
 	}
+	if v.DType.IsFloat() {
+		return nil, false
+	}
 	found := map[*Value][]dim.Expr{}
 	var find func(*Value) []dim.Expr
 	find = func(v *Value) []dim.Expr {
@@ -33,7 +36,7 @@ func (v *Value) Elements() ([]dim.Expr, bool) {
 		if seen {
 			return elements
 		}
-		if _, ok := v.Op.(*Input); ok && followed(v.DType) {
+		if _, ok := v.Op.(*Input); ok && followed(v.DType) && !v.DType.IsFloat() {
 			elements = v.inputElements()
 		} else if elements = knownElements(v); elements == nil {
 			// Deciding a comparison of data would make a variant for each outcome.
@@ -47,7 +50,7 @@ func (v *Value) Elements() ([]dim.Expr, bool) {
 }
 
 func followed(dtype abi.DType) bool {
-	return dtype == abi.Int64 || dtype == abi.Int32 || dtype == abi.Bool
+	return dtype == abi.Int64 || dtype == abi.Int32 || dtype == abi.Bool || followedFloat(dtype)
 }
 
 // small reports whether v is of a kind that is followed.
@@ -60,10 +63,23 @@ func knownElements(v *Value) []dim.Expr {
 	if !v.small() {
 		return nil
 	}
-	if view, ok := v.ConstantView(); ok {
-		return dim.Consts(ReadInts(view)...)
+	view, ok := v.ConstantView()
+	switch {
+	case !ok:
+		return v.elements
+	case v.DType.IsFloat():
+		return dim.Consts(ReadInts(abi.View{DType: abi.Int64, Data: convert(view, abi.Float64), Layout: abi.Dense(view.Len())})...)
 	}
-	return v.elements
+	return dim.Consts(ReadInts(view)...)
+}
+
+// constantOf returns the constant that v comes to, given the elements that it has.
+func (v *Value) constantOf(elements []int) *Value {
+	c := v.Graph.Ints(elements...)
+	if v.DType.IsFloat() {
+		c = v.Graph.Constant(&Constant{DType: abi.Float64, Dims: []int{len(elements)}, Data: c.Op.(*Constant).Data})
+	}
+	return c.Reshape(v.Shape...).Cast(v.DType)
 }
 
 // deriveElements works out v's elements from those of its inputs, or returns nil.
@@ -115,13 +131,24 @@ func (v *Value) combine(inputs [][]dim.Expr, decide bool) []dim.Expr {
 			return gatherElements(inputs[0], indices)
 		}
 	case abi.Reduce:
-		if op.Func == abi.Mul && v.Len() == dim.One {
-			return []dim.Expr{dim.Product(inputs[0])}
+		if v.Len() == dim.One && v.DType.IsInteger() && len(inputs[0]) > 0 {
+			return reduceElements(op.Func, v.DType, inputs[0])
 		}
 	case abi.Cast, abi.Unary, abi.Binary, abi.Compare, abi.Select:
 		return v.combineEach(inputs, decide)
 	}
 	return nil
+}
+
+func reduceElements(f abi.Func, dtype abi.DType, elements []dim.Expr) []dim.Expr {
+	total, ok := elements[0], slices.Contains([]abi.Func{abi.Add, abi.Mul, abi.Min, abi.Max}, f)
+	if !ok {
+		return nil
+	}
+	for _, e := range elements[1:] {
+		total, _ = calculate(f, dtype, total, e)
+	}
+	return []dim.Expr{total}
 }
 
 func (v *Value) pickElements(base []dim.Expr) []dim.Expr {

@@ -13,26 +13,35 @@ func (v *Value) combineEach(inputs [][]dim.Expr, decide bool) []dim.Expr {
 	elements := make([]dim.Expr, len(inputs[0]))
 	for i := range elements {
 		a, b := inputs[0][i], inputs[len(inputs)-1][i]
-		ok := true
-		switch op := v.Op.(type) {
-		case abi.Cast:
-			if elements[i] = a; v.DType == abi.Bool {
-				elements[i], ok = truth(decide && !a.Is(dim.Zero)), decide
-			}
-		case abi.Select:
-			elements[i] = b.Add(a.Mul(inputs[1][i].Sub(b)))
-		case abi.Compare:
-			elements[i], ok = truth(decide && compare(op.Func, a, b)), decide
-		case abi.Unary:
-			elements[i], ok = calculate(op.Func, v.DType, a, a)
-		case abi.Binary:
-			elements[i], ok = calculate(op.Func, v.DType, a, b)
+		var ok bool
+		switch {
+		case v.DType.IsFloat() || v.Inputs[0].DType.IsFloat():
+			elements[i], ok = v.combineFloats(a, b, decide)
+		case len(inputs) == 3: // Select
+			elements[i], ok = b.Add(a.Mul(inputs[1][i].Sub(b))), true
+		default:
+			elements[i], ok = v.combineIntegers(a, b, decide)
 		}
 		if !ok {
 			return nil
 		}
 	}
 	return elements
+}
+
+func (v *Value) combineIntegers(a, b dim.Expr, decide bool) (dim.Expr, bool) {
+	switch op := v.Op.(type) {
+	case abi.Compare:
+		return truth(decide && compare(op.Func, a, b)), decide
+	case abi.Unary:
+		return calculate(op.Func, v.DType, a, a)
+	case abi.Binary:
+		return calculate(op.Func, v.DType, a, b)
+	}
+	if v.DType == abi.Bool { // a Cast
+		return truth(decide && !a.Is(dim.Zero)), decide
+	}
+	return a, true
 }
 
 func truth(holds bool) dim.Expr {
@@ -75,6 +84,9 @@ func calculate(f abi.Func, dtype abi.DType, a, b dim.Expr) (dim.Expr, bool) {
 			return a.CeilDiv(b), true
 		}
 		return a.Div(b), true
+	case abi.Rem:
+		quotient, _ := calculate(abi.Div, dtype, a, b)
+		return a.Sub(quotient.Mul(b)), true
 	case abi.Not:
 		return dim.One.Sub(a), dtype == abi.Bool
 	case abi.And:

@@ -73,7 +73,18 @@ func (v *Value) Reshape(shape ...dim.Expr) *Value {
 	if slices.Equal(v.Shape, shape) {
 		return v
 	}
-	return v.view(Reshape{}, shape)
+	reshaped := v.view(Reshape{}, shape)
+	// Known elements stay known only where strides can find them.
+	if _, fixed := dim.Constants(shape); fixed && v.IsView() && v.known() && !reshaped.known() {
+		return v.Copy().Reshape(shape...)
+	}
+	return reshaped
+}
+
+// known reports whether v is a constant, or its elements follow from shapes.
+func (v *Value) known() bool {
+	_, constant := v.ConstantView()
+	return constant || v.elements != nil
 }
 
 // Unsqueeze adds an axis of size 1, which is the given axis of the result.

@@ -48,5 +48,11 @@ func (m *match) rowMean(v *ir.Value) *ir.Value {
 	if v == nil {
 		return nil
 	}
+	if wide := m.inputs(v, abi.Cast{})[0]; wide != nil && isHalf(v.DType) { // how 16-bit floats are summed
+		if x := m.peel(m.inputs(m.rowMean(wide), abi.Cast{})[0]); x != nil && x.DType == v.DType && wide.DType == abi.Float32 {
+			return x
+		}
+		return nil
+	}
 	return m.peel(m.inputs(v, abi.Reduce{Func: abi.Mean, First: v.Rank() - 1, Last: v.Rank() - 1})[0])
 }
