@@ -8,7 +8,7 @@ import (
 const (
 	// Batch is how many rows are best given to [Score] at once: each tree then stays in
 	// the cache for all of them, and they for all the trees.
-	Batch = 256
+	Batch = 1024
 	// lanes is how many walks advance together, so that their loads overlap.
 	lanes = 16
 )
