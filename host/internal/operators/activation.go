@@ -44,7 +44,7 @@ func clip(n *node) *ir.Value {
 			return y.Like(n.Float(attribute, fallback))
 		}
 		if n.Given(input) {
-			return n.In(input).Reshape()
+			return soleElement(n, input)
 		}
 		return nil
 	}

@@ -28,6 +28,7 @@ func TestActivations(t *testing.T) {
 		{op: "Mish", in: list{f32(ln2, 1000, -1000)}, want: list{f32(0.8*ln2, 1000, 0)}},
 		{op: "Swish", attrs: attrs{"alpha": ln2}, in: list{f32(2)}, want: list{f32(1.6)}},
 		{op: "Clip", opset: 7, attrs: attrs{"min": 0.0}, in: list{f32(-1, inf)}, want: list{f32(0, math.MaxFloat32)}},
+		{op: "Clip", in: list{f32(1), f32(1, 2)}, err: "expected one element as input 1, got float32[2]"},
 		{name: "Clip with min above max", op: "Clip", in: list{i64(0, 9), i64(5).shaped(), i64(2).shaped()}, want: list{i64(2, 2)}},
 		{name: "an empty name is no edge", nodes: []*onnx.Node{
 			{Op: "Clip", Inputs: []string{"x0", "", "x1"}, Outputs: []string{"c"}},

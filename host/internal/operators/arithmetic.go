@@ -14,11 +14,12 @@ func init() {
 	} {
 		define(name, unary(f))
 	}
-	for name, f := range map[string]abi.Func{
-		"Add": abi.Add, "Sub": abi.Sub, "Mul": abi.Mul, "Div": abi.Div, "Sum": abi.Add, "Min": abi.Min, "Max": abi.Max,
-	} {
-		define(name, folded(f))
+	for name, f := range map[string]abi.Func{"Add": abi.Add, "Sub": abi.Sub, "Mul": abi.Mul, "Div": abi.Div} {
+		define(name, pairwise(f))
 	}
+	define("Sum", folded(abi.Add))
+	define("Min", folded(abi.Min))
+	define("Max", folded(abi.Max))
 	define("Mean", mean)
 	define("Mod", mod, "fmod")
 	define("Pow", pow)
@@ -26,6 +27,15 @@ func init() {
 
 func unary(f abi.Func) func(*node) *ir.Value {
 	return func(n *node) *ir.Value { return n.In(0).Unary(f) }
+}
+
+func pairwise(f abi.Func) func(*node) *ir.Value {
+	return func(n *node) *ir.Value {
+		if n.NumInputs() != 2 {
+			ir.Fail("expected 2 inputs, got %d", n.NumInputs())
+		}
+		return n.In(0).Binary(f, n.In(1))
+	}
 }
 
 // folded applies a function of two arguments across all the inputs, from the left.

@@ -14,6 +14,7 @@ func TestArithmetic(t *testing.T) {
 		{op: "Sinh", in: list{f32(math.Ln2).shaped()}, want: list{f32(0.75).shaped()}},
 		{op: "Add", in: list{f32().shaped(0, 1), f32(1, 2)}, want: list{f32().shaped(0, 2)}},
 		{op: "Add", in: list{f32(1, 2), f32(1, 2, 3)}, err: "do not broadcast"},
+		{op: "Sub", in: list{f32(1)}, err: "expected 2 inputs, got 1"},
 		{op: "Div", in: list{i64(-7, 7), i64(2)}, want: list{i64(-3, 3)}},
 		{op: "Div", in: list{i64(1), i64(0)}, err: "zero"},
 		{op: "Mod", in: list{i64(-7, 7), i64(3, -3)}, want: list{i64(2, -2)}},

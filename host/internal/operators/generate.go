@@ -48,7 +48,7 @@ func constantOfShape(n *node) *ir.Value {
 
 func numberRange(n *node) *ir.Value {
 	ir.SameDType(n.Inputs()...)
-	start, step := summable(n.In(0).Reshape()), summable(n.In(2).Reshape())
+	start, step := summable(soleElement(n, 0)), summable(soleElement(n, 2))
 	return n.Iota(rangeLength(n).Max(dim.Zero)).Cast(start.DType).Mul(step).Add(start).Cast(n.In(0).DType)
 }
 
@@ -70,7 +70,7 @@ func rangeLength(n *node) dim.Expr {
 // or a float that is known to hold one. Exporters cast sizes to floats.
 func wholeInput(n *node, i int) (dim.Expr, bool) {
 	const exact = 1 << 24 // in a float32
-	v := n.In(i)
+	v := soleElement(n, i)
 	if v.DType.IsInteger() {
 		return n.Expr(i), true
 	}
@@ -90,7 +90,7 @@ func eyeLike(n *node) *ir.Value {
 	if x.Rank() != 2 {
 		ir.Fail("expected a matrix, got %v", x)
 	}
-	return diagonalNumbers(x).Equal(n.Ints(n.Int("k", 0))).Cast(n.DType("dtype", x.DType))
+	return diagonalColumns(x, n.Ints(n.Int("k", 0))).Equal(positionsAlong(x, 1)).Cast(n.DType("dtype", x.DType))
 }
 
 func oneHot(n *node) *ir.Value {

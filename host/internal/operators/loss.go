@@ -33,6 +33,9 @@ func likelihoodLoss(n *node, logs *ir.Value) *ir.Value {
 	mustLieBelow(n, "a class", target, classes)
 	weight := logs.Like(1)
 	if n.Given(2) {
+		if !n.In(2).Len().Is(classes) {
+			ir.Fail("expected a weight for each of %v classes, got %v", classes, n.In(2))
+		}
 		weight = n.In(2).Cast(logs.DType).Reshape(classes).Gather(0, target)
 	}
 	loss := unlessIgnored(logs.GatherElements(1, target.Unsqueeze(1)).Squeeze(1).Unary(abi.Neg).Mul(weight))

@@ -42,18 +42,17 @@ func determinant(n *node) *ir.Value {
 	if x.Rank() < 2 || !x.Dim(-1).Is(x.Dim(-2)) {
 		ir.Fail("expected square matrices, got %v", x)
 	}
-	return n.Host(determinantsStep, x)[0].(*ir.Value).Reshape(x.Shape[:x.Rank()-2]...).Cast(x.DType)
+	return onHost(n, x, determinants).Reshape(x.Shape[:x.Rank()-2]...).Cast(x.DType)
 }
 
-func determinantsStep(rt lower.Runtime, args []value.Value) []value.Value {
-	x := args[0].(*value.Tensor)
+func determinants(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 	elements, size := ir.ReadFloats(x.View()), x.Dims[len(x.Dims)-1]
 	y := rt.New(abi.Float64, x.Dims[:len(x.Dims)-2]...)
 	results := abi.Elements[float64](y.Bytes())
 	for i := range y.Len() {
 		results[i] = eliminate(rt, slices.Collect(slices.Chunk(elements[i*size*size:][:size*size], max(size, 1))))
 	}
-	return []value.Value{y}
+	return y
 }
 
 // eliminate makes a matrix triangular, with partial pivoting, and returns its determinant.

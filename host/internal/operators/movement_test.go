@@ -18,6 +18,7 @@ func TestMovement(t *testing.T) {
 		{op: "Tile", in: list{counting(2, 3), i64(2)}, err: "a count for each axis"},
 		{op: "Trilu", in: list{f32(1, 2, nan, 4).shaped(2, 2)}, want: list{f32(1, 2, 0, 4).shaped(2, 2)}},
 		{op: "Trilu", attrs: attrs{"upper": 0}, in: list{counting(2, 3), i64(1).shaped()}, want: list{f32(0, 1, 0, 3, 4, 5).shaped(2, 3)}},
+		{op: "Trilu", in: list{f32(1, 2).shaped(2, 1), i64(math.MaxInt64).shaped()}, want: list{f32(0, 0).shaped(2, 1)}},
 		{op: "DepthToSpace", attrs: attrs{"blocksize": 2}, in: list{counting(1, 8, 1, 1)}, want: list{f32(0, 2, 4, 6, 1, 3, 5, 7).shaped(1, 2, 2, 2)}},
 		{op: "DepthToSpace", attrs: attrs{"blocksize": 2, "mode": "CRD"}, in: list{counting(1, 4, 1, 2)}, want: list{f32(0, 2, 1, 3, 4, 6, 5, 7).shaped(1, 1, 2, 4)}},
 		{op: "DepthToSpace", attrs: attrs{"blocksize": 2}, in: list{counting(1, 6, 1, 1)}, err: "do not make blocks"},

@@ -30,7 +30,7 @@ func optimizer(states int, update func(*node, descent) []*ir.Value) func(*node) 
 		outputs := make([]*ir.Value, count*(1+states))
 		for i := range count {
 			x := n.In(2 + i)
-			d := descent{rate: n.In(0).Reshape().Cast(x.DType), steps: n.In(1).Reshape().Cast(x.DType), x: x}
+			d := descent{rate: soleElement(n, 0).Cast(x.DType), steps: soleElement(n, 1).Cast(x.DType), x: x}
 			d.gradient = x.Times(n.Float("norm_coefficient", 0)).Add(n.In(2 + count + i))
 			for k := range states {
 				d.state = append(d.state, n.In(2+(2+k)*count+i))

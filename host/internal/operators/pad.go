@@ -22,7 +22,7 @@ func padOperator(n *node) *ir.Value {
 		fill = y.Like(n.Float("value", 0))
 	}
 	if n.Given(2) && !n.In(2).Len().Is(dim.Zero) {
-		fill = n.In(2).Reshape()
+		fill = soleElement(n, 2)
 	}
 	axes := axesOrAll(n, 3, y)
 	if len(pads) != 2*len(axes) {
@@ -67,19 +67,24 @@ func padWithItself(x *ir.Value, axis int, before, after dim.Expr, mode string) *
 	if size.Is(dim.Zero) && !before.Add(after).Is(dim.Zero) {
 		ir.Fail("axis %d of %v has no elements to pad with in the mode %s", axis, x, mode)
 	}
-	scalar := func(e dim.Expr) *ir.Value { return sizeAsScalar(g, e) }
-	index, last := g.Iota(before.Add(size).Add(after)).Sub(scalar(before)), size.Plus(-1)
+	border := func(from, count dim.Expr) *ir.Value {
+		return x.Gather(axis, foldIndices(g.Iota(count).Add(sizeAsScalar(g, from)), size, mode))
+	}
+	return g.Concat(axis, border(before.Times(-1), before), x, border(size, after))
+}
+
+// foldIndices brings indices that lie outside an axis of the given size into it.
+func foldIndices(indices *ir.Value, size dim.Expr, mode string) *ir.Value {
+	g, last := indices.Graph, size.Plus(-1)
 	switch mode {
 	case "edge":
-		index = index.Max(scalar(dim.Zero)).Min(scalar(last))
+		return indices.Max(indices.Like(0)).Min(sizeAsScalar(g, last))
 	case "wrap":
-		index = index.Binary(abi.Mod, scalar(size))
-	case "reflect":
-		period := scalar(last.Times(2).Max(dim.One))
-		index = index.Binary(abi.Mod, period)
-		index = index.Min(period.Sub(index))
+		return indices.Binary(abi.Mod, sizeAsScalar(g, size))
 	}
-	return x.Gather(axis, index)
+	period := sizeAsScalar(g, last.Times(2).Max(dim.One))
+	indices = indices.Binary(abi.Mod, period)
+	return indices.Min(period.Sub(indices))
 }
 
 func centerCropPad(n *node) *ir.Value {

@@ -43,19 +43,19 @@ func drawOnHost(n *node, shape []dim.Expr, next func(*rand.Rand) float64) *ir.Va
 	case int64: // as in Dropout
 		seed = uint64(given)
 	}
-	step := func(rt lower.Runtime, args []value.Value) []value.Value {
+	step := func(rt lower.Runtime, dims *value.Tensor) *value.Tensor {
 		source := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 		if seeded {
 			source = rand.New(rand.NewPCG(seed, 0))
 		}
-		y := rt.New(abi.Float64, intsOfArgument(args[0])...)
+		y := rt.New(abi.Float64, ir.ReadInts(dims.View())...)
 		elements := abi.Elements[float64](y.Bytes())
 		for i := range elements {
 			elements[i] = next(source)
 		}
-		return []value.Value{y}
+		return y
 	}
-	return n.Host(step, n.Literal(shape...))[0].(*ir.Value).Reshape(shape...)
+	return onHost(n, n.Literal(shape...), step).Reshape(shape...)
 }
 
 func drawNormal(n *node, shape []dim.Expr) *ir.Value {

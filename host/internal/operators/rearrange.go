@@ -35,16 +35,18 @@ func tile(n *node) *ir.Value {
 func trilu(n *node) *ir.Value {
 	x, k := n.In(0), n.Scalar(abi.Int64, 0)
 	if n.Given(1) {
-		k = n.In(1).AsIndices().Reshape()
+		k = soleElement(n, 1).AsIndices()
 	}
 	if n.Flag("upper", true) {
-		return diagonalNumbers(x).Less(k).Select(blankLike(x), x)
+		return positionsAlong(x, -1).Less(diagonalColumns(x, k)).Select(blankLike(x), x)
 	}
-	return k.Less(diagonalNumbers(x)).Select(blankLike(x), x)
+	return diagonalColumns(x, k).Less(positionsAlong(x, -1)).Select(blankLike(x), x)
 }
 
-// diagonalNumbers returns the column less the row, for the matrices of x.
-func diagonalNumbers(x *ir.Value) *ir.Value { return positionsAlong(x, -1).Sub(positionsAlong(x, -2)) }
+// diagonalColumns returns where each row of the matrices of x meets the k-th diagonal.
+func diagonalColumns(x, k *ir.Value) *ir.Value {
+	return positionsAlong(x, -2).Add(k.Min(k.Like(abi.MaxElements))) // or the sum could overflow
+}
 
 func depthToSpace(n *node) *ir.Value {
 	x, block := blockedImage(n)
@@ -106,4 +108,4 @@ func mustLieBelow(n *node, what string, v *ir.Value, limit dim.Expr) {
 	}, v, n.Literal(limit))
 }
 
-func intsOfArgument(arg value.Value) []int { return ir.ReadInts(arg.(*value.Tensor).View()) }
+func intsOfArgument(arg value.Value) []int { return ir.ReadInts(hostTensor(arg).View()) }

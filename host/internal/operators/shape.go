@@ -131,6 +131,14 @@ func distinctAxes(x *ir.Value, axes []int) []int {
 	return resolved
 }
 
+// soleElement returns an input of one element, of any rank, as a scalar.
+func soleElement(n *node, i int) *ir.Value {
+	if !n.In(i).Len().Is(dim.One) {
+		ir.Fail("expected one element as input %d, got %v", i, n.In(i))
+	}
+	return n.In(i).Reshape()
+}
+
 // sizeAsScalar returns a size as an Int64 tensor of rank 0.
 func sizeAsScalar(g *ir.Graph, size dim.Expr) *ir.Value { return g.Literal(size).Reshape() }
 
