@@ -35,24 +35,27 @@ func argSort[T number](p abi.ArgSort, call *abi.Call) error {
 // firstInOrder appends to kept, which is empty, the indices of the first k elements
 // in sorted order. It holds at most 2k at a time, and so takes O(n log k) steps.
 func firstInOrder[T number](kept []int64, row []T, k int, descending bool) []int64 {
-	precedes := func(a, b T) bool {
-		if descending {
-			a, b = b, a
+	if k == 1 {
+		best := 0
+		for i, v := range row {
+			if precedes(v, row[best], descending) {
+				best = i
+			}
 		}
-		return a < b || isNaN(b) && !isNaN(a)
+		return append(kept, int64(best))
 	}
 	order := func(i, j int64) int {
 		switch {
-		case precedes(row[i], row[j]):
+		case precedes(row[i], row[j], descending):
 			return -1
-		case precedes(row[j], row[i]):
+		case precedes(row[j], row[i], descending):
 			return 1
 		}
 		return cmp.Compare(i, j)
 	}
 	full := false
 	for i, v := range row {
-		if full && !precedes(v, row[kept[k-1]]) {
+		if full && !precedes(v, row[kept[k-1]], descending) {
 			continue
 		}
 		if kept = append(kept, int64(i)); len(kept) == 2*k {
@@ -64,4 +67,9 @@ func firstInOrder[T number](kept []int64, row []T, k int, descending bool) []int
 	return kept[:k]
 }
 
-func isNaN[T number](x T) bool { return !equal(x, x) }
+func precedes[T number](a, b T, descending bool) bool {
+	if descending {
+		a, b = b, a
+	}
+	return a < b || !equal(b, b) && equal(a, a)
+}
