@@ -19,32 +19,20 @@ var namedActivations = map[string]struct {
 	defaults []float64
 	apply    func(x *ir.Value, alpha, beta float64) *ir.Value
 }{
-	"identity":   {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x }},
-	"relu":       {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Relu) }},
-	"tanh":       {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Tanh) }},
-	"sigmoid":    {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Sigmoid) }},
-	"softsign":   {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Div(x.Unary(abi.Abs).Plus(1)) }},
-	"affine":     {[]float64{1, 0}, func(x *ir.Value, a, b float64) *ir.Value { return x.Times(a).Plus(b) }},
-	"scaledtanh": {[]float64{1, 1}, func(x *ir.Value, a, b float64) *ir.Value { return x.Times(b).Unary(abi.Tanh).Times(a) }},
-	"clip":       {[]float64{math.Inf(-1), math.Inf(1)}, keepBetween},
-	"hardsigmoid": {[]float64{0.2, 0.5}, func(x *ir.Value, a, b float64) *ir.Value {
-		return keepBetween(x.Times(a).Plus(b), 0, 1)
-	}},
-	"hardswish": {nil, func(x *ir.Value, _, _ float64) *ir.Value {
-		return x.Mul(keepBetween(x.Times(1.0/6).Plus(0.5), 0, 1))
-	}},
-	"leakyrelu": {[]float64{0.01}, func(x *ir.Value, a, _ float64) *ir.Value {
-		return x.Min(x.Like(0)).Times(a).Add(x.Unary(abi.Relu))
-	}},
-	"thresholdedrelu": {[]float64{1}, func(x *ir.Value, a, _ float64) *ir.Value {
-		return x.Like(a).Less(x).Select(x, x.Like(0))
-	}},
-	"elu": {[]float64{1}, func(x *ir.Value, a, _ float64) *ir.Value {
-		return x.Min(x.Like(0)).Unary(abi.Exp).Plus(-1).Times(a).Add(x.Unary(abi.Relu))
-	}},
-	"softplus": {nil, func(x *ir.Value, _, _ float64) *ir.Value {
-		return x.Unary(abi.Abs).Unary(abi.Neg).Unary(abi.Exp).Plus(1).Unary(abi.Log).Add(x.Unary(abi.Relu))
-	}},
+	"identity":        {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x }},
+	"relu":            {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Relu) }},
+	"tanh":            {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Tanh) }},
+	"sigmoid":         {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Sigmoid) }},
+	"softsign":        {nil, func(x *ir.Value, _, _ float64) *ir.Value { return softsignOf(x) }},
+	"affine":          {[]float64{1, 0}, func(x *ir.Value, a, b float64) *ir.Value { return x.Times(a).Plus(b) }},
+	"scaledtanh":      {[]float64{1, 1}, func(x *ir.Value, a, b float64) *ir.Value { return x.Times(b).Unary(abi.Tanh).Times(a) }},
+	"clip":            {[]float64{math.Inf(-1), math.Inf(1)}, keepBetween},
+	"hardsigmoid":     {[]float64{0.2, 0.5}, hardSigmoidOf},
+	"hardswish":       {nil, func(x *ir.Value, _, _ float64) *ir.Value { return hardSigmoidOf(x, 1.0/6, 0.5).Mul(x) }},
+	"leakyrelu":       {[]float64{0.01}, func(x *ir.Value, a, _ float64) *ir.Value { return leakyReluOf(x, a) }},
+	"elu":             {[]float64{1}, func(x *ir.Value, a, _ float64) *ir.Value { return eluOf(x, a) }},
+	"softplus":        {nil, func(x *ir.Value, _, _ float64) *ir.Value { return softplusOf(x) }},
+	"thresholdedrelu": {[]float64{1}, func(x *ir.Value, a, _ float64) *ir.Value { return x.Like(a).Less(x).Select(x, x.Like(0)) }},
 }
 
 // take returns an activation with the next of the parameters that it needs.

@@ -98,7 +98,7 @@ func (a *attending) factor() float64 {
 // result is [batch, heads, queries, depth]. A query that sees no key gives zeros.
 func (a *attending) result() *ir.Value {
 	if a.softcap != 0 || a.sink != nil {
-		return multiplyHeads(a.scores()[attentionWeights], inFullPrecision(a.v)).Cast(a.q.DType)
+		return multiplyHeads(a.scores()[attentionWeights], working(a.v)).Cast(a.q.DType)
 	}
 	swap := func(x *ir.Value) *ir.Value { return x.Transpose(0, 2, 1, 3) }
 	mask := a.mask()
@@ -116,7 +116,7 @@ const (
 
 // scores spells out the steps that the Attention primitive keeps to itself.
 func (a *attending) scores() (steps [attentionWeights + 1]*ir.Value) {
-	x := multiplyHeads(inFullPrecision(a.q), inFullPrecision(a.k).MoveAxis(2, 3)).Times(a.factor())
+	x := multiplyHeads(working(a.q), working(a.k).MoveAxis(2, 3)).Times(a.factor())
 	if steps[rawScores] = x; a.softcap != 0 {
 		x = x.Div(x.Like(a.softcap)).Unary(abi.Tanh).Times(a.softcap)
 	}
@@ -148,12 +148,4 @@ func multiplyHeads(x, y *ir.Value) *ir.Value {
 	}
 	rows := x.Dim(1).Div(y.Dim(1)).Mul(x.Dim(2))
 	return x.Reshape(x.Dim(0), y.Dim(1), rows, x.Dim(3)).MatMul(y).Reshape(ir.With(x.Shape, 3, y.Dim(3))...)
-}
-
-// inFullPrecision returns x as float32, unless it is float64.
-func inFullPrecision(x *ir.Value) *ir.Value {
-	if x.DType == abi.Float64 {
-		return x
-	}
-	return x.Cast(abi.Float32)
 }

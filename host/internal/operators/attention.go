@@ -67,12 +67,7 @@ func (a *attending) addShortMask(mask *ir.Value) {
 		mask = mask.Expand(a.k.Dim(2))
 	}
 	if mask.Dim(-1).Less(a.k.Dim(2)) {
-		mask = extendAxis(mask, mask.Rank()-1, a.k.Dim(2).Sub(mask.Dim(-1)), hidden)
+		mask = padAxis(mask, -1, dim.Zero, a.k.Dim(2).Sub(mask.Dim(-1)), mask.Like(hidden))
 	}
 	apply(mask)
-}
-
-// extendAxis adds so many elements, all of them fill, to the end of an axis.
-func extendAxis(x *ir.Value, axis int, count dim.Expr, fill float64) *ir.Value {
-	return x.Graph.Concat(axis, x, x.Like(fill).Expand(ir.With(x.Shape, axis, count)...))
 }

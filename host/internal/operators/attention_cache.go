@@ -40,7 +40,7 @@ func liesBelow(x *ir.Value, limit dim.Expr) *ir.Value {
 
 // sizeAs returns a size as a scalar of x's dtype.
 func sizeAs(x *ir.Value, size dim.Expr) *ir.Value {
-	return x.Graph.Literal(size).Reshape().Cast(x.DType)
+	return sizeAsScalar(x.Graph, size).Cast(x.DType)
 }
 
 // checkedBelow returns indices as they are, and fails a run unless 0 ≤ index < limit.

@@ -13,7 +13,7 @@ func flexAttention(n *node) *ir.Value {
 	scores := a.scores()[rawScores]
 	return modified(n, "score_mod", scores.Cast(n.DType("softmax_precision", scores.DType)), func(n *node, scores *ir.Value) *ir.Value {
 		return modified(n, "prob_mod", hidesAll(scores).Select(scores.Like(0), scores.Softmax(-1)), func(n *node, weights *ir.Value) *ir.Value {
-			v := inFullPrecision(n.In(2))
+			v := working(n.In(2))
 			return multiplyHeads(weights.Cast(v.DType), v).Cast(n.In(0).DType)
 		})
 	})

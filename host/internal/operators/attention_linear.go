@@ -79,9 +79,9 @@ func causalConvWithState(n *node) []*ir.Value {
 	if x.Dim(2).Is(dim.Zero) {
 		return []*ir.Value{x, present}
 	}
-	y := inFullPrecision(joined).Conv(inFullPrecision(weights), w, x.Dim(1).Static())
+	y := working(joined).Conv(working(weights), w, x.Dim(1).Static())
 	if n.Given(2) {
-		y = y.Add(inFullPrecision(n.In(2)))
+		y = y.Add(working(n.In(2)))
 	}
 	if n.Choice("activation", "none", "silu", "swish") != "none" {
 		y = y.Unary(abi.Silu)

@@ -13,7 +13,7 @@ func init() {
 
 // deformConv samples every window's taps, lays them end to end, and convolves that.
 func deformConv(n *node) *ir.Value {
-	image, weights := inFullPrecision(sampledImage(n.In(0))), inFullPrecision(n.In(1))
+	image, weights := working(sampledImage(n.In(0))), working(n.In(1))
 	sizes, batch, groups := spatial(image), image.Dim(0), dim.Const(n.Int("offset_group", 1))
 	w := windowOf(n, sizes, dim.Statics(weights.Shape[min(2, weights.Rank()):]))
 	windows, kernel := w.Slide(sizes), dim.Consts(w.Kernel...)
@@ -24,7 +24,7 @@ func deformConv(n *node) *ir.Value {
 		if !slices.EqualFunc(n.In(i).Shape, want, dim.Expr.Is) {
 			ir.Fail("expected input %d to have the shape %v, got %v", i, want, n.In(i))
 		}
-		x := channelsLast(inFullPrecision(n.In(i)))
+		x := channelsLast(working(n.In(i)))
 		return x.Reshape(slices.Concat(x.Shape[:x.Rank()-1], []dim.Expr{groups}, kernel, dim.Consts(each))...).MoveAxis(1+len(sizes), -2)
 	}
 	var taps [][]imageTap

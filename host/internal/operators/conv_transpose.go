@@ -83,18 +83,18 @@ func phaseFilters(weights *ir.Value, w ir.Window, groups int) (*ir.Value, ir.Win
 	var tapAxes, phaseAxes []int
 	for axis, stride := range dim.Consts(w.Strides...) {
 		if dilation := dim.Const(w.Dilations[axis]); stride != dim.One && dilation != dim.One {
-			spread := extendAxis(weights.Unsqueeze(3+axis), 3+axis, dilation.Plus(-1), 0)
+			spread := padAxis(weights.Unsqueeze(3+axis), 3+axis, dim.Zero, dilation.Plus(-1), weights.Like(0))
 			weights = spread.Reshape(ir.With(weights.Shape, 2+axis, weights.Dim(2+axis).Mul(dilation))...)
 			weights, phased.Dilations[axis] = weights.Slice(2+axis, dim.Zero, w.Extent(axis), 1), 1
 		}
 		taps := weights.Dim(2 + axis).CeilDiv(stride)
-		weights = extendAxis(weights, 2+axis, taps.Mul(stride).Sub(weights.Dim(2+axis)), 0)
+		weights = padAxis(weights, 2+axis, dim.Zero, taps.Mul(stride).Sub(weights.Dim(2+axis)), weights.Like(0))
 		tapAxes, phaseAxes = append(tapAxes, len(shape)), append(phaseAxes, len(shape)+1)
 		shape, phased.Kernel = append(shape, taps, stride), append(phased.Kernel, taps.Static())
 	}
 	weights = weights.Reshape(shape...)
 	for _, axis := range tapAxes {
-		weights = weights.Slice(axis, shape[axis].Plus(-1), shape[axis], -1)
+		weights = weights.Reverse(axis)
 	}
 	weights = weights.Transpose(slices.Concat([]int{0}, phaseAxes, []int{2, 1}, tapAxes)...).Copy()
 	return weights.Reshape(slices.Concat([]dim.Expr{dim.Product(weights.Shape[:axes+2])}, weights.Shape[axes+2:])...), phased

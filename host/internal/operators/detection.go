@@ -16,7 +16,7 @@ func roiAlign(n *node) *ir.Value {
 	if n.Choice("mode", "avg", "max") == "max" {
 		p.Func = abi.Max
 	}
-	boxes := inFullPrecision(n.In(1)).Times(n.Float("spatial_scale", 1))
+	boxes := working(n.In(1)).Times(n.Float("spatial_scale", 1))
 	if n.Opset >= 16 && n.Choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel" {
 		boxes = boxes.Plus(-0.5)
 	} else {
@@ -30,7 +30,7 @@ func maxRoiPool(n *node) *ir.Value {
 	if len(bins) != 2 {
 		ir.Fail("expected a pooled_shape of 2 sizes, got %v", bins)
 	}
-	parts := splitInto(inFullPrecision(n.In(1)), 1, dim.Consts(1, 4))
+	parts := splitInto(working(n.In(1)), 1, dim.Consts(1, 4))
 	boxes := parts[1].Times(n.Float("spatial_scale", 1))
 	boxes = boxes.Unary(abi.Abs).Plus(0.5).Unary(abi.Floor).Mul(boxes.Unary(abi.Sign)) // halves go away from zero
 	p := abi.RoiPool{Func: abi.Max, WholePixels: true}
@@ -46,5 +46,5 @@ func atLeastOnePixel(boxes *ir.Value, margin float64) *ir.Value {
 
 func poolBoxes(n *node, p abi.RoiPool, boxes, images *ir.Value, rows, columns int) *ir.Value {
 	x := n.In(0)
-	return channelsFirst(inFullPrecision(channelsLast(x)).RoiPool(p, boxes, images, rows, columns).Cast(x.DType))
+	return channelsFirst(working(channelsLast(x)).RoiPool(p, boxes, images, rows, columns).Cast(x.DType))
 }

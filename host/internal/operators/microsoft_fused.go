@@ -23,7 +23,7 @@ func biased(f abi.Func) func(*node) *ir.Value {
 }
 
 func quickGelu(n *node) *ir.Value {
-	return n.In(0).Mul(n.In(0).Times(n.Float("alpha", 1.702)).Unary(abi.Sigmoid))
+	return n.In(0).Times(n.Float("alpha", 1.702)).Unary(abi.Sigmoid).Mul(n.In(0))
 }
 
 func fusedMatMul(n *node) *ir.Value {

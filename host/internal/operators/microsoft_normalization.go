@@ -20,9 +20,8 @@ func init() {
 
 func simplifiedLayerNormalization(n *node) []*ir.Value {
 	x, p := n.In(0), abi.Normalize{Epsilon: n.Float("epsilon", 1e-5), RMS: true}
-	axis, scale := x.Axis(n.Int("axis", -1)), n.In(1)
-	_, inverse := rowStatistics(x, axis, p)
-	return []*ir.Value{x.Normalize(axis, p).Cast(scale.DType).Mul(scale), inverse}
+	_, inverse := rowStatistics(x, x.Axis(n.Int("axis", -1)), p)
+	return []*ir.Value{rmsNormalization(n), inverse}
 }
 
 func skipLayerNormalization(n *node, rms bool, shift, bias *ir.Value) []*ir.Value {
@@ -33,12 +32,12 @@ func skipLayerNormalization(n *node, rms bool, shift, bias *ir.Value) []*ir.Valu
 
 // rowStatistics returns what Normalize subtracts, and what it then multiplies by.
 func rowStatistics(x *ir.Value, from int, p abi.Normalize) (mean, inverse *ir.Value) {
-	x, axes := inFullPrecision(x), ir.Axes(x.Rank())[from:]
-	if mean = x.Reduce(abi.Mean, axes...); p.RMS {
-		mean = x.Like(0).Expand(mean.Shape...)
+	x, axes := working(x), ir.Axes(x.Rank())[from:]
+	mean, variance := moments(x, axes)
+	if p.RMS {
+		mean, variance = x.Like(0).Expand(mean.Shape...), x.Mul(x).Reduce(abi.Mean, axes...)
 	}
-	x = x.Sub(mean)
-	return mean, x.Mul(x).Reduce(abi.Mean, axes...).Plus(p.Epsilon).Unary(abi.Sqrt).Unary(abi.Reciprocal)
+	return mean, variance.Plus(p.Epsilon).Unary(abi.Sqrt).Unary(abi.Reciprocal)
 }
 
 func embedLayerNormalization(n *node) []*ir.Value {

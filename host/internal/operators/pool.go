@@ -101,7 +101,7 @@ func lpPool(n *node) *ir.Value {
 
 // pooledNorm returns the p-norm of the input, given a way to add up its powers.
 func pooledNorm(n *node, sum func(*ir.Value) *ir.Value) *ir.Value {
-	x, p := inFullPrecision(n.In(0)), float64(n.Int("p", 2))
+	x, p := working(n.In(0)), float64(n.Int("p", 2))
 	if p < 1 {
 		ir.Fail("expected a positive p, got %v", p)
 	}
@@ -113,7 +113,7 @@ func pooledNorm(n *node, sum func(*ir.Value) *ir.Value) *ir.Value {
 
 func localResponseNormalization(n *node) *ir.Value {
 	n.Require("size")
-	x, size := inFullPrecision(n.In(0)), n.Int("size", 0)
+	x, size := working(n.In(0)), n.Int("size", 0)
 	// The window slides over the channels, so the pixels stand where channels would.
 	w := ir.Window{Kernel: []int{size}, Strides: []int{1}, Dilations: []int{1}, Pads: dim.Consts((size-1)/2, size/2)}
 	energy := mergeFrom(x.Mul(x), x.Axis(1)+1).Pool(abi.Mean, w, true).Reshape(x.Shape...)

@@ -65,14 +65,14 @@ func (k cellKind) runDirection(n *node, c cell, d int, reverse bool) []*ir.Value
 		}
 		return n.In(i)
 	}
-	own := func(v *ir.Value) *ir.Value { return inFullPrecision(itemOf(v, 0, d)) }
+	own := func(v *ir.Value) *ir.Value { return working(itemOf(v, 0, d)) }
 	inOrder := func(v *ir.Value) *ir.Value {
 		if reverse {
-			return v.Slice(0, v.Dim(0).Plus(-1).Max(dim.Zero), v.Dim(0), -1)
+			return v.Reverse(0)
 		}
 		return v
 	}
-	x, weights := inFullPrecision(batchSecond(0)), own(n.In(2))
+	x, weights := working(batchSecond(0)), own(n.In(2))
 	hidden := dim.Const(weights.Dim(1).Static())
 	biases := x.Like(0).Expand(dim.Const(2), hidden.Times(k.gates))
 	if n.Given(3) {
@@ -86,7 +86,7 @@ func (k cellKind) runDirection(n *node, c cell, d int, reverse bool) []*ir.Value
 	}
 	if n.Given(4) {
 		lengths := checkedBelow(n.In(4).AsIndices().Reshape(x.Dim(1), dim.One), x.Dim(0).Plus(1))
-		r.series = append(r.series, inOrder(lyingAlong(n.Iota(x.Dim(0)), x, 0).Less(lengths)))
+		r.series = append(r.series, inOrder(positionsAlong(x, 0).Less(lengths)))
 	}
 	for i := range k.states {
 		initial := x.Like(0)

@@ -37,7 +37,10 @@ func resize(n *node) *ir.Value {
 		x = channelsLast(x)
 	}
 	if f.kernel != nil && len(stretches) > 0 {
-		x = inFullPrecision(x)
+		if x.DType.Bits() == 8 { // float32 holds these exactly, and is quicker
+			x = x.Cast(abi.Float32)
+		}
+		x = working(x)
 	}
 	// Inner axes move in shorter runs, so they go while there is less to move.
 	slices.SortFunc(stretches, func(s, t stretch) int { return t.axis - s.axis })
@@ -60,7 +63,7 @@ func roundedTo(x *ir.Value, dtype abi.DType) *ir.Value {
 		if dtype.IsSigned() {
 			low, high = -high/2, high/2
 		}
-		x = keepBetween(x.Unary(abi.Round), low, float64(math.Nextafter32(float32(high), 0)))
+		x = keepBetween(x.Unary(abi.Round), low, math.Floor(math.Nextafter(high, 0)))
 	}
 	return x.Cast(dtype)
 }

@@ -32,7 +32,8 @@ func tapsAround(places *ir.Value, radius int, kernel func(*ir.Value) *ir.Value) 
 // axis, and the result has their shape and then the channels.
 func samplePixels(image *ir.Value, taps [][]imageTap) (sum *ir.Value) {
 	g := image.Graph
-	pixels := extendAxis(image.Reshape(dim.Product(image.Shape[:image.Rank()-1]), image.Dim(-1)), 0, dim.One, 0)
+	pixels := image.Reshape(dim.Product(image.Shape[:image.Rank()-1]), image.Dim(-1))
+	pixels = padAxis(pixels, 0, dim.Zero, dim.One, image.Like(0)) // for the number −1
 	batch := lyingAlong(g.Iota(image.Dim(0)), taps[0][0].places, 0)
 	var choose func(places []*ir.Value, weights *ir.Value)
 	choose = func(places []*ir.Value, weights *ir.Value) {
@@ -71,7 +72,7 @@ func sampledImage(x *ir.Value) *ir.Value {
 }
 
 func gridSample(n *node) *ir.Value {
-	image, grid := sampledImage(n.In(0)), inFullPrecision(n.In(1))
+	image, grid := sampledImage(n.In(0)), working(n.In(1))
 	sizes, aligned := spatial(image), n.Flag("align_corners", false)
 	if grid.Rank() != image.Rank() || !grid.Dim(0).Is(image.Dim(0)) || !grid.Dim(-1).Is(dim.Const(len(sizes))) {
 		ir.Fail("the grid %v does not fit the image %v", grid, n.In(0))
@@ -124,7 +125,7 @@ func broughtInside(places *ir.Value, size dim.Expr, padding string, aligned bool
 }
 
 func affineGrid(n *node) *ir.Value {
-	theta, shape := inFullPrecision(n.In(0)), sizes(n, 1)
+	theta, shape := working(n.In(0)), sizes(n, 1)
 	axes := len(shape) - 2
 	if axes < 1 || !slices.EqualFunc(theta.Shape, append(shape[:1:1], dim.Consts(axes, axes+1)...), dim.Expr.Is) {
 		ir.Fail("the matrices %v do not fit the size %v", theta, shape)

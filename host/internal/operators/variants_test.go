@@ -1,0 +1,100 @@
+package operators_test
+
+import (
+	"testing"
+
+	"github.com/tenon-runtime/tenon/host/internal/ir"
+	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/operators"
+	"github.com/tenon-runtime/tenon/host/internal/passes"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// A decoder meets a new size at every token, and a detector at every image. Each
+// must be one stage, whose guards hold for other sizes.
+func TestOneCompilationServesOtherSizes(t *testing.T) {
+	cache := func(s int) *array { return zeroed(2, 2, s, 4) }
+	image := func(s int) *array { return zeroed(2, 2, s, s+1) }
+	token, tokens, table := zeroed(2, 1, 8), zeroed(2, 1, 16), zeroed(64, 2)
+	two := []int{2, 2}
+	for name, sized := range map[string]func(s int) opCase{
+		"Attention": func(s int) opCase {
+			return opCase{op: "Attention", attrs: attrs{"is_causal": 1}, in: list{cache(1), cache(1), cache(1), zeroed(1, s+1), cache(s), cache(s)}}
+		},
+		"MultiHeadAttention": func(s int) opCase {
+			return opCase{op: "MultiHeadAttention", domain: "com.microsoft", attrs: attrs{"num_heads": 2, "unidirectional": 1},
+				in: list{token, token, token, nil, nil, nil, cache(s), cache(s)}}
+		},
+		"GroupQueryAttention": func(s int) opCase {
+			return opCase{op: "GroupQueryAttention", domain: "com.microsoft", attrs: attrs{"num_heads": 4, "kv_num_heads": 2, "do_rotary": 1},
+				in: list{tokens, token, token, cache(s), cache(s), vector(int32(s), int32(s)), vector(int32(s + 1)), table, table}}
+		},
+		"TensorScatter": func(s int) opCase {
+			return opCase{op: "TensorScatter", in: list{cache(s), cache(1), i64(int64(s-1), 0)}}
+		},
+		"Resize by scales": func(s int) opCase { return opCase{op: "Resize", in: list{image(s), nil, f32(1, 1, 2, 1.5)}} },
+		"Resize to sizes": func(s int) opCase {
+			return opCase{op: "Resize", attrs: attrs{"mode": "linear"}, in: list{image(s), nil, nil, i64(2, 2, int64(s*s), 50)}}
+		},
+		"ConvTranspose": func(s int) opCase {
+			return opCase{op: "ConvTranspose", attrs: attrs{"strides": two, "pads": []int{1, 1, 1, 1}}, in: list{image(s), zeroed(2, 3, 4, 4)}}
+		},
+		"MaxPool": func(s int) opCase {
+			return opCase{op: "MaxPool", attrs: attrs{"kernel_shape": two, "strides": two, "auto_pad": "SAME_UPPER"}, in: list{image(s)}, want: list{token, token}}
+		},
+		"GridSample": func(s int) opCase { return opCase{op: "GridSample", in: list{image(s), zeroed(2, s, s, 2)}} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := compileInOneStage(t, sized(5))
+			for _, size := range []int{6, 13} {
+				if !guardsHold(g, sized(size).arguments(t)) {
+					t.Errorf("size %d needs another compilation", size)
+				}
+			}
+		})
+	}
+}
+
+func compileInOneStage(t *testing.T, c opCase) *ir.Graph {
+	job := &ir.Job{}
+	body, _, err := lower.Resolve(lower.Source{Model: c.model(false), Table: operators.Builtin, Job: job})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var linker lower.Linker
+	if err := linker.Add(job, body, nil, nil); err != nil {
+		t.Fatal(err)
+	}
+	f, _, err := linker.Link(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stage, err := f.Lower(c.arguments(t))
+	if err != nil || stage.Next != nil {
+		t.Fatalf("it is not one stage; the error is %v", err)
+	}
+	passes.Optimize(stage.Graph)
+	passes.Materialize(stage.Graph)
+	return stage.Graph
+}
+
+func (c opCase) arguments(t *testing.T) (args []value.Value) {
+	for _, in := range c.in {
+		if in != nil {
+			arg := must(value.New(in.DType, in.Dims))
+			t.Cleanup(arg.Release)
+			copy(arg.Bytes(), in.Data)
+			args = append(args, arg)
+		}
+	}
+	return args
+}
+
+func guardsHold(g *ir.Graph, args []value.Value) bool {
+	var symbols []int
+	for _, s := range g.Symbols {
+		symbols = append(symbols, s.Read(args[s.Input].(*value.Tensor)))
+	}
+	_, hold := g.Dims.Evaluate(symbols)
+	return hold
+}
