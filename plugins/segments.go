@@ -3,10 +3,7 @@ package plugins
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"net"
-	"os"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/internal/shm"
@@ -18,21 +15,21 @@ type segments struct {
 	arrivals chan arrival
 }
 
-// arrival is a descriptor that waits for its Attach call. The host sends one at a time.
+// arrival is a segment that waits for its Attach call. The host sends one at a time.
 type arrival struct {
-	id   abi.SegmentID
-	file *os.File // nil if this process is out of descriptors
+	id     abi.SegmentID
+	parcel shm.Parcel
 }
 
-// receive reads descriptors until the host closes the socket.
-func (s *segments) receive(socket *net.UnixConn) {
+// receive reads segments until the host closes the link.
+func (s *segments) receive(link shm.Link) {
 	for {
 		var id [8]byte
-		_, file, err := shm.Receive(socket, id[:])
+		_, parcel, err := link.Receive(id[:])
 		if err != nil {
 			return
 		}
-		s.arrivals <- arrival{abi.SegmentID(binary.LittleEndian.Uint64(id[:])), file}
+		s.arrivals <- arrival{abi.SegmentID(binary.LittleEndian.Uint64(id[:])), parcel}
 	}
 }
 
@@ -43,14 +40,10 @@ func (s *segments) await(ctx context.Context, id abi.SegmentID) (*shm.Segment, e
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case a := <-s.arrivals:
-			switch {
-			case a.id != id:
-				a.file.Close() // its call was abandoned
-			case a.file == nil:
-				return nil, errors.New("the segment's descriptor did not arrive: too many open files?")
-			default:
-				return shm.Adopt(a.file)
+			if a.id == id {
+				return shm.Adopt(a.parcel)
 			}
+			a.parcel.Close() // its call was abandoned
 		}
 	}
 }
@@ -64,5 +57,7 @@ func (s *segments) locate(r abi.Region) ([]byte, error) {
 	if r.Offset < 0 || r.Size < 0 || r.Size > len(data)-r.Offset {
 		return nil, fmt.Errorf("%d bytes at %d lie outside segment %d", r.Size, r.Offset, r.Segment)
 	}
-	return data[r.Offset : r.Offset+r.Size : r.Offset+r.Size], nil
+	// The host has committed these pages, but Wine shows that to no other process.
+	end := r.Offset + r.Size
+	return data[r.Offset:end:end], segment.Commit(end)
 }

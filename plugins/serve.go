@@ -25,9 +25,9 @@ func Serve(open func(Settings) (Device, error)) {
 			"  [devices.NAME]\n  plugin = \"PATH\"")
 		os.Exit(2)
 	}
-	socket, err := shm.Socket(protocol.SegmentSocket)
+	link, err := shm.InheritedLink()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "the host passed no socket for segments:", err)
+		fmt.Fprintln(os.Stderr, "the host passed no link for segments:", err)
 		os.Exit(1)
 	}
 	stdout, stderr := os.Stdout, os.Stderr
@@ -38,7 +38,7 @@ func Serve(open func(Settings) (Device, error)) {
 		return open(settings)
 	})
 	go func() {
-		s.segments.receive(socket)
+		s.segments.receive(link)
 		os.Exit(1) // the host is gone, and nothing else would end this process
 	}()
 	plugin.Serve(&plugin.ServeConfig{

@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,12 +49,12 @@ type Device struct {
 	streams        sync.Map // the set of *Stream
 
 	attaching sync.Mutex // a descriptor and its Attach call go as a pair
-	socket    *net.UnixConn
+	link      shm.Link
 	attached  sync.Map // the set of *shm.Segment
 }
 
-func newDevice(name string, socket *net.UnixConn, pulse *shm.Segment, p *process) *Device {
-	d := &Device{name: name, socket: socket, pulse: pulse, process: p}
+func newDevice(name string, link shm.Link, pulse *shm.Segment, p *process) *Device {
+	d := &Device{name: name, link: link, pulse: pulse, process: p}
 	d.life, d.end = context.WithCancelCause(context.Background())
 	return d
 }
@@ -142,7 +141,7 @@ func (d *Device) Attach(s *shm.Segment) error {
 
 // send passes a segment ahead of the call that names it.
 func (d *Device) send(s *shm.Segment) error {
-	return shm.Send(d.socket, binary.LittleEndian.AppendUint64(nil, uint64(s.ID())), s)
+	return d.link.Send(binary.LittleEndian.AppendUint64(nil, uint64(s.ID())), s)
 }
 
 // Kill ends the process at once, and returns when it has been reaped.
@@ -163,7 +162,7 @@ func (d *Device) Close() {
 
 	d.attaching.Lock()
 	defer d.attaching.Unlock()
-	if d.socket.Close() == nil { // or else this is a second Close
+	if d.link.Close() == nil { // or else this is a second Close
 		d.pulse.Close()
 	}
 	for s := range d.attached.Range {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"time"
 
@@ -23,6 +24,10 @@ import (
 
 // startLimit bounds a start, during which a device may wait for its driver in silence.
 const startLimit = time.Minute
+
+// overTCP is whether go-plugin listens on a port, to which any local user can connect,
+// and not in a private folder.
+const overTCP = runtime.GOOS == "windows"
 
 // Launch says how to start a device.
 type Launch struct {
@@ -55,32 +60,37 @@ func Start(ctx context.Context, launch Launch) (*Device, error) {
 }
 
 func start(ctx context.Context, launch Launch) (*Device, error) {
+	if launch.Path == Self {
+		if err := checkSelf(); err != nil {
+			return nil, err
+		}
+	}
 	// Killing the child is the one way to end go-plugin's wait for the handshake.
 	starting, abandon := context.WithCancel(context.Background())
 	stop := context.AfterFunc(ctx, abandon)
 	defer stop()
-	socket, childSocket, err := shm.SocketPair()
+	cmd := exec.CommandContext(starting, launch.Path)
+	cmd.Args, cmd.Env, cmd.Dir = launch.Args, launch.Env, launch.Dir
+	cmd.SysProcAttr = childAttributes()
+	link, childsEnd, err := shm.NewLink(cmd)
 	if err != nil {
 		return nil, err
 	}
-	defer childSocket.Close()
-	cmd := exec.CommandContext(starting, launch.Path)
-	cmd.Args, cmd.Env, cmd.Dir = launch.Args, launch.Env, launch.Dir
-	cmd.ExtraFiles = []*os.File{childSocket}
+	defer childsEnd.Close()
 	if launch.SHA256 != "" {
 		release, err := pin(cmd, launch.SHA256)
 		if err != nil {
-			socket.Close()
+			link.Close()
 			return nil, err
 		}
 		defer release()
 	}
 	pulse, err := shm.New(shm.PulseSize)
 	if err != nil {
-		socket.Close()
+		link.Close()
 		return nil, err
 	}
-	d := newDevice(launch.Name, socket, pulse, &process{
+	d := newDevice(launch.Name, link, pulse, &process{
 		cmd:    cmd,
 		output: &output{log: launch.Logger.With("device", launch.Name)},
 		exited: make(chan struct{}),
@@ -116,6 +126,7 @@ func (d *Device) connect(watchdog bool) error {
 		Plugins:          protocol.Plugins(nil),
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		SkipHostEnv:      true,
+		AutoMTLS:         overTCP,
 		Logger:           hclog.NewNullLogger(),
 		StartTimeout:     2 * startLimit,
 		SyncStdout:       &lineWriter{emit: d.process.output.add},
@@ -146,7 +157,7 @@ func (d *Device) connect(watchdog bool) error {
 
 // socketParent is the temporary folder, unless a socket's path would be too long there.
 func socketParent() string {
-	if dir := os.TempDir(); len(dir) < 56 {
+	if dir := os.TempDir(); len(dir) < 56 || overTCP {
 		return dir
 	}
 	return "/tmp"

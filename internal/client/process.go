@@ -16,6 +16,7 @@ import (
 // the handshake is the first output, and has no word on why a child died.
 type process struct {
 	cmd       *exec.Cmd
+	group     group
 	output    *output
 	handshake *io.PipeReader
 	// exited is closed, after status is set, when the child has been reaped.
@@ -41,18 +42,17 @@ func (p *process) Start(context.Context) error {
 	stderr := &lineWriter{emit: p.output.add}
 	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
 	p.cmd.WaitDelay = 100 * time.Millisecond // a grandchild may keep the pipes open
-	p.cmd.SysProcAttr = childAttributes()
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		defer handshake.Close()
 		defer close(p.exited)
-		p.status = p.cmd.Start()
+		p.status = p.group.start(p.cmd)
 		p.running.Store(p.status == nil)
 		if started <- p.status; p.status == nil {
 			p.status = p.cmd.Wait()
-			killGroup(p.cmd.Process.Pid)
+			p.group.close()
 			stdout.flush()
 			stderr.flush()
 		}
@@ -76,7 +76,7 @@ func (p *process) usage() usage { return usageOf(p.cmd.Process.Pid) }
 
 func (p *process) kill() {
 	if p.running.Load() && p.cmd.Process.Kill() == nil { // it may have been reaped already
-		killGroup(p.cmd.Process.Pid)
+		p.group.kill()
 	}
 }
 

@@ -1,3 +1,5 @@
+//go:build !tenon_portable
+
 package client
 
 import "syscall"

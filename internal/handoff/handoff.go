@@ -7,10 +7,12 @@ package handoff
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -147,7 +149,10 @@ func Take(ctx context.Context, text string) (*shm.Segment, []byte, error) {
 	reply := make([]byte, secretLength+MaxNote)
 	n, segment, err := request(ctx, t.address, t.key, reply)
 	if err != nil {
-		return nil, nil, err
+		if slices.ContainsFunc(absences, func(absence error) bool { return errors.Is(err, absence) }) {
+			err = ErrStale
+		}
+		return nil, nil, cmp.Or(context.Cause(ctx), err)
 	}
 	note, genuine := bytes.CutPrefix(reply[:n], []byte(t.proof))
 	if !genuine || !segment.Sealed() {

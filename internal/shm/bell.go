@@ -13,6 +13,23 @@ type bell struct {
 	asleep atomic.Uint32
 }
 
+// newRingSegment returns a segment with the wakers for its two bells.
+func newRingSegment() (*Segment, error) {
+	s, err := New(RingSize)
+	if err != nil {
+		return nil, err
+	}
+	if s.wakers, err = newWakers(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// until the ring files pass wakers
+var wake, sleep = waker{}.wake, waker{}.sleep
+
+// end
 // ring wakes the other side, at the cost of a system call only if it sleeps.
 func (b *bell) ring() {
 	b.rings.Add(1)
@@ -40,12 +57,15 @@ func (b *bell) await(ready func() bool) {
 // spin polls ready for up to limit, and reports whether it turned true.
 func spin(limit time.Duration, ready func() bool) bool {
 	const pollsPerYield = 512
-	for start := time.Now(); time.Since(start) < limit; yield() {
+	// A round takes over a microsecond. They are counted since Windows' clock may stand
+	// still for 16 ms.
+	for start, rounds := time.Now(), limit.Microseconds(); rounds > 0 && time.Since(start) < limit; rounds-- {
 		for range pollsPerYield {
 			if ready() {
 				return true
 			}
 		}
+		yield()
 	}
 	return false
 }

@@ -1,8 +1,9 @@
 // Package shm is memory that processes share: segments, the command rings that
-// lie in them, and the socket that passes them to another process.
+// lie in them, and the link that passes them to another process.
 package shm
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,10 +16,12 @@ import (
 // Segment is a mapped piece of shared memory. It has no name, so it lasts exactly
 // as long as some process holds it, and no holder can change its size.
 type Segment struct {
+	memory
 	id     abi.SegmentID
-	file   *os.File
 	data   []byte
 	sealed bool
+	// wakers are what the two ends of a ring sleep on, where that is not the memory itself.
+	wakers Parcel
 
 	mu       sync.Mutex
 	watchers map[any]func()
@@ -28,38 +31,77 @@ var lastID atomic.Uint64
 
 // New returns a writable segment of zeros. A page takes memory once it is touched.
 func New(size int) (*Segment, error) {
-	file, err := create(size)
+	s, err := Reserve(size)
 	if err != nil {
-		return nil, fmt.Errorf("creating %d bytes of shared memory: %w", size, err)
+		return nil, err
 	}
-	return Adopt(file)
+	if err := s.Commit(size); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Reserve is New for a segment that may stay mostly unused, and so must not count in
+// full against the system's limit. Only what has been given to [Segment.Commit] may be touched.
+func Reserve(size int) (*Segment, error) {
+	s, err := blank(size)
+	if err != nil {
+		return nil, err
+	}
+	return s.mapped()
 }
 
 // NewSealed returns a segment that holds what fill writes, and that no process
-// can write to afterwards. Writing through the file spares a fault for each page.
+// can write to afterwards.
 func NewSealed(size int, fill func(io.WriterAt) error) (*Segment, error) {
-	file, err := create(size)
+	s, err := blank(size)
 	if err != nil {
-		return nil, fmt.Errorf("creating %d bytes of shared memory: %w", size, err)
-	}
-	if err = fill(file); err == nil {
-		err = seal(file)
-	}
-	if err != nil {
-		file.Close()
 		return nil, err
 	}
-	return Adopt(file)
+	to, err := s.writer()
+	if err == nil {
+		err = fill(to)
+	}
+	if err == nil {
+		err = s.Seal()
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
 }
 
-// Adopt maps a segment that another process sent, and takes over the file.
-func Adopt(file *os.File) (*Segment, error) {
-	data, sealed, err := mapFile(file)
-	if err != nil {
-		file.Close()
+// Adopt maps a segment that another process sent, and takes over the parcel.
+func Adopt(p Parcel) (*Segment, error) {
+	if len(p) == 0 {
+		return nil, errors.New("the segment's descriptor did not arrive: too many open files?")
+	}
+	s := &Segment{id: nextID(), wakers: p[1:]}
+	s.file = p[0]
+	return s.mapped()
+}
+
+// blank returns a segment that is not mapped yet.
+func blank(size int) (*Segment, error) {
+	s := &Segment{id: nextID()}
+	if err := s.create(max(size, 1)); err != nil { // nothing empty can be mapped
+		s.Close()
+		return nil, fmt.Errorf("creating %d bytes of shared memory: %w", size, err)
+	}
+	return s, nil
+}
+
+func nextID() abi.SegmentID { return abi.SegmentID(lastID.Add(1)) }
+
+// mapped maps the segment, or else closes it.
+func (s *Segment) mapped() (_ *Segment, err error) {
+	if s.data, s.sealed, err = mapFile(s.file); err != nil {
+		s.Close()
 		return nil, fmt.Errorf("mapping shared memory: %w", err)
 	}
-	return &Segment{id: abi.SegmentID(lastID.Add(1)), file: file, data: data, sealed: sealed}, nil
+	return s, nil
 }
 
 // ID names the segment within this process and to its devices.
@@ -76,18 +118,18 @@ func (s *Segment) Sealed() bool { return s.sealed }
 func (s *Segment) Seal() (err error) {
 	unmap(s.data)
 	s.data = nil
-	if err = seal(s.file); err == nil {
+	if err = s.seal(); err == nil {
 		s.data, s.sealed, err = mapFile(s.file)
 	}
 	return err
 }
 
-// Discard gives the whole pages of a range back to the OS. They then read as zeros.
+// Discard lets the OS take back the whole pages of a range, whose contents are then arbitrary.
 func (s *Segment) Discard(offset, size int) {
 	page := os.Getpagesize()
 	start, end := (offset+page-1)/page*page, (offset+size)/page*page
 	if start < end {
-		discard(s.file, start, end-start)
+		s.discard(start, end-start)
 	}
 }
 
@@ -117,5 +159,6 @@ func (s *Segment) Close() {
 	}
 	unmap(s.data)
 	s.data = nil
-	s.file.Close()
+	s.memory.close()
+	s.wakers.Close()
 }

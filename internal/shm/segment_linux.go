@@ -1,7 +1,10 @@
+//go:build !tenon_portable
+
 package shm
 
 import (
 	"errors"
+	"io"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -9,27 +12,35 @@ import (
 
 const sizeSeals = unix.F_SEAL_SHRINK | unix.F_SEAL_GROW
 
-func create(size int) (*os.File, error) {
+// memory is a memfd.
+type memory struct{ file *os.File }
+
+func (m *memory) create(size int) error {
 	fd, err := unix.MemfdCreate("tenon", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	file := os.NewFile(uintptr(fd), "shared memory")
-	// An empty file cannot be mapped.
-	if err = file.Truncate(int64(max(size, 1))); err == nil {
-		_, err = unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, sizeSeals)
+	m.file = os.NewFile(uintptr(fd), "shared memory")
+	if err := m.file.Truncate(int64(size)); err != nil {
+		return err
 	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
+	return m.addSeals(sizeSeals)
 }
 
-func seal(file *os.File) error {
-	_, err := unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_SEAL)
+func (m *memory) addSeals(seals int) error {
+	_, err := unix.FcntlInt(m.file.Fd(), unix.F_ADD_SEALS, seals)
 	return os.NewSyscallError("sealing shared memory", err)
 }
+
+func (m *memory) seal() error { return m.addSeals(unix.F_SEAL_WRITE | unix.F_SEAL_SEAL) }
+
+// share keeps a receiver from adding seals, after which no other could map the segment.
+func (m *memory) share() { _ = m.addSeals(unix.F_SEAL_SEAL) } // fails only if that is done
+
+func (m *memory) close() { m.file.Close() }
+
+// writer writes through the file, which spares a fault for each page.
+func (s *Segment) writer() (io.WriterAt, error) { return s.file, nil }
 
 func mapFile(file *os.File) (data []byte, sealed bool, err error) {
 	seals, err := unix.FcntlInt(file.Fd(), unix.F_GET_SEALS, 0)
@@ -51,9 +62,7 @@ func mapFile(file *os.File) (data []byte, sealed bool, err error) {
 	return data, sealed, err
 }
 
-func unmap(data []byte) { _ = unix.Munmap(data) } // fails only if data is no mapping
-
-func discard(file *os.File, offset, size int) {
+func (s *Segment) discard(offset, size int) {
 	// If this fails the pages merely stay in use.
-	_ = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(offset), int64(size))
+	_ = unix.Fallocate(int(s.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(offset), int64(size))
 }

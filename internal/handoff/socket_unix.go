@@ -1,7 +1,8 @@
+//go:build unix
+
 package handoff
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,15 +13,14 @@ import (
 	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
-// An abstract socket has no file for a crash to leave behind.
 func socketAddress(address string) *net.UnixAddr {
-	return &net.UnixAddr{Net: "unixpacket", Name: "@tenon-" + address}
+	return &net.UnixAddr{Net: network, Name: addressPrefix + address}
 }
 
 type listener struct{ *net.UnixListener }
 
 func listen(address string) (listener, error) {
-	l, err := net.ListenUnix("unixpacket", socketAddress(address))
+	l, err := net.ListenUnix(network, socketAddress(address))
 	return listener{l}, err
 }
 
@@ -46,43 +46,41 @@ func (c conn) readKey(deadline time.Time) (string, error) {
 	if err := c.SetDeadline(deadline); err != nil {
 		return "", err
 	}
-	n, err := c.Read(key)
+	n, err := io.ReadFull(c, key)
 	return string(key[:n]), err
 }
 
+// send can return at once: the kernel holds a descriptor that is on its way.
 func (c conn) send(reply []byte, segment *shm.Segment) error {
-	return shm.Send(c.UnixConn, reply, segment)
+	return shm.Link{UnixConn: c.UnixConn}.Send(reply, segment)
 }
 
 func (c conn) close() { c.Close() }
 
 // request presents a key, and returns the length of the reply and its segment.
 func request(ctx context.Context, address, key string, reply []byte) (int, *shm.Segment, error) {
-	c, err := net.DialUnix("unixpacket", nil, socketAddress(address))
+	c, err := net.DialUnix(network, nil, socketAddress(address))
 	if err != nil {
-		return 0, nil, staleIfGone(err)
+		return 0, nil, err
 	}
 	defer c.Close()
 	defer context.AfterFunc(ctx, func() { c.Close() })()
 	if _, err := io.WriteString(c, key); err != nil {
-		return 0, nil, cmp.Or(context.Cause(ctx), staleIfGone(err))
+		return 0, nil, err
 	}
-	n, file, err := shm.Receive(c, reply)
+	n, parcel, err := shm.Link{UnixConn: c}.Receive(reply)
 	if err != nil {
-		return 0, nil, cmp.Or(context.Cause(ctx), staleIfGone(err))
+		return 0, nil, err
 	}
-	if file == nil {
-		return 0, nil, errors.New("the tensor's descriptor did not arrive: too many open files?")
+	// A stream may bring the reply in pieces, and then it ends.
+	rest, err := io.ReadAll(io.LimitReader(c, int64(len(reply)-n)))
+	if err != nil {
+		parcel.Close()
+		return 0, nil, err
 	}
-	segment, err := shm.Adopt(file)
-	return n, segment, err
+	segment, err := shm.Adopt(parcel)
+	return n + copy(reply[n:], rest), segment, err
 }
 
-func staleIfGone(err error) error {
-	for _, gone := range []error{io.EOF, syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EPIPE} {
-		if errors.Is(err, gone) {
-			return ErrStale
-		}
-	}
-	return err
-}
+// absences are how it shows that the offering process has hung up, or never answers.
+var absences = []error{io.EOF, syscall.ENOENT, syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.ENOTCONN, syscall.EPIPE}
