@@ -36,12 +36,22 @@ linters:
             - github.com/tenon-runtime/tenon/plugins
           deny: *ours
           list-mode: lax
+        ops:
+          files: ["${base-path}/ops/**"]
+          allow:
+            - github.com/tenon-runtime/tenon/abi
+            - github.com/tenon-runtime/tenon/internal
+            - github.com/tenon-runtime/tenon/ops
+            - github.com/tenon-runtime/tenon/plugins
+          deny: *ours
+          list-mode: lax
         host:
           files: ["${base-path}/host/**", "!${base-path}/host/children.go", "!$test"]
           allow:
             - github.com/tenon-runtime/tenon/abi
             - github.com/tenon-runtime/tenon/host
             - github.com/tenon-runtime/tenon/internal
+            - github.com/tenon-runtime/tenon/ops/toolchain
           deny: *ours
           list-mode: lax
   exclusions:

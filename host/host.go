@@ -23,6 +23,7 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/host/internal/exec"
+	"github.com/tenon-runtime/tenon/host/internal/sandbox"
 	"github.com/tenon-runtime/tenon/host/internal/supervisor"
 	"github.com/tenon-runtime/tenon/host/internal/weights"
 	"github.com/tenon-runtime/tenon/internal/storage"
@@ -32,6 +33,7 @@ import (
 type Host struct {
 	config Config
 	engine exec.Engine
+	ops    sandbox.Registry
 
 	mu      sync.Mutex
 	devices map[string]*supervisor.Device
@@ -92,6 +94,7 @@ func (h *Host) Close() error {
 	for _, device := range h.allDevices() {
 		closing.Go(device.Close)
 	}
+	closing.Go(h.ops.Close)
 	closing.Wait()
 	for _, m := range models {
 		m.Close()
