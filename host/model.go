@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/exec"
 	"github.com/tenon-runtime/tenon/host/internal/lower"
 	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/sandbox"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/host/internal/weights"
 	"github.com/tenon-runtime/tenon/host/tensor"
@@ -28,6 +29,7 @@ type Model struct {
 	split           *exec.Split // nil unless the plan has micro-batches
 	function        *exec.Function
 	weights         []*weights.Bundle
+	ops             sandbox.Holds
 
 	mu     sync.Mutex
 	runs   int
@@ -173,6 +175,7 @@ func (m *Model) free() {
 	for _, bundle := range m.weights {
 		bundle.Release()
 	}
+	m.ops.Release()
 	m.host.mu.Lock()
 	defer m.host.mu.Unlock()
 	delete(m.host.models, m)
