@@ -2,7 +2,13 @@ package abi
 
 // The primitives of quantised tensors. A code q stands for (q − zero)·scale.
 
-func init() { define(Quantize{}, Dequantize{}, IntegerMatMul{}, IntegerConv{}, BlockMatMul{}) }
+func init() {
+	define(Bounds{}, Quantize{}, Dequantize{}, IntegerMatMul{}, IntegerConv{}, BlockMatMul{})
+}
+
+// Bounds stores two elements: the least and the greatest among zero and the floats x.
+// It passes over NaN.
+type Bounds struct{}
 
 // Quantize takes (x, scale, zero), all of the output's dimensions and any strides,
 // and computes round(x / scale) + zero. x, scale and their quotient are Float32, and
@@ -41,6 +47,7 @@ type BlockMatMul struct {
 	Block int `json:"block"`
 }
 
+func (Bounds) traits() Traits        { return 0 }
 func (Quantize) traits() Traits      { return Strided | InPlace }
 func (IntegerMatMul) traits() Traits { return Strided | HasEpilogue }
 func (IntegerConv) traits() Traits   { return HasEpilogue }

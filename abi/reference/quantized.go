@@ -8,6 +8,9 @@ import (
 )
 
 func init() {
+	define(findBounds, func(abi.Bounds) signature {
+		return signature{inputs: alike(1), output: shared, accepts: abi.DType.IsFloat}
+	})
 	define(quantize, func(abi.Quantize) signature {
 		narrow := func(dtype abi.DType) bool { return dtype.IsInteger() && dtype.Bits() <= 16 }
 		return signature{inputs: []abi.DType{abi.Float32, abi.Float32, shared}, output: shared, accepts: narrow}
@@ -24,6 +27,21 @@ func init() {
 	define(blockMatMul, func(abi.BlockMatMul) signature {
 		return signature{inputs: []abi.DType{shared, free, shared, free}, output: shared, accepts: abi.DType.IsFloat}
 	})
+}
+
+func findBounds(_ abi.Bounds, call *abi.Call) error {
+	var low, high float64
+	for start, n := range blocks(call.Inputs[0].Len()) {
+		for _, x := range load[float64](call.Inputs[0], start, n) {
+			if x < low {
+				low = x
+			} else if x > high {
+				high = x
+			}
+		}
+	}
+	store(call.Outputs[0], 0, []float64{low, high})
+	return nil
 }
 
 func quantize(_ abi.Quantize, call *abi.Call) error {

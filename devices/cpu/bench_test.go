@@ -45,9 +45,9 @@ func BenchmarkPeak(b *testing.B) {
 // flops counts a product's operations as its definition does, whatever the method.
 func (c testCase) flops() int {
 	switch c.primitive.(type) {
-	case abi.MatMul:
+	case abi.MatMul, abi.IntegerMatMul, abi.BlockMatMul:
 		return 2 * c.output.Len() * c.inputs[0].Dims[len(c.output.Dims)-1]
-	case abi.Conv:
+	case abi.Conv, abi.IntegerConv:
 		return 2 * c.output.Len() * c.inputs[1].Len() / c.inputs[1].Dims[0]
 	case abi.Attention:
 		return 2 * (c.inputs[0].Len() + c.output.Len()) * c.inputs[1].Dims[1]
@@ -192,4 +192,18 @@ func BenchmarkPrepare(b *testing.B) {
 			}
 		})
 	}
+}
+
+func BenchmarkQuantized(b *testing.B) {
+	var cases []testCase
+	for _, s := range [][3]int{{1, 768, 3072}, {128, 384, 384}, {128, 384, 1536}, {128, 1536, 384}} {
+		m, k, n := s[0], s[1], s[2]
+		cases = append(cases,
+			integerMatMul(bytesOf(abi.Uint8, m, k), bytesOf(abi.Int8, k, n).fixed(), true).then(abi.Mul, f32(n)).then(abi.Add, f32(n)),
+			blockMatMul(f32(m, k), bytesOf(abi.Uint4, n, k).permuted(1, 0).fixed(), 32))
+	}
+	benchmark(b, append(cases,
+		integerConv(bytesOf(abi.Uint8, 1, 56, 56, 64), abi.Int8, 64, 1, square(3, 1, 1)),
+		newCase("bounds", abi.Bounds{}, f32(2), f32(128, 1536)),
+		quantize(f32(128, 1536), scalar(0.01), bytesOf(abi.Uint8)))...)
 }

@@ -70,7 +70,7 @@ func describe(tier *simd.Tier, threads int) string {
 }
 
 func (d *device) Describe() abi.Description {
-	return abi.Description{Name: "cpu", Detail: d.detail, ScratchBytes: d.engine.ScratchBytes()}
+	return abi.Description{Name: "cpu", Detail: d.detail, ScratchBytes: d.engine.ScratchBytes(), Paced: true}
 }
 
 // Supports accepts whatever the reference kernels run, since the rest falls to them.

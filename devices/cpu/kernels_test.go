@@ -13,7 +13,8 @@ import (
 )
 
 func allCases() []testCase {
-	return slices.Concat(matMulCases(), convCases(), poolCases(), attentionCases(), rowCases(), elementwiseCases(), movementCases())
+	return slices.Concat(matMulCases(), convCases(), poolCases(), attentionCases(), rowCases(), elementwiseCases(), movementCases(),
+		conversionCases(), integerCases(), blockCases())
 }
 
 func TestKernelsAgreeWithTheReference(t *testing.T) {

@@ -21,6 +21,9 @@ def real(q, scale, zero, block, axis):
     return (exact(q) - zero) * scale
 
 
+for x in [[NAN, 2, -3, 7, NAN], [1, 2], [-1], []]:
+    case("Bounds", [np.array(x, np.float32)], np.array([np.nanmin(x + [0]), np.nanmax(x + [0])], np.float32))
+
 x = np.array([NAN, -INF, -1e9, -1.25, -0.75, -0.25, 0, 0.25, 0.75, 1.3, 70, INF], np.float32)
 for dtype in [np.uint8, np.int8, np.uint16, np.int16, ml.int4, ml.uint2]:
     limits, scale, zero = ml.iinfo(dtype), np.full_like(x, 0.5), np.ones(x.shape, dtype)

@@ -25,6 +25,8 @@ type generator struct {
 	routines  []routine
 	constants []uint32
 	labels    int
+	// settings is Go that describes the routines to the tier.
+	settings string
 }
 
 // routine is a function, and the place in a tier where it belongs.

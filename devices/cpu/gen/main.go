@@ -37,6 +37,9 @@ func main() {
 			log.Fatalf("%s: %v", set.name, err)
 		}
 	}
+	if err := generateNEON(*dir); err != nil {
+		log.Fatalf("NEON: %v", err)
+	}
 }
 
 // upperRegister matches the registers that only AVX-512 has.
@@ -49,11 +52,14 @@ func generate(dir string, set isa) error {
 	}
 	g := &generator{Context: build.NewContext(), isa: set, operands: operands}
 	g.tiles()
-	g.elementwise()
+	g.formulas().functions(g.unary, g.binary)
 	g.folds()
 	g.windows()
-	g.winograd()
+	g.formulas().transforms(g.shared("nearPoint"), g.shared("farPoint"), g.winograd)
 	g.transpose()
+	g.integers()
+	g.blocks()
+	g.conversions()
 	g.spin()
 	g.routine("pause", "", "Pause", g.PAUSE)
 	g.defineConstants()
@@ -90,6 +96,7 @@ func (g *generator) table(config printer.Config) ([]byte, error) {
 	fmt.Fprintf(&b, "// %s\n\npackage simd\n\nimport \"github.com/tenon-runtime/tenon/abi\"\n\n", config.GeneratedWarning())
 	fmt.Fprintf(&b, "func use%s(tier *Tier) {\n", g.name)
 	fmt.Fprintf(&b, "tier.Name, tier.Lanes, tier.Panel = %q, %d, %d\n", strings.ToLower(g.name), g.lanes, g.lanes*g.panel)
+	b.WriteString(g.settings)
 	for _, r := range g.routines {
 		fmt.Fprintf(&b, "tier.%s = %s\n", r.slot, r.name)
 	}

@@ -21,30 +21,6 @@ func (g *generator) eachRow(grids []string, body func(cols span, rows []reg.Regi
 	})
 }
 
-func (g *generator) elementwise() {
-	g.unary("Neg", func(x vector) vector { return g.apply(g.VXORPS, x, g.bits(signBit)) })
-	g.unary("Abs", g.abs)
-	g.unary("Floor", func(x vector) vector { return g.round(x, down) })
-	g.unary("Ceil", func(x vector) vector { return g.round(x, up) })
-	g.unary("Round", func(x vector) vector { return g.round(x, toEven) })
-	g.unary("Sqrt", func(x vector) vector { g.VSQRTPS(x, x); return x })
-	g.unary("Reciprocal", func(x vector) vector { return g.div(g.constant(1), x) })
-	g.unary("Relu", func(x vector) vector { return g.atLeast(x, g.constant(0)) })
-	g.unary("Exp", g.exp)
-	g.unary("Erf", g.erf)
-	g.unary("Tanh", g.tanh)
-	g.unary("Sigmoid", g.sigmoid)
-	g.unary("Silu", func(x vector) vector { return g.mul(x, g.sigmoid(x)) })
-	g.unary("Gelu", g.gelu)
-	g.unary("GeluTanh", g.geluTanh)
-	g.binary("Add", g.add)
-	g.binary("Sub", g.sub)
-	g.binary("Mul", g.mul)
-	g.binary("Div", g.div)
-	g.binary("Min", g.min)
-	g.binary("Max", g.max)
-}
-
 func (g *generator) unary(name string, f func(vector) vector) {
 	g.routine("unary"+name, "dst, x Grid, rows, cols int", "Unary[abi."+name+"]", func() {
 		g.eachRow([]string{"dst", "x"}, func(cols span, rows []reg.Register) {
@@ -93,7 +69,7 @@ func (g *generator) folds() {
 		g.eachRow([]string{"dst", "x"}, func(cols span, rows []reg.Register) {
 			shift := g.broadcast(at(shifts))
 			g.foldRow(sums, cols, 0, g.add, func(offset reg.Register, m mask) vector {
-				e := g.decay(g.sub(g.load(indexed(rows[1], offset), m), shift), nil)
+				e := g.formulas().decay(g.sub(g.load(indexed(rows[1], offset), m), shift))
 				g.store(indexed(rows[0], offset), e, m)
 				return e
 			})

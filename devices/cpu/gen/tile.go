@@ -11,18 +11,15 @@ import (
 // unroll is the steps of depth in one turn of a tile's inner loop.
 const unroll = 2
 
-func (g *generator) tiles() {
+func (g *generator) tiles() { g.everyTile("tile", "tiles", "Tile", (*tile).column) }
+
+// everyTile writes a routine for each size of tile.
+func (g *generator) everyTile(prefix, table, typeName string, body func(*tile)) {
 	for rows := 1; rows <= int(g.shared("TileRows")); rows++ {
 		for vectors := 1; vectors <= g.panel; vectors++ {
-			name, slot := fmt.Sprintf("tile%dx%d", rows, vectors), fmt.Sprintf("tiles[%d][%d]", rows-1, vectors-1)
-			g.routine(name, "t *Tile, count int", slot, func() {
-				t := tile{generator: g, field: g.record("t", "Tile"), sums: make([][]vector, rows)}
-				for r := range t.sums {
-					for range vectors {
-						t.sums[r] = append(t.sums[r], g.vector())
-					}
-				}
-				t.column()
+			name, slot := fmt.Sprintf("%s%dx%d", prefix, rows, vectors), fmt.Sprintf("%s[%d][%d]", table, rows-1, vectors-1)
+			g.routine(name, "t *"+typeName+", count int", slot, func() {
+				body(g.newTile(typeName, rows, vectors))
 			})
 		}
 	}
@@ -37,10 +34,20 @@ type tile struct {
 	lastLanes operand.Mem
 }
 
-func (t *tile) column() {
+func (g *generator) newTile(typeName string, rows, vectors int) *tile {
+	t := &tile{generator: g, field: g.record("t", typeName), sums: make([][]vector, rows)}
+	for r := range t.sums {
+		for range vectors {
+			t.sums[r] = append(t.sums[r], g.vector())
+		}
+	}
 	lanes := t.word(t.field("Cols"))
-	t.SUBQ(imm((len(t.sums[0])-1)*t.lanes), lanes)
+	t.SUBQ(imm((vectors-1)*t.lanes), lanes)
 	t.lastLanes = t.local(lanes)
+	return t
+}
+
+func (t *tile) column() {
 	table, ahead := t.local(t.field("A.Data")), t.word(t.field("Ahead"))
 	start, addend, c := t.local(t.field("Start.Data")), t.local(t.field("Addend.Data")), t.local(t.field("C.Data"))
 	all := slices.Concat(t.sums...)

@@ -8,41 +8,9 @@ import (
 )
 
 // transform is a Winograd transform along one axis.
-type transform func(x []vector) []vector
+type transform = func(x []vector) []vector
 
-// winograd writes out the matrices of simd.newWinograd, sharing the terms that
-// opposite points have in common.
-func (g *generator) winograd() {
-	g.winogradPair(2, func(d []vector) []vector {
-		return []vector{g.sub(d[2], d[0]), g.add(d[2], d[1]), g.sub(d[2], d[1]), g.sub(d[3], d[1])}
-	}, func(m []vector) []vector {
-		return []vector{g.add(m[0], g.add(m[1], m[2])), g.add(g.sub(m[1], m[2]), m[3])}
-	})
-
-	a, b := g.shared("nearPoint"), g.shared("farPoint")
-	g.winogradPair(4, func(d []vector) []vector {
-		end := func(d []vector) vector { return g.scaled(d[0], a*a*b*b, g.scaled(d[2], -a*a-b*b, d[4])) }
-		pair := func(point, other float64) (plus, minus vector) {
-			even, odd := g.scaled(d[2], -other*other, d[4]), g.scaled(d[1], -other*other, d[3])
-			return g.scaled(odd, point, even), g.scaled(odd, -point, even)
-		}
-		out := []vector{0: end(d), 5: end(d[1:])}
-		out[1], out[2] = pair(a, b)
-		out[3], out[4] = pair(b, a)
-		return out
-	}, func(m []vector) []vector {
-		nearSum, nearGap := g.add(m[1], m[2]), g.sub(m[1], m[2])
-		farSum, farGap := g.add(m[3], m[4]), g.sub(m[3], m[4])
-		return []vector{
-			g.add(m[0], g.add(nearSum, farSum)),
-			g.scaled(nearGap, a, g.mul(farGap, g.constant(b))),
-			g.scaled(nearSum, a*a, g.mul(farSum, g.constant(b*b))),
-			g.scaled(nearGap, a*a*a, g.scaled(farGap, b*b*b, m[5])),
-		}
-	})
-}
-
-func (g *generator) winogradPair(size int, input, output transform) {
+func (g *generator) winograd(size int, input, output transform) {
 	side := size + 2
 	routine := func(name string, body func(p record, channel, point reg.Register)) {
 		g.routine(fmt.Sprintf("winograd%d%s", size, name), "p *Patch", fmt.Sprintf("Winograd%d.%s", size, name), func() {

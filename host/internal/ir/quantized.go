@@ -77,6 +77,12 @@ func (q Quantized) blockOfEach() *Value {
 	return g.Iota(q.Codes.Dim(q.Blocks.Axis)).Div(g.Ints(q.Blocks.Block))
 }
 
+// Bounds returns the least and the greatest among zero and v's elements.
+func (v *Value) Bounds() (low, high *Value) {
+	both := v.Graph.Apply(abi.Bounds{}, v.DType, dim.Consts(2), v)
+	return both.Slice(0, dim.Zero, dim.One, 1).Reshape(), both.Slice(0, dim.One, dim.One, 1).Reshape()
+}
+
 // Quantize returns the integer codes of v, in the dtype of zero.
 func (v *Value) Quantize(scale, zero *Value) *Value {
 	return v.Graph.Apply(abi.Quantize{}, zero.DType, v.Shape,

@@ -92,19 +92,13 @@ func alongQuantizedAxis(n *node, zero *ir.Value) ir.Quantized {
 	return q
 }
 
-// largestCodes has the largest finite value of each float that serves as a code.
-var largestCodes = map[abi.DType]float64{
-	abi.Float8E4M3FN: 448, abi.Float8E4M3FNUZ: 240, abi.Float8E5M2: 57344, abi.Float8E5M2FNUZ: 57344, abi.Float4E2M1: 6,
-}
-
-// toCodes quantises x to the dtype of zero. Integers always saturate.
+// toCodes quantises x to the dtype of zero. Only 8-bit floats can overflow.
 func toCodes(x, scale, zero *ir.Value, saturate bool) *ir.Value {
-	largest, isFloat := largestCodes[zero.DType]
-	if !isFloat {
+	if !zero.DType.IsFloat() {
 		return x.Quantize(scale, zero)
 	}
 	y := x.Cast(abi.Float32).Div(scale.Cast(abi.Float32)).Add(zero.Cast(abi.Float32))
-	if saturate {
+	if largest := float8Limits[zero.DType]; saturate && largest > 0 {
 		y = y.Max(y.Like(-largest)).Min(y.Like(largest))
 	}
 	return y.Cast(zero.DType)
@@ -115,10 +109,9 @@ func quantizeToRange(x *ir.Value) ir.Quantized {
 	if x.DType != abi.Float32 {
 		ir.Fail("expected float32, got %v", x)
 	}
-	all, zero := x.Reshape(x.Len()), x.Like(0)
-	low, high := all.Reduce(abi.Min, 0).Min(zero).Reshape(), all.Reduce(abi.Max, 0).Max(zero).Reshape()
+	low, high := x.Bounds()
 	// The definition divides by zero if x is all zeros. ONNX Runtime takes the scale 1.
 	scale := high.Equal(low).Select(x.Like(1), high.Sub(low).Div(x.Like(255)))
-	zeroCode := zero.Sub(low).Quantize(scale, x.Graph.Scalar(abi.Uint8, 0))
+	zeroCode := low.Unary(abi.Neg).Quantize(scale, x.Graph.Scalar(abi.Uint8, 0))
 	return ir.Quantized{Codes: x.Quantize(scale, zeroCode), Scale: scale, Zero: zeroCode}
 }

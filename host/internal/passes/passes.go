@@ -7,7 +7,7 @@ import "github.com/tenon-runtime/tenon/host/internal/ir"
 // epilogues, which would hide their parts, and before 16-bit floats are widened, which
 // would hide how roughly their constants were rounded.
 func Optimize(g *ir.Graph) {
-	g.Rewrite(mergeViews)
+	tidy(g)
 	g.Rewrite(useCodes)
 	g.Rewrite(sumIntoFloats)
 	g.Rewrite(keepChannelsLast())
@@ -16,7 +16,8 @@ func Optimize(g *ir.Graph) {
 	g.Rewrite(fuseActivation)
 	g.Rewrite(fuseNorm)
 	g.Rewrite(fuseAttention)
+	g.Rewrite(rotateByStrides)
 	g.Rewrite(computeInFloat32())
-	g.Rewrite(mergeViews)
+	tidy(g)
 	g.Rewrite(fuseEpilogues())
 }

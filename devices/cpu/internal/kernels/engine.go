@@ -59,6 +59,9 @@ type scratch struct {
 	tile   simd.Tile
 	window simd.Window
 	patch  simd.Patch
+
+	integers integerScratch
+	blocks   simd.Blocks
 }
 
 // NewEngine starts an engine with the given number of workers.

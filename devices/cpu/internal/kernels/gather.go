@@ -38,16 +38,13 @@ func fromEnd(index int64, size int) int {
 }
 
 func gather(p abi.Gather, dtype abi.DType) kernel {
-	if width(dtype) == 0 {
-		return nil
-	}
 	return func(r *Runner, call *abi.Call) error {
 		indices, ok := indicesOf(call, p.Axis)
-		if !ok {
+		data, count := &call.Inputs[0], elements(call.Inputs[0].Dims[p.Axis+1:])
+		if !ok || (count|data.Offset|call.Outputs[0].Offset)*dtype.Bits()%8 != 0 { // slices must be whole bytes
 			return errUnsuited
 		}
-		data, out := &call.Inputs[0], bytesOf(&call.Outputs[0])
-		size := dtype.Size(elements(data.Dims[p.Axis+1:]))
+		out, size := bytesOf(&call.Outputs[0]), dtype.Size(count)
 		tiles := tilingOfArea(len(out)/size, size, 4*r.streamingGrain(len(out)/4))
 		r.gathering = gathering{tiles, bytesOf(data), out, indices, data.Dims[p.Axis]}
 		return r.team.For(tiles.count, &r.gathering)

@@ -15,6 +15,11 @@ type leftSide interface {
 	point(s *scratch, group, row, rows int, d slice)
 }
 
+// panelSource works out blocks of weights that are not kept as floats.
+type panelSource interface {
+	panel(s *scratch, b block) simd.Grid
+}
+
 // slice is a part of a product's depth: the same stretch of one or more taps.
 type slice struct{ tap, taps, offset, length int }
 
@@ -25,6 +30,8 @@ type product struct {
 	taps, length int
 	right        weights
 	packed       panels // no data unless the weights were packed ahead
+	// coded, unless it is nil, gives the panels, and right only their sizes.
+	coded panelSource
 
 	out simd.Grid
 	// A group's result lies this far from the previous one's.
@@ -46,7 +53,11 @@ const (
 
 // run does a product whose sides, output and epilogue are bound.
 func (p *product) run(r *Runner, rows int, pack *packs.Pack) error {
-	p.Engine, p.fused, p.packed = r.Engine, p.epilogue.fuse(true), panels{}
+	return p.runFrom(r, rows, pack, nil)
+}
+
+func (p *product) runFrom(r *Runner, rows int, pack *packs.Pack, coded panelSource) error {
+	p.Engine, p.fused, p.packed, p.coded = r.Engine, p.epilogue.fuse(true), panels{}, coded
 	if pack != nil {
 		p.packed = r.panels(pack.Data, p.right.depth(), p.right.cols)
 	}
@@ -162,6 +173,9 @@ func (p *product) firstPanel(task, slice int) []float32 {
 func (p *product) panel(s *scratch, group int, b block, users int) simd.Grid {
 	if p.packed.data != nil {
 		return simd.Dense(p.packed.rows(group, b.col, b.row, b.rows))
+	}
+	if p.coded != nil {
+		return p.coded.panel(s, b)
 	}
 	if p.right.taps == 1 && inPlace(p.tier, p.right.colStep, b.cols, users) {
 		return p.right.tap(group, 0).From(b.row, b.col)

@@ -58,6 +58,9 @@ func (b *builder) choose(node *abi.Node) kernel {
 	case abi.Select:
 		return mapped(selection(node.Outputs[0].DType))
 	case abi.Cast:
+		if routine := b.halfConversion(node.Inputs[0].DType, node.Outputs[0].DType); routine != nil {
+			return mapped(routine)
+		}
 		return mapped(conversion(node.Inputs[0].DType, node.Outputs[0].DType))
 	case abi.Copy:
 		return b.copy(node.Outputs[0].DType)
@@ -69,6 +72,12 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return literal
 	case abi.Iota:
 		return count
+	case abi.Quantize:
+		return b.quantize(node.Outputs[0].DType)
+	case abi.IntegerMatMul:
+		return b.exact(node, b.integerMatMul)
+	case abi.IntegerConv:
+		return b.exact(node, b.integerConv)
 	}
 	if len(node.Outputs) != 1 || node.Outputs[0].DType != abi.Float32 {
 		return nil
@@ -80,6 +89,12 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return b.withEpilogue(node, func(steps []step) kernel { return b.conv(p, node, steps) })
 	case abi.Normalize:
 		return b.withEpilogue(node, func(steps []step) kernel { return normalize(p, steps) })
+	case abi.BlockMatMul:
+		return b.withEpilogue(node, func(steps []step) kernel { return b.blockMatMul(p, node, steps) })
+	case abi.Dequantize:
+		return b.withEpilogue(node, func(steps []step) kernel { return dequantize(p, node, steps) })
+	case abi.Bounds:
+		return findBounds
 	case abi.Attention:
 		return attend(p)
 	case abi.Softmax:
@@ -99,7 +114,7 @@ func (b *builder) constant(operand abi.Operand) (view abi.View, ok bool) {
 		return view, false
 	}
 	view = abi.View{DType: operand.DType, Data: buffer.Region.Data, Layout: *operand.Fixed}
-	return view, view.Len() > 0 && view.Within(len(view.Data)/width(view.DType))
+	return view, view.Len() > 0 && view.Within(len(view.Data)*8/view.DType.Bits())
 }
 
 // pack asks for a form of a constant, which the workers make in the given tasks.
@@ -125,5 +140,5 @@ func width(dtype abi.DType) int { return dtype.Bits() / 8 }
 
 // origin points to the element of a view whose indices are all zero.
 func origin(v *abi.View) unsafe.Pointer {
-	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(v.Data)), v.Offset*width(v.DType))
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(v.Data)), v.Offset*v.DType.Bits()/8)
 }

@@ -33,6 +33,14 @@ type Runner struct {
 	attention   attention
 	rowwise     rowwise
 	reduction   reduction
+
+	bounding       bounding
+	dequantizing   dequantizing
+	integerProduct integerProduct
+	byteRows       byteRows
+	byteWindows    byteWindows
+	codedWeights   codedWeights
+	blockDots      blockDots
 }
 
 // Run runs a program's calls in order.

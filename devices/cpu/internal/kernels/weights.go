@@ -13,18 +13,18 @@ import (
 type weights struct {
 	groups, taps, channels, cols int
 	// starts has a row for each group. The rest are steps in bytes.
-	starts               matrix
-	channelStep, colStep int
+	starts                        matrix
+	channelStep, colStep, tapStep int
 }
 
 func (w *weights) depth() int { return w.taps * w.channels }
 
 // bindMatrix binds the right side of a MatMul.
 func (w *weights) bindMatrix(b *abi.View) {
-	k := len(b.Dims) - 2
-	w.starts.bindRows(origin(b), b.Dims[:k], b.Strides, simd.Float)
+	k, size := len(b.Dims)-2, width(b.DType)
+	w.starts.bindRows(origin(b), b.Dims[:k], b.Strides, size)
 	w.groups, w.taps, w.channels, w.cols = elements(b.Dims[:k]), 1, b.Dims[k], b.Dims[k+1]
-	w.channelStep, w.colStep = b.Strides[k]*simd.Float, b.Strides[k+1]*simd.Float
+	w.channelStep, w.colStep = b.Strides[k]*size, b.Strides[k+1]*size
 	if w.starts.Row == 0 && len(w.starts.outer) == 0 {
 		w.groups = 1 // every batch has the same matrix
 	}
@@ -33,14 +33,15 @@ func (w *weights) bindMatrix(b *abi.View) {
 // bindFilters binds the dense weights of a Conv.
 func (w *weights) bindFilters(v *abi.View, groups int) {
 	w.groups, w.taps, w.channels, w.cols = groups, elements(v.Dims[2:]), v.Dims[1], v.Dims[0]/groups
-	w.channelStep, w.colStep = w.taps*simd.Float, w.depth()*simd.Float
+	w.tapStep = width(v.DType)
+	w.channelStep, w.colStep = w.taps*w.tapStep, w.depth()*w.tapStep
 	w.starts.Grid, w.starts.outer = simd.Grid{Data: origin(v), Row: w.cols * w.colStep}, w.starts.outer[:0]
 }
 
 // tap returns the matrix of one tap of a group.
 func (w *weights) tap(group, tap int) simd.Grid {
 	start, _ := w.starts.at(group, 0)
-	return simd.Grid{Data: unsafe.Add(start.Data, tap*simd.Float), Row: w.channelStep, Col: w.colStep}
+	return simd.Grid{Data: unsafe.Add(start.Data, tap*w.tapStep), Row: w.channelStep, Col: w.colStep}
 }
 
 // panel copies a block of a group's matrix into rows of whole vectors.

@@ -6,6 +6,7 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func useAVX2(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "avx2", 8, 16
+	tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = 8, 16, 2
 	tier.tiles[0][0] = tile1x1AVX2
 	tier.tiles[0][1] = tile1x2AVX2
 	tier.tiles[1][0] = tile2x1AVX2
@@ -52,6 +53,28 @@ func useAVX2(tier *Tier) {
 	tier.Winograd4.Input = winograd4InputAVX2
 	tier.Winograd4.Output = winograd4OutputAVX2
 	tier.transpose = transposeAVX2
+	tier.Integers.tiles[0][0] = integerTile1x1AVX2
+	tier.Integers.tiles[0][1] = integerTile1x2AVX2
+	tier.Integers.tiles[1][0] = integerTile2x1AVX2
+	tier.Integers.tiles[1][1] = integerTile2x2AVX2
+	tier.Integers.tiles[2][0] = integerTile3x1AVX2
+	tier.Integers.tiles[2][1] = integerTile3x2AVX2
+	tier.Integers.tiles[3][0] = integerTile4x1AVX2
+	tier.Integers.tiles[3][1] = integerTile4x2AVX2
+	tier.Integers.tiles[4][0] = integerTile5x1AVX2
+	tier.Integers.tiles[4][1] = integerTile5x2AVX2
+	tier.Integers.tiles[5][0] = integerTile6x1AVX2
+	tier.Integers.tiles[5][1] = integerTile6x2AVX2
+	tier.Integers.Stage = stageAVX2
+	tier.Blocks4.Unpack = unpack4AVX2
+	tier.Blocks4.Dot = dot4AVX2
+	tier.Blocks8.Unpack = unpack8AVX2
+	tier.Blocks8.Dot = dot8AVX2
+	tier.conversions.bounds = boundsAVX2
+	tier.conversions.quantize = quantizeAVX2
+	tier.conversions.dequantize = dequantizeAVX2
+	tier.conversions.fromHalf = fromHalfAVX2
+	tier.conversions.toHalf = toHalfAVX2
 	tier.Spin = spinAVX2
 	tier.Pause = pauseAVX2
 }
@@ -193,6 +216,72 @@ func winograd4OutputAVX2(p *Patch)
 
 //go:noescape
 func transposeAVX2(dst, x Grid, rows, cols int)
+
+//go:noescape
+func integerTile1x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile1x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile2x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile2x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile3x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile3x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile4x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile4x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile5x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile5x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile6x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile6x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func stageAVX2(dst, x Grid, sums *int32, rows, cols int, flip uint32)
+
+//go:noescape
+func unpack4AVX2(dst *float32, b *Blocks)
+
+//go:noescape
+func dot4AVX2(dst, a *float32, b *Blocks)
+
+//go:noescape
+func unpack8AVX2(dst *float32, b *Blocks)
+
+//go:noescape
+func dot8AVX2(dst, a *float32, b *Blocks)
+
+//go:noescape
+func boundsAVX2(bounds *[2]float32, x *float32, n int)
+
+//go:noescape
+func quantizeAVX2(dst *uint8, x *float32, n int, c Coding)
+
+//go:noescape
+func dequantizeAVX2(dst *float32, x *uint8, n int, c Coding)
+
+//go:noescape
+func fromHalfAVX2(dst *float32, x *uint16, n int)
+
+//go:noescape
+func toHalfAVX2(dst *uint16, x *float32, n int)
 
 //go:noescape
 func spinAVX2(rounds int)

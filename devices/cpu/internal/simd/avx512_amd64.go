@@ -6,6 +6,7 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func useAVX512(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "avx512", 16, 64
+	tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = 16, 64, 4
 	tier.tiles[0][0] = tile1x1AVX512
 	tier.tiles[0][1] = tile1x2AVX512
 	tier.tiles[0][2] = tile1x3AVX512
@@ -64,6 +65,40 @@ func useAVX512(tier *Tier) {
 	tier.Winograd4.Input = winograd4InputAVX512
 	tier.Winograd4.Output = winograd4OutputAVX512
 	tier.transpose = transposeAVX512
+	tier.Integers.tiles[0][0] = integerTile1x1AVX512
+	tier.Integers.tiles[0][1] = integerTile1x2AVX512
+	tier.Integers.tiles[0][2] = integerTile1x3AVX512
+	tier.Integers.tiles[0][3] = integerTile1x4AVX512
+	tier.Integers.tiles[1][0] = integerTile2x1AVX512
+	tier.Integers.tiles[1][1] = integerTile2x2AVX512
+	tier.Integers.tiles[1][2] = integerTile2x3AVX512
+	tier.Integers.tiles[1][3] = integerTile2x4AVX512
+	tier.Integers.tiles[2][0] = integerTile3x1AVX512
+	tier.Integers.tiles[2][1] = integerTile3x2AVX512
+	tier.Integers.tiles[2][2] = integerTile3x3AVX512
+	tier.Integers.tiles[2][3] = integerTile3x4AVX512
+	tier.Integers.tiles[3][0] = integerTile4x1AVX512
+	tier.Integers.tiles[3][1] = integerTile4x2AVX512
+	tier.Integers.tiles[3][2] = integerTile4x3AVX512
+	tier.Integers.tiles[3][3] = integerTile4x4AVX512
+	tier.Integers.tiles[4][0] = integerTile5x1AVX512
+	tier.Integers.tiles[4][1] = integerTile5x2AVX512
+	tier.Integers.tiles[4][2] = integerTile5x3AVX512
+	tier.Integers.tiles[4][3] = integerTile5x4AVX512
+	tier.Integers.tiles[5][0] = integerTile6x1AVX512
+	tier.Integers.tiles[5][1] = integerTile6x2AVX512
+	tier.Integers.tiles[5][2] = integerTile6x3AVX512
+	tier.Integers.tiles[5][3] = integerTile6x4AVX512
+	tier.Integers.Stage = stageAVX512
+	tier.Blocks4.Unpack = unpack4AVX512
+	tier.Blocks4.Dot = dot4AVX512
+	tier.Blocks8.Unpack = unpack8AVX512
+	tier.Blocks8.Dot = dot8AVX512
+	tier.conversions.bounds = boundsAVX512
+	tier.conversions.quantize = quantizeAVX512
+	tier.conversions.dequantize = dequantizeAVX512
+	tier.conversions.fromHalf = fromHalfAVX512
+	tier.conversions.toHalf = toHalfAVX512
 	tier.Spin = spinAVX512
 	tier.Pause = pauseAVX512
 }
@@ -241,6 +276,108 @@ func winograd4OutputAVX512(p *Patch)
 
 //go:noescape
 func transposeAVX512(dst, x Grid, rows, cols int)
+
+//go:noescape
+func integerTile1x1AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile1x2AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile1x3AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile1x4AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile2x1AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile2x2AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile2x3AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile2x4AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile3x1AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile3x2AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile3x3AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile3x4AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile4x1AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile4x2AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile4x3AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile4x4AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile5x1AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile5x2AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile5x3AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile5x4AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile6x1AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile6x2AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile6x3AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func integerTile6x4AVX512(t *IntegerTile, count int)
+
+//go:noescape
+func stageAVX512(dst, x Grid, sums *int32, rows, cols int, flip uint32)
+
+//go:noescape
+func unpack4AVX512(dst *float32, b *Blocks)
+
+//go:noescape
+func dot4AVX512(dst, a *float32, b *Blocks)
+
+//go:noescape
+func unpack8AVX512(dst *float32, b *Blocks)
+
+//go:noescape
+func dot8AVX512(dst, a *float32, b *Blocks)
+
+//go:noescape
+func boundsAVX512(bounds *[2]float32, x *float32, n int)
+
+//go:noescape
+func quantizeAVX512(dst *uint8, x *float32, n int, c Coding)
+
+//go:noescape
+func dequantizeAVX512(dst *float32, x *uint8, n int, c Coding)
+
+//go:noescape
+func fromHalfAVX512(dst *float32, x *uint16, n int)
+
+//go:noescape
+func toHalfAVX512(dst *uint16, x *float32, n int)
 
 //go:noescape
 func spinAVX512(rounds int)

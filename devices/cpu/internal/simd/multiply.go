@@ -8,14 +8,19 @@ const CacheLine = 64
 // Pointer is the size of an entry of [Tile.A].
 const Pointer = int(unsafe.Sizeof(uintptr(0)))
 
+// evenTiles cuts rows into tiles of nearly equal height, since a very low one cannot
+// keep the units busy. The tall ones have height rows, and the rest one fewer.
+func evenTiles(rows int) (count, height, tall int) {
+	count = (rows + TileRows - 1) / TileRows
+	height = (rows + count - 1) / count
+	return count, height, rows - count*(height-1)
+}
+
 // Multiply computes rows rows of a tile's product, and meanwhile fetches the
 // aheadBytes at t.Ahead. It may move A, Start, Addend and C to a later row.
 func (tier *Tier) Multiply(t *Tile, rows, aheadBytes int) {
 	vectors := (t.Cols + tier.Lanes - 1) / tier.Lanes
-	// Tiles of nearly equal height, since a very low one cannot keep the units busy.
-	count := (rows + TileRows - 1) / TileRows
-	height := (rows + count - 1) / count
-	tall := rows - count*(height-1)
+	count, height, tall := evenTiles(rows)
 
 	// A tile fetches once for every two lines of B that it reads.
 	fetches := max(1, count*t.Taps*t.Depth*vectors*tier.Lanes*Float/(2*CacheLine))

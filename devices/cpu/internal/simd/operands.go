@@ -87,3 +87,50 @@ type Patch struct {
 	Addends [16]unsafe.Pointer
 	Clamp   Clamp
 }
+
+// IntegerTile describes a column of tiles of an exact product of unsigned bytes A and
+// signed bytes B, each less its zero points.
+type IntegerTile struct {
+	// A has rows as [Integers.Stage] leaves them. A step takes four bytes of each.
+	A Grid
+	// B has, for each step and each column of whole vectors, a group of elements.
+	B     unsafe.Pointer
+	Steps int
+	// RowZeros has A's zero points, and ColSums the sum of each column of B.
+	RowZeros, ColSums *int32
+	// ColZeros has B's zero points, or is nil if they are all 0. RowSums then has the
+	// sum of each row of A, less its zero points.
+	ColZeros, RowSums *int32
+	// If Scales is nil, C is of int32. Otherwise it is clamp(sum·scale + bias + addend).
+	// These lists, like the others by column, can be read in whole vectors.
+	Scales, Biases *float32
+	// The rest are as in a [Tile].
+	Addend, C Grid
+	Cols      int
+	Clamp     Clamp
+	Ahead     uintptr
+	AheadStep int
+}
+
+// StageWidth divides the length of the rows that [Integers.Stage] takes.
+const StageWidth = 32
+
+// Blocks describes part of a panel of weights (code − zero)·scale. Every row is a
+// whole panel wide.
+type Blocks struct {
+	// Codes has a 32-bit word for each column, which holds the unsigned codes of
+	// several rows of weights, the first in the lowest bits.
+	Codes Grid
+	// Scales and Zeros have a row for each block.
+	Scales, Zeros Grid
+	// Count is the blocks, and Words the rows of Codes in each.
+	Count, Words int
+}
+
+// Coding says how floats become bytes, or bytes floats.
+type Coding struct {
+	Scale, Zero float32
+	// Flip is 0x80 for signed bytes. Changing that bit makes them unsigned, and Zero is
+	// that of the unsigned bytes.
+	Flip uint32
+}

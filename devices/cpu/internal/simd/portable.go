@@ -31,6 +31,7 @@ func portable() *Tier {
 		Pause:      func() {},
 		transpose:  func(dst, x Grid, rows, cols int) { Move[uint32](dst.T(), x, rows, cols) },
 	}
+	usePortableQuantized(tier)
 	for r := range tier.tiles {
 		for range portableVectors {
 			tier.tiles[r] = append(tier.tiles[r], func(t *Tile, count int) { multiply(t, count*(r+1)) })

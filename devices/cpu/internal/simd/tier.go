@@ -1,4 +1,4 @@
-// Package simd has the float32 routines that kernels are built from, once for each
+// Package simd has the routines that kernels are built from, once for each
 // instruction set. They check nothing, and cannot be interrupted: keep calls short.
 package simd
 
@@ -45,6 +45,11 @@ type Tier struct {
 	Depthwise, WindowMax, WindowSum func(w *Window)
 	// Winograd2 and Winograd4 are F(2×2, 3×3) and F(4×4, 3×3).
 	Winograd2, Winograd4 Winograd
+
+	Integers Integers
+	// Blocks4 and Blocks8 read weights of 4 and of 8 bits.
+	Blocks4, Blocks8 BlockRoutines
+	conversions      conversions
 
 	// Spin does nothing but multiply and add, SpinFlops times for each round and
 	// lane, which measures the most that the CPU can do.

@@ -1,0 +1,163 @@
+package kernels
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
+)
+
+// fewRows is the most rows for which reading the codes once for each is quicker than
+// making floats of them first.
+const fewRows = 3
+
+// blockMatMul is the float product, with panels that come from codes. Constant integers
+// are packed as narrow as they are, 16-bit floats are packed as a MatMul's weights, and
+// any others are read where they lie.
+func (b *builder) blockMatMul(p abi.BlockMatMul, node *abi.Node, steps []step) kernel {
+	prepared := codedWeights{tier: b.tier, block: p.Block}
+	var ok bool
+	if prepared.coded, ok = newCoded(node.Inputs[1:]); !ok || p.Block < 1 {
+		return nil
+	}
+	var floats *packs.Pack
+	var narrow *blockPanels
+	if w, ok := b.constantWeights(prepared, node.Inputs[1:4]); ok {
+		if floats = b.packHalves(w, node.Inputs[1]); floats == nil {
+			narrow = b.packBlocks(w, node.Inputs[1:4])
+		}
+	}
+	return func(r *Runner, call *abi.Call) error {
+		a, out, w := &call.Inputs[0], &call.Outputs[0], &r.codedWeights
+		*w = prepared
+		w.bind(call.Inputs[1:])
+		if len(w.codes.Dims) != 2 || !multiplies(a.Dims, w.codes.Dims, out.Dims) || !w.fits(0, p.Block) || !out.IsDense() {
+			return errUnsuited
+		}
+		depth, cols, split := w.codes.Dims[0], w.codes.Dims[1], len(a.Dims)-1
+		product, left, rows := &r.product, &r.matrixRows, elements(a.Dims[:split])
+		if product.epilogue = r.bindEpilogue(steps, call, split); product.epilogue == nil {
+			return errUnsuited
+		}
+		left.bind(a, split)
+		if narrow != nil && rows <= fewRows && narrow.paddedDepth() <= leftSize/fewRows {
+			return r.blockDots.run(r, narrow, &left.matrix, rows, dense(out, cols))
+		}
+		left.tier, left.groupRows = r.tier, rows
+		product.right.groups, product.right.taps, product.right.channels, product.right.cols = 1, 1, depth, cols
+		product.left, product.taps, product.length = left, 1, depth
+		product.out, product.groupRows, product.groupCols = dense(out, cols), rows, 0
+		if narrow != nil {
+			return product.runFrom(r, rows, nil, narrow)
+		}
+		return product.runFrom(r, rows, floats, w)
+	}
+}
+
+// codedWeights is the right side of a BlockMatMul, as the model has it.
+type codedWeights struct {
+	coded
+	tier  *simd.Tier
+	block int
+}
+
+// constantWeights binds w to its three operands, if they are known before any run.
+func (b *builder) constantWeights(w codedWeights, operands []abi.Operand) (*codedWeights, bool) {
+	views := make([]abi.View, len(operands))
+	for i, operand := range operands {
+		var ok bool
+		if views[i], ok = b.constant(operand); !ok || len(views[i].Dims) != 2 {
+			return nil, false
+		}
+	}
+	w.bind(views)
+	return &w, w.fits(0, w.block)
+}
+
+func matrixPlace(v *abi.View, row, col int) int {
+	return v.Offset + row*v.Strides[0] + col*v.Strides[1]
+}
+
+func (w *codedWeights) panel(s *scratch, b block) simd.Grid {
+	dst := panelOf(w.tier, s.right[:], b.rows, b.cols)
+	for r := range b.rows {
+		row, y := b.row+r, dst.Floats(r, b.cols)
+		for c := range y {
+			code := w.codeValues.at(w.codes, matrixPlace(w.codes, row, b.col+c))
+			zero := w.zeroValues.at(w.zeros, matrixPlace(w.zeros, row/w.block, b.col+c))
+			y[c] = (code - zero) * numbers(nil).at(w.scales, matrixPlace(w.scales, row/w.block, b.col+c))
+		}
+	}
+	return dst
+}
+
+// isUniform reports whether a matrix is one element, repeated.
+func isUniform(v *abi.View) bool {
+	return (v.Dims[0] == 1 || v.Strides[0] == 0) && (v.Dims[1] == 1 || v.Strides[1] == 0)
+}
+
+// packHalves asks for w as panels of floats, if it is 16-bit floats that stand for themselves.
+func (b *builder) packHalves(w *codedWeights, operand abi.Operand) *packs.Pack {
+	widen := b.halfConversion(w.codes.DType, abi.Float32)
+	if widen == nil || !isUniform(w.scales) || !isUniform(w.zeros) ||
+		numbers(nil).at(w.scales, w.scales.Offset) != 1 || w.zeroValues.at(w.zeros, w.zeros.Offset) != 0 {
+		return nil
+	}
+	var halves weights
+	halves.bindMatrix(w.codes)
+	depth, cols, panel := halves.depth(), halves.cols, b.tier.Panel
+	form := fmt.Sprint("matrix of ", operand.DType)
+	return b.pack(form, operand, depth*roundUp(cols, b.tier.Lanes), ceilDiv(cols, panel), func(data []float32, task int, s *scratch) {
+		all, col := b.panels(data, depth, cols), task*panel
+		for row := 0; row < depth; row += maxDepth {
+			rows, width := min(maxDepth, depth-row), min(panel, cols-col)
+			dst, x := simd.Dense(all.rows(0, col, row, rows)), halves.tap(0, 0).From(row, col)
+			if x.Row >= x.Col {
+				widen(dst, [3]simd.Grid{x}, rows, width)
+				continue
+			}
+			columns := simd.Dense(s.right[:], rows)
+			widen(columns, [3]simd.Grid{x.T()}, width, rows)
+			b.tier.Copy(dst, columns.T(), rows, width)
+		}
+	})
+}
+
+// blockDots multiplies a few rows by packed codes. A task is some panels.
+type blockDots struct {
+	*Engine
+	tiling
+	weights  *blockPanels
+	left     *matrix
+	out      simd.Grid
+	epilogue *epilogue
+}
+
+func (w *blockDots) run(r *Runner, weights *blockPanels, left *matrix, rows int, out simd.Grid) error {
+	*w = blockDots{Engine: r.Engine, weights: weights, left: left, out: out, epilogue: r.product.epilogue}
+	panel, work := r.tier.Panel, rows*weights.depth
+	panels := ceilDiv(r.grain(work*weights.cols, leastProduct, mostProduct/4), work*panel)
+	w.tiling = newTiling(rows, weights.cols, rows, panels*panel)
+	return r.team.For(w.count, w)
+}
+
+func (w *blockDots) Do(task int, seat *workers.Seat) {
+	s, b, depth := w.scratch(seat), w.block(task), w.weights.depth
+	a := simd.Dense(s.left[:], w.weights.paddedDepth())
+	for r := range b.rows {
+		row, _ := w.left.at(r, 0)
+		w.tier.Copy(a.From(r, 0), row, 1, depth)
+		clear(a.Floats(r, w.weights.paddedDepth())[depth:])
+	}
+	for col, end := b.col, b.col+b.cols; col < end; col += w.tier.Panel {
+		w.weights.describe(&s.blocks, col, 0, w.weights.blocks)
+		for r := range b.rows {
+			w.weights.Dot(&s.right[0], (*float32)(unsafe.Add(a.Data, r*a.Row)), &s.blocks)
+			copy(w.out.From(r, col).Floats(0, min(w.tier.Panel, end-col)), s.right[:])
+		}
+	}
+	w.epilogue.finish(s, w.out, b)
+}

@@ -1,0 +1,125 @@
+package simd
+
+import "math"
+
+// conversions go along runs whose length is a multiple of wholeRun, and not zero.
+type conversions struct {
+	bounds     func(bounds *[2]float32, x *float32, n int)
+	quantize   func(dst *uint8, x *float32, n int, c Coding)
+	dequantize func(dst *float32, x *uint8, n int, c Coding)
+	fromHalf   func(dst *float32, x *uint16, n int)
+	toHalf     func(dst *uint16, x *float32, n int)
+}
+
+// wholeRun is four of the widest vectors.
+const wholeRun = 64
+
+// Bounds widens a lower and an upper bound to hold x. It passes over NaN.
+func (tier *Tier) Bounds(bounds *[2]float32, x []float32) {
+	n := len(x) &^ (wholeRun - 1)
+	if n > 0 {
+		tier.conversions.bounds(bounds, &x[0], n)
+	}
+	widenBounds(bounds, x[n:])
+}
+
+// Quantize stores the nearest code to each x.
+func (tier *Tier) Quantize(dst []uint8, x []float32, c Coding) {
+	n := len(x) &^ (wholeRun - 1)
+	if n > 0 {
+		tier.conversions.quantize(&dst[0], &x[0], n, c)
+	}
+	quantize(dst[n:], x[n:], c)
+}
+
+// Dequantize stores what each code stands for.
+func (tier *Tier) Dequantize(dst []float32, x []uint8, c Coding) {
+	n := len(x) &^ (wholeRun - 1)
+	if n > 0 {
+		tier.conversions.dequantize(&dst[0], &x[0], n, c)
+	}
+	dequantize(dst[n:], x[n:], c)
+}
+
+// FromHalf widens float16s.
+func (tier *Tier) FromHalf(dst []float32, x []uint16) {
+	n := len(x) &^ (wholeRun - 1)
+	if n > 0 {
+		tier.conversions.fromHalf(&dst[0], &x[0], n)
+	}
+	fromHalf(dst[n:], x[n:])
+}
+
+// ToHalf rounds to float16s.
+func (tier *Tier) ToHalf(dst []uint16, x []float32) {
+	n := len(x) &^ (wholeRun - 1)
+	if n > 0 {
+		tier.conversions.toHalf(&dst[0], &x[0], n)
+	}
+	toHalf(dst[n:], x[n:])
+}
+
+func widenBounds(bounds *[2]float32, x []float32) {
+	for _, v := range x {
+		if v < bounds[0] {
+			bounds[0] = v
+		}
+		if v > bounds[1] {
+			bounds[1] = v
+		}
+	}
+}
+
+func quantize(dst []uint8, x []float32, c Coding) {
+	for i, v := range x {
+		code := float32(math.RoundToEven(float64(v/c.Scale))) + c.Zero
+		if !(code > 0) {
+			code = 0
+		}
+		dst[i] = uint8(min(code, 255)) ^ uint8(c.Flip)
+	}
+}
+
+func dequantize(dst []float32, x []uint8, c Coding) {
+	for i, code := range x {
+		dst[i] = (float32(code^uint8(c.Flip)) - c.Zero) * c.Scale
+	}
+}
+
+// The bits of a float16 lie 13 places below those of a float32, whose exponent has a
+// bias greater by 112.
+const (
+	halfShift    = 13
+	halfInfinity = 0x7c00
+	halfNaN      = 0x7e00
+	halfSign     = 0x8000
+)
+
+func fromHalf(dst []float32, x []uint16) {
+	for i, h := range x {
+		bits := uint32(h&^halfSign) << halfShift
+		if h&halfInfinity == halfInfinity {
+			bits |= 0xff << 23
+		} else {
+			bits = math.Float32bits(math.Float32frombits(bits) * 0x1p112)
+		}
+		dst[i] = math.Float32frombits(bits | uint32(h&halfSign)<<16)
+	}
+}
+
+func toHalf(dst []uint16, x []float32) {
+	for i, v := range x {
+		size, sign := math.Abs(float64(v)), uint16(math.Float32bits(v)>>16)&halfSign
+		switch bits := math.Float32bits(float32(size)); {
+		case math.IsNaN(size):
+			dst[i] = sign | halfNaN
+		case size < 0x1p-14: // subnormal
+			dst[i] = sign | uint16(math.RoundToEven(size*0x1p24))
+		default:
+			dst[i] = sign | uint16(min(RoundBits(bits-112<<23, halfShift), halfInfinity))
+		}
+	}
+}
+
+// RoundBits drops the lowest n bits, rounding to the nearest and ties to even.
+func RoundBits(bits uint32, n int) uint32 { return (bits + 1<<(n-1) - 1 + bits>>n&1) >> n }
