@@ -28,9 +28,6 @@ const (
 	PluginName = "device"
 	// BeatInterval is how often a plugin raises its heartbeat.
 	BeatInterval = 250 * time.Millisecond
-	// SegmentSocket is the descriptor on which a plugin receives segments, each
-	// with its ID as 8 little-endian bytes. End of file means that the host is gone.
-	SegmentSocket = 3
 )
 
 // Plugins returns go-plugin's view of a device. The host passes a nil server.

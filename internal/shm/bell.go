@@ -26,30 +26,26 @@ func newRingSegment() (*Segment, error) {
 	return s, nil
 }
 
-// until the ring files pass wakers
-var wake, sleep = waker{}.wake, waker{}.sleep
-
-// end
 // ring wakes the other side, at the cost of a system call only if it sleeps.
-func (b *bell) ring() {
+func (b *bell) ring(w waker) {
 	b.rings.Add(1)
 	if b.asleep.Load() != 0 {
-		wake(&b.rings)
+		w.wake(&b.rings)
 	}
 }
 
 // interrupt wakes this process's own sleeper, whatever the other process may
 // have written over the flag.
-func (b *bell) interrupt() {
+func (b *bell) interrupt(w waker) {
 	b.rings.Add(1)
-	wake(&b.rings)
+	w.interrupt(&b.rings)
 }
 
 // await sleeps until ready, which must turn true before the bell rings.
-func (b *bell) await(ready func() bool) {
+func (b *bell) await(w waker, ready func() bool) {
 	b.asleep.Store(1)
 	for seen := b.rings.Load(); !ready(); seen = b.rings.Load() {
-		sleep(&b.rings, seen)
+		w.sleep(&b.rings, seen)
 	}
 	b.asleep.Store(0)
 }

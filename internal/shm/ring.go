@@ -46,8 +46,8 @@ type ring struct {
 }
 
 func ringIn(s *Segment) (*ring, error) {
-	if len(s.data) < RingSize || s.sealed {
-		return nil, fmt.Errorf("a ring needs a writable segment of %d bytes", RingSize)
+	if len(s.data) < RingSize || s.sealed || len(s.wakers) < deviceWakers {
+		return nil, fmt.Errorf("a ring needs a writable segment of %d bytes, and the means to wake", RingSize)
 	}
 	return (*ring)(unsafe.Pointer(unsafe.SliceData(s.data))), nil
 }

@@ -11,13 +11,17 @@ const deviceSpin = 50 * time.Microsecond
 // Executor is the device's end of a ring.
 type Executor struct {
 	ring    *ring
+	waker   waker
 	stopped atomic.Bool
 }
 
 // NewExecutor returns the device's end of the ring in a segment.
 func NewExecutor(s *Segment) (*Executor, error) {
 	r, err := ringIn(s)
-	return &Executor{ring: r}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Executor{ring: r, waker: deviceWaker(s.wakers)}, nil
 }
 
 // Serve runs commands in order until Stop. Those after a failure are completed
@@ -27,7 +31,7 @@ func (e *Executor) Serve(run func(Command) error) {
 	for next, failed := uint32(0), false; ; next++ {
 		ready := func() bool { return r.submitted.Load() != next || e.stopped.Load() }
 		if !spin(deviceSpin, ready) {
-			r.toDevice.await(ready)
+			r.toDevice.await(e.waker, ready)
 		}
 		if e.stopped.Load() {
 			return
@@ -41,7 +45,7 @@ func (e *Executor) Serve(run func(Command) error) {
 		}
 		r.completed.Store(next + 1)
 		if r.submitted.Load() == next+1 { // the host waits for the last command only
-			r.toHost.ring()
+			r.toHost.ring(e.waker)
 		}
 	}
 }
@@ -50,7 +54,7 @@ func (e *Executor) Serve(run func(Command) error) {
 func (e *Executor) Stop() {
 	e.stopped.Store(true)
 	e.ring.cancelled.Store(1)
-	e.ring.toDevice.interrupt()
+	e.ring.toDevice.interrupt(e.waker)
 }
 
 // Cancelled reports whether the running command should be given up.

@@ -25,6 +25,7 @@ func (f Failure) Error() string { return string(f) }
 type Submitter struct {
 	segment   *Segment
 	ring      *ring
+	waker     waker
 	submitted atomic.Uint32
 	inFlight  int
 	lastWait  time.Duration
@@ -37,12 +38,12 @@ type Submitter struct {
 
 // NewSubmitter makes a ring in a segment of its own.
 func NewSubmitter() (*Submitter, error) {
-	segment, err := New(RingSize)
+	segment, err := newRingSegment()
 	if err != nil {
 		return nil, err
 	}
 	r, err := ringIn(segment)
-	return &Submitter{segment: segment, ring: r}, err
+	return &Submitter{segment: segment, ring: r, waker: hostWaker(segment.wakers)}, err
 }
 
 // Segment is what the device must attach to serve the ring.
@@ -56,7 +57,7 @@ func (s *Submitter) Submit(c Command) {
 	s.ring.commands[s.submitted.Load()%RingSlots] = c
 	s.inFlight++
 	s.ring.submitted.Store(s.submitted.Add(1))
-	s.ring.toDevice.ring()
+	s.ring.toDevice.ring(s.waker)
 }
 
 // Idle reports whether the device is known to have let go of every command.
@@ -74,7 +75,7 @@ func (s *Submitter) Wait(ctx context.Context) error {
 	if s.lastWait > 4*hostSpin || !spin(hostSpin, completed) {
 		stop := context.AfterFunc(ctx, s.interrupt)
 		s.waiting.Store(true)
-		s.ring.toHost.await(func() bool { return completed() || s.hungUp.Load() || ctx.Err() != nil })
+		s.ring.toHost.await(s.waker, func() bool { return completed() || s.hungUp.Load() || ctx.Err() != nil })
 		s.waiting.Store(false)
 		stop()
 	}
@@ -120,7 +121,7 @@ func (s *Submitter) Observe() Activity {
 		return Activity{}
 	}
 	if s.waiting.Load() {
-		s.ring.toHost.interrupt()
+		s.ring.toHost.interrupt(s.waker)
 	}
 	completed := s.ring.completed.Load()
 	return Activity{
@@ -140,7 +141,7 @@ func (s *Submitter) interrupt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.segment != nil {
-		s.ring.toHost.interrupt()
+		s.ring.toHost.interrupt(s.waker)
 	}
 }
 
