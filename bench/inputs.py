@@ -1,7 +1,5 @@
-"""Seeded inputs for the models, in the shapes that they are checked at."""
+"""Seeded inputs for the models."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,12 @@ from numpy.typing import NDArray
 Tensors = dict[str, NDArray[Any]]
 Shape = tuple[int, ...]
 
-VOCABULARY = 30522  # BERT's, which MiniLM shares.
+VOCABULARY = 30522  # BERT's, which is the smallest of the language models'.
+COLOURS = np.array(["red", "green", "blue", "grün"])
+
+
+def label(shape: Shape) -> str:
+    return "x".join(map(str, shape))
 
 
 def tokens(shape: Shape, padded: bool = False) -> Tensors:
@@ -27,6 +30,33 @@ def tokens(shape: Shape, padded: bool = False) -> Tensors:
     }
 
 
+def words(shape: Shape) -> Tensors:
+    """Returns token ids and their mask. In a batch, the rows are padded."""
+    feed = tokens(shape, padded=shape[0] > 1 and shape[1] > 1)
+    del feed["token_type_ids"]
+    return feed
+
+
+def translation(shape: Shape) -> Tensors:
+    """Returns a source text and its target so far: (batch, source length, target length)."""
+    return words(shape[:2]) | {"decoder_input_ids": tokens(shape[::2])["input_ids"]}
+
+
+def continuation(shape: Shape) -> Tensors:
+    """Returns a decoder's inputs but its cache: (batch, new tokens, earlier tokens).
+
+    In a batch, the last row starts with a token of padding.
+    """
+    batch, length, past = shape
+    mask = np.ones((batch, past + length), np.int64)
+    mask[-1, 0] = batch == 1
+    return {
+        "input_ids": np.random.default_rng(shape).integers(1, VOCABULARY, (batch, length)),
+        "attention_mask": mask,
+        "position_ids": np.maximum(mask.cumsum(axis=1) - 1, 0)[:, past:],
+    }
+
+
 def images(shape: Shape) -> Tensors:
     """Returns RGB images of shape (batch, height, width), at the scale of normalised photos."""
     batch, height, width = shape
@@ -37,50 +67,22 @@ def images(shape: Shape) -> Tensors:
     return {"pixel_values": coarse + 0.3 * rng.standard_normal(coarse.shape, np.float32)}
 
 
-def label(shape: Shape) -> str:
-    return "x".join(map(str, shape))
+def noise(*shape: int) -> NDArray[np.float32]:
+    return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
-@dataclass(frozen=True)
-class Interface:
-    """What a family of models takes and gives, and which sizes are free."""
-
-    make: Callable[[Shape], Tensors]
-    input_axes: dict[int, str]
-    output: str
-    output_axes: dict[int, str]
-    example: Tensors  # Traced at export. A size of 1, or a full mask, would be specialised.
-    checked: list[Shape]
-    padded: tuple[Shape, ...] = ()
-
-    def checks(self) -> dict[str, Tensors]:
-        """Returns every input that answers are compared at, by label."""
-        full = {label(shape): self.make(shape) for shape in self.checked}
-        return full | {f"{label(s)} padded": tokens(s, padded=True) for s in self.padded}
+def phonemes(shape: Shape) -> Tensors:
+    """Returns a Piper voice's inputs for (length,), with both of its sources of noise off."""
+    return {
+        "input": np.random.default_rng(shape).integers(1, 100, (1, *shape)),
+        "input_lengths": np.array(shape, np.int64),
+        "scales": np.array([0, 1, 0], np.float32),
+    }
 
 
-TEXT = Interface(
-    make=tokens,
-    input_axes={0: "batch", 1: "sequence"},
-    output="last_hidden_state",
-    output_axes={0: "batch", 1: "sequence"},
-    example=tokens((2, 19), padded=True),
-    checked=[(1, 1), (3, 1), (1, 7), (1, 128), (2, 49), (1, 512)],
-    padded=((1, 16), (5, 33), (8, 128)),
-)
-IMAGE = Interface(
-    make=images,
-    input_axes={0: "batch", 2: "height", 3: "width"},
-    output="logits",
-    output_axes={0: "batch"},
-    example=images((2, 224, 256)),
-    checked=[(1, 224, 224), (3, 224, 224), (1, 32, 32), (2, 97, 97), (1, 161, 250), (5, 75, 43)],
-)
-IMAGE_224 = Interface(
-    make=images,
-    input_axes={0: "batch"},
-    output="logits",
-    output_axes={0: "batch"},
-    example=images((2, 224, 224)),
-    checked=[(1, 224, 224), (2, 224, 224), (3, 224, 224)],
-)
+def table(shape: Shape) -> Tensors:
+    """Returns (rows,) of six measures, a tenth of them missing, and a colour."""
+    rng = np.random.default_rng(shape)
+    measures = noise(*shape, 6)
+    measures[rng.random(measures.shape) < 0.1] = np.nan
+    return {"measures": measures, "colour": rng.choice(COLOURS, (*shape, 1))}

@@ -9,10 +9,11 @@ from pathlib import Path
 import cache
 import tenon
 from agree import agree
+from cases import CASES
 from models import MODELS
 from peers import PEERS, Peer
 from process import BenchError
-from speed import CASES, speed
+from speed import Options, speed
 
 
 def one_of(names: Collection[str]) -> Callable[[str], str]:
@@ -58,7 +59,7 @@ def parser() -> argparse.ArgumentParser:
         )
     for command in (agreeing, timing):
         command.add_argument("--tier", help="hold Tenon to one tier of kernels, such as avx2")
-    targets = CASES | MODELS
+    targets = dict.fromkeys([*CASES, *(case.model for case in CASES.values())])
     timing.add_argument(
         "names", nargs="*", metavar="CASE", type=one_of(targets), help=", ".join(targets)
     )
@@ -66,6 +67,7 @@ def parser() -> argparse.ArgumentParser:
     timing.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
     timing.add_argument("--peers", type=peers, default=",".join(PEERS), help="default: %(default)s")
     timing.add_argument("--json", type=new_file, metavar="FILE", help="also write every turn here")
+    timing.add_argument("--svg", type=new_file, metavar="FILE", help="also draw the ratios here")
     return root
 
 
@@ -81,7 +83,8 @@ def execute(args: argparse.Namespace) -> bool:
         if args.command == "agree":
             return agree(built, names, scratch)
         cases = [name for name, case in CASES.items() if name in names or case.model in names]
-        return speed(built, args.peers, cases, args.threads, args.rounds, args.json, scratch)
+        options = Options(args.peers, args.threads, args.rounds, args.json, args.svg)
+        return speed(built, cases, options, scratch)
 
 
 def main() -> int:

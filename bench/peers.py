@@ -1,28 +1,26 @@
 """The other runtimes. Each turn is a process, so no idle pool spins while a rival is timed."""
 
+import importlib
 import json
 import os
-import statistics
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from inputs import Tensors
+from interfaces import PAST, PRESENT
 from process import script
+from runtime import Job, Runtime, load, save
 
-WARM_UP_RUNS = 3  # As many as `tenon bench` makes.
-
-Session = Callable[[Tensors], Tensors]
+Session = Callable[[Tensors], dict[str, Any]]
 
 
-def open_onnxruntime(model: Path, threads: int) -> Session:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime as ort
-
+def open_onnxruntime(ort: Any, model: Path, threads: int) -> Session:  # noqa: ANN401
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
@@ -31,14 +29,11 @@ def open_onnxruntime(model: Path, threads: int) -> Session:
     return lambda feed: dict(zip(names, session.run(names, feed), strict=True))
 
 
-def open_openvino(model: Path, threads: int) -> Session:
-    # OpenVINO imports its converter if it can, and the converter reports usage over the network.
-    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
-    import openvino
-
+def open_openvino(openvino: Any, model: Path, threads: int) -> Session:  # noqa: ANN401
     config = {
         "INFERENCE_NUM_THREADS": threads,
         "INFERENCE_PRECISION_HINT": "f32",  # The default is bfloat16 where the CPU has it.
+        "KV_CACHE_PRECISION": "f32",
         "PERFORMANCE_HINT": "LATENCY",
     }
     compiled = openvino.Core().compile_model(model, "CPU", config)
@@ -50,49 +45,54 @@ def open_openvino(model: Path, threads: int) -> Session:
 
 
 @dataclass(frozen=True)
-class Peer:
+class Peer(Runtime):
     name: str
     package: str
-    open: Callable[[Path, int], Session]
+    open: Callable[[Any, Path, int], Session]
 
-    def run(self, model: Path, inputs: Path, threads: int) -> Tensors:
-        outputs = inputs.with_suffix(f".{self.package}.npz")
-        script("peers.py", "run", self.package, model, inputs, str(threads), outputs)
-        return load(outputs)
-
-    def time(self, model: Path, inputs: Path, threads: int, runs: int) -> dict[str, float]:
-        printed = script("peers.py", "time", self.package, model, inputs, str(threads), str(runs))
-        return dict(json.loads(printed))
+    def replay(self, job: Job, save: bool) -> str:
+        return script("peers.py", self.package, str(job.threads), str(save), job.model, *job.inputs)
 
 
 ORT = Peer("ONNX Runtime", "onnxruntime", open_onnxruntime)
 PEERS = {"ort": ORT, "openvino": Peer("OpenVINO", "openvino", open_openvino)}
 
 
-def load(path: Path) -> Tensors:
-    with np.load(path) as archive:
-        return dict(archive)
+def flatten(name: str, value: object) -> Tensors:
+    """Names the tensors within sequences and maps as Tenon's npz files do."""
+    if isinstance(value, list):
+        parts = [flatten(f"{name}.{i}", item) for i, item in enumerate(value)]
+        return {key: tensor for part in parts for key, tensor in part.items()}
+    if isinstance(value, dict):
+        values = np.array(list(value.values()), np.float32)
+        return {f"{name}.keys": np.array(list(value)), f"{name}.values": values}
+    return {name: np.asarray(value)}
 
 
-def save(path: Path, tensors: Tensors) -> None:
-    np.savez(path, allow_pickle=False, **tensors)
-
-
-def main(action: str, package: str, model: str, inputs: str, threads: str, argument: str) -> None:
-    """Takes one turn. The argument is the output file of `run`, or the run count of `time`."""
+def main(package: str, threads: str, saving: str, model: str, *files: str) -> None:
+    """Takes one turn. Importing the runtime does not count as loading the model."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    # OpenVINO imports its converter if it can, and the converter reports usage over the network.
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     peer = next(peer for peer in PEERS.values() if peer.package == package)
-    session = peer.open(Path(model), int(threads))
-    feed = load(Path(inputs))
-    if action == "run":
-        save(Path(argument), session(feed))
-        return
-    times = []
-    for _ in range(WARM_UP_RUNS + int(argument)):
+    library = importlib.import_module(package)
+    start = time.perf_counter()
+    session = peer.open(library, Path(model), int(threads))
+    load_ms = 1000 * (time.perf_counter() - start)
+
+    feeds = {file: load(Path(file)) for file in set(files)}
+    runs_ms = []
+    outputs: dict[str, Any] = {}
+    for file in files:
+        cache = {k.replace(PRESENT, PAST): v for k, v in outputs.items() if k.startswith(PRESENT)}
+        feed = cache | feeds[file]
         start = time.perf_counter()
-        session(feed)
-        times.append(1000 * (time.perf_counter() - start))
-    warm = times[WARM_UP_RUNS:]
-    print(json.dumps({"median_ms": statistics.median(warm), "p99_ms": np.percentile(warm, 99)}))
+        outputs = session(feed)
+        runs_ms.append(1000 * (time.perf_counter() - start))
+        if saving == str(True):
+            flat = {k: v for item in outputs.items() for k, v in flatten(*item).items()}
+            save(peer.outputs_file(Path(file)), flat)
+    print(json.dumps({"load_ms": load_ms, "runs_ms": runs_ms}))
 
 
 if __name__ == "__main__":

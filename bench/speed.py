@@ -1,135 +1,104 @@
-"""Times Tenon and its peers in short turns, so that a noisy spell falls on all of them."""
+"""The table of times, its chart and its record."""
 
 import json
-import statistics
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from statistics import geometric_mean
 
-import cache
+import chart
 import report
-from agree import TOLERANCE, relative_error
-from inputs import Shape, label
-from models import MODELS
-from peers import ORT, Peer, save
+from cases import CASES, MAIN
+from measure import Result, measure
+from peers import ORT, Peer
 from process import BenchError
+from runtime import Runtime
 from tenon import Tenon
 
-TURN_MS = 400
-MIN_RUNS = 3
-
 
 @dataclass(frozen=True)
-class Case:
-    model: str
-    shape: Shape
+class Options:
+    peers: list[Peer]
+    threads: list[int]
+    rounds: int
+    json: Path | None
+    svg: Path | None
 
 
-CASES = {
-    f"{name}-{label(shape)}" if len(model.timed) > 1 else name: Case(name, shape)
-    for name, model in MODELS.items()
-    for shape in model.timed
-}
+def cell(value: float | None, form: str = ".2f") -> str:
+    return "" if value is None else format(value, form)
 
 
-@dataclass(frozen=True)
-class Result:
-    """One case at one thread count. Its tables are keyed by the runtime's name."""
-
-    case: str
-    threads: int
-    runs: int
-    errors: dict[str, float]
-    turns: dict[str, list[dict[str, float]]]
-
-    def median(self, runtime: str) -> float:
-        return statistics.median(turn["median_ms"] for turn in self.turns[runtime])
-
-    def ratio(self, peer: Peer) -> float:
-        return self.median(Tenon.name) / self.median(peer.name)
-
-    def spread(self) -> float:
-        """Returns how far one runtime's slowest turn was above its fastest, at worst."""
-        medians = [[turn["median_ms"] for turn in turns] for turns in self.turns.values()]
-        return max(max(times) / min(times) for times in medians) - 1
+def print_result(result: Result, runtimes: list[Runtime], peak: float) -> None:
+    report.row(
+        result.case,
+        str(result.threads),
+        *(cell(result.median(r.name) if r.name in result.turns else None) for r in runtimes),
+        *(cell(result.ratio(peer)) for peer in runtimes[1:]),
+        cell(result.share(peak), ".0%"),
+        cell(result.spread(), ".0%"),
+    )
 
 
-def measure(
-    name: str, runtimes: list[Tenon | Peer], threads: int, rounds: int, scratch: Path
-) -> Result:
-    """Checks every runtime's answer, then times them in rotation."""
-    case = CASES[name]
-    inputs = scratch / "in.npz"
-    save(inputs, MODELS[case.model].interface.make(case.shape))
-    job = (cache.timed_file(case.model), inputs, threads)
-
-    want = ORT.run(*job)
-    errors = {r.name: relative_error(r.run(*job), want) for r in runtimes if r is not ORT}
-    for who, error in errors.items():
-        if not error <= TOLERANCE:  # NaN fails too.
-            raise BenchError(f"{who}'s answer is {error:.1e} away from {ORT.name}'s")
-
-    runs = max(MIN_RUNS, round(TURN_MS / ORT.time(*job, 1)["median_ms"]))
-    turns: dict[str, list[dict[str, float]]] = {runtime.name: [] for runtime in runtimes}
-    for turn in range(rounds):
-        first = turn % len(runtimes)
-        for runtime in runtimes[first:] + runtimes[:first]:
-            turns[runtime.name].append(runtime.time(*job, runs))
-    return Result(name, threads, runs, errors, turns)
+def print_notes(cases: list[str], rounds: int) -> None:
+    print(f"\nTimes are medians over the turns ({rounds} each). A ratio below 1 favours Tenon.")
+    print("Share of peak counts products by their plain definition, so Winograd can pass 100%.")
+    print("Spread is the widest gap between two turns of one runtime: the machine's noise.")
+    if others := [name for name in cases if name not in MAIN]:
+        print("These cases are outside the geometric mean:")
+        report.footer({name: str(CASES[name].__doc__) for name in others})
 
 
-def speed(
-    tenon: Tenon,
-    peers: list[Peer],
-    cases: list[str],
-    thread_counts: list[int],
-    rounds: int,
-    json_file: Path | None,
-    scratch: Path,
-) -> bool:
+def draw(path: Path, results: list[Result], mean: float | None, setting: dict[str, str]) -> None:
+    names = (f"{r.case}, {r.threads} thread{'s' * (r.threads > 1)}" for r in results)
+    ratios = dict(zip(names, (r.ratio(ORT) for r in results), strict=True))
+    ratios["geometric mean of float32 runs"] = mean
+    title = f"Tenon's time over {ORT.name}'s (shorter is faster)"
+    if not (bars := {name: ratio for name, ratio in ratios.items() if ratio}):
+        raise BenchError(f"there is no ratio to {ORT.name} to draw")
+    chart.write(path, title, f"{ORT.name} {setting[ORT.name]} on {setting['CPU']}", bars)
+
+
+def speed(tenon: Tenon, cases: list[str], options: Options, scratch: Path) -> bool:
     """Prints the table of times, and returns whether every case could be timed."""
-    runtimes: list[Tenon | Peer] = [tenon, *peers]
+    peers = options.peers
+    runtimes: list[Runtime] = [tenon, *peers]
     setting = report.setting(tenon, peers, [CASES[name].model for name in cases])
+    peak = tenon.peak()
+    setting["FMA peak"] = f"{peak:.0f} GFLOP/s on one core"
     report.header(
         "Case",
         "Threads",
         *(f"{runtime.name}, ms" for runtime in runtimes),
         *(f"Tenon / {peer.name}" for peer in peers),
+        "Tenon's share of peak",
         "Spread",
     )
     results, failures = [], []
     for name in cases:
-        for threads in thread_counts:
+        for threads in options.threads:
             try:
-                result = measure(name, runtimes, threads, rounds, scratch)
+                results.append(measure(name, runtimes, threads, options.rounds, scratch))
+                print_result(results[-1], runtimes, peak)
             except BenchError as failure:
                 failures.append({"case": name, "threads": threads, "error": str(failure)})
                 report.row(name, str(threads), f"FAIL: {failure}")
-                continue
-            results.append(result)
-            report.row(
-                name,
-                str(threads),
-                *(f"{result.median(runtime.name):.2f}" for runtime in runtimes),
-                *(f"{result.ratio(peer):.2f}" for peer in peers),
-                f"{result.spread():.0%}" if rounds > 1 else "",
-            )
 
     means = {}
-    if not failures:  # A mean over the survivors could flatter.
-        means = {p.name: statistics.geometric_mean(r.ratio(p) for r in results) for p in peers}
+    main = [result for result in results if result.case in MAIN]
+    if main and not any(f["case"] in MAIN for f in failures):  # Survivors' mean could flatter.
+        means = {p.name: geometric_mean(r.ratio(p) or 0 for r in main) for p in peers}
         blanks = [""] * (1 + len(runtimes))
-        report.row("Geometric mean", *blanks, *(f"{mean:.2f}" for mean in means.values()), "")
-    print(f"\nTimes are medians over the turns ({rounds} each). A ratio below 1 favours Tenon.")
-    print("Spread is the widest gap between two turns of one runtime: the machine's noise.")
+        report.row("Geometric mean", *blanks, *map(cell, means.values()), "", "")
+    print_notes(cases, options.rounds)
     report.footer(setting)
 
-    if json_file:
-        rows = [asdict(r) | {"ratios": {p.name: r.ratio(p) for p in peers}} for r in results]
-        record = {
-            "setting": setting,
-            "results": rows,
-            "failures": failures,
-            "geometric_means": means,
-        }
-        json_file.write_text(json.dumps(record, indent=2) + "\n")
+    if options.json:
+        rows = [
+            asdict(r) | {"ratios": {p.name: r.ratio(p) for p in peers}, "share": r.share(peak)}
+            for r in results
+        ]
+        record = {"setting": setting, "results": rows, "failures": failures, "means": means}
+        options.json.write_text(json.dumps(record, indent=2) + "\n")
+    if options.svg:
+        draw(options.svg, results, means.get(ORT.name), setting)
     return not failures

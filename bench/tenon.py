@@ -1,44 +1,38 @@
-"""Tenon, driven through its command line."""
+"""Tenon, driven through replay/main.go."""
 
-import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from inputs import Tensors
-from peers import load
 from process import BENCH, BenchError, capture
+from runtime import Job, Runtime
 
 
 @dataclass(frozen=True)
-class Tenon:
+class Tenon(Runtime):
     executable: Path
     tier: str | None
     name = "Tenon"
+    package = "tenon"
 
-    def run(self, model: Path, inputs: Path, threads: int) -> Tensors:
-        outputs = inputs.with_suffix(".tenon.npz")
-        outputs.unlink(missing_ok=True)
-        self._command("run", model, inputs, threads, "-o", outputs)
-        return load(outputs)
+    def replay(self, job: Job, save: bool) -> str:
+        flags = [f"-threads={job.threads}", f"-tier={self.tier or ''}", f"-save={save}"]
+        return capture(self.executable, *flags, job.model, *job.inputs)
 
-    def time(self, model: Path, inputs: Path, threads: int, runs: int) -> dict[str, float]:
-        printed = self._command("bench", model, inputs, threads, "--runs", str(runs), "--json")
-        return dict(json.loads(printed))
-
-    def _command(
-        self, verb: str, model: Path, inputs: Path, threads: int, *flags: str | Path
-    ) -> str:
-        if self.tier:
-            flags += ("--option", f"tier={self.tier}")
-        command = (self.executable, verb, model, "-i", inputs, "--threads", str(threads), *flags)
-        # Away from any config.toml, which could change the device.
-        return capture(*command, cwd=inputs.parent)
+    def peak(self) -> float:
+        """Measures one core's GFLOP/s with nothing but fused multiply-adds, in the tier in use."""
+        pattern = f"^BenchmarkPeak$/{self.tier or ''}"
+        command = ("go", "test", "./devices/cpu", "-run=^$", f"-bench={pattern}", "-benchtime=.3s")
+        rates = re.findall(r"([\d.]+) GFLOP/s", capture(*command, cwd=BENCH.parent))
+        if not rates:
+            raise BenchError(f"this CPU has no tier {self.tier}")
+        return max(map(float, rates))
 
 
 def build(folder: Path, tier: str | None) -> Tenon:
-    """Builds the checkout's tenon command into folder."""
-    executable = folder / "tenon"
-    capture("go", "build", "-o", executable, "./cmd/tenon", cwd=BENCH.parent)
+    """Builds the checkout's runtime into folder."""
+    executable = folder / "replay"
+    capture("go", "build", "-o", executable, "./bench/replay", cwd=BENCH.parent)
     return Tenon(executable, tier)
 
 

@@ -27,6 +27,9 @@ func fuseAttention(v *ir.Value) *ir.Value {
 	}
 	p.Scale = l.scale
 	heads := batchAndHeads(l.mask, l.q, v)
+	if heads[1].Is(dim.Zero) {
+		return nil // no heads cannot be shared out in groups
+	}
 	split := func(x *ir.Value) *ir.Value { return x.Reshape(heads[0], heads[1], x.Dim(-2), x.Dim(-1)) }
 	if l.mask != nil {
 		l.mask = split(l.mask)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host/internal/dim"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 )
 
@@ -22,11 +21,6 @@ func keepChannelsLast() func(*ir.Value) *ir.Value {
 		if is[abi.Conv](v) || is[abi.IntegerConv](v) || is[abi.Pool](v) || isElementwise(v) && slices.ContainsFunc(v.Inputs, isImage) {
 			images[v] = true
 			return nil
-		}
-		if source, groups := shuffledChannels(v); source != nil && transposedImage(source) {
-			image := shuffleLast(source.Inputs[0], groups)
-			images[image] = true
-			return image.MoveAxis(-1, 1)
 		}
 		if !slices.ContainsFunc(v.Inputs, transposedImage) || is[ir.Transpose](v) {
 			return mergeViews(v)
@@ -83,27 +77,4 @@ func onChannelsLast(v *ir.Value) *ir.Value {
 		return inputs()[0].Expand(shape...)
 	}
 	return nil
-}
-
-// shuffledChannels returns x [N, C, H, W] if v deals out its channels from some groups.
-func shuffledChannels(v *ir.Value) (x *ir.Value, groups dim.Expr) {
-	if !is[ir.Reshape](v) {
-		return nil, dim.Zero
-	}
-	swap, _ := v.Inputs[0].Op.(ir.Transpose)
-	if !slices.Equal(swap.Perm, []int{0, 2, 1, 3, 4}) || !is[ir.Reshape](v.Inputs[0].Inputs[0]) {
-		return nil, dim.Zero
-	}
-	split := v.Inputs[0].Inputs[0]
-	x = split.Inputs[0]
-	joined := slices.Replace(slices.Clone(split.Shape), 1, 3, dim.Product(split.Shape[1:3]))
-	if !dim.Assume(slices.Concat(x.Shape, v.Shape), slices.Concat(joined, joined)) || x.Rank() != 4 {
-		return nil, dim.Zero
-	}
-	return x, split.Dim(1)
-}
-
-func shuffleLast(image *ir.Value, groups dim.Expr) *ir.Value {
-	split := append(slices.Clone(image.Shape[:3]), groups, image.Dim(3).Div(groups))
-	return image.Reshape(split...).MoveAxis(-1, -2).Reshape(image.Shape...)
 }

@@ -1,0 +1,127 @@
+// Replay loads a model, runs it on a series of inputs, and prints what each run cost as
+// JSON. It is how the benchmark sees what one `tenon run` cannot show: first runs,
+// changes of shape, and a decoder's steps.
+//
+//	replay [-threads N] [-tier T] [-save] MODEL.onnx INPUTS.npz…
+//
+// An input past_key_values.X that a file leaves out is the output present.X of the run
+// before. With -save, the outputs for INPUTS.npz go to INPUTS.tenon.npz.
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/host/wire"
+)
+
+type costs struct {
+	// Load includes starting the device.
+	Load float64   `json:"load_ms"`
+	Runs []float64 `json:"runs_ms"`
+	// RPCs counts each run's calls to the device: to prepare a program, or to attach memory.
+	RPCs []int64 `json:"rpcs"`
+}
+
+func main() {
+	log.SetFlags(0)
+	var device host.DeviceConfig
+	flag.IntVar(&device.Threads, "threads", 1, "compute with `N` threads")
+	tier := flag.String("tier", "", "hold the device to one `tier` of kernels")
+	save := flag.Bool("save", false, "write the outputs beside the inputs")
+	if flag.Parse(); flag.NArg() < 2 {
+		log.Fatal("usage: replay [flags] MODEL.onnx INPUTS.npz…")
+	}
+	if *tier != "" {
+		device.Options = map[string]string{"tier": *tier}
+	}
+	result, err := replay(context.Background(), device, flag.Arg(0), flag.Args()[1:], *save)
+	if err == nil {
+		err = json.NewEncoder(os.Stdout).Encode(result)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func replay(ctx context.Context, device host.DeviceConfig, path string, files []string, save bool) (*costs, error) {
+	start := time.Now()
+	h, err := host.Open(ctx, host.Config{Devices: map[string]host.DeviceConfig{"cpu": device}})
+	if err != nil {
+		return nil, err
+	}
+	defer h.Close()
+	model, err := h.Load(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	result := &costs{Load: millisecondsSince(start)}
+
+	feeds, err := readAll(files)
+	if err != nil {
+		return nil, err
+	}
+	var outputs tensor.Map
+	for _, file := range files {
+		inputs, previous := withCache(feeds[file], outputs), outputs
+		calls, start := h.Stats().Devices["cpu"].Calls, time.Now()
+		if outputs, err = model.Run(ctx, inputs); err != nil {
+			return nil, err
+		}
+		result.Runs = append(result.Runs, millisecondsSince(start))
+		result.RPCs = append(result.RPCs, h.Stats().Devices["cpu"].Calls-calls)
+		if previous.Release(); save {
+			if err := write(strings.TrimSuffix(file, ".npz")+".tenon.npz", outputs); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return result, nil
+}
+
+func withCache(feed, outputs tensor.Map) tensor.Map {
+	inputs := tensor.Map{}
+	for name, value := range outputs {
+		if entry, ok := strings.CutPrefix(name, "present."); ok {
+			inputs["past_key_values."+entry] = value
+		}
+	}
+	maps.Copy(inputs, feed)
+	return inputs
+}
+
+func readAll(paths []string) (map[string]tensor.Map, error) {
+	feeds := map[string]tensor.Map{}
+	for _, path := range slices.Compact(slices.Clone(paths)) {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if feeds[path], err = wire.ReadNPZ(bytes.NewReader(data), int64(len(data))); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return feeds, nil
+}
+
+func write(path string, outputs tensor.Map) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(wire.WriteNPZ(file, outputs), file.Close())
+}
+
+func millisecondsSince(start time.Time) float64 { return time.Since(start).Seconds() * 1000 }

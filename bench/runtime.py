@@ -1,0 +1,61 @@
+"""What the benchmark asks of every runtime: to run one loaded model on a series of inputs."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from inputs import Tensors
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Path
+    inputs: list[Path]  # A file may come many times.
+    threads: int
+
+
+@dataclass(frozen=True)
+class Costs:
+    load_ms: float
+    runs_ms: list[float]
+    rpcs: list[int] = field(default_factory=list)  # Only Tenon makes any.
+
+
+class Runtime(ABC):
+    name: str
+    package: str
+
+    @abstractmethod
+    def replay(self, job: Job, save: bool) -> str:
+        """Does what replay/main.go describes, in a process of its own, and returns the JSON."""
+
+    def time(self, job: Job) -> Costs:
+        return Costs(**json.loads(self.replay(job, save=False)))
+
+    def answer(self, job: Job) -> list[Tensors]:
+        self.replay(job, save=True)
+        return [load(self.outputs_file(path)) for path in job.inputs]
+
+    def outputs_file(self, inputs: Path) -> Path:
+        return inputs.with_suffix(f".{self.package}.npz")
+
+
+def load(path: Path) -> Tensors:
+    with np.load(path) as archive:
+        return dict(archive)
+
+
+def save(path: Path, tensors: Tensors) -> None:
+    np.savez(path, allow_pickle=False, **tensors)
+
+
+def save_all(folder: Path, feeds: Iterable[Tensors]) -> list[Path]:
+    paths = []
+    for number, feed in enumerate(feeds):
+        paths.append(folder / f"{number}.npz")
+        save(paths[-1], feed)
+    return paths
