@@ -24,6 +24,8 @@ type Slot struct {
 	Name string
 	// Constant is the value of an initializer.
 	Constant *ir.Constant
+	// overrides is set for an input that replaces an initializer.
+	overrides bool
 	// mark is set for a tensor that is wired between the jobs of a plan.
 	mark *ir.Mark
 }

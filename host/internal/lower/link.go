@@ -39,6 +39,10 @@ func (l *Linker) Add(job *ir.Job, body *Body, in, out map[string]string) error {
 	}
 	for _, port := range body.Inputs {
 		name := cmp.Or(in[port.Name], port.Name)
+		if port.overrides && in[port.Name] == "" && l.producers[name] != nil {
+			l.wire(job, "its input", port.Name, forward, nil, port.Slot) // no chance of names may replace a weight
+			continue
+		}
 		if _, ok := l.tensors[name]; !ok {
 			l.tensors[name] = Port{&Slot{Name: name, mark: &ir.Mark{Name: name, Borrowed: true}}, port.Type}
 			l.Inputs = append(l.Inputs, l.tensors[name])

@@ -91,7 +91,7 @@ func (r *resolver) graph(g *onnx.Graph, outer *scope) *Body {
 // overridable returns an input that replaces an initializer. Where a caller leaves it
 // out, the initializer stays a constant.
 func (r *resolver) overridable(in onnx.ValueInfo, initializer *Slot, s *scope) Port {
-	given := &Slot{Name: in.Name}
+	given := &Slot{Name: in.Name, overrides: true}
 	s.body.nodes = append(s.body.nodes, &Node{
 		operator: firstGiven, inputs: []*Slot{given, initializer}, outputs: []*Slot{s.define(in.Name)},
 		origin: ir.Origin{Label: fmt.Sprintf("input %q", in.Name), Job: r.Job},

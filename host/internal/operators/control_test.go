@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -89,6 +90,25 @@ func TestLoop(t *testing.T) {
 	})
 }
 
+func TestConcurrentLoopsKeepTheirOwnSequences(t *testing.T) {
+	m := must(loadModel(t, appendingModel()))
+	var runs sync.WaitGroup
+	for trips := range 8 {
+		runs.Go(func() {
+			out := must(m.Run(t.Context(), tensor.Map{"n": i64(int64(30 + trips)).tensor()}))
+			counting(30+trips).as(tensor.Int64).expect(t, "y", out["y"], 0)
+		})
+	}
+	runs.Wait()
+}
+
+// appendingModel gathers the numbers up to n in a sequence, one at each trip.
+func appendingModel() *onnx.Model {
+	body := bodyOf("i c s", "c t", nodeOf("Abs", "i", "item", nil), nodeOf("SequenceInsert", "s item", "t", nil))
+	return modelOf(bodyOf("n", "y", nodeOf("SequenceEmpty", "", "s0", nil), loopNode("n _ s0", "s1", body),
+		nodeOf("ConcatFromSequence", "s1", "y", attrs{"axis": 0, "new_axis": 1})))
+}
+
 func TestEndlessLoopIsCancelled(t *testing.T) {
 	m := must(loadModel(t, modelOf(bodyOf("x", "y", loopNode("_ _ x", "y", bodyOf("i c v", "c w", nodeOf("Neg", "v", "w", nil)))))))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
@@ -136,10 +156,7 @@ func TestScan(t *testing.T) {
 }
 
 func BenchmarkLoopThatAppends(b *testing.B) {
-	body := bodyOf("i c s", "c t", nodeOf("Neg", "i", "item", nil), nodeOf("SequenceInsert", "s item", "t", nil))
-	g := bodyOf("n", "y", nodeOf("SequenceEmpty", "", "s0", nil), loopNode("n _ s0", "s1", body),
-		nodeOf("ConcatFromSequence", "s1", "y", attrs{"axis": 0, "new_axis": 1}))
-	m := must(sharedHost.Load(b.Context(), "m.onnx", host.FromFS(fstest.MapFS{"m.onnx": {Data: onnxtest.Encode(modelOf(g))}})))
+	m := must(sharedHost.Load(b.Context(), "m.onnx", host.FromFS(fstest.MapFS{"m.onnx": {Data: onnxtest.Encode(appendingModel())}})))
 	for _, trips := range []int64{100, 10000} {
 		b.Run(fmt.Sprint(trips), func(b *testing.B) {
 			for b.Loop() {

@@ -3,8 +3,11 @@ package operators_test
 import (
 	"strings"
 	"testing"
+	"testing/fstest"
 
+	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/onnx/onnxtest"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -39,6 +42,20 @@ func TestInitializerCanBeOverridden(t *testing.T) {
 	}
 	f32(15).expect(t, "y", must(m.Run(t.Context(), tensor.Map{"x": x, "w": f32(3).tensor()}))["y"], 0)
 	f32(10).expect(t, "y", must(m.Run(t.Context(), tensor.Map{"x": x}))["y"], 0)
+}
+
+func TestPlanReplacesAnInitializerOnlyWhenAsked(t *testing.T) {
+	second := bodyOf("w x", "y", nodeOf("Mul", "x w", "y", nil))
+	second.Initializers = []*onnx.Tensor{f32(2).initializer("w")}
+	files := host.FromFS(fstest.MapFS{
+		"a.onnx": {Data: onnxtest.Encode(modelOf(bodyOf("x", "w", nodeOf("Neg", "x", "w", nil))))},
+		"b.onnx": {Data: onnxtest.Encode(modelOf(second))},
+	})
+	for want, in := range map[float64]map[string]string{10: nil, -25: {"w": "w"}} {
+		m := must(sharedHost.LoadPlan(t.Context(), host.PlanConfig{Jobs: []host.JobConfig{{Model: "a.onnx"}, {Model: "b.onnx", In: in}}}, files))
+		f32(want).expect(t, "y", must(m.Run(t.Context(), tensor.Map{"x": f32(5).tensor()}))["y"], 0)
+		m.Close()
+	}
 }
 
 func TestFunctions(t *testing.T) {

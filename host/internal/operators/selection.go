@@ -78,8 +78,9 @@ func unique(n *node) []*ir.Value {
 	rows, sorted := mergeFrom(x.MoveAxis(axis, 0), 1), n.Flag("sorted", true)
 	results := value.Leaves[*ir.Value](nil, n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		rows := hostTensor(args[0])
-		firsts, inverse, counts := groupEqual(rows.Dims[0], rowOrder(rows), sorted)
-		return []value.Value{hostInts(rt, firsts, len(firsts)), hostInts(rt, inverse, len(inverse)), hostInts(rt, counts, len(counts))}
+		inverse := rt.New(abi.Int64, rows.Dims[0])
+		firsts, counts := groupEqual(abi.Elements[int64](inverse.Bytes()), rowOrder(rows), sorted)
+		return []value.Value{hostInts(rt, firsts, len(firsts)), inverse, hostInts(rt, counts, len(counts))}
 	}, rows.Cast(widest(x.DType)))...)
 	return append([]*ir.Value{x.Gather(axis, results[0])}, results...)
 }
@@ -104,9 +105,10 @@ func orderOf[T any](elements []T, width int, compare func(a, b T) int) func(i, j
 	}
 }
 
-// groupEqual returns the first item of each group of equal ones, each item's group, and
-// each group's size. Groups are in the order of their items, or of their appearance.
-func groupEqual(count int, compare func(i, j int) int, sorted bool) (firsts, inverse, sizes []int) {
+// groupEqual notes in inverse each item's group of equal ones, and returns each group's
+// first item and size. Groups are in the order of their items, or of their appearance.
+func groupEqual(inverse []int64, compare func(i, j int) int, sorted bool) (firsts, sizes []int) {
+	count := len(inverse)
 	order := ir.Axes(count)
 	slices.SortFunc(order, func(i, j int) int { return cmp.Or(compare(i, j), i-j) })
 	var groups [][]int
@@ -118,12 +120,11 @@ func groupEqual(count int, compare func(i, j int) int, sorted bool) (firsts, inv
 	if !sorted {
 		slices.SortFunc(groups, func(a, b []int) int { return a[0] - b[0] })
 	}
-	inverse = make([]int, count)
 	for index, group := range groups {
 		firsts, sizes = append(firsts, group[0]), append(sizes, len(group))
 		for _, item := range group {
-			inverse[item] = index
+			inverse[item] = int64(index)
 		}
 	}
-	return firsts, inverse, sizes
+	return firsts, sizes
 }

@@ -10,8 +10,12 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
-// maxUnrolled bounds the parts of a tensor that lowering follows one by one.
-const maxUnrolled = 256
+const (
+	// maxUnrolled bounds the parts of a tensor that lowering follows one by one.
+	maxUnrolled = 256
+	// maxParts bounds them altogether: an empty tensor can have an axis of any size.
+	maxParts = 1 << 22
+)
 
 func concatFromSequence(n *node) *ir.Value {
 	n.Require("axis")
@@ -81,8 +85,8 @@ func hostLengths(split value.Value, size int) (lengths []int) {
 	} else if split != nil {
 		part = hostScalar(split)
 	}
-	if part < 1 {
-		ir.Fail("cannot split into parts of length %d", part)
+	if part < 1 || size/part > maxParts {
+		ir.Fail("cannot split an axis of %d into parts of length %d", size, part)
 	}
 	for ; size > 0; size -= part {
 		lengths = append(lengths, min(part, size))

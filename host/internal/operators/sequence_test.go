@@ -28,6 +28,7 @@ func TestSequences(t *testing.T) {
 		{name: "short last part", nodes: at, in: list{matrix, i64(2).shaped(), i64(-1)}, want: list{f32(2, 5).shaped(2, 1), i64(2).shaped()}},
 		{name: "lengths", nodes: at, in: list{matrix, i64(1, 0, 2), i64(2)}, want: list{f32(1, 2, 4, 5).shaped(2, 2), i64(3).shaped()}},
 		{name: "wrong lengths", nodes: at, in: list{matrix, i64(1, 1), i64(0)}, err: "do not add up"},
+		{name: "endless parts", nodes: then("SequenceErase", "s"), in: list{counting(1<<23, 0)}, err: "cannot split"},
 		{name: "stack", in: list{matrix}, want: list{f32(0, 3, 1, 4, 2, 5).shaped(3, 2)}, nodes: []*onnx.Node{
 			nodeOf("SplitToSequence", "x0", "s", attrs{"keepdims": 0}), nodeOf("ConcatFromSequence", "s", "y0", attrs{"axis": -1, "new_axis": 1}),
 		}},
