@@ -75,5 +75,8 @@ func (r rotation) apply(x *ir.Value, width dim.Expr) *ir.Value {
 	spread := func(table *ir.Value) *ir.Value { return table.Range(2, dim.Zero, count).Unsqueeze(2).Unsqueeze(axis) }
 	pairs := x.Range(3, dim.Zero, width).Reshape(append(x.Shape[:3:3], inner...)...)
 	turned := pairs.Mul(spread(r.cos)).Add(pairs.Reverse(axis).Mul(spread(r.sin).Mul(signs))).Expand(pairs.Shape...)
-	return x.Graph.Concat(3, mergeFrom(turned, 3), x.Range(3, width, x.Dim(3))).Transpose(0, 2, 1, 3)
+	if turned = mergeFrom(turned, 3); width.Less(x.Dim(3)) {
+		turned = x.Graph.Concat(3, turned, x.Range(3, width, x.Dim(3)))
+	}
+	return turned.Transpose(0, 2, 1, 3)
 }
