@@ -30,22 +30,14 @@ type Segment struct {
 var lastID atomic.Uint64
 
 // New returns a writable segment of zeros. A page takes memory once it is touched.
-func New(size int) (*Segment, error) {
-	s, err := Reserve(size)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.Commit(size); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
-}
+func New(size int) (*Segment, error) { return writable(size, false) }
 
 // Reserve is New for a segment that may stay mostly unused, and so must not count in
 // full against the system's limit. Only what has been given to [Segment.Commit] may be touched.
-func Reserve(size int) (*Segment, error) {
-	s, err := blank(size)
+func Reserve(size int) (*Segment, error) { return writable(size, true) }
+
+func writable(size int, reserved bool) (*Segment, error) {
+	s, err := blank(size, reserved)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +47,7 @@ func Reserve(size int) (*Segment, error) {
 // NewSealed returns a segment that holds what fill writes, and that no process
 // can write to afterwards.
 func NewSealed(size int, fill func(io.WriterAt) error) (*Segment, error) {
-	s, err := blank(size)
+	s, err := blank(size, false)
 	if err != nil {
 		return nil, err
 	}
@@ -84,9 +76,9 @@ func Adopt(p Parcel) (*Segment, error) {
 }
 
 // blank returns a segment that is not mapped yet.
-func blank(size int) (*Segment, error) {
+func blank(size int, reserved bool) (*Segment, error) {
 	s := &Segment{id: nextID()}
-	if err := s.create(max(size, 1)); err != nil { // nothing empty can be mapped
+	if err := s.create(max(size, 1), reserved); err != nil { // nothing empty can be mapped
 		s.Close()
 		return nil, fmt.Errorf("creating %d bytes of shared memory: %w", size, err)
 	}
@@ -96,8 +88,8 @@ func blank(size int) (*Segment, error) {
 func nextID() abi.SegmentID { return abi.SegmentID(lastID.Add(1)) }
 
 // mapped maps the segment, or else closes it.
-func (s *Segment) mapped() (_ *Segment, err error) {
-	if s.data, s.sealed, err = mapFile(s.file); err != nil {
+func (s *Segment) mapped() (*Segment, error) {
+	if err := s.mapFile(); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("mapping shared memory: %w", err)
 	}
@@ -115,13 +107,13 @@ func (s *Segment) Sealed() bool { return s.sealed }
 
 // Seal makes a segment that no other process has seen immutable. Sealing fails
 // while a writable mapping exists, so the mapping is replaced.
-func (s *Segment) Seal() (err error) {
+func (s *Segment) Seal() error {
 	unmap(s.data)
 	s.data = nil
-	if err = s.seal(); err == nil {
-		s.data, s.sealed, err = mapFile(s.file)
+	if err := s.seal(); err != nil {
+		return err
 	}
-	return err
+	return s.mapFile()
 }
 
 // Discard lets the OS take back the whole pages of a range, whose contents are then arbitrary.

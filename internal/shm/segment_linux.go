@@ -15,7 +15,7 @@ const sizeSeals = unix.F_SEAL_SHRINK | unix.F_SEAL_GROW
 // memory is a memfd.
 type memory struct{ file *os.File }
 
-func (m *memory) create(size int) error {
+func (m *memory) create(size int, _ bool) error {
 	fd, err := unix.MemfdCreate("tenon", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
 		return err
@@ -42,24 +42,24 @@ func (m *memory) close() { m.file.Close() }
 // writer writes through the file, which spares a fault for each page.
 func (s *Segment) writer() (io.WriterAt, error) { return s.file, nil }
 
-func mapFile(file *os.File) (data []byte, sealed bool, err error) {
-	seals, err := unix.FcntlInt(file.Fd(), unix.F_GET_SEALS, 0)
+func (s *Segment) mapFile() error {
+	seals, err := unix.FcntlInt(s.file.Fd(), unix.F_GET_SEALS, 0)
 	if err != nil || seals&sizeSeals != sizeSeals {
 		// Reading a mapping whose file has shrunk raises SIGBUS.
-		return nil, false, errors.New("the segment's size is not sealed")
+		return errors.New("the segment's size is not sealed")
 	}
-	info, err := file.Stat()
+	info, err := s.file.Stat()
 	if err != nil {
-		return nil, false, err
+		return err
 	}
 	protection, flags := unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED
-	if sealed = seals&unix.F_SEAL_WRITE != 0; sealed {
+	if s.sealed = seals&unix.F_SEAL_WRITE != 0; s.sealed {
 		// Kernels before 6.7 refuse even a read-only shared mapping of a sealed
 		// file. A private one that is never written has the very same pages.
 		protection, flags = unix.PROT_READ, unix.MAP_PRIVATE
 	}
-	data, err = unix.Mmap(int(file.Fd()), 0, int(info.Size()), protection, flags)
-	return data, sealed, err
+	s.data, err = unix.Mmap(int(s.file.Fd()), 0, int(info.Size()), protection, flags)
+	return err
 }
 
 func (s *Segment) discard(offset, size int) {

@@ -15,7 +15,7 @@ type commitment struct{}
 
 // create makes a POSIX shared memory object, whose size macOS lets be set only once.
 // It has a name just long enough to be opened twice.
-func (m *memory) create(size int) (err error) {
+func (m *memory) create(size int, _ bool) (err error) {
 	name := "/tn" + rand.Text()[:26] // macOS takes 31 bytes
 	if m.file, err = openNamed(name, unix.O_RDWR|unix.O_CREAT|unix.O_EXCL); err != nil {
 		return err
@@ -27,16 +27,16 @@ func (m *memory) create(size int) (err error) {
 	return m.file.Truncate(int64(size))
 }
 
-func mapFile(file *os.File) (data []byte, sealed bool, err error) {
-	info, err := file.Stat()
+func (s *Segment) mapFile() error {
+	info, err := s.file.Stat()
 	if err != nil {
-		return nil, false, err
+		return err
 	}
-	data, err = unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	if sealed = errors.Is(err, os.ErrPermission); sealed {
-		data, err = unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
+	s.data, err = unix.Mmap(int(s.file.Fd()), 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if s.sealed = errors.Is(err, os.ErrPermission); s.sealed {
+		s.data, err = unix.Mmap(int(s.file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
 	}
-	return data, sealed, err
+	return err
 }
 
 // discard does nothing: macOS cannot free part of an object that is shared.

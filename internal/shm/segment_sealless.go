@@ -31,11 +31,11 @@ func (*memory) share() {}
 func (m *memory) close() { Parcel{m.file, m.readOnly}.Close() }
 
 // writer writes through a mapping, since these files take no other writes.
-func (s *Segment) writer() (_ io.WriterAt, err error) {
-	if s.data, _, err = mapFile(s.file); err != nil {
+func (s *Segment) writer() (io.WriterAt, error) {
+	if err := s.mapFile(); err != nil {
 		return nil, fmt.Errorf("mapping shared memory: %w", err)
 	}
-	return mappingWriter(s.data), s.Commit(len(s.data))
+	return mappingWriter(s.data), nil
 }
 
 type mappingWriter []byte

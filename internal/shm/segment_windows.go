@@ -20,7 +20,7 @@ const (
 type commitment struct{ committed atomic.Int64 }
 
 // create makes a file mapping that the paging file backs.
-func (m *memory) create(size int) error {
+func (m *memory) create(size int, reserved bool) error {
 	// With an empty access list, a copy of a handle cannot have more rights than it.
 	closed, err := windows.SecurityDescriptorFromString("D:P")
 	if err != nil {
@@ -28,7 +28,11 @@ func (m *memory) create(size int) error {
 	}
 	attributes := &windows.SecurityAttributes{SecurityDescriptor: closed}
 	attributes.Length = uint32(unsafe.Sizeof(*attributes))
-	mapping, err := windows.CreateFileMapping(windows.InvalidHandle, attributes, windows.PAGE_READWRITE|secReserve, uint32(uint64(size)>>32), uint32(size), nil)
+	protection := uint32(windows.PAGE_READWRITE)
+	if reserved {
+		protection |= secReserve
+	}
+	mapping, err := windows.CreateFileMapping(windows.InvalidHandle, attributes, protection, uint32(uint64(size)>>32), uint32(size), nil)
 	if err != nil {
 		return err
 	}
@@ -47,21 +51,22 @@ func handleOf(file *os.File) windows.Handle { return windows.Handle(file.Fd()) }
 
 func addressOf(data []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(data))) }
 
-func mapFile(file *os.File) (data []byte, sealed bool, err error) {
-	view, err := windows.MapViewOfFile(handleOf(file), windows.FILE_MAP_READ|windows.FILE_MAP_WRITE, 0, 0, 0)
-	if sealed = errors.Is(err, windows.ERROR_ACCESS_DENIED); sealed {
-		view, err = windows.MapViewOfFile(handleOf(file), windows.FILE_MAP_READ, 0, 0, 0)
+func (s *Segment) mapFile() error {
+	view, err := windows.MapViewOfFile(s.Handle(), windows.FILE_MAP_READ|windows.FILE_MAP_WRITE, 0, 0, 0)
+	if s.sealed = errors.Is(err, windows.ERROR_ACCESS_DENIED); s.sealed {
+		view, err = windows.MapViewOfFile(s.Handle(), windows.FILE_MAP_READ, 0, 0, 0)
 	}
 	if err != nil {
-		return nil, false, err
+		return err
 	}
 	size, whole := measure(view)
-	data = unsafe.Slice((*byte)(unsafe.Add(nil, view)), size)
-	if sealed && !whole {
-		unmap(data)
-		return nil, false, errors.New("the segment is read-only, and has pages that cannot be read")
+	s.data = unsafe.Slice((*byte)(unsafe.Add(nil, view)), size)
+	if whole {
+		s.committed.Store(int64(size))
+	} else if s.sealed {
+		return errors.New("the segment is read-only, and has pages that cannot be read")
 	}
-	return data, sealed, nil
+	return nil
 }
 
 // measure returns the size of a view, and whether all of it is committed.
@@ -77,7 +82,7 @@ func measure(view uintptr) (size uintptr, whole bool) {
 // the system's limit until the segment is freed.
 func (s *Segment) Commit(size int) error {
 	start := int(s.committed.Load())
-	if size = max(size, 1); size <= start || s.sealed {
+	if size <= start {
 		return nil
 	}
 	end := min((size+commitStep-1)&^(commitStep-1), len(s.data))
