@@ -31,12 +31,12 @@ type Device struct {
 	requests *semaphore.Weighted
 	health   health
 	current  atomic.Pointer[process]
-	starts   atomic.Int64
 	life     context.Context
 	close    context.CancelCauseFunc
 
 	mu     sync.Mutex
 	next   *birth // nil unless the keeper is running
+	starts int
 	keeper sync.WaitGroup
 }
 
@@ -113,7 +113,10 @@ type Stats struct {
 
 // Stats returns the device's counts, without starting it.
 func (d *Device) Stats() Stats {
-	s := Stats{Restarts: max(int(d.starts.Load())-1, 0), Unhealthy: d.health.looping(), Streams: d.Streams.Stats()}
+	s := Stats{Unhealthy: d.health.looping(), Streams: d.Streams.Stats()}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s.Restarts = max(d.starts-1, 0)
 	if p := d.live(); p != nil {
 		s.Detail, s.PID, s.Calls = p.description.Detail, p.PID(), p.Calls()
 	}

@@ -77,10 +77,9 @@ func (d *Device) keep() {
 		p, err := d.start()
 		switch {
 		case err == nil:
-			d.starts.Add(1)
 			d.announce(p, nil, newBirth())
 			err = d.attend(p)
-		case d.starts.Load() == 0 && !errors.Is(err, client.ErrDied):
+		case d.starts == 0 && !errors.Is(err, client.ErrDied):
 			d.announce(nil, err, nil) // it will refuse again, until someone mends the cause
 			return
 		}
@@ -103,7 +102,9 @@ func (d *Device) keep() {
 func (d *Device) announce(p *process, err error, next *birth) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.current.Store(p)
+	if d.current.Store(p); p != nil {
+		d.starts++
+	}
 	d.next.process, d.next.err = p, err
 	close(d.next.done)
 	d.next = next

@@ -1,0 +1,51 @@
+package client
+
+import (
+	"testing"
+	"time"
+)
+
+func TestWhenASilentCounterIsOverdue(t *testing.T) {
+	const never = -1
+	// share is the part of a core that the process gets.
+	for _, c := range []struct {
+		name   string
+		expect expectation
+		state  usage
+		share  float64
+		ticks  int
+	}{
+		{"idle", nothingDue, usage{stopped: true}, 0, never},
+		{"waiting while it starts", dueUnlessStopped, usage{}, 0, never},
+		{"stopped while it starts", dueUnlessStopped, usage{stopped: true}, 0, patience},
+		{"blocked", dueUnlessBusy, usage{}, 0.01, patience},
+		{"in a long kernel", dueUnlessBusy, usage{runnable: true}, 1, never},
+		{"in a long kernel that often waits", dueUnlessBusy, usage{}, 0.2, never},
+		{"in a long kernel, and starved", dueUnlessBusy, usage{runnable: true}, 0.01, never},
+		{"paced and blocked", dueUnlessStarved, usage{}, 0, patience},
+		{"paced and looping", dueUnlessStarved, usage{runnable: true}, 1, patience},
+		{"paced and looping on a busy machine", dueUnlessStarved, usage{runnable: true}, 0.1, suspicion + 16},
+		{"paced and denied a core", dueUnlessStarved, usage{runnable: true}, 0, never},
+	} {
+		var v vigil
+		got := never
+		for i := 1; i <= 1000 && got == never; i++ {
+			c.state.cpu += time.Duration(c.share * float64(tick))
+			if v.expired(0, c.expect, func() usage { return c.state }) {
+				got = i
+			}
+		}
+		if got != c.ticks {
+			t.Errorf("%s: overdue after %d ticks, want %d", c.name, got, c.ticks)
+		}
+	}
+}
+
+func TestAnyProgressRestartsTheCount(t *testing.T) {
+	var v vigil
+	for i := range 100 {
+		if v.expired(uint64(1+i/patience), dueUnlessStarved, func() usage { return usage{} }) {
+			t.Fatalf("overdue at tick %d", i)
+		}
+	}
+}
