@@ -1,6 +1,6 @@
 package host
 
-// This is the one file that links devices into the host's executable.
+// This is the one file that links the CPU device and the op sandbox into the host's executable.
 
 import (
 	"os"
@@ -8,11 +8,14 @@ import (
 
 	"github.com/tenon-runtime/tenon/devices/cpu"
 	"github.com/tenon-runtime/tenon/internal/client"
+	"github.com/tenon-runtime/tenon/ops"
 	"github.com/tenon-runtime/tenon/plugins"
 )
 
 // roleVariable tells a child which part of the executable it is to be.
 const roleVariable = "TENON_CHILD"
+
+const sandboxRole = "sandbox"
 
 // What the process started with. The packages that initialise before this one do so
 // again in a child, and should find what they found here.
@@ -23,8 +26,11 @@ var (
 )
 
 func init() {
-	if os.Getenv(roleVariable) == "cpu" {
+	switch os.Getenv(roleVariable) {
+	case "cpu":
 		plugins.Serve(cpu.New)
+	case sandboxRole:
+		ops.Serve()
 	}
 }
 
@@ -33,8 +39,7 @@ func inChild() bool { return os.Getenv(roleVariable) != "" }
 // ownExecutable starts this executable in a role.
 func ownExecutable(role string) client.Launch {
 	launch := client.Launch{
-		// This is the running image even after the file is replaced or deleted.
-		Path: "/proc/self/exe",
+		Path: client.Self,
 		Args: originalArgs,
 		Env:  append(slices.Clip(originalEnv), roleVariable+"="+role),
 	}

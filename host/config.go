@@ -12,11 +12,12 @@ type Config struct {
 	Default string                  `toml:"default"`
 	Limits  Limits                  `toml:"limits"`
 	Devices map[string]DeviceConfig `toml:"devices"`
+	Ops     map[string]OpConfig     `toml:"ops"`
 	Models  map[string]ModelConfig  `toml:"models"`
 	Plans   map[string]PlanConfig   `toml:"plans"`
 	Debug   Debug                   `toml:"debug"`
 
-	// Logger receives what devices print, and news of their deaths. If it is nil,
+	// Logger receives what devices and ops print, and news of their deaths. If it is nil,
 	// nothing is logged.
 	Logger *slog.Logger `toml:"-"`
 	// Progress, if not nil, is called as a model downloads.
@@ -47,7 +48,7 @@ type ModelConfig struct {
 	Sample map[string]any `toml:"sample"`
 }
 
-// PlanConfig chains models. Jobs are wired by tensor name: what no earlier job
+// PlanConfig chains models and ops. Jobs are wired by tensor name: what no earlier job
 // produces is an input of the plan.
 type PlanConfig struct {
 	Jobs []JobConfig `toml:"jobs"`
@@ -68,6 +69,10 @@ type PlanConfig struct {
 type JobConfig struct {
 	// Model is a name in [Config.Models], a path or a URL.
 	Model string `toml:"model"`
+	// Op, in place of Model, is a name in [Config.Ops] or a .wasm file.
+	Op string `toml:"op"`
+	// Attrs are the op's attributes: numbers, booleans, strings, and slices of them.
+	Attrs map[string]any `toml:"attrs"`
 	// In and Out map the job's own tensor names to the plan's, where they differ.
 	In  map[string]string `toml:"in"`
 	Out map[string]string `toml:"out"`

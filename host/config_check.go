@@ -24,6 +24,7 @@ func (c Config) check() error {
 	}
 	return cmp.Or(
 		checkEach("device", c.Devices, func(_ string, d DeviceConfig) error { return d.check() }),
+		checkEach("op", c.Ops, func(name string, o OpConfig) error { return o.check(name, c) }),
 		checkEach("model", c.Models, func(_ string, m ModelConfig) error { return m.check(c) }),
 		checkEach("plan", c.Plans, func(name string, p PlanConfig) error {
 			if _, taken := c.Models[name]; taken {
@@ -56,8 +57,13 @@ func (p PlanConfig) check() error {
 		return errors.New("it has no jobs")
 	}
 	for i, job := range p.Jobs {
-		if job.Model == "" {
-			return fmt.Errorf("job %d names no model", i+1)
+		switch {
+		case job.Model == "" && job.Op == "":
+			return fmt.Errorf("job %d names no model and no op", i+1)
+		case job.Model != "" && job.Op != "":
+			return fmt.Errorf("job %d names both a model and an op", i+1)
+		case job.Model != "" && len(job.Attrs) > 0:
+			return fmt.Errorf("job %d has attrs, which only an op takes", i+1)
 		}
 	}
 	return cmp.Or(checkRange("micro_batch", p.MicroBatch, maxMicroBatch), p.Priority.check())

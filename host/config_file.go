@@ -41,9 +41,10 @@ func (c *Config) resolvePaths(dir string) (failure error) {
 	target := func(name string) string {
 		_, isModel := c.Models[name]
 		_, isPlan := c.Plans[name]
+		_, isOp := c.Ops[name]
 		// A mistyped name stays a name, so that the error at load can say so.
 		_, err := os.Stat(filepath.Join(dir, name))
-		if isModel || isPlan || err != nil && !strings.ContainsAny(name, `./\`) {
+		if isModel || isPlan || isOp || err != nil && !strings.ContainsAny(name, `./\`) {
 			return name
 		}
 		return file(name)
@@ -55,13 +56,20 @@ func (c *Config) resolvePaths(dir string) (failure error) {
 			c.Devices[name] = device
 		}
 	}
+	for name, op := range c.Ops {
+		op.Wasm, op.Source = file(op.Wasm), file(op.Source)
+		for granted, path := range op.Files {
+			op.Files[granted] = file(path)
+		}
+		c.Ops[name] = op
+	}
 	for name, model := range c.Models {
 		model.Path = file(model.Path)
 		c.Models[name] = model
 	}
 	for _, plan := range c.Plans {
 		for i, job := range plan.Jobs {
-			plan.Jobs[i].Model = target(job.Model)
+			plan.Jobs[i].Model, plan.Jobs[i].Op = target(job.Model), target(job.Op)
 		}
 	}
 	return failure

@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/lower"
 	"github.com/tenon-runtime/tenon/host/internal/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/operators"
+	"github.com/tenon-runtime/tenon/host/internal/sandbox"
 )
 
 // Inspection is what a target is made of.
@@ -27,10 +28,12 @@ type Inspection struct {
 }
 
 // Inspect describes a target, even one that cannot run. It reads no weights, and
-// starts no device.
+// starts no device. It does start each op, to learn its signature.
 func (h *Host) Inspect(ctx context.Context, target string, options ...LoadOption) (*Inspection, error) {
-	o := applyLoadOptions(options)
-	linked, err := link(h.planOf(target), func(model string) (*source, error) { return h.open(ctx, model, o) }, nil)
+	from := h.newLoader(ctx, options)
+	from.holds = &sandbox.Holds{}
+	defer func() { from.holds.Release() }()
+	linked, err := link(h.planOf(target), from, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -50,14 +53,14 @@ type weightLoader func(*source) (map[*onnx.Tensor]*ir.Constant, error)
 
 // link reads and wires the models of a plan. The function can be lowered only if
 // loadWeights is given and nothing is unsupported.
-func link(plan PlanConfig, open func(model string) (*source, error), loadWeights weightLoader) (*linked, error) {
+func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, error) {
 	l := &linked{Inspection: Inspection{Operators: map[string]int{}, Opsets: map[string]int{}}}
 	var linker lower.Linker
 	for i, config := range plan.Jobs {
 		job := &ir.Job{}
-		body, err := l.resolve(job, config.Model, open, loadWeights)
+		body, err := l.resolve(job, config, from, loadWeights)
 		if len(plan.Jobs) > 1 {
-			job.Name = fmt.Sprintf("%d:%s", i+1, cmp.Or(job.Name, config.Model))
+			job.Name = fmt.Sprintf("%d:%s", i+1, cmp.Or(job.Name, config.Model, config.Op))
 			if err != nil {
 				err = fmt.Errorf("job %s: %w", job.Name, err)
 			}
@@ -76,8 +79,8 @@ func link(plan PlanConfig, open func(model string) (*source, error), loadWeights
 	return l, err
 }
 
-func (l *linked) resolve(job *ir.Job, model string, open func(model string) (*source, error), loadWeights weightLoader) (*lower.Body, error) {
-	s, err := open(model)
+func (l *linked) resolve(job *ir.Job, config JobConfig, from *loader, loadWeights weightLoader) (*lower.Body, error) {
+	s, err := from.open(config)
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +88,13 @@ func (l *linked) resolve(job *ir.Job, model string, open func(model string) (*so
 	job.Name, job.Device = s.name, s.device
 	// A survey comes first, so that a model that cannot run is refused before its
 	// weights are read.
-	source := lower.Source{Model: s.Model, Table: operators.Builtin, Job: job}
+	source := lower.Source{Model: s.Model, Table: table{operators.Builtin, from, s}, Job: job}
 	body, survey, err := lower.Resolve(source)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", cmp.Or(model, s.name), err)
+		return nil, fmt.Errorf("%s: %w", cmp.Or(config.Model, s.name), err)
 	}
 	l.add(s.Model, survey)
-	if loadWeights == nil || len(l.Unsupported) > 0 {
+	if loadWeights == nil || s.op != nil || len(l.Unsupported) > 0 {
 		return body, nil
 	}
 	if source.Weights, err = loadWeights(s); err != nil {
@@ -99,6 +102,37 @@ func (l *linked) resolve(job *ir.Job, model string, open func(model string) (*so
 	}
 	body, _, err = lower.Resolve(source)
 	return body, err
+}
+
+// table is Tenon's operators, and the ops that one job's model may use.
+type table struct {
+	operators.Table
+	from *loader
+	job  *source
+}
+
+// Lookup starts an op when it first meets a node that needs it. A file reaches only the ops
+// that the config offers under an operator's name. A graph built in Go can name any.
+func (t table) Lookup(name string) *lower.Operator {
+	if t.job.op != nil {
+		return t.job.op.Operator()
+	}
+	target := t.from.host.config.opServing(name)
+	if target == "" {
+		if builtin := t.Table.Lookup(name); builtin != nil || !t.job.drafted || !t.from.host.isOp(name) {
+			return builtin
+		}
+		target = name
+	}
+	op, err := t.from.openOp(target)
+	ir.Check(err)
+	return op.Operator()
+}
+
+// NewestOpset has no limit for a job that is an op, whose model imports no opset.
+func (t table) NewestOpset(domain string) (int, bool) {
+	newest, versioned := t.Table.NewestOpset(domain)
+	return newest, versioned && t.job.op == nil
 }
 
 func (in *Inspection) add(model *onnx.Model, survey lower.Survey) {

@@ -16,15 +16,14 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
-// Load readies a target to run: a model or a plan that the config names, the path of
-// an ONNX file, or hf://ORG/REPO[@REVISION]/PATH, which it downloads and caches.
+// Load readies a target to run: a model, an op or a plan that the config names, the path
+// of an ONNX or .wasm file, or hf://ORG/REPO[@REVISION]/PATH, which it downloads and caches.
 //
 // It starts the devices that the target needs. If the target uses what Tenon lacks,
 // the error matches [ErrUnsupported] and lists all of it. Models that have the same
 // weights share one copy.
 func (h *Host) Load(ctx context.Context, target string, options ...LoadOption) (*Model, error) {
-	o := applyLoadOptions(options)
-	return h.load(ctx, target, h.planOf(target), func(model string) (*source, error) { return h.open(ctx, model, o) })
+	return h.load(ctx, target, h.planOf(target), h.newLoader(ctx, options))
 }
 
 // LoadPlan is Load for a plan that is not in the config.
@@ -32,21 +31,23 @@ func (h *Host) LoadPlan(ctx context.Context, plan PlanConfig, options ...LoadOpt
 	if err := (Config{Plans: map[string]PlanConfig{"plan": plan}}).check(); err != nil {
 		return nil, err
 	}
-	o := applyLoadOptions(options)
-	return h.load(ctx, "plan", plan, func(model string) (*source, error) { return h.open(ctx, model, o) })
+	return h.load(ctx, "plan", plan, h.newLoader(ctx, options))
 }
 
 // LoadGraph is Load for a model that was built in Go.
 func (h *Host) LoadGraph(ctx context.Context, g *graph.Graph, options ...LoadOption) (*Model, error) {
-	device := cmp.Or(applyLoadOptions(options).device, defaultDevice)
-	return h.load(ctx, "graph", PlanConfig{Jobs: make([]JobConfig, 1)}, func(string) (*source, error) {
-		file, err := (*onnx.Draft)(g).File()
-		return &source{File: file, name: "graph", device: device}, err
-	})
+	file, err := (*onnx.Draft)(g).File()
+	if err != nil {
+		return nil, fmt.Errorf("graph: %w", err)
+	}
+	from := h.newLoader(ctx, options)
+	from.graph = &source{File: file, name: "graph", device: cmp.Or(from.device, defaultDevice), drafted: true}
+	return h.load(ctx, "graph", PlanConfig{Jobs: make([]JobConfig, 1)}, from)
 }
 
-func (h *Host) load(ctx context.Context, name string, plan PlanConfig, open func(model string) (*source, error)) (*Model, error) {
+func (h *Host) load(ctx context.Context, name string, plan PlanConfig, from *loader) (*Model, error) {
 	m := &Model{host: h, name: name, priority: plan.Priority}
+	from.holds = &m.ops
 	h.mu.Lock()
 	closed := h.closed
 	h.models[m] = struct{}{}
@@ -55,7 +56,7 @@ func (h *Host) load(ctx context.Context, name string, plan PlanConfig, open func
 	defer m.leave()
 	err := ErrClosed
 	if !closed {
-		err = m.build(ctx, plan, open)
+		err = m.build(ctx, plan, from)
 	}
 	if err != nil {
 		m.Close()
@@ -67,8 +68,8 @@ func (h *Host) load(ctx context.Context, name string, plan PlanConfig, open func
 	return m, nil
 }
 
-func (m *Model) build(ctx context.Context, plan PlanConfig, open func(model string) (*source, error)) error {
-	linked, err := link(plan, open, func(s *source) (map[*onnx.Tensor]*ir.Constant, error) {
+func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error {
+	linked, err := link(plan, from, func(s *source) (map[*onnx.Tensor]*ir.Constant, error) {
 		if err := m.host.checkDevice(s.device); err != nil {
 			return nil, err
 		}
@@ -95,7 +96,7 @@ func (m *Model) build(ctx context.Context, plan PlanConfig, open func(model stri
 		return err
 	}
 	for _, device := range m.devices {
-		if _, err := m.host.devices[device].Start(ctx); err != nil {
+		if _, err := m.host.device(device).Start(ctx); err != nil {
 			return err
 		}
 	}
@@ -108,6 +109,9 @@ func (m *Model) build(ctx context.Context, plan PlanConfig, open func(model stri
 func (m *Model) compileEarly(ctx context.Context) error {
 	args := make([]value.Value, len(m.inputs))
 	for i, port := range m.inputs {
+		if port.Type != nil && port.Type.Kind == onnx.OptionalKind {
+			continue // left out, as it usually is
+		}
 		if port.Type == nil || port.Type.Kind != onnx.TensorKind || !port.Type.Ranked || port.Type.DType == 0 {
 			return nil
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host/internal/hub"
 	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/sandbox"
 )
 
 // LoadOption changes how a target is loaded.
@@ -27,7 +28,7 @@ type loadOptions struct {
 // OnDevice runs all of a target on the named device, whatever its config says.
 func OnDevice(name string) LoadOption { return func(o *loadOptions) { o.device = name } }
 
-// FromFS reads model files from a file system, such as an embed.FS.
+// FromFS reads models, ops' modules and their files from a file system, such as an embed.FS.
 func FromFS(files fs.FS) LoadOption { return func(o *loadOptions) { o.files = files } }
 
 func applyLoadOptions(options []LoadOption) (o loadOptions) {
@@ -37,7 +38,7 @@ func applyLoadOptions(options []LoadOption) (o loadOptions) {
 	return o
 }
 
-// planOf returns the plan that a target names. A lone model is a plan of one job.
+// planOf returns the plan that a target names. A lone model or op is a plan of one job.
 func (h *Host) planOf(target string) PlanConfig {
 	if plan, ok := h.config.Plans[target]; ok {
 		return plan
@@ -45,16 +46,52 @@ func (h *Host) planOf(target string) PlanConfig {
 	return PlanConfig{Jobs: []JobConfig{{Model: target}}, Priority: h.config.Models[target].Priority}
 }
 
-// source is the model of one job.
+// loader opens what one target is made of.
+type loader struct {
+	loadOptions
+	ctx  context.Context
+	host *Host
+	// graph stands in for the model of a plan's one job, if it is not nil.
+	graph *source
+	ops   map[string]*sandbox.Op
+	holds *sandbox.Holds
+}
+
+func (h *Host) newLoader(ctx context.Context, options []LoadOption) *loader {
+	return &loader{loadOptions: applyLoadOptions(options), ctx: ctx, host: h, ops: map[string]*sandbox.Op{}}
+}
+
+// source is the model of one job. An op is a model of one node.
 type source struct {
 	*onnx.File
 	name, device string
+	// op is set if that is what the job is. drafted is set for a model that was built in Go.
+	op      *sandbox.Op
+	drafted bool
 }
 
-// open reads the model that a job names: one of the config, a URL or a file.
-func (h *Host) open(ctx context.Context, model string, o loadOptions) (*source, error) {
+func (l *loader) open(job JobConfig) (*source, error) {
+	switch {
+	case l.graph != nil:
+		return l.graph, nil
+	case job.Op == "" && !l.host.isOp(job.Model):
+		return l.host.openModel(l.ctx, job.Model, l.loadOptions)
+	}
+	op, err := l.openOp(cmp.Or(job.Op, job.Model))
+	if err != nil {
+		return nil, err
+	}
+	model, err := op.Model(job.Attrs)
+	if err != nil {
+		return nil, fmt.Errorf("op %s: %w", op.Name, err)
+	}
+	return &source{File: &onnx.File{Model: model}, name: op.Name, device: defaultDevice, op: op}, nil
+}
+
+// openModel reads the model that a job names: one of the config, a URL or a file.
+func (h *Host) openModel(ctx context.Context, model string, o loadOptions) (*source, error) {
 	config, named := h.config.Models[model]
-	s := &source{name: model, device: cmp.Or(o.device, config.Device, defaultDevice)}
+	s := &source{name: model, device: cmp.Or(o.device, config.Device, defaultDevice), drafted: config.Graph != nil}
 	if !named {
 		config.Path = model
 		s.name = strings.TrimSuffix(path.Base(filepath.ToSlash(model)), ".onnx")
@@ -79,16 +116,12 @@ func (h *Host) open(ctx context.Context, model string, o loadOptions) (*source, 
 }
 
 func (h *Host) targets() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(h.config.Models)), slices.Sorted(maps.Keys(h.config.Plans)))
+	return slices.Concat(slices.Sorted(maps.Keys(h.config.Models)), slices.Sorted(maps.Keys(h.config.Ops)), slices.Sorted(maps.Keys(h.config.Plans)))
 }
 
 // download fetches a model and its external data, all from one commit.
 func (h *Host) download(ctx context.Context, url string) (*onnx.File, error) {
-	ref, err := hub.Parse(url)
-	if err != nil {
-		return nil, err
-	}
-	path, pinned, err := hub.Fetch(ctx, ref, h.config.Progress)
+	path, pinned, err := h.fetch(ctx, url)
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "tenon",
 		Short: "Tenon runs ONNX models",
 		Long: "Tenon runs ONNX models.\n\n" +
-			"A TARGET is a model or a plan named in the config, an .onnx file, or\n" +
+			"A TARGET is a model, an op or a plan named in the config, an .onnx or .wasm file, or\n" +
 			"hf://ORG/REPO[@REVISION]/PATH.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -81,7 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVarP(&a.configPath, "config", "c", "", "read the config from `FILE` (default ./"+defaultConfig+")")
-	root.AddCommand(a.runCommand(), a.inspectCommand(), a.planCommand(), a.benchCommand(), a.checkCommand())
+	root.AddCommand(a.runCommand(), a.inspectCommand(), a.planCommand(), a.benchCommand(), a.checkCommand(), a.opCommand())
 	return root
 }
 

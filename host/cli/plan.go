@@ -43,6 +43,9 @@ func (a *app) printPlan(plan *host.Plan) {
 	names := func(set []string) string { return cmp.Or(printable(strings.Join(set, ", ")), "none") }
 	for _, job := range plan.Jobs {
 		a.stdout.printf("job %s on %s\n", printable(job.Name), printable(job.Device))
+		if job.Reason != "" {
+			a.stdout.printf("  because %s\n", oneLine(job.Reason))
+		}
 		for j, step := range job.Steps {
 			a.stdout.printf("  %4d  %-24s %s\n", job.FirstStep+j, printable(step.Op), printable(step.Node))
 		}

@@ -69,6 +69,9 @@ func sampleOf(config host.Config, name string) map[string]any {
 	if model, ok := config.Models[name]; ok {
 		return model.Sample
 	}
+	if op, ok := config.Ops[name]; ok {
+		return op.Sample
+	}
 	return config.Plans[name].Sample
 }
 

@@ -11,6 +11,14 @@ import (
 	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
+// A block of PagedSize bytes or more takes whole pages of PageSize, which is
+// WebAssembly's, and its last page ends in zeros. So it can be mapped for an op
+// without showing a neighbour.
+const (
+	PageSize  = 64 << 10
+	PagedSize = 256 << 10
+)
+
 // Block is a run of bytes in a segment. It starts with one reference.
 type Block struct {
 	segment      *shm.Segment
@@ -24,12 +32,15 @@ type Block struct {
 func Alloc(size int) (*Block, error) {
 	footprint := Footprint(size)
 	collector.grow(footprint)
-	s, offset, err := shared.take(footprint)
+	s, offset, err := shared.take(footprint, alignment(size))
 	if err != nil {
 		collector.shrink(footprint)
 		return nil, err
 	}
 	b := &Block{segment: s.segment, offset: offset, size: size, slab: s}
+	if size >= PagedSize {
+		clear(s.segment.Bytes()[offset+size : offset+footprint])
+	}
 	b.refs.Store(1)
 	return b, nil
 }
@@ -44,8 +55,20 @@ func Own(segment *shm.Segment, size int) *Block {
 }
 
 // Footprint is how much of the pool a block of the given size takes.
-func Footprint(size int) int {
-	return (max(size, 1) + abi.Alignment - 1) &^ (abi.Alignment - 1)
+func Footprint(size int) int { return roundUp(max(size, 1), alignment(size)) }
+
+func alignment(size int) int {
+	if size >= PagedSize {
+		return PageSize
+	}
+	return abi.Alignment
+}
+
+func roundUp(n, powerOfTwo int) int { return (n + powerOfTwo - 1) &^ (powerOfTwo - 1) }
+
+// Paged reports whether a part of the block is worth mapping, and has its pages to itself.
+func (b *Block) Paged(offset, size int) bool {
+	return b.slab != nil && size >= PagedSize && offset%PageSize == 0 && (size%PageSize == 0 || offset+size == b.size)
 }
 
 // weight is how much the block counts towards the next collection. A segment also

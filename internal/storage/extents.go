@@ -7,12 +7,12 @@ type extent struct{ start, end int }
 // extents is a set of byte ranges, in order, with neighbours joined.
 type extents []extent
 
-// firstFit returns the lowest offset with room for size bytes. Always taking the
+// firstFit returns the lowest aligned offset with room for size bytes. Always taking the
 // lowest keeps reusing the pages that both processes have already faulted in.
-func (e extents) firstFit(size int) (int, bool) {
+func (e extents) firstFit(size, alignment int) (int, bool) {
 	for _, x := range e {
-		if x.end-x.start >= size {
-			return x.start, true
+		if start := roundUp(x.start, alignment); x.end-start >= size {
+			return start, true
 		}
 	}
 	return 0, false

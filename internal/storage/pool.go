@@ -39,31 +39,33 @@ type slab struct {
 	warm    extents // the part of free whose pages may still take memory
 }
 
-func (p *pool) take(size int) (*slab, int, error) {
+func (p *pool) take(size, alignment int) (*slab, int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range p.slabs {
-		if offset, ok := s.free.firstFit(size); ok {
-			p.claim(s, extent{offset, offset + size})
-			return s, offset, nil
+		if offset, ok := s.free.firstFit(size, alignment); ok {
+			return s, offset, p.claim(s, extent{offset, offset + size})
 		}
 	}
 	// Powers of two bound the number of slabs that ever larger blocks can make.
 	capacity := max(slabSize, 1<<bits.Len(uint(size-1)))
-	segment, err := shm.New(capacity)
+	segment, err := shm.Reserve(capacity)
 	if err != nil {
 		return nil, 0, err
 	}
 	s := &slab{segment: segment, free: extents{{0, capacity}}}
 	p.slabs = append(p.slabs, s)
-	p.claim(s, extent{0, size})
-	return s, 0, nil
+	return s, 0, p.claim(s, extent{0, size})
 }
 
-func (p *pool) claim(s *slab, x extent) {
+func (p *pool) claim(s *slab, x extent) error {
+	if err := s.segment.Commit(x.end); err != nil {
+		return err
+	}
 	p.busy = true
 	s.free.remove(x)
 	p.warmBytes -= s.warm.remove(x)
+	return nil
 }
 
 func (p *pool) give(s *slab, offset, size int) {

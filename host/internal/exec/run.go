@@ -24,11 +24,15 @@ type Run struct {
 	stages int
 	// need is the most memory that a stage has needed.
 	need int
+	// borrowed names the inputs of the plan that is being reported.
+	borrowed []string
 }
 
 // Call runs a function. It only reads the arguments, and the caller owns the results.
 func (r *Run) Call(f *Function, args []value.Value) ([]value.Value, error) {
-	r.stages = 0
+	if r.stages = 0; r.Report != nil {
+		r.borrowed = f.source.Borrowed()
+	}
 	var carried []value.Value // from the stage before
 	for {
 		v, results, err := r.stage(f, args)
@@ -65,6 +69,9 @@ func (r *Run) stage(f *Function, args []value.Value) (*variant, []value.Value, e
 			return v, nil, nil
 		}
 	}
+	if len(v.devices) == 0 {
+		return v, passOn(v, binding, inputs), nil
+	}
 	outputs, err := r.executeSupervised(v, binding, inputs)
 	if err == nil {
 		err = spell(v.lexicon, inputs, outputs)
@@ -74,6 +81,16 @@ func (r *Run) stage(f *Function, args []value.Value) (*variant, []value.Value, e
 	}
 	results := value.Map(value.Sequence(v.stage.Results), func(i lower.Output) value.Value { return outputs[i] })
 	return v, results.(value.Sequence), nil
+}
+
+// passOn runs a stage that computes nothing, as those around a host step often are.
+func passOn(v *variant, binding *plan.Binding, inputs []*value.Tensor) []value.Value {
+	return value.Map(value.Sequence(v.stage.Results), func(i lower.Output) value.Value {
+		out := v.plan.Outputs[i]
+		t := inputs[out.Place].Clone()
+		t.DType, t.Dims = out.DType, binding.OutputDims[i]
+		return t
+	}).(value.Sequence)
 }
 
 // spell gives the outputs of strings their text. A stage can only move the strings

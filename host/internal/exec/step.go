@@ -8,24 +8,30 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/plan"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
 // step replaces the arguments of a stage's host step with its results.
 func (r *Run) step(v *variant, args *value.Value) error {
-	if r.Report != nil {
-		r.Report.AddHostStep(v.stage.Origin.Job.Name, v.stage.Origin.Label)
-	}
-	rt := &runtime{Run: Run{Context: r.Context, Priority: r.Priority}, variant: v}
-	defer func() { releaseAll(rt.made) }()
+	rt := &runtime{Run: Run{Context: r.Context, Priority: r.Priority}, caller: r, variant: v}
+	defer func() {
+		releaseAll(rt.made)
+		rt.end()
+	}()
 	err := ir.Try(func() {
 		results := value.Clone(value.Sequence(v.stage.Step(rt, (*args).(value.Sequence))))
 		value.Release(*args)
 		*args = results
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return fmt.Errorf("%s: %w", v.stage.Origin.Label, err)
+	case rt.opJob != nil:
+		r.Report.AddOp(*rt.opJob, r.borrowed)
+	case r.Report != nil:
+		r.Report.AddHostStep(v.stage.Origin.Job.Name, v.stage.Origin.Label)
 	}
 	return nil
 }
@@ -33,8 +39,12 @@ func (r *Run) step(v *variant, args *value.Value) error {
 // runtime is the [lower.Runtime] of one step.
 type runtime struct {
 	Run
+	caller  *Run
 	variant *variant
 	made    []*value.Tensor
+	// begun is set while the budget counts the step as running.
+	begun bool
+	opJob *plan.JobReport
 }
 
 func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
@@ -74,28 +84,38 @@ func (rt *runtime) track(values ...value.Value) {
 // newTensors returns tensors like the given ones, with arbitrary contents. It waits
 // until the budget has room for them and for spare bytes more, which it leaves free.
 func newTensors(ctx context.Context, budget *storage.Budget, spare int, like ...*value.Tensor) ([]*value.Tensor, error) {
-	sizes, total := make([]int, len(like)), spare
-	for i, t := range like {
-		var err error
-		if sizes[i], err = value.SizeOf(t.DType, t.Dims); err != nil {
-			return nil, err
-		}
-		total += storage.Footprint(sizes[i])
-	}
-	if err := budget.Begin(ctx, total); err != nil {
-		return nil, fmt.Errorf("the run %w", err)
-	}
-	defer budget.End()
-	defer func() { budget.Refund(total) }()
 	tensors := make([]*value.Tensor, len(like))
 	for i, t := range like {
-		total -= storage.Footprint(sizes[i])
-		block, err := budget.Alloc(sizes[i])
-		if err != nil {
-			releaseAll(tensors)
-			return nil, err
-		}
-		tensors[i] = &value.Tensor{DType: t.DType, Dims: slices.Clone(t.Dims), Block: block}
+		tensors[i] = &value.Tensor{DType: t.DType, Dims: slices.Clone(t.Dims)}
 	}
+	if err := begin(ctx, budget, spare, tensors); err != nil {
+		return nil, err
+	}
+	budget.End()
 	return tensors, nil
+}
+
+// begin gives the tensors their blocks. If it succeeds, it has begun a run in the budget.
+func begin(ctx context.Context, budget *storage.Budget, spare int, tensors []*value.Tensor) (err error) {
+	total := spare
+	for _, t := range tensors {
+		size, err := value.SizeOf(t.DType, t.Dims)
+		if err != nil {
+			return err
+		}
+		total += storage.Footprint(size)
+	}
+	if err := budget.Begin(ctx, total); err != nil {
+		return fmt.Errorf("the run %w", err)
+	}
+	defer func() { budget.Refund(total) }()
+	for _, t := range tensors {
+		total -= storage.Footprint(t.Size())
+		if t.Block, err = budget.Alloc(t.Size()); err != nil {
+			releaseAll(tensors)
+			budget.End()
+			return err
+		}
+	}
+	return nil
 }

@@ -1,5 +1,12 @@
 package plan
 
+import (
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
 // Report is what a run does, and with how much memory.
 type Report struct {
 	// PeakBytes is the size of the arenas, in which all intermediates lie.
@@ -19,12 +26,18 @@ type Report struct {
 
 	Jobs    []JobReport `json:"jobs"`
 	Buffers []Buffer    `json:"buffers"`
+
+	// afterOp is set while the last job is an op's, whose sets the next stage will tell.
+	afterOp  bool
+	borrowed []string
 }
 
 // JobReport is one job. A model whose shapes depend on data is several.
 type JobReport struct {
 	Name   string `json:"name"`
 	Device string `json:"device"`
+	// Reason says why Device is not the one that was asked for, if it is not.
+	Reason string `json:"reason,omitempty"`
 	// Keep names the tensors that a later job reads or the plan returns, and Free
 	// those that this job is the last to need.
 	Keep []string `json:"keep"`
@@ -73,20 +86,57 @@ func (r *Report) Add(p *Plan, b *Binding) {
 	for _, buf := range p.unshared {
 		r.NoGCBytes += aligned(buf.size(b.values))
 	}
-	r.OutputBytes = 0
-	for _, size := range b.ResultSizes {
-		r.OutputBytes += size
+	r.OutputBytes = outputBytes(p, b, len(r.Jobs) > 0)
+	jobs := p.Jobs
+	if r.afterOp && len(jobs[0].steps) == 0 {
+		r.finishOp(jobs[0])
+		jobs = jobs[1:]
 	}
-	for _, job := range p.Jobs {
-		r.Jobs = append(r.Jobs, JobReport{job.Name, job.Device, listed(job.Keep), listed(job.Free), r.steps(), listed(job.steps)})
+	r.afterOp = false
+	for _, job := range jobs {
+		r.Jobs = append(r.Jobs, JobReport{job.Name, job.Device, job.Reason, listed(job.Keep), listed(job.Free), r.steps(), listed(job.steps)})
 	}
 	r.Buffers = listed(r.Buffers)
+}
+
+// outputBytes counts what the run has made. After the first stage, that includes inputs.
+func outputBytes(p *Plan, b *Binding, resumed bool) (total int) {
+	counted := map[int]bool{}
+	for i, out := range p.Outputs {
+		if !counted[out.Place] && (resumed || out.Place >= p.inputs) {
+			counted[out.Place] = true
+			total += value.Stored(out.DType).Size(abi.Layout{Dims: b.OutputDims[i]}.Len())
+		}
+	}
+	return total
 }
 
 // AddHostStep appends work that the host does between two stages.
 func (r *Report) AddHostStep(job, node string) {
 	keep := r.Jobs[len(r.Jobs)-1].Keep
-	r.Jobs = append(r.Jobs, JobReport{job, "host", keep, []string{}, r.steps(), []Step{{"host", node}}})
+	r.Jobs = append(r.Jobs, JobReport{job, "host", "", keep, []string{}, r.steps(), []Step{{"host", node}}})
+}
+
+// AddOp appends the call of a custom op. It stands between two stages, and takes the
+// place of the parts of its job that have no step in them. No job frees what is borrowed.
+func (r *Report) AddOp(job JobReport, borrowed []string) {
+	last := r.Jobs[len(r.Jobs)-1]
+	job.Keep, job.Free, job.FirstStep = last.Keep, []string{}, r.steps()
+	if len(last.Steps) == 0 {
+		job.Free, r.Jobs = last.Free, r.Jobs[:len(r.Jobs)-1]
+	}
+	r.Jobs, r.afterOp, r.borrowed = append(r.Jobs, job), true, borrowed
+}
+
+// finishOp frees what was kept for an op and is not kept after it.
+func (r *Report) finishOp(rest *Job) {
+	op := &r.Jobs[len(r.Jobs)-1]
+	for _, name := range slices.Concat(op.Keep, rest.Free) {
+		if !slices.Contains(slices.Concat(rest.Keep, op.Free, r.borrowed), name) {
+			op.Free = append(op.Free, name)
+		}
+	}
+	op.Keep = listed(rest.Keep)
 }
 
 func (r *Report) steps() int {

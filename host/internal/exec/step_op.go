@@ -1,0 +1,73 @@
+package exec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/plan"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// OpRuntime is what the [lower.Runtime] of a step can also do, for one that calls a
+// custom op. Such a step's results are its node's outputs.
+type OpRuntime interface {
+	// Caller returns the run's context and priority.
+	Caller() (context.Context, abi.Priority)
+	// Place gives memory, with arbitrary contents, to each output that has a type and no
+	// block yet. It may be rows of a joined output. Runs that wait for room then wait for
+	// this step, and the tensors are released when it ends, unless it returns them.
+	Place(outputs []*value.Tensor) error
+	// OpReport returns the job for the step to describe, or nil if no plan is wanted.
+	OpReport() *plan.JobReport
+}
+
+func (rt *runtime) Caller() (context.Context, abi.Priority) { return rt.Context, rt.Priority }
+
+func (rt *runtime) Place(outputs []*value.Tensor) error {
+	if rt.caller.into != nil {
+		rt.useJoinedRows(outputs)
+	}
+	lacking := make([]*value.Tensor, 0, 4)
+	for _, t := range outputs {
+		if t != nil && t.Block == nil {
+			lacking = append(lacking, t)
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	rt.end() // or it could wait for itself
+	if err := begin(rt.Context, rt.variant.owner.engine.Budget, 0, lacking); err != nil {
+		return err
+	}
+	rt.begun, rt.made = true, append(rt.made, lacking...)
+	return nil
+}
+
+func (rt *runtime) useJoinedRows(outputs []*value.Tensor) {
+	for i, result := range rt.variant.stage.Forwarded() {
+		t := outputs[i]
+		if result < 0 || t == nil || t.Block != nil {
+			continue
+		}
+		if rows := rt.caller.into[result]; rows.DType == t.DType && slices.Equal(rows.Dims, t.Dims) {
+			t.Block, t.Offset = rows.Block.Retain(), rows.Offset
+			rt.made = append(rt.made, t)
+		}
+	}
+}
+
+func (rt *runtime) end() {
+	if rt.begun {
+		rt.variant.owner.engine.Budget.End()
+	}
+	rt.begun = false
+}
+
+func (rt *runtime) OpReport() *plan.JobReport {
+	if rt.caller.Report != nil {
+		rt.opJob = &plan.JobReport{Name: rt.variant.stage.Origin.Job.Name}
+	}
+	return rt.opJob
+}

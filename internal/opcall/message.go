@@ -1,0 +1,164 @@
+// Package opcall is what the host and an op's sandbox say to each other.
+//
+// The sandbox is a device whose programs have buffers and no nodes. The first buffer is a
+// [Mailbox], in which the sandbox reads a request and writes the reply over it. The others
+// are those of the request's tensors that lie in segments.
+package opcall
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/tenon-runtime/tenon/abi"
+)
+
+// Verb is what a message asks or answers.
+type Verb uint8
+
+// The requests, and then the replies.
+const (
+	// Compile has the module as its first tensor, and then the granted files. Its
+	// Text is the cache's folder, and its Size the limit on the op's memory.
+	Compile Verb = iota
+	// Start runs the module's start-up code. The reply's Text is the op's signature.
+	Start
+	// Run has the inputs, the attributes, and the outputs whose shapes are known. The
+	// reply has the outputs that the op made.
+	Run
+	// Repeat asks again for a reply that did not fit.
+	Repeat
+
+	// Done is success.
+	Done
+	// Overflow says that the reply needs a mailbox of Size bytes.
+	Overflow
+	// Failed carries the op's own message. The sandbox can be used again.
+	Failed
+	// Faulted says what the op did wrong. The sandbox must not be used again.
+	Faulted
+	// Crowded says that earlier calls left too little address space for this one.
+	Crowded
+)
+
+// Message is a request or a reply.
+type Message struct {
+	Verb    Verb
+	Size    int
+	Text    string
+	Tensors []Tensor
+}
+
+// Tensor is a named tensor, in a segment or else in the message itself.
+type Tensor struct {
+	Name  string
+	DType abi.DType
+	Dims  []int
+	// Region has Segment 0 for bytes that travel in the message. They are then its
+	// Data, which after decoding is a part of the mailbox. Of any other region a message
+	// has only the Segment, and the binding has the rest.
+	Region abi.Region
+	// Output is set for a tensor that the op is to write.
+	Output bool
+	// Paged is set if the region starts a page, and all else on its last page is
+	// zeros that belong to it. Mapping it then shows nothing but the tensor.
+	Paged bool
+}
+
+const (
+	outputFlag = 1 << iota
+	pagedFlag
+)
+
+func (m *Message) appendTo(out []byte) []byte {
+	put := func(numbers ...int) {
+		for _, n := range numbers {
+			out = binary.AppendUvarint(out, uint64(n))
+		}
+	}
+	put(int(m.Verb), m.Size, len(m.Text))
+	out = append(out, m.Text...)
+	put(len(m.Tensors))
+	for i := range m.Tensors {
+		t, flags := &m.Tensors[i], 0
+		if t.Output {
+			flags |= outputFlag
+		}
+		if t.Paged {
+			flags |= pagedFlag
+		}
+		put(len(t.Name))
+		out = append(out, t.Name...)
+		put(flags, int(t.DType), len(t.Dims))
+		put(t.Dims...)
+		if put(int(t.Region.Segment)); t.Region.Segment == 0 {
+			put(len(t.Region.Data))
+			out = append(out, t.Region.Data...)
+		}
+	}
+	return out
+}
+
+// decode reuses the memory of m, so that a repeated call allocates nothing.
+func (m *Message) decode(data []byte) error {
+	r := reader{rest: data}
+	m.Verb, m.Size, m.Text = Verb(r.number()), r.number(), string(r.bytes())
+	m.Tensors = resize(m.Tensors, r.count())
+	for i := range m.Tensors {
+		t := &m.Tensors[i]
+		if name := r.bytes(); t.Name != string(name) {
+			t.Name = string(name)
+		}
+		flags := r.number()
+		t.Output, t.Paged, t.DType = flags&outputFlag != 0, flags&pagedFlag != 0, abi.DType(r.number())
+		t.Dims = resize(t.Dims, r.count())
+		for axis := range t.Dims {
+			t.Dims[axis] = r.number()
+		}
+		if t.Region = (abi.Region{Segment: abi.SegmentID(r.number())}); t.Region.Segment == 0 {
+			t.Region.Data = r.bytes()
+			t.Region.Size = len(t.Region.Data)
+		}
+	}
+	if r.malformed {
+		return errors.New("a message between the host and the sandbox is malformed")
+	}
+	return nil
+}
+
+func resize[T any](list []T, n int) []T {
+	if n > cap(list) {
+		return make([]T, n)
+	}
+	return list[:n]
+}
+
+type reader struct {
+	rest      []byte
+	malformed bool
+}
+
+func (r *reader) number() int {
+	n, width := binary.Uvarint(r.rest)
+	if width <= 0 || int(n) < 0 {
+		r.malformed, r.rest = true, nil
+		return 0
+	}
+	r.rest = r.rest[width:]
+	return int(n)
+}
+
+// count reads the length of a list, each of whose items takes a byte at least.
+func (r *reader) count() int {
+	n := r.number()
+	if n > len(r.rest) {
+		r.malformed, r.rest = true, nil
+		return 0
+	}
+	return n
+}
+
+func (r *reader) bytes() (taken []byte) {
+	n := r.count()
+	taken, r.rest = r.rest[:n:n], r.rest[n:]
+	return taken
+}

@@ -1,0 +1,65 @@
+//go:build !wasip1
+
+package op
+
+import (
+	"fmt"
+	"log"
+	"unsafe"
+)
+
+// backend stands in for the sandbox, in tests.
+type backend struct {
+	inputs, outputs map[string]Tensor
+	files           map[string][]byte
+}
+
+// NewCall returns a call for a test to pass to the op's function. The signature plays no
+// part in it, so [Give] it the attributes that have defaults too.
+func NewCall(files map[string][]byte) *Call {
+	return &Call{backend: backend{map[string]Tensor{}, map[string]Tensor{}, files}}
+}
+
+// Give adds an input or an attribute to a call from [NewCall].
+func Give[T Element](c *Call, name string, values []T, shape ...int) {
+	if len(values) != count(shape) {
+		panic(fmt.Sprintf("%q has %d elements and the shape %v", name, len(values), shape))
+	}
+	staging := NewCall(nil)
+	copy(Output[T](staging, name, shape...), values)
+	staging.flush()
+	c.inputs[name] = staging.outputs[name]
+}
+
+// Result returns the elements and the shape of an output that the op made.
+func Result[T Element](c *Call, name string) ([]T, []int) {
+	c.flush()
+	return Input[T](&Call{backend: backend{inputs: c.outputs}}, name)
+}
+
+func (b backend) input(name string) (Tensor, bool) {
+	t, ok := b.inputs[name]
+	return t, ok
+}
+
+func (b backend) output(name string, dtype DType, shape []int, textSize int) Tensor {
+	if _, made := b.outputs[name]; made {
+		panic(fmt.Sprintf("the output %q is made twice", name))
+	}
+	// The width of each dtype, by number. That of a string is the width of its offset.
+	bits := [...]int{0, 32, 8, 8, 16, 16, 32, 64, 32, 8, 16, 64, 32, 64, 0, 0, 16, 8, 8, 8, 8, 4, 4, 4, 8, 2, 2}
+	size := (count(shape)*bits[dtype]+7)/8 + textSize
+	aligned := make([]uint64, size/8+1)
+	b.outputs[name] = Tensor{dtype, append([]int{}, shape...), unsafe.Slice((*byte)(unsafe.Pointer(&aligned[0])), size)}
+	return b.outputs[name]
+}
+
+func (b backend) file(name string) []byte {
+	content, granted := b.files[name]
+	if !granted {
+		panic(fmt.Sprintf("the call has no file %q", name))
+	}
+	return content
+}
+
+func (backend) log(line string) { log.Print(line) }

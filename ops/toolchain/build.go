@@ -1,0 +1,144 @@
+package toolchain
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tenon-runtime/tenon/ops/sdk"
+)
+
+// Product is the name of a built op in its folder.
+const Product = "op.wasm"
+
+const rustTarget = "wasm32-unknown-unknown"
+
+// compiler builds the ops of one language.
+type compiler struct {
+	// programs are its possible names, the best first.
+	programs []string
+	// arguments has it leave one .wasm file under a scratch folder.
+	arguments func(scratch string, sources []string) []string
+	env       []string
+	// install says how to get it, and incomplete is what it prints if a part is missing.
+	install    string
+	incomplete []string
+}
+
+var goCompiler = compiler{
+	programs: []string{"go"},
+	arguments: func(scratch string, _ []string) []string {
+		return []string{"build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-o", filepath.Join(scratch, Product), "."}
+	},
+	env:        []string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0"},
+	install:    "install Go 1.24 or later, from https://go.dev/dl/",
+	incomplete: []string{"not supported on wasip1", "unsupported GOOS"},
+}
+
+var rustCompiler = compiler{
+	programs: []string{"cargo"},
+	arguments: func(scratch string, _ []string) []string {
+		return []string{
+			"build", "--quiet", "--release", "--target", rustTarget, "--target-dir", scratch,
+			"--config", "target." + rustTarget + `.rustflags=["-Ctarget-feature=+simd128"]`,
+		}
+	},
+	install:    "install Rust 1.80 or later, from https://rustup.rs, and run `rustup target add " + rustTarget + "`",
+	incomplete: []string{"target may not be installed", "rustup could not choose"},
+}
+
+var cCompiler = compiler{
+	programs: []string{"clang", "clang-22", "clang-21", "clang-20", "clang-19", "clang-18", "clang-17", "clang-16", "clang-15", "clang-14"},
+	arguments: func(scratch string, sources []string) []string {
+		// With the stack first, overflowing it traps.
+		return append([]string{
+			"--target=wasm32", "-O3", "-msimd128", "-mbulk-memory", "-mnontrapping-fptoint", "-ffreestanding", "-nostdlib", "-Wall",
+			"-Wl,--no-entry,--stack-first,-z,stack-size=1048576", "-Isdk", "-I" + scratch, "-o", filepath.Join(scratch, Product),
+		}, sources...)
+	},
+	install:    "install LLVM's clang and lld, as with `apt install clang lld` or `brew install llvm lld`",
+	incomplete: []string{"unable to execute command", "No available targets", "invalid linker name"},
+}
+
+// Build compiles the op in a folder, and returns the module.
+func Build(ctx context.Context, dir string) ([]byte, error) {
+	c, sources, err := compilerFor(dir)
+	if err != nil {
+		return nil, err
+	}
+	found := slices.IndexFunc(c.programs, func(name string) bool {
+		_, err := exec.LookPath(name)
+		return err == nil
+	})
+	if found < 0 {
+		return nil, fmt.Errorf("building %s needs %s, which is not on PATH: %s", dir, c.programs[0], c.install)
+	}
+	scratch, err := os.MkdirTemp("", "tenon-op-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	if err := unpack(sdk.Files, "c", scratch); err != nil { // for an op that has no copy of the header
+		return nil, err
+	}
+	command := exec.CommandContext(ctx, c.programs[found], c.arguments(scratch, sources)...)
+	command.Dir, command.WaitDelay = dir, time.Second
+	command.Env = append(command.Environ(), c.env...)
+	if output, err := command.CombinedOutput(); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, fmt.Errorf("building %s with %s: %w\n%s", dir, c.programs[found], err, c.explain(string(output)))
+	}
+	return readProduct(dir, scratch)
+}
+
+func compilerFor(dir string) (*compiler, []string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	var cSources []string
+	hasGo := false
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case name == "Cargo.toml":
+			return &rustCompiler, nil, nil
+		case hidden(name):
+		case strings.HasSuffix(name, ".c") && !strings.HasSuffix(name, "_test.c"):
+			cSources = append(cSources, "./"+name) // so that no name is taken for a flag
+		case strings.HasSuffix(name, ".go"):
+			hasGo = true
+		}
+	}
+	switch {
+	case cSources != nil:
+		return &cCompiler, cSources, nil
+	case hasGo:
+		return &goCompiler, nil, nil
+	}
+	return nil, nil, fmt.Errorf("%s holds no op: expected .go files, a Cargo.toml or .c files, as `tenon op new` writes", dir)
+}
+
+func (c *compiler) explain(output string) string {
+	if slices.ContainsFunc(c.incomplete, func(sign string) bool { return strings.Contains(output, sign) }) {
+		output += "The toolchain cannot make WebAssembly: " + c.install
+	}
+	return strings.TrimSpace(output)
+}
+
+func readProduct(dir, scratch string) ([]byte, error) {
+	for _, folder := range []string{scratch, filepath.Join(scratch, rustTarget, "release")} {
+		entries, _ := os.ReadDir(folder) // only Cargo makes the second
+		for _, entry := range entries {
+			if filepath.Ext(entry.Name()) == ".wasm" {
+				return os.ReadFile(filepath.Join(folder, entry.Name()))
+			}
+		}
+	}
+	return nil, fmt.Errorf(`building %s made no module: a crate needs crate-type = ["cdylib"]`, dir)
+}
