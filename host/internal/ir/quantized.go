@@ -108,12 +108,14 @@ func (v *Value) Unrepeated() *Value {
 // Unpack splits each Uint8 along v's last axis into unsigned fields of 2, 4 or 8
 // bits, the lowest first. A constant shares its bytes with the result.
 func (v *Value) Unpack(bits int) *Value {
-	dtype, ok := map[int]abi.DType{2: abi.Uint2, 4: abi.Uint4, 8: abi.Uint8}[bits]
-	if !ok {
-		Unsupported("expected codes of 2, 4 or 8 bits, got %d", bits)
-	}
-	if v.DType != abi.Uint8 {
+	dtype, narrow := map[int]abi.DType{2: abi.Uint2, 4: abi.Uint4}[bits]
+	switch {
+	case v.DType != abi.Uint8:
 		Fail("expected codes packed in uint8, got %v", v)
+	case bits == 8:
+		return v
+	case !narrow:
+		Unsupported("expected codes of 2, 4 or 8 bits, got %d", bits)
 	}
 	shape := With(v.Shape, v.Axis(-1), v.Dim(-1).Times(8/bits))
 	l, _ := v.Layout()
@@ -122,6 +124,6 @@ func (v *Value) Unpack(bits int) *Value {
 		fields.DType, fields.Dims = dtype, dim.Statics(shape)
 		return v.Graph.Constant(&fields)
 	}
-	places := v.Graph.Floats(abi.Uint8, map[int][]float64{2: {1, 4, 16, 64}, 4: {1, 16}, 8: {1}}[bits]...)
+	places := v.Graph.Floats(abi.Uint8, map[int][]float64{2: {1, 4, 16, 64}, 4: {1, 16}}[bits]...)
 	return v.Unsqueeze(-1).Div(places).Binary(abi.And, v.Like(float64(int(1)<<bits-1))).Reshape(shape...)
 }

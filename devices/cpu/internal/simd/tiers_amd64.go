@@ -7,7 +7,10 @@ func vectorTiers() []*Tier {
 	avx512, avx2 := portable(), portable()
 	useAVX512(avx512)
 	useAVX2(avx2)
-	avx2.Usable = cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3)
+	avx2.Usable = cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3, cpuid.F16C)
 	avx512.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL)
+	if !cpuid.CPU.Supports(cpuid.AVX512VNNI) {
+		avx512.Integers = avx2.Integers
+	}
 	return []*Tier{avx512, avx2}
 }
