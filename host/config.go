@@ -40,6 +40,8 @@ type ModelConfig struct {
 	Path string `toml:"path"`
 	// Graph is a model built in Go, in place of Path.
 	Graph *graph.Graph `toml:"-"`
+	// Variables names the weights that can be changed while the model runs.
+	Variables []string `toml:"variables"`
 	// Device is where the model runs. The default is "cpu".
 	Device string `toml:"device"`
 	// Priority is that of runs which ask for none.

@@ -23,10 +23,23 @@ func (r *Run) executeSupervised(v *variant, binding *plan.Binding, inputs []*val
 	return outputs, nil
 }
 
-// prepareSupervised sends the programs ahead of any run, whatever dies meanwhile.
+// prepareSupervised sends the programs ahead of any run, whatever dies meanwhile. A
+// call to a device cannot be abandoned, so if ctx ends it is left to another goroutine.
 func (v *variant) prepareSupervised(ctx context.Context) error {
-	return supervisor.Retry(ctx, v.devices, func() error {
-		_, err := v.prepared(ctx, nil)
+	done := make(chan error, 1)
+	v.retain()
+	go func() {
+		err := supervisor.Retry(ctx, v.devices, func() error {
+			_, err := v.prepared(ctx, nil)
+			return err
+		})
+		v.release()
+		done <- err
+	}()
+	select {
+	case err := <-done:
 		return err
-	})
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

@@ -1,0 +1,42 @@
+//go:build unix
+
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// installDevices puts a device that cannot start on PATH, and returns a config with one
+// that is missing and one that is this executable as the CPU device.
+func installDevices(t *testing.T) (config string) {
+	folder := t.TempDir()
+	t.Setenv("PATH", folder)
+	script := "#!/bin/sh\necho \"no driver for $*\" >&2\nexit 1\n"
+	must(0, os.WriteFile(filepath.Join(folder, "tenon-device-gpu"), []byte(script), 0o700))
+	config = filepath.Join(folder, "config.toml")
+	write(t, config, fmt.Sprintf(`
+		[devices.absent]
+		plugin = "no-such-plugin"
+		[devices.own]
+		plugin = %q
+		env = { TENON_CHILD = "cpu" }
+		threads = 3
+	`, must(os.Executable())))
+	return config
+}
+
+func TestDeviceListSaysWhyADeviceIsUnusable(t *testing.T) {
+	tenon(t, "device", "list", "-c", installDevices(t)).prints(
+		"absent  unusable", "no-such-plugin", "cpu     ready", "gpu     unusable", "no driver", "own     ready", "3 threads")
+}
+
+func TestDeviceTestPassesOnArgumentsAndOptions(t *testing.T) {
+	config := installDevices(t)
+	tenon(t, "device", "test", "gpu", "--", "--card", "7").fails(exitFailure, "no driver for --card 7")
+	tenon(t, "device", "test", "own", "-c", config, "--option", "colour=red").fails(exitFailure, `no option "colour"`)
+	tenon(t, "device", "test", "cpu").fails(exitFailure, "cmd/tenon-device-cpu")
+	tenon(t, "device", "test").fails(exitUsage)
+}

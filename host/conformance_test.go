@@ -1,0 +1,21 @@
+package host_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/tenon-runtime/tenon/plugins/devicetest"
+)
+
+func TestTheCPUDevicePassesTheConformanceKit(t *testing.T) {
+	cpu := devicetest.Plugin{Path: must(os.Executable()), Env: map[string]string{"TENON_CHILD": "cpu"}}
+	err := devicetest.Check(t.Context(), cpu, func(r devicetest.Result) {
+		t.Logf("%s: %s%s", r.Name, r.Detail, r.Skipped)
+		if r.Skipped != "" && r.Name != "leaks" {
+			t.Errorf("%s was skipped", r.Name)
+		}
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
