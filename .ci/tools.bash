@@ -1,0 +1,26 @@
+# Installers for the scripts of CI, which source this file. Each does nothing the second time.
+
+readonly tools=${XDG_CACHE_HOME:-$HOME/.cache}/tenon-ci
+mkdir -p "$tools"
+
+# apt_install PACKAGE... installs Debian packages.
+apt_install() {
+  local sudo=()
+  [[ $(dpkg-query --show --showformat '${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]] && return
+  ((EUID == 0)) || sudo=(sudo)
+  (
+    flock 9 # scripts run side by side, and apt does not wait for itself
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+      --option Dpkg::Options::=--force-unsafe-io "$@" > /dev/null
+  ) 9> "$tools/apt.lock"
+}
+
+# python_env NAME REQUIREMENTS makes the virtual environment $tools/NAME from a requirements file.
+python_env() {
+  local env=$tools/$1
+  cmp -s "$2" "$env/requirements.txt" && return
+  python3 -m venv "$env"
+  "$env/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$2"
+  cp "$2" "$env/requirements.txt"
+}
