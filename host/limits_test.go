@@ -66,6 +66,18 @@ func TestARunThatCanNeverFitIsRefused(t *testing.T) {
 	wantFloats(t, runModel(t, m, tensor.Map{"x": floats([]float32{1, 2}, 2, 1)})["y"], 3, 6)
 }
 
+func TestWhatIsLargerThanTheMachineIsRefused(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("elsewhere the OS refuses it")
+	}
+	for _, limit := range []host.Size{0, 1 << 50} {
+		_, err := loadGraph(t, openGated(t, limit, 0).Host, squares()).Run(t.Context(), tensor.Map{"x": noise(0, 1<<22, 1)})
+		wantError(t, err, "needs 64", "TiB", "the machine has")
+	}
+	_, err := tensor.Zeros(tensor.Float32, 1<<44)
+	wantError(t, err, "needs 64", "TiB", "the machine has")
+}
+
 func TestWeightsCountAgainstTheLimit(t *testing.T) {
 	h := openGated(t, 4*kib, 0)
 	_, err := h.Load(t.Context(), "m/lookup.onnx", host.FromFS(lookupFiles(1)))

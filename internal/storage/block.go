@@ -30,6 +30,9 @@ type Block struct {
 
 // Alloc carves a block from the pool. Its contents are arbitrary.
 func Alloc(size int) (*Block, error) {
+	if err := checkMachine(size); err != nil {
+		return nil, err
+	}
 	footprint := Footprint(size)
 	collector.grow(footprint)
 	s, offset, err := shared.take(footprint, alignment(size))

@@ -12,7 +12,7 @@ import (
 const grace = time.Second
 
 // Budget is a limit on memory, checked before the memory is taken. A nil Budget
-// has no limit.
+// refuses only what is larger than the machine.
 type Budget struct {
 	limit int
 	// reclaim gives back memory that is only being kept warm, such as idle arenas.
@@ -34,9 +34,20 @@ type LimitError struct {
 	// Need is the number of bytes asked for, and InUse those that were taken and
 	// were not going to be freed.
 	Need, InUse, Limit int
+	ofMachine          bool
+}
+
+func checkMachine(size int) error {
+	if size > machineBytes {
+		return &LimitError{Need: size, Limit: machineBytes, ofMachine: true}
+	}
+	return nil
 }
 
 func (e *LimitError) Error() string {
+	if e.ofMachine {
+		return fmt.Sprintf("needs %s of memory, but the machine has %s", FormatSize(e.Need), FormatSize(e.Limit))
+	}
 	return fmt.Sprintf("needs %s of memory, but limits.memory is %s and %s of that is in use",
 		FormatSize(e.Need), FormatSize(e.Limit), FormatSize(e.InUse))
 }
@@ -49,13 +60,18 @@ func NewBudget(limit int, reclaim func()) *Budget {
 // TryBegin starts a run with size bytes, if there is room now and nobody waits.
 // The run calls [Budget.End] when it is over, and refunds the bytes as it frees them.
 func (b *Budget) TryBegin(size int) bool {
-	return b == nil || b.take(size, false)
+	return size <= machineBytes && (b == nil || b.take(size, false))
 }
 
 // Begin is TryBegin, but waits for room. It fails if none can come.
 func (b *Budget) Begin(ctx context.Context, size int) error {
 	if b.TryBegin(size) {
 		return nil
+	}
+	if b == nil || size <= b.limit {
+		if err := checkMachine(size); err != nil {
+			return err
+		}
 	}
 	b.update(func() { b.waiting++ })
 	defer b.update(func() { b.waiting-- })
