@@ -29,7 +29,9 @@ type ring struct {
 	submitted atomic.Uint32
 	cancelled atomic.Uint32 // set once: a cancelled stream is not used again
 	toDevice  bell
-	_         [48]byte
+	timed     atomic.Uint32 // set while the host wants timings, and has left room for them
+	discards  atomic.Uint64 // how often the host had discarded pages, as of the last command
+	_         [32]byte
 
 	completed atomic.Uint32
 	failed    atomic.Uint32 // set once, after the message: later commands are skipped

@@ -60,5 +60,12 @@ func (e *Executor) Stop() {
 // Cancelled reports whether the running command should be given up.
 func (e *Executor) Cancelled() bool { return e.ring.cancelled.Load() != 0 }
 
+// Timed reports whether the host wants the running command's timings.
+func (e *Executor) Timed() bool { return e.ring.timed.Load() != 0 }
+
+// Discards changes when the host has discarded pages of any segment. Pages that a driver
+// pinned before then may no longer be the host's.
+func (e *Executor) Discards() uint64 { return e.ring.discards.Load() }
+
 // Advance records that the running command is making progress.
 func (e *Executor) Advance() { e.ring.progress.Add(1) }

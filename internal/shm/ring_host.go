@@ -56,8 +56,18 @@ func (s *Submitter) Full() bool { return s.inFlight == RingSlots }
 func (s *Submitter) Submit(c Command) {
 	s.ring.commands[s.submitted.Load()%RingSlots] = c
 	s.inFlight++
+	s.ring.discards.Store(discards.Load())
 	s.ring.submitted.Store(s.submitted.Add(1))
 	s.ring.toDevice.ring(s.waker)
+}
+
+// SetTimed says whether the commands that follow should be timed. The ring must be idle.
+func (s *Submitter) SetTimed(on bool) {
+	var flag uint32
+	if on {
+		flag = 1
+	}
+	s.ring.timed.Store(flag)
 }
 
 // Idle reports whether the device is known to have let go of every command.

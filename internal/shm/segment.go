@@ -27,7 +27,11 @@ type Segment struct {
 	watchers map[any]func()
 }
 
-var lastID atomic.Uint64
+var (
+	lastID atomic.Uint64
+	// discards counts this process's discards, for [Executor.Discards].
+	discards atomic.Uint64
+)
 
 // New returns a writable segment of zeros. A page takes memory once it is touched.
 func New(size int) (*Segment, error) { return writable(size, false) }
@@ -122,6 +126,7 @@ func (s *Segment) Discard(offset, size int) {
 	start, end := (offset+page-1)/page*page, (offset+size)/page*page
 	if start < end {
 		s.discard(start, end-start)
+		discards.Add(1)
 	}
 }
 
