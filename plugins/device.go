@@ -60,6 +60,12 @@ type Job struct {
 	Program Program
 	Binding *abi.Binding
 	Monitor Monitor
+	// Timings is nil unless the host is profiling. It then has a zero entry for each
+	// node, which the device may fill.
+	Timings []abi.Timing
+	// Discards changes whenever the host has given pages of its segments back to the
+	// OS. Pages that a driver pinned before then may no longer be the host's.
+	Discards uint64
 }
 
 // Monitor is a running job's link to the host. Any goroutine may call it.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/protocol"
 	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
@@ -66,7 +67,14 @@ func (st *stream) run(command shm.Command) error {
 	if err := binding.Decode(abi.Elements[int64](words), locate); err != nil {
 		return err
 	}
-	st.job.Program, st.job.Binding = program.Program, binding
+	st.job.Program, st.job.Binding, st.job.Timings, st.job.Discards = program.Program, binding, nil, st.ring.Discards()
+	if st.ring.Timed() {
+		room, err := locate(abi.Region{Segment: command.Segment, Offset: int(command.Offset + command.Size), Size: protocol.TimingSize * len(binding.Calls)})
+		if err != nil {
+			return fmt.Errorf("the timings: %w", err)
+		}
+		st.job.Timings = protocol.Timings(room)
+	}
 	return st.device.Run(&st.job)
 }
 

@@ -19,7 +19,7 @@ func (s *stream) Run(job *plugins.Job) (err error) {
 		}
 	}
 	job.Binding.Resolve(s.arena.Data)
-	return s.runner.Run(job.Program.(*kernels.Program), job.Binding.Calls, job.Monitor)
+	return s.runner.Run(job.Program.(*kernels.Program), job)
 }
 
 func (s *stream) Trim() { s.arena.Free() }

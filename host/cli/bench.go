@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/host/internal/profile"
 )
 
 const warmUpRuns = 3
@@ -19,16 +21,19 @@ type timings struct {
 	Runs   int     `json:"runs"`
 	// Devices has what each device that ran says of itself.
 	Devices map[string]string `json:"devices"`
+	Profile []profile.Row     `json:"profile,omitempty"`
 }
 
 func (a *app) benchCommand() *cobra.Command {
 	var runs int
-	var asJSON bool
+	var asJSON, profiled bool
+	var tracePath string
 	command := &cobra.Command{
 		Use:     "bench [TARGET]",
 		Short:   "Time warm runs, as a caller sees them",
 		Example: "  tenon bench model.onnx -i inputs.npz --threads 2 --runs 200",
-		PreRunE: func(*cobra.Command, []string) error {
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			profiled = profiled || command.Flags().Changed("trace")
 			if runs < 1 {
 				return usagef("expected --runs of at least 1, got %d", runs)
 			}
@@ -37,8 +42,13 @@ func (a *app) benchCommand() *cobra.Command {
 	}
 	command.Flags().IntVar(&runs, "runs", 100, "time `N` runs, after 3 that warm up")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().BoolVar(&profiled, "profile", false, "also time each kernel, and write a trace that Perfetto opens")
+	command.Flags().StringVar(&tracePath, "trace", "tenon-trace.json", "write the profile's trace to `FILE`, or nowhere if it is empty")
 	return a.onTarget(command, func(command *cobra.Command, t *target) error {
 		result, err := measure(command.Context(), t, runs)
+		if err == nil && profiled {
+			result.Profile, err = profileRuns(command.Context(), t, runs, tracePath)
+		}
 		if err != nil {
 			return err
 		}
@@ -50,6 +60,12 @@ func (a *app) benchCommand() *cobra.Command {
 		}
 		a.stdout.printf("load    %.3f ms\nmedian  %.3f ms\np99     %.3f ms\nmin     %.3f ms\nruns    %d\n",
 			result.Load, result.Median, result.P99, result.Min, result.Runs)
+		if profiled {
+			if tracePath != "" {
+				a.stdout.printf("trace   %s\n", printable(tracePath))
+			}
+			a.printProfile(result.Profile)
+		}
 		return nil
 	})
 }

@@ -2,7 +2,11 @@ package cli
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,6 +25,35 @@ func TestBench(t *testing.T) {
 		}
 	}
 	tenon(t, "bench", "-c", shippedConfig, "--device", "gpu").fails(exitFailure, `"gpu"`)
+}
+
+func TestBenchProfilesEachKernel(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "trace.json")
+	tenon(t, "bench", "-c", shippedConfig, "--runs", "2", "--profile", "--trace", path).prints("GFLOP/s", "cpu  MatMul", "outside kernels", path)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	type event struct {
+		Name, Ph string
+		TS, Dur  float64
+	}
+	var trace struct{ TraceEvents []event }
+	if err := json.Unmarshal(text, &trace); err != nil {
+		t.Fatal(err)
+	}
+	find := func(name string) event {
+		i := slices.IndexFunc(trace.TraceEvents, func(e event) bool { return e.Ph == "X" && strings.HasPrefix(e.Name, name) })
+		if i < 0 {
+			t.Fatalf("%s is missing from %s", name, text)
+		}
+		return trace.TraceEvents[i]
+	}
+	if run, product := find("Run"), find("MatMul"); product.TS <= run.TS || product.TS+product.Dur > run.TS+run.Dur {
+		t.Errorf("%+v is not within %+v", product, run)
+	}
+	tenon(t, "bench", "-c", shippedConfig, "--runs", "1", "--json", "--trace", "").prints(`"gflop_per_s"`)
+	tenon(t, "bench", "-c", shippedConfig, "--runs", "1", "--trace", filepath.Join(path, "x")).fails(exitFailure, "cannot write")
 }
 
 func TestStatistics(t *testing.T) {

@@ -46,6 +46,20 @@ func (s *Stream) Submit(ctx context.Context, p *Program, binding abi.Region) err
 	return s.submit(ctx, shm.Command{Program: p.id, Segment: binding.Segment, Offset: int64(binding.Offset), Size: int64(binding.Size)})
 }
 
+// RunTimed runs a program on an idle stream, and waits for it. The device may write
+// its timings to the room that must follow the binding.
+func (s *Stream) RunTimed(ctx context.Context, p *Program, binding abi.Region) error {
+	s.ring.SetTimed(true)
+	if err := s.Submit(ctx, p, binding); err != nil {
+		return err
+	}
+	if err := s.Wait(ctx); err != nil {
+		return err // the stream is not used again
+	}
+	s.ring.SetTimed(false)
+	return nil
+}
+
 // Trim has the device give the stream's arena back, and waits for it.
 func (s *Stream) Trim(ctx context.Context) error {
 	if err := s.submit(ctx, shm.Command{}); err != nil {

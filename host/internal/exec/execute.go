@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/lower"
 	"github.com/tenon-runtime/tenon/host/internal/plan"
+	"github.com/tenon-runtime/tenon/host/internal/profile"
 	"github.com/tenon-runtime/tenon/host/internal/supervisor"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/internal/client"
@@ -143,7 +144,11 @@ func (x *execution) reserve(fresh int) error {
 
 // submit queues the jobs, and waits wherever the device changes and at the end.
 func (x *execution) submit(programs []*client.Program) (err error) {
-	if x.encoded, err = storage.Alloc(8 * x.binding.Words); err != nil {
+	record, size := profile.Of(x.Context), 8*x.binding.Words
+	if record != nil {
+		size += timingRoom(x.variant.plan)
+	}
+	if x.encoded, err = storage.Alloc(size); err != nil {
 		return err
 	}
 	words, region := abi.Elements[int64](x.encoded.Bytes()), x.encoded.Region()
@@ -162,8 +167,12 @@ func (x *execution) submit(programs []*client.Program) (err error) {
 			return err
 		}
 		n := x.variant.plan.Encode(words, x.binding, i, x.places)
-		region.Size = 8 * n
-		if err := stream.Submit(x.Context, programs[i], region); err != nil {
+		if region.Size = 8 * n; record != nil {
+			err = x.runTimed(record, stream, programs[i], job, region)
+		} else {
+			err = stream.Submit(x.Context, programs[i], region)
+		}
+		if err != nil {
 			return err
 		}
 		words, region.Offset, busy = words[n:], region.Offset+region.Size, stream

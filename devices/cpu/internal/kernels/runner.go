@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/abi/reference"
@@ -43,20 +44,27 @@ type Runner struct {
 	blockDots      blockDots
 }
 
-// Run runs a program's calls in order.
-func (r *Runner) Run(program *Program, calls []abi.Call, monitor plugins.Monitor) error {
+// Run runs a job's calls in order.
+func (r *Runner) Run(program *Program, job *plugins.Job) error {
+	begun, calls := time.Now(), job.Binding.Calls
 	defer r.team.End()
-	if err := r.team.Begin(monitor); err != nil {
+	if err := r.team.Begin(job.Monitor); err != nil {
 		return err
 	}
 	for i := range calls {
 		if err := r.team.Checkpoint(); err != nil {
 			return err
 		}
+		if job.Timings != nil {
+			job.Timings[i].Start = time.Since(begun)
+		}
 		if err := r.call(program.kernels[i], &calls[i]); errors.Is(err, plugins.ErrCancelled) {
 			return err
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", calls[i].Node.Label, err)
+		}
+		if job.Timings != nil {
+			job.Timings[i].End = time.Since(begun)
 		}
 	}
 	return nil

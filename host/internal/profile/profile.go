@@ -1,0 +1,53 @@
+// Package profile records where a run's time goes, kernel by kernel.
+package profile
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tenon-runtime/tenon/abi"
+)
+
+// Job is one program's run on a device.
+type Job struct {
+	Name, Device string
+	Program      *abi.Program
+	// Binding is encoded, and Timings is as the device left it.
+	Binding []int64
+	Timings []abi.Timing
+	// Start and End are when the host submitted the job and saw it complete.
+	Start, End time.Time
+}
+
+// Run is the jobs of one run.
+type Run struct {
+	start, end time.Time
+
+	mu   sync.Mutex
+	jobs []Job
+}
+
+type key struct{}
+
+// Record calls run with a context under which devices are asked for timings. The
+// context carries the record to every stage, slice and loop body of the run.
+func Record(ctx context.Context, run func(context.Context) error) (*Run, error) {
+	r := &Run{start: time.Now()}
+	err := run(context.WithValue(ctx, key{}, r))
+	r.end = time.Now()
+	return r, err
+}
+
+// Of returns the run that ctx is recording, or nil.
+func Of(ctx context.Context) *Run {
+	r, _ := ctx.Value(key{}).(*Run)
+	return r
+}
+
+// Add records a job that has completed.
+func (r *Run) Add(job Job) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.jobs = append(r.jobs, job)
+}
