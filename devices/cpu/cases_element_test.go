@@ -80,7 +80,7 @@ func elementwiseCases() (cases []testCase) {
 	}
 	for _, from := range []abi.DType{abi.Bool, abi.Uint8, abi.Int8, abi.Int32, abi.Int64, abi.Float32, abi.Float64} {
 		for _, to := range []abi.DType{abi.Bool, abi.Int32, abi.Int64, abi.Float32, abi.Float64} {
-			cases = append(cases, like(abi.Cast{}, to, of(from, 7, 3).cycling(0, 1, -2.7, 99.5, 1<<33+5).permuted(1, 0)))
+			cases = append(cases, like(abi.Cast{}, to, of(from, 7, 3).cycling(0, 1, -2.7, 99.5, 1<<33+5, nan, -inf, 3<<62, -5<<62).permuted(1, 0)))
 		}
 	}
 	return cases

@@ -3,6 +3,8 @@ package kernels
 // Plain routines for the masks and indices that models compute on every run.
 
 import (
+	"math"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 )
@@ -131,23 +133,48 @@ func convertFrom[X number](to abi.DType) mapper {
 		routine := each(func(x X) bool { return x != 0 })
 		return func(dst simd.Grid, in [3]simd.Grid, rows, cols int) { routine(dst, in[0], rows, cols) }
 	case abi.Int32:
-		return convert[X, int64, int32]
+		return truncate[X, int32]
 	case abi.Int64:
-		return convert[X, int64, int64]
+		return truncate[X, int64]
 	case abi.Float32:
-		return convert[X, X, float32]
+		return convert[X, float32]
 	case abi.Float64:
-		return convert[X, X, float64]
+		return convert[X, float64]
 	}
 	return nil
 }
 
-// convert goes by way of a wide integer where the result should wrap.
-func convert[X, Via, Y number](dst simd.Grid, in [3]simd.Grid, rows, cols int) {
+func convert[X, Y number](dst simd.Grid, in [3]simd.Grid, rows, cols int) {
 	x := in[0]
 	for r := range rows {
 		for c := range cols {
-			*simd.At[Y](dst, r, c) = Y(Via(*simd.At[X](x, r, c)))
+			*simd.At[Y](dst, r, c) = Y(*simd.At[X](x, r, c))
 		}
 	}
+}
+
+// truncate wraps what is out of range, and makes 0 of what is not finite.
+func truncate[X number, Y integer](dst simd.Grid, in [3]simd.Grid, rows, cols int) {
+	for r := range rows {
+		for c := range cols {
+			x := *simd.At[X](in[0], r, c)
+			whole := int64(x)
+			if isFloat := X(1)/2 != 0; isFloat && !(math.Abs(float64(x)) < 1<<63) {
+				whole = wrapped(float64(x))
+			}
+			*simd.At[Y](dst, r, c) = Y(whole)
+		}
+	}
+}
+
+// wrapped is x modulo 2⁶⁴, where Go's own conversion differs between processors.
+func wrapped(x float64) int64 {
+	rest := math.Mod(math.Abs(x), 1<<64)
+	switch {
+	case math.IsNaN(rest):
+		return 0
+	case x < 0:
+		return -int64(uint64(rest))
+	}
+	return int64(uint64(rest))
 }
