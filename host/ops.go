@@ -85,7 +85,7 @@ func (l *loader) specOf(name string, config OpConfig) (spec sandbox.Spec, err er
 		Sandboxes: cmp.Or(config.Sandboxes, min(max(runtime.GOMAXPROCS(0)+2, 4), 16)),
 	}
 	spec.Launch.Name, spec.Launch.Logger = "sandbox", l.host.config.Logger
-	// A guest can crash its sandbox. Go must then just exit, with its usual status.
+	// If a sandbox crashes, Go must exit with its usual status, whatever the user has set.
 	spec.Launch.Env = append(spec.Launch.Env, "GOTRACEBACK=none")
 	if config.Source != "" {
 		spec.Module, err = toolchain.BuildCached(l.ctx, config.Source, cacheDir("built"))

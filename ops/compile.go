@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ const (
 	versionPrefix = "tenon_abi_"
 	version       = "1"
 )
+
+const compileGCPercent = 1000
 
 // compile readies a module without running any of it.
 func (g *guest) compile(module []byte, files []opcall.Tensor, cacheDir string, memoryLimit int) (err error) {
@@ -53,6 +56,8 @@ func (g *guest) compile(module []byte, files []opcall.Tensor, cacheDir string, m
 // compileCached gives each module a folder in the cache, so that a damaged entry can be
 // dropped. A cache that cannot be used only costs time.
 func (g *guest) compileCached(module []byte, cacheDir string) error {
+	// Collecting as the heap grows from nothing would take a third of a cached load.
+	defer debug.SetGCPercent(debug.SetGCPercent(compileGCPercent))
 	config := wazero.NewRuntimeConfig()
 	attempt := func(config wazero.RuntimeConfig) (err error) {
 		g.runtime = wazero.NewRuntimeWithConfig(context.Background(), config)

@@ -24,7 +24,7 @@ func (m *memory) open() (err error) {
 	if m.bytes, err = reserveAddresses(); err != nil {
 		return fmt.Errorf("reserving the op's address space: %w", err)
 	}
-	return nil
+	return dieOnFault()
 }
 
 // Allocate makes m the memory of the one instance.

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +15,20 @@ const private = unix.MAP_PRIVATE | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE
 func reserveAddresses() ([]byte, error) {
 	all, err := unix.Mmap(-1, 0, addressSpace, unix.PROT_NONE, private)
 	return all[:0], err
+}
+
+// dieOnFault has the kernel end the process, with no core, when a guest writes to a
+// mapped input. Go's handler would run on the guest's stack, take it for a corrupt one
+// of its own, and print whatever memory it found there.
+func dieOnFault() error {
+	// A limit of 1, unlike 0, also stops a core that would go to a pipe.
+	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{Cur: 1, Max: 1}) // it fails only if cores are off
+	const signalSetSize = 8
+	var defaultAction [4]uint64 // a struct sigaction of zeros
+	if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGSEGV), uintptr(unsafe.Pointer(&defaultAction)), 0, signalSetSize, 0, 0); errno != 0 {
+		return os.NewSyscallError("rt_sigaction", errno)
+	}
+	return nil
 }
 
 func grow(memory []byte, size int) ([]byte, error) {

@@ -9,6 +9,8 @@ const canMap = false
 
 func reserveAddresses() ([]byte, error) { return []byte{}, nil }
 
+func dieOnFault() error { return nil }
+
 func grow(memory []byte, size int) ([]byte, error) {
 	return append(memory, make([]byte, size-len(memory))...), nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"syscall"
 
 	"github.com/tenon-runtime/tenon/host/internal/signature"
 	"github.com/tenon-runtime/tenon/internal/client"
@@ -14,8 +15,8 @@ import (
 // maxAttempts bounds the processes that one call may lose.
 const maxAttempts = 4
 
-// crashStatus is how Go's runtime ends a process that touched forbidden memory. One
-// that was killed from outside has another status, or none.
+// crashStatus is how Go's runtime ends a process that cannot go on. One that was killed
+// from outside has another status, or none.
 const crashStatus = 2
 
 var errCrowded = errors.New("the sandbox's address space is used up")
@@ -63,8 +64,10 @@ func (s *sandbox) supervise(ctx context.Context, use func(*process) error) error
 			return context.Cause(s.op.life)
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case exited && touchedForbiddenMemory(exit):
+			return failf("it wrote to an input, and inputs are read-only")
 		case exited && exit.ExitCode() == crashStatus:
-			return failf("it crashed its sandbox, as a write to an input does, since inputs are read-only")
+			return failf("it crashed its sandbox: %s", err.Error())
 		case !errors.Is(err, client.ErrDied) && !errors.Is(err, errCrowded):
 			return err
 		case attempt == maxAttempts:
@@ -72,6 +75,11 @@ func (s *sandbox) supervise(ctx context.Context, use func(*process) error) error
 		}
 		s.op.log.Warn("repeating a call in a new sandbox", "cause", err)
 	}
+}
+
+func touchedForbiddenMemory(exit *exec.ExitError) bool {
+	status, ok := exit.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == syscall.SIGSEGV
 }
 
 func (s *sandbox) revive(ctx context.Context) (err error) {
