@@ -123,9 +123,23 @@ func (r *Report) AddOp(job JobReport, borrowed []string) {
 	last := r.Jobs[len(r.Jobs)-1]
 	job.Keep, job.Free, job.FirstStep = last.Keep, []string{}, r.steps()
 	if len(last.Steps) == 0 {
-		job.Free, r.Jobs = last.Free, r.Jobs[:len(r.Jobs)-1]
+		r.Jobs = r.Jobs[:len(r.Jobs)-1]
+		job.Free = slices.DeleteFunc(last.Free, r.freeAfterLastJob)
 	}
 	r.Jobs, r.afterOp, r.borrowed = append(r.Jobs, job), true, borrowed
+}
+
+// freeAfterLastJob moves a tensor from the last job's keep set to its free set, if it is there.
+func (r *Report) freeAfterLastJob(name string) (moved bool) {
+	if len(r.Jobs) == 0 {
+		return false
+	}
+	job := &r.Jobs[len(r.Jobs)-1]
+	i := slices.Index(job.Keep, name)
+	if i >= 0 {
+		job.Keep, job.Free = slices.Delete(listed(job.Keep), i, i+1), append(job.Free, name)
+	}
+	return i >= 0
 }
 
 // finishOp frees what was kept for an op and is not kept after it.

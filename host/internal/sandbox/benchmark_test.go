@@ -41,9 +41,13 @@ func calling(b *testing.B, m *host.Model, inputs tensor.Map) func() {
 
 // template builds what `tenon op new` writes.
 func template(b *testing.B, language string) host.OpConfig {
-	need(b, map[string][]string{"go": {"go"}, "rust": {"cargo"}, "c": {"clang", "clang-16"}}[language]...)
 	dir := b.TempDir()
 	must(0, toolchain.New(dir, language))
+	return built(b, dir)
+}
+
+// built skips the benchmark if the op's toolchain is missing.
+func built(b *testing.B, dir string) host.OpConfig {
 	module, err := toolchain.Build(b.Context(), dir)
 	if err != nil {
 		b.Skip(err)
@@ -71,8 +75,7 @@ func BenchmarkWarmCall(b *testing.B) {
 // op's own memory is timed without the cost of calling it.
 func BenchmarkLargeTensors(b *testing.B) {
 	const count = 1 << 20
-	need(b, "clang", "clang-16")
-	config := host.OpConfig{Source: "testdata/loop"}
+	config := built(b, "testdata/loop")
 	passing, owning := open(b, config), open(b, config)
 	times := inTurns(b, 10, calling(b, load(b, passing), x(repeated(1, count)...)),
 		calling(b, load(b, owning, "own", count), x()), calling(b, load(b, owning), x()))

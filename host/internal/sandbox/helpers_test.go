@@ -27,19 +27,11 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func need(t testing.TB, programs ...string) {
-	t.Helper()
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err == nil {
-			return
-		}
-	}
-	t.Skip("it needs", programs[0])
-}
-
 // kit is the op in testdata/kit.
 func kit(t testing.TB) host.OpConfig {
-	need(t, "go")
+	if _, err := exec.LookPath("go"); err != nil {
+		t.Skip(err)
+	}
 	return host.OpConfig{Source: "testdata/kit"}
 }
 

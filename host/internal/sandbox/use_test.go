@@ -109,12 +109,12 @@ func TestAPlanOfOpsInSlices(t *testing.T) {
 
 	var got []string
 	for _, job := range must(m.Plan(t.Context(), tensor.Map{"x": must(tensor.Zeros(tensor.Float32, 2, 3))})).Jobs {
-		got = append(got, fmt.Sprintf("%s on %s: %s, keep %v, free %v", job.Name, job.Device, job.Steps[0].Op[:4], job.Keep, job.Free))
+		got = append(got, fmt.Sprintf("%s on %s: %s, keep %v, free %v", job.Name, job.Device, job.Steps[0].Op, job.Keep, job.Free))
 	}
 	if expected := []string{
-		"1:subject on sandbox: copy, keep [text a], free [unused]",
-		"2:negate on cpu: Unar, keep [text b], free [a]",
-		"3:subject on sandbox: copy, keep [y], free [b notes]",
+		"1:subject on sandbox: copy in, keep [a], free [unused]",
+		"2:negate on cpu: neg, keep [b], free [a]",
+		"3:subject on sandbox: copy in, keep [y], free [b notes]",
 	}; !slices.Equal(got, expected) {
 		t.Errorf("got the plan\n%s", strings.Join(got, "\n"))
 	}
