@@ -21,13 +21,7 @@ for check in Conv order arenas concurrency errors cancellation leaks; do
 done
 
 cd "$checkout"
-tenon plan digits --device example --json > "$scratch/plan"
-python3 - "$scratch/plan" <<'PYTHON'
-import json, sys
-
-with open(sys.argv[1]) as plan:
-    placed = {(job["device"], step["op"] == "Conv") for job in json.load(plan)["jobs"] for step in job["steps"]}
-assert placed == {("example", True), ("cpu", False)}, f"only the convolutions should run on the example: {placed}"
-PYTHON
-tenon run digits --device example | tee "$scratch/answer"
-grep 'largest  index 3 (0.9967' "$scratch/answer"
+tenon plan digits --device example | grep 'it runs only convolutions'
+tenon run digits --device example | grep 'largest  index 3 (0.9967'
+go test -count=1 -v -run '^TestTheExampleDeviceRunsEveryConvolutionOfResNet18$' ./host | tee "$scratch/resnet"
+grep -q -- '--- PASS: .*/seeded' "$scratch/resnet"

@@ -151,6 +151,17 @@ func TestRetriesAreBounded(t *testing.T) {
 	}
 }
 
+func TestARequestOutlastsManyKillsDuringStarts(t *testing.T) {
+	r := newFaultRig(t)
+	m := r.load()
+	r.arm("run", "kill")
+	for range 7 { // more than a crash loop takes
+		r.arm("open", "kill")
+	}
+	r.wantAnswer(m)
+	r.wantRestarts(1, "signal: killed")
+}
+
 func TestCrashesBetweenSuccessesAreNoCrashLoop(t *testing.T) {
 	r := newFaultRig(t)
 	m := r.load()

@@ -49,7 +49,7 @@ func (a *app) listDevices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	names := slices.AppendSeq(discover.All(), maps.Keys(config.Devices))
+	names := slices.AppendSeq(append(discover.All(), discover.Own), maps.Keys(config.Devices))
 	slices.Sort(names)
 	h, err := host.Open(ctx, config) // with no logger, since the table says what went wrong
 	if err != nil {

@@ -30,7 +30,8 @@ func installDevices(t *testing.T) (config string) {
 
 func TestDeviceListSaysWhyADeviceIsUnusable(t *testing.T) {
 	tenon(t, "device", "list", "-c", installDevices(t)).prints(
-		"absent  unusable", "no-such-plugin", "cpu     ready", "gpu     unusable", "no driver", "own     ready", "3 threads")
+		"absent  unusable", "no-such-plugin", "cpu     ready", "cuda    unusable", "go install ./cmd/tenon-device-cuda",
+		"gpu     unusable", "no driver", "own     ready", "3 threads")
 }
 
 func TestDeviceTestPassesOnArgumentsAndOptions(t *testing.T) {

@@ -12,6 +12,17 @@ import (
 // Prefix is what a plugin's file name has before the device's name.
 const Prefix = "tenon-device-"
 
+// Own is the device whose plugin is in Tenon's repository, but not in its executable.
+const Own = "cuda"
+
+// Advice says how to get a plugin that Find does not find.
+func Advice(device string) string {
+	if device == Own {
+		return "in a clone of Tenon, run `go install ./cmd/" + Prefix + Own + "`"
+	}
+	return "install it, or give its path as plugin under [devices." + device + "]"
+}
+
 // Find returns the path of the plugin for a device.
 func Find(device string) (path string, found bool) {
 	if strings.ContainsAny(device, `/\:`) { // it would be taken for a path

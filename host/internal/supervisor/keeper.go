@@ -87,7 +87,11 @@ func (d *Device) keep() {
 			return
 		}
 		pause := d.health.failed(err)
-		if p == nil && pause > 0 {
+		switch {
+		case p != nil || pause == 0: // those who wait can wait for the next start
+		case errors.Is(err, client.ErrKilled): // they may try again, within their own bound
+			d.announce(nil, err, newBirth())
+		default:
 			d.announce(nil, unhealthy(err), newBirth())
 		}
 		d.log.Warn("restarting a device", "device", d.name, "after", pause, "cause", err)
