@@ -121,6 +121,14 @@ func (d *decoder) flush(into protoreflect.Message) error {
 }
 
 func (d *decoder) payload(owner proto.Message, field protoreflect.FieldDescriptor, length int) error {
+	if d.Into != nil {
+		if length > len(d.Into) {
+			return fmt.Errorf("it has %d bytes of %s, and only %d were to come", length, field.Name(), len(d.Into))
+		}
+		_, err := io.ReadFull(d.in, d.Into[:length])
+		d.Into = d.Into[length:]
+		return err
+	}
 	if !field.IsList() {
 		d.drop(owner)
 	}

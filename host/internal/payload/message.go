@@ -15,7 +15,11 @@ import (
 //
 // Sending a Message releases it. One that is forgotten is collected, like a tensor.
 type Message struct {
-	Header   proto.Message
+	Header proto.Message
+	// Into, unless it is nil, is where payloads are received, in place of new tensors.
+	// It then moves on past them.
+	Into []byte
+
 	schema   *Schema
 	payloads map[proto.Message][]*tensor.Tensor
 }
