@@ -25,15 +25,17 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/exec"
 	"github.com/tenon-runtime/tenon/host/internal/sandbox"
 	"github.com/tenon-runtime/tenon/host/internal/supervisor"
+	"github.com/tenon-runtime/tenon/host/internal/variable"
 	"github.com/tenon-runtime/tenon/host/internal/weights"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
 // Host owns devices, and the models that run on them.
 type Host struct {
-	config Config
-	engine exec.Engine
-	ops    sandbox.Registry
+	config    Config
+	engine    exec.Engine
+	ops       sandbox.Registry
+	variables *variable.Store
 
 	mu      sync.Mutex
 	devices map[string]*supervisor.Device
@@ -59,8 +61,9 @@ func Open(ctx context.Context, config Config) (*Host, error) {
 	h := &Host{config: config, models: map[*Model]struct{}{}}
 	var budget *storage.Budget
 	if config.Limits.Memory > 0 {
-		budget = storage.NewBudget(int(config.Limits.Memory), h.trimIdleArenas)
+		budget = storage.NewBudget(int(config.Limits.Memory), h.reclaim)
 	}
+	h.variables = variable.NewStore(budget)
 	h.engine = exec.Engine{
 		Device:  h.device,
 		Budget:  budget,
@@ -108,7 +111,9 @@ func (h *Host) isClosed() bool {
 	return h.closed
 }
 
-func (h *Host) trimIdleArenas() {
+// reclaim frees the memory that is only being kept warm.
+func (h *Host) reclaim() {
+	h.variables.Trim()
 	for _, device := range h.allDevices() {
 		device.Streams.TrimIdle()
 	}

@@ -48,8 +48,8 @@ type linked struct {
 	inputs, outputs []lower.Port
 }
 
-// weightLoader reads the weights that are still in a model's files.
-type weightLoader func(*source) (map[*onnx.Tensor]*ir.Constant, error)
+// weightLoader gives a model its variables, and the weights that are still in its files.
+type weightLoader func(from *source, to *lower.Source) error
 
 // link reads and wires the models of a plan. The function can be lowered only if
 // loadWeights is given and nothing is unsupported.
@@ -97,7 +97,7 @@ func (l *linked) resolve(job *ir.Job, config JobConfig, from *loader, loadWeight
 	if loadWeights == nil || s.op != nil || len(l.Unsupported) > 0 {
 		return body, nil
 	}
-	if source.Weights, err = loadWeights(s); err != nil {
+	if err := loadWeights(s, &source); err != nil {
 		return nil, err
 	}
 	body, _, err = lower.Resolve(source)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tenon-runtime/tenon/host/graph"
 	"github.com/tenon-runtime/tenon/host/internal/exec"
-	"github.com/tenon-runtime/tenon/host/internal/ir"
 	"github.com/tenon-runtime/tenon/host/internal/lower"
 	"github.com/tenon-runtime/tenon/host/internal/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/value"
@@ -69,21 +68,7 @@ func (h *Host) load(ctx context.Context, name string, plan PlanConfig, from *loa
 }
 
 func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error {
-	linked, err := link(plan, from, func(s *source) (map[*onnx.Tensor]*ir.Constant, error) {
-		if err := m.host.checkDevice(s.device); err != nil {
-			return nil, err
-		}
-		if !slices.Contains(m.devices, s.device) {
-			m.devices = append(m.devices, s.device)
-		}
-		bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File)
-		if limit := new(*MemoryError); errors.As(err, limit) {
-			return nil, fmt.Errorf("holding the weights %w", err)
-		} else if err == nil {
-			m.weights = append(m.weights, bundle)
-		}
-		return constants, err
-	})
+	linked, err := link(plan, from, func(s *source, to *lower.Source) error { return m.loadWeights(ctx, s, to) })
 	if err != nil {
 		return err
 	}
@@ -91,8 +76,11 @@ func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error 
 		return fmt.Errorf("%w: %s", ErrUnsupported, strings.Join(linked.Unsupported, "; "))
 	}
 	m.inputs, m.outputs = linked.inputs, linked.outputs
+	for _, v := range m.variables {
+		linked.function.AddParameter(v.slot, v.Dims)
+	}
 	m.function = m.host.engine.NewFunction(linked.function, m.weights)
-	if m.split, err = splitOf(plan, m.inputs, m.outputs); err != nil {
+	if m.split, err = splitOf(plan, m.inputs, m.outputs, len(m.variables)); err != nil {
 		return err
 	}
 	for _, device := range m.devices {
@@ -101,6 +89,25 @@ func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error 
 		}
 	}
 	return m.compileEarly(ctx)
+}
+
+func (m *Model) loadWeights(ctx context.Context, s *source, to *lower.Source) (err error) {
+	if err := m.host.checkDevice(s.device); err != nil {
+		return err
+	}
+	if !slices.Contains(m.devices, s.device) {
+		m.devices = append(m.devices, s.device)
+	}
+	if to.Variables, err = m.loadVariables(ctx, s); err != nil {
+		return err
+	}
+	bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File, s.variables)
+	if limit := new(*MemoryError); errors.As(err, limit) {
+		return fmt.Errorf("holding the weights %w", err)
+	} else if err == nil {
+		m.weights, to.Weights = append(m.weights, bundle), constants
+	}
+	return err
 }
 
 // compileEarly compiles the model for inputs of its declared types, so that its
@@ -117,7 +124,12 @@ func (m *Model) compileEarly(ctx context.Context) error {
 		}
 		args[i] = &value.Tensor{DType: port.Type.DType, Dims: typicalDims(port.Type.Shape)}
 	}
-	err := m.function.Prepare(ctx, args)
+	args, err := m.pinVariables(ctx, args)
+	defer value.Release(args...)
+	if err != nil {
+		return err
+	}
+	err = m.function.Prepare(ctx, args)
 	var lowering exec.LoweringError
 	var wiring *lower.WiringError
 	switch {
@@ -149,7 +161,7 @@ func typicalDims(shape []onnx.Dim) []int {
 	return dims
 }
 
-func splitOf(plan PlanConfig, inputs, outputs []lower.Port) (*exec.Split, error) {
+func splitOf(plan PlanConfig, inputs, outputs []lower.Port, variables int) (*exec.Split, error) {
 	names := namesOf(inputs)
 	for _, name := range plan.Unbatched {
 		if !slices.Contains(names, name) {
@@ -168,5 +180,6 @@ func splitOf(plan PlanConfig, inputs, outputs []lower.Port) (*exec.Split, error)
 		split.Batched = append(split.Batched, batched)
 		split.FixedRows = split.FixedRows || batched && len(port.Shape) > 0 && port.Shape[0] >= 0
 	}
+	split.Batched = append(split.Batched, make([]bool, variables)...)
 	return split, nil
 }

@@ -29,6 +29,7 @@ type Model struct {
 	split           *exec.Split // nil unless the plan has micro-batches
 	function        *exec.Function
 	weights         []*weights.Bundle
+	variables       []modelVariable // the function takes them after the inputs
 	ops             sandbox.Holds
 
 	mu     sync.Mutex
@@ -78,6 +79,9 @@ func (m *Model) call(run *exec.Run, inputs tensor.Map) (results []value.Value, e
 	}
 	defer m.leave()
 	args, err := m.arguments(inputs)
+	if err == nil {
+		args, err = m.pinVariables(run.Context, args)
+	}
 	defer value.Release(args...)
 	switch {
 	case err != nil:
@@ -89,7 +93,7 @@ func (m *Model) call(run *exec.Run, inputs tensor.Map) (results []value.Value, e
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", m.name, m.explain(err, args))
+		return nil, fmt.Errorf("%s: %w", m.name, m.explain(err, args[:len(m.inputs)]))
 	}
 	return results, nil
 }
@@ -174,6 +178,9 @@ func (m *Model) free() {
 	}
 	for _, bundle := range m.weights {
 		bundle.Release()
+	}
+	for _, v := range m.variables {
+		m.host.variables.Release(v.Variable)
 	}
 	m.ops.Release()
 	m.host.mu.Lock()

@@ -9,7 +9,7 @@ import (
 type Stats struct {
 	Devices map[string]DeviceStats
 	Ops     map[string]OpStats
-	// WeightBytes is the size of the constants of all the open models.
+	// WeightBytes is the size of the constants and variables of all the open models.
 	WeightBytes int
 	// LimitedBytes is how much of [Limits.Memory] is taken. It is 0 with no limit.
 	LimitedBytes int
@@ -27,7 +27,7 @@ type StreamStats = stream.Stats
 
 // Stats returns the host's counts. It starts no device.
 func (h *Host) Stats() Stats {
-	s := Stats{Devices: map[string]DeviceStats{}, Ops: h.ops.Stats(), WeightBytes: h.engine.Weights.Bytes(), LimitedBytes: h.engine.Budget.Used()}
+	s := Stats{Devices: map[string]DeviceStats{}, Ops: h.ops.Stats(), WeightBytes: h.engine.Weights.Bytes() + h.variables.Bytes(), LimitedBytes: h.engine.Budget.Used()}
 	for name, device := range h.allDevices() {
 		s.Devices[name] = device.Stats()
 	}

@@ -65,6 +65,8 @@ func (h *Host) newLoader(ctx context.Context, options []LoadOption) *loader {
 type source struct {
 	*onnx.File
 	name, device string
+	// variables names the initializers that can change.
+	variables []string
 	// op is set if that is what the job is. drafted is set for a model that was built in Go.
 	op      *sandbox.Op
 	drafted bool
@@ -91,7 +93,7 @@ func (l *loader) open(job JobConfig) (*source, error) {
 // openModel reads the model that a job names: one of the config, a URL or a file.
 func (h *Host) openModel(ctx context.Context, model string, o loadOptions) (*source, error) {
 	config, named := h.config.Models[model]
-	s := &source{name: model, device: cmp.Or(o.device, config.Device, defaultDevice), drafted: config.Graph != nil}
+	s := &source{name: model, device: cmp.Or(o.device, config.Device, defaultDevice), variables: config.Variables, drafted: config.Graph != nil}
 	if !named {
 		config.Path = model
 		s.name = strings.TrimSuffix(path.Base(filepath.ToSlash(model)), ".onnx")

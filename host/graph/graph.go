@@ -11,6 +11,7 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -80,11 +81,19 @@ func checkName(name string) error {
 }
 
 // Constant adds a copy of a tensor as it is now.
-func (g *Graph) Constant(t *tensor.Tensor) Value {
+func (g *Graph) Constant(t *tensor.Tensor) Value { return g.initializer("", t) }
+
+// Weight is Constant with a name, by which a model's config can make it a variable.
+func (g *Graph) Weight(name string, t *tensor.Tensor) Value {
+	g.edit(func(*onnx.Graph, func() string) error { return checkName(name) })
+	return g.initializer(name, t)
+}
+
+func (g *Graph) initializer(name string, t *tensor.Tensor) Value {
 	c, err := copyOf(t)
 	v := Value{graph: g}
 	g.edit(func(model *onnx.Graph, newName func() string) error {
-		if v.name = newName(); err != nil {
+		if v.name = cmp.Or(name, newName()); err != nil {
 			return fmt.Errorf("a constant: %w", err)
 		}
 		c.Name = v.name

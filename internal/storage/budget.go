@@ -175,6 +175,10 @@ func (b *Budget) Fix(ctx context.Context, size int) error {
 // Unfix returns bytes that Fix took.
 func (b *Budget) Unfix(size int) { b.update(func() { b.fixed -= size; b.used -= size }) }
 
+// Dwell notes that size of the bytes in blocks outlast runs, as if Fix had taken them.
+// A negative size undoes it.
+func (b *Budget) Dwell(size int) { b.update(func() { b.fixed += size }) }
+
 // Used is the number of bytes taken.
 func (b *Budget) Used() int {
 	if b == nil {

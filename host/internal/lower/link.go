@@ -147,3 +147,9 @@ func (l *Linker) Link(names []string) (*Function, []Port, error) {
 	}
 	return f, outputs, nil
 }
+
+// AddParameter has a function that is not yet in use take one more argument, a tensor
+// of the given dimensions, as the value of a slot.
+func (f *Function) AddParameter(slot *Slot, dims []int) {
+	f.parameters = append(f.parameters, parameter{slot: slot, fixed: dims})
+}

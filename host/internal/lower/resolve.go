@@ -23,8 +23,11 @@ type Source struct {
 	// Weights has the constant for each tensor whose bytes were left in the file.
 	// It may be nil if the model is only to be surveyed.
 	Weights map[*onnx.Tensor]*ir.Constant
-	Table   Table
-	Job     *ir.Job
+	// Variables has a slot for each initializer of the main graph that is to be no
+	// constant. See [Function.AddParameter].
+	Variables map[string]*Slot
+	Table     Table
+	Job       *ir.Job
 }
 
 // Survey is what a model asks of Tenon.
@@ -64,7 +67,9 @@ func (r *resolver) refuse(format string, args ...any) {
 func (r *resolver) graph(g *onnx.Graph, outer *scope) *Body {
 	s := &scope{frame: outer.frame, outer: outer, slots: map[string]*Slot{}, body: &Body{}}
 	for _, t := range g.Initializers {
-		if slot := s.define(t.Name); slot != nil {
+		if slot := r.Variables[t.Name]; slot != nil && g == r.Model.Graph {
+			s.slots[t.Name] = slot
+		} else if slot := s.define(t.Name); slot != nil {
 			slot.Constant = r.constant(t)
 		}
 	}

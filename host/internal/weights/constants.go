@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
@@ -11,12 +12,13 @@ import (
 )
 
 // Load streams the tensors whose bytes are still in a model's files into a bundle,
-// and returns a constant for each. They are valid while the bundle is held.
-func (s *Store) Load(ctx context.Context, file *onnx.File) (*Bundle, map[*onnx.Tensor]*ir.Constant, error) {
+// and returns a constant for each. They are valid while the bundle is held. It leaves
+// out the tensors that are named as variables.
+func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string) (*Bundle, map[*onnx.Tensor]*ir.Constant, error) {
 	var tensors []*onnx.Tensor
 	var pieces []Piece
 	for _, t := range file.Graph.Initializers {
-		if t.Extent != nil {
+		if t.Extent != nil && !slices.Contains(variables, t.Name) {
 			tensors = append(tensors, t)
 			pieces = append(pieces, Piece{int(t.Extent.Size), func() (io.Reader, error) { return file.Open(t.Extent) }})
 		}
