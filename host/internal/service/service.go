@@ -1,0 +1,88 @@
+// Package service is the server's end of Tenon's own gRPC service, which
+// host/wire/tenon.proto defines.
+package service
+
+import (
+	"context"
+	"errors"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/transfer"
+	"github.com/tenon-runtime/tenon/host/internal/wirepb"
+	"github.com/tenon-runtime/tenon/host/tensor"
+)
+
+// Options is what the service needs of its server. An error of these functions that
+// is a gRPC status goes to the client as it is.
+type Options struct {
+	// Acquire finds a model, which must stay open until release is called.
+	Acquire func(ctx context.Context, name string) (m *host.Model, release func(), err error)
+	// Run runs a model. It does not take over the inputs, and hands over the outputs.
+	Run func(ctx context.Context, name string, inputs tensor.Map) (tensor.Map, error)
+	// Writable lets clients set variables.
+	Writable bool
+	// MaxRequestBytes bounds what the ragged inputs of a run may be padded to, and the
+	// row ids or offsets that may come with a variable's values.
+	MaxRequestBytes int
+}
+
+type service struct {
+	wirepb.UnimplementedTenonServer
+	options Options
+	// uploads bounds the chunked values that are on their way in, since limits.memory
+	// covers them only once they are whole.
+	uploads chan struct{}
+}
+
+const maxUploads = 8
+
+var errTooLarge = errors.New("too large")
+
+// Register adds the service to a server, whose codec must be payload.Codec.
+func Register(server grpc.ServiceRegistrar, options Options) {
+	description := wirepb.Tenon_ServiceDesc
+	description.Methods = append([]grpc.MethodDesc{}, description.Methods...)
+	for i, method := range description.Methods {
+		if method.MethodName == "Run" { // the generated handler would decode into a plain message
+			description.Methods[i].Handler = handleRun
+		}
+	}
+	server.RegisterService(&description, &service{options: options, uploads: make(chan struct{}, maxUploads)})
+}
+
+// statusOf gives an error its gRPC code, which is otherwise if nothing says more.
+func statusOf(err error, otherwise codes.Code) error {
+	if _, isStatus := status.FromError(err); isStatus {
+		return err
+	}
+	code := otherwise
+	switch {
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		code = status.FromContextError(err).Code()
+	case errors.Is(err, host.ErrBadInput):
+		code = codes.InvalidArgument
+	case errors.Is(err, host.ErrClosed):
+		code = codes.Unavailable
+	case errors.Is(err, errTooLarge), errors.As(err, new(*host.MemoryError)):
+		code = codes.ResourceExhausted
+	}
+	return status.Error(code, err.Error())
+}
+
+func (s *service) ListVariables(ctx context.Context, request *wirepb.ListVariablesRequest) (*wirepb.ListVariablesResponse, error) {
+	m, release, err := s.options.Acquire(ctx, request.GetModel())
+	if err != nil {
+		return nil, statusOf(err, codes.Internal)
+	}
+	defer release()
+	response := &wirepb.ListVariablesResponse{}
+	for _, v := range m.Variables() {
+		described := &wirepb.ListVariablesResponse_Variable{Name: v.Name, Dtype: uint32(v.DType), Shape: transfer.Sizes[int64](v.Shape)}
+		response.Variables = append(response.Variables, described)
+	}
+	return response, nil
+}
