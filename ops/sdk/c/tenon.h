@@ -70,6 +70,19 @@ void TENON_IMPORT(fail)(const char *, size_t);
   }                                                                                          \
   void TENON_EXPORT(tenon_run)(void)
 
+// Working memory of at least size bytes, aligned to 64 and with any content. It is one
+// buffer, so asking again ends the use of what was given before.
+static inline void *tenon_scratch(size_t size) {
+  static size_t first_page, pages;
+  size_t needed = size / 0x10000 + 1;
+  if (needed > pages) {
+    if (first_page + pages != __builtin_wasm_memory_size(0)) first_page = __builtin_wasm_memory_size(0), pages = 0;
+    if (__builtin_wasm_memory_grow(0, needed - pages) == SIZE_MAX) __builtin_trap();
+    pages = needed;
+  }
+  return (void *)(first_page << 16);
+}
+
 #else
 #include "tenon_native.h"
 #endif

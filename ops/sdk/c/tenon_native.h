@@ -48,6 +48,8 @@ static inline void tenon_give(const char *name, uint32_t dtype, const void *elem
   memcpy(t->data, elements, t->size);
 }
 
+static inline void *tenon_scratch(size_t size) { return aligned_alloc(64, size / 64 * 64 + 64); }
+
 #define tenon_abi_input(name, size) tenon_result(name)
 #define tenon_abi_file(name, size) tenon_result(name)
 #define tenon_abi_print(line, size) fprintf(stderr, "%s\n", line)
