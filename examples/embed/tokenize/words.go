@@ -2,10 +2,12 @@ package main
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/unicode/rangetable"
 )
 
 // normalizer is BERT's preparation of text.
@@ -46,7 +48,7 @@ func (n normalizer) normalize(field string) string {
 	var out strings.Builder
 	for _, r := range field {
 		switch {
-		case stripAccents && unicode.Is(unicode.Mn, r):
+		case stripAccents && is(r, unicode.Mn):
 		case isPunctuation(r), n.SplitChinese && unicode.Is(ideographs, r):
 			out.WriteString(" " + string(r) + " ")
 		case n.Lowercase && r == 'İ': // the one letter whose lower case is two
@@ -61,12 +63,28 @@ func (n normalizer) normalize(field string) string {
 }
 
 func (n normalizer) drops(r rune) bool {
-	return n.Clean && r != '\t' && r != '\n' && r != '\r' && (r == unicode.ReplacementChar || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co))
+	return n.Clean && r != '\t' && r != '\n' && r != '\r' && (r == unicode.ReplacementChar || is(r, unicode.Cc, unicode.Cf, unicode.Co))
 }
 
 // isPunctuation counts ASCII's symbols too, such as $ and ^.
 func isPunctuation(r rune) bool {
-	return unicode.IsPunct(r) || r <= unicode.MaxASCII && unicode.IsSymbol(r)
+	return is(r, unicode.P) || r <= unicode.MaxASCII && unicode.IsSymbol(r)
+}
+
+// is reports whether r was in one of the categories in Unicode 8, which Hugging Face's
+// tokenizers goes by.
+func is(r rune, categories ...*unicode.RangeTable) bool {
+	if former, ok := moved[r]; ok {
+		return slices.Contains(categories, former)
+	}
+	return unicode.In(r, categories...) && unicode.Is(unicode8, r)
+}
+
+var unicode8 = rangetable.Assigned("8.0.0")
+
+// moved has the former category of each character whose change since then would matter.
+var moved = map[rune]*unicode.RangeTable{
+	0x166D: unicode.P, 0x1734: unicode.Mn, 0x1885: unicode.L, 0x1886: unicode.L, 0xA9BD: unicode.Mc, 0x111C9: unicode.P,
 }
 
 // ideographs are the ranges that Hugging Face's tokenizers takes for Chinese.
