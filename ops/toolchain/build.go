@@ -61,7 +61,7 @@ var cCompiler = compiler{
 			"-Wl,--no-entry,--stack-first,-z,stack-size=1048576", "-Isdk", "-I" + scratch, "-o", filepath.Join(scratch, Product),
 		}, sources...)
 	},
-	install:    "install LLVM's clang and lld, as with `apt install clang lld` or `brew install llvm lld`",
+	install:    "install LLVM's clang and lld, as with `apt install clang lld` or `brew install llvm lld`, and put them first on PATH",
 	incomplete: []string{"unable to execute command", "No available targets", "invalid linker name"},
 }
 

@@ -19,10 +19,22 @@ fn swiglu(call: &Call) -> Result {
     let y = call.output::<f32>("y", shape)?;
     let lanes = |gate: &[f32], value: &[f32]| {
         let (gate, value) = (load(gate), load(value));
-        let z = f32x4_div(f32x4_mul(gate, value), f32x4_add(f32x4_splat(1.0), exp(f32x4_mul(minus_beta, gate))));
-        [f32x4_extract_lane::<0>(z), f32x4_extract_lane::<1>(z), f32x4_extract_lane::<2>(z), f32x4_extract_lane::<3>(z)]
+        let z = f32x4_div(
+            f32x4_mul(gate, value),
+            f32x4_add(f32x4_splat(1.0), exp(f32x4_mul(minus_beta, gate))),
+        );
+        [
+            f32x4_extract_lane::<0>(z),
+            f32x4_extract_lane::<1>(z),
+            f32x4_extract_lane::<2>(z),
+            f32x4_extract_lane::<3>(z),
+        ]
     };
-    for ((y, gate), value) in y.chunks_exact_mut(4).zip(gate.chunks_exact(4)).zip(value.chunks_exact(4)) {
+    for ((y, gate), value) in y
+        .chunks_exact_mut(4)
+        .zip(gate.chunks_exact(4))
+        .zip(value.chunks_exact(4))
+    {
         y.copy_from_slice(&lanes(gate, value));
     }
     for i in y.len() / 4 * 4..y.len() {
@@ -42,6 +54,11 @@ fn exp(x: v128) -> v128 {
     let r = f32x4_sub(x, f32x4_mul(n, f32x4_splat(std::f32::consts::LN_2)));
     let series = [120.0, 24.0, 6.0, 2.0, 1.0, 1.0]
         .into_iter()
-        .fold(f32x4_splat(1.0 / 720.0), |sum, factorial| f32x4_add(f32x4_mul(sum, r), f32x4_splat(1.0 / factorial)));
-    f32x4_mul(series, i32x4_shl(i32x4_add(i32x4_trunc_sat_f32x4(n), i32x4_splat(127)), 23))
+        .fold(f32x4_splat(1.0 / 720.0), |sum, factorial| {
+            f32x4_add(f32x4_mul(sum, r), f32x4_splat(1.0 / factorial))
+        });
+    f32x4_mul(
+        series,
+        i32x4_shl(i32x4_add(i32x4_trunc_sat_f32x4(n), i32x4_splat(127)), 23),
+    )
 }

@@ -29,6 +29,9 @@ func must[T any](v T, err error) T {
 
 // kit is the op in testdata/kit.
 func kit(t testing.TB) host.OpConfig {
+	if built := os.Getenv("TENON_TEST_KIT"); built != "" { // for where there is no Go, as under Wine
+		return host.OpConfig{Wasm: built}
+	}
 	if _, err := exec.LookPath("go"); err != nil {
 		t.Skip(err)
 	}

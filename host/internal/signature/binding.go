@@ -101,5 +101,5 @@ func (b *Binding) describe(p *Port) string {
 	if known == nil {
 		return ""
 	}
-	return " with " + strings.Join(known, ", ")
+	return " with " + strings.Join(slices.Compact(known), ", ")
 }

@@ -98,6 +98,9 @@ func (s *Signature) addAttribute(name, kind, fallback string) (err error) {
 		if err = decoder.Decode(&a.fallback); err == nil {
 			_, err = a.encode(a.fallback)
 		}
+		if err == nil && int(decoder.InputOffset()) < len(fallback) {
+			err = errors.New("more text follows the default")
+		}
 	}
 	s.Attributes = append(s.Attributes, a)
 	return err

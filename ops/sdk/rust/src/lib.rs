@@ -39,7 +39,19 @@ pub unsafe trait Element: Copy {
 macro_rules! elements {
     ($($t:ty = $dtype:literal),*) => { $(unsafe impl Element for $t { const DTYPE: u32 = $dtype; })* };
 }
-elements!(f32 = 1, u8 = 2, i8 = 3, u16 = 4, i16 = 5, i32 = 6, i64 = 7, bool = 9, f64 = 11, u32 = 12, u64 = 13);
+elements!(
+    f32 = 1,
+    u8 = 2,
+    i8 = 3,
+    u16 = 4,
+    i16 = 5,
+    i32 = 6,
+    i64 = 7,
+    bool = 9,
+    f64 = 11,
+    u32 = 12,
+    u64 = 13
+);
 
 /// A tensor of any dtype.
 #[repr(C)]
@@ -76,7 +88,9 @@ impl Tensor {
         let mut start = 0;
         let string = |end: &[u8]| {
             let end = u32::from_le_bytes(end.try_into()?) as usize;
-            Ok(std::str::from_utf8(&text[std::mem::replace(&mut start, end)..end])?)
+            Ok(std::str::from_utf8(
+                &text[std::mem::replace(&mut start, end)..end],
+            )?)
         };
         ends.chunks(4).map(string).collect()
     }
@@ -98,7 +112,9 @@ pub struct Call(backend::Backend);
 impl Call {
     /// An input or an attribute of any dtype. It is an error if an optional one is left out.
     pub fn tensor(&self, name: &str) -> Result<&Tensor> {
-        self.0.input(name).ok_or_else(|| format!("the call has no {name:?}").into())
+        self.0
+            .input(name)
+            .ok_or_else(|| format!("the call has no {name:?}").into())
     }
 
     /// The elements and the shape of an input, or of an attribute that is a list.
@@ -115,7 +131,9 @@ impl Call {
     /// Makes an output of zeros, and returns its elements for the op to set.
     pub fn output<T: Element>(&self, name: &str, shape: &[usize]) -> Result<&mut [T]> {
         let bytes = self.output_bytes(name, T::DTYPE, shape)?;
-        Ok(unsafe { slice::from_raw_parts_mut(bytes.as_mut_ptr().cast(), bytes.len() / size_of::<T>()) })
+        Ok(unsafe {
+            slice::from_raw_parts_mut(bytes.as_mut_ptr().cast(), bytes.len() / size_of::<T>())
+        })
     }
 
     /// Makes an output of any dtype but [`STRING`].
@@ -124,12 +142,23 @@ impl Call {
     }
 
     /// Makes an output of strings.
-    pub fn output_strings(&self, name: &str, shape: &[usize], strings: &[impl AsRef<str>]) -> Result {
+    pub fn output_strings(
+        &self,
+        name: &str,
+        shape: &[usize],
+        strings: &[impl AsRef<str>],
+    ) -> Result {
         if strings.len() != shape.iter().product::<usize>() {
-            return Err(format!("{name:?} has {} strings and the shape {shape:?}", strings.len()).into());
+            return Err(format!(
+                "{name:?} has {} strings and the shape {shape:?}",
+                strings.len()
+            )
+            .into());
         }
         let size = strings.iter().map(|s| s.as_ref().len()).sum();
-        let (ends, text) = self.make(name, STRING, shape, size).split_at_mut(4 * strings.len());
+        let (ends, text) = self
+            .make(name, STRING, shape, size)
+            .split_at_mut(4 * strings.len());
         let mut end = 0;
         for (slot, string) in ends.chunks_mut(4).zip(strings) {
             let string = string.as_ref().as_bytes();

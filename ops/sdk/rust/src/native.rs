@@ -32,7 +32,8 @@ impl Call {
 
 impl Backend {
     fn make_input(&mut self, name: &str) {
-        self.inputs.extend(self.outputs.get_mut().remove_entry(name));
+        self.inputs
+            .extend(self.outputs.get_mut().remove_entry(name));
     }
 
     pub fn input(&self, name: &str) -> Option<&Tensor> {
@@ -41,13 +42,29 @@ impl Backend {
 
     pub fn output(&self, name: &str, dtype: u32, shape: &[usize], text_size: usize) -> &Tensor {
         // The width of each dtype, by number. That of a string is the width of its offset.
-        const BITS: [usize; 27] = [0, 32, 8, 8, 16, 16, 32, 64, 32, 8, 16, 64, 32, 64, 0, 0, 16, 8, 8, 8, 8, 4, 4, 4, 8, 2, 2];
+        const BITS: [usize; 27] = [
+            0, 32, 8, 8, 16, 16, 32, 64, 32, 8, 16, 64, 32, 64, 0, 0, 16, 8, 8, 8, 8, 4, 4, 4, 8,
+            2, 2,
+        ];
         let count: usize = shape.iter().product();
         let size = (count * BITS[dtype as usize]).div_ceil(8) + text_size;
         let data = vec![0u64; size.div_ceil(8)].leak().as_mut_ptr().cast();
         let dims = shape.to_vec().leak().as_ptr();
-        let tensor: &Tensor = Box::leak(Box::new(Tensor { dtype, rank: shape.len(), dims, count, data, size }));
-        assert!(self.outputs.borrow_mut().insert(name.into(), tensor).is_none(), "the output {name:?} is made twice");
+        let tensor: &Tensor = Box::leak(Box::new(Tensor {
+            dtype,
+            rank: shape.len(),
+            dims,
+            count,
+            data,
+            size,
+        }));
+        assert!(
+            self.outputs
+                .borrow_mut()
+                .insert(name.into(), tensor)
+                .is_none(),
+            "the output {name:?} is made twice"
+        );
         tensor
     }
 

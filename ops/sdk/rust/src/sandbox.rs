@@ -7,7 +7,14 @@ extern "C" {
     fn declare(text: *const u8, size: usize);
     fn input(name: *const u8, size: usize) -> *const Tensor;
     fn file(name: *const u8, size: usize) -> *const Tensor;
-    fn output(name: *const u8, size: usize, dtype: u32, dims: *const usize, rank: usize, text: usize) -> *const Tensor;
+    fn output(
+        name: *const u8,
+        size: usize,
+        dtype: u32,
+        dims: *const usize,
+        rank: usize,
+        text: usize,
+    ) -> *const Tensor;
     fn print(text: *const u8, size: usize);
     fn fail(text: *const u8, size: usize);
 }
@@ -18,7 +25,9 @@ extern "C" fn tenon_abi_1() {}
 #[no_mangle]
 extern "C" fn tenon_reserve(size: usize) -> usize {
     const PAGE: usize = 1 << 16;
-    core::arch::wasm32::memory_grow::<0>(size.div_ceil(PAGE)).checked_mul(PAGE).unwrap_or(0)
+    core::arch::wasm32::memory_grow::<0>(size.div_ceil(PAGE))
+        .checked_mul(PAGE)
+        .unwrap_or(0)
 }
 
 pub fn describe(signature: &str) {
@@ -45,7 +54,16 @@ impl Backend {
     }
 
     pub fn output(&self, name: &str, dtype: u32, shape: &[usize], text_size: usize) -> &Tensor {
-        unsafe { &*output(name.as_ptr(), name.len(), dtype, shape.as_ptr(), shape.len(), text_size) }
+        unsafe {
+            &*output(
+                name.as_ptr(),
+                name.len(),
+                dtype,
+                shape.as_ptr(),
+                shape.len(),
+                text_size,
+            )
+        }
     }
 
     pub fn file(&self, name: &str) -> &Tensor {
