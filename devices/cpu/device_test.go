@@ -47,6 +47,8 @@ func TestErrorsNameTheNode(t *testing.T) {
 	stream := newStream(t, device, abi.Normal)
 	for text, c := range map[string]testCase{
 		"lookup: ":                   newCase("lookup", abi.Gather{}, f32(1), f32(3), of(abi.Int64, 1).cycling(3)),
+		"put: ":                      newCase("put", abi.Scatter{}, f32(3), f32(3), of(abi.Int64, 2).cycling(0, -4), f32(2)),
+		"take: ":                     newCase("take", abi.GatherElements{}, f32(2), f32(3), of(abi.Int64, 2).cycling(0, 3)),
 		"ratio: div of int64":        newCase("ratio", abi.Binary{Func: abi.Div}, of(abi.Int64, 1), of(abi.Int64, 1), of(abi.Int64, 1).cycling(0)),
 		"too few: a kernel panicked": newCase("too few", abi.Literal{}, of(abi.Int64, 3)),
 	} {

@@ -53,6 +53,33 @@ func gather(p abi.Gather, dtype abi.DType) kernel {
 
 func (w *gathering) Do(task int, _ *workers.Seat) {
 	b := w.block(task)
+	switch w.cols { // a call to copy would cost more than so few bytes
+	case 1:
+		gatherSmall[uint8](w, b)
+	case 4:
+		gatherSmall[[4]byte](w, b)
+	case 8:
+		gatherSmall[[8]byte](w, b)
+	case 12:
+		gatherSmall[[12]byte](w, b)
+	default:
+		w.gatherSlices(b)
+	}
+}
+
+func gatherSmall[T any](w *gathering, b block) {
+	out := unsafe.Slice((*T)(unsafe.Pointer(&w.out[b.row*w.cols])), b.rows)
+	for run, i := b.row/len(w.indices), b.row%len(w.indices); len(out) > 0; run, i = run+1, 0 {
+		choices := unsafe.Slice((*T)(unsafe.Pointer(&w.data[run*w.choices*w.cols])), w.choices)
+		indices := w.indices[i:min(len(w.indices), i+len(out))]
+		for k, index := range indices {
+			out[k] = choices[fromEnd(index, len(choices))]
+		}
+		out = out[len(indices):]
+	}
+}
+
+func (w *gathering) gatherSlices(b block) {
 	run, i := b.row/len(w.indices), b.row%len(w.indices)
 	for row := b.row; row < b.row+b.rows; row++ {
 		from := run*w.choices + fromEnd(w.indices[i], w.choices)
@@ -60,41 +87,6 @@ func (w *gathering) Do(task int, _ *workers.Seat) {
 		if i++; i == len(w.indices) {
 			run, i = run+1, 0
 		}
-	}
-}
-
-func gatherElements(p abi.GatherElements, dtype abi.DType) kernel {
-	size := width(dtype)
-	if size == 0 {
-		return nil
-	}
-	return func(r *Runner, call *abi.Call) error {
-		data, dims := &call.Inputs[0], call.Inputs[1].Dims
-		indices, ok := indicesOf(call, p.Axis)
-		for k := range dims {
-			ok = ok && (k == p.Axis || dims[k] <= data.Dims[k])
-		}
-		if !ok {
-			return errUnsuited
-		}
-		from, out := bytesOf(data), bytesOf(&call.Outputs[0])
-		for i, index := range indices {
-			offset, rest := 0, i
-			for k := len(dims) - 1; k >= 0; k-- {
-				at := rest % dims[k]
-				if rest /= dims[k]; k == p.Axis {
-					at = fromEnd(index, data.Dims[k])
-				}
-				offset += at * data.Strides[k]
-			}
-			copy(out[i*size:][:size], from[offset*size:])
-			if (i+1)%(16<<10) == 0 {
-				if err := r.team.Checkpoint(); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
 )
 
-// A kernel runs a call whose output is not empty. It may return errUnsuited before
-// it has written anything.
+// A kernel runs a call whose output is not empty. It may return errUnsuited as long as
+// its inputs are as it found them.
 type kernel func(r *Runner, call *abi.Call) error
 
 // Program is a kernel for each node, and the packs that they read.
@@ -68,6 +68,12 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return gather(p, node.Outputs[0].DType)
 	case abi.GatherElements:
 		return gatherElements(p, node.Outputs[0].DType)
+	case abi.Scatter:
+		return b.scatter(p, node.Outputs[0].DType)
+	case abi.ArgSort:
+		return b.argSort(p, node.Inputs[0].DType)
+	case abi.Accumulate:
+		return accumulate(p, node.Outputs[0].DType)
 	case abi.Literal:
 		return literal
 	case abi.Iota:

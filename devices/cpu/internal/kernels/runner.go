@@ -21,19 +21,24 @@ var errUnsuited = errors.New("the tuned kernel does not take this call")
 type Runner struct {
 	*Engine
 	team *workers.Team
+	// part is a call that one kernel makes to another.
+	part abi.Call
 
-	epilogue    epilogue
-	elementwise elementwise
-	mapping     mapping
-	gathering   gathering
-	product     product
-	matrixRows  matrixRows
-	windowRows  windowRows
-	winograd    winograd
-	windows     windows
-	attention   attention
-	rowwise     rowwise
-	reduction   reduction
+	epilogue     epilogue
+	elementwise  elementwise
+	mapping      mapping
+	gathering    gathering
+	product      product
+	matrixRows   matrixRows
+	windowRows   windowRows
+	winograd     winograd
+	windows      windows
+	attention    attention
+	rowwise      rowwise
+	reduction    reduction
+	accumulation accumulation
+	sorting      sorting
+	indexing     indexing
 
 	bounding       bounding
 	dequantizing   dequantizing
