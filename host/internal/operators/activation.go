@@ -2,8 +2,10 @@ package operators
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/dim"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 )
 
@@ -11,7 +13,7 @@ func init() {
 	define("Relu", unary(abi.Relu))
 	define("Sigmoid", unary(abi.Sigmoid))
 	define("Tanh", unary(abi.Tanh))
-	define("Gelu", gelu, "approximate")
+	define("Gelu", func(n *node) *ir.Value { return gelu(n, n.In(0)) }, "approximate")
 	define("Clip", clip, "min", "max")
 	define("LeakyRelu", leakyRelu, "alpha")
 	define("PRelu", parametricRelu)
@@ -28,13 +30,15 @@ func init() {
 	define("Softplus", formula(func(_ *node, x *ir.Value) *ir.Value { return softplusOf(x) }))
 	define("Mish", formula(mish))
 	define("Swish", formula(swish), "alpha")
+	define("SwiGLU", gatedBy(swish), "alpha")
+	define("GeGLU", gatedBy(gelu), "approximate")
 }
 
-func gelu(n *node) *ir.Value {
+func gelu(n *node, x *ir.Value) *ir.Value {
 	if n.Choice("approximate", "none", "tanh") == "tanh" {
-		return n.In(0).Unary(abi.GeluTanh)
+		return x.Unary(abi.GeluTanh)
 	}
-	return n.In(0).Unary(abi.Gelu)
+	return x.Unary(abi.Gelu)
 }
 
 func clip(n *node) *ir.Value {
@@ -104,10 +108,14 @@ func softsignOf(x *ir.Value) *ir.Value { return x.Div(x.Unary(abi.Abs).Plus(1)) 
 
 // softplusOf is log(1 + eˣ), in a form that neither overflows nor loses a small eˣ.
 func softplusOf(x *ir.Value) *ir.Value {
-	small := x.Unary(abi.Abs).Unary(abi.Neg).Unary(abi.Exp)
-	sum := small.Plus(1)
-	lost := small.Sub(sum.Plus(-1))
-	return sum.Unary(abi.Log).Add(lost.Div(sum)).Add(x.Unary(abi.Relu))
+	return logOnePlus(x.Unary(abi.Abs).Unary(abi.Neg).Unary(abi.Exp)).Add(x.Unary(abi.Relu))
+}
+
+// logOnePlus is log(1 + x) for a finite x above −1. It adds back what the sum rounds off.
+func logOnePlus(x *ir.Value) *ir.Value {
+	sum := x.Plus(1)
+	lost := x.Sub(sum.Plus(-1))
+	return sum.Unary(abi.Log).Add(lost.Div(sum))
 }
 
 // mish uses tanh(log(1 + e)) = w / (w + 2), where w = e·(e + 2). Beyond x = 20 that is 1.
@@ -119,4 +127,14 @@ func mish(_ *node, x *ir.Value) *ir.Value {
 
 func swish(n *node, x *ir.Value) *ir.Value {
 	return x.Times(n.Float("alpha", 1)).Unary(abi.Sigmoid).Mul(x)
+}
+
+// gatedBy multiplies the second input by an activation of the first.
+func gatedBy(activation func(*node, *ir.Value) *ir.Value) func(*node) *ir.Value {
+	return formula(func(n *node, gate *ir.Value) *ir.Value {
+		if ir.SameDType(n.In(0), n.In(1)); !slices.EqualFunc(gate.Shape, n.In(1).Shape, dim.Expr.Is) {
+			ir.Fail("expected a gate and a value of one shape, got %v and %v", n.In(0), n.In(1))
+		}
+		return activation(n, gate).Mul(working(n.In(1)))
+	})
 }

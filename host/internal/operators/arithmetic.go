@@ -23,6 +23,8 @@ func init() {
 	define("Mean", mean)
 	define("Mod", mod, "fmod")
 	define("Pow", pow)
+	define("Log1p", formula(log1p))
+	define("Expm1", formula(expm1))
 }
 
 func unary(f abi.Func) func(*node) *ir.Value {
@@ -85,4 +87,15 @@ func pow(n *node) *ir.Value {
 		base = working(x)
 	}
 	return base.Binary(abi.Pow, exponent.Cast(base.DType)).Cast(x.DType)
+}
+
+func log1p(_ *node, x *ir.Value) *ir.Value {
+	sum := x.Plus(1)
+	y := x.Unary(abi.Abs).Less(x.Like(1)).Select(logOnePlus(x), sum.Unary(abi.Log))
+	return sum.Equal(x.Like(1)).Select(x, y) // which keeps the sign of a zero
+}
+
+// expm1 uses eˣ − 1 = tanh(x/2)·(eˣ + 1), in which nothing cancels.
+func expm1(_ *node, x *ir.Value) *ir.Value {
+	return x.Times(0.5).Unary(abi.Tanh).Mul(x.Unary(abi.Exp).Plus(1))
 }

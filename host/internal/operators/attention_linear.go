@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -11,8 +12,8 @@ import (
 // The layers of language models that keep a state of fixed size in place of a cache.
 
 func init() {
-	define("LinearAttention", linearAttention, "q_num_heads", "kv_num_heads", "scale", "update_rule", "chunk_size")
-	define("CausalConvWithState", causalConvWithState, "activation")
+	define("LinearAttention", linearAttention, "q_num_heads", "kv_num_heads", "v_num_heads", "scale", "update_rule", "chunk_size")
+	define("CausalConvWithState", causalConvWithState, "activation", "dilation")
 }
 
 func linearAttention(n *node) []*ir.Value {
@@ -22,7 +23,15 @@ func linearAttention(n *node) []*ir.Value {
 		ir.Fail("the update_rule %s takes a decay only if it is gated, and a beta only if it is delta, and then needs them", rule)
 	}
 	heads := func(i, count int) *ir.Value { return splitHeads(n.In(i).Cast(abi.Float32), count) }
-	a := attending{q: heads(0, n.Int("q_num_heads", 0)), k: heads(1, groups), v: heads(2, groups), scale: n.Float("scale", 0)}
+	a := attending{q: heads(0, n.Int("q_num_heads", 0)), k: heads(1, groups), scale: n.Float("scale", 0)}
+	if values := n.Int("v_num_heads", 0); values != 0 {
+		if values < 0 || values%groups != 0 || a.q.Dim(1) != a.k.Dim(1) {
+			ir.Fail("%d heads of values cannot share %v of queries and %d of keys", values, a.q.Dim(1), groups)
+		}
+		shared := n.Iota(dim.Const(values)).Div(n.Ints(values / groups))
+		a.q, a.k, groups = a.q.Gather(1, shared), a.k.Gather(1, shared), values
+	}
+	a.v = heads(2, groups)
 	series := []*ir.Value{a.q.Times(a.factor()), a.k, a.v}
 	if gated {
 		series = append(series, heads(4, groups).Unary(abi.Exp))
@@ -40,16 +49,27 @@ func linearAttention(n *node) []*ir.Value {
 	if n.Given(3) {
 		initial = n.In(3)
 	}
+	// The states, if they are wanted, follow each token's result as more rows.
+	rows, traced := a.q.Dim(1), n.Wants(2)
+	if traced {
+		rows = rows.Add(a.k.Dim(1).Mul(a.k.Dim(3)))
+	}
 	results := recurrence{
 		series: series,
 		state:  []*ir.Value{initial.Cast(abi.Float32).Expand(a.k.Dim(0), a.k.Dim(1), a.k.Dim(3), a.v.Dim(3))},
-		yields: []dim.Expr{a.q.Dim(0), a.q.Dim(1), a.v.Dim(3)},
-		step:   linearAttentionStep(gated, delta),
+		yields: []dim.Expr{a.q.Dim(0), rows, a.v.Dim(3)},
+		step:   linearAttentionStep(gated, delta, traced),
 	}.run(n)
-	return []*ir.Value{joinHeads(results[0].MoveAxis(0, 2)).Cast(n.In(0).DType), results[1].Cast(initial.DType)}
+	tokens, last := results[0].MoveAxis(0, 1), results[1].Cast(initial.DType)
+	y := mergeFrom(tokens.Range(2, dim.Zero, a.q.Dim(1)), 2).Cast(n.In(0).DType)
+	if !traced {
+		return []*ir.Value{y, last}
+	}
+	states := tokens.Range(2, a.q.Dim(1), rows).Reshape(slices.Concat(tokens.Shape[:2], last.Shape[1:])...)
+	return []*ir.Value{y, last, states.Cast(initial.DType)}
 }
 
-func linearAttentionStep(gated, delta bool) func(now, state, _ []*ir.Value) (*ir.Value, []*ir.Value) {
+func linearAttentionStep(gated, delta, traced bool) func(now, state, _ []*ir.Value) (*ir.Value, []*ir.Value) {
 	return func(now, state, _ []*ir.Value) (*ir.Value, []*ir.Value) {
 		q, k, v, memory := now[0], now[1], now[2], state[0]
 		if gated {
@@ -59,7 +79,11 @@ func linearAttentionStep(gated, delta bool) func(now, state, _ []*ir.Value) (*ir
 			v = v.Sub(k.MatMul(memory)).Mul(now[len(now)-1].Expand(v.Shape...))
 		}
 		memory = k.MoveAxis(2, 3).Mul(v).Add(memory)
-		return multiplyHeads(q, memory).Squeeze(2), []*ir.Value{memory}
+		y := multiplyHeads(q, memory).Squeeze(2)
+		if traced {
+			y = y.Graph.Concat(1, y, memory.Reshape(y.Dim(0), memory.Dim(1).Mul(memory.Dim(2)), y.Dim(2)))
+		}
+		return y, []*ir.Value{memory}
 	}
 }
 
@@ -68,9 +92,9 @@ func causalConvWithState(n *node) []*ir.Value {
 	if x.Rank() != 3 || weights.Rank() != 3 {
 		ir.Fail("expected an input and weights of rank 3, got %v and %v", x, weights)
 	}
-	w := ir.Window{Kernel: []int{weights.Dim(2).Static()}, Strides: []int{1}, Dilations: []int{1}, Pads: dim.Consts(0, 0)}
+	w := ir.Window{Kernel: []int{weights.Dim(2).Static()}, Strides: []int{1}, Dilations: []int{n.Int("dilation", 1)}, Pads: dim.Consts(0, 0)}
 	w.Check(1)
-	history, past := weights.Dim(2).Plus(-1), x.Like(0)
+	history, past := weights.Dim(2).Plus(-1).Times(w.Dilations[0]), x.Like(0)
 	if n.Given(3) {
 		past = n.In(3)
 	}

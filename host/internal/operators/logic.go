@@ -47,8 +47,18 @@ func isInf(n *node) *ir.Value {
 }
 
 func bitShift(n *node) *ir.Value {
-	if n.Require("direction"); n.Choice("direction", "LEFT", "RIGHT") == "LEFT" {
-		return n.In(0).Binary(abi.Shl, n.In(1))
+	n.Require("direction")
+	x, places, shift := n.In(0), n.In(1), abi.Shr
+	if n.Choice("direction", "LEFT", "RIGHT") == "LEFT" {
+		shift = abi.Shl
 	}
-	return n.In(0).Binary(abi.Shr, n.In(1))
+	if ir.SameDType(x, places); !x.DType.IsInteger() || !x.DType.IsSigned() {
+		return x.Binary(shift, places)
+	}
+	// Only unsigned integers shift, and zeros come in. Flipped bits make those ones.
+	flip := x.Like(0)
+	if shift == abi.Shr {
+		flip = x.Less(flip).Select(x.Like(-1), flip)
+	}
+	return x.Binary(abi.Xor, flip).Cast(abi.Uint64).Binary(shift, places.Cast(abi.Uint64)).Cast(x.DType).Binary(abi.Xor, flip)
 }

@@ -14,17 +14,19 @@ func init() {
 	define("MatMul", func(n *node) *ir.Value { return n.In(0).MatMul(n.In(1)) })
 	define("Det", determinant)
 	define("Gemm", gemm, "alpha", "beta", "transA", "transB")
+	define("GroupedMatMul", groupedMatMul, "transB")
 }
 
 func gemm(n *node) *ir.Value {
 	matrix := func(i int, transposed string) *ir.Value {
-		if n.In(i).Rank() != 2 {
-			ir.Fail("expected a matrix as input %d, got %v", i, n.In(i))
+		x, anyRank := n.In(i), i == 0 && n.Opset >= 29
+		if x.Rank() != 2 && !anyRank {
+			ir.Fail("expected a matrix as input %d, got %v", i, x)
 		}
-		if n.Flag(transposed, false) {
-			return n.In(i).Transpose(1, 0)
+		if n.Flag(transposed, false) && x.Rank() > 1 {
+			return x.MoveAxis(-1, -2)
 		}
-		return n.In(i)
+		return x
 	}
 	alpha, beta := n.Float("alpha", 1), n.Float("beta", 1)
 	if n.In(0).DType.IsInteger() && (alpha != math.Trunc(alpha) || beta != math.Trunc(beta)) {
@@ -33,6 +35,31 @@ func gemm(n *node) *ir.Value {
 	y := matrix(0, "transA").MatMul(matrix(1, "transB")).Times(alpha)
 	if n.Given(2) && beta != 0 {
 		y = y.Add(n.In(2).Times(beta).Expand(y.Shape...))
+	}
+	return y
+}
+
+// groupedMatMul multiplies each row by the few matrices, or experts, that it picks.
+func groupedMatMul(n *node) *ir.Value {
+	x, experts := n.In(0), n.In(1)
+	if x.Rank() != 2 || experts.Rank() != 3 || n.In(2).Rank() != 2 || !n.In(2).Dim(0).Is(x.Dim(0)) {
+		ir.Fail("expected rows, a stack of matrices and indices for each row, got %v, %v and %v", x, experts, n.In(2))
+	}
+	oriented := func(w *ir.Value) *ir.Value {
+		if n.Flag("transB", false) {
+			return w.MoveAxis(-1, -2)
+		}
+		return w
+	}
+	picks := checkedBelow(n.In(2).AsIndices(), experts.Dim(0))
+	var y *ir.Value
+	if picks.Len().Less(experts.Dim(0)) { // so the copies are smaller than the weights
+		y = x.Unsqueeze(1).Unsqueeze(1).MatMul(oriented(experts.Gather(0, picks))).Squeeze(2)
+	} else {
+		y = gatherInEachBatch(x.MatMul(oriented(experts)).MoveAxis(0, 1), 1, picks)
+	}
+	if n.Given(3) {
+		y = y.Add(n.In(3).Expand(experts.Dim(0), y.Dim(2)).Gather(0, picks))
 	}
 	return y
 }

@@ -14,7 +14,7 @@ func init() {
 	define("InstanceNormalization", formula(instanceNormalization), "epsilon")
 	define("GroupNormalization", formula(groupNormalization), "epsilon", "num_groups", "stash_type")
 	define("BatchNormalization", batchNormalization, "epsilon", "momentum", "spatial", "training_mode")
-	define("MeanVarianceNormalization", formula(meanVarianceNormalization), "axes")
+	define("MeanVarianceNormalization", formula(meanVarianceNormalization), "axes", "epsilon")
 	define("LpNormalization", formula(lpNormalization), "axis", "p")
 }
 
@@ -119,7 +119,7 @@ func meanVarianceNormalization(n *node, x *ir.Value) *ir.Value {
 		axes = ir.Axes(x.Rank())
 	}
 	mean, variance := moments(x, axes)
-	return x.Sub(mean).Div(variance.Unary(abi.Sqrt).Plus(1e-9))
+	return x.Sub(mean).Div(variance.Unary(abi.Sqrt).Plus(n.Float("epsilon", 1e-9)))
 }
 
 func lpNormalization(n *node, x *ir.Value) *ir.Value {

@@ -12,7 +12,7 @@ func init() {
 	define("Tile", tile)
 	define("Trilu", trilu, "upper")
 	define("DepthToSpace", depthToSpace, "blocksize", "mode")
-	define("SpaceToDepth", spaceToDepth, "blocksize")
+	define("SpaceToDepth", spaceToDepth, "blocksize", "mode")
 	define("ReverseSequence", reverseSequence, "batch_axis", "time_axis")
 }
 
@@ -69,6 +69,9 @@ func spaceToDepth(n *node) *ir.Value {
 		ir.Fail("the height and width of %v do not make blocks of %v by %v", x, block, block)
 	}
 	x = x.Reshape(batch, channels, height, block, width, block).Transpose(0, 3, 5, 1, 2, 4)
+	if n.Choice("mode", "DCR", "CRD") == "CRD" {
+		x = x.MoveAxis(3, 1)
+	}
 	return x.Reshape(batch, channels.Mul(block).Mul(block), height, width)
 }
 

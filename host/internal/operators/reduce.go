@@ -21,6 +21,7 @@ func init() {
 	defineReduction("ReduceLogSumExp", logSumExp)
 	define("CumSum", cumulative(abi.Add, 0), "exclusive", "reverse")
 	define("CumProd", cumulative(abi.Mul, 1), "exclusive", "reverse")
+	define("LogCumSumExp", formula(logCumSumExp), "axis")
 }
 
 // defineReduction adds an operator whose function keeps the axes, with size 1, and
@@ -48,6 +49,14 @@ func summable(x *ir.Value) *ir.Value {
 	return x
 }
 
+// widened is summable that also gives integers 64 bits, for a sum that will be divided.
+func widened(x *ir.Value) *ir.Value {
+	if x.DType.IsInteger() && x.DType != abi.Uint64 {
+		return x.Cast(abi.Int64)
+	}
+	return summable(x)
+}
+
 func sumAlong(x *ir.Value, axes []int) *ir.Value { return summable(x).Reduce(abi.Add, axes...) }
 
 func meanAlong(x *ir.Value, axes []int) *ir.Value {
@@ -55,10 +64,7 @@ func meanAlong(x *ir.Value, axes []int) *ir.Value {
 		return working(x).Reduce(abi.Mean, axes...)
 	}
 	// A mean of means would round more than once.
-	if x.DType != abi.Uint64 {
-		x = x.Cast(abi.Int64)
-	}
-	sum := sumAlong(x, axes)
+	sum := sumAlong(widened(x), axes)
 	count := x.Len().Div(sum.Len().Max(dim.One)).Max(dim.One)
 	return sum.Div(sizeAsScalar(x.Graph, count).Cast(sum.DType))
 }
@@ -95,4 +101,16 @@ func cumulative(f abi.Func, identity float64) func(*node) *ir.Value {
 		}
 		return x
 	}
+}
+
+// logCumSumExp doubles the stretch that each element covers. One shift for a whole
+// axis, as in logSumExp, would lose the small elements before a large one.
+func logCumSumExp(n *node, x *ir.Value) *ir.Value {
+	axis := x.Axis(n.Int("axis", 0))
+	for reach := 1; dim.Const(reach).Less(x.Dim(axis)); reach *= 2 {
+		earlier := padAxis(x, axis, dim.Const(reach), dim.Const(-reach), x.Like(math.Inf(-1)))
+		gap := x.Equal(earlier).Select(x.Like(0), x.Sub(earlier).Unary(abi.Abs)) // ∞ − ∞ would be NaN
+		x = logOnePlus(gap.Unary(abi.Neg).Unary(abi.Exp)).Add(x.Max(earlier))
+	}
+	return x
 }

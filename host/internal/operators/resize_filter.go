@@ -113,8 +113,8 @@ func (f resizeFilter) nearest(places *ir.Value, s stretch) *ir.Value {
 // mix adds up the weighted elements around each place.
 func (f resizeFilter) mix(x, places *ir.Value, s stretch) *ir.Value {
 	reach, squeeze := dim.Const(f.radius), places.Like(1)
-	widened := f.antialias && s.up.Less(s.down) && !s.up.Is(dim.Zero)
-	if widened {
+	stretched := f.antialias && s.up.Less(s.down) && !s.up.Is(dim.Zero)
+	if stretched {
 		reach, squeeze = reach.Mul(s.down).CeilDiv(s.up), sizeAs(places, s.up).Div(sizeAs(places, s.down))
 	}
 	steps := x.Graph.Iota(reach.Times(2)).Cast(places.DType).Sub(sizeAs(places, reach.Plus(-1)))
@@ -123,11 +123,11 @@ func (f resizeFilter) mix(x, places *ir.Value, s stretch) *ir.Value {
 	if f.excludeOutside {
 		weights = liesBelow(taps, s.from).Select(weights, weights.Like(0))
 	}
-	if f.excludeOutside || widened {
+	if f.excludeOutside || stretched {
 		weights = weights.Div(weights.Reduce(abi.Add, 0).Max(weights.Like(0x1p-100)))
 	}
 	indices := clampedIndices(taps, s.from)
-	if widened {
+	if stretched {
 		return x.Gather(s.axis, indices).Mul(lyingAlong(weights, x, s.axis)).Reduce(abi.Add, s.axis).Squeeze(s.axis)
 	}
 	var sum *ir.Value

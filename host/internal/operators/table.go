@@ -18,8 +18,8 @@ var Builtin = Table{}
 // Table is a [lower.Table].
 type Table map[string]*lower.Operator
 
-// newestOpsets are those of ONNX 1.22.
-var newestOpsets = map[string]int{"": 27, "ai.onnx.ml": 5, "ai.onnx.preview.training": 1}
+// newestOpsets are those of ONNX 1.24.
+var newestOpsets = map[string]int{"": 29, "ai.onnx.ml": 5, "ai.onnx.preview.training": 1}
 
 // Lookup returns an operator, or nil.
 func (t Table) Lookup(name string) *lower.Operator { return t[name] }

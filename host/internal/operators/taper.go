@@ -12,9 +12,16 @@ import (
 
 func init() {
 	define("HannWindow", cosineWindow(0.5, -0.5), "output_datatype", "periodic")
-	define("HammingWindow", cosineWindow(25.0/46, -21.0/46), "output_datatype", "periodic")
+	define("HammingWindow", hammingWindow, "output_datatype", "periodic", "alpha", "beta")
 	define("BlackmanWindow", cosineWindow(0.42, -0.5, 0.08), "output_datatype", "periodic")
 	define("MelWeightMatrix", melWeightMatrix, "output_datatype")
+}
+
+func hammingWindow(n *node) *ir.Value {
+	if n.Opset < 29 {
+		return cosineWindow(25.0/46, -21.0/46)(n)
+	}
+	return cosineWindow(n.Float("alpha", 0.54), -n.Float("beta", 0.46))(n)
 }
 
 // cosineWindow is Σ weights[k]·cos(2πk·i/period).
