@@ -103,3 +103,16 @@ func TestMentions(t *testing.T) {
 		t.Errorf("⌊a/2⌋ + b − b mentions a: %t, b: %t", e.Mentions(a), e.Mentions(b))
 	}
 }
+
+// The padding of a stack of causal convolutions makes such sizes.
+func TestMentionsInDeeplySharedExpression(t *testing.T) {
+	table := dim.NewTable()
+	length, batch := table.Size(1000), table.Size(2)
+	size := length
+	for range 100 {
+		size = size.Div(dim.Const(2)).Add(size.CeilDiv(dim.Const(2)))
+	}
+	if !size.Mentions(length) || size.Mentions(batch) {
+		t.Error("the size is made with the length, and not with the batch")
+	}
+}

@@ -127,14 +127,23 @@ func (s *sum) evaluate(valueOf func(*atom) int) (total int, ok bool) {
 // Mentions reports whether e is made with the given symbol.
 func (e Expr) Mentions(symbol Expr) bool {
 	wanted := symbol.sum.terms[0].factors[0]
-	for _, x := range e.allTerms() {
-		for _, a := range x.factors {
-			if a == wanted || slices.ContainsFunc(a.args, func(arg Expr) bool { return arg.Mentions(symbol) }) {
-				return true
+	// Expressions share their parts, and the paths to one can be exponentially many.
+	seen := map[*atom]bool{}
+	var visit func(Expr)
+	visit = func(e Expr) {
+		for _, x := range e.allTerms() {
+			for _, a := range x.factors {
+				if !seen[a] {
+					seen[a] = true
+					for _, arg := range a.args {
+						visit(arg)
+					}
+				}
 			}
 		}
 	}
-	return false
+	visit(e)
+	return seen[wanted]
 }
 
 // Values gives every expression of a table its value for one run.
