@@ -1,0 +1,178 @@
+package kernels
+
+import (
+	"math/bits"
+
+	"github.com/tenon-runtime/tenon/devices/cuda/internal/driver"
+)
+
+// Each kernel takes one of the structs of this file, by value. The generator writes them
+// as C in src/arguments.cuh, and has the compiler check every offset. A tag gives the type
+// that an address points to. Sizes and strides count elements.
+
+const (
+	// maxRank bounds the axes of a walk, and maxSteps the length of an epilogue.
+	maxRank  = 8
+	maxSteps = 4
+	// blockThreads is the size of a block, for every kernel but attention.
+	blockThreads     = 256
+	attentionThreads = 128
+	// attentionQueries is how many queries one block attends to.
+	attentionQueries = 32
+	// tileDepth is how far along K a product moves at a time.
+	tileDepth = 16
+	// literalValues is how many elements one launch of literal stores.
+	literalValues = 32
+)
+
+// divisor divides numbers below 2³¹ with a multiplication: a GPU has no integer divider.
+type divisor struct {
+	value             int32
+	multiplier, shift uint32
+}
+
+func dividing(by int) divisor {
+	d := uint64(max(by, 1))
+	shift := bits.Len64(d - 1)
+	return divisor{int32(d), uint32((1<<shift-d)<<32/d + 1), uint32(shift)}
+}
+
+// walk gives each of count threads an index into some dimensions, the fastest first.
+type walk struct {
+	count, rank int32
+	dims        [maxRank]divisor
+}
+
+// strided is an operand of a walk.
+type strided struct {
+	data    driver.Address `c:"void"`
+	dtype   int32
+	strides [maxRank]int32
+}
+
+// fault is how a kernel says that its data is invalid: it stores code in word.
+type fault struct {
+	word driver.Address `c:"int"`
+	code int32
+}
+
+// mapStep is abi.Step. Its z has no data if the function takes one argument.
+type mapStep struct {
+	function, swap int32
+	z              strided
+}
+
+// mapArgs carries x through some steps. Its walk counts the fastest axis, which has width
+// elements, in fours.
+type mapArgs struct {
+	walk         walk
+	width, count int32
+	out, x       strided
+	steps        [maxSteps + 1]mapStep
+}
+
+// elementArgs serves the kernels that compute one element, of any dtype, in each thread.
+type elementArgs struct {
+	walk     walk
+	function int32
+	// The axis of a along which gather picks.
+	axisSize, axisStride int32
+	out, a, b, c         strided
+	fault                fault
+}
+
+type literalArgs struct {
+	out    driver.Address `c:"long long"`
+	count  int32
+	values [literalValues]int64
+}
+
+// step is a mapStep whose result is seen as a matrix.
+type step struct {
+	function, swap          int32
+	z                       driver.Address `c:"const float"`
+	rowStride, columnStride int32
+}
+
+type epilogue struct {
+	count int32
+	steps [maxSteps]step
+}
+
+// window is how a kernel slides over images [N, height, width, channels].
+type window struct {
+	height, width, kernelHeight                int32
+	channels, kernelWidth, outHeight, outWidth divisor
+	strideY, strideX, dilationY, dilationX     int32
+	padTop, padLeft, padBottom, padRight       int32
+}
+
+// productArgs multiplies batches of a [rows, depth] and b [depth, columns], whose rows are
+// dense. In a convolution, a is the images and each row is the patch under one window.
+//
+// A product with too few tiles to fill the GPU is split along its depth. out then gets a
+// matrix of partial sums, splitStride apart, for each split.
+type productArgs struct {
+	a, b                                               driver.Address `c:"const float"`
+	out                                                driver.Address `c:"float"`
+	rows, columns, depth                               int32
+	aRowStride, bRowStride, aBatchStride, bBatchStride int32
+	splitDepth, splitStride                            int32
+	rowTiles, columnTiles, splits                      divisor
+	window                                             window
+	epilogue                                           epilogue
+}
+
+// finishArgs adds up partial sums, which may be out itself, and applies an epilogue.
+type finishArgs struct {
+	sums                  driver.Address `c:"const float"`
+	out                   driver.Address `c:"float"`
+	rows, columns, splits int32
+	quads                 divisor // of a row
+	epilogue              epilogue
+}
+
+// slideArgs serves pools and grouped convolutions, whose threads each compute four channels
+// of one window.
+type slideArgs struct {
+	image, weights                      driver.Address `c:"const float"`
+	out                                 driver.Address `c:"float"`
+	function, countPadding              int32
+	windows, outChannels, groupChannels int32
+	quads, groupFilters                 divisor
+	window                              window
+	epilogue                            epilogue
+}
+
+// rowArgs serves softmax and normalize. A row has a warp to itself, or else a whole block.
+type rowArgs struct {
+	x                         driver.Address `c:"const float"`
+	out                       driver.Address `c:"float"`
+	rows, columns, lanes, rms int32
+	epsilon                   float32
+	epilogue                  epilogue
+}
+
+// reduceArgs folds the middle axis of x [outer, size, inner]. Each of the count results is
+// shared by ways threads of a block, which are apart threads apart.
+type reduceArgs struct {
+	x, out                             driver.Address `c:"void"`
+	function, count, size, ways, apart int32
+	inner                              divisor
+}
+
+// heads is an operand of attention. For the mask, a position is a query and a feature a key.
+type heads struct {
+	data                           driver.Address `c:"const float"`
+	batch, position, head, feature int32
+}
+
+// attentionArgs gives each block a tile of the queries of one head, and a slice of the
+// features of its values.
+type attentionArgs struct {
+	q, k, v, mask                              heads
+	out                                        driver.Address `c:"float"`
+	queries, keys, features, values, zeroNaN   int32
+	scale                                      float32
+	queryTiles, slices, heads, headsPerKeyHead divisor
+}

@@ -1,0 +1,384 @@
+// Code generated from arguments.go and functions.go by gen. DO NOT EDIT.
+#pragma once
+
+// NVRTC has no offsetof.
+#define OFFSET(type, member) ((unsigned long long)__INTADDR__(&((type*)0)->member))
+
+constexpr int maxRank = 8, blockThreads = 256, tileDepth = 16;
+constexpr int attentionThreads = 128, attentionQueries = 32;
+
+enum {
+  funcAbs = 0,
+  funcAdd = 1,
+  funcAnd = 2,
+  funcCeil = 3,
+  funcCos = 4,
+  funcDiv = 5,
+  funcEqual = 6,
+  funcErf = 7,
+  funcExp = 8,
+  funcFloor = 9,
+  funcGelu = 10,
+  funcGeluTanh = 11,
+  funcLess = 12,
+  funcLessEqual = 13,
+  funcLog = 14,
+  funcMax = 15,
+  funcMean = 16,
+  funcMin = 17,
+  funcMod = 18,
+  funcMul = 19,
+  funcNeg = 20,
+  funcNot = 21,
+  funcOr = 22,
+  funcPow = 23,
+  funcReciprocal = 24,
+  funcRelu = 25,
+  funcRem = 26,
+  funcRound = 27,
+  funcSigmoid = 28,
+  funcSign = 29,
+  funcSilu = 30,
+  funcSin = 31,
+  funcSqrt = 32,
+  funcSub = 33,
+  funcTanh = 34,
+  funcXor = 35,
+};
+
+enum {
+  dtypeFloat32 = 1,
+  dtypeFloat16 = 10,
+  dtypeBool = 9,
+  dtypeInt8 = 3,
+  dtypeUint8 = 2,
+  dtypeInt16 = 5,
+  dtypeUint16 = 4,
+  dtypeInt32 = 6,
+  dtypeUint32 = 12,
+  dtypeInt64 = 7,
+};
+
+struct Divisor {
+  int value;
+  unsigned multiplier;
+  unsigned shift;
+};
+static_assert(sizeof(Divisor) == 12);
+static_assert(OFFSET(Divisor, value) == 0);
+static_assert(OFFSET(Divisor, multiplier) == 4);
+static_assert(OFFSET(Divisor, shift) == 8);
+
+struct Walk {
+  int count;
+  int rank;
+  Divisor dims[8];
+};
+static_assert(sizeof(Walk) == 104);
+static_assert(OFFSET(Walk, count) == 0);
+static_assert(OFFSET(Walk, rank) == 4);
+static_assert(OFFSET(Walk, dims) == 8);
+
+struct Strided {
+  void* data;
+  int dtype;
+  int strides[8];
+};
+static_assert(sizeof(Strided) == 48);
+static_assert(OFFSET(Strided, data) == 0);
+static_assert(OFFSET(Strided, dtype) == 8);
+static_assert(OFFSET(Strided, strides) == 12);
+
+struct MapStep {
+  int function;
+  int swap;
+  Strided z;
+};
+static_assert(sizeof(MapStep) == 56);
+static_assert(OFFSET(MapStep, function) == 0);
+static_assert(OFFSET(MapStep, swap) == 4);
+static_assert(OFFSET(MapStep, z) == 8);
+
+struct MapArgs {
+  Walk walk;
+  int width;
+  int count;
+  Strided out;
+  Strided x;
+  MapStep steps[5];
+};
+static_assert(sizeof(MapArgs) == 488);
+static_assert(OFFSET(MapArgs, walk) == 0);
+static_assert(OFFSET(MapArgs, width) == 104);
+static_assert(OFFSET(MapArgs, count) == 108);
+static_assert(OFFSET(MapArgs, out) == 112);
+static_assert(OFFSET(MapArgs, x) == 160);
+static_assert(OFFSET(MapArgs, steps) == 208);
+
+struct Fault {
+  int* word;
+  int code;
+};
+static_assert(sizeof(Fault) == 16);
+static_assert(OFFSET(Fault, word) == 0);
+static_assert(OFFSET(Fault, code) == 8);
+
+struct ElementArgs {
+  Walk walk;
+  int function;
+  int axisSize;
+  int axisStride;
+  Strided out;
+  Strided a;
+  Strided b;
+  Strided c;
+  Fault fault;
+};
+static_assert(sizeof(ElementArgs) == 328);
+static_assert(OFFSET(ElementArgs, walk) == 0);
+static_assert(OFFSET(ElementArgs, function) == 104);
+static_assert(OFFSET(ElementArgs, axisSize) == 108);
+static_assert(OFFSET(ElementArgs, axisStride) == 112);
+static_assert(OFFSET(ElementArgs, out) == 120);
+static_assert(OFFSET(ElementArgs, a) == 168);
+static_assert(OFFSET(ElementArgs, b) == 216);
+static_assert(OFFSET(ElementArgs, c) == 264);
+static_assert(OFFSET(ElementArgs, fault) == 312);
+
+struct LiteralArgs {
+  long long* out;
+  int count;
+  long long values[32];
+};
+static_assert(sizeof(LiteralArgs) == 272);
+static_assert(OFFSET(LiteralArgs, out) == 0);
+static_assert(OFFSET(LiteralArgs, count) == 8);
+static_assert(OFFSET(LiteralArgs, values) == 16);
+
+struct Window {
+  int height;
+  int width;
+  int kernelHeight;
+  Divisor channels;
+  Divisor kernelWidth;
+  Divisor outHeight;
+  Divisor outWidth;
+  int strideY;
+  int strideX;
+  int dilationY;
+  int dilationX;
+  int padTop;
+  int padLeft;
+  int padBottom;
+  int padRight;
+};
+static_assert(sizeof(Window) == 92);
+static_assert(OFFSET(Window, height) == 0);
+static_assert(OFFSET(Window, width) == 4);
+static_assert(OFFSET(Window, kernelHeight) == 8);
+static_assert(OFFSET(Window, channels) == 12);
+static_assert(OFFSET(Window, kernelWidth) == 24);
+static_assert(OFFSET(Window, outHeight) == 36);
+static_assert(OFFSET(Window, outWidth) == 48);
+static_assert(OFFSET(Window, strideY) == 60);
+static_assert(OFFSET(Window, strideX) == 64);
+static_assert(OFFSET(Window, dilationY) == 68);
+static_assert(OFFSET(Window, dilationX) == 72);
+static_assert(OFFSET(Window, padTop) == 76);
+static_assert(OFFSET(Window, padLeft) == 80);
+static_assert(OFFSET(Window, padBottom) == 84);
+static_assert(OFFSET(Window, padRight) == 88);
+
+struct Step {
+  int function;
+  int swap;
+  const float* z;
+  int rowStride;
+  int columnStride;
+};
+static_assert(sizeof(Step) == 24);
+static_assert(OFFSET(Step, function) == 0);
+static_assert(OFFSET(Step, swap) == 4);
+static_assert(OFFSET(Step, z) == 8);
+static_assert(OFFSET(Step, rowStride) == 16);
+static_assert(OFFSET(Step, columnStride) == 20);
+
+struct Epilogue {
+  int count;
+  Step steps[4];
+};
+static_assert(sizeof(Epilogue) == 104);
+static_assert(OFFSET(Epilogue, count) == 0);
+static_assert(OFFSET(Epilogue, steps) == 8);
+
+struct ProductArgs {
+  const float* a;
+  const float* b;
+  float* out;
+  int rows;
+  int columns;
+  int depth;
+  int aRowStride;
+  int bRowStride;
+  int aBatchStride;
+  int bBatchStride;
+  int splitDepth;
+  int splitStride;
+  Divisor rowTiles;
+  Divisor columnTiles;
+  Divisor splits;
+  Window window;
+  Epilogue epilogue;
+};
+static_assert(sizeof(ProductArgs) == 296);
+static_assert(OFFSET(ProductArgs, a) == 0);
+static_assert(OFFSET(ProductArgs, b) == 8);
+static_assert(OFFSET(ProductArgs, out) == 16);
+static_assert(OFFSET(ProductArgs, rows) == 24);
+static_assert(OFFSET(ProductArgs, columns) == 28);
+static_assert(OFFSET(ProductArgs, depth) == 32);
+static_assert(OFFSET(ProductArgs, aRowStride) == 36);
+static_assert(OFFSET(ProductArgs, bRowStride) == 40);
+static_assert(OFFSET(ProductArgs, aBatchStride) == 44);
+static_assert(OFFSET(ProductArgs, bBatchStride) == 48);
+static_assert(OFFSET(ProductArgs, splitDepth) == 52);
+static_assert(OFFSET(ProductArgs, splitStride) == 56);
+static_assert(OFFSET(ProductArgs, rowTiles) == 60);
+static_assert(OFFSET(ProductArgs, columnTiles) == 72);
+static_assert(OFFSET(ProductArgs, splits) == 84);
+static_assert(OFFSET(ProductArgs, window) == 96);
+static_assert(OFFSET(ProductArgs, epilogue) == 192);
+
+struct FinishArgs {
+  const float* sums;
+  float* out;
+  int rows;
+  int columns;
+  int splits;
+  Divisor quads;
+  Epilogue epilogue;
+};
+static_assert(sizeof(FinishArgs) == 144);
+static_assert(OFFSET(FinishArgs, sums) == 0);
+static_assert(OFFSET(FinishArgs, out) == 8);
+static_assert(OFFSET(FinishArgs, rows) == 16);
+static_assert(OFFSET(FinishArgs, columns) == 20);
+static_assert(OFFSET(FinishArgs, splits) == 24);
+static_assert(OFFSET(FinishArgs, quads) == 28);
+static_assert(OFFSET(FinishArgs, epilogue) == 40);
+
+struct SlideArgs {
+  const float* image;
+  const float* weights;
+  float* out;
+  int function;
+  int countPadding;
+  int windows;
+  int outChannels;
+  int groupChannels;
+  Divisor quads;
+  Divisor groupFilters;
+  Window window;
+  Epilogue epilogue;
+};
+static_assert(sizeof(SlideArgs) == 264);
+static_assert(OFFSET(SlideArgs, image) == 0);
+static_assert(OFFSET(SlideArgs, weights) == 8);
+static_assert(OFFSET(SlideArgs, out) == 16);
+static_assert(OFFSET(SlideArgs, function) == 24);
+static_assert(OFFSET(SlideArgs, countPadding) == 28);
+static_assert(OFFSET(SlideArgs, windows) == 32);
+static_assert(OFFSET(SlideArgs, outChannels) == 36);
+static_assert(OFFSET(SlideArgs, groupChannels) == 40);
+static_assert(OFFSET(SlideArgs, quads) == 44);
+static_assert(OFFSET(SlideArgs, groupFilters) == 56);
+static_assert(OFFSET(SlideArgs, window) == 68);
+static_assert(OFFSET(SlideArgs, epilogue) == 160);
+
+struct RowArgs {
+  const float* x;
+  float* out;
+  int rows;
+  int columns;
+  int lanes;
+  int rms;
+  float epsilon;
+  Epilogue epilogue;
+};
+static_assert(sizeof(RowArgs) == 144);
+static_assert(OFFSET(RowArgs, x) == 0);
+static_assert(OFFSET(RowArgs, out) == 8);
+static_assert(OFFSET(RowArgs, rows) == 16);
+static_assert(OFFSET(RowArgs, columns) == 20);
+static_assert(OFFSET(RowArgs, lanes) == 24);
+static_assert(OFFSET(RowArgs, rms) == 28);
+static_assert(OFFSET(RowArgs, epsilon) == 32);
+static_assert(OFFSET(RowArgs, epilogue) == 40);
+
+struct ReduceArgs {
+  void* x;
+  void* out;
+  int function;
+  int count;
+  int size;
+  int ways;
+  int apart;
+  Divisor inner;
+};
+static_assert(sizeof(ReduceArgs) == 48);
+static_assert(OFFSET(ReduceArgs, x) == 0);
+static_assert(OFFSET(ReduceArgs, out) == 8);
+static_assert(OFFSET(ReduceArgs, function) == 16);
+static_assert(OFFSET(ReduceArgs, count) == 20);
+static_assert(OFFSET(ReduceArgs, size) == 24);
+static_assert(OFFSET(ReduceArgs, ways) == 28);
+static_assert(OFFSET(ReduceArgs, apart) == 32);
+static_assert(OFFSET(ReduceArgs, inner) == 36);
+
+struct Heads {
+  const float* data;
+  int batch;
+  int position;
+  int head;
+  int feature;
+};
+static_assert(sizeof(Heads) == 24);
+static_assert(OFFSET(Heads, data) == 0);
+static_assert(OFFSET(Heads, batch) == 8);
+static_assert(OFFSET(Heads, position) == 12);
+static_assert(OFFSET(Heads, head) == 16);
+static_assert(OFFSET(Heads, feature) == 20);
+
+struct AttentionArgs {
+  Heads q;
+  Heads k;
+  Heads v;
+  Heads mask;
+  float* out;
+  int queries;
+  int keys;
+  int features;
+  int values;
+  int zeroNaN;
+  float scale;
+  Divisor queryTiles;
+  Divisor slices;
+  Divisor heads;
+  Divisor headsPerKeyHead;
+};
+static_assert(sizeof(AttentionArgs) == 176);
+static_assert(OFFSET(AttentionArgs, q) == 0);
+static_assert(OFFSET(AttentionArgs, k) == 24);
+static_assert(OFFSET(AttentionArgs, v) == 48);
+static_assert(OFFSET(AttentionArgs, mask) == 72);
+static_assert(OFFSET(AttentionArgs, out) == 96);
+static_assert(OFFSET(AttentionArgs, queries) == 104);
+static_assert(OFFSET(AttentionArgs, keys) == 108);
+static_assert(OFFSET(AttentionArgs, features) == 112);
+static_assert(OFFSET(AttentionArgs, values) == 116);
+static_assert(OFFSET(AttentionArgs, zeroNaN) == 120);
+static_assert(OFFSET(AttentionArgs, scale) == 124);
+static_assert(OFFSET(AttentionArgs, queryTiles) == 128);
+static_assert(OFFSET(AttentionArgs, slices) == 140);
+static_assert(OFFSET(AttentionArgs, heads) == 152);
+static_assert(OFFSET(AttentionArgs, headsPerKeyHead) == 164);

@@ -1,0 +1,7 @@
+// The kernels that every GPU runs.
+
+#include "attention.cuh"
+#include "elementwise.cuh"
+#include "product_float32.cuh"
+#include "reduction.cuh"
+#include "slide.cuh"
