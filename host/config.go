@@ -15,6 +15,7 @@ type Config struct {
 	Ops     map[string]OpConfig     `toml:"ops"`
 	Models  map[string]ModelConfig  `toml:"models"`
 	Plans   map[string]PlanConfig   `toml:"plans"`
+	Serve   ServeConfig             `toml:"serve"`
 	Debug   Debug                   `toml:"debug"`
 
 	// Logger receives what devices and ops print, and news of their deaths. If it is nil,
@@ -46,6 +47,8 @@ type ModelConfig struct {
 	Device string `toml:"device"`
 	// Priority is that of runs which ask for none.
 	Priority Priority `toml:"priority"`
+	// Batch has the server run several requests as one.
+	Batch BatchConfig `toml:"batch"`
 	// Sample is the inputs that the commands use when they are given none.
 	Sample map[string]any `toml:"sample"`
 }
@@ -63,6 +66,8 @@ type PlanConfig struct {
 	Unbatched []string `toml:"unbatched"`
 	// Priority is that of runs which ask for none.
 	Priority Priority `toml:"priority"`
+	// Batch has the server run several requests as one.
+	Batch BatchConfig `toml:"batch"`
 	// Sample is the inputs that the commands use when they are given none.
 	Sample map[string]any `toml:"sample"`
 }

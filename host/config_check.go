@@ -23,6 +23,7 @@ func (c Config) check() error {
 		return fmt.Errorf(`limits.memory: expected 0 for no limit, or from 1 KiB to 1 PiB as in "4GiB", got %d bytes`, memory)
 	}
 	return cmp.Or(
+		c.Serve.check(),
 		checkEach("device", c.Devices, func(_ string, d DeviceConfig) error { return d.check() }),
 		checkEach("op", c.Ops, func(name string, o OpConfig) error { return o.check(name, c) }),
 		checkEach("model", c.Models, func(_ string, m ModelConfig) error { return m.check(c) }),
@@ -49,7 +50,7 @@ func (m ModelConfig) check(c Config) error {
 	case !declared && m.Device != "" && m.Device != "cpu":
 		return fmt.Errorf("its device %q is not among the config's devices", m.Device)
 	}
-	return m.Priority.check()
+	return cmp.Or(m.Priority.check(), m.Batch.check())
 }
 
 func (p PlanConfig) check() error {
@@ -66,7 +67,7 @@ func (p PlanConfig) check() error {
 			return fmt.Errorf("job %d has attrs, which only an op takes", i+1)
 		}
 	}
-	return cmp.Or(checkRange("micro_batch", p.MicroBatch, maxMicroBatch), p.Priority.check())
+	return cmp.Or(checkRange("micro_batch", p.MicroBatch, maxMicroBatch), p.Priority.check(), p.Batch.check())
 }
 
 func checkEach[T any](kind string, entries map[string]T, check func(string, T) error) error {

@@ -26,6 +26,12 @@ func TestConfigCheck(t *testing.T) {
 		`plan "m": expected the priority`:        plan(PlanConfig{Jobs: jobs, Priority: Low - 1}),
 		`device "d": expected threads from 0 to`: device(DeviceConfig{Threads: 1e6}),
 		`device "d": expected streams from 0 to`: device(DeviceConfig{Streams: -1}),
+		`model "m": its batch has no max_size`:   model(ModelConfig{Path: "a", Batch: BatchConfig{Mask: "m"}}),
+		`plan "m": expected a batch.max_delay`:   plan(PlanConfig{Jobs: jobs, Batch: BatchConfig{MaxSize: 2, MaxDelay: -1}}),
+		`serve: expected both tls_cert`:          {Serve: ServeConfig{TLSCert: "c"}},
+		`serve: expected a max_request`:          {Serve: ServeConfig{MaxRequest: 64}},
+		`serve: expected a request_memory`:       {Serve: ServeConfig{MaxRequest: 1 << 20, RequestMemory: 1 << 19}},
+		`serve: expected queue from 0`:           {Serve: ServeConfig{Queue: -1}},
 		`limits.memory: `:                        {Limits: Limits{Memory: -1}},
 	} {
 		if err := c.check(); err == nil || !strings.HasPrefix(err.Error(), want) {

@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/tenon-runtime/tenon/host/internal/display"
 )
 
 // console is stdout or stderr. It is safe for concurrent use, and remembers its
@@ -44,20 +43,7 @@ func (c *console) isTerminal() bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// printable escapes whatever a terminal would obey rather than show.
-func printable(text string) string {
-	var escaped strings.Builder
-	for text != "" {
-		char, size := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(char) && char != utf8.RuneError {
-			escaped.WriteRune(char)
-		} else {
-			escaped.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return escaped.String()
-}
+func printable(text string) string { return display.Printable(text) }
 
 // oneLine is like printable, but joins lines.
 func oneLine(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/display"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
@@ -27,7 +28,7 @@ func (a *app) planCommand() *cobra.Command {
 			return err
 		}
 		if svg != "" {
-			if err := writeFile(command.Context(), svg, func(w io.Writer) error { return drawPlan(w, t.name, plan) }); err != nil {
+			if err := writeFile(command.Context(), svg, func(w io.Writer) error { return display.DrawPlan(w, t.name, plan) }); err != nil {
 				return err
 			}
 		}

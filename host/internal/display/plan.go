@@ -1,4 +1,4 @@
-package cli
+package display
 
 import (
 	"bytes"
@@ -31,7 +31,8 @@ type chart struct {
 	base map[string]int
 }
 
-func drawPlan(w io.Writer, title string, plan *host.Plan) error {
+// DrawPlan writes an SVG picture of a plan's buffers over time.
+func DrawPlan(w io.Writer, title string, plan *host.Plan) error {
 	c := newChart(plan)
 	fmt.Fprintf(c, `<svg xmlns="http://www.w3.org/2000/svg" width="%g" height="%g" viewBox="0 0 %[1]g %[2]g" font-family="monospace" font-size="12">`+"\n",
 		chartRight+chartLeft, chartBottom+3*lineHeight)
@@ -98,7 +99,7 @@ func (c *chart) drawBuffers() {
 		width, height := c.x(b.LastStep+1)-x, c.y(start)-y
 		tip := fmt.Sprintf("%s: %s at %d in %s, steps %d to %d", b.Name, storage.FormatSize(b.Bytes), b.Offset, b.Arena, b.FirstStep, b.LastStep)
 		fmt.Fprintf(c, `<rect x="%.2f" y="%.2f" width="%.2f" height="%.2f" fill="%s" stroke="#555" stroke-width="0.5"><title>%s</title></rect>`+"\n",
-			x, y, width, height, bufferColours[i%len(bufferColours)], html.EscapeString(printable(tip)))
+			x, y, width, height, bufferColours[i%len(bufferColours)], html.EscapeString(Printable(tip)))
 		if height >= lineHeight && width >= 8*letterWidth {
 			c.label(x+width/2, y+height/2+4, width-letterWidth, "middle", b.Name)
 		}
@@ -119,7 +120,7 @@ func (c *chart) line(x1, y1, x2, y2 float64, style string) {
 
 // label writes as much of a text as fits in a width.
 func (c *chart) label(x, y, width float64, anchor, text string) {
-	letters := []rune(printable(text))
+	letters := []rune(Printable(text))
 	if room := int(width / letterWidth); room < 2 {
 		return
 	} else if len(letters) > room {

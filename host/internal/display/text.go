@@ -1,0 +1,24 @@
+// Package display prepares text and pictures for people, on a terminal or in a browser.
+package display
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Printable escapes whatever a terminal would obey rather than show.
+func Printable(text string) string {
+	var escaped strings.Builder
+	for text != "" {
+		char, size := utf8.DecodeRuneInString(text)
+		if unicode.IsGraphic(char) && char != utf8.RuneError {
+			escaped.WriteRune(char)
+		} else {
+			escaped.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return escaped.String()
+}

@@ -1,0 +1,142 @@
+package inference
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenon-runtime/tenon/host"
+	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
+	"github.com/tenon-runtime/tenon/host/tensor"
+)
+
+// Request is an inference whose inputs have yet to be read.
+type Request struct {
+	*pb.InferRequest
+	Data  Data
+	Claim *Claim
+}
+
+// Data has the elements of a request's inputs, in one of the protocol's forms.
+type Data interface {
+	// Read is called in order for each input that is not in shared memory.
+	Read(index int, dtype tensor.DType, shape []int) (*tensor.Tensor, error)
+	// End fails if anything is left over.
+	End() error
+}
+
+// Reply is the answer to a request.
+type Reply struct {
+	*pb.InferResponse
+	// Tensors has each output, or nil for one that went to shared memory.
+	Tensors []*tensor.Tensor
+}
+
+// Release lets go of the outputs.
+func (r *Reply) Release() {
+	for _, t := range r.Tensors {
+		t.Release()
+	}
+}
+
+// Infer checks a request, and runs it in its turn.
+func (s *Service) Infer(ctx context.Context, r Request) (reply *Reply, err error) {
+	err = s.withModel(ctx, r.GetModelName(), r.GetModelVersion(), func(ctx context.Context, m *repository.Model) (err error) {
+		reply, err = s.infer(ctx, m, r)
+		return err
+	})
+	return reply, err
+}
+
+func (s *Service) infer(ctx context.Context, m *repository.Model, r Request) (*Reply, error) {
+	priority, timeout, err := scheduleOf(r.GetParameters(), m.Priority)
+	if err != nil {
+		return nil, err
+	}
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	wanted, err := s.wantedOutputs(m, r.GetOutputs())
+	defer wanted.release()
+	if err != nil {
+		return nil, err
+	}
+	inputs := tensor.Map{}
+	if err := s.readInputs(inputs, m, r); err != nil {
+		inputs.Release()
+		return nil, err
+	}
+	outputs, err := m.Queue.Submit(ctx, inputs, priority)
+	if err != nil {
+		return nil, err
+	}
+	defer outputs.Release()
+	reply := &Reply{InferResponse: &pb.InferResponse{ModelName: m.Name, ModelVersion: m.Version, Id: r.GetId()}}
+	if err := wanted.fill(reply, outputs); err != nil {
+		reply.Release()
+		return nil, err
+	}
+	return reply, nil
+}
+
+// scheduleOf reads Triton's parameters, in which the priority 1 is the highest.
+func scheduleOf(p Parameters, priority host.Priority) (host.Priority, time.Duration, error) {
+	const longest = 24 * time.Hour // well short of overflow
+	level, levelErr := p.Count("priority")
+	micros, timeoutErr := p.Count("timeout")
+	priority = [...]host.Priority{priority, host.High, host.Normal, host.Low}[min(level, 3)]
+	return priority, min(time.Duration(micros), longest/time.Microsecond) * time.Microsecond, cmp.Or(levelErr, timeoutErr)
+}
+
+// Run is Infer for tensors that are at hand, which stay the caller's.
+func (s *Service) Run(ctx context.Context, name string, inputs tensor.Map) (outputs tensor.Map, err error) {
+	claim, err := s.Claim()
+	if err != nil {
+		return nil, err
+	}
+	defer claim.Release()
+	err = s.withModel(ctx, name, "", func(ctx context.Context, m *repository.Model) (err error) {
+		held, size := tensor.Map{}, 0
+		for name := range inputs {
+			t := inputs.Tensor(name)
+			held[name], size = t.Clone(), size+t.DType().Size(t.Len())
+		}
+		if err := claim.Grow(size); err != nil {
+			held.Release()
+			return err
+		}
+		outputs, err = m.Queue.Submit(ctx, held, m.Priority)
+		return err
+	})
+	return outputs, err
+}
+
+// withModel holds a model through one inference, which it times and counts.
+func (s *Service) withModel(ctx context.Context, name, version string, infer func(context.Context, *repository.Model) error) error {
+	m, err := s.Models.Acquire(name, version)
+	if err != nil {
+		return err
+	}
+	defer m.Release()
+	if timeout := time.Duration(s.Settings().Timeout); timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	start := time.Now()
+	err = statusOf(infer(ctx, m))
+	took, code := time.Since(start), status.Code(err)
+	m.Queue.Tally.Answered(took, err)
+	s.Observe(name, code, took)
+	if code == codes.Internal {
+		s.Models.Config.Logger.Error("an inference failed", "model", name, "error", fmt.Sprintf("%.1000s", status.Convert(err).Message()))
+	}
+	return err
+}

@@ -1,0 +1,43 @@
+package inference
+
+import (
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// overhead stands for a request's goroutines and buffers, so that small ones are bounded too.
+const overhead = 16 << 10
+
+var errBusy = status.Error(codes.Unavailable, "the server has too many requests under way")
+
+// Claim is one request's share of request_memory.
+type Claim struct {
+	service *Service
+	bytes   int64
+}
+
+// Claim admits a request, unless those under way take all the memory that is allowed.
+func (s *Service) Claim() (*Claim, error) {
+	c := &Claim{service: s}
+	return c, c.Grow(overhead)
+}
+
+// Grow adds to the claim. A lone request always has room, since max_request bounds it.
+func (c *Claim) Grow(bytes int) error {
+	held := c.service.held.Add(int64(bytes))
+	if held > int64(c.service.Settings().RequestMemory) && held > c.bytes+int64(bytes) {
+		c.service.held.Add(-int64(bytes))
+		return errBusy
+	}
+	c.bytes += int64(bytes)
+	return nil
+}
+
+// Release gives the memory back.
+func (c *Claim) Release() {
+	c.service.held.Add(-c.bytes)
+	c.bytes = 0
+}
+
+// Held is how much of request_memory is claimed.
+func (s *Service) Held() int { return int(s.held.Load()) }

@@ -1,0 +1,92 @@
+package inference
+
+import (
+	"context"
+	"runtime/debug"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/host"
+	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+)
+
+const (
+	product  = "tenon"
+	platform = "onnx_onnxv1" // the protocol's name for ONNX models
+)
+
+// ServerMetadata names the server and its extensions.
+func (s *Service) ServerMetadata(context.Context, *pb.Empty) (*pb.Server, error) {
+	extensions := []string{
+		"binary_tensor_data", "classification", "model_configuration", "model_repository", "schedule_policy", "statistics",
+	}
+	if s.Settings().SharedMemory {
+		extensions = append(extensions, "system_shared_memory")
+	}
+	return &pb.Server{Name: product, Version: version(), Extensions: extensions}, nil
+}
+
+// version is that of Tenon's module, be it the program or one of its dependencies.
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(build.Deps, &build.Main) {
+			if module.Path == "github.com/tenon-runtime/tenon" && module.Version != "" {
+				return module.Version
+			}
+		}
+	}
+	return "(devel)"
+}
+
+// ModelMetadata describes a model's inputs and outputs.
+func (s *Service) ModelMetadata(_ context.Context, r *pb.ModelName) (*pb.Metadata, error) {
+	m, err := s.Models.Acquire(r.GetName(), r.GetVersion())
+	if err != nil {
+		return nil, err
+	}
+	defer m.Release()
+	return &pb.Metadata{
+		Name: m.Name, Versions: []string{m.Version}, Platform: platform, Inputs: describe(m.Inputs), Outputs: describe(m.Outputs),
+	}, nil
+}
+
+func describe(ports []host.Port) (described []*pb.Metadata_Port) {
+	for _, port := range ports {
+		if port.Shape == nil { // the protocol cannot say that a rank is unknown
+			port.Shape = []int{-1}
+		}
+		if datatype := datatypes[port.DType]; datatype != "" {
+			described = append(described, &pb.Metadata_Port{Name: port.Name, Datatype: datatype, Shape: convert[int64](port.Shape)})
+		}
+	}
+	return described
+}
+
+// ModelConfig describes a model in Triton's terms.
+func (s *Service) ModelConfig(_ context.Context, r *pb.ModelName) (*pb.ConfigResponse, error) {
+	m, err := s.Models.Acquire(r.GetName(), r.GetVersion())
+	if err != nil {
+		return nil, err
+	}
+	defer m.Release()
+	config, skip := &pb.Config{Name: m.Name, Platform: platform, Backend: product}, 0
+	if q := m.Queue; q.Layout != nil {
+		config.DynamicBatching = &pb.Config_Batching{MaxQueueDelayMicroseconds: uint64(q.MaxDelay.Microseconds())}
+		// A size says that the first axis of every tensor is the batch, and is left out.
+		if len(q.Layout.Joined) == len(m.Inputs) {
+			config.MaxBatchSize, skip = int32(q.MaxRows), 1
+		}
+	}
+	dims := func(p *pb.Metadata_Port) []int64 { return p.Shape[min(skip, len(p.Shape)):] }
+	for _, p := range describe(m.Inputs) {
+		port, _ := find("input", m.Inputs, p.Name)
+		config.Input = append(config.Input, &pb.Config_Input{Name: p.Name, DataType: configType(p), Dims: dims(p), Optional: port.Optional})
+	}
+	for _, p := range describe(m.Outputs) {
+		config.Output = append(config.Output, &pb.Config_Output{Name: p.Name, DataType: configType(p), Dims: dims(p)})
+	}
+	return &pb.ConfigResponse{Config: config}, nil
+}
+
+func configType(p *pb.Metadata_Port) pb.Config_Type {
+	return pb.Config_Type(pb.Config_Type_value["TYPE_"+strings.Replace(p.Datatype, "BYTES", "STRING", 1)])
+}

@@ -1,0 +1,44 @@
+package inference
+
+import (
+	"math"
+
+	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+)
+
+// Parameters are the settings of a request or of a tensor. Unknown ones are ignored.
+type Parameters map[string]*pb.Parameter
+
+// Count returns a parameter that must be a whole number, or 0 if it is absent. Clients
+// differ on whether they send one as signed.
+func (p Parameters) Count(key string) (int, error) {
+	parameter, given := p[key]
+	switch choice := parameter.GetChoice().(type) {
+	case *pb.Parameter_Int64Param:
+		if choice.Int64Param >= 0 {
+			return int(choice.Int64Param), nil
+		}
+	case *pb.Parameter_Uint64Param:
+		return int(min(choice.Uint64Param, math.MaxInt)), nil
+	}
+	if given {
+		return 0, invalid("expected the parameter %s to be an integer of 0 or more", key)
+	}
+	return 0, nil
+}
+
+// Flag returns a parameter that is true or false, or otherwise if it is absent.
+func (p Parameters) Flag(key string, otherwise bool) (bool, error) {
+	parameter, given := p[key]
+	if choice, ok := parameter.GetChoice().(*pb.Parameter_BoolParam); ok {
+		return choice.BoolParam, nil
+	} else if given {
+		return false, invalid("expected the parameter %s to be true or false", key)
+	}
+	return otherwise, nil
+}
+
+// Integer makes a parameter.
+func Integer(n int) *pb.Parameter {
+	return &pb.Parameter{Choice: &pb.Parameter_Int64Param{Int64Param: int64(n)}}
+}

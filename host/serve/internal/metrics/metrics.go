@@ -1,0 +1,48 @@
+// Package metrics describes a server to Prometheus.
+package metrics
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"google.golang.org/grpc/codes"
+
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
+)
+
+// Metrics serves the page that Prometheus scrapes.
+type Metrics struct {
+	http.Handler
+	requests *prometheus.CounterVec
+	seconds  *prometheus.HistogramVec
+}
+
+// New has a registry of its own, so a program can have several servers.
+func New(service *inference.Service) *Metrics {
+	registry := prometheus.NewRegistry()
+	m := &Metrics{
+		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tenon_requests_total", Help: "Inferences of a loaded model, by their gRPC status.",
+		}, []string{"model", "code"}),
+		seconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "tenon_request_seconds", Help: "The time that successful inferences took, with their wait.",
+			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 18),
+		}, []string{"model"}),
+	}
+	registry.MustRegister(
+		m.requests, m.seconds, prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { snapshot(out).collect(service) }),
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
+	return m
+}
+
+// Observe counts an inference.
+func (m *Metrics) Observe(model string, code codes.Code, took time.Duration) {
+	if m.requests.WithLabelValues(model, code.String()).Inc(); code == codes.OK {
+		m.seconds.WithLabelValues(model).Observe(took.Seconds())
+	}
+}

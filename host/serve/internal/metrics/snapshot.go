@@ -1,0 +1,60 @@
+package metrics
+
+import (
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
+)
+
+// snapshot takes the figures that the host and the queues keep anyway.
+type snapshot chan<- prometheus.Metric
+
+func (s snapshot) collect(service *inference.Service) {
+	stats, server := service.Models.Host.Stats(), s.of(nil)
+	server("ready", "Whether the server is ready.", truth(service.Obstacle() == ""))
+	server("request_bytes", "How much of request_memory is taken.", float64(service.Held()))
+	server("weight_bytes", "The size of the loaded models' weights.", float64(stats.WeightBytes))
+	server("limited_bytes", "How much of limits.memory is taken.", float64(stats.LimitedBytes))
+	for _, e := range service.Models.Entries() {
+		model, waiting := s.of(prometheus.Labels{"model": e.Name}), 0
+		if e.Model != nil {
+			waiting = e.Model.Queue.Waiting()
+		}
+		model("model_loaded", "Whether the model is loaded.", truth(e.Model != nil))
+		model("queued_requests", "Requests that wait to start.", float64(waiting))
+		model("queued_seconds_total", "The time that requests have waited to start.", e.Counts.Queued.Total.Seconds())
+		model("runs_total", "Runs, each of one request or one batch.", float64(e.Counts.Runs))
+		model("rows_total", "Rows in those runs.", float64(e.Counts.Rows))
+		model("failed_batches_total", "Batches whose requests had to run alone.", float64(e.Counts.FailedBatches))
+	}
+	for name, d := range stats.Devices {
+		device := s.of(prometheus.Labels{"device": strings.ToValidUTF8(name, "?")})
+		device("device_healthy", "Whether the device is out of any crash loop.", truth(!d.Unhealthy))
+		device("device_restarts_total", "Processes that replaced one that died.", float64(d.Restarts))
+		device("device_busy_streams", "Streams that have a run.", float64(d.Streams.Lent))
+	}
+	for name, o := range stats.Ops {
+		op := s.of(prometheus.Labels{"op": strings.ToValidUTF8(name, "?")})
+		op("op_restarts_total", "Sandboxes that replaced one that died.", float64(o.Restarts))
+	}
+}
+
+// of returns a function that reports a figure with the given labels.
+func (s snapshot) of(labels prometheus.Labels) func(name, help string, value float64) {
+	return func(name, help string, value float64) {
+		kind := prometheus.GaugeValue
+		if strings.HasSuffix(name, "_total") {
+			kind = prometheus.CounterValue
+		}
+		s <- prometheus.MustNewConstMetric(prometheus.NewDesc("tenon_"+name, help, nil, labels), kind, value)
+	}
+}
+
+func truth(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,99 @@
+// Package rpc is the gRPC form of the Open Inference Protocol.
+package rpc
+
+import (
+	"context"
+	"crypto/tls"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	_ "google.golang.org/grpc/encoding/gzip" // clients may compress
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/payload"
+	"github.com/tenon-runtime/tenon/host/internal/service"
+	"github.com/tenon-runtime/tenon/host/serve/internal/access"
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
+	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+)
+
+const serviceName = "inference.GRPCInferenceService"
+
+type server struct {
+	*inference.Service
+	token *access.Token
+}
+
+// New returns a server of the protocol and of Tenon's own service. security may be nil.
+func New(models *inference.Service, token *access.Token, security *tls.Config) *grpc.Server {
+	s, settings := server{models, token}, models.Settings()
+	options := []grpc.ServerOption{
+		grpc.ForceServerCodecV2(payload.Codec{}),
+		grpc.MaxRecvMsgSize(int(settings.MaxRequest)),
+		grpc.InTapHandle(s.admit),
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (_ any, err error) {
+			defer s.contain(&err)
+			return handle(ctx, request)
+		}),
+		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
+			defer s.contain(&err)
+			return handle(service, stream)
+		}),
+		grpc.ConnectionTimeout(10 * time.Second),
+		// Pings find a client that has vanished, and one that pings is not cut off.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+	}
+	if security != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(security)))
+	}
+	rpcs := grpc.NewServer(options...)
+	rpcs.RegisterService(s.description(), models)
+	service.Register(rpcs, service.Options{
+		Acquire: s.acquire, Run: models.Run, Writable: settings.AllowChanges, MaxRequestBytes: int(settings.MaxRequest),
+	})
+	return rpcs
+}
+
+// description is the generated one under the protocol's name, with handlers for
+// inference that keep tensors out of the generated messages.
+func (s server) description() *grpc.ServiceDesc {
+	methods := slices.Clone(pb.Inference_ServiceDesc.Methods)
+	methods[slices.IndexFunc(methods, func(m grpc.MethodDesc) bool { return m.MethodName == "ModelInfer" })].Handler = s.infer
+	return &grpc.ServiceDesc{
+		ServiceName: serviceName, HandlerType: pb.Inference_ServiceDesc.HandlerType, Methods: methods,
+		Streams: []grpc.StreamDesc{{StreamName: "ModelStreamInfer", Handler: s.stream, ServerStreams: true, ClientStreams: true}},
+	}
+}
+
+// admit checks the token before any of a call's body is read.
+func (s server) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
+	isProbe := call.FullMethodName == "/"+serviceName+"/ServerLive" || call.FullMethodName == "/"+serviceName+"/ServerReady"
+	if isProbe || s.token == nil || slices.ContainsFunc(call.Header.Get("authorization"), s.token.Admits) {
+		return ctx, nil
+	}
+	return nil, access.ErrDenied
+}
+
+func (s server) acquire(_ context.Context, name string) (*host.Model, func(), error) {
+	m, err := s.Models.Acquire(name, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	return m.Loaded, m.Release, nil
+}
+
+// contain has a bug fail one call, as in net/http, and not the process.
+func (s server) contain(err *error) {
+	if cause := recover(); cause != nil {
+		s.Models.Config.Logger.Error("a call panicked", "cause", cause, "stack", string(debug.Stack()))
+		*err = status.Error(codes.Internal, "the server has a bug, which its log describes")
+	}
+}

@@ -1,0 +1,101 @@
+// Package serve puts models behind the Open Inference Protocol, over HTTP and gRPC, so
+// that the clients of Triton and KServe work with them unchanged.
+//
+//	s, err := serve.New(h, config)
+//	defer s.Close()
+//	err = s.Load(ctx)
+//	err = s.Serve(ctx, httpListener, grpcListener)
+//
+// docs/serving.md describes the routes, the batching and the limits.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/serve/internal/access"
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
+	"github.com/tenon-runtime/tenon/host/serve/internal/metrics"
+	"github.com/tenon-runtime/tenon/host/serve/internal/page"
+	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
+	"github.com/tenon-runtime/tenon/host/serve/internal/rest"
+)
+
+// Server serves models of one host. It is safe for concurrent use.
+type Server struct {
+	service  *inference.Service
+	routes   http.Handler
+	token    *access.Token
+	security *tls.Config // nil without TLS
+	logger   *slog.Logger
+	served   atomic.Bool
+}
+
+// New returns a server with no models. config is the one that h was opened with, and
+// the options apply to every load.
+func New(h *host.Host, config host.Config, options ...host.LoadOption) (s *Server, err error) {
+	if h == nil {
+		return nil, errors.New("the host is nil")
+	}
+	fillDefaults(&config)
+	s = &Server{logger: config.Logger}
+	if s.token, err = access.ReadToken(config.Serve.TokenFile); err != nil {
+		return nil, fmt.Errorf("serve.token_file: %w", err)
+	}
+	if s.security, err = access.TLS(config.Serve.TLSCert, config.Serve.TLSKey, s.logger); err != nil {
+		return nil, fmt.Errorf("serve.tls_cert and tls_key: %w", err)
+	}
+	s.service = &inference.Service{
+		Models:   &repository.Repository{Host: h, Config: config, Options: options},
+		Draining: make(chan struct{}),
+	}
+	figures, status := metrics.New(s.service), page.New(s.service)
+	s.service.Observe = figures.Observe
+	s.routes = rest.New(s.service, s.token, map[string]http.Handler{
+		"GET /{$}":        http.HandlerFunc(status.Overview),
+		"GET /memory.svg": http.HandlerFunc(status.Picture),
+		"GET /metrics":    figures,
+	})
+	return s, nil
+}
+
+func fillDefaults(config *host.Config) {
+	s := &config.Serve
+	s.MaxRequest = cmp.Or(s.MaxRequest, 64<<20)
+	s.RequestMemory = cmp.Or(s.RequestMemory, max(16*s.MaxRequest, 1<<30))
+	s.Queue = cmp.Or(s.Queue, 256)
+	s.Drain = cmp.Or(s.Drain, host.Duration(25*time.Second)) // Kubernetes kills after 30
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+}
+
+// Load starts serving targets, or with none every model and plan of the config. The
+// server is ready once a Load has succeeded.
+//
+// A target is what [host.Host.Load] takes, or a folder of models, flat or laid out as
+// NAME/VERSION/model.onnx. A file is served under its base name, and NAME=TARGET gives a
+// lone model another. A model that is already served is replaced, and drops no request.
+func (s *Server) Load(ctx context.Context, targets ...string) error {
+	err := s.service.Models.Add(ctx, targets)
+	if err == nil {
+		s.service.Open.Store(true)
+	}
+	return err
+}
+
+// ServeHTTP answers the HTTP routes, for a program that has an HTTP server of its own.
+// It checks the token, and leaves TLS and draining to that server.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
+
+// Close unloads the models, once their requests have finished. It leaves the host open.
+func (s *Server) Close() error {
+	s.service.Close()
+	return nil
+}
