@@ -1,0 +1,86 @@
+package kernels
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/abi/reference"
+)
+
+// Supports returns nil if there are kernels for a node, and otherwise the reason.
+func Supports(node *abi.Node) error {
+	if err := reference.Supports(node); err != nil {
+		return err
+	}
+	for _, operand := range slices.Concat(node.Inputs, node.Outputs) {
+		if operand.Rank > maxRank {
+			return fmt.Errorf("it takes at most %d axes", maxRank)
+		}
+	}
+	if err := supportsEpilogue(node); err != nil {
+		return err
+	}
+	out := node.Outputs[0].DType
+	switch p := node.Primitive.(type) {
+	case abi.Unary:
+		return supportsFunction(p.Func, out)
+	case abi.Binary:
+		return supportsFunction(p.Func, out)
+	case abi.Compare:
+		return among(node.Inputs[0].DType, numbers...)
+	case abi.Cast:
+		return cmp.Or(among(node.Inputs[0].DType, numbers...), among(out, numbers...))
+	case abi.Copy, abi.Bitcast, abi.Select, abi.Gather, abi.GatherElements:
+		if out.Bits() < 8 {
+			return fmt.Errorf("it has no kernel for %s", out)
+		}
+		return nil
+	case abi.Literal, abi.Iota:
+		return nil
+	case abi.Reduce:
+		if p.Func == abi.Mean {
+			return among(out, abi.Float32)
+		}
+		return among(out, abi.Float32, abi.Int64)
+	case abi.Softmax, abi.Normalize, abi.MatMul, abi.Attention:
+		return among(out, abi.Float32)
+	case abi.Conv, abi.Pool:
+		if axes := node.Outputs[0].Rank - 2; axes < 1 || axes > 2 {
+			return errors.New("its windows have one or two axes")
+		}
+		return among(out, abi.Float32)
+	}
+	return errors.New("it has no kernel for this primitive")
+}
+
+func supportsEpilogue(node *abi.Node) error {
+	if len(node.Epilogue) > maxSteps {
+		return fmt.Errorf("its epilogues have at most %d steps", maxSteps)
+	}
+	for _, step := range node.Epilogue {
+		if node.Outputs[0].DType != abi.Float32 {
+			return errors.New("its epilogues are of float32")
+		}
+		if err := supportsFunction(step.Func, abi.Float32); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func supportsFunction(f abi.Func, dtype abi.DType) error {
+	if dtype == abi.Float32 && slices.Contains(floatFunctions, f) || slices.Contains(integers, dtype) && slices.Contains(integerFunctions, f) {
+		return nil
+	}
+	return fmt.Errorf("it has no %s of %s", f, dtype)
+}
+
+func among(dtype abi.DType, supported ...abi.DType) error {
+	if !slices.Contains(supported, dtype) {
+		return fmt.Errorf("it has no kernel for %s", dtype)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package cuda
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cuda/internal/driver"
+)
+
+// pinSize is how much of a segment is registered at a time. Registering makes every page real,
+// and a segment may be a gigabyte that is mostly untouched.
+const pinSize = 2 << 20
+
+// pins registers the parts of shared segments that jobs use, so that the GPU copies to and from
+// them directly.
+//
+// A registration holds on to the pages that were there when it was made. When the host gives free
+// pages back to the OS, it gets new ones in their place, which the GPU would not see. So a pin
+// serves only jobs whose count of discards is no later than its own.
+type pins struct {
+	api *driver.API
+
+	mu       sync.Mutex
+	segments map[abi.SegmentID]*segment
+	discards uint64 // the latest count seen
+}
+
+type segment struct {
+	memory  []byte
+	pins    map[int]*pin // by offset / pinSize
+	refused bool
+}
+
+type pin struct {
+	discards uint64
+	users    int
+}
+
+func (p *pins) attach(id abi.SegmentID, memory []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.segments == nil {
+		p.segments = map[abi.SegmentID]*segment{}
+	}
+	p.segments[id] = &segment{memory: memory, pins: map[int]*pin{}}
+}
+
+func (p *pins) detach(id abi.SegmentID) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.segments[id]
+	delete(p.segments, id)
+	return p.dropIdleOf(s)
+}
+
+// acquire returns the pin around an offset, or nil if the bytes there must be staged.
+func (p *pins) acquire(id abi.SegmentID, offset int, discards uint64) *pin {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if discards > p.discards { // let the OS have the pages that the host gave back
+		p.discards = discards
+		warn(p.dropAllIdle())
+	}
+	s, index := p.segments[id], offset/pinSize
+	if s == nil || s.refused {
+		return nil
+	}
+	if held := s.pins[index]; held != nil && held.discards < discards {
+		if held.users > 0 || p.drop(s, index) != nil {
+			return nil
+		}
+	}
+	if s.pins[index] == nil {
+		memory := s.around(index)
+		if err := p.api.HostRegister(pointerTo(memory), len(memory), 0); err != nil {
+			slog.Debug("a segment cannot be registered, so its transfers are staged", "error", err)
+			s.refused = true
+			return nil
+		}
+		s.pins[index] = &pin{discards: p.discards}
+	}
+	s.pins[index].users++
+	return s.pins[index]
+}
+
+func (s *segment) around(index int) []byte {
+	return s.memory[index*pinSize : min((index+1)*pinSize, len(s.memory))]
+}
+
+// release is for pins whose transfers have ended.
+func (p *pins) release(held []*pin) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, one := range held {
+		one.users--
+	}
+}
+
+// dropIdle unregisters all that no job is using.
+func (p *pins) dropIdle() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.dropAllIdle()
+}
+
+func (p *pins) dropAllIdle() (err error) {
+	for _, s := range p.segments {
+		err = errors.Join(err, p.dropIdleOf(s))
+	}
+	return err
+}
+
+func (p *pins) dropIdleOf(s *segment) (err error) {
+	for index, held := range s.pins {
+		if held.users == 0 {
+			err = errors.Join(err, p.drop(s, index))
+		}
+	}
+	return err
+}
+
+func (p *pins) drop(s *segment, index int) error {
+	delete(s.pins, index)
+	return p.api.HostUnregister(pointerTo(s.around(index)))
+}
