@@ -15,7 +15,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// Two bytes on the wire can make a tensor or a level of recursion, so both are bounded.
+// Two bytes on the wire can make a tensor, a message or a level of recursion, so those are bounded.
 const (
 	maxParts = 1 << 14
 	maxDepth = 32
@@ -36,7 +36,7 @@ func (m *Message) Decode(data mem.BufferSlice) error {
 	return nil
 }
 
-// decoder walks only as far into a message as payloads can lie. It gathers the other
+// decoder walks the nested messages to find their payloads. It gathers the other
 // fields, and leaves them to the stock decoder.
 type decoder struct {
 	*Message
@@ -58,13 +58,16 @@ func (d *decoder) message(into protoreflect.Message, size, depth int) error {
 		}
 		field := descriptor.Fields().ByNumber(number)
 		isPayload := field == d.schema.payloads[descriptor]
-		if field == nil || !delimited || !isPayload && !d.schema.leadsToPayload(field) {
-			d.plain = slices.Grow(d.plain, length)[:len(d.plain)+length]
-			_, _ = io.ReadFull(d.in, d.plain[len(d.plain)-length:]) // prefix checked the length
+		if field == nil || !delimited || !isPayload && field.Kind() != protoreflect.MessageKind {
+			d.gather(length)
 			continue
 		}
 		if d.parts++; d.parts > maxParts {
 			return fmt.Errorf("it has more than %d parts", maxParts)
+		}
+		if field.IsMap() {
+			d.gather(length)
+			continue
 		}
 		if d.plain = d.plain[:start]; isPayload {
 			err = d.payload(into.Interface(), field, length)
@@ -103,6 +106,11 @@ func (d *decoder) prefix(end int) (number protowire.Number, length int, delimite
 		err = errCutShort
 	}
 	return number, int(size), kind == protowire.BytesType, err
+}
+
+func (d *decoder) gather(length int) {
+	d.plain = slices.Grow(d.plain, length)[:len(d.plain)+length]
+	_, _ = io.ReadFull(d.in, d.plain[len(d.plain)-length:]) // prefix checked the length
 }
 
 func (d *decoder) varint() (uint64, error) {
