@@ -29,7 +29,7 @@ type operand struct {
 // define for the dtype are left out later.
 type family func(dtype abi.DType, n int) []example
 
-var families = []family{unaries, binaries, conversions, movements, reductions, products, windows, regions, quantized}
+var families = []family{unaries, binaries, conversions, movements, reductions, products, windows, regions, quantized, manyTiles}
 
 // recipe makes one example at any size.
 type recipe func(n int) example

@@ -44,6 +44,20 @@ func windows(dtype abi.DType, n int) []example {
 	}
 }
 
+// manyTiles has products too large for one tile of a tuned kernel, and no multiple of one.
+func manyTiles(dtype abi.DType, n int) []example {
+	if dtype != abi.Float32 {
+		return nil // the reference is slow, and the other dtypes are seldom tiled apart
+	}
+	of := func(dims ...int) operand { return some(dtype, dims...) }
+	ones, heads := []int{1, 1}, of(n, 67, 2, 32)
+	return []example{
+		use(abi.MatMul{}, of(n, 23, 131), of(n, 23, 133), weights(dtype, 133, 133, 131)),
+		use(abi.Conv{Strides: ones, Dilations: ones, Groups: 1}, of(n, 9, 10, 35), of(n, 9, 10, 32), weights(dtype, 288, 35, 32, 3, 3)).with(1, 1, 1, 1),
+		use(abi.Attention{Scale: 0.18}, heads, heads, heads, heads),
+	}
+}
+
 func regions(dtype abi.DType, n int) (list []example) {
 	if dtype.Bits() < 16 {
 		return nil // it cannot hold a box

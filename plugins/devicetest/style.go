@@ -29,6 +29,7 @@ var styles = []style{
 	{name: "in place", needs: abi.InPlace},
 	{name: "bias", needs: abi.HasEpilogue, epilogue: []abi.Step{{Func: abi.Add, Input: 1}}},
 	{name: "constant, bias and relu", needs: abi.HasEpilogue, constant: true, epilogue: []abi.Step{{Func: abi.Add, Input: 1}, {Func: abi.Relu}}},
+	{name: "bias and gelu", needs: abi.HasEpilogue, epilogue: []abi.Step{{Func: abi.Add, Input: 1}, {Func: abi.Gelu}}},
 	{name: "long epilogue", needs: abi.HasEpilogue, epilogue: []abi.Step{
 		{Func: abi.Mul, Input: 1}, {Func: abi.Sub, Input: 2, Swap: true}, {Func: abi.Relu},
 	}},
