@@ -37,6 +37,9 @@ func (g *guest) compile(module []byte, files []opcall.Tensor, cacheDir string, m
 	if !bytes.HasPrefix(module, []byte("\x00asm")) {
 		return fmt.Errorf("it is not a WebAssembly module: its %d bytes start with %q", len(module), module[:min(len(module), 16)])
 	}
+	if module, err = boundTables(module); err != nil {
+		return err
+	}
 	if err := g.compileCached(module, cacheDir); err != nil {
 		return fmt.Errorf("it is not a valid WebAssembly module: %w", err)
 	}

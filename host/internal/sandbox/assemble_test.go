@@ -17,7 +17,8 @@ type module struct {
 	run, start []byte
 	// foreign is the module and the name of one more import.
 	foreign []string
-	pages   int
+	// pages is the size of its memory, and entries that of its table.
+	pages, entries int
 }
 
 // Instructions.
@@ -88,7 +89,7 @@ func (m module) file(t testing.TB) string {
 		section(1, functionType(0, 0), functionType(1, 1), functionType(2, 0), functionType(2, 1), functionType(6, 1)),
 		section(2, imports...),
 		section(3, []byte{0}, []byte{0}, []byte{1}, []byte{0}),
-		section(4, []byte{0x70, 0, 0}),
+		section(4, binary.AppendUvarint([]byte{0x70, 0}, uint64(m.entries))),
 		section(5, binary.AppendUvarint([]byte{0}, uint64(max(m.pages, 1)))),
 		section(7, exported("tenon_abi_"+cmp.Or(m.version, "1"), 0), exported("tenon_describe", 1), exported("tenon_reserve", 2),
 			exported("tenon_run", 3), join(text("memory"), []byte{2, 0})),

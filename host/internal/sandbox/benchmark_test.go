@@ -72,13 +72,13 @@ func BenchmarkWarmCall(b *testing.B) {
 }
 
 // BenchmarkLargeTensors aims at a passed/own of at most 1.25, on Linux. The loop over the
-// op's own memory is timed without the cost of calling it.
+// op's own memory is timed without the cost of calling it. One sandbox runs both, since
+// two might sit on cores that are not equally busy.
 func BenchmarkLargeTensors(b *testing.B) {
 	const count = 1 << 20
-	config := built(b, "testdata/loop")
-	passing, owning := open(b, config), open(b, config)
-	times := inTurns(b, 10, calling(b, load(b, passing), x(repeated(1, count)...)),
-		calling(b, load(b, owning, "own", count), x()), calling(b, load(b, owning), x()))
+	h := open(b, built(b, "testdata/loop"))
+	times := inTurns(b, 20, calling(b, load(b, h), x(repeated(1, count)...)),
+		calling(b, load(b, h, "own", count), x()), calling(b, load(b, h), x()))
 	b.ReportMetric(times[0], "passed-µs")
 	b.ReportMetric(times[1]-times[2], "own-µs")
 	b.ReportMetric(times[0]/(times[1]-times[2]), "passed/own")

@@ -28,6 +28,7 @@ func TestBadModulesAreRefused(t *testing.T) {
 		"start traps":    {host.OpConfig{Wasm: module{start: []byte{unreachable}}.file(t)}, "trap: unreachable"},
 		"start peeks":    {host.OpConfig{Wasm: module{start: getX}.file(t)}, "outside tenon_run"},
 		"starts large":   {host.OpConfig{Wasm: module{pages: 64}.file(t), Memory: 1 << 20}, "4 MiB of memory, past its limit of 1 MiB"},
+		"large table":    {host.OpConfig{Wasm: module{entries: 1<<20 + 1}.file(t)}, "1048577 entries, past the limit of 1048576"},
 		"signature":      {host.OpConfig{Wasm: module{signature: "output y float33"}.file(t)}, `"float33"`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -104,6 +105,17 @@ func TestAFaultFailsOnlyItsOwnRun(t *testing.T) {
 				t.Errorf("%d sandboxes were replaced", restarts)
 			}
 		})
+	}
+}
+
+func TestTablesAreBounded(t *testing.T) {
+	const refNull, funcRef, tablePrefix, tableGrow = 0xD0, 0x70, 0xFC, 15
+	for entries, fits := range map[int]bool{1 << 10: true, 1<<20 + 1: false} {
+		growOrTrap := join([]byte{refNull, funcRef}, i32(entries), []byte{tablePrefix, tableGrow, 0, ifTrue, noResult, unreachable, end})
+		h := open(t, host.OpConfig{Wasm: module{start: growOrTrap}.file(t)})
+		if _, err := h.Load(t.Context(), "subject"); (err == nil) != fits {
+			t.Errorf("growing to %d entries gives the error %v", entries, err)
+		}
 	}
 }
 
