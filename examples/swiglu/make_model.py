@@ -16,5 +16,7 @@ model = onnx.parser.parse_model("""
 """)
 chance = np.random.default_rng(0)
 for name, shape in {"to_gate": (3, 7), "to_value": (3, 7), "to_output": (7, 3)}.items():
-    model.graph.initializer.append(onnx.numpy_helper.from_array(chance.standard_normal(shape, np.float32), name))
+    model.graph.initializer.append(
+        onnx.numpy_helper.from_array(chance.standard_normal(shape, np.float32), name)
+    )
 onnx.save(model, Path(__file__).with_name("model.onnx"))
