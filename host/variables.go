@@ -26,7 +26,7 @@ func (m *Model) Variables() []Port {
 
 // SetVariable replaces a variable with a [wire.Dense] of its dtype and shape, or with
 // a [wire.Ragged], which is padded to that shape. [wire.SparseRows] replace only those
-// rows. It copies the value, and changes nothing if it fails.
+// rows. The caller may change or release the value afterwards. An error changes nothing.
 //
 // Runs that start after it returns see the new value. Those that are under way keep
 // the old one to their end.

@@ -71,6 +71,9 @@ func TestAVariableIsSetAndReadInEveryKind(t *testing.T) {
 		}
 	}
 	wantFloats(t, first, 1, 2, 3, 4, 5, 6)
+	output := runModel(t, m, rowIDs(0, 1, 2)).Tensor("y")
+	must(output.Export()).Revoke() // now it is sealed, so the variable must copy it
+	must(0, m.SetVariable(ctx, "table", wire.Dense{Values: output}))
 	must(0, tensor.Update(must(m.Variable(ctx, "table")), func(own []float32) { clear(own) }))
 	wantFloats(t, runModel(t, m, rowIDs(1))["y"], 2, 2)
 }
@@ -288,6 +291,12 @@ func TestTheMemoryLimitCoversVariables(t *testing.T) {
 	wantCopies(2)
 	runModel(t, m, rowIDs(make([]int64, height/2)...)).Release() // it needs the spare's room
 	wantCopies(1)
+
+	given := filledWith(5, height, width)
+	must(0, m.SetVariable(ctx, "table", wire.Dense{Values: given}))
+	wantCopies(1)
+	must(0, tensor.Update(given, func(own []float32) { clear(own) }))
+	wantFloats(t, runModel(t, m, rowIDs(1))["y"], slices.Repeat([]float32{5}, width)...)
 	m.Close()
 	wantCopies(0)
 }

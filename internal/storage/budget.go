@@ -163,6 +163,21 @@ func (b *Budget) Alloc(size int) (*Block, error) {
 	return block, nil
 }
 
+// adopting keeps two budgets from taking one block.
+var adopting sync.Mutex
+
+// Adopt is Alloc with a block that exists. It reports false, and refunds nothing, unless
+// the block is from the pool, has the given size, and counts in no budget yet.
+func (b *Budget) Adopt(block *Block, size int) bool {
+	adopting.Lock()
+	defer adopting.Unlock()
+	free := block.slab != nil && block.size == size && block.budget == nil
+	if free {
+		block.budget = b
+	}
+	return free
+}
+
 // Fix takes bytes for something that outlasts runs, waiting for room like Begin.
 func (b *Budget) Fix(ctx context.Context, size int) error {
 	if err := b.Begin(ctx, size); err != nil {

@@ -60,19 +60,25 @@ func (s *Store) Load(ctx context.Context, model string, file *onnx.File, initial
 		return v, nil
 	}
 	v := &Variable{DType: initial.DType, Dims: initial.Dims, budget: s.budget, updating: make(lock, 1), pinning: make(lock, 1)}
-	err := v.withNewCopy(ctx, func(first *value.Tensor) error {
-		v.current = first
-		s.budget.Dwell(storage.Footprint(v.size()))
-		err := read(file, initial, func(r io.Reader) (int, error) { return io.ReadFull(r, first.Bytes()) })
-		if err != nil {
-			v.free()
-		}
-		return err
-	})
-	if err != nil {
+	if err := v.fill(ctx, file, initial); err != nil {
 		return nil, err
 	}
 	return s.hold(k, v), nil
+}
+
+func (v *Variable) fill(ctx context.Context, file *onnx.File, initial *onnx.Tensor) (err error) {
+	if err := v.reserve(ctx); err != nil {
+		return err
+	}
+	defer v.budget.End()
+	if v.current, err = v.allocate(); err != nil {
+		return err
+	}
+	v.budget.Dwell(storage.Footprint(v.size()))
+	if err = read(file, initial, func(r io.Reader) (int, error) { return io.ReadFull(r, v.current.Bytes()) }); err != nil {
+		v.free()
+	}
+	return err
 }
 
 func read[N int | int64](file *onnx.File, t *onnx.Tensor, consume func(io.Reader) (N, error)) (err error) {

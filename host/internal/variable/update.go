@@ -37,7 +37,9 @@ func (v *Variable) Set(ctx context.Context, given kind.Value) error {
 		return err
 	}
 	defer v.updating.release()
-	if !c.whole && v.setInPlace(ctx, c, 0) || v.setInSpare(ctx, c) {
+	if c.whole {
+		v.dropSpare()
+	} else if v.setInPlace(ctx, c, 0) || v.setInSpare(ctx, c) {
 		return nil
 	}
 	err = v.setInNewCopy(ctx, c)
@@ -84,40 +86,50 @@ func (v *Variable) setInSpare(ctx context.Context, c change) bool {
 	for _, id := range s.stale {
 		copy(to[int(id)*size:][:size], from[int(id)*size:])
 	}
+	v.apply(c, s.Tensor)
 	v.succeed(s.Tensor, c)
 	return true
 }
 
+// setInNewCopy keeps a whole value's own block if it can. The caller's tensor is
+// copy-on-write, so neither can then change the other.
 func (v *Variable) setInNewCopy(ctx context.Context, c change) error {
-	return v.withNewCopy(ctx, func(next *value.Tensor) error {
-		if !c.whole {
-			copy(next.Bytes(), v.current.Bytes())
-		}
-		v.succeed(next, c)
-		return nil
-	})
-}
-
-// withNewCopy gives use a tensor to take over. Until it returns, the budget counts a
-// run under way, so runs that need the room wait for it and do not fail.
-func (v *Variable) withNewCopy(ctx context.Context, use func(*value.Tensor) error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if err := v.budget.Begin(ctx, storage.Footprint(v.size())); err != nil {
+	if err := v.reserve(ctx); err != nil {
 		return err
 	}
 	defer v.budget.End()
-	block, err := v.budget.Alloc(v.size())
+	if c.whole && v.budget.Adopt(c.values.Block, v.size()) {
+		v.succeed(c.values.Clone(), c)
+		return nil
+	}
+	next, err := v.allocate()
 	if err != nil {
 		return err
 	}
-	return use(&value.Tensor{DType: v.DType, Dims: v.Dims, Block: block})
+	if !c.whole {
+		copy(next.Bytes(), v.current.Bytes())
+	}
+	v.apply(c, next)
+	v.succeed(next, c)
+	return nil
 }
 
-// succeed applies a change to next, and makes that the current copy.
+// reserve waits for room for a copy. Until its End, the budget counts a run under way,
+// so runs that need the room wait for it and do not fail.
+func (v *Variable) reserve(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return v.budget.Begin(ctx, storage.Footprint(v.size()))
+}
+
+func (v *Variable) allocate() (*value.Tensor, error) {
+	block, err := v.budget.Alloc(v.size())
+	return &value.Tensor{DType: v.DType, Dims: v.Dims, Block: block}, err
+}
+
+// succeed makes next, which has had the change, the current copy.
 func (v *Variable) succeed(next *value.Tensor, c change) {
-	v.apply(c, next)
 	v.pinning <- struct{}{}
 	previous := v.current
 	v.current, v.offsets = next, c.offsets
