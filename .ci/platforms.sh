@@ -14,7 +14,7 @@ readonly lean=-gcflags=all=-dwarf=false
 compile() { GOGC=400 go "$1" "$lean" "${@:2}"; }
 
 # The packages that have a file for each OS, and the library, less its slow tests of arithmetic.
-readonly per_os=(./internal/shm ./internal/client ./host/tensor ./host -run '^Test' -skip 'Random|ConformanceKit')
+readonly per_os=(./internal/shm ./internal/client ./host/tensor ./host -run '^Test' -skip Random)
 
 # tests ARG... is go test, but fails if a pattern has come to match nothing.
 tests() {
@@ -70,10 +70,12 @@ macos() {
 (($#)) || set -- windows arm64 macos
 declare -A checks
 for platform; do
-  [[ $platform =~ ^(windows|arm64|macos)$ ]] || { echo "expected windows, arm64 or macos, got $platform" >&2 && exit 2; }
-done
-for platform; do
-  "$platform" > "$scratch/$platform.log" 2>&1 &
+  case $platform in
+    windows) windows ;;
+    arm64) arm64 ;;
+    macos) macos ;;
+    *) echo "expected windows, arm64 or macos" && exit 2 ;;
+  esac > "$scratch/$platform.log" 2>&1 &
   checks[$platform]=$!
 done
 status=0

@@ -36,10 +36,7 @@ type arenaTrip struct {
 }
 
 func (s *session) newArenaTrip(e example, arenaSize int) (*arenaTrip, error) {
-	c, err := s.present(e, plain)
-	if err != nil {
-		return nil, err
-	}
+	c := s.present(e, plain)
 	// The device's own answer, by way of shared memory, is what the arena must give too.
 	direct := s.chain(c, 3)
 	program, err := s.prepare(direct)

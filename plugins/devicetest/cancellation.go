@@ -34,10 +34,7 @@ func (s *session) checkCancellation() (string, error) {
 }
 
 func (s *session) cancelMidway(e example, nodes int) (stopped bool, err error) {
-	first, err := s.present(e, plain)
-	if err != nil {
-		return false, err
-	}
+	first := s.present(e, plain)
 	last := first.between(first.inputs[0], s.blank(first.output))
 	j := append(slices.Repeat(job{first}, nodes-1), last)
 	program, err := s.prepare(j)

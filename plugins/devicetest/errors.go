@@ -46,10 +46,7 @@ func (s *session) checkErrors() (string, error) {
 	}
 	failures := 1
 	for _, e := range invalid() {
-		c, err := s.present(e, plain)
-		if err != nil {
-			return "", err
-		}
+		c := s.present(e, plain)
 		if claimed, _ := s.claims(c); !claimed { // a death shows in the last run
 			continue
 		}

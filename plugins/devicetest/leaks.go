@@ -53,15 +53,9 @@ func (s *session) checkLeaks() (string, error) {
 }
 
 func (s *session) leakCycle(e example) error {
-	c, err := s.present(e, plain)
-	if err != nil {
-		return err
-	}
+	c := s.present(e, plain)
 	weights := *c.inputs[len(c.inputs)-1]
 	weights.Data, weights.fixed = append(make([]byte, 0, cycleBytes), weights.Data...)[:cycleBytes], true
-	if err := s.seal(&weights); err != nil {
-		return err
-	}
 	c.inputs[len(c.inputs)-1] = &weights
 	program, err := s.prepare(job{c})
 	if err != nil {

@@ -52,8 +52,8 @@ func (s *session) checkCase(r recipe, st style) (claimed bool, err error) {
 	var program *client.Program
 	for _, n := range []int{usualSize, 0, 1} {
 		e := r(n)
-		c, err := s.present(e, st)
-		if err == nil && program == nil {
+		c := s.present(e, st)
+		if program == nil {
 			if reference.Supports(&job{c}.program().Nodes[0]) != nil {
 				return false, errUndefined
 			}
@@ -109,10 +109,7 @@ func (s *session) subject(chained bool) (recipe, error) {
 
 // ready presents an example in the plain style, and prepares it.
 func (s *session) ready(e example) (*call, *client.Program, error) {
-	c, err := s.present(e, plain)
-	if err != nil {
-		return nil, nil, err
-	}
+	c := s.present(e, plain)
 	program, err := s.prepare(job{c})
 	return c, program, err
 }

@@ -121,6 +121,13 @@ func (s *session) claims(c *call) (bool, error) {
 
 // prepare prepares a job's program, which lasts until tidy.
 func (s *session) prepare(j job) (*client.Program, error) {
+	for _, t := range j.buffers() {
+		if t.fixed && t.space != abi.Constant {
+			if err := s.seal(t); err != nil {
+				return nil, err
+			}
+		}
+	}
 	program, err := s.device.Prepare(j.program())
 	if err == nil {
 		s.cleanups = append(s.cleanups, program.Release)

@@ -71,10 +71,7 @@ func (s *session) checkConcurrency() (string, error) {
 		streams = append(streams, stream)
 	}
 	for i := range len(streams) * shm.RingSlots {
-		c, err := s.present(r(20+i), plain)
-		if err != nil {
-			return "", err
-		}
+		c := s.present(r(20+i), plain)
 		verify, err := c.expect()
 		if err != nil {
 			return "", err

@@ -97,8 +97,8 @@ func (st style) suits(e example) bool {
 	return st.needs != abi.InPlace || e.keepsShape()
 }
 
-// present makes the tensors of an example.
-func (s *session) present(e example, st style) (*call, error) {
+// present makes the tensors of an example. Its constants are sealed when it is prepared.
+func (s *session) present(e example, st style) *call {
 	c := &call{primitive: e.primitive, params: e.params}
 	inputLayout, outputLayout := dense, dense
 	if st.layout != nil {
@@ -126,11 +126,8 @@ func (s *session) present(e example, st style) (*call, error) {
 	if st.constant {
 		// These are the weights, which follow the first input if there is another.
 		for _, t := range c.inputs[min(1, len(c.inputs)-1):] {
-			if err := s.seal(t); err != nil {
-				return nil, err
-			}
 			t.fixed = true
 		}
 	}
-	return c, nil
+	return c
 }
