@@ -7,20 +7,27 @@ import (
 )
 
 func init() {
-	define("com.microsoft::Attention", projectedAttention,
-		"num_heads", "scale", "unidirectional", "mask_filter_value", "qkv_hidden_sizes", "do_rotary", "past_present_share_buffer")
+	projected := []string{"num_heads", "scale", "unidirectional", "mask_filter_value", "qkv_hidden_sizes", "do_rotary", "past_present_share_buffer"}
+	define("com.microsoft::Attention", func(n *node) []*ir.Value {
+		return projectedAttention(n, n.In(0).MatMul(n.In(1)), n.Optional(3), n.Optional(4), n.Optional(5))
+	}, projected...)
+	define("com.microsoft::QAttention", func(n *node) []*ir.Value {
+		x := scaledMatMul(quantizedInput(n, 0, 3, 6), quantizedInput(n, 1, 4, 7)).Cast(n.In(2).DType)
+		return projectedAttention(n, x, n.Optional(5), n.Optional(8), nil)
+	}, projected...)
 	define("com.microsoft::MultiHeadAttention", multiHeadAttention, "num_heads", "scale", "unidirectional", "mask_filter_value")
 	define("com.microsoft::GroupQueryAttention", groupQueryAttention, "num_heads", "kv_num_heads", "scale", "softcap",
 		"causal", "local_window_size", "do_rotary", "rotary_interleaved", "smooth_softmax", "qk_output")
 }
 
-func projectedAttention(n *node) []*ir.Value {
+// projectedAttention takes queries, keys and values side by side in x, before their bias.
+func projectedAttention(n *node, x, padding, cache, bias *ir.Value) []*ir.Value {
 	for _, flag := range []string{"do_rotary", "past_present_share_buffer"} {
 		if n.Flag(flag, false) {
 			ir.Unsupported("%s is set", flag)
 		}
 	}
-	x := plusOptional(n.In(0).MatMul(n.In(1)), n.Optional(2))
+	x = plusOptional(x, n.Optional(2))
 	third := x.Dim(-1).Static() / 3
 	widths := dim.Consts(n.IntList("qkv_hidden_sizes", third, third, third)...)
 	if len(widths) != 3 {
@@ -29,10 +36,10 @@ func projectedAttention(n *node) []*ir.Value {
 	parts, heads := splitInto(x, -1, widths), n.Int("num_heads", 0)
 	a := attending{q: splitHeads(parts[0], heads), k: splitHeads(parts[1], heads), v: splitHeads(parts[2], heads)}
 	var past [2]*ir.Value
-	if n.Given(4) {
-		past = [2]*ir.Value{itemOf(n.In(4), 0, 0), itemOf(n.In(4), 0, 1)}
+	if cache != nil {
+		past = [2]*ir.Value{itemOf(cache, 0, 0), itemOf(cache, 0, 1)}
 	}
-	y := a.microsoftResult(n, a.remember(past[0], past[1]), n.Optional(3), n.Optional(5))
+	y := a.microsoftResult(n, a.remember(past[0], past[1]), padding, bias)
 	if !n.Wants(1) {
 		return []*ir.Value{y}
 	}

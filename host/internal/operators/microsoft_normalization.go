@@ -15,7 +15,16 @@ func init() {
 	define("com.microsoft::SkipSimplifiedLayerNormalization", func(n *node) []*ir.Value {
 		return skipLayerNormalization(n, true, nil, n.Optional(3))
 	}, "epsilon")
-	define("com.microsoft::EmbedLayerNormalization", embedLayerNormalization, "epsilon", "mask_index_type")
+	define("com.microsoft::EmbedLayerNormalization", func(n *node) []*ir.Value {
+		return embedLayerNormalization(n, n.Optional(8), func(i int, rows rowChoice) *ir.Value { return rows(n.In(i)) })
+	}, "epsilon", "mask_index_type")
+	define("com.microsoft::QEmbedLayerNormalization", func(n *node) []*ir.Value {
+		return embedLayerNormalization(n, nil, func(i int, rows rowChoice) *ir.Value {
+			table := quantizedInput(n, i, i+6, i+11)
+			table.Codes = rows(table.Codes)
+			return table.Dequantize()
+		})
+	}, "epsilon")
 }
 
 func simplifiedLayerNormalization(n *node) []*ir.Value {
@@ -40,22 +49,28 @@ func rowStatistics(x *ir.Value, from int, p abi.Normalize) (mean, inverse *ir.Va
 	return mean, variance.Plus(p.Epsilon).Unary(abi.Sqrt).Unary(abi.Reciprocal)
 }
 
-func embedLayerNormalization(n *node) []*ir.Value {
-	words := n.In(0)
-	x := n.In(2).Gather(0, words)
-	if n.Given(8) {
-		x = x.Add(n.In(3).Gather(0, n.In(8)))
-	} else {
-		x = x.Add(n.In(3).Range(0, dim.Zero, words.Dim(1)))
+// rowChoice takes the wanted rows of a table.
+type rowChoice func(table *ir.Value) *ir.Value
+
+// embedLayerNormalization has read give the floats in some rows of an input.
+func embedLayerNormalization(n *node, positions *ir.Value, read func(input int, rows rowChoice) *ir.Value) []*ir.Value {
+	at := func(indices *ir.Value) rowChoice {
+		return func(table *ir.Value) *ir.Value { return table.Gather(0, indices) }
 	}
+	words, whole := n.In(0), func(table *ir.Value) *ir.Value { return table }
+	places := at(positions)
+	if positions == nil {
+		places = func(table *ir.Value) *ir.Value { return table.Range(0, dim.Zero, words.Dim(1)) }
+	}
+	x := read(2, at(words)).Add(read(3, places))
 	if n.Given(1) {
-		x = x.Add(n.In(4).Gather(0, n.In(1)))
+		x = x.Add(read(4, at(n.In(1))))
 	}
 	lengths := n.Scalar(abi.Int32, 0).Expand(words.Dim(0))
 	if mask := n.Optional(7); mask != nil {
 		lengths = mask.Equal(mask.Like(1)).Cast(abi.Int32).Reduce(abi.Add, 1).Squeeze(1)
 	}
-	y := x.Normalize(-1, abi.Normalize{Epsilon: n.Float("epsilon", 1e-12)}).Mul(n.In(5)).Add(n.In(6))
+	y := x.Normalize(-1, abi.Normalize{Epsilon: n.Float("epsilon", 1e-12)}).Mul(read(5, whole)).Add(read(6, whole))
 	return []*ir.Value{y, lengths, x}
 }
 

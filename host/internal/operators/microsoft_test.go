@@ -25,6 +25,13 @@ func TestMicrosoftAttention(t *testing.T) {
 			in:   list{tokens(3, 8), onlyValues, f32(0, 0, 0), nil, f32(0, 1).shaped(2, 1, 1, 1, 1)},
 			want: list{tokens(2, 4), f32(0, 0, 0, 1, 3, 8).shaped(2, 1, 1, 3, 1)}},
 		{name: "rotary", op: "Attention", attrs: attrs{"num_heads": 1, "do_rotary": 1}, in: list{x, onlyValues}, err: "do_rotary"},
+		{op: "QAttention", attrs: one,
+			in:   list{uCodes(3, 5, 10).shaped(1, 3, 1), uCodes(1, 1, 3).shaped(1, 3), f32(0, 0, 10), scaleOf(1), scaleOf(0.5), vector[int32](2), uZero(2), uZero(1)},
+			want: list{tokens(12, 12, 12)}},
+		{name: "a new key is turned by its position", op: "GroupQueryAttention", attrs: attrs{"num_heads": 1, "kv_num_heads": 1, "do_rotary": 1},
+			in: list{zeroed(1, 1, 2), f32(3, 4).shaped(1, 1, 2), f32(2, 4).shaped(1, 1, 2), counting(1, 1, 1, 2), zeroed(1, 1, 1, 2),
+				vector[int32](1), vector[int32](2), f32(1, 0).shaped(2, 1), f32(0, 1).shaped(2, 1)},
+			want: list{f32(1, 2).shaped(1, 1, 2), f32(0, 1, -4, 3).shaped(1, 1, 2, 2)}},
 		{name: "bias and padding", op: "MultiHeadAttention", attrs: one,
 			in: list{tokens(0), zeroed(1, 3, 1), x, f32(0, 0, 10), vector[int32](1, 0, 1).shaped(1, 3)}, want: list{tokens(14.5)}},
 		{name: "a cache has its bias already", op: "MultiHeadAttention", attrs: one,
@@ -39,6 +46,24 @@ func TestMicrosoftAttention(t *testing.T) {
 			want:  list{tokens(1, 2, 4)}},
 		{name: "longer than its cache", op: "GroupQueryAttention", attrs: grouped,
 			in: list{zeroed(1, 1, 2), tokens(0), tokens(0), oneHead(0), oneHead(0), vector[int32](2), vector[int32](3)}, err: "out of range"},
+	})
+}
+
+func TestMicrosoftQuantizedLayers(t *testing.T) {
+	bnb4 := func(kind int) attrs { return attrs{"K": 3, "N": 1, "block_size": 2, "quant_type": kind} }
+	// Only the candidate has weights, so the other gates are ½.
+	candidate, scale, zero := vector[int8](0, 0, 0, 4).shaped(1, 1, 4), f32(0.25), vector[int8](0)
+	runMicrosoftCases(t, []opCase{
+		{name: "FP4", op: "MatMulBnb4", attrs: bnb4(0), in: list{f32(1, 10, 100), uCodes(0x35, 0xf0), f32(2, 8)}, want: list{f32(2 + 10 - 200)}},
+		{name: "NF4", op: "MatMulBnb4", attrs: bnb4(1), in: list{f32(1, 10, 100), uCodes(0x07, 0xf0), f32(2, 8)}, want: list{f32(-2 + 800)}},
+		{name: "too few codes", op: "MatMulBnb4", attrs: bnb4(1), in: list{f32(1, 10, 100), uCodes(0x07), f32(2, 8)}, err: "MatMulBnb4"},
+		{op: "QEmbedLayerNormalization",
+			in: list{vector[int32](1).shaped(1, 1), nil, uCodes(0, 0, 4, 1).shaped(2, 2), uCodes(0, 2).shaped(1, 2), nil, uCodes(3, 5), uCodes(1, 2), nil,
+				scaleOf(1), scaleOf(2), nil, scaleOf(0.5), scaleOf(10), uZero(1), uZero(0), nil, uZero(1), uZero(1)},
+			want: list{f32(-1, 12).shaped(1, 1, 2)}},
+		{op: "DynamicQuantizeLSTM", attrs: attrs{"hidden_size": 1},
+			in:   list{oneRow(2), candidate, candidate, nil, nil, oneRow(-1.5), nil, nil, scale, zero, scale, zero},
+			want: list{oneHead(math.Tanh(math.Tanh(0.5)/2) / 2)}},
 	})
 }
 

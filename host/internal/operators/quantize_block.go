@@ -9,6 +9,7 @@ import (
 func init() {
 	// accuracy_level only permits less precision than float32.
 	define("com.microsoft::MatMulNBits", matMulNBits, "K", "N", "bits", "block_size", "accuracy_level")
+	define("com.microsoft::MatMulBnb4", matMulBnb4, "K", "N", "block_size", "quant_type", "transB", "training_mode")
 	define("com.microsoft::GatherBlockQuantized", gatherBlockQuantized, "gather_axis", "quantize_axis", "block_size", "bits")
 }
 
@@ -50,6 +51,39 @@ func matMulNBits(n *node) *ir.Value {
 		w.Zero = byColumns(zero.Unpack(bits), blocks.CeilDiv(dim.Const(8/bits)).Times(8/bits), blocks)
 	}
 	return plusQuantBias(n.In(0).BlockMatMul(w), n.Optional(5))
+}
+
+// bnb4Levels are what each code stands for in the two formats of bitsandbytes, FP4 and NF4.
+var bnb4Levels = map[int][]float64{
+	0: {0, 1.0 / 192, 2.0 / 3, 1, 1.0 / 3, 0.5, 1.0 / 6, 0.25, 0, -1.0 / 192, -2.0 / 3, -1, -1.0 / 3, -0.5, -1.0 / 6, -0.25},
+	1: {-1, -0.6961928, -0.52507305, -0.39491749, -0.28444138, -0.18477343, -0.091050036, 0,
+		0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1},
+}
+
+func matMulBnb4(n *node) *ir.Value {
+	n.Require("K", "N", "block_size", "quant_type")
+	levels := bnb4Levels[n.Int("quant_type", 0)]
+	if levels == nil {
+		ir.Unsupported("quant_type is %d", n.Int("quant_type", 0))
+	}
+	depth, cols := dim.Const(n.Int("K", 0)), dim.Const(n.Int("N", 0))
+	// The first code of a byte is its high half, and blocks run on from one column to the next.
+	var pairs []float64
+	for b := range 256 {
+		pairs = append(pairs, levels[b>>4], levels[b&15])
+	}
+	if n.In(1).DType != abi.Uint8 {
+		ir.Fail("expected codes packed in uint8, got %v", n.In(1))
+	}
+	table := n.Floats(n.In(2).DType, pairs...).Reshape(dim.Consts(256, 2)...)
+	w := ir.Quantized{
+		Codes: mergeFrom(table.Gather(0, n.In(1).Cast(abi.Int32)), 0).Range(0, dim.Zero, depth.Mul(cols)),
+		Scale: mergeFrom(n.In(2), 0), Zero: table.Like(0), Blocks: abi.Dequantize{Block: blockSize(n)},
+	}.Dequantize().Reshape(cols, depth)
+	if n.Flag("transB", true) {
+		w = w.Transpose(1, 0)
+	}
+	return n.In(0).MatMul(w)
 }
 
 func gatherBlockQuantized(n *node) *ir.Value {

@@ -9,9 +9,12 @@ import (
 
 func init() {
 	shared := []string{"activations", "activation_alpha", "activation_beta", "clip", "direction", "hidden_size", "layout"}
-	define("RNN", cellKind{1, 1, []string{"Tanh"}, cell.plain}.lower, shared...)
-	define("GRU", cellKind{3, 1, []string{"Sigmoid", "Tanh"}, cell.gru}.lower, append(slices.Clip(shared), "linear_before_reset")...)
-	define("LSTM", cellKind{4, 2, []string{"Sigmoid", "Tanh", "Tanh"}, cell.lstm}.lower, append(slices.Clip(shared), "input_forget")...)
+	define("RNN", cellKind{1, 1, []string{"Tanh"}, cell.plain, false}.lower, shared...)
+	define("GRU", cellKind{3, 1, []string{"Sigmoid", "Tanh"}, cell.gru, false}.lower, append(slices.Clip(shared), "linear_before_reset")...)
+	lstm, shared := cellKind{4, 2, []string{"Sigmoid", "Tanh", "Tanh"}, cell.lstm, false}, append(slices.Clip(shared), "input_forget")
+	define("LSTM", lstm.lower, shared...)
+	lstm.quantized = true
+	define("com.microsoft::DynamicQuantizeLSTM", lstm.lower, shared...)
 }
 
 // cellKind is what sets RNN, GRU and LSTM apart.
@@ -20,6 +23,26 @@ type cellKind struct {
 	activations   []string
 	// step takes the projected input, and returns the next state, the hidden one first.
 	step func(c cell, x *ir.Value, state []*ir.Value) []*ir.Value
+	// quantized weights come transposed, with their scales and zero points as inputs 8 to 11.
+	quantized bool
+}
+
+// weights returns input i as [directions, gates·hidden, features].
+func (k cellKind) weights(n *node, i int) *ir.Value {
+	if k.quantized {
+		return n.In(i).MoveAxis(-1, -2)
+	}
+	return n.In(i)
+}
+
+// matrix returns one direction of input i as [features, gates·hidden], and then any
+// scale and zero point.
+func (k cellKind) matrix(n *node, i, d int) []*ir.Value {
+	w := itemOf(k.weights(n, i), 0, d).Transpose(1, 0)
+	if k.quantized {
+		return []*ir.Value{w, itemOf(n.In(6+2*i), 0, d), itemOf(n.In(7+2*i), 0, d)}
+	}
+	return []*ir.Value{working(w)}
 }
 
 func (k cellKind) lower(n *node) []*ir.Value {
@@ -27,7 +50,7 @@ func (k cellKind) lower(n *node) []*ir.Value {
 	if directions[0] == "bidirectional" {
 		directions = []string{"forward", "reverse"}
 	}
-	x, w, r := n.In(0), n.In(1), n.In(2)
+	x, w, r := n.In(0), k.weights(n, 1), k.weights(n, 2)
 	hidden := n.Int("hidden_size", r.Dim(-1).Static())
 	if x.Rank() != 3 || !slices.EqualFunc(r.Shape, dim.Consts(len(directions), k.gates*hidden, hidden), dim.Expr.Is) ||
 		!slices.EqualFunc(w.Shape, ir.With(r.Shape, 2, x.Dim(2)), dim.Expr.Is) {
@@ -72,17 +95,17 @@ func (k cellKind) runDirection(n *node, c cell, d int, reverse bool) []*ir.Value
 		}
 		return v
 	}
-	x, weights := working(batchSecond(0)), own(n.In(2))
-	hidden := dim.Const(weights.Dim(1).Static())
+	x, weights := working(batchSecond(0)), k.matrix(n, 2, d)
+	hidden := dim.Const(weights[0].Dim(0).Static())
 	biases := x.Like(0).Expand(dim.Const(2), hidden.Times(k.gates))
 	if n.Given(3) {
 		biases = own(n.In(3)).Reshape(biases.Shape...)
 	}
 	r := recurrence{
-		series: []*ir.Value{inOrder(x.MatMul(own(n.In(1)).Transpose(1, 0)).Add(itemOf(biases, 0, 0)))},
-		fixed:  []*ir.Value{weights, itemOf(biases, 0, 1)},
+		series: []*ir.Value{inOrder(timesMatrix(x, k.matrix(n, 1, d)).Add(itemOf(biases, 0, 0)))},
+		fixed:  append([]*ir.Value{itemOf(biases, 0, 1)}, weights...),
 		yields: []dim.Expr{x.Dim(1), hidden},
-		step:   k.maskedStep(c),
+		step:   k.maskedStep(c, n.Given(7)),
 	}
 	if n.Given(4) {
 		lengths := checkedBelow(n.In(4).AsIndices().Reshape(x.Dim(1), dim.One), x.Dim(0).Plus(1))
@@ -104,12 +127,13 @@ func (k cellKind) runDirection(n *node, c cell, d int, reverse bool) []*ir.Value
 }
 
 // maskedStep steps a cell. Past its end a sequence keeps its state and yields zeros.
-func (k cellKind) maskedStep(settings cell) func(now, state, fixed []*ir.Value) (*ir.Value, []*ir.Value) {
+func (k cellKind) maskedStep(settings cell, peeps bool) func(now, state, fixed []*ir.Value) (*ir.Value, []*ir.Value) {
 	return func(now, state, fixed []*ir.Value) (*ir.Value, []*ir.Value) {
 		c := settings
-		if c.weights, c.bias = fixed[0], fixed[1]; len(fixed) > 2 {
-			c.peepholes = fixed[2]
+		if last := len(fixed) - 1; peeps {
+			fixed, c.peepholes = fixed[:last], fixed[last]
 		}
+		c.bias, c.matrix = fixed[0], fixed[1:]
 		next := k.step(c, now[0], state)
 		y := next[0]
 		if len(now) == 1 {

@@ -11,13 +11,23 @@ type cell struct {
 	activations         []activator
 	clip                float64
 	resetsLate, coupled bool
-	// weights [gates·hidden, hidden] and bias are those of the hidden state.
-	weights, bias, peepholes *ir.Value
+	// matrix and bias are those of the hidden state.
+	matrix          []*ir.Value
+	bias, peepholes *ir.Value
+}
+
+// timesMatrix multiplies x by what cellKind.matrix returns.
+func timesMatrix(x *ir.Value, matrix []*ir.Value) *ir.Value {
+	if len(matrix) == 1 {
+		return x.MatMul(matrix[0])
+	}
+	return scaledMatMul(quantizeToRange(x), ir.Quantized{Codes: matrix[0], Scale: matrix[1], Zero: matrix[2]})
 }
 
 // project returns what the hidden state h adds to some of the gates.
 func (c cell) project(h *ir.Value, first, count int) *ir.Value {
-	return h.MatMul(gatesOf(c.weights.Transpose(1, 0), h, first, count)).Add(gatesOf(c.bias, h, first, count))
+	matrix := append([]*ir.Value{gatesOf(c.matrix[0], h, first, count)}, c.matrix[1:]...)
+	return timesMatrix(h, matrix).Add(gatesOf(c.bias, h, first, count))
 }
 
 // gatesOf cuts gates, each as wide as h, from the last axis of x.
