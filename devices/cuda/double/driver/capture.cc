@@ -33,7 +33,8 @@ Handles<CUgraphExec_st> executables;
 void begin_capture(CUstream handle, CUstreamCaptureMode mode) {
   require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED, "unknown mode");
   auto stream = stream_of(handle);
-  if (stream == stream->context->legacy_stream) fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the legacy stream cannot capture");
+  if (stream == stream->context->legacy_stream)
+    fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the legacy stream cannot capture");
   if (stream->capture) fail(CUDA_ERROR_ILLEGAL_STATE, "the stream is capturing already");
   stream->capture = std::make_shared<Capture>(mode, pthread_self(), std::vector{stream});
   captures.insert(stream->capture.get());
@@ -43,7 +44,8 @@ CUgraph end_capture(CUstream handle) {
   auto origin = stream_of(handle);
   auto capture = origin->capture;
   if (!capture) fail(CUDA_ERROR_ILLEGAL_STATE, "the stream is not capturing");
-  if (origin != capture->streams[0]) invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "another stream began the capture");
+  if (origin != capture->streams[0])
+    invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "another stream began the capture");
   if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture->thread != pthread_self())
     invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "another thread began the capture");
   bool joined = origin->captured.size() == capture->nodes.size();
@@ -78,7 +80,8 @@ bool record(CUstream_st& stream, const Work& work) {
 
 void forbid_if_capturing(CUstream_st& stream, const char* action) {
   if (stream.capture)
-    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, (action + std::string(" cannot be captured")).c_str());
+    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+               (action + std::string(" cannot be captured")).c_str());
 }
 
 void forbid_unsafe_call() {
@@ -88,9 +91,11 @@ void forbid_unsafe_call() {
       invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the mode of a capture under way forbids this call");
 }
 
-void join_capture(const std::shared_ptr<CUstream_st>& stream, const std::shared_ptr<Capture>& capture, const std::set<u64>& nodes) {
+void join_capture(const std::shared_ptr<CUstream_st>& stream, const std::shared_ptr<Capture>& capture,
+                  const std::set<u64>& nodes) {
   if (capture->streams.empty()) fail(CUDA_ERROR_CAPTURED_EVENT, "the event was recorded in a capture that has ended");
-  if (stream->capture && stream->capture != capture) invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, "the stream is in another capture");
+  if (stream->capture && stream->capture != capture)
+    invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, "the stream is in another capture");
   if (!stream->capture) capture->streams.push_back(stream);
   stream->capture = capture;
   stream->captured.insert(nodes.begin(), nodes.end());
@@ -100,7 +105,9 @@ void join_capture(const std::shared_ptr<CUstream_st>& stream, const std::shared_
 
 using namespace driver;
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) { ENTRY(context, { begin_capture(stream, mode); }); }
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+  ENTRY(context, { begin_capture(stream, mode); });
+}
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   *graph = nullptr;
@@ -118,7 +125,9 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   ENTRY(context, { launch_graph(*executables.get(executable), stream); });
 }
 
-CUresult cuGraphDestroy(CUgraph graph) { ENTRY(context, { graphs.get(graph)->nodes = {}, graphs.remove(graph); }); }
+CUresult cuGraphDestroy(CUgraph graph) {
+  ENTRY(context, { graphs.get(graph)->nodes = {}, graphs.remove(graph); });
+}
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
   ENTRY(context, { executables.get(executable)->nodes = {}, executables.remove(executable); });

@@ -95,7 +95,7 @@ constexpr ErrorText error_texts[] = {
 };
 #undef TEXT
 
-CUresult describe(CUresult code, const char* ErrorText::*part, const char** text) {
+CUresult describe(CUresult code, const char* ErrorText::* part, const char** text) {
   *text = nullptr;
   for (const ErrorText& each : error_texts)
     if (each.code == code) *text = each.*part;
@@ -104,12 +104,12 @@ CUresult describe(CUresult code, const char* ErrorText::*part, const char** text
 
 }  // namespace
 
-CUresult enter(const char* name, Needs needs, const std::function<std::string()>& detail, const std::function<void()>& body) {
+CUresult enter(const char* name, Needs needs, Borrowed<void> body, Borrowed<std::string> detail) {
   threads_at_the_door++;
   std::lock_guard held(lock);
   threads_at_the_door--;
   try {
-    log_call(name, detail ? detail() : "");
+    log_call(name, detail());
     if (needs != Needs::nothing && !initialized) fail(CUDA_ERROR_NOT_INITIALIZED, "cuInit has not succeeded");
     if (needs == Needs::context) check_sticky(current_context());
     inject_call_error(name);
@@ -143,7 +143,8 @@ void check_sticky(const CUctx_st& context) {
 }
 
 bool is_sticky(CUresult code) {
-  return code == 226 || code == 700 || code == 702 || code == 710 || (code >= 714 && code <= 719) || code == 721 || code == 810;
+  return code == 226 || code == 700 || code == 702 || code == 710 || (code >= 714 && code <= 719) || code == 721 ||
+         code == 810;
 }
 
 void require(bool valid, const char* otherwise) {
@@ -171,14 +172,21 @@ CUresult cuInit(unsigned flags) {
     require(flags == 0, "the flags must be 0");
     if (settings().init_error) throw Error{CUresult(settings().init_error), ""};
     if (!settings().devices) throw Error{CUDA_ERROR_NO_DEVICE, ""};
-    for (int device = primary_contexts.size(); device < settings().devices; device++) primary_contexts.push_back({device});
+    for (int device = primary_contexts.size(); device < settings().devices; device++)
+      primary_contexts.push_back({device});
     initialized = true;
   });
 }
 
-CUresult cuDriverGetVersion(int* version) { ENTRY(nothing, { *version = settings().driver_version; }); }
-CUresult cuDeviceGetCount(int* count) { ENTRY(init, { *count = settings().devices; }); }
-CUresult cuDeviceGet(CUdevice* device, int ordinal) { ENTRY(init, { *device = primary_context(ordinal).device; }); }
+CUresult cuDriverGetVersion(int* version) {
+  ENTRY(nothing, { *version = settings().driver_version; });
+}
+CUresult cuDeviceGetCount(int* count) {
+  ENTRY(init, { *count = settings().devices; });
+}
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  ENTRY(init, { *device = primary_context(ordinal).device; });
+}
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice device) {
   ENTRY(init, { std::snprintf(name, size, "Test double %d", primary_context(device).device); });
@@ -221,7 +229,9 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
   ENTRY(init, { *context = context_stack.empty() ? nullptr : context_stack.back(); });
 }
 
-CUresult cuCtxPushCurrent(CUcontext context) { ENTRY(init, { context_stack.push_back(checked(context)); }); }
+CUresult cuCtxPushCurrent(CUcontext context) {
+  ENTRY(init, { context_stack.push_back(checked(context)); });
+}
 
 CUresult cuCtxPopCurrent(CUcontext* context) {
   ENTRY(init, {

@@ -68,8 +68,21 @@ void inject_kernel_fault();
 
 enum class Needs { nothing, init, context };
 
+// Borrowed refers to a lambda. A std::function for every entry point would double the time of the build.
+template <class Result>
+class Borrowed {
+ public:
+  template <class F>
+  Borrowed(const F& f) : lambda(&f), call([](const void* f) -> Result { return (*static_cast<const F*>(f))(); }) {}
+  Result operator()() const { return call(lambda); }
+
+ private:
+  const void* lambda;
+  Result (*call)(const void*);
+};
+
 // enter runs the body of an entry point under the lock, and turns an Error into its code. The detail is for the log.
-CUresult enter(const char* name, Needs, const std::function<std::string()>& detail, const std::function<void()>& body);
+CUresult enter(const char* name, Needs, Borrowed<void> body, Borrowed<std::string> detail = [] { return ""; });
 // yield_lock lets other threads into the driver for a moment.
 void yield_lock();
 CUctx_st& current_context();
@@ -80,8 +93,9 @@ u32 random_number();
 constexpr u32 default_shared_limit = 48 << 10;
 u32 opt_in_shared_limit();
 
-#define ENTRY(needs, ...) return driver::enter(__func__, driver::Needs::needs, {}, [&] __VA_ARGS__)
-#define LOGGED_ENTRY(detail, ...) return driver::enter(__func__, driver::Needs::context, [&] { return detail; }, [&] __VA_ARGS__)
+#define ENTRY(needs, ...) return driver::enter(__func__, driver::Needs::needs, [&] __VA_ARGS__)
+#define LOGGED_ENTRY(detail, ...) \
+  return driver::enter(__func__, driver::Needs::context, [&] __VA_ARGS__, [&] { return detail; })
 
 // memory.cc
 

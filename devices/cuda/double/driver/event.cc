@@ -28,7 +28,8 @@ Mark awaitable(CUevent handle) {
 
 Clock::time_point time_of(CUevent handle) {
   CUevent_st& event = *events.get(handle);
-  if (!event.timed || !event.time || event.capture) fail(CUDA_ERROR_INVALID_HANDLE, "the event is untimed, captured or not recorded");
+  if (!event.timed || !event.time || event.capture)
+    fail(CUDA_ERROR_INVALID_HANDLE, "the event is untimed, captured or not recorded");
   if (!reached(event.mark)) fail(CUDA_ERROR_NOT_READY, "the event has not happened");
   return *event.time;
 }
@@ -60,7 +61,8 @@ CUresult cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned flag
     auto stream = stream_of(stream_handle);
     if (event.capture) join_capture(stream, event.capture, event.captured);
     else if (!stream->capture) submit(stream, nullptr, {event.mark});
-    else if (event.time) invalidate(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "the event is from outside the capture");
+    else if (event.time)
+      invalidate(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "the event is from outside the capture");
   });
 }
 
@@ -68,6 +70,12 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   ENTRY(context, { *milliseconds = std::chrono::duration<float, std::milli>(time_of(end) - time_of(start)).count(); });
 }
 
-CUresult cuEventSynchronize(CUevent event) { ENTRY(context, { wait(awaitable(event)); }); }
-CUresult cuEventQuery(CUevent event) { ENTRY(context, { poll(awaitable(event)); }); }
-CUresult cuEventDestroy(CUevent event) { ENTRY(context, { events.remove(event); }); }
+CUresult cuEventSynchronize(CUevent event) {
+  ENTRY(context, { wait(awaitable(event)); });
+}
+CUresult cuEventQuery(CUevent event) {
+  ENTRY(context, { poll(awaitable(event)); });
+}
+CUresult cuEventDestroy(CUevent event) {
+  ENTRY(context, { events.remove(event); });
+}

@@ -1,7 +1,7 @@
 // Pinned host memory.
 //
-// A real driver holds the physical pages. If the process maps something else at the address, or a hole is punched in the
-// file, the GPU goes on using the old pages without a word. Here that is an error.
+// A real driver holds the physical pages. If the process maps something else at the address, or a hole is punched in
+// the file, the GPU goes on using the old pages without a word. Here that is an error.
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -30,7 +30,8 @@ Mapping mapping_of(u64 address, u64 size) {
   if (!maps) fail(CUDA_ERROR_OPERATING_SYSTEM, "/proc/self/maps: %s", std::strerror(errno));
   u64 start, end, offset, inode, covered = address;
   char rights[5];
-  while (!mapping.readable && std::fscanf(maps, "%lx-%lx %4s %lx %*s %lu%*[^\n]", &start, &end, rights, &offset, &inode) == 5) {
+  while (!mapping.readable &&
+         std::fscanf(maps, "%lx-%lx %4s %lx %*s %lu%*[^\n]", &start, &end, rights, &offset, &inode) == 5) {
     if (end <= covered) continue;
     if (start > covered || rights[0] != 'r') break;
     if (covered == address && inode) mapping.inode = inode, mapping.offset = offset + address - start;
@@ -73,7 +74,8 @@ u8* map_witness(const Pin& pin) {
 bool has_hole(const u8* start, u64 size) {
   static const int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
   std::vector<u64> entries((page_end(u64(start) + size) - page_start(u64(start))) / page);
-  if (pread(pagemap, entries.data(), entries.size() * 8, u64(start) / page * 8) != s64(entries.size() * 8)) return false;
+  if (pread(pagemap, entries.data(), entries.size() * 8, u64(start) / page * 8) != s64(entries.size() * 8))
+    return false;
   for (u64 entry : entries)
     if (entry >> 62 == 0) return true;  // neither present nor swapped
   return false;
@@ -98,7 +100,8 @@ void* allocate_host(u64 size) {
 void register_host(void* bytes, u64 size, unsigned flags) {
   forbid_unsafe_call();
   require(bytes && size, "an empty range");
-  require(!(flags & ~(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY)), "unknown flags");
+  require(!(flags & ~(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY)),
+          "unknown flags");
   if (settings().refuse_register) throw Error{CUDA_ERROR_NOT_SUPPORTED, ""};
   bool writable = !(flags & CU_MEMHOSTREGISTER_READ_ONLY);
   Pin pin{{u64(bytes), size, static_cast<u8*>(bytes), writable}, true, mapping_of(u64(bytes), size)};
@@ -113,7 +116,8 @@ void register_host(void* bytes, u64 size, unsigned flags) {
 
 Pin remove_pin(void* start, bool registered, CUresult otherwise) {
   auto found = pins.find(u64(start));
-  if (found == pins.end() || found->second.registered != registered) fail(otherwise, "no such range starts at %p", start);
+  if (found == pins.end() || found->second.registered != registered)
+    fail(otherwise, "no such range starts at %p", start);
   return pins.extract(found).mapped();
 }
 
@@ -137,7 +141,9 @@ void check_pinned(u64 address, u64 size) {
 
 using namespace driver;
 
-CUresult cuMemAllocHost(void** bytes, size_t size) { LOGGED_ENTRY(std::to_string(size), { *bytes = allocate_host(size); }); }
+CUresult cuMemAllocHost(void** bytes, size_t size) {
+  LOGGED_ENTRY(std::to_string(size), { *bytes = allocate_host(size); });
+}
 
 CUresult cuMemHostAlloc(void** bytes, size_t size, unsigned flags) {
   LOGGED_ENTRY(std::to_string(size), {

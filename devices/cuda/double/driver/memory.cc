@@ -83,7 +83,9 @@ void fill(u64 to, T value, u64 count, CUstream handle) {
   auto stream = stream_of(handle);
   if (!count) return;
   require(to % sizeof(T) == 0, "the address is misaligned");
-  submit(stream, [=, target = device_range(to, count * sizeof(T))] { std::fill_n(reinterpret_cast<T*>(target()), count, value); });
+  submit(stream, [=, target = device_range(to, count * sizeof(T))] {
+    std::fill_n(reinterpret_cast<T*>(target()), count, value);
+  });
 }
 
 }  // namespace
@@ -119,7 +121,8 @@ ptx::Region device_region(const CUctx_st& context, u64 address) {
 
 u8* device_bytes(const CUctx_st& context, u64 address, u64 size, CUresult otherwise) {
   ptx::Region region = device_region(context, address);
-  if (!region.holds(address, size)) fail(otherwise, "%lu bytes at %#lx are not within an allocation of this GPU", size, address);
+  if (!region.holds(address, size))
+    fail(otherwise, "%lu bytes at %#lx are not within an allocation of this GPU", size, address);
   return region.bytes + (address - region.address);
 }
 

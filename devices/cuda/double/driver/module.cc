@@ -58,7 +58,9 @@ CUfunction find_function(CUmod_st& module, const char* name) {
   if (found == module.code.kernels.end()) fail(CUDA_ERROR_NOT_FOUND, "the module has no kernel %s", name);
   const ptx::Kernel* kernel = &found->second;
   CUfunction& function = module.functions[kernel];
-  if (!function) function = functions.add(std::make_shared<CUfunc_st>(module.context, kernel, default_shared_limit - kernel->shared_bytes));
+  if (!function)
+    function =
+        functions.add(std::make_shared<CUfunc_st>(module.context, kernel, default_shared_limit - kernel->shared_bytes));
   return function;
 }
 
@@ -74,9 +76,12 @@ void unload(CUmodule handle) {
 
 void check_limits(const CUfunc_st& function, const ptx::Launch& launch) {
   const ptx::Kernel& kernel = *function.kernel;
-  auto within = [](ptx::Dim dim, ptx::Dim most) { return dim.x - 1 < most.x && dim.y - 1 < most.y && dim.z - 1 < most.z; };
+  auto within = [](ptx::Dim dim, ptx::Dim most) {
+    return dim.x - 1 < most.x && dim.y - 1 < most.y && dim.z - 1 < most.z;
+  };
   auto refuse = [&](const char* what, ptx::Dim dim) {
-    fail(CUDA_ERROR_INVALID_VALUE, "kernel %s cannot have a %s of %u×%u×%u", kernel.name.c_str(), what, dim.x, dim.y, dim.z);
+    fail(CUDA_ERROR_INVALID_VALUE, "kernel %s cannot have a %s of %u×%u×%u", kernel.name.c_str(), what, dim.x, dim.y,
+         dim.z);
   };
   if (!within(launch.grid, {0x7fffffff, 65535, 65535})) refuse("grid", launch.grid);
   if (!within(launch.block, {1024, 1024, 64}) || launch.block.volume() > kernel.max_threads ||
@@ -110,7 +115,9 @@ std::string name_of(CUfunction handle) { return functions.live.contains(handle) 
 
 }  // namespace
 
-CUresult cuModuleLoadData(CUmodule* module, const void* text) { ENTRY(context, { *module = load_module(text); }); }
+CUresult cuModuleLoadData(CUmodule* module, const void* text) {
+  ENTRY(context, { *module = load_module(text); });
+}
 
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* text, unsigned count, CUjit_option* options, void** values) {
   ENTRY(context, { *module = load_with_options(text, count, options, values); });
@@ -120,7 +127,9 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   ENTRY(context, { *function = find_function(*modules.get(module), name); });
 }
 
-CUresult cuModuleUnload(CUmodule module) { ENTRY(context, { unload(module); }); }
+CUresult cuModuleUnload(CUmodule module) {
+  ENTRY(context, { unload(module); });
+}
 
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
   ENTRY(context, {
@@ -132,9 +141,11 @@ CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, i
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                        unsigned block_y, unsigned block_z, unsigned dynamic_shared, CUstream stream, void** params, void** extra) {
+                        unsigned block_y, unsigned block_z, unsigned dynamic_shared, CUstream stream, void** params,
+                        void** extra) {
   LOGGED_ENTRY(name_of(function), {
     require(!extra, "the double takes parameters only through kernelParams");
-    launch_kernel(functions.get(function), {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_shared, {}}, params, stream);
+    launch_kernel(functions.get(function), {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_shared, {}},
+                  params, stream);
   });
 }

@@ -46,7 +46,8 @@ struct FailingCall {
 FailingCall failing_call() {
   FailingCall call;
   const char* text = variable("FAIL");
-  if (text && std::sscanf(text, "%63[^:]:%d:%d", call.name, &call.ordinal, &call.code) != 3) bad_setting("FAIL", "NAME:N:CODE");
+  if (text && std::sscanf(text, "%63[^:]:%d:%d", call.name, &call.ordinal, &call.code) != 3)
+    bad_setting("FAIL", "NAME:N:CODE");
   return call;
 }
 

@@ -40,7 +40,8 @@ Stream overtaker(const CUstream_st& stream, u64 limit) {
 void add_implicit_waits(const Stream& stream, std::vector<Mark>& after) {
   const Stream& legacy = stream->context->legacy_stream;
   for (const Stream& other : busy_streams)
-    if (other->context == stream->context && stream->blocking && other->blocking && (stream == legacy) != (other == legacy))
+    if (other->context == stream->context && stream->blocking && other->blocking &&
+        (stream == legacy) != (other == legacy))
       after.push_back(end_of(other));
 }
 
@@ -66,7 +67,8 @@ Stream stream_of(CUstream handle) {
   CUctx_st& context = current_context();
   for (auto& [_, other] : streams.live)
     if (other->context == &context && other->blocking && other->capture)
-      invalidate(*other->capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream is used while a blocking one captures");
+      invalidate(*other->capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+                 "the legacy stream is used while a blocking one captures");
   if (!context.legacy_stream) context.legacy_stream = std::make_shared<CUstream_st>(&context, true);
   return context.legacy_stream;
 }
@@ -125,13 +127,23 @@ CUresult cuCtxSynchronize() {
   });
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned flags) { ENTRY(context, { *stream = create_stream(flags, 0); }); }
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  ENTRY(context, { *stream = create_stream(flags, 0); });
+}
 
 CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
   LOGGED_ENTRY(std::to_string(priority), { *stream = create_stream(flags, priority); });
 }
 
-CUresult cuStreamGetPriority(CUstream stream, int* priority) { ENTRY(context, { *priority = stream_of(stream)->priority; }); }
-CUresult cuStreamDestroy(CUstream stream) { ENTRY(context, { streams.remove(stream); }); }
-CUresult cuStreamSynchronize(CUstream stream) { ENTRY(context, { wait(awaitable_end(stream)); }); }
-CUresult cuStreamQuery(CUstream stream) { ENTRY(context, { poll(awaitable_end(stream)); }); }
+CUresult cuStreamGetPriority(CUstream stream, int* priority) {
+  ENTRY(context, { *priority = stream_of(stream)->priority; });
+}
+CUresult cuStreamDestroy(CUstream stream) {
+  ENTRY(context, { streams.remove(stream); });
+}
+CUresult cuStreamSynchronize(CUstream stream) {
+  ENTRY(context, { wait(awaitable_end(stream)); });
+}
+CUresult cuStreamQuery(CUstream stream) {
+  ENTRY(context, { poll(awaitable_end(stream)); });
+}

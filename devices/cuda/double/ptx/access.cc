@@ -100,9 +100,31 @@ Space take_space(Statement& s) {
 
 // With one thread running at a time, orderings and cache hints change nothing.
 void take_hints(Statement& s) {
-  while (s.take_any({"nc", "volatile", "weak", "relaxed", "acquire", "release", "acq_rel", "sc", "cta", "gpu", "gl", "sys",
-                     "ca", "cg", "cs", "lu", "cv", "wb", "wt", "L2::64B", "L2::128B", "L2::256B", "L1::evict_first",
-                     "L1::evict_last", "L1::no_allocate"}) >= 0) {}
+  while (s.take_any({"nc",
+                     "volatile",
+                     "weak",
+                     "relaxed",
+                     "acquire",
+                     "release",
+                     "acq_rel",
+                     "sc",
+                     "cta",
+                     "gpu",
+                     "gl",
+                     "sys",
+                     "ca",
+                     "cg",
+                     "cs",
+                     "lu",
+                     "cv",
+                     "wb",
+                     "wt",
+                     "L2::64B",
+                     "L2::128B",
+                     "L2::256B",
+                     "L1::evict_first",
+                     "L1::evict_last",
+                     "L1::no_allocate"}) >= 0) {}
 }
 
 void emit_access(Statement& s, Handler run, Form form, u8 count, const Operand& address, std::vector<Slot> slots) {

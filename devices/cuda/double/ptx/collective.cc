@@ -97,7 +97,9 @@ void decode_barrier(Statement& s) {
 }  // namespace
 
 bool decode_collective(Statement& s) {
-  auto form = [&](std::initializer_list<Word> modes) { return Form{.type = s.take_type(), .mode = u8(s.take_one(modes))}; };
+  auto form = [&](std::initializer_list<Word> modes) {
+    return Form{.type = s.take_type(), .mode = u8(s.take_one(modes))};
+  };
   if (s.name == "bar" || s.name == "barrier") {
     decode_barrier(s);
   } else if (s.name == "shfl") {

@@ -71,9 +71,10 @@ Slot convert_one(Statement& s, Form f, bool to_integral, bool flush, bool satura
   if (!f.source.is_float())
     value = step([](Form f, u64 a) { return encode(f.type, integer_value(f.source, a), Rounding(f.mode)); });
   else if (to_integral)
-    value = step([](Form f, u64 a) { return encode_float(f.type, round_to_integer(decode_float(f.source, a), Rounding(f.mode))); });
-  else
-    value = emit_convert(s, f.type, f.source, value, Rounding(f.mode));
+    value = step([](Form f, u64 a) {
+      return encode_float(f.type, round_to_integer(decode_float(f.source, a), Rounding(f.mode)));
+    });
+  else value = emit_convert(s, f.type, f.source, value, Rounding(f.mode));
   if (flush && f.type == f32) value = emit_flush(s, value);
   return saturate ? emit_saturate(s, f.type, value) : value;
 }
@@ -85,7 +86,9 @@ double decode_float(Type t, u64 bits) {
   if (t.bits == 32) return std::bit_cast<float>(u32(t == tf32 ? bits & ~0x1fff : bits));
   if (t.kind == Type::bfloat) return std::bit_cast<float>(u32(bits << 16));
   u32 magnitude = bits & 0x7fff;
-  double size = magnitude > 0x7c00 ? NAN : magnitude == 0x7c00 ? INFINITY : std::bit_cast<float>(magnitude << 13) * 0x1p112;
+  double size = magnitude > 0x7c00    ? NAN
+                : magnitude == 0x7c00 ? INFINITY
+                                      : std::bit_cast<float>(magnitude << 13) * 0x1p112;
   return bits & 0x8000 ? -size : size;
 }
 

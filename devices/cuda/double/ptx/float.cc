@@ -48,12 +48,15 @@ Operation operation_of(Statement& s) {
   if (n == "sub") return operation<2>([](auto a, auto b) { return a - b; });
   if (n == "mul") return operation<2>([](auto a, auto b) { return a * b; });
   if (n == "fma" || n == "mad") return operation<3>([](auto a, auto b, auto c) { return std::fma(a, b, c); });
-  if (n == "div" && approximate) return operation<2>([](auto a, auto b) { return a * (std::abs(b) > 0x1p126f ? 0 / b : 1 / b); });
+  if (n == "div" && approximate)
+    return operation<2>([](auto a, auto b) { return a * (std::abs(b) > 0x1p126f ? 0 / b : 1 / b); });
   if (n == "div") return s.take("full"), operation<2>([](auto a, auto b) { return a / b; });
   if (n == "neg") return operation<1>([](auto a) { return -a; });
   if (n == "abs") return operation<1>([](auto a) { return std::abs(a); });
-  if (n == "min" && s.take("NaN")) return operation<2>([](auto a, auto b) { return a != a || b != b ? a + b : lesser(a, b); });
-  if (n == "max" && s.take("NaN")) return operation<2>([](auto a, auto b) { return a != a || b != b ? a + b : -lesser(-a, -b); });
+  if (n == "min" && s.take("NaN"))
+    return operation<2>([](auto a, auto b) { return a != a || b != b ? a + b : lesser(a, b); });
+  if (n == "max" && s.take("NaN"))
+    return operation<2>([](auto a, auto b) { return a != a || b != b ? a + b : -lesser(-a, -b); });
   if (n == "min") return operation<2>([](auto a, auto b) { return lesser(a, b); });
   if (n == "max") return operation<2>([](auto a, auto b) { return -lesser(-a, -b); });
   if (n == "copysign") return operation<2>([](auto sign, auto size) { return std::copysign(size, sign); });
@@ -102,8 +105,10 @@ Slot emit_comparison(Statement& s, Type type, Slot result) {
   bool flush = s.take("ftz");
   Slot a = float_source(s, 1, type, flush), b = float_source(s, 2, type, flush);
   if (type == f32)
-    return s.compute([](Form f, u64 a, u64 b) { return satisfies(f.mode, number<float>(a), number<float>(b)); }, f, result, a, b);
-  return s.compute([](Form f, u64 a, u64 b) { return satisfies(f.mode, number<double>(a), number<double>(b)); }, f, result, a, b);
+    return s.compute([](Form f, u64 a, u64 b) { return satisfies(f.mode, number<float>(a), number<float>(b)); }, f,
+                     result, a, b);
+  return s.compute([](Form f, u64 a, u64 b) { return satisfies(f.mode, number<double>(a), number<double>(b)); }, f,
+                   result, a, b);
 }
 
 void decode_class_test(Statement& s) {
@@ -151,7 +156,9 @@ bool decode_comparison(Statement& s) {
     int logic = s.take_any({"and", "or", "xor"});
     Slot holds = emit_comparison(s, s.take_type(), logic < 0 ? s.result() : s.temporary());
     if (logic >= 0)
-      s.compute([](Form f, u64 a, u64 b) { return f.mode == 0 ? a & b : f.mode == 1 ? a | b : a ^ b; },
+      s.compute([](Form f, u64 a, u64 b) { return f.mode == 0   ? a & b
+                                                  : f.mode == 1 ? a | b
+                                                                : a ^ b; },
                 {.mode = u8(logic)}, s.result(), holds, s.source(3, pred));
   } else {
     return false;

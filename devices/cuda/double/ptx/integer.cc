@@ -57,12 +57,33 @@ u64 find_top_bit(Form f, u64 a) {
   return f.mode && width ? f.type.bits - width : width - 1;
 }
 
-void decode_product(Statement& s, Form f) {
-  int part = s.take_one({"lo", "wide", "hi"});
-  Slot addend = s.name == "mad" ? s.source(3, f.type) : s.constant(0);
-  auto emit = [&](auto op) { s.compute(op, f, s.result(), s.source(1, f.type), s.source(2, f.type), addend); };
-  if (part < 2) emit([](Form f, u64 a, u64 b, u64 c) { return f.type.extend(a) * f.type.extend(b) + c; });
-  else emit([](Form f, u64 a, u64 b, u64 c) { return high_product(f.type, a, b) + c; });
+Slot emit_product(Statement& s, Form f, Slot result, Slot addend) {
+  auto emit = [&](auto op) { return s.compute(op, f, result, s.source(1, f.type), s.source(2, f.type), addend); };
+  if (s.take("hi")) return emit([](Form f, u64 a, u64 b, u64 c) { return high_product(f.type, a, b) + c; });
+  s.take_one({"lo", "wide"});
+  return emit([](Form f, u64 a, u64 b, u64 c) { return f.type.extend(a) * f.type.extend(b) + c; });
+}
+
+// The mode says whether to subtract, and then the carry is a borrow.
+void add_with_carry(Warp& warp, const Instruction& in, Mask lanes) {
+  Type t = in.form.type;
+  for_lanes(lanes, [&](int lane) {
+    s128 a = warp[in.r[2]][lane] & t.ones(), b = s128(warp[in.r[3]][lane] & t.ones()) + (warp[in.r[4]][lane] & 1);
+    s128 sum = in.form.mode ? a - b : a + b;
+    warp[in.r[0]][lane] = sum;
+    warp[in.r[1]][lane] = sum >> t.bits;
+  });
+}
+
+bool decode_carry(Statement& s, Type type) {
+  Word n = s.name;
+  bool takes = n == "addc" || n == "subc" || n == "madc", product = n.starts_with("mad");
+  bool gives = (takes || n == "add" || n == "sub" || n == "mad") && s.take("cc");
+  if (!takes && !gives) return false;
+  Slot first = product ? emit_product(s, {type}, s.temporary(), s.constant(0)) : s.source(1, type);
+  s.emit(add_with_carry, {.type = type, .mode = n.starts_with("sub")},
+         {s.result(), gives ? carry : sink, first, s.source(2 + product, type), takes ? carry : s.constant(0)});
+  return true;
 }
 
 void decode_funnel_shift(Statement& s, Form f) {
@@ -111,13 +132,16 @@ bool decode_move(Statement& s) {
 }
 
 bool decode_integer(Statement& s, Type type) {
+  if (decode_carry(s, type)) return true;
   Form f{type};
   Word n = s.name;
   if (n == "add") s.map<2>(f, [](Form, u64 a, u64 b) { return a + b; });
   else if (n == "sub") s.map<2>(f, [](Form, u64 a, u64 b) { return a - b; });
-  else if (n == "mul" || n == "mad") decode_product(s, f);
+  else if (n == "mul") emit_product(s, f, s.result(), s.constant(0));
+  else if (n == "mad") emit_product(s, f, s.result(), s.source(3, type));
   else if (n == "div") s.map<2>(f, [](Form f, u64 a, u64 b) { return quotient(f.type, a, b); });
-  else if (n == "rem") s.map<2>(f, [](Form f, u64 a, u64 b) { return b & f.type.ones() ? a - quotient(f.type, a, b) * b : ~0ull; });
+  else if (n == "rem")
+    s.map<2>(f, [](Form f, u64 a, u64 b) { return b & f.type.ones() ? a - quotient(f.type, a, b) * b : ~0ull; });
   else if (n == "neg") s.map<1>(f, [](Form, u64 a) { return -a; });
   else if (n == "abs") s.map<1>(f, [](Form f, u64 a) { return a & f.type.sign() ? -a : a; });
   else if (n == "min") s.map<2>(f, [](Form f, u64 a, u64 b) { return f.type.rank(a) < f.type.rank(b) ? a : b; });
@@ -132,8 +156,10 @@ bool decode_integer(Statement& s, Type type) {
   else if (n == "popc") s.map<1>(f, [](Form f, u64 a) { return std::popcount(a & f.type.ones()); });
   else if (n == "clz") s.map<1>(f, [](Form f, u64 a) { return f.type.bits - std::bit_width(a & f.type.ones()); });
   else if (n == "brev") s.map<1>(f, [](Form f, u64 a) { return reverse_bits(f.type, a); });
-  else if (n == "bfind") s.map<1>({.type = type, .mode = s.take("shiftamt")}, [](Form f, u64 a) { return find_top_bit(f, a); });
-  else if (n == "bfe") s.map<3>(f, [](Form f, u64 a, u8 start, u8 length) { return extract_field(f.type, a, start, length); });
+  else if (n == "bfind")
+    s.map<1>({.type = type, .mode = s.take("shiftamt")}, [](Form f, u64 a) { return find_top_bit(f, a); });
+  else if (n == "bfe")
+    s.map<3>(f, [](Form f, u64 a, u8 start, u8 length) { return extract_field(f.type, a, start, length); });
   else if (n == "prmt") s.map<3>(f, [](Form, u32 a, u32 b, u32 selectors) { return permute_bytes(a, b, selectors); });
   else if (n == "lop3") s.map<4>(f, [](Form, u64 a, u64 b, u64 c, u64 table) { return look_up_bits(a, b, c, table); });
   else if (n == "bfi")

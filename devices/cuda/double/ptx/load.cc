@@ -34,11 +34,28 @@ struct Scope {
 class Loader {
  public:
   Loader(Word text, const Target& target) : in(text), target(target), scopes(1) {
-    static const Word specials[first_free_slot] = {
-        "_", "%tid.x", "%tid.y", "%tid.z", "%ntid.x", "%ntid.y", "%ntid.z", "%ctaid.x", "%ctaid.y", "%ctaid.z",
-        "%nctaid.x", "%nctaid.y", "%nctaid.z", "%laneid", "%warpid", "%lanemask_eq", "%lanemask_lt", "%lanemask_le",
-        "%lanemask_gt", "%lanemask_ge", "%dynamic_smem_size"};
-    for (Slot slot = 0; slot < first_free_slot; slot++) name(specials[slot], {.kind = Operand::reg, .slot = slot});
+    static const Word specials[] = {"_",
+                                    "%tid.x",
+                                    "%tid.y",
+                                    "%tid.z",
+                                    "%ntid.x",
+                                    "%ntid.y",
+                                    "%ntid.z",
+                                    "%ctaid.x",
+                                    "%ctaid.y",
+                                    "%ctaid.z",
+                                    "%nctaid.x",
+                                    "%nctaid.y",
+                                    "%nctaid.z",
+                                    "%laneid",
+                                    "%warpid",
+                                    "%lanemask_eq",
+                                    "%lanemask_lt",
+                                    "%lanemask_le",
+                                    "%lanemask_gt",
+                                    "%lanemask_ge",
+                                    "%dynamic_smem_size"};
+    for (Slot slot = 0; slot < std::size(specials); slot++) name(specials[slot], {.kind = Operand::reg, .slot = slot});
     name("WARP_SZ", {.value = warp_size});
   }
 

@@ -14,8 +14,21 @@ using Register = std::array<u64, warp_size>;
 
 // The first slots. The sink takes results that nobody reads; tid, ntid, ctaid and nctaid are three slots each.
 enum Special : Slot {
-  sink, tid, ntid = tid + 3, ctaid = ntid + 3, nctaid = ctaid + 3, laneid = nctaid + 3, warpid,
-  lanemask_eq, lanemask_lt, lanemask_le, lanemask_gt, lanemask_ge, dynamic_smem_size, first_free_slot
+  sink,
+  tid,
+  ntid = tid + 3,
+  ctaid = ntid + 3,
+  nctaid = ctaid + 3,
+  laneid = nctaid + 3,
+  warpid,
+  lanemask_eq,
+  lanemask_lt,
+  lanemask_le,
+  lanemask_gt,
+  lanemask_ge,
+  dynamic_smem_size,
+  carry,
+  first_free_slot
 };
 
 // Dynamic shared memory starts here, after all static variables, and is aligned to no more than it need be.

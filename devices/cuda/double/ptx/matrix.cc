@@ -49,7 +49,9 @@ void load_fragments(Warp& warp, const Instruction& in, Mask lanes) {
   for (int row = 0; row < 8 * in.count; row++)
     std::memcpy(rows[row], warp.locate(row, in.space, warp[in.r[0]][row] + in.offset, 16, Access::read), 16);
   for (int tile = 0; tile < in.count; tile++) {
-    auto at = [&](int row, int column) -> u32 { return in.form.mode ? rows[8 * tile + column][row] : rows[8 * tile + row][column]; };
+    auto at = [&](int row, int column) -> u32 {
+      return in.form.mode ? rows[8 * tile + column][row] : rows[8 * tile + row][column];
+    };
     for (int lane = 0; lane < warp_size; lane++)
       warp[in.r[1 + tile]][lane] = at(lane / 4, lane % 4 * 2) | at(lane / 4, lane % 4 * 2 + 1) << 16;
   }

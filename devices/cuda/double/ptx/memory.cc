@@ -51,8 +51,9 @@ inline u8* SharedMemory::touch(u32 thread, u32 address, u32 size, Access access,
       if ((alike && access != Access::write) || ordered(past, thread)) continue;
       u64 start = i << granule_shift;
       if (alike && stored && !std::memcmp(&bytes[start], stored + (start - address), 1 << granule_shift)) continue;
-      fail(CUDA_ERROR_LAUNCH_FAILED, "race at shared address %#x: no barrier between a %s by thread %u and a %s by thread %u",
-           address, access_names[kind], past.lowest == thread ? past.highest : past.lowest, access_names[int(access)], thread);
+      fail(CUDA_ERROR_LAUNCH_FAILED,
+           "race at shared address %#x: no barrier between a %s by thread %u and a %s by thread %u", address,
+           access_names[kind], past.lowest == thread ? past.highest : past.lowest, access_names[int(access)], thread);
     }
     Touches& own = cell.by[int(access)];
     if (ordered(own, thread)) own = {clock, u16(thread), u16(thread)};
@@ -69,7 +70,8 @@ u8* Warp::locate(int lane, Space space, u64 address, u32 size, Access access, co
       if (address >> 32 == window(other) >> 32) space = other;
   }
   if (space != Space::global) address = u32(address);
-  if (address & (size - 1)) bad_access(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned", thread, space, address, size, access);
+  if (address & (size - 1))
+    bad_access(CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned", thread, space, address, size, access);
   if (space == Space::shared) return block.shared.touch(thread, address, size, access, stored);
 
   Region region;

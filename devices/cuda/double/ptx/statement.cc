@@ -4,12 +4,26 @@ namespace ptx {
 
 Type type_named(Word name) {
   static const std::map<Word, Type> types = {
-      {"pred", pred}, {"f16", f16}, {"f32", f32}, {"f64", f64}, {"tf32", tf32}, {"bf16", {Type::bfloat, 16}},
-      {"f16x2", {Type::ieee, 16, true}}, {"bf16x2", {Type::bfloat, 16, true}},
-      {"b8", {Type::untyped, 8}}, {"u8", {Type::unsigned_int, 8}}, {"s8", {Type::signed_int, 8}},
-      {"b16", {Type::untyped, 16}}, {"u16", {Type::unsigned_int, 16}}, {"s16", {Type::signed_int, 16}},
-      {"b32", b32}, {"u32", {Type::unsigned_int, 32}}, {"s32", {Type::signed_int, 32}},
-      {"b64", b64}, {"u64", {Type::unsigned_int, 64}}, {"s64", {Type::signed_int, 64}},
+      {"pred", pred},
+      {"f16", f16},
+      {"f32", f32},
+      {"f64", f64},
+      {"tf32", tf32},
+      {"bf16", {Type::bfloat, 16}},
+      {"f16x2", {Type::ieee, 16, true}},
+      {"bf16x2", {Type::bfloat, 16, true}},
+      {"b8", {Type::untyped, 8}},
+      {"u8", {Type::unsigned_int, 8}},
+      {"s8", {Type::signed_int, 8}},
+      {"b16", {Type::untyped, 16}},
+      {"u16", {Type::unsigned_int, 16}},
+      {"s16", {Type::signed_int, 16}},
+      {"b32", b32},
+      {"u32", {Type::unsigned_int, 32}},
+      {"s32", {Type::signed_int, 32}},
+      {"b64", b64},
+      {"u64", {Type::unsigned_int, 64}},
+      {"s64", {Type::signed_int, 64}},
   };
   auto found = types.find(name);
   return found == types.end() ? Type{} : found->second;
@@ -23,8 +37,12 @@ Slot constant_slot(Kernel& kernel, u64 value) {
 
 Statement::Statement(Kernel& kernel, const Tokens& tokens, Word opcode, std::vector<Operand> operands,
                      const Instruction& prototype)
-    : name(opcode.substr(0, opcode.find('.'))), operands(std::move(operands)), kernel(kernel), tokens(tokens),
-      opcode(opcode), prototype(prototype) {
+    : name(opcode.substr(0, opcode.find('.'))),
+      operands(std::move(operands)),
+      kernel(kernel),
+      tokens(tokens),
+      opcode(opcode),
+      prototype(prototype) {
   for (Word rest = opcode.substr(name.size()); !rest.empty(); rest.remove_prefix(1 + modifiers.back().size()))
     modifiers.push_back(rest.substr(1, rest.find('.', 1) - 1));
 }
@@ -82,7 +100,8 @@ std::vector<Operand> Statement::elements(size_t i, size_t count) const {
 Slot Statement::source(const Operand& from, Type type) {
   if (from.kind == Operand::list) tokens.reject("unexpected vector in", opcode);
   if (from.kind == Operand::real)
-    return constant(encode_float(type.is_float() ? type : Type{Type::ieee, type.bits}, std::bit_cast<double>(from.value)));
+    return constant(
+        encode_float(type.is_float() ? type : Type{Type::ieee, type.bits}, std::bit_cast<double>(from.value)));
   if (from.kind == Operand::integer) return constant(from.value);
   return from.negated ? compute([](Form, u64 a) { return ~a; }, {}, temporary(), from.slot) : from.slot;
 }

@@ -14,7 +14,7 @@ struct Operand {
   Kind kind = integer;
   bool negated = false;
   Slot slot = 0;
-  u64 value = 0;  // of a literal, a real's as a double; of a register in brackets, the offset
+  u64 value = 0;                 // of a literal, a real's as a double; of a register in brackets, the offset
   Space space = Space::generic;  // of a variable, whose address is the value
   std::vector<Operand> elements{};
 };
