@@ -11,7 +11,7 @@ import (
 // TLS returns the settings for a certificate and its key, or nil with no paths. It reads
 // the files again when they change, so renewing a certificate needs no restart.
 func TLS(certPath, keyPath string, logger *slog.Logger) (*tls.Config, error) {
-	if certPath == "" {
+	if certPath == "" && keyPath == "" {
 		return nil, nil
 	}
 	c := &certificate{paths: [2]string{certPath, keyPath}}

@@ -1,0 +1,98 @@
+package serve_test
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/serve"
+	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+)
+
+func TestTheToken(t *testing.T) {
+	f := start(t, serving(doubling(), host.ServeConfig{TokenFile: write(t, filepath.Join(t.TempDir(), "token"), "s3cret\r\n")}))
+	one, password := vectorJSON("FP32", 1, "[1]"), "Basic "+base64.StdEncoding.EncodeToString([]byte("anyone:s3cret"))
+	for _, wrong := range []string{"", "Bearer", "Bearer s3cre", "s3cret", password} {
+		f.post("m", one, "Authorization", wrong).is(401, "Bearer TOKEN")
+		_, err := f.infer(metadata.AppendToOutgoingContext(t.Context(), "authorization", wrong), floatsRequest("m", 1))
+		wantStatus(t, err, codes.Unauthenticated, "token")
+	}
+	for _, path := range []string{"/", "/metrics", "/v2", "/v2/models/m/ready", "/memory.svg", "/v2/health/live/../../models/m"} {
+		f.get(path).is(401)
+	}
+	_, err := f.stream().Recv()
+	wantStatus(t, err, codes.Unauthenticated, "token")
+
+	f.get("/v2/health/ready").is(200)
+	wantStatus(t, f.conn.Invoke(t.Context(), service+"ServerLive", &pb.Empty{}, &pb.Liveness{}), codes.OK, "")
+	f.get("/", "Authorization", password).is(200)
+	f.post("m", one, "Authorization", "bearer s3cret").is(200, "[2]")
+	_, err = f.infer(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer s3cret"), floatsRequest("m", 1))
+	wantStatus(t, err, codes.OK, "")
+}
+
+func TestOtherSitesCannotPostThroughABrowser(t *testing.T) {
+	f := start(t, serving(doubling(), changeable.Serve))
+	f.do("POST", "/v2/repository/models/m/unload", "", "Sec-Fetch-Site", "cross-site").is(403, "another origin")
+}
+
+// certify writes a new certificate and its key, and returns settings that trust only it.
+func certify(t *testing.T, settings host.ServeConfig, at time.Time) *tls.Config {
+	key := ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize])
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	write(t, settings.TLSKey, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}))
+	must(0, os.Chtimes(write(t, settings.TLSCert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})), at, at))
+	roots := x509.NewCertPool()
+	roots.AddCert(must(x509.ParseCertificate(der)))
+	return &tls.Config{RootCAs: roots}
+}
+
+func TestTLSWithRenewal(t *testing.T) {
+	folder := t.TempDir()
+	settings := host.ServeConfig{TLSCert: filepath.Join(folder, "cert"), TLSKey: filepath.Join(folder, "key")}
+	trust := certify(t, settings, time.Unix(1e9, 0))
+	f := start(t, serving(doubling(), settings))
+	if _, err := f.ask(false, 1); err == nil || f.get("/v2").status == 200 {
+		t.Error("it answers without TLS")
+	}
+	f.conn.Close()
+	f.url = strings.Replace(f.url, "http", "https", 1)
+	for range 2 {
+		f.client = &http.Client{Transport: &http.Transport{TLSClientConfig: trust}}
+		f.conn = must(grpc.NewClient(f.grpc, grpc.WithTransportCredentials(credentials.NewTLS(trust))))
+		for _, overHTTP := range []bool{true, false} {
+			if y, err := f.ask(overHTTP, 1); err != nil || y[0] != 2 {
+				t.Errorf("got %v, %v", y, err)
+			}
+		}
+		f.conn.Close()
+		trust = certify(t, settings, time.Now())
+	}
+}
+
+func TestUnusableSecretsAreErrors(t *testing.T) {
+	h, empty := must(host.Open(t.Context(), host.Config{})), write(t, filepath.Join(t.TempDir(), "empty"), "\n")
+	defer h.Close()
+	for want, settings := range map[string]host.ServeConfig{"token_file": {TokenFile: empty}, "tls_cert": {TLSCert: empty, TLSKey: empty}, "tls_key": {TLSKey: empty}} {
+		if _, err := serve.New(h, host.Config{Serve: settings}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error about %s", err, want)
+		}
+	}
+}

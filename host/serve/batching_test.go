@@ -1,0 +1,118 @@
+package serve_test
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/graph"
+	"github.com/tenon-runtime/tenon/host/serve"
+	"github.com/tenon-runtime/tenon/host/tensor"
+)
+
+// encoder has an output for each token, one for each pair, and one as wide as some texts
+// are long. Unless it is masked, padding changes them.
+func encoder(masked bool) host.ModelConfig {
+	g := graph.New()
+	ids, mask := g.Input("ids", tensor.Int64, graph.Any, graph.Any), g.Input("attention_mask", tensor.Int64, graph.Any, graph.Any)
+	table := make([]float32, 10*5)
+	for i := range table {
+		table[i] = float32(i%7 + 1)
+	}
+	tokens := g.Constant(must(tensor.From(table, 10, 5))).Apply("Gather", ids)
+	counted := tokens
+	if masked {
+		counted = tokens.Mul(mask.Cast(tensor.Float32).Reshape(0, 0, 1))
+	}
+	g.Output("hidden", tokens.Add(counted.Sum(1)))
+	g.Output("pairs", tokens.MatMul(tokens.Transpose(0, 2, 1)))
+	g.Output("pooled", counted.Sum(1).Squeeze(1))
+	return host.ModelConfig{Graph: g}
+}
+
+func tokensJSON(rows int, ids ...int) string {
+	list := func(v any) string { return strings.ReplaceAll(fmt.Sprint(v), " ", ",") }
+	shape := list([]int{rows, len(ids) / rows})
+	return fmt.Sprintf(`{"inputs":[{"name":"ids","datatype":"INT64","shape":%s,"data":%s},{"name":"attention_mask","datatype":"INT64","shape":%[1]s,"data":[1%[3]s]}]}`,
+		shape, list(ids), strings.Repeat(",1", len(ids)-1))
+}
+
+// compare sends the bodies at once to a batched model, and expects what each gets from the
+// same model unbatched. It returns how many runs that took, and the log.
+func compare(t *testing.T, model host.ModelConfig, size int, bodies ...string) (runs float64, log string) {
+	t.Helper()
+	var logged strings.Builder
+	config := serving(batched(model, size), host.ServeConfig{})
+	config.Logger = slog.New(slog.NewTextHandler(&logged, nil))
+	alone, together := start(t, serving(model, host.ServeConfig{})), start(t, config)
+	var clients sync.WaitGroup
+	for _, body := range bodies {
+		clients.Go(func() {
+			if got, want := together.post("m", body), alone.post("m", body); got.status != want.status || got.body != want.body || got.status == 400 {
+				t.Errorf("%s\ngot  %d %s\nwant %d %s", body, got.status, got.body, want.status, want.body)
+			}
+		})
+	}
+	clients.Wait()
+	together.client.CloseIdleConnections()
+	must(0, together.stop())
+	return together.metric(`tenon_runs_total{model="m"}`), logged.String()
+}
+
+func TestTokensOfDifferentLengthsShareARun(t *testing.T) {
+	if runs, log := compare(t, encoder(true), 4, tokensJSON(1, 3), tokensJSON(2, 1, 2, 3, 4, 5, 6), tokensJSON(1, 9, 8, 7, 6, 5)); runs != 1 {
+		t.Errorf("they took %v runs\n%s", runs, log)
+	}
+}
+
+func TestAModelThatIgnoresItsMaskIsNotPadded(t *testing.T) {
+	runs, log := compare(t, encoder(false), 2, tokensJSON(1, 3, 4), tokensJSON(1, 1, 2))
+	if runs != 1 || !strings.Contains(log, "only requests of one length") {
+		t.Errorf("they took %v runs\n%s", runs, log)
+	}
+}
+
+func TestABadRequestFailsAlone(t *testing.T) {
+	if runs, _ := compare(t, encoder(true), 3, tokensJSON(1, 3), tokensJSON(1, 1, 99), tokensJSON(1, 9, 8, 7)); runs != 2 {
+		t.Errorf("%v runs succeeded, want one for each good request", runs)
+	}
+}
+
+func TestTextsAreBatchedUnlessTheirLengthShows(t *testing.T) {
+	words := func(output int) host.ModelConfig {
+		return mapping(func(g *graph.Graph, x graph.Value) graph.Value { return g.Ops("StringSplit", 2, nil, x)[output] }, tensor.String, graph.Any)
+	}
+	bodies := []string{vectorJSON("BYTES", 1, `["a"]`), vectorJSON("BYTES", 2, `["b c d","e f"]`)}
+	if runs, log := compare(t, words(1), 3, bodies...); runs != 1 {
+		t.Errorf("counting words took %v runs\n%s", runs, log)
+	}
+	if runs, log := compare(t, words(0), 3, bodies...); runs != 2 || !strings.Contains(log, "will not be batched") {
+		t.Errorf("listing words took %v runs\n%s", runs, log)
+	}
+	if runs, _ := compare(t, echo(tensor.String, graph.Any), 3, bodies...); runs != 1 {
+		t.Errorf("returning texts took %v runs", runs)
+	}
+}
+
+func TestAnOutputWithoutRowsIsNotSplit(t *testing.T) {
+	total := mapping(func(_ *graph.Graph, x graph.Value) graph.Value { return x.Sum() }, tensor.Float32, graph.Any)
+	if runs, _ := compare(t, total, 2, vectorJSON("FP32", 1, "[1]"), vectorJSON("FP32", 1, "[2]")); runs != 2 {
+		t.Errorf("they took %v runs", runs)
+	}
+}
+
+func TestBatchingMistakesFailTheLoad(t *testing.T) {
+	misnamed := batched(encoder(true), 2)
+	misnamed.Batch.Mask = "mask"
+	for want, model := range map[string]host.ModelConfig{"no input has a free first axis": batched(echo(tensor.Int8, 1, 4), 2), `got "mask"`: misnamed} {
+		config := serving(model, host.ServeConfig{})
+		h := must(host.Open(t.Context(), config))
+		defer h.Close()
+		if err := must(serve.New(h, config)).Load(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
