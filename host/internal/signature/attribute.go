@@ -104,10 +104,10 @@ func (a *Attribute) encode(given any) (opcall.Tensor, error) {
 		case float64:
 			data, ok = appendFloat(data, v), ok && t.DType == abi.Float32
 		case int64:
-			switch {
-			case t.DType == abi.Int64:
+			switch t.DType {
+			case abi.Int64:
 				data = binary.LittleEndian.AppendUint64(data, uint64(v))
-			case t.DType == abi.Float32:
+			case abi.Float32:
 				data = appendFloat(data, float64(v))
 			default: // ONNX has no booleans but these
 				data, ok = append(data, byte(v)), ok && t.DType == abi.Bool && (v == 0 || v == 1)
