@@ -66,6 +66,8 @@ func (d *decoder) input(port host.Port, tokens []int64) (*tensor.Tensor, error) 
 		return tensor.From(tokens, 1, len(tokens))
 	case "attention_mask":
 		return tensor.From(slices.Repeat([]int64{1}, d.length+len(tokens)), 1, d.length+len(tokens))
+	case "use_cache_branch": // of a merged decoder, which has a graph for the prompt and one for the rest
+		return tensor.From([]bool{d.length > 0}, 1)
 	case "position_ids":
 		positions := make([]int64, len(tokens))
 		for i := range positions {
