@@ -68,6 +68,7 @@ constexpr ErrorText error_texts[] = {
     TEXT(ERROR_INVALID_DEVICE, "invalid device ordinal"),
     TEXT(ERROR_INVALID_CONTEXT, "invalid context"),
     TEXT(ERROR_INVALID_PTX, "the PTX does not compile"),
+    TEXT(ERROR_JIT_COMPILER_NOT_FOUND, "the PTX compiler was not found"),
     TEXT(ERROR_UNSUPPORTED_PTX_VERSION, "the PTX is newer than the driver"),
     TEXT(ERROR_INVALID_HANDLE, "invalid handle"),
     TEXT(ERROR_ILLEGAL_STATE, "not possible in the present state"),
@@ -83,6 +84,7 @@ constexpr ErrorText error_texts[] = {
     TEXT(ERROR_LAUNCH_FAILED, "a kernel failed"),
     TEXT(ERROR_NOT_SUPPORTED, "not supported"),
     TEXT(ERROR_SYSTEM_DRIVER_MISMATCH, "the library does not match the kernel's driver"),
+    TEXT(ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, "this GPU has no forward compatibility"),
     TEXT(ERROR_STREAM_CAPTURE_UNSUPPORTED, "not permitted during a capture"),
     TEXT(ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier error spoiled the capture"),
     TEXT(ERROR_STREAM_CAPTURE_MERGE, "two captures would merge"),
@@ -92,6 +94,7 @@ constexpr ErrorText error_texts[] = {
     TEXT(ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would depend on a capture"),
     TEXT(ERROR_CAPTURED_EVENT, "the event was recorded in a capture"),
     TEXT(ERROR_STREAM_CAPTURE_WRONG_THREAD, "the capture began on another thread"),
+    TEXT(ERROR_UNKNOWN, "unknown error"),
 };
 #undef TEXT
 

@@ -94,7 +94,7 @@ constexpr std::pair<const char*, u64> instruction_cases[] = {
     {"cvt.rn.bf16.f32 h, 0f3F818000", 0x3f82},
     {"cvt.rna.tf32.f32 r, 0f3F801000", 0x3f802000},
     {"mov.b32 s, 0x3c004000; fma.rn.f16x2 r, s, s, s", 0x40004600},
-    {"{.local .align 4 .b8 x[4]; st.local.u32 [x], 0x8000; ld.local.s8 r, [x+1];}", u32(-128)},
+    {".local .align 4 .b8 x[4]; st.local.u32 [x], 0x8000; ld.local.s8 r, [x+1]", u32(-128)},
 };
 
 CUresult load_text(const std::string& text) {
