@@ -42,7 +42,7 @@ func rowCases() (cases []testCase) {
 func elementwiseCases() (cases []testCase) {
 	special := []float64{0, 1, -1, 0.5, -2.5, 3.5, 20, -20, 200, -200, inf, -inf, nan}
 	for _, f := range []abi.Func{
-		abi.Neg, abi.Abs, abi.Floor, abi.Ceil, abi.Round, abi.Sqrt, abi.Reciprocal, abi.Exp, abi.Log, abi.Erf,
+		abi.Neg, abi.Abs, abi.Sign, abi.Floor, abi.Ceil, abi.Round, abi.Sqrt, abi.Reciprocal, abi.Exp, abi.Log, abi.Erf,
 		abi.Sin, abi.Cos, abi.Tanh, abi.Relu, abi.Sigmoid, abi.Silu, abi.Gelu, abi.GeluTanh,
 	} {
 		p := abi.Unary{Func: f}
@@ -61,7 +61,7 @@ func elementwiseCases() (cases []testCase) {
 		like(add, abi.Float32, f32(), f32()),
 		like(add, abi.Float32, f32(2, 0), f32(2, 0)),
 		like(abi.Unary{Func: abi.Exp}, abi.Float32, f32(3, 1, 1).to(3, 4, 20)),
-		like(abi.Unary{Func: abi.Sign}, abi.Float32, f32(5000)).untuned(),
+		like(abi.Unary{Func: abi.Atan}, abi.Float32, f32(5000)).untuned(),
 		like(abi.Unary{Func: abi.Not}, abi.Bool, of(abi.Bool, 9)),
 		like(abi.Binary{Func: abi.Xor}, abi.Bool, of(abi.Bool, 9), of(abi.Bool, 9)).then(abi.Or, of(abi.Bool, 9)),
 	})

@@ -93,6 +93,19 @@ func attentionCases() (cases []testCase) {
 			attention("transposed", f32(b, h, d, sq).permuted(0, 3, 1, 2), f32(b, g, d, sk).permuted(0, 3, 1, 2),
 				f32(b, g, e, sk).permuted(0, 3, 1, 2), f32(sk, sq).permuted(1, 0)))
 	}
+	// Causal masks, under which the first queries see nothing if the text starts with padding.
+	for _, low := range []float64{-inf, -math.MaxFloat32, -50} {
+		for _, s := range [][2]int{{200, 0}, {330, 0}, {200, 3}} {
+			n, padding := s[0], s[1]
+			causal := f32(n, n).with(func(i int) float64 {
+				if key := i % n; key > i/n || key < padding {
+					return low
+				}
+				return 0
+			})
+			cases = append(cases, attention(fmt.Sprint("causal ", low, padding), f32(1, n, 2, 8), f32(1, n, 1, 8), f32(1, n, 1, 8), causal))
+		}
+	}
 	// The first row is all masked, the next sees only a late block of keys, and one is NaN.
 	mask := f32(5, 600).with(func(i int) float64 {
 		return map[int]float64{0: -inf, 1: -inf, 2: -inf, 5: -inf, 6: nan, 8: 30}[i/300]

@@ -55,7 +55,7 @@ var line = window{kernel: []int{5}, stride: 2, dilation: 2, pads: []int{3, 1}}
 
 func convCases() (cases []testCase) {
 	for _, w := range awkwardWindows {
-		for _, s := range [][3]int{{3, 20, 1}, {16, 32, 1}, {12, 10, 2}, {19, 19, 19}, {4, 8, 4}} {
+		for _, s := range [][3]int{{3, 20, 1}, {16, 32, 1}, {12, 10, 2}, {19, 19, 19}, {4, 8, 4}, {24, 24, 6}} {
 			c := conv(f32(2, 9, 13, s[0]), s[1], s[2], w).then(abi.Add, f32(s[1]))
 			variable := c
 			variable.name, variable.inputs = c.name+" unpacked", slices.Clone(c.inputs)
@@ -81,7 +81,11 @@ func convCases() (cases []testCase) {
 			conv(f32(2, 3000, 17), 17, 17, line),
 			conv(f32(0, 5, 5, 3), 4, 1, square(3, 1, 1)),
 			conv(f32(1, 0, 5, 3), 4, 1, square(1, 1, 1)).untuned(),
-			conv(f32(1, 3, 4, 5, 2), 3, 1, window{kernel: []int{2, 2, 2}, stride: 1, dilation: 1, pads: make([]int, 6)}).untuned(),
+			conv(f32(2, 3, 4, 5, 2), 3, 1, window{kernel: []int{2, 3, 2}, stride: 1, dilation: 1, pads: []int{1, 0, 1, 2, 1, 0}}),
+			conv(f32(2, 7, 6, 5, 90), 20, 2, window{kernel: []int{3, 3, 3}, stride: 2, dilation: 2, pads: []int{2, 2, 2, 2, 2, 2}}),
+			conv(f32(2, 3, 4, 5, 6), 6, 6, window{kernel: []int{3, 1, 1}, stride: 1, dilation: 1, pads: []int{1, 0, 0, 1, 0, 0}}),
+			conv(f32(2, 3, 4, 5, 16), 16, 1, window{kernel: []int{1, 1, 1}, stride: 1, dilation: 1, pads: make([]int, 6)}),
+			conv(f32(1, 2, 3, 4, 5, 2), 3, 1, window{kernel: []int{2, 2, 2, 2}, stride: 1, dilation: 1, pads: make([]int, 8)}).untuned(),
 		})
 }
 

@@ -23,6 +23,8 @@ type arithmetic[vector, mask any] interface {
 	round(x vector, direction uint8) vector
 	// power returns 2ⁿ, given n + rounder. It is zero for n = −127.
 	power(biased vector) vector
+	// exponent undoes power: it returns ⌊log₂ x⌋ + rounder, for a positive normal x.
+	exponent(x vector) vector
 	neg(x vector) vector
 	abs(x vector) vector
 	// negative returns −|x|.
@@ -44,6 +46,7 @@ func (g formulas[vector, mask]) functions(
 ) {
 	unary("Neg", g.neg)
 	unary("Abs", g.abs)
+	unary("Sign", func(x vector) vector { return g.pick(g.less(g.constant(0), g.abs(x)), g.withSign(g.constant(1), x), x) })
 	unary("Floor", func(x vector) vector { return g.round(x, down) })
 	unary("Ceil", func(x vector) vector { return g.round(x, up) })
 	unary("Round", func(x vector) vector { return g.round(x, toEven) })
@@ -51,6 +54,9 @@ func (g formulas[vector, mask]) functions(
 	unary("Reciprocal", func(x vector) vector { return g.div(g.constant(1), x) })
 	unary("Relu", func(x vector) vector { return g.atLeast(x, g.constant(0)) })
 	unary("Exp", g.exp)
+	unary("Log", g.log)
+	unary("Sin", g.sin)
+	unary("Cos", g.cos)
 	unary("Erf", g.erf)
 	unary("Tanh", g.tanh)
 	unary("Sigmoid", g.sigmoid)

@@ -11,9 +11,11 @@ func (g formulas[vector, mask]) polynomial(x vector, coefficients []float64) vec
 	return sum
 }
 
+// ln2High has so few bits that its multiples are exact.
+const ln2High = 355.0 / 512
+
 // splitExp returns m and n + rounder, where exp(x + small) = m·2ⁿ.
 func (g formulas[vector, mask]) splitExp(x vector, small ...vector) (m, biased vector) {
-	const ln2High = 355.0 / 512 // has so few bits that its multiples are exact
 	offset := g.constant(rounder)
 	biased = g.scaled(x, math.Log2E, offset)
 	n := g.sub(biased, offset)
@@ -41,6 +43,50 @@ func (g formulas[vector, mask]) exp(x vector) vector {
 	return g.mul(g.mul(m, g.power(half)), g.power(rest))
 }
 
+func (g formulas[vector, mask]) log(x vector) vector {
+	// x = 2ⁿ·(1 + f), with 1 + f from √½ to √2. Scaling x first keeps all of that normal.
+	bySize := func(small, large float64) vector {
+		return g.pick(g.less(x, g.constant(1)), g.constant(small), g.constant(large))
+	}
+	moderate := g.mul(x, bySize(1<<30, 0.25))
+	n := g.sub(g.exponent(g.mul(moderate, g.constant(math.Sqrt2))), g.constant(rounder))
+	f := g.sub(g.mul(moderate, g.power(g.sub(g.constant(rounder), n))), g.constant(1))
+	n = g.add(n, bySize(-30, 2))
+
+	curve := fit(func(f float64) float64 { return (math.Log1p(f) - f) / (f * f) }, math.Sqrt2/2-1, math.Sqrt2-1, 9)
+	small := g.scaled(n, math.Ln2-ln2High, g.mul(g.mul(f, f), g.polynomial(f, curve)))
+	y := g.scaled(n, ln2High, g.add(f, small))
+
+	special := g.add(x, bySize(math.Inf(-1), 0))
+	special = g.pick(g.less(x, g.constant(0)), g.constant(math.NaN()), special)
+	nanUnlessFinite := g.sub(x, x)
+	return g.pick(g.less(nanUnlessFinite, x), y, special)
+}
+
+// wave returns sin(a − phase·π), for an a from 0 up to simd.widestAngle.
+func (g formulas[vector, mask]) wave(a vector, phase float64) vector {
+	k := g.round(g.scaled(a, 1/math.Pi, g.constant(-phase)), toEven)
+	turns := g.add(k, g.constant(phase))
+	// π in three parts, each a float32.
+	const first, second = 13176795.0 / (1 << 22), -12303662.0 / (1 << 47)
+	r := g.scaled(turns, first+second-math.Pi, g.scaled(turns, -second, g.scaled(turns, -first, a)))
+
+	const reach = math.Pi/2 + 0.01 // k may be rounded the wrong way
+	curve := fit(func(square float64) float64 {
+		return (math.Sin(math.Sqrt(square))/math.Sqrt(square) - 1) / square
+	}, 0, reach*reach, 4)
+	half := g.mul(k, g.constant(0.5))
+	r = g.mul(r, g.scaled(g.sub(half, g.round(half, down)), -4, g.constant(1))) // negated if k is odd
+	square := g.mul(r, r)
+	return g.add(r, g.mul(g.mul(r, square), g.polynomial(square, curve)))
+}
+
+func (g formulas[vector, mask]) sin(x vector) vector {
+	return g.mul(g.wave(g.abs(x), 0), g.withSign(g.constant(1), x))
+}
+
+func (g formulas[vector, mask]) cos(x vector) vector { return g.wave(g.abs(x), -0.5) }
+
 func (g formulas[vector, mask]) sigmoid(x vector) vector {
 	e, one := g.decay(g.negative(x)), g.constant(1)
 	return g.div(g.pick(g.less(x, g.constant(0)), e, one), g.add(e, one))
@@ -49,8 +95,8 @@ func (g formulas[vector, mask]) sigmoid(x vector) vector {
 // odd returns an odd function: a polynomial for f below limit, and above it far,
 // which is given |x|.
 func (g formulas[vector, mask]) odd(x vector, f func(float64) float64, limit float64, degree int, far func(vector) vector) vector {
-	a := g.abs(x)
-	outer := far(a)
+	outer := far(g.abs(x))
+	a := g.abs(x) // again, since far needs the registers
 	ratio := func(square float64) float64 { return f(math.Sqrt(square)) / math.Sqrt(square) }
 	inner := g.mul(a, g.polynomial(g.mul(a, a), fit(ratio, 0, limit*limit, degree)))
 	return g.withSign(g.pick(g.less(a, g.constant(limit)), inner, outer), x)

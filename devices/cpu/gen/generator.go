@@ -111,12 +111,7 @@ func (g *generator) span(elements operand.Op) span {
 
 // sweep runs body on each vector of a span, given its offset in bytes.
 func (g *generator) sweep(s span, body func(offset reg.Register, m mask)) {
-	offset := g.word(imm(0))
-	g.while(offset, s.wholeBytes, func() {
-		body(offset, nil)
-		g.ADDQ(imm(g.bytes()), offset)
-	})
-	g.unless(s.rest, 0, func() { body(offset, s.tail) })
+	g.sweepAbreast(s, 1, func(offset reg.Register, _ int, m mask) { body(offset, m) })
 }
 
 // The pool of constants starts with a vector of set lanes and one of clear lanes.

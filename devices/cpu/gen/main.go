@@ -10,9 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/printer"
 )
@@ -52,10 +54,12 @@ func generate(dir string, set isa) error {
 	}
 	g := &generator{Context: build.NewContext(), isa: set, operands: operands}
 	g.tiles()
-	g.formulas().functions(g.unary, g.binary)
+	g.abreast().functions(g.unary, g.binary)
 	g.folds()
 	g.windows()
-	g.formulas().transforms(g.shared("nearPoint"), g.shared("farPoint"), g.winograd)
+	g.abreast().transforms(g.shared("nearPoint"), g.shared("farPoint"), func(size int, input, output func([]rank) []rank) {
+		g.winograd(size, singly(input), singly(output))
+	})
 	g.transpose()
 	g.integers()
 	g.blocks()
@@ -70,6 +74,9 @@ func generate(dir string, set isa) error {
 	}
 	if err := pass.Compile.Execute(file); err != nil {
 		return err
+	}
+	for _, function := range file.Functions() {
+		function.Nodes = slices.DeleteFunc(function.Nodes, isSelfMove)
 	}
 	config := printer.Config{Name: "devices/cpu/gen", Pkg: "simd"}
 	assembly, err := printer.NewGoAsm(config).Print(file)
@@ -88,6 +95,12 @@ func generate(dir string, set isa) error {
 		return err
 	}
 	return os.WriteFile(base+".go", table, 0o644)
+}
+
+// isSelfMove finds a clone that was given the register of its original.
+func isSelfMove(node ir.Node) bool {
+	i, ok := node.(*ir.Instruction)
+	return ok && i.Opcode == "VMOVAPS" && len(i.Operands) == 2 && i.Operands[0].Asm() == i.Operands[1].Asm()
 }
 
 // table is the Go file that declares the routines and puts them in a tier.

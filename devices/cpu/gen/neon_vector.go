@@ -127,6 +127,10 @@ func (n *neon) round(x *register, direction uint8) *register { return n.apply(fr
 
 func (n *neon) power(biased *register) *register { return n.vector("VSHL $23, V%d.S4, V%d.S4", biased) }
 
+func (n *neon) exponent(x *register) *register {
+	return n.vector("VORR V%d.B16, V%d.B16, V%d.B16", n.constant(rounder-127), n.vector("VUSHR $23, V%d.S4, V%d.S4", x))
+}
+
 func (n *neon) negative(x *register) *register {
 	return n.vector("VORR V%d.B16, V%d.B16, V%d.B16", n.bits(signBit), x)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -21,35 +22,35 @@ func (g *generator) eachRow(grids []string, body func(cols span, rows []reg.Regi
 	})
 }
 
-func (g *generator) unary(name string, f func(vector) vector) {
+func (g *generator) unary(name string, f func(rank) rank) {
 	g.routine("unary"+name, "dst, x Grid, rows, cols int", "Unary[abi."+name+"]", func() {
 		g.eachRow([]string{"dst", "x"}, func(cols span, rows []reg.Register) {
-			g.sweep(cols, func(offset reg.Register, m mask) {
-				g.store(indexed(rows[0], offset), f(g.load(indexed(rows[1], offset), m)), m)
+			g.sweepAbreast(cols, g.breadth(), func(offset reg.Register, n int, m mask) {
+				g.storeRank(indexed(rows[0], offset), f(g.loadRank(indexed(rows[1], offset), n, m)), m)
 			})
 		})
 	})
 }
 
-// reader gets the vector at an offset in a row.
-type reader func(offset reg.Register, m mask) vector
+// reader gets n vectors at an offset in a row.
+type reader func(offset reg.Register, n int, m mask) rank
 
-func (g *generator) binary(name string, f func(a, b vector) vector) {
+func (g *generator) binary(name string, f func(a, b rank) rank) {
 	// read writes body twice: for a row that is one element, and for one that is not.
 	read := func(grid string, row reg.Register, body func(reader)) {
 		g.either(g.parameter(grid+".Col"), 0, func() {
 			v := g.broadcast(at(row))
-			body(func(reg.Register, mask) vector { return v })
+			body(func(_ reg.Register, n int, _ mask) rank { return slices.Repeat(rank{v}, n) })
 		}, func() {
-			body(func(offset reg.Register, m mask) vector { return g.load(indexed(row, offset), m) })
+			body(func(offset reg.Register, n int, m mask) rank { return g.loadRank(indexed(row, offset), n, m) })
 		})
 	}
 	g.routine("binary"+name, "dst, a, b Grid, rows, cols int", "Binary[abi."+name+"]", func() {
 		g.eachRow([]string{"dst", "a", "b"}, func(cols span, rows []reg.Register) {
 			read("a", rows[1], func(a reader) {
 				read("b", rows[2], func(b reader) {
-					g.sweep(cols, func(offset reg.Register, m mask) {
-						g.store(indexed(rows[0], offset), f(a(offset, m), b(offset, m)), m)
+					g.sweepAbreast(cols, g.breadth(), func(offset reg.Register, n int, m mask) {
+						g.storeRank(indexed(rows[0], offset), f(a(offset, n, m), b(offset, n, m)), m)
 					})
 				})
 			})
@@ -68,9 +69,9 @@ func (g *generator) folds() {
 		shifts, sums := g.word(g.parameter("shifts")), g.word(g.parameter("sums"))
 		g.eachRow([]string{"dst", "x"}, func(cols span, rows []reg.Register) {
 			shift := g.broadcast(at(shifts))
-			g.foldRow(sums, cols, 0, g.add, func(offset reg.Register, m mask) vector {
-				e := g.formulas().decay(g.sub(g.load(indexed(rows[1], offset), m), shift))
-				g.store(indexed(rows[0], offset), e, m)
+			g.foldRow(sums, cols, 0, g.add, func(offset reg.Register, n int, m mask) rank {
+				e := g.abreast().decay(zip(g.loadRank(indexed(rows[1], offset), n, m), rank{shift}, g.sub))
+				g.storeRank(indexed(rows[0], offset), e, m)
 				return e
 			})
 			g.ADDQ(imm(float), shifts)
@@ -82,8 +83,8 @@ func (g *generator) fold(name, slot string, identity float64, f func(a, b vector
 	g.routine(name, "dst *float32, x Grid, rows, cols int", slot, func() {
 		dst := g.word(g.parameter("dst"))
 		g.eachRow([]string{"x"}, func(cols span, rows []reg.Register) {
-			g.foldRow(dst, cols, identity, f, func(offset reg.Register, m mask) vector {
-				return term(g.load(indexed(rows[0], offset), m))
+			g.foldRow(dst, cols, identity, f, func(offset reg.Register, n int, m mask) rank {
+				return g.loadRank(indexed(rows[0], offset), n, m).each(term)
 			})
 		})
 	})
@@ -92,8 +93,12 @@ func (g *generator) fold(name, slot string, identity float64, f func(a, b vector
 // foldRow folds a row into the element at dst, and moves dst to the next.
 func (g *generator) foldRow(dst reg.Register, cols span, identity float64, f func(a, b vector) vector, read reader) {
 	total := g.constant(identity)
-	g.sweep(cols, func(offset reg.Register, m mask) {
-		g.VMOVAPS(g.pick(m, f(total, read(offset, m)), total), total)
+	g.sweepAbreast(cols, g.breadth(), func(offset reg.Register, n int, m mask) {
+		terms := read(offset, n, m)
+		for ; n > 1; n /= 2 { // in pairs, so that only one step waits for the total
+			terms = zip(terms[:n/2], terms[n/2:], f)
+		}
+		g.VMOVAPS(g.pick(m, f(total, terms[0]), total), total)
 	})
 	g.VMOVSS(f(g.across(total, f), g.broadcast(at(dst))).AsX(), at(dst))
 	g.ADDQ(imm(float), dst)

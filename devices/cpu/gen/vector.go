@@ -125,21 +125,7 @@ func (g *generator) clamp(r record, vectors ...vector) {
 	}
 }
 
-// scaled returns x·factor + y.
-func (g *generator) scaled(x vector, factor float64, y vector) vector {
-	v := g.constant(factor)
-	g.VFMADD213PS(y, x, v)
-	return v
-}
-
 const signBit = 1 << 31
-
-func (g *generator) abs(x vector) vector { return g.apply(g.VANDPS, x, g.bits(signBit-1)) }
-
-// withSign gives a positive x the sign of y.
-func (g *generator) withSign(x, y vector) vector {
-	return g.apply(g.VORPS, x, g.apply(g.VANDPS, y, g.bits(signBit)))
-}
 
 func (g *generator) compare(predicate uint8, a, b vector) mask {
 	m := mask(g.vector())

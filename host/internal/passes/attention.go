@@ -36,7 +36,8 @@ func fuseAttention(v *ir.Value) *ir.Value {
 	}
 	k, values := sharedHeads(split(l.kT.MoveAxis(-1, -2)), split(values))
 	swap := []int{0, 2, 1, 3}
-	y := v.Graph.Attention(p, split(l.q).Transpose(swap...), k.Transpose(swap...), values.Transpose(swap...), l.mask)
+	q := l.q.Reshape(heads[0], heads[1], v.Dim(-2), l.q.Dim(-1)) // in the result's own sizes, or that would be copied
+	y := v.Graph.Attention(p, q.Transpose(swap...), k.Transpose(swap...), values.Transpose(swap...), l.mask)
 	return y.Transpose(swap...).Reshape(v.Shape...)
 }
 

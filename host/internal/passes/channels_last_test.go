@@ -38,7 +38,7 @@ func TestImagesStayChannelsLast(t *testing.T) {
 			return x.Gather(3, b.Ints(1, 0, 1, 2, 3, 2))
 		}),
 		"a linear layer on each pixel": between("Conv MatMul+mul+add Conv", func(b *builder, x *ir.Value) *ir.Value {
-			return x.MoveAxis(1, -1).MatMul(b.weights(channels, channels)).MoveAxis(-1, 1).Mul(b.weights(channels, 1, 1)).Add(x)
+			return x.MoveAxis(1, -1).MatMul(b.weights(channels, channels).Times(0.1)).MoveAxis(-1, 1).Mul(b.weights(channels, 1, 1)).Add(x)
 		}),
 		"a sum over channels and rows": between("Conv Copy Reduce Conv", func(_ *builder, x *ir.Value) *ir.Value {
 			return x.Reduce(abi.Add, 1, 2)

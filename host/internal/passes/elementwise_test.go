@@ -29,7 +29,7 @@ func TestActivations(t *testing.T) {
 		"another root":      of("div+erf+add+mul+mul", gelu(1.414, 0.5)),
 		"another factor":    of("div+erf+add+mul+mul", gelu(math.Sqrt2, 0.6)),
 		"gelu by tanh":      of("gelu_tanh", geluTanh(0.044715)),
-		"another cubic":     of("mul+mul+mul+add+mul+tanh+add mul+mul", geluTanh(0.0447)),
+		"another cubic":     of("mul mul+mul+mul+add+mul+tanh+add+mul", geluTanh(0.0447)),
 		"silu":              of("silu", func(x *ir.Value) *ir.Value { return x.Unary(abi.Sigmoid).Mul(x) }),
 		"a gate of another": of("neg+sigmoid+mul", func(x *ir.Value) *ir.Value { return x.Unary(abi.Neg).Unary(abi.Sigmoid).Mul(x) }),
 	})

@@ -18,6 +18,7 @@ func Optimize(g *ir.Graph) {
 	g.Rewrite(fuseAttention)
 	g.Rewrite(rotateByStrides)
 	g.Rewrite(computeInFloat32())
+	g.Rewrite(flattenPools)
 	tidy(g)
 	g.Rewrite(fuseEpilogues())
 }

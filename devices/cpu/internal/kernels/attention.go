@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
@@ -82,6 +83,9 @@ func attend(p abi.Attention) kernel {
 	}
 }
 
+// span is some keys.
+type span struct{ first, count int }
+
 // tally is what attention knows of each query in a block.
 type tally struct{ greatest, previous, shift, total []float32 }
 
@@ -89,8 +93,9 @@ func (a *attention) Do(task int, seat *workers.Seat) {
 	s, blocks := a.scratch(seat), ceilDiv(a.queries, a.queryRows)
 	batch, head, first := task/blocks/a.heads, task/blocks%a.heads, task%blocks*a.queryRows
 	rows := min(a.queryRows, a.queries-first)
-	// With one block of keys, the previous task may have left them packed.
-	ready := a.keys <= a.keyRows && seat.Previous >= 0 && seat.Previous/blocks/a.sharing == task/blocks/a.sharing
+	if seat.Previous < 0 || seat.Previous/blocks/a.sharing != task/blocks/a.sharing {
+		s.packedKeys = span{}
+	}
 
 	q, out := a.q.at(batch, head, first), a.out.at(batch, head, first)
 	if q.Col != simd.Float {
@@ -103,8 +108,14 @@ func (a *attention) Do(task int, seat *workers.Seat) {
 	fill(t.greatest, float32(math.Inf(-1)))
 	clear(t.total)
 
-	for key := 0; key < a.keys; key += a.keyRows {
-		keys := min(a.keyRows, a.keys-key)
+	end := a.keys
+	if a.Masked {
+		end = a.visibleEnd(t.shift, a.mask.at(batch, head, first))
+	}
+	for key, keys := 0, 0; key < end; key += keys {
+		keys = min(a.keyRows, end-key)
+		ready := s.packedKeys == span{key, keys}
+		s.packedKeys = span{key, keys}
 		scores := simd.Dense(s.left[:], roundUp(keys, a.tier.Lanes))
 		var mask simd.Grid
 		if a.Masked {
@@ -118,6 +129,9 @@ func (a *attention) Do(task int, seat *workers.Seat) {
 		a.score(s, scores, q, a.k.at(batch, head/a.sharing, key), mask, rows, keys, ready)
 		a.weigh(t, scores, out, keys, key == 0)
 		a.mix(s, out, scores, a.v.at(batch, head/a.sharing, key), rows, keys, key == 0, ready)
+		if key+keys == end && !(slices.Min(t.greatest) > hidden/2) {
+			end = a.keys // a query that sees nothing weighs the hidden keys too
+		}
 	}
 
 	for i, total := range t.total {
@@ -127,6 +141,33 @@ func (a *attention) Do(task int, seat *workers.Seat) {
 		}
 	}
 	a.multiply(out, out, perRow(t.total), rows, a.width)
+}
+
+// hidden is a mask so low that its key weighs nothing beside any that is not hidden.
+const hidden = -1e30
+
+// visibleEnd returns where the keys start that a mask hides from all of some queries:
+// the future of a causal mask, or the padding of a text. spare has room for each query.
+func (a *attention) visibleEnd(spare []float32, mask simd.Grid) int {
+	if mask.Row == 0 {
+		spare = spare[:1]
+	}
+	// The last query sees the most under a causal mask, so it is asked alone first.
+	hides := func(first, key, keys int) bool {
+		greatest := spare[first:]
+		fill(greatest, hidden)
+		a.greatest(&greatest[0], mask.From(first, key), len(greatest), keys)
+		return slices.Max(greatest) == hidden
+	}
+	end := a.keys
+	for mask.Col == simd.Float && end > a.tier.Panel {
+		key := (end - 1) / a.tier.Panel * a.tier.Panel
+		if !hides(len(spare)-1, key, end-key) || !hides(0, key, end-key) {
+			break
+		}
+		end = key
+	}
+	return end
 }
 
 // score stores scale·q·kᵀ + mask. The scale goes on the packed keys.

@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"fmt"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -18,7 +17,7 @@ type convolution struct {
 }
 
 func (b *builder) conv(p abi.Conv, node *abi.Node, steps []step) kernel {
-	if !hasTunedAxes(p.Strides) || p.Groups < 1 {
+	if len(p.Strides) < 1 || len(p.Strides) > 3 || p.Groups < 1 {
 		return nil
 	}
 	run := b.convMethod(p, node.Inputs[1])
@@ -41,7 +40,7 @@ func areFilters(p abi.Conv, v *abi.View) bool {
 }
 
 func isDepthwise(p abi.Conv, filters []int) bool {
-	return p.Groups > 1 && filters[0] == p.Groups && filters[1] == 1
+	return isFlat(p.Strides) && p.Groups > 1 && filters[0] == p.Groups && filters[1] == 1
 }
 
 // convMethod chooses how to convolve, and packs the weights for that if it can.
@@ -67,8 +66,9 @@ func (b *builder) convMethod(p abi.Conv, filters abi.Operand) func(*Runner, conv
 		pack := b.packWinograd(method, filters, w)
 		return func(r *Runner, c convolution) error { return r.runWinograd(c, method, pack.Data) }
 	}
-	pack := b.packPanels(fmt.Sprint("filters in groups of ", w.cols), filters, w)
-	return func(r *Runner, c convolution) error { return r.runDirect(c, p.Groups, pack) }
+	joined := w.joinable(b.tier.Lanes)
+	pack := b.packGroups(filters, w, joined)
+	return func(r *Runner, c convolution) error { return r.runDirect(c, p.Groups/joined, pack) }
 }
 
 // fewChannels is too short a run to be worth a pointer.
@@ -78,11 +78,12 @@ const fewChannels = 16
 func (r *Runner) runDirect(c convolution, groups int, pack *packs.Pack) error {
 	p, left := &r.product, &r.windowRows
 	p.right.bindFilters(c.filters, groups)
+	p.right.channels = c.channels / groups // more than the filters have, if the pack has joined groups
 	*left = windowRows{geometry: c.geometry, groupChannels: p.right.channels, span: 1}
 	if groups == 1 && c.channels < fewChannels && c.x.dilation == 1 && c.x.kernel*c.channels <= r.sliceDepth() {
 		left.span = c.x.kernel
 	}
-	if c.y.isIdentity() && c.x.isIdentity() { // all the pixels make one line
+	if c.z.isIdentity() && c.y.isIdentity() && c.x.isIdentity() { // all the pixels make one line
 		left.x.in, left.x.out = c.windows(), c.windows()
 	}
 	p.left, p.taps, p.length = left, p.right.taps/left.span, p.right.channels*left.span
@@ -105,19 +106,23 @@ func (w *windowRows) point(s *scratch, group, row, rows int, d slice) {
 	for done := 0; done < rows; {
 		// One row of the output at a time.
 		line, first := (row+done)/w.x.out, (row+done)%w.x.out
-		image, window := line/w.y.out, line%w.y.out
+		plane, window := line/w.y.out, line%w.y.out
+		image, layer := plane/w.z.out, plane%w.z.out
 		count := min(w.x.out-first, rows-done)
-		down, right := d.tap/across, d.tap%across
+		deep, down, right := d.tap/across/w.y.kernel, d.tap/across%w.y.kernel, d.tap%across
 		for tap := range d.taps {
-			entries, y, x := s.table[tap*rows+done:][:count], w.y.at(window, down), w.x.at(first, right)
+			entries := s.table[tap*rows+done:][:count]
+			z, y, x := w.z.at(layer, deep), w.y.at(window, down), w.x.at(first, right)
 			if right++; right == across {
-				down, right = down+1, 0
+				if down, right = down+1, 0; down == w.y.kernel {
+					deep, down = deep+1, 0
+				}
 			}
-			if !w.y.inside(y) {
+			if !w.y.inside(y) || !w.z.inside(z) {
 				fill(entries, padding)
 				continue
 			}
-			start, stride, last := unsafe.Add(w.pixel(image, y, 0), offset), w.x.stride, w.x.in-w.span
+			start, stride, last := unsafe.Add(w.pixel(image*w.z.in+z, y, 0), offset), w.x.stride, w.x.in-w.span
 			if x >= 0 && x+(count-1)*stride <= last {
 				pointAt(entries, simd.Grid{Data: unsafe.Add(start, x*step), Row: stride * step})
 				continue

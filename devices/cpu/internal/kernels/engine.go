@@ -59,6 +59,8 @@ type scratch struct {
 	tile   simd.Tile
 	window simd.Window
 	patch  simd.Patch
+	// packedKeys are those that attention has left in right, for a later task on the same head.
+	packedKeys span
 
 	integers integerScratch
 	blocks   simd.Blocks

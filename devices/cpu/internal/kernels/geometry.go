@@ -28,11 +28,11 @@ func (s *slide) tapsBefore(window, place int) int {
 	return min(ceilDiv(max(place-s.at(window, 0), 0), s.dilation), s.kernel)
 }
 
-// geometry is a window on dense images. One of a single axis has a height of 1.
+// geometry is a window on dense images. The axes that it lacks have a size of 1.
 type geometry struct {
 	image            unsafe.Pointer
 	images, channels int
-	y, x             slide
+	z, y, x          slide
 }
 
 // bind reports whether the call is one that the tuned kernels take.
@@ -44,19 +44,20 @@ func (g *geometry) bind(call *abi.Call, kernel, strides, dilations []int) bool {
 	}
 	g.image, g.images, g.channels = origin(in), in.Dims[0], in.Dims[axes+1]
 	g.x = slide{in: 1, out: 1, kernel: 1, stride: 1, dilation: 1}
+	g.y = g.x
 	for k := range axes {
-		g.y = g.x
+		g.z, g.y = g.y, g.x
 		g.x = slide{in.Dims[1+k], out.Dims[1+k], kernel[k], strides[k], dilations[k], call.Params[k], call.Params[axes+k]}
 	}
 	return true
 }
 
-func (g *geometry) windows() int { return g.images * g.y.out * g.x.out }
+func (g *geometry) windows() int { return g.images * g.z.out * g.y.out * g.x.out }
 
-// pixel points to the channels of a pixel.
-func (g *geometry) pixel(image, y, x int) unsafe.Pointer {
-	return unsafe.Add(g.image, ((image*g.y.in+y)*g.x.in+x)*g.channels*simd.Float)
+// pixel points to the channels of a pixel. An image of two axes is one plane.
+func (g *geometry) pixel(plane, y, x int) unsafe.Pointer {
+	return unsafe.Add(g.image, ((plane*g.y.in+y)*g.x.in+x)*g.channels*simd.Float)
 }
 
-// hasTunedAxes reports whether a window with these strides has one axis or two.
-func hasTunedAxes(strides []int) bool { return len(strides) == 1 || len(strides) == 2 }
+// isFlat reports whether a window with these strides has one axis or two.
+func isFlat(strides []int) bool { return len(strides) == 1 || len(strides) == 2 }

@@ -10,7 +10,7 @@ import (
 
 func (b *builder) integerConv(node *abi.Node, steps []step) kernel {
 	conv := abi.Conv(node.Primitive.(abi.IntegerConv))
-	if !hasTunedAxes(conv.Strides) || conv.Groups < 1 {
+	if !isFlat(conv.Strides) || conv.Groups < 1 {
 		return nil
 	}
 	var pack *packs.Pack

@@ -91,12 +91,37 @@ func (w *sorting) firstKeys(s *scratch, x []float32) []uint64 {
 		for i, v := range part {
 			if key := w.key(v, start+i); key < limit {
 				if kept = append(kept, key); len(kept) == 2*w.wanted {
-					slices.Sort(kept)
+					sortKeys(kept)
 					kept, limit = kept[:w.wanted], kept[w.wanted-1]
 				}
 			}
 		}
 	}
-	slices.Sort(kept)
+	sortKeys(kept)
 	return kept[:w.wanted]
+}
+
+// sortKeys sorts keys whose equal ranks are already in order. If there are many, and
+// as much room after them, it goes by one byte of the rank at a time.
+func sortKeys(keys []uint64) {
+	if len(keys) < 256 || 2*len(keys) > cap(keys) {
+		slices.Sort(keys)
+		return
+	}
+	spare := keys[len(keys) : 2*len(keys)]
+	for shift := 32; shift < 64; shift += 8 {
+		var next [256]int
+		for _, key := range keys {
+			next[uint8(key>>shift)]++
+		}
+		total := 0
+		for digit, count := range next {
+			next[digit], total = total, total+count
+		}
+		for _, key := range keys {
+			spare[next[uint8(key>>shift)]] = key
+			next[uint8(key>>shift)]++
+		}
+		keys, spare = spare, keys
+	}
 }

@@ -3,7 +3,7 @@ package kernels
 // Plain routines for the masks and indices that models compute on every run.
 
 import (
-	"math"
+	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
@@ -16,8 +16,9 @@ type number interface{ integer | float32 | float64 }
 func each[X, Y any](f func(X) Y) simd.Unary {
 	return func(dst, x simd.Grid, rows, cols int) {
 		for r := range rows {
+			to, from := rowOf[Y](dst, r), rowOf[X](x, r)
 			for c := range cols {
-				*simd.At[Y](dst, r, c) = f(*simd.At[X](x, r, c))
+				*to.at(c) = f(*from.at(c))
 			}
 		}
 	}
@@ -47,22 +48,76 @@ func exactBinary(name abi.Func, dtype abi.DType) simd.Binary {
 	return nil
 }
 
+// strided is a row of a grid of any strides.
+type strided[T any] struct {
+	first unsafe.Pointer
+	step  int
+}
+
+func rowOf[T any](g simd.Grid, r int) strided[T] {
+	return strided[T]{unsafe.Add(g.Data, r*g.Row), g.Col}
+}
+
+func (s strided[T]) at(c int) *T { return (*T)(unsafe.Add(s.first, c*s.step)) }
+
+// byRows makes a routine of one for a row. Each function has a loop of its own, since a
+// call for every element would take most of the time.
+func byRows[X, Y any](f func(y strided[Y], a, b strided[X], cols int)) simd.Binary {
+	return func(dst, a, b simd.Grid, rows, cols int) {
+		for r := range rows {
+			f(rowOf[Y](dst, r), rowOf[X](a, r), rowOf[X](b, r), cols)
+		}
+	}
+}
+
 // arithmetic leaves out the divisions, which can fail.
 func arithmetic[T integer](name abi.Func) simd.Binary {
-	f, ok := map[abi.Func]func(a, b T) T{
-		abi.Add: func(a, b T) T { return a + b },
-		abi.Sub: func(a, b T) T { return a - b },
-		abi.Mul: func(a, b T) T { return a * b },
-		abi.Min: func(a, b T) T { return min(a, b) },
-		abi.Max: func(a, b T) T { return max(a, b) },
-		abi.And: func(a, b T) T { return a & b },
-		abi.Or:  func(a, b T) T { return a | b },
-		abi.Xor: func(a, b T) T { return a ^ b },
+	f, ok := map[abi.Func]func(y, a, b strided[T], cols int){
+		abi.Add: func(y, a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = *a.at(c) + *b.at(c)
+			}
+		},
+		abi.Sub: func(y, a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = *a.at(c) - *b.at(c)
+			}
+		},
+		abi.Mul: func(y, a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = *a.at(c) * *b.at(c)
+			}
+		},
+		abi.Min: func(y, a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = min(*a.at(c), *b.at(c))
+			}
+		},
+		abi.Max: func(y, a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = max(*a.at(c), *b.at(c))
+			}
+		},
+		abi.And: func(y, a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = *a.at(c) & *b.at(c)
+			}
+		},
+		abi.Or: func(y, a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = *a.at(c) | *b.at(c)
+			}
+		},
+		abi.Xor: func(y, a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = *a.at(c) ^ *b.at(c)
+			}
+		},
 	}[name]
 	if !ok {
 		return nil
 	}
-	return simd.Zip(f)
+	return byRows(f)
 }
 
 func comparison(name abi.Func, dtype abi.DType) mapper {
@@ -80,15 +135,27 @@ func comparison(name abi.Func, dtype abi.DType) mapper {
 }
 
 func compare[T number](name abi.Func) mapper {
-	f, ok := map[abi.Func]func(a, b T) bool{
-		abi.Equal:     func(a, b T) bool { return a == b },
-		abi.Less:      func(a, b T) bool { return a < b },
-		abi.LessEqual: func(a, b T) bool { return a <= b },
+	f, ok := map[abi.Func]func(y strided[bool], a, b strided[T], cols int){
+		abi.Equal: func(y strided[bool], a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = *a.at(c) == *b.at(c)
+			}
+		},
+		abi.Less: func(y strided[bool], a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = *a.at(c) < *b.at(c)
+			}
+		},
+		abi.LessEqual: func(y strided[bool], a, b strided[T], cols int) {
+			for c := range cols {
+				*y.at(c) = *a.at(c) <= *b.at(c)
+			}
+		},
 	}[name]
 	if !ok {
 		return nil
 	}
-	routine := simd.Zip(f)
+	routine := byRows(f)
 	return func(dst simd.Grid, in [3]simd.Grid, rows, cols int) { routine(dst, in[0], in[1], rows, cols) }
 }
 
@@ -97,84 +164,14 @@ func selection(dtype abi.DType) mapper {
 }
 
 func choose[T any](dst simd.Grid, in [3]simd.Grid, rows, cols int) {
-	condition, yes, no := in[0], in[1], in[2]
 	for r := range rows {
+		y, condition, yes, no := rowOf[T](dst, r), rowOf[uint8](in[0], r), rowOf[T](in[1], r), rowOf[T](in[2], r)
 		for c := range cols {
-			value := *simd.At[T](no, r, c)
-			if other := *simd.At[T](yes, r, c); *simd.At[uint8](condition, r, c) != 0 {
+			value := *no.at(c)
+			if other := *yes.at(c); *condition.at(c) != 0 {
 				value = other
 			}
-			*simd.At[T](dst, r, c) = value
+			*y.at(c) = value
 		}
 	}
-}
-
-func conversion(from, to abi.DType) mapper {
-	switch from {
-	case abi.Bool, abi.Uint8:
-		return convertFrom[uint8](to)
-	case abi.Int8:
-		return convertFrom[int8](to)
-	case abi.Int32:
-		return convertFrom[int32](to)
-	case abi.Int64:
-		return convertFrom[int64](to)
-	case abi.Float32:
-		return convertFrom[float32](to)
-	case abi.Float64:
-		return convertFrom[float64](to)
-	}
-	return nil
-}
-
-func convertFrom[X number](to abi.DType) mapper {
-	switch to {
-	case abi.Bool:
-		routine := each(func(x X) bool { return x != 0 })
-		return func(dst simd.Grid, in [3]simd.Grid, rows, cols int) { routine(dst, in[0], rows, cols) }
-	case abi.Int32:
-		return truncate[X, int32]
-	case abi.Int64:
-		return truncate[X, int64]
-	case abi.Float32:
-		return convert[X, float32]
-	case abi.Float64:
-		return convert[X, float64]
-	}
-	return nil
-}
-
-func convert[X, Y number](dst simd.Grid, in [3]simd.Grid, rows, cols int) {
-	x := in[0]
-	for r := range rows {
-		for c := range cols {
-			*simd.At[Y](dst, r, c) = Y(*simd.At[X](x, r, c))
-		}
-	}
-}
-
-// truncate wraps what is out of range, and makes 0 of what is not finite.
-func truncate[X number, Y integer](dst simd.Grid, in [3]simd.Grid, rows, cols int) {
-	for r := range rows {
-		for c := range cols {
-			x := *simd.At[X](in[0], r, c)
-			whole := int64(x)
-			if isFloat := X(1)/2 != 0; isFloat && !(math.Abs(float64(x)) < 1<<63) {
-				whole = wrapped(float64(x))
-			}
-			*simd.At[Y](dst, r, c) = Y(whole)
-		}
-	}
-}
-
-// wrapped is x modulo 2⁶⁴, where Go's own conversion differs between processors.
-func wrapped(x float64) int64 {
-	rest := math.Mod(math.Abs(x), 1<<64)
-	switch {
-	case math.IsNaN(rest):
-		return 0
-	case x < 0:
-		return -int64(uint64(rest))
-	}
-	return int64(uint64(rest))
 }

@@ -31,7 +31,7 @@ func (r *Runner) runDepthwise(c convolution, packed []float32) error {
 
 func (b *builder) pooling(p abi.Pool) kernel {
 	routine := map[abi.Func]func(*simd.Window){abi.Max: b.tier.WindowMax, abi.Mean: b.tier.WindowSum}[p.Func]
-	if routine == nil || !hasTunedAxes(p.Strides) {
+	if routine == nil || !isFlat(p.Strides) {
 		return nil
 	}
 	return func(r *Runner, call *abi.Call) error {

@@ -22,18 +22,20 @@ func TestFunctionsAreAccurateEverywhere(t *testing.T) {
 		// floor is an error that is always allowed, where a tiny factor is flushed to zero.
 		floor float64
 	}{
-		abi.Exp: {2, 0}, abi.Erf: {3, 0}, abi.Tanh: {3, 0},
+		abi.Exp: {2, 0}, abi.Log: {1, 0}, abi.Sin: {2, 0}, abi.Cos: {2, 0}, abi.Sign: {0, 0}, abi.Erf: {3, 0}, abi.Tanh: {3, 0},
 		abi.Sigmoid: {3, 2e-38}, abi.Silu: {4, 2e-36}, abi.Gelu: {8, 2e-37},
 		// Its tail magnifies the rounding of the cubic.
 		abi.GeluTanh: {8, 1e-8},
 	}
-	for _, tier := range vectorTiers() {
+	for _, tier := range Tiers()[:len(vectorTiers())] {
 		t.Run(tier.Name, func(t *testing.T) {
 			if !tier.Usable {
 				t.Skipf("this CPU cannot run the %s tier", tier.Name)
 			}
 			for name, limit := range limits {
-				tier.Unary[name](Dense(got, 0), Dense(x, 0), 1, len(x))
+				for start := 0; start < len(x); start += 100 { // so that not every row has a wide angle
+					tier.Unary[name](Dense(got[start:], 0), Dense(x[start:], 0), 1, min(100, len(x)-start))
+				}
 				portable().Unary[name](Dense(want, 0), Dense(x, 0), 1, len(x))
 				worst, at := 0.0, 0
 				for i := range x {

@@ -21,6 +21,7 @@ func useAVX2(tier *Tier) {
 	tier.tiles[5][1] = tile6x2AVX2
 	tier.Unary[abi.Neg] = unaryNegAVX2
 	tier.Unary[abi.Abs] = unaryAbsAVX2
+	tier.Unary[abi.Sign] = unarySignAVX2
 	tier.Unary[abi.Floor] = unaryFloorAVX2
 	tier.Unary[abi.Ceil] = unaryCeilAVX2
 	tier.Unary[abi.Round] = unaryRoundAVX2
@@ -28,6 +29,9 @@ func useAVX2(tier *Tier) {
 	tier.Unary[abi.Reciprocal] = unaryReciprocalAVX2
 	tier.Unary[abi.Relu] = unaryReluAVX2
 	tier.Unary[abi.Exp] = unaryExpAVX2
+	tier.Unary[abi.Log] = unaryLogAVX2
+	tier.Unary[abi.Sin] = unarySinAVX2
+	tier.Unary[abi.Cos] = unaryCosAVX2
 	tier.Unary[abi.Erf] = unaryErfAVX2
 	tier.Unary[abi.Tanh] = unaryTanhAVX2
 	tier.Unary[abi.Sigmoid] = unarySigmoidAVX2
@@ -122,6 +126,9 @@ func unaryNegAVX2(dst, x Grid, rows, cols int)
 func unaryAbsAVX2(dst, x Grid, rows, cols int)
 
 //go:noescape
+func unarySignAVX2(dst, x Grid, rows, cols int)
+
+//go:noescape
 func unaryFloorAVX2(dst, x Grid, rows, cols int)
 
 //go:noescape
@@ -141,6 +148,15 @@ func unaryReluAVX2(dst, x Grid, rows, cols int)
 
 //go:noescape
 func unaryExpAVX2(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unaryLogAVX2(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unarySinAVX2(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unaryCosAVX2(dst, x Grid, rows, cols int)
 
 //go:noescape
 func unaryErfAVX2(dst, x Grid, rows, cols int)

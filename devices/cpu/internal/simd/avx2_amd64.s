@@ -3110,27 +3110,45 @@ TEXT ·unaryNegAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+64(SB), Y3
+	VXORPS       Y3, Y1, Y1
+	VXORPS       Y3, Y2, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+64(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+64(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3156,27 +3174,134 @@ TEXT ·unaryAbsAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VANDPS       Y3, Y2, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
+	ADDQ dst_Row+8(FP), DX
+	ADDQ x_Row+32(FP), BX
+	DECQ SI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func unarySignAVX2(dst Grid, x Grid, rows int, cols int)
+// Requires: AVX
+TEXT ·unarySignAVX2(SB), $0-64
+	MOVQ    cols+56(FP), AX
+	MOVQ    cols+56(FP), CX
+	ANDQ    $-8, AX
+	SHLQ    $0x02, AX
+	ANDQ    $+7, CX
+	MOVQ    CX, BX
+	LEAQ    constants<>+32(SB), DX
+	NEGQ    BX
+	VMOVUPS (DX)(BX*4), Y0
+	MOVQ    dst_Data+0(FP), DX
+	MOVQ    x_Data+24(FP), BX
+	MOVQ    rows+48(FP), SI
+
+repeat1:
+	MOVQ $+0, DI
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JGE  end3
+
+while2:
+	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VANDPS       Y4, Y1, Y5
+	VANDPS       Y4, Y2, Y4
+	VCMPPS       $0x11, Y5, Y3, Y5
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+64(SB), Y6
+	VANDPS       Y6, Y1, Y7
+	VANDPS       Y6, Y2, Y6
+	VORPS        Y7, Y4, Y7
+	VORPS        Y6, Y4, Y4
+	VBLENDVPS    Y5, Y7, Y1, Y1
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VORPS        Y4, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VMOVUPS      Y1, (DX)(DI*1)
+	ADDQ         $+32, DI
+	CMPQ         DI, AX
+	JL           while4
+
+end5:
+	CMPQ         CX, $+0
+	JE           skip6
+	VMASKMOVPS   (BX)(DI*1), Y0, Y1
+	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
+	VANDPS       Y4, Y1, Y4
+	VORPS        Y4, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
+
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3202,25 +3327,42 @@ TEXT ·unaryFloorAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS  (BX)(DI*1), Y1
+	VMOVUPS  32(BX)(DI*1), Y2
+	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y2, Y2
+	VMOVUPS  Y1, (DX)(DI*1)
+	VMOVUPS  Y2, 32(DX)(DI*1)
+	ADDQ     $+64, DI
+	CMPQ     DI, R8
+	JL       while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS  (BX)(DI*1), Y1
 	VROUNDPS $0x09, Y1, Y1
 	VMOVUPS  Y1, (DX)(DI*1)
 	ADDQ     $+32, DI
 	CMPQ     DI, AX
-	JL       while2
+	JL       while4
 
-end3:
+end5:
 	CMPQ       CX, $+0
-	JE         skip4
+	JE         skip6
 	VMASKMOVPS (BX)(DI*1), Y0, Y1
 	VROUNDPS   $0x09, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3246,25 +3388,42 @@ TEXT ·unaryCeilAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS  (BX)(DI*1), Y1
+	VMOVUPS  32(BX)(DI*1), Y2
+	VROUNDPS $0x0a, Y1, Y1
+	VROUNDPS $0x0a, Y2, Y2
+	VMOVUPS  Y1, (DX)(DI*1)
+	VMOVUPS  Y2, 32(DX)(DI*1)
+	ADDQ     $+64, DI
+	CMPQ     DI, R8
+	JL       while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS  (BX)(DI*1), Y1
 	VROUNDPS $0x0a, Y1, Y1
 	VMOVUPS  Y1, (DX)(DI*1)
 	ADDQ     $+32, DI
 	CMPQ     DI, AX
-	JL       while2
+	JL       while4
 
-end3:
+end5:
 	CMPQ       CX, $+0
-	JE         skip4
+	JE         skip6
 	VMASKMOVPS (BX)(DI*1), Y0, Y1
 	VROUNDPS   $0x0a, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3290,25 +3449,42 @@ TEXT ·unaryRoundAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS  (BX)(DI*1), Y1
+	VMOVUPS  32(BX)(DI*1), Y2
+	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y2, Y2
+	VMOVUPS  Y1, (DX)(DI*1)
+	VMOVUPS  Y2, 32(DX)(DI*1)
+	ADDQ     $+64, DI
+	CMPQ     DI, R8
+	JL       while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS  (BX)(DI*1), Y1
 	VROUNDPS $0x08, Y1, Y1
 	VMOVUPS  Y1, (DX)(DI*1)
 	ADDQ     $+32, DI
 	CMPQ     DI, AX
-	JL       while2
+	JL       while4
 
-end3:
+end5:
 	CMPQ       CX, $+0
-	JE         skip4
+	JE         skip6
 	VMASKMOVPS (BX)(DI*1), Y0, Y1
 	VROUNDPS   $0x08, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3334,25 +3510,42 @@ TEXT ·unarySqrtAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS (BX)(DI*1), Y1
+	VMOVUPS 32(BX)(DI*1), Y2
+	VSQRTPS Y1, Y1
+	VSQRTPS Y2, Y2
+	VMOVUPS Y1, (DX)(DI*1)
+	VMOVUPS Y2, 32(DX)(DI*1)
+	ADDQ    $+64, DI
+	CMPQ    DI, R8
+	JL      while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS (BX)(DI*1), Y1
 	VSQRTPS Y1, Y1
 	VMOVUPS Y1, (DX)(DI*1)
 	ADDQ    $+32, DI
 	CMPQ    DI, AX
-	JL      while2
+	JL      while4
 
-end3:
+end5:
 	CMPQ       CX, $+0
-	JE         skip4
+	JE         skip6
 	VMASKMOVPS (BX)(DI*1), Y0, Y1
 	VSQRTPS    Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3378,27 +3571,45 @@ TEXT ·unaryReciprocalAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VDIVPS       Y1, Y3, Y1
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
 	VDIVPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VDIVPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3424,27 +3635,45 @@ TEXT ·unaryReluAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
+	VBROADCASTSS constants<>+72(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3470,10 +3699,85 @@ TEXT ·unaryExpAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+84(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y4
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VMOVAPS      Y3, Y6
+	VFMADD231PS  Y2, Y4, Y6
+	VSUBPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+96(SB), Y7
+	VFMADD231PS  Y4, Y7, Y1
+	VFMADD231PS  Y3, Y7, Y2
+	VBROADCASTSS constants<>+100(SB), Y7
+	VFMADD231PS  Y4, Y7, Y1
+	VFMADD231PS  Y3, Y7, Y2
+	VBROADCASTSS constants<>+104(SB), Y3
+	VMOVAPS      Y3, Y4
+	VBROADCASTSS constants<>+108(SB), Y7
+	VFMADD213PS  Y7, Y1, Y4
+	VFMADD213PS  Y7, Y2, Y3
+	VBROADCASTSS constants<>+112(SB), Y7
+	VFMADD213PS  Y7, Y1, Y4
+	VFMADD213PS  Y7, Y2, Y3
+	VBROADCASTSS constants<>+116(SB), Y7
+	VFMADD213PS  Y7, Y1, Y4
+	VFMADD213PS  Y7, Y2, Y3
+	VBROADCASTSS constants<>+120(SB), Y7
+	VFMADD213PS  Y7, Y1, Y4
+	VFMADD213PS  Y7, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y7
+	VFMADD213PS  Y7, Y1, Y4
+	VFMADD213PS  Y7, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y7
+	VFMADD213PS  Y7, Y1, Y4
+	VFMADD213PS  Y7, Y2, Y3
+	VBROADCASTSS constants<>+88(SB), Y1
+	VSUBPS       Y1, Y5, Y2
+	VSUBPS       Y1, Y6, Y7
+	VBROADCASTSS constants<>+120(SB), Y8
+	VMOVAPS      Y1, Y9
+	VFMADD231PS  Y2, Y8, Y9
+	VMOVAPS      Y1, Y2
+	VFMADD231PS  Y7, Y8, Y2
+	VSUBPS       Y9, Y5, Y5
+	VSUBPS       Y2, Y6, Y6
+	VADDPS       Y1, Y5, Y5
+	VADDPS       Y1, Y6, Y1
+	VPSLLD       $0x17, Y9, Y6
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y2, Y3, Y2
+	VPSLLD       $0x17, Y5, Y3
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y3, Y4, Y3
+	VMULPS       Y1, Y2, Y1
+	VMOVUPS      Y3, (DX)(DI*1)
+	VMOVUPS      Y1, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+80(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -3481,43 +3785,45 @@ while2:
 	VMINPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+88(SB), Y2
 	VBROADCASTSS constants<>+92(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
-	VSUBPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+96(SB), Y4
-	VFMADD213PS  Y1, Y2, Y4
-	VBROADCASTSS constants<>+100(SB), Y1
-	VFMADD213PS  Y4, Y2, Y1
+	VMOVAPS      Y2, Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y2, Y3, Y1
 	VBROADCASTSS constants<>+104(SB), Y2
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+116(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+120(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+108(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+116(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+120(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
 	VBROADCASTSS constants<>+88(SB), Y1
-	VSUBPS       Y1, Y3, Y4
+	VSUBPS       Y1, Y4, Y3
 	VBROADCASTSS constants<>+120(SB), Y5
-	VFMADD213PS  Y1, Y4, Y5
-	VSUBPS       Y5, Y3, Y3
+	VMOVAPS      Y1, Y6
+	VFMADD231PS  Y3, Y5, Y6
+	VSUBPS       Y6, Y4, Y3
 	VADDPS       Y1, Y3, Y1
-	VPSLLD       $0x17, Y5, Y3
+	VPSLLD       $0x17, Y6, Y3
 	VMULPS       Y3, Y2, Y2
 	VPSLLD       $0x17, Y1, Y1
 	VMULPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -3525,38 +3831,716 @@ end3:
 	VMINPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+88(SB), Y2
 	VBROADCASTSS constants<>+92(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
-	VSUBPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+96(SB), Y4
-	VFMADD213PS  Y1, Y2, Y4
-	VBROADCASTSS constants<>+100(SB), Y1
-	VFMADD213PS  Y4, Y2, Y1
+	VMOVAPS      Y2, Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+96(SB), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	VBROADCASTSS constants<>+100(SB), Y3
+	VFMADD231PS  Y2, Y3, Y1
 	VBROADCASTSS constants<>+104(SB), Y2
-	VBROADCASTSS constants<>+108(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+112(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+116(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+120(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y4
-	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+108(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+112(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+116(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+120(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFMADD213PS  Y3, Y1, Y2
 	VBROADCASTSS constants<>+88(SB), Y1
-	VSUBPS       Y1, Y3, Y4
+	VSUBPS       Y1, Y4, Y3
 	VBROADCASTSS constants<>+120(SB), Y5
-	VFMADD213PS  Y1, Y4, Y5
-	VSUBPS       Y5, Y3, Y3
+	VMOVAPS      Y1, Y6
+	VFMADD231PS  Y3, Y5, Y6
+	VSUBPS       Y6, Y4, Y3
 	VADDPS       Y1, Y3, Y1
-	VPSLLD       $0x17, Y5, Y3
+	VPSLLD       $0x17, Y6, Y3
 	VMULPS       Y3, Y2, Y2
 	VPSLLD       $0x17, Y1, Y1
 	VMULPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
+	ADDQ dst_Row+8(FP), DX
+	ADDQ x_Row+32(FP), BX
+	DECQ SI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func unaryLogAVX2(dst Grid, x Grid, rows int, cols int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·unaryLogAVX2(SB), $0-64
+	MOVQ    cols+56(FP), AX
+	MOVQ    cols+56(FP), CX
+	ANDQ    $-8, AX
+	SHLQ    $0x02, AX
+	ANDQ    $+7, CX
+	MOVQ    CX, BX
+	LEAQ    constants<>+32(SB), DX
+	NEGQ    BX
+	VMOVUPS (DX)(BX*4), Y0
+	MOVQ    dst_Data+0(FP), DX
+	MOVQ    x_Data+24(FP), BX
+	MOVQ    rows+48(FP), SI
+
+repeat1:
+	MOVQ $+0, DI
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JGE  end3
+
+while2:
+	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VCMPPS       $0x11, Y3, Y1, Y4
+	VCMPPS       $0x11, Y3, Y2, Y3
+	VBROADCASTSS constants<>+124(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y6
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VBLENDVPS    Y3, Y5, Y6, Y3
+	VMULPS       Y4, Y1, Y4
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+132(SB), Y5
+	VMULPS       Y5, Y4, Y6
+	VMULPS       Y5, Y3, Y5
+	VPSRLD       $0x17, Y6, Y6
+	VPSRLD       $0x17, Y5, Y5
+	VBROADCASTSS constants<>+136(SB), Y7
+	VORPS        Y7, Y6, Y6
+	VORPS        Y7, Y5, Y5
+	VBROADCASTSS constants<>+88(SB), Y7
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y7, Y5, Y5
+	VBROADCASTSS constants<>+88(SB), Y7
+	VSUBPS       Y6, Y7, Y8
+	VSUBPS       Y5, Y7, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y7, Y7
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y7, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y7
+	VSUBPS       Y7, Y4, Y4
+	VSUBPS       Y7, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y7
+	VCMPPS       $0x11, Y7, Y1, Y8
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBROADCASTSS constants<>+140(SB), Y9
+	VBROADCASTSS constants<>+144(SB), Y10
+	VBLENDVPS    Y8, Y9, Y10, Y8
+	VBLENDVPS    Y7, Y9, Y10, Y7
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y7, Y5, Y5
+	VMULPS       Y4, Y4, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS constants<>+148(SB), Y9
+	VMOVAPS      Y9, Y10
+	VBROADCASTSS constants<>+152(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VFMADD213PS  Y11, Y3, Y9
+	VBROADCASTSS constants<>+156(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VFMADD213PS  Y11, Y3, Y9
+	VBROADCASTSS constants<>+160(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VFMADD213PS  Y11, Y3, Y9
+	VBROADCASTSS constants<>+164(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VFMADD213PS  Y11, Y3, Y9
+	VBROADCASTSS constants<>+168(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VFMADD213PS  Y11, Y3, Y9
+	VBROADCASTSS constants<>+172(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VFMADD213PS  Y11, Y3, Y9
+	VBROADCASTSS constants<>+176(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VFMADD213PS  Y11, Y3, Y9
+	VBROADCASTSS constants<>+180(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VFMADD213PS  Y11, Y3, Y9
+	VBROADCASTSS constants<>+184(SB), Y11
+	VFMADD213PS  Y11, Y4, Y10
+	VFMADD213PS  Y11, Y3, Y9
+	VMULPS       Y10, Y7, Y7
+	VMULPS       Y9, Y8, Y8
+	VBROADCASTSS constants<>+188(SB), Y9
+	VFMADD231PS  Y6, Y9, Y7
+	VFMADD231PS  Y5, Y9, Y8
+	VADDPS       Y7, Y4, Y4
+	VADDPS       Y8, Y3, Y3
+	VBROADCASTSS constants<>+192(SB), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y5, Y7, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VCMPPS       $0x11, Y5, Y1, Y6
+	VCMPPS       $0x11, Y5, Y2, Y5
+	VBROADCASTSS constants<>+196(SB), Y7
+	VBROADCASTSS constants<>+72(SB), Y8
+	VBLENDVPS    Y6, Y7, Y8, Y6
+	VBLENDVPS    Y5, Y7, Y8, Y5
+	VADDPS       Y6, Y1, Y6
+	VADDPS       Y5, Y2, Y5
+	VBROADCASTSS constants<>+72(SB), Y7
+	VCMPPS       $0x11, Y7, Y1, Y8
+	VCMPPS       $0x11, Y7, Y2, Y7
+	VBROADCASTSS constants<>+200(SB), Y9
+	VBLENDVPS    Y8, Y9, Y6, Y6
+	VBLENDVPS    Y7, Y9, Y5, Y5
+	VSUBPS       Y1, Y1, Y7
+	VSUBPS       Y2, Y2, Y8
+	VCMPPS       $0x11, Y1, Y7, Y1
+	VCMPPS       $0x11, Y2, Y8, Y2
+	VBLENDVPS    Y1, Y4, Y6, Y1
+	VBLENDVPS    Y2, Y3, Y5, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS constants<>+124(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+132(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VPSRLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VORPS        Y4, Y3, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y4
+	VBROADCASTSS constants<>+140(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+172(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+176(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+180(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+184(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+188(SB), Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+192(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VBROADCASTSS constants<>+196(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VADDPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y4
+	VBROADCASTSS constants<>+200(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VSUBPS       Y1, Y1, Y4
+	VCMPPS       $0x11, Y1, Y4, Y1
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      Y1, (DX)(DI*1)
+	ADDQ         $+32, DI
+	CMPQ         DI, AX
+	JL           while4
+
+end5:
+	CMPQ         CX, $+0
+	JE           skip6
+	VMASKMOVPS   (BX)(DI*1), Y0, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS constants<>+124(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VMULPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+132(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VPSRLD       $0x17, Y3, Y3
+	VBROADCASTSS constants<>+136(SB), Y4
+	VORPS        Y4, Y3, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VSUBPS       Y3, Y4, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y4
+	VBROADCASTSS constants<>+140(SB), Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBLENDVPS    Y4, Y5, Y6, Y4
+	VADDPS       Y4, Y3, Y3
+	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+164(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+168(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+172(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+176(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+180(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+184(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+188(SB), Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+192(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VBROADCASTSS constants<>+196(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VADDPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y4
+	VBROADCASTSS constants<>+200(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VSUBPS       Y1, Y1, Y4
+	VCMPPS       $0x11, Y1, Y4, Y1
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
+
+skip6:
+	ADDQ dst_Row+8(FP), DX
+	ADDQ x_Row+32(FP), BX
+	DECQ SI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func unarySinAVX2(dst Grid, x Grid, rows int, cols int)
+// Requires: AVX, FMA3
+TEXT ·unarySinAVX2(SB), $0-64
+	MOVQ    cols+56(FP), AX
+	MOVQ    cols+56(FP), CX
+	ANDQ    $-8, AX
+	SHLQ    $0x02, AX
+	ANDQ    $+7, CX
+	MOVQ    CX, BX
+	LEAQ    constants<>+32(SB), DX
+	NEGQ    BX
+	VMOVUPS (DX)(BX*4), Y0
+	MOVQ    dst_Data+0(FP), DX
+	MOVQ    x_Data+24(FP), BX
+	MOVQ    rows+48(FP), SI
+
+repeat1:
+	MOVQ $+0, DI
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JGE  end3
+
+while2:
+	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y4
+	VANDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+204(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y4, Y6, Y7
+	VFMADD231PS  Y3, Y6, Y5
+	VROUNDPS     $0x08, Y7, Y6
+	VROUNDPS     $0x08, Y5, Y5
+	VBROADCASTSS constants<>+72(SB), Y7
+	VADDPS       Y7, Y6, Y8
+	VADDPS       Y7, Y5, Y7
+	VBROADCASTSS constants<>+208(SB), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS constants<>+212(SB), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS constants<>+216(SB), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y7, Y9, Y3
+	VBROADCASTSS constants<>+120(SB), Y7
+	VMULPS       Y7, Y6, Y6
+	VMULPS       Y7, Y5, Y5
+	VROUNDPS     $0x09, Y6, Y7
+	VROUNDPS     $0x09, Y5, Y8
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+220(SB), Y8
+	VMOVAPS      Y7, Y9
+	VFMADD231PS  Y6, Y8, Y9
+	VMOVAPS      Y7, Y6
+	VFMADD231PS  Y5, Y8, Y6
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y4, Y4, Y5
+	VMULPS       Y3, Y3, Y6
+	VMULPS       Y5, Y4, Y7
+	VMULPS       Y6, Y3, Y8
+	VBROADCASTSS constants<>+224(SB), Y9
+	VMOVAPS      Y9, Y10
+	VBROADCASTSS constants<>+228(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VFMADD213PS  Y11, Y6, Y9
+	VBROADCASTSS constants<>+232(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VFMADD213PS  Y11, Y6, Y9
+	VBROADCASTSS constants<>+236(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VFMADD213PS  Y11, Y6, Y9
+	VBROADCASTSS constants<>+240(SB), Y11
+	VFMADD213PS  Y11, Y5, Y10
+	VFMADD213PS  Y11, Y6, Y9
+	VMULPS       Y10, Y7, Y5
+	VMULPS       Y9, Y8, Y6
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y6, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+64(SB), Y6
+	VANDPS       Y6, Y1, Y1
+	VANDPS       Y6, Y2, Y2
+	VORPS        Y1, Y5, Y1
+	VORPS        Y2, Y5, Y2
+	VMULPS       Y1, Y4, Y1
+	VMULPS       Y2, Y3, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VADDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+208(SB), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS constants<>+212(SB), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS constants<>+216(SB), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS constants<>+120(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VROUNDPS     $0x09, Y3, Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VMULPS       Y3, Y2, Y4
+	VBROADCASTSS constants<>+224(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+232(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+236(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+240(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VMULPS       Y5, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VMULPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (DX)(DI*1)
+	ADDQ         $+32, DI
+	CMPQ         DI, AX
+	JL           while4
+
+end5:
+	CMPQ         CX, $+0
+	JE           skip6
+	VMASKMOVPS   (BX)(DI*1), Y0, Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VADDPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+208(SB), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS constants<>+212(SB), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS constants<>+216(SB), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS constants<>+120(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VROUNDPS     $0x09, Y3, Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+220(SB), Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VMULPS       Y3, Y2, Y4
+	VBROADCASTSS constants<>+224(SB), Y5
+	VBROADCASTSS constants<>+228(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+232(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+236(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+240(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VMULPS       Y5, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VMULPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
+
+skip6:
+	ADDQ dst_Row+8(FP), DX
+	ADDQ x_Row+32(FP), BX
+	DECQ SI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func unaryCosAVX2(dst Grid, x Grid, rows int, cols int)
+// Requires: AVX, FMA3
+TEXT ·unaryCosAVX2(SB), $0-64
+	MOVQ    cols+56(FP), AX
+	MOVQ    cols+56(FP), CX
+	ANDQ    $-8, AX
+	SHLQ    $0x02, AX
+	ANDQ    $+7, CX
+	MOVQ    CX, BX
+	LEAQ    constants<>+32(SB), DX
+	NEGQ    BX
+	VMOVUPS (DX)(BX*4), Y0
+	MOVQ    dst_Data+0(FP), DX
+	MOVQ    x_Data+24(FP), BX
+	MOVQ    rows+48(FP), SI
+
+repeat1:
+	MOVQ $+0, DI
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JGE  end3
+
+while2:
+	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y1
+	VANDPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y4
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VFMADD231PS  Y2, Y4, Y3
+	VROUNDPS     $0x08, Y5, Y4
+	VROUNDPS     $0x08, Y3, Y3
+	VBROADCASTSS constants<>+184(SB), Y5
+	VADDPS       Y5, Y4, Y6
+	VADDPS       Y5, Y3, Y5
+	VBROADCASTSS constants<>+208(SB), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VFMADD231PS  Y5, Y7, Y2
+	VBROADCASTSS constants<>+212(SB), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VFMADD231PS  Y5, Y7, Y2
+	VBROADCASTSS constants<>+216(SB), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VFMADD231PS  Y5, Y7, Y2
+	VBROADCASTSS constants<>+120(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y5, Y3, Y3
+	VROUNDPS     $0x09, Y4, Y5
+	VROUNDPS     $0x09, Y3, Y6
+	VSUBPS       Y5, Y4, Y4
+	VSUBPS       Y6, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+220(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y4, Y6, Y7
+	VMOVAPS      Y5, Y4
+	VFMADD231PS  Y3, Y6, Y4
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y1, Y1, Y3
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y1, Y5
+	VMULPS       Y4, Y2, Y6
+	VBROADCASTSS constants<>+224(SB), Y7
+	VMOVAPS      Y7, Y8
+	VBROADCASTSS constants<>+228(SB), Y9
+	VFMADD213PS  Y9, Y3, Y8
+	VFMADD213PS  Y9, Y4, Y7
+	VBROADCASTSS constants<>+232(SB), Y9
+	VFMADD213PS  Y9, Y3, Y8
+	VFMADD213PS  Y9, Y4, Y7
+	VBROADCASTSS constants<>+236(SB), Y9
+	VFMADD213PS  Y9, Y3, Y8
+	VFMADD213PS  Y9, Y4, Y7
+	VBROADCASTSS constants<>+240(SB), Y9
+	VFMADD213PS  Y9, Y3, Y8
+	VFMADD213PS  Y9, Y4, Y7
+	VMULPS       Y8, Y5, Y3
+	VMULPS       Y7, Y6, Y4
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+120(SB), Y2
+	VBROADCASTSS constants<>+204(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS constants<>+212(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS constants<>+216(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS constants<>+120(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VROUNDPS     $0x09, Y2, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+220(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y2, Y1, Y3
+	VBROADCASTSS constants<>+224(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+232(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VMULPS       Y4, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (DX)(DI*1)
+	ADDQ         $+32, DI
+	CMPQ         DI, AX
+	JL           while4
+
+end5:
+	CMPQ         CX, $+0
+	JE           skip6
+	VMASKMOVPS   (BX)(DI*1), Y0, Y1
+	VBROADCASTSS constants<>+68(SB), Y2
+	VANDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+120(SB), Y2
+	VBROADCASTSS constants<>+204(SB), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	VROUNDPS     $0x08, Y2, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS constants<>+212(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS constants<>+216(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS constants<>+120(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VROUNDPS     $0x09, Y2, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+220(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y1, Y1, Y2
+	VMULPS       Y2, Y1, Y3
+	VBROADCASTSS constants<>+224(SB), Y4
+	VBROADCASTSS constants<>+228(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+232(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VMULPS       Y4, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
+
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3582,187 +4566,347 @@ TEXT ·unaryErfAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y4
+	VANDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+244(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y3, Y6, Y3
+	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+248(SB), Y7
+	VMOVAPS      Y6, Y8
+	VFMADD231PS  Y4, Y7, Y8
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y3, Y7, Y9
+	VDIVPS       Y8, Y6, Y7
+	VDIVPS       Y9, Y6, Y6
+	VBROADCASTSS constants<>+120(SB), Y8
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y8, Y6, Y8
+	VBROADCASTSS constants<>+252(SB), Y10
+	VMOVAPS      Y10, Y11
+	VBROADCASTSS constants<>+256(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VFMADD213PS  Y12, Y8, Y10
+	VBROADCASTSS constants<>+260(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VFMADD213PS  Y12, Y8, Y10
+	VBROADCASTSS constants<>+264(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VFMADD213PS  Y12, Y8, Y10
+	VBROADCASTSS constants<>+268(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VFMADD213PS  Y12, Y8, Y10
+	VBROADCASTSS constants<>+272(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VFMADD213PS  Y12, Y8, Y10
+	VBROADCASTSS constants<>+276(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VFMADD213PS  Y12, Y8, Y10
+	VBROADCASTSS constants<>+280(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VFMADD213PS  Y12, Y8, Y10
+	VBROADCASTSS constants<>+284(SB), Y12
+	VFMADD213PS  Y12, Y9, Y11
+	VFMADD213PS  Y12, Y8, Y10
+	VMULPS       Y11, Y7, Y7
+	VMULPS       Y10, Y6, Y6
+	VBROADCASTSS constants<>+288(SB), Y8
+	VMULPS       Y8, Y4, Y9
+	VMULPS       Y8, Y3, Y8
+	VMULPS       Y4, Y9, Y10
+	VMULPS       Y3, Y8, Y11
+	VFMSUB213PS  Y10, Y4, Y9
+	VFMSUB213PS  Y11, Y3, Y8
+	VBROADCASTSS constants<>+292(SB), Y3
+	VMAXPS       Y10, Y3, Y4
+	VMAXPS       Y11, Y3, Y3
+	VBROADCASTSS constants<>+88(SB), Y10
+	VBROADCASTSS constants<>+92(SB), Y11
+	VMOVAPS      Y10, Y12
+	VFMADD231PS  Y4, Y11, Y12
+	VMOVAPS      Y10, Y13
+	VFMADD231PS  Y3, Y11, Y13
+	VSUBPS       Y10, Y12, Y11
+	VSUBPS       Y10, Y13, Y10
+	VBROADCASTSS constants<>+96(SB), Y14
+	VFMADD231PS  Y11, Y14, Y4
+	VFMADD231PS  Y10, Y14, Y3
+	VBROADCASTSS constants<>+100(SB), Y14
+	VFMADD231PS  Y11, Y14, Y4
+	VFMADD231PS  Y10, Y14, Y3
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y8, Y3, Y3
+	VBROADCASTSS constants<>+104(SB), Y8
+	VMOVAPS      Y8, Y9
+	VBROADCASTSS constants<>+108(SB), Y10
+	VFMADD213PS  Y10, Y4, Y9
+	VFMADD213PS  Y10, Y3, Y8
+	VBROADCASTSS constants<>+112(SB), Y10
+	VFMADD213PS  Y10, Y4, Y9
+	VFMADD213PS  Y10, Y3, Y8
+	VBROADCASTSS constants<>+116(SB), Y10
+	VFMADD213PS  Y10, Y4, Y9
+	VFMADD213PS  Y10, Y3, Y8
+	VBROADCASTSS constants<>+120(SB), Y10
+	VFMADD213PS  Y10, Y4, Y9
+	VFMADD213PS  Y10, Y3, Y8
+	VBROADCASTSS constants<>+76(SB), Y10
+	VFMADD213PS  Y10, Y4, Y9
+	VFMADD213PS  Y10, Y3, Y8
+	VBROADCASTSS constants<>+76(SB), Y10
+	VFMADD213PS  Y10, Y4, Y9
+	VFMADD213PS  Y10, Y3, Y8
+	VPSLLD       $0x17, Y12, Y3
+	VPSLLD       $0x17, Y13, Y4
+	VMULPS       Y3, Y9, Y3
+	VMULPS       Y4, Y8, Y4
+	VMULPS       Y3, Y7, Y3
+	VMULPS       Y4, Y6, Y4
+	VSUBPS       Y3, Y5, Y3
+	VSUBPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VANDPS       Y5, Y1, Y6
+	VANDPS       Y5, Y2, Y5
+	VMULPS       Y6, Y6, Y7
+	VMULPS       Y5, Y5, Y8
+	VBROADCASTSS constants<>+296(SB), Y9
+	VMOVAPS      Y9, Y10
+	VBROADCASTSS constants<>+300(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS constants<>+304(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS constants<>+308(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS constants<>+312(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS constants<>+316(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS constants<>+320(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VMULPS       Y10, Y6, Y7
+	VMULPS       Y9, Y5, Y8
+	VBROADCASTSS constants<>+76(SB), Y9
+	VCMPPS       $0x11, Y9, Y6, Y6
+	VCMPPS       $0x11, Y9, Y5, Y5
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VBLENDVPS    Y5, Y8, Y4, Y4
+	VBROADCASTSS constants<>+64(SB), Y5
+	VANDPS       Y5, Y1, Y1
+	VANDPS       Y5, Y2, Y2
+	VORPS        Y1, Y3, Y1
+	VORPS        Y2, Y4, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+124(SB), Y4
-	VMINPS       Y2, Y4, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+128(SB), Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VDIVPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+244(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+248(SB), Y5
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y5, Y6
+	VDIVPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+120(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+260(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+264(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+268(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+272(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+276(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+280(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+284(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VMULPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+288(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VMULPS       Y2, Y5, Y6
+	VFMSUB213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+292(SB), Y2
+	VMAXPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+92(SB), Y7
+	VMOVAPS      Y6, Y8
+	VFMADD231PS  Y2, Y7, Y8
+	VSUBPS       Y6, Y8, Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+100(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VADDPS       Y5, Y2, Y2
+	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
 	VBROADCASTSS constants<>+120(SB), Y6
-	VSUBPS       Y6, Y5, Y6
-	VBROADCASTSS constants<>+132(SB), Y7
-	VBROADCASTSS constants<>+136(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+140(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+144(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+148(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+152(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+156(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+160(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+164(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VMULPS       Y7, Y5, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
-	VMULPS       Y6, Y4, Y6
-	VMULPS       Y4, Y6, Y7
-	VFMSUB213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+172(SB), Y4
-	VMAXPS       Y7, Y4, Y4
-	VBROADCASTSS constants<>+88(SB), Y7
-	VBROADCASTSS constants<>+92(SB), Y8
-	VFMADD213PS  Y7, Y4, Y8
-	VSUBPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+96(SB), Y9
-	VFMADD213PS  Y4, Y7, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y9, Y7, Y4
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y6
-	VBROADCASTSS constants<>+108(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+112(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+116(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+120(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VPSLLD       $0x17, Y8, Y4
-	VMULPS       Y4, Y6, Y4
-	VMULPS       Y4, Y5, Y4
-	VSUBPS       Y4, Y3, Y3
-	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+176(SB), Y5
-	VBROADCASTSS constants<>+180(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VPSLLD       $0x17, Y8, Y2
+	VMULPS       Y2, Y5, Y2
+	VMULPS       Y2, Y4, Y2
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS constants<>+296(SB), Y5
+	VBROADCASTSS constants<>+300(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+184(SB), Y6
+	VBROADCASTSS constants<>+304(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+308(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+312(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+316(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+320(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VMULPS       Y5, Y2, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VCMPPS       $0x11, Y5, Y2, Y2
-	VBLENDVPS    Y2, Y4, Y3, Y2
+	VMULPS       Y5, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VCMPPS       $0x11, Y5, Y3, Y3
+	VBLENDVPS    Y3, Y4, Y2, Y2
 	VBROADCASTSS constants<>+64(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+124(SB), Y4
-	VMINPS       Y2, Y4, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+128(SB), Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VDIVPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+244(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+248(SB), Y5
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y5, Y6
+	VDIVPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+120(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+256(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+260(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+264(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+268(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+272(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+276(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+280(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+284(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VMULPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+288(SB), Y5
+	VMULPS       Y5, Y2, Y5
+	VMULPS       Y2, Y5, Y6
+	VFMSUB213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+292(SB), Y2
+	VMAXPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+92(SB), Y7
+	VMOVAPS      Y6, Y8
+	VFMADD231PS  Y2, Y7, Y8
+	VSUBPS       Y6, Y8, Y6
+	VBROADCASTSS constants<>+96(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+100(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VADDPS       Y5, Y2, Y2
+	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
 	VBROADCASTSS constants<>+120(SB), Y6
-	VSUBPS       Y6, Y5, Y6
-	VBROADCASTSS constants<>+132(SB), Y7
-	VBROADCASTSS constants<>+136(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+140(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+144(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+148(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+152(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+156(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+160(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VBROADCASTSS constants<>+164(SB), Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VMULPS       Y7, Y5, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
-	VMULPS       Y6, Y4, Y6
-	VMULPS       Y4, Y6, Y7
-	VFMSUB213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+172(SB), Y4
-	VMAXPS       Y7, Y4, Y4
-	VBROADCASTSS constants<>+88(SB), Y7
-	VBROADCASTSS constants<>+92(SB), Y8
-	VFMADD213PS  Y7, Y4, Y8
-	VSUBPS       Y7, Y8, Y7
-	VBROADCASTSS constants<>+96(SB), Y9
-	VFMADD213PS  Y4, Y7, Y9
-	VBROADCASTSS constants<>+100(SB), Y4
-	VFMADD213PS  Y9, Y7, Y4
-	VADDPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+104(SB), Y6
-	VBROADCASTSS constants<>+108(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+112(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+116(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+120(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VFMADD213PS  Y7, Y4, Y6
-	VPSLLD       $0x17, Y8, Y4
-	VMULPS       Y4, Y6, Y4
-	VMULPS       Y4, Y5, Y4
-	VSUBPS       Y4, Y3, Y3
-	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+176(SB), Y5
-	VBROADCASTSS constants<>+180(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VPSLLD       $0x17, Y8, Y2
+	VMULPS       Y2, Y5, Y2
+	VMULPS       Y2, Y4, Y2
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS constants<>+296(SB), Y5
+	VBROADCASTSS constants<>+300(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+184(SB), Y6
+	VBROADCASTSS constants<>+304(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+188(SB), Y6
+	VBROADCASTSS constants<>+308(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+192(SB), Y6
+	VBROADCASTSS constants<>+312(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+196(SB), Y6
+	VBROADCASTSS constants<>+316(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+200(SB), Y6
+	VBROADCASTSS constants<>+320(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VMULPS       Y5, Y2, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VCMPPS       $0x11, Y5, Y2, Y2
-	VBLENDVPS    Y2, Y4, Y3, Y2
+	VMULPS       Y5, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VCMPPS       $0x11, Y5, Y3, Y3
+	VBLENDVPS    Y3, Y4, Y2, Y2
 	VBROADCASTSS constants<>+64(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3788,127 +4932,236 @@ TEXT ·unaryTanhAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y4
+	VANDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+324(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+292(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+88(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y4, Y6, Y7
+	VMOVAPS      Y5, Y8
+	VFMADD231PS  Y3, Y6, Y8
+	VSUBPS       Y5, Y7, Y6
+	VSUBPS       Y5, Y8, Y5
+	VBROADCASTSS constants<>+96(SB), Y9
+	VFMADD231PS  Y6, Y9, Y4
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS constants<>+100(SB), Y9
+	VFMADD231PS  Y6, Y9, Y4
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS constants<>+104(SB), Y5
+	VMOVAPS      Y5, Y6
+	VBROADCASTSS constants<>+108(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+112(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+116(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+120(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VPSLLD       $0x17, Y7, Y3
+	VPSLLD       $0x17, Y8, Y4
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VSUBPS       Y3, Y5, Y6
+	VSUBPS       Y4, Y5, Y7
+	VADDPS       Y3, Y5, Y3
+	VADDPS       Y4, Y5, Y4
+	VDIVPS       Y3, Y6, Y3
+	VDIVPS       Y4, Y7, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VANDPS       Y5, Y1, Y6
+	VANDPS       Y5, Y2, Y5
+	VMULPS       Y6, Y6, Y7
+	VMULPS       Y5, Y5, Y8
+	VBROADCASTSS constants<>+328(SB), Y9
+	VMOVAPS      Y9, Y10
+	VBROADCASTSS constants<>+332(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS constants<>+336(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS constants<>+340(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS constants<>+344(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD213PS  Y11, Y7, Y10
+	VFMADD213PS  Y11, Y8, Y9
+	VMULPS       Y10, Y6, Y7
+	VMULPS       Y9, Y5, Y8
+	VBROADCASTSS constants<>+348(SB), Y9
+	VCMPPS       $0x11, Y9, Y6, Y6
+	VCMPPS       $0x11, Y9, Y5, Y5
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VBLENDVPS    Y5, Y8, Y4, Y4
+	VBROADCASTSS constants<>+64(SB), Y5
+	VANDPS       Y5, Y1, Y1
+	VANDPS       Y5, Y2, Y2
+	VORPS        Y1, Y3, Y1
+	VORPS        Y2, Y4, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+204(SB), Y3
-	VMULPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+172(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VSUBPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+100(SB), Y3
-	VFMADD213PS  Y6, Y4, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+116(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+120(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VPSLLD       $0x17, Y5, Y3
-	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VSUBPS       Y3, Y4, Y5
-	VADDPS       Y3, Y4, Y3
-	VDIVPS       Y3, Y5, Y3
-	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
-	VBROADCASTSS constants<>+212(SB), Y6
+	VBROADCASTSS constants<>+324(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+292(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y4
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VPSLLD       $0x17, Y5, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VSUBPS       Y2, Y3, Y4
+	VADDPS       Y2, Y3, Y2
+	VDIVPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS constants<>+328(SB), Y5
+	VBROADCASTSS constants<>+332(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+224(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VMULPS       Y5, Y2, Y4
-	VBROADCASTSS constants<>+228(SB), Y5
-	VCMPPS       $0x11, Y5, Y2, Y2
-	VBLENDVPS    Y2, Y4, Y3, Y2
+	VMULPS       Y5, Y3, Y4
+	VBROADCASTSS constants<>+348(SB), Y5
+	VCMPPS       $0x11, Y5, Y3, Y3
+	VBLENDVPS    Y3, Y4, Y2, Y2
 	VBROADCASTSS constants<>+64(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+204(SB), Y3
-	VMULPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+172(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VSUBPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+100(SB), Y3
-	VFMADD213PS  Y6, Y4, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+116(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+120(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VPSLLD       $0x17, Y5, Y3
-	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VSUBPS       Y3, Y4, Y5
-	VADDPS       Y3, Y4, Y3
-	VDIVPS       Y3, Y5, Y3
-	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
-	VBROADCASTSS constants<>+212(SB), Y6
+	VBROADCASTSS constants<>+324(SB), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+292(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y4
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+104(SB), Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VPSLLD       $0x17, Y5, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VSUBPS       Y2, Y3, Y4
+	VADDPS       Y2, Y3, Y2
+	VDIVPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS constants<>+328(SB), Y5
+	VBROADCASTSS constants<>+332(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+216(SB), Y6
+	VBROADCASTSS constants<>+336(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+340(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+224(SB), Y6
+	VBROADCASTSS constants<>+344(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+76(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VMULPS       Y5, Y2, Y4
-	VBROADCASTSS constants<>+228(SB), Y5
-	VCMPPS       $0x11, Y5, Y2, Y2
-	VBLENDVPS    Y2, Y4, Y3, Y2
+	VMULPS       Y5, Y3, Y4
+	VBROADCASTSS constants<>+348(SB), Y5
+	VCMPPS       $0x11, Y5, Y3, Y3
+	VBLENDVPS    Y3, Y4, Y2, Y2
 	VBROADCASTSS constants<>+64(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -3934,40 +5187,110 @@ TEXT ·unarySigmoidAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+64(SB), Y3
+	VORPS        Y3, Y1, Y4
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+292(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+88(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y4, Y6, Y7
+	VMOVAPS      Y5, Y8
+	VFMADD231PS  Y3, Y6, Y8
+	VSUBPS       Y5, Y7, Y6
+	VSUBPS       Y5, Y8, Y5
+	VBROADCASTSS constants<>+96(SB), Y9
+	VFMADD231PS  Y6, Y9, Y4
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS constants<>+100(SB), Y9
+	VFMADD231PS  Y6, Y9, Y4
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS constants<>+104(SB), Y5
+	VMOVAPS      Y5, Y6
+	VBROADCASTSS constants<>+108(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+112(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+116(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+120(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VPSLLD       $0x17, Y7, Y3
+	VPSLLD       $0x17, Y8, Y4
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VCMPPS       $0x11, Y6, Y1, Y1
+	VCMPPS       $0x11, Y6, Y2, Y2
+	VBLENDVPS    Y1, Y3, Y5, Y1
+	VBLENDVPS    Y2, Y4, Y5, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
+	VDIVPS       Y3, Y1, Y1
+	VDIVPS       Y4, Y2, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+64(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+292(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VBROADCASTSS constants<>+88(SB), Y3
 	VBROADCASTSS constants<>+92(SB), Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VSUBPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+96(SB), Y5
-	VFMADD213PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+100(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
 	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VPSLLD       $0x17, Y4, Y2
-	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
 	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VPSLLD       $0x17, Y5, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VADDPS       Y3, Y2, Y2
@@ -3975,48 +5298,49 @@ while2:
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+64(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+292(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VBROADCASTSS constants<>+88(SB), Y3
 	VBROADCASTSS constants<>+92(SB), Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VSUBPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+96(SB), Y5
-	VFMADD213PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+100(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
 	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VPSLLD       $0x17, Y4, Y2
-	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
 	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VPSLLD       $0x17, Y5, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VADDPS       Y3, Y2, Y2
 	VDIVPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -4042,40 +5366,112 @@ TEXT ·unarySiluAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+64(SB), Y3
+	VORPS        Y3, Y1, Y4
+	VORPS        Y3, Y2, Y3
+	VBROADCASTSS constants<>+292(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+88(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y4, Y6, Y7
+	VMOVAPS      Y5, Y8
+	VFMADD231PS  Y3, Y6, Y8
+	VSUBPS       Y5, Y7, Y6
+	VSUBPS       Y5, Y8, Y5
+	VBROADCASTSS constants<>+96(SB), Y9
+	VFMADD231PS  Y6, Y9, Y4
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS constants<>+100(SB), Y9
+	VFMADD231PS  Y6, Y9, Y4
+	VFMADD231PS  Y5, Y9, Y3
+	VBROADCASTSS constants<>+104(SB), Y5
+	VMOVAPS      Y5, Y6
+	VBROADCASTSS constants<>+108(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+112(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+116(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+120(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y4, Y6
+	VFMADD213PS  Y9, Y3, Y5
+	VPSLLD       $0x17, Y7, Y3
+	VPSLLD       $0x17, Y8, Y4
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VCMPPS       $0x11, Y6, Y1, Y7
+	VCMPPS       $0x11, Y6, Y2, Y6
+	VBLENDVPS    Y7, Y3, Y5, Y7
+	VBLENDVPS    Y6, Y4, Y5, Y6
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
+	VDIVPS       Y3, Y7, Y3
+	VDIVPS       Y4, Y6, Y4
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+64(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+292(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VBROADCASTSS constants<>+88(SB), Y3
 	VBROADCASTSS constants<>+92(SB), Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VSUBPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+96(SB), Y5
-	VFMADD213PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+100(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
 	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VPSLLD       $0x17, Y4, Y2
-	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
 	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VPSLLD       $0x17, Y5, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y4
 	VADDPS       Y3, Y2, Y2
@@ -4084,41 +5480,42 @@ while2:
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+64(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+292(SB), Y3
 	VMAXPS       Y2, Y3, Y2
 	VBROADCASTSS constants<>+88(SB), Y3
 	VBROADCASTSS constants<>+92(SB), Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VSUBPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+96(SB), Y5
-	VFMADD213PS  Y2, Y3, Y5
-	VBROADCASTSS constants<>+100(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y3, Y4, Y2
 	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y2, Y3
-	VPSLLD       $0x17, Y4, Y2
-	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
 	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VPSLLD       $0x17, Y5, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y4
 	VADDPS       Y3, Y2, Y2
@@ -4126,7 +5523,7 @@ end3:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -4152,53 +5549,177 @@ TEXT ·unaryGeluAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	VANDPS       Y3, Y1, Y4
+	VANDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+352(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+356(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y4, Y6, Y7
+	VMOVAPS      Y5, Y8
+	VFMADD231PS  Y3, Y6, Y8
+	VDIVPS       Y7, Y5, Y6
+	VDIVPS       Y8, Y5, Y5
+	VBROADCASTSS constants<>+120(SB), Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y7, Y5, Y7
+	VBROADCASTSS constants<>+360(SB), Y9
+	VMOVAPS      Y9, Y10
+	VBROADCASTSS constants<>+364(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VFMADD213PS  Y11, Y7, Y9
+	VBROADCASTSS constants<>+368(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VFMADD213PS  Y11, Y7, Y9
+	VBROADCASTSS constants<>+372(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VFMADD213PS  Y11, Y7, Y9
+	VBROADCASTSS constants<>+376(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VFMADD213PS  Y11, Y7, Y9
+	VBROADCASTSS constants<>+380(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VFMADD213PS  Y11, Y7, Y9
+	VBROADCASTSS constants<>+384(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VFMADD213PS  Y11, Y7, Y9
+	VBROADCASTSS constants<>+388(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VFMADD213PS  Y11, Y7, Y9
+	VBROADCASTSS constants<>+392(SB), Y11
+	VFMADD213PS  Y11, Y8, Y10
+	VFMADD213PS  Y11, Y7, Y9
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y9, Y5, Y5
+	VBROADCASTSS constants<>+184(SB), Y7
+	VMULPS       Y7, Y4, Y8
+	VMULPS       Y7, Y3, Y7
+	VMULPS       Y4, Y8, Y9
+	VMULPS       Y3, Y7, Y10
+	VFMSUB213PS  Y9, Y4, Y8
+	VFMSUB213PS  Y10, Y3, Y7
+	VBROADCASTSS constants<>+292(SB), Y3
+	VMAXPS       Y9, Y3, Y4
+	VMAXPS       Y10, Y3, Y3
+	VBROADCASTSS constants<>+88(SB), Y9
+	VBROADCASTSS constants<>+92(SB), Y10
+	VMOVAPS      Y9, Y11
+	VFMADD231PS  Y4, Y10, Y11
+	VMOVAPS      Y9, Y12
+	VFMADD231PS  Y3, Y10, Y12
+	VSUBPS       Y9, Y11, Y10
+	VSUBPS       Y9, Y12, Y9
+	VBROADCASTSS constants<>+96(SB), Y13
+	VFMADD231PS  Y10, Y13, Y4
+	VFMADD231PS  Y9, Y13, Y3
+	VBROADCASTSS constants<>+100(SB), Y13
+	VFMADD231PS  Y10, Y13, Y4
+	VFMADD231PS  Y9, Y13, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y7, Y3, Y3
+	VBROADCASTSS constants<>+104(SB), Y7
+	VMOVAPS      Y7, Y8
+	VBROADCASTSS constants<>+108(SB), Y9
+	VFMADD213PS  Y9, Y4, Y8
+	VFMADD213PS  Y9, Y3, Y7
+	VBROADCASTSS constants<>+112(SB), Y9
+	VFMADD213PS  Y9, Y4, Y8
+	VFMADD213PS  Y9, Y3, Y7
+	VBROADCASTSS constants<>+116(SB), Y9
+	VFMADD213PS  Y9, Y4, Y8
+	VFMADD213PS  Y9, Y3, Y7
+	VBROADCASTSS constants<>+120(SB), Y9
+	VFMADD213PS  Y9, Y4, Y8
+	VFMADD213PS  Y9, Y3, Y7
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y4, Y8
+	VFMADD213PS  Y9, Y3, Y7
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y4, Y8
+	VFMADD213PS  Y9, Y3, Y7
+	VPSLLD       $0x17, Y11, Y3
+	VPSLLD       $0x17, Y12, Y4
+	VMULPS       Y3, Y8, Y3
+	VMULPS       Y4, Y7, Y4
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VCMPPS       $0x11, Y5, Y1, Y6
+	VCMPPS       $0x11, Y5, Y2, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VSUBPS       Y3, Y7, Y8
+	VSUBPS       Y4, Y7, Y7
+	VBLENDVPS    Y6, Y3, Y8, Y3
+	VBLENDVPS    Y5, Y4, Y7, Y4
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+232(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+236(SB), Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VDIVPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y4
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VDIVPS       Y5, Y3, Y3
 	VBROADCASTSS constants<>+120(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+240(SB), Y5
-	VBROADCASTSS constants<>+244(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y5
+	VBROADCASTSS constants<>+364(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+248(SB), Y6
+	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+372(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+376(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+384(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+268(SB), Y6
+	VBROADCASTSS constants<>+388(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+272(SB), Y6
+	VBROADCASTSS constants<>+392(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+276(SB), Y4
+	VBROADCASTSS constants<>+184(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VMULPS       Y2, Y4, Y5
 	VFMSUB213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+172(SB), Y2
+	VBROADCASTSS constants<>+292(SB), Y2
 	VMAXPS       Y5, Y2, Y2
 	VBROADCASTSS constants<>+88(SB), Y5
 	VBROADCASTSS constants<>+92(SB), Y6
-	VFMADD213PS  Y5, Y2, Y6
-	VSUBPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+96(SB), Y7
-	VFMADD213PS  Y2, Y5, Y7
-	VBROADCASTSS constants<>+100(SB), Y2
-	VFMADD213PS  Y7, Y5, Y2
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+96(SB), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y5, Y6, Y2
 	VADDPS       Y4, Y2, Y2
 	VBROADCASTSS constants<>+104(SB), Y4
 	VBROADCASTSS constants<>+108(SB), Y5
@@ -4209,70 +5730,72 @@ while2:
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS constants<>+120(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VPSLLD       $0x17, Y6, Y2
+	VPSLLD       $0x17, Y7, Y2
 	VMULPS       Y2, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VMULPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+232(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+236(SB), Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VDIVPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y4
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VDIVPS       Y5, Y3, Y3
 	VBROADCASTSS constants<>+120(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+240(SB), Y5
-	VBROADCASTSS constants<>+244(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y5
+	VBROADCASTSS constants<>+364(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+248(SB), Y6
+	VBROADCASTSS constants<>+368(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+252(SB), Y6
+	VBROADCASTSS constants<>+372(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+256(SB), Y6
+	VBROADCASTSS constants<>+376(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+260(SB), Y6
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+264(SB), Y6
+	VBROADCASTSS constants<>+384(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+268(SB), Y6
+	VBROADCASTSS constants<>+388(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+272(SB), Y6
+	VBROADCASTSS constants<>+392(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+276(SB), Y4
+	VBROADCASTSS constants<>+184(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VMULPS       Y2, Y4, Y5
 	VFMSUB213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+172(SB), Y2
+	VBROADCASTSS constants<>+292(SB), Y2
 	VMAXPS       Y5, Y2, Y2
 	VBROADCASTSS constants<>+88(SB), Y5
 	VBROADCASTSS constants<>+92(SB), Y6
-	VFMADD213PS  Y5, Y2, Y6
-	VSUBPS       Y5, Y6, Y5
-	VBROADCASTSS constants<>+96(SB), Y7
-	VFMADD213PS  Y2, Y5, Y7
-	VBROADCASTSS constants<>+100(SB), Y2
-	VFMADD213PS  Y7, Y5, Y2
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+96(SB), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y5, Y6, Y2
 	VADDPS       Y4, Y2, Y2
 	VBROADCASTSS constants<>+104(SB), Y4
 	VBROADCASTSS constants<>+108(SB), Y5
@@ -4283,22 +5806,22 @@ end3:
 	VFMADD213PS  Y5, Y2, Y4
 	VBROADCASTSS constants<>+120(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VPSLLD       $0x17, Y6, Y2
+	VPSLLD       $0x17, Y7, Y2
 	VMULPS       Y2, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+76(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -4324,45 +5847,127 @@ TEXT ·unaryGeluTanhAVX2(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
+	VMOVUPS      32(BX)(DI*1), Y2
+	VMULPS       Y1, Y1, Y3
+	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS constants<>+396(SB), Y5
+	VBROADCASTSS constants<>+400(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y3, Y6, Y7
+	VMOVAPS      Y5, Y3
+	VFMADD231PS  Y4, Y6, Y3
+	VMULPS       Y7, Y1, Y4
+	VMULPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VORPS        Y5, Y4, Y6
+	VORPS        Y5, Y3, Y5
+	VBROADCASTSS constants<>+292(SB), Y7
+	VMAXPS       Y6, Y7, Y6
+	VMAXPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y8
+	VMOVAPS      Y7, Y9
+	VFMADD231PS  Y6, Y8, Y9
+	VMOVAPS      Y7, Y10
+	VFMADD231PS  Y5, Y8, Y10
+	VSUBPS       Y7, Y9, Y8
+	VSUBPS       Y7, Y10, Y7
+	VBROADCASTSS constants<>+96(SB), Y11
+	VFMADD231PS  Y8, Y11, Y6
+	VFMADD231PS  Y7, Y11, Y5
+	VBROADCASTSS constants<>+100(SB), Y11
+	VFMADD231PS  Y8, Y11, Y6
+	VFMADD231PS  Y7, Y11, Y5
+	VBROADCASTSS constants<>+104(SB), Y7
+	VMOVAPS      Y7, Y8
+	VBROADCASTSS constants<>+108(SB), Y11
+	VFMADD213PS  Y11, Y6, Y8
+	VFMADD213PS  Y11, Y5, Y7
+	VBROADCASTSS constants<>+112(SB), Y11
+	VFMADD213PS  Y11, Y6, Y8
+	VFMADD213PS  Y11, Y5, Y7
+	VBROADCASTSS constants<>+116(SB), Y11
+	VFMADD213PS  Y11, Y6, Y8
+	VFMADD213PS  Y11, Y5, Y7
+	VBROADCASTSS constants<>+120(SB), Y11
+	VFMADD213PS  Y11, Y6, Y8
+	VFMADD213PS  Y11, Y5, Y7
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD213PS  Y11, Y6, Y8
+	VFMADD213PS  Y11, Y5, Y7
+	VBROADCASTSS constants<>+76(SB), Y11
+	VFMADD213PS  Y11, Y6, Y8
+	VFMADD213PS  Y11, Y5, Y7
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VMULPS       Y5, Y8, Y5
+	VMULPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+72(SB), Y8
+	VCMPPS       $0x11, Y8, Y4, Y4
+	VCMPPS       $0x11, Y8, Y3, Y3
+	VBLENDVPS    Y4, Y5, Y7, Y4
+	VBLENDVPS    Y3, Y6, Y7, Y3
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y7, Y6, Y6
+	VDIVPS       Y5, Y4, Y4
+	VDIVPS       Y6, Y3, Y3
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y1, (DX)(DI*1)
+	VMOVUPS      Y2, 32(DX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+280(SB), Y3
-	VBROADCASTSS constants<>+284(SB), Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VMULPS       Y4, Y1, Y2
+	VBROADCASTSS constants<>+396(SB), Y3
+	VBROADCASTSS constants<>+400(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VMULPS       Y3, Y1, Y2
 	VBROADCASTSS constants<>+64(SB), Y3
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+172(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VBROADCASTSS constants<>+88(SB), Y4
 	VBROADCASTSS constants<>+92(SB), Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VSUBPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+100(SB), Y3
-	VFMADD213PS  Y6, Y4, Y3
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y3, Y5, Y6
+	VSUBPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VBROADCASTSS constants<>+100(SB), Y5
+	VFMADD231PS  Y4, Y5, Y3
 	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+116(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+120(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VPSLLD       $0x17, Y5, Y3
-	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+108(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+116(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+120(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
 	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VPSLLD       $0x17, Y6, Y3
+	VMULPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y2
 	VBLENDVPS    Y2, Y3, Y4, Y2
 	VADDPS       Y4, Y3, Y3
@@ -4371,46 +5976,47 @@ while2:
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         CX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+280(SB), Y3
-	VBROADCASTSS constants<>+284(SB), Y4
-	VFMADD213PS  Y3, Y2, Y4
-	VMULPS       Y4, Y1, Y2
+	VBROADCASTSS constants<>+396(SB), Y3
+	VBROADCASTSS constants<>+400(SB), Y4
+	VFMADD231PS  Y2, Y4, Y3
+	VMULPS       Y3, Y1, Y2
 	VBROADCASTSS constants<>+64(SB), Y3
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+172(SB), Y4
+	VBROADCASTSS constants<>+292(SB), Y4
 	VMAXPS       Y3, Y4, Y3
 	VBROADCASTSS constants<>+88(SB), Y4
 	VBROADCASTSS constants<>+92(SB), Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VSUBPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+100(SB), Y3
-	VFMADD213PS  Y6, Y4, Y3
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y3, Y5, Y6
+	VSUBPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VBROADCASTSS constants<>+100(SB), Y5
+	VFMADD231PS  Y4, Y5, Y3
 	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+116(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+120(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VPSLLD       $0x17, Y5, Y3
-	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+108(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+116(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+120(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
 	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VPSLLD       $0x17, Y6, Y3
+	VMULPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y2
 	VBLENDVPS    Y2, Y3, Y4, Y2
 	VADDPS       Y4, Y3, Y3
@@ -4418,7 +6024,7 @@ end3:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -4449,101 +6055,169 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-64, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS (BX)(R8*1), Y1
+	VMOVUPS 32(BX)(R8*1), Y2
+	VMOVUPS (SI)(R8*1), Y3
+	VMOVUPS 32(SI)(R8*1), Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VMOVUPS Y1, (DX)(R8*1)
+	VMOVUPS Y2, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS (BX)(R8*1), Y1
 	VMOVUPS (SI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ       CX, $+0
-	JE         skip8
+	JE         skip10
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Y1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Y2
+	VMOVUPS 32(BX)(R8*1), Y3
+	VADDPS  Y1, Y2, Y2
+	VADDPS  Y1, Y3, Y3
+	VMOVUPS Y2, (DX)(R8*1)
+	VMOVUPS Y3, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Y2
 	VADDPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ       CX, $+0
-	JE         skip11
+	JE         skip15
 	VMASKMOVPS (BX)(R8*1), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Y1
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Y2
+	VMOVUPS 32(SI)(R8*1), Y3
+	VADDPS  Y2, Y1, Y2
+	VADDPS  Y3, Y1, Y3
+	VMOVUPS Y2, (DX)(R8*1)
+	VMOVUPS Y3, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Y2
 	VADDPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ       CX, $+0
-	JE         skip16
+	JE         skip22
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Y2
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VADDPS  Y2, Y1, Y3
+	VADDPS  Y2, Y1, Y4
+	VMOVUPS Y3, (DX)(R8*1)
+	VMOVUPS Y4, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VADDPS  Y2, Y1, Y3
 	VMOVUPS Y3, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ       CX, $+0
-	JE         skip19
+	JE         skip27
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ a_Row+32(FP), BX
@@ -4576,101 +6250,169 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-64, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS (BX)(R8*1), Y1
+	VMOVUPS 32(BX)(R8*1), Y2
+	VMOVUPS (SI)(R8*1), Y3
+	VMOVUPS 32(SI)(R8*1), Y4
+	VSUBPS  Y3, Y1, Y1
+	VSUBPS  Y4, Y2, Y2
+	VMOVUPS Y1, (DX)(R8*1)
+	VMOVUPS Y2, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS (BX)(R8*1), Y1
 	VMOVUPS (SI)(R8*1), Y2
 	VSUBPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ       CX, $+0
-	JE         skip8
+	JE         skip10
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Y1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Y2
+	VMOVUPS 32(BX)(R8*1), Y3
+	VSUBPS  Y1, Y2, Y2
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS Y2, (DX)(R8*1)
+	VMOVUPS Y3, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Y2
 	VSUBPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ       CX, $+0
-	JE         skip11
+	JE         skip15
 	VMASKMOVPS (BX)(R8*1), Y0, Y2
 	VSUBPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Y1
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Y2
+	VMOVUPS 32(SI)(R8*1), Y3
+	VSUBPS  Y2, Y1, Y2
+	VSUBPS  Y3, Y1, Y3
+	VMOVUPS Y2, (DX)(R8*1)
+	VMOVUPS Y3, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Y2
 	VSUBPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ       CX, $+0
-	JE         skip16
+	JE         skip22
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Y2
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VSUBPS  Y2, Y1, Y3
+	VSUBPS  Y2, Y1, Y4
+	VMOVUPS Y3, (DX)(R8*1)
+	VMOVUPS Y4, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VSUBPS  Y2, Y1, Y3
 	VMOVUPS Y3, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ       CX, $+0
-	JE         skip19
+	JE         skip27
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ a_Row+32(FP), BX
@@ -4703,101 +6445,169 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-64, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS (BX)(R8*1), Y1
+	VMOVUPS 32(BX)(R8*1), Y2
+	VMOVUPS (SI)(R8*1), Y3
+	VMOVUPS 32(SI)(R8*1), Y4
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y4, Y2, Y2
+	VMOVUPS Y1, (DX)(R8*1)
+	VMOVUPS Y2, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS (BX)(R8*1), Y1
 	VMOVUPS (SI)(R8*1), Y2
 	VMULPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ       CX, $+0
-	JE         skip8
+	JE         skip10
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Y1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Y2
+	VMOVUPS 32(BX)(R8*1), Y3
+	VMULPS  Y1, Y2, Y2
+	VMULPS  Y1, Y3, Y3
+	VMOVUPS Y2, (DX)(R8*1)
+	VMOVUPS Y3, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ       CX, $+0
-	JE         skip11
+	JE         skip15
 	VMASKMOVPS (BX)(R8*1), Y0, Y2
 	VMULPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Y1
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Y2
+	VMOVUPS 32(SI)(R8*1), Y3
+	VMULPS  Y2, Y1, Y2
+	VMULPS  Y3, Y1, Y3
+	VMOVUPS Y2, (DX)(R8*1)
+	VMOVUPS Y3, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Y2
 	VMULPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ       CX, $+0
-	JE         skip16
+	JE         skip22
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Y2
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VMULPS  Y2, Y1, Y3
+	VMULPS  Y2, Y1, Y4
+	VMOVUPS Y3, (DX)(R8*1)
+	VMOVUPS Y4, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VMULPS  Y2, Y1, Y3
 	VMOVUPS Y3, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ       CX, $+0
-	JE         skip19
+	JE         skip27
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ a_Row+32(FP), BX
@@ -4830,101 +6640,169 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-64, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS (BX)(R8*1), Y1
+	VMOVUPS 32(BX)(R8*1), Y2
+	VMOVUPS (SI)(R8*1), Y3
+	VMOVUPS 32(SI)(R8*1), Y4
+	VDIVPS  Y3, Y1, Y1
+	VDIVPS  Y4, Y2, Y2
+	VMOVUPS Y1, (DX)(R8*1)
+	VMOVUPS Y2, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS (BX)(R8*1), Y1
 	VMOVUPS (SI)(R8*1), Y2
 	VDIVPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ       CX, $+0
-	JE         skip8
+	JE         skip10
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Y1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Y2
+	VMOVUPS 32(BX)(R8*1), Y3
+	VDIVPS  Y1, Y2, Y2
+	VDIVPS  Y1, Y3, Y3
+	VMOVUPS Y2, (DX)(R8*1)
+	VMOVUPS Y3, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Y2
 	VDIVPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ       CX, $+0
-	JE         skip11
+	JE         skip15
 	VMASKMOVPS (BX)(R8*1), Y0, Y2
 	VDIVPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Y1
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Y2
+	VMOVUPS 32(SI)(R8*1), Y3
+	VDIVPS  Y2, Y1, Y2
+	VDIVPS  Y3, Y1, Y3
+	VMOVUPS Y2, (DX)(R8*1)
+	VMOVUPS Y3, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Y2
 	VDIVPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ       CX, $+0
-	JE         skip16
+	JE         skip22
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Y2
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VDIVPS  Y2, Y1, Y3
+	VDIVPS  Y2, Y1, Y4
+	VMOVUPS Y3, (DX)(R8*1)
+	VMOVUPS Y4, 32(DX)(R8*1)
+	ADDQ    $+64, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VDIVPS  Y2, Y1, Y3
 	VMOVUPS Y3, (DX)(R8*1)
 	ADDQ    $+32, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ       CX, $+0
-	JE         skip19
+	JE         skip27
 	VDIVPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ a_Row+32(FP), BX
@@ -4957,10 +6835,33 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-64, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS   (BX)(R8*1), Y1
+	VMOVUPS   32(BX)(R8*1), Y2
+	VMOVUPS   (SI)(R8*1), Y3
+	VMOVUPS   32(SI)(R8*1), Y4
+	VCMPPS    $0x03, Y3, Y3, Y5
+	VMINPS    Y1, Y3, Y1
+	VBLENDVPS Y5, Y3, Y1, Y1
+	VCMPPS    $0x03, Y4, Y4, Y3
+	VMINPS    Y2, Y4, Y2
+	VBLENDVPS Y3, Y4, Y2, Y2
+	VMOVUPS   Y1, (DX)(R8*1)
+	VMOVUPS   Y2, 32(DX)(R8*1)
+	ADDQ      $+64, R8
+	CMPQ      R8, R9
+	JL        while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS   (BX)(R8*1), Y1
 	VMOVUPS   (SI)(R8*1), Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
@@ -4969,11 +6870,11 @@ while6:
 	VMOVUPS   Y1, (DX)(R8*1)
 	ADDQ      $+32, R8
 	CMPQ      R8, AX
-	JL        while6
+	JL        while8
 
-end7:
+end9:
 	CMPQ       CX, $+0
-	JE         skip8
+	JE         skip10
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
@@ -4981,16 +6882,37 @@ end7:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Y1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS   (BX)(R8*1), Y2
+	VMOVUPS   32(BX)(R8*1), Y3
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VMINPS    Y2, Y1, Y2
+	VBLENDVPS Y4, Y1, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VMINPS    Y3, Y1, Y3
+	VBLENDVPS Y4, Y1, Y3, Y3
+	VMOVUPS   Y2, (DX)(R8*1)
+	VMOVUPS   Y3, 32(DX)(R8*1)
+	ADDQ      $+64, R8
+	CMPQ      R8, R9
+	JL        while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS   (BX)(R8*1), Y2
 	VCMPPS    $0x03, Y1, Y1, Y3
 	VMINPS    Y2, Y1, Y2
@@ -4998,30 +6920,51 @@ while9:
 	VMOVUPS   Y2, (DX)(R8*1)
 	ADDQ      $+32, R8
 	CMPQ      R8, AX
-	JL        while9
+	JL        while13
 
-end10:
+end14:
 	CMPQ       CX, $+0
-	JE         skip11
+	JE         skip15
 	VMASKMOVPS (BX)(R8*1), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMINPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Y1
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS   (SI)(R8*1), Y2
+	VMOVUPS   32(SI)(R8*1), Y3
+	VCMPPS    $0x03, Y2, Y2, Y4
+	VMINPS    Y1, Y2, Y5
+	VBLENDVPS Y4, Y2, Y5, Y2
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMINPS    Y1, Y3, Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VMOVUPS   Y2, (DX)(R8*1)
+	VMOVUPS   Y3, 32(DX)(R8*1)
+	ADDQ      $+64, R8
+	CMPQ      R8, R9
+	JL        while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS   (SI)(R8*1), Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VMINPS    Y1, Y2, Y4
@@ -5029,45 +6972,64 @@ while14:
 	VMOVUPS   Y2, (DX)(R8*1)
 	ADDQ      $+32, R8
 	CMPQ      R8, AX
-	JL        while14
+	JL        while20
 
-end15:
+end21:
 	CMPQ       CX, $+0
-	JE         skip16
+	JE         skip22
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMINPS     Y1, Y2, Y1
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Y2
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMINPS    Y1, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y3
+	VCMPPS    $0x03, Y2, Y2, Y4
+	VMINPS    Y1, Y2, Y5
+	VBLENDVPS Y4, Y2, Y5, Y4
+	VMOVUPS   Y3, (DX)(R8*1)
+	VMOVUPS   Y4, 32(DX)(R8*1)
+	ADDQ      $+64, R8
+	CMPQ      R8, R9
+	JL        while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VMINPS    Y1, Y2, Y4
 	VBLENDVPS Y3, Y2, Y4, Y3
 	VMOVUPS   Y3, (DX)(R8*1)
 	ADDQ      $+32, R8
 	CMPQ      R8, AX
-	JL        while17
+	JL        while25
 
-end18:
+end26:
 	CMPQ       CX, $+0
-	JE         skip19
+	JE         skip27
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMINPS     Y1, Y2, Y1
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ a_Row+32(FP), BX
@@ -5100,10 +7062,33 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-64, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS   (BX)(R8*1), Y1
+	VMOVUPS   32(BX)(R8*1), Y2
+	VMOVUPS   (SI)(R8*1), Y3
+	VMOVUPS   32(SI)(R8*1), Y4
+	VCMPPS    $0x03, Y3, Y3, Y5
+	VMAXPS    Y1, Y3, Y1
+	VBLENDVPS Y5, Y3, Y1, Y1
+	VCMPPS    $0x03, Y4, Y4, Y3
+	VMAXPS    Y2, Y4, Y2
+	VBLENDVPS Y3, Y4, Y2, Y2
+	VMOVUPS   Y1, (DX)(R8*1)
+	VMOVUPS   Y2, 32(DX)(R8*1)
+	ADDQ      $+64, R8
+	CMPQ      R8, R9
+	JL        while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS   (BX)(R8*1), Y1
 	VMOVUPS   (SI)(R8*1), Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
@@ -5112,11 +7097,11 @@ while6:
 	VMOVUPS   Y1, (DX)(R8*1)
 	ADDQ      $+32, R8
 	CMPQ      R8, AX
-	JL        while6
+	JL        while8
 
-end7:
+end9:
 	CMPQ       CX, $+0
-	JE         skip8
+	JE         skip10
 	VMASKMOVPS (BX)(R8*1), Y0, Y1
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
@@ -5124,16 +7109,37 @@ end7:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Y1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS   (BX)(R8*1), Y2
+	VMOVUPS   32(BX)(R8*1), Y3
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VMAXPS    Y2, Y1, Y2
+	VBLENDVPS Y4, Y1, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y4
+	VMAXPS    Y3, Y1, Y3
+	VBLENDVPS Y4, Y1, Y3, Y3
+	VMOVUPS   Y2, (DX)(R8*1)
+	VMOVUPS   Y3, 32(DX)(R8*1)
+	ADDQ      $+64, R8
+	CMPQ      R8, R9
+	JL        while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS   (BX)(R8*1), Y2
 	VCMPPS    $0x03, Y1, Y1, Y3
 	VMAXPS    Y2, Y1, Y2
@@ -5141,30 +7147,51 @@ while9:
 	VMOVUPS   Y2, (DX)(R8*1)
 	ADDQ      $+32, R8
 	CMPQ      R8, AX
-	JL        while9
+	JL        while13
 
-end10:
+end14:
 	CMPQ       CX, $+0
-	JE         skip11
+	JE         skip15
 	VMASKMOVPS (BX)(R8*1), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMAXPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Y1
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS   (SI)(R8*1), Y2
+	VMOVUPS   32(SI)(R8*1), Y3
+	VCMPPS    $0x03, Y2, Y2, Y4
+	VMAXPS    Y1, Y2, Y5
+	VBLENDVPS Y4, Y2, Y5, Y2
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMAXPS    Y1, Y3, Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VMOVUPS   Y2, (DX)(R8*1)
+	VMOVUPS   Y3, 32(DX)(R8*1)
+	ADDQ      $+64, R8
+	CMPQ      R8, R9
+	JL        while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS   (SI)(R8*1), Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VMAXPS    Y1, Y2, Y4
@@ -5172,45 +7199,64 @@ while14:
 	VMOVUPS   Y2, (DX)(R8*1)
 	ADDQ      $+32, R8
 	CMPQ      R8, AX
-	JL        while14
+	JL        while20
 
-end15:
+end21:
 	CMPQ       CX, $+0
-	JE         skip16
+	JE         skip22
 	VMASKMOVPS (SI)(R8*1), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMAXPS     Y1, Y2, Y1
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Y2
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMAXPS    Y1, Y2, Y4
+	VBLENDVPS Y3, Y2, Y4, Y3
+	VCMPPS    $0x03, Y2, Y2, Y4
+	VMAXPS    Y1, Y2, Y5
+	VBLENDVPS Y4, Y2, Y5, Y4
+	VMOVUPS   Y3, (DX)(R8*1)
+	VMOVUPS   Y4, 32(DX)(R8*1)
+	ADDQ      $+64, R8
+	CMPQ      R8, R9
+	JL        while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VMAXPS    Y1, Y2, Y4
 	VBLENDVPS Y3, Y2, Y4, Y3
 	VMOVUPS   Y3, (DX)(R8*1)
 	ADDQ      $+32, R8
 	CMPQ      R8, AX
-	JL        while17
+	JL        while25
 
-end18:
+end26:
 	CMPQ       CX, $+0
-	JE         skip19
+	JE         skip27
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMAXPS     Y1, Y2, Y1
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), DX
 	ADDQ a_Row+32(FP), BX
@@ -5237,28 +7283,41 @@ TEXT ·foldAddAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         $+0, DI
-	CMPQ         DI, CX
+	MOVQ         CX, R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
 	JGE          end3
 
 while2:
 	VMOVUPS (BX)(DI*1), Y2
+	VMOVUPS 32(BX)(DI*1), Y3
+	VADDPS  Y3, Y2, Y2
 	VADDPS  Y2, Y1, Y1
-	VMOVAPS Y1, Y1
-	ADDQ    $+32, DI
-	CMPQ    DI, CX
+	ADDQ    $+64, DI
+	CMPQ    DI, R8
 	JL      while2
 
 end3:
+	CMPQ DI, CX
+	JGE  end5
+
+while4:
+	VMOVUPS (BX)(DI*1), Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+32, DI
+	CMPQ    DI, CX
+	JL      while4
+
+end5:
 	CMPQ       DX, $+0
-	JE         skip4
+	JE         skip6
 	VMASKMOVPS (BX)(DI*1), Y0, Y2
 	VADDPS     Y2, Y1, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
-	VMOVAPS    Y1, Y1
 
-skip4:
+skip6:
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VADDPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -5292,32 +7351,49 @@ TEXT ·foldMaxAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	MOVQ         $+0, DI
-	CMPQ         DI, CX
+	MOVQ         CX, R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
 	JGE          end3
 
 while2:
 	VMOVUPS   (BX)(DI*1), Y2
+	VMOVUPS   32(BX)(DI*1), Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMAXPS    Y2, Y3, Y2
+	VBLENDVPS Y4, Y3, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VMAXPS    Y1, Y2, Y1
 	VBLENDVPS Y3, Y2, Y1, Y1
-	VMOVAPS   Y1, Y1
-	ADDQ      $+32, DI
-	CMPQ      DI, CX
+	ADDQ      $+64, DI
+	CMPQ      DI, R8
 	JL        while2
 
 end3:
+	CMPQ DI, CX
+	JGE  end5
+
+while4:
+	VMOVUPS   (BX)(DI*1), Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMAXPS    Y1, Y2, Y1
+	VBLENDVPS Y3, Y2, Y1, Y1
+	ADDQ      $+32, DI
+	CMPQ      DI, CX
+	JL        while4
+
+end5:
 	CMPQ       DX, $+0
-	JE         skip4
+	JE         skip6
 	VMASKMOVPS (BX)(DI*1), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMAXPS     Y1, Y2, Y4
 	VBLENDVPS  Y3, Y2, Y4, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
-	VMOVAPS    Y1, Y1
 
-skip4:
+skip6:
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VCMPPS       $0x03, Y2, Y2, Y3
 	VMAXPS       Y1, Y2, Y1
@@ -5359,32 +7435,49 @@ TEXT ·foldMinAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+292(SB), Y1
+	VBROADCASTSS constants<>+404(SB), Y1
 	MOVQ         $+0, DI
-	CMPQ         DI, CX
+	MOVQ         CX, R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
 	JGE          end3
 
 while2:
 	VMOVUPS   (BX)(DI*1), Y2
+	VMOVUPS   32(BX)(DI*1), Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VMINPS    Y2, Y3, Y2
+	VBLENDVPS Y4, Y3, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VMINPS    Y1, Y2, Y1
 	VBLENDVPS Y3, Y2, Y1, Y1
-	VMOVAPS   Y1, Y1
-	ADDQ      $+32, DI
-	CMPQ      DI, CX
+	ADDQ      $+64, DI
+	CMPQ      DI, R8
 	JL        while2
 
 end3:
+	CMPQ DI, CX
+	JGE  end5
+
+while4:
+	VMOVUPS   (BX)(DI*1), Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VMINPS    Y1, Y2, Y1
+	VBLENDVPS Y3, Y2, Y1, Y1
+	ADDQ      $+32, DI
+	CMPQ      DI, CX
+	JL        while4
+
+end5:
 	CMPQ       DX, $+0
-	JE         skip4
+	JE         skip6
 	VMASKMOVPS (BX)(DI*1), Y0, Y2
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMINPS     Y1, Y2, Y4
 	VBLENDVPS  Y3, Y2, Y4, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
-	VMOVAPS    Y1, Y1
 
-skip4:
+skip6:
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VCMPPS       $0x03, Y2, Y2, Y3
 	VMINPS       Y1, Y2, Y1
@@ -5426,30 +7519,45 @@ TEXT ·sumSquaresAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         $+0, DI
-	CMPQ         DI, CX
+	MOVQ         CX, R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
 	JGE          end3
 
 while2:
 	VMOVUPS (BX)(DI*1), Y2
+	VMOVUPS 32(BX)(DI*1), Y3
 	VMULPS  Y2, Y2, Y2
+	VMULPS  Y3, Y3, Y3
+	VADDPS  Y3, Y2, Y2
 	VADDPS  Y2, Y1, Y1
-	VMOVAPS Y1, Y1
-	ADDQ    $+32, DI
-	CMPQ    DI, CX
+	ADDQ    $+64, DI
+	CMPQ    DI, R8
 	JL      while2
 
 end3:
+	CMPQ DI, CX
+	JGE  end5
+
+while4:
+	VMOVUPS (BX)(DI*1), Y2
+	VMULPS  Y2, Y2, Y2
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $+32, DI
+	CMPQ    DI, CX
+	JL      while4
+
+end5:
 	CMPQ       DX, $+0
-	JE         skip4
+	JE         skip6
 	VMASKMOVPS (BX)(DI*1), Y0, Y2
 	VMULPS     Y2, Y2, Y2
 	VADDPS     Y2, Y1, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
-	VMOVAPS    Y1, Y1
 
-skip4:
+skip6:
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VADDPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -5486,82 +7594,143 @@ TEXT ·expSumAVX2(SB), $0-80
 
 repeat1:
 	VBROADCASTSS (AX), Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y2
 	MOVQ         $+0, R9
-	CMPQ         R9, DX
+	MOVQ         DX, R10
+	ANDQ         $-64, R10
+	CMPQ         R9, R10
 	JGE          end3
 
 while2:
 	VMOVUPS      (DI)(R9*1), Y3
+	VMOVUPS      32(DI)(R9*1), Y4
 	VSUBPS       Y1, Y3, Y3
-	VBROADCASTSS constants<>+172(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VSUBPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+96(SB), Y6
-	VFMADD213PS  Y3, Y4, Y6
-	VBROADCASTSS constants<>+100(SB), Y3
-	VFMADD213PS  Y6, Y4, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+112(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+116(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+120(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VBROADCASTSS constants<>+72(SB), Y6
-	VFMADD213PS  Y6, Y3, Y4
-	VPSLLD       $0x17, Y5, Y3
-	VMULPS       Y3, Y4, Y3
+	VSUBPS       Y1, Y4, Y4
+	VBROADCASTSS constants<>+292(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+88(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y3, Y6, Y7
+	VMOVAPS      Y5, Y8
+	VFMADD231PS  Y4, Y6, Y8
+	VSUBPS       Y5, Y7, Y6
+	VSUBPS       Y5, Y8, Y5
+	VBROADCASTSS constants<>+96(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VFMADD231PS  Y5, Y9, Y4
+	VBROADCASTSS constants<>+100(SB), Y9
+	VFMADD231PS  Y6, Y9, Y3
+	VFMADD231PS  Y5, Y9, Y4
+	VBROADCASTSS constants<>+104(SB), Y5
+	VMOVAPS      Y5, Y6
+	VBROADCASTSS constants<>+108(SB), Y9
+	VFMADD213PS  Y9, Y3, Y6
+	VFMADD213PS  Y9, Y4, Y5
+	VBROADCASTSS constants<>+112(SB), Y9
+	VFMADD213PS  Y9, Y3, Y6
+	VFMADD213PS  Y9, Y4, Y5
+	VBROADCASTSS constants<>+116(SB), Y9
+	VFMADD213PS  Y9, Y3, Y6
+	VFMADD213PS  Y9, Y4, Y5
+	VBROADCASTSS constants<>+120(SB), Y9
+	VFMADD213PS  Y9, Y3, Y6
+	VFMADD213PS  Y9, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y3, Y6
+	VFMADD213PS  Y9, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y9
+	VFMADD213PS  Y9, Y3, Y6
+	VFMADD213PS  Y9, Y4, Y5
+	VPSLLD       $0x17, Y7, Y3
+	VPSLLD       $0x17, Y8, Y4
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y4, Y5, Y4
 	VMOVUPS      Y3, (SI)(R9*1)
+	VMOVUPS      Y4, 32(SI)(R9*1)
+	VADDPS       Y4, Y3, Y3
 	VADDPS       Y3, Y2, Y2
-	VMOVAPS      Y2, Y2
-	ADDQ         $+32, R9
-	CMPQ         R9, DX
+	ADDQ         $+64, R9
+	CMPQ         R9, R10
 	JL           while2
 
 end3:
+	CMPQ R9, DX
+	JGE  end5
+
+while4:
+	VMOVUPS      (DI)(R9*1), Y3
+	VSUBPS       Y1, Y3, Y3
+	VBROADCASTSS constants<>+292(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y3, Y5, Y6
+	VSUBPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VBROADCASTSS constants<>+100(SB), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	VBROADCASTSS constants<>+104(SB), Y4
+	VBROADCASTSS constants<>+108(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+112(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+116(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+120(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VPSLLD       $0x17, Y6, Y3
+	VMULPS       Y3, Y4, Y3
+	VMOVUPS      Y3, (SI)(R9*1)
+	VADDPS       Y3, Y2, Y2
+	ADDQ         $+32, R9
+	CMPQ         R9, DX
+	JL           while4
+
+end5:
 	CMPQ         BX, $+0
-	JE           skip4
+	JE           skip6
 	VMASKMOVPS   (DI)(R9*1), Y0, Y3
 	VSUBPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+172(SB), Y3
+	VBROADCASTSS constants<>+292(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VBROADCASTSS constants<>+88(SB), Y3
 	VBROADCASTSS constants<>+92(SB), Y4
-	VFMADD213PS  Y3, Y1, Y4
-	VSUBPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+96(SB), Y5
-	VFMADD213PS  Y1, Y3, Y5
-	VBROADCASTSS constants<>+100(SB), Y1
-	VFMADD213PS  Y5, Y3, Y1
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+96(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y3, Y4, Y1
 	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y5
-	VFMADD213PS  Y5, Y1, Y3
-	VBROADCASTSS constants<>+112(SB), Y5
-	VFMADD213PS  Y5, Y1, Y3
-	VBROADCASTSS constants<>+116(SB), Y5
-	VFMADD213PS  Y5, Y1, Y3
-	VBROADCASTSS constants<>+120(SB), Y5
-	VFMADD213PS  Y5, Y1, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y1, Y3
-	VBROADCASTSS constants<>+72(SB), Y5
-	VFMADD213PS  Y5, Y1, Y3
-	VPSLLD       $0x17, Y4, Y1
+	VBROADCASTSS constants<>+108(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+112(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+116(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+120(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VPSLLD       $0x17, Y5, Y1
 	VMULPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (SI)(R9*1)
 	VADDPS       Y1, Y2, Y1
 	VBLENDVPS    Y0, Y1, Y2, Y1
 	VMOVAPS      Y1, Y2
 
-skip4:
+skip6:
 	VPERM2F128   $0x01, Y2, Y2, Y1
 	VADDPS       Y1, Y2, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -5611,7 +7780,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip5
@@ -5703,7 +7872,7 @@ skip6:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip9
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip10
@@ -5816,7 +7985,7 @@ while14:
 	JGE  end17
 
 while16:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip18
@@ -5883,7 +8052,7 @@ skip19:
 end17:
 	CMPQ         8(SP), $+0
 	JE           skip22
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip23
@@ -5967,7 +8136,7 @@ while27:
 	JGE  end30
 
 while29:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip31
@@ -6022,7 +8191,7 @@ skip32:
 end30:
 	CMPQ         8(SP), $+0
 	JE           skip35
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip36
@@ -6092,7 +8261,7 @@ while40:
 	JGE  end43
 
 while42:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip44
@@ -6141,7 +8310,7 @@ skip45:
 end43:
 	CMPQ         8(SP), $+0
 	JE           skip48
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip49
@@ -6229,7 +8398,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -6257,43 +8426,35 @@ repeat7:
 	VCMPPS    $0x03, Y9, Y9, Y10
 	VMAXPS    Y1, Y9, Y1
 	VBLENDVPS Y10, Y9, Y1, Y1
-	VMOVAPS   Y1, Y1
 	VMOVUPS   (R10)(DI*1), Y9
 	VCMPPS    $0x03, Y9, Y9, Y10
 	VMAXPS    Y2, Y9, Y2
 	VBLENDVPS Y10, Y9, Y2, Y2
-	VMOVAPS   Y2, Y2
 	VMOVUPS   (R10)(DI*2), Y9
 	VCMPPS    $0x03, Y9, Y9, Y10
 	VMAXPS    Y3, Y9, Y3
 	VBLENDVPS Y10, Y9, Y3, Y3
-	VMOVAPS   Y3, Y3
 	VMOVUPS   (R10)(R8*1), Y9
 	VCMPPS    $0x03, Y9, Y9, Y10
 	VMAXPS    Y4, Y9, Y4
 	VBLENDVPS Y10, Y9, Y4, Y4
-	VMOVAPS   Y4, Y4
 	LEAQ      (R10)(DI*4), R12
 	VMOVUPS   (R12), Y9
 	VCMPPS    $0x03, Y9, Y9, Y10
 	VMAXPS    Y5, Y9, Y5
 	VBLENDVPS Y10, Y9, Y5, Y5
-	VMOVAPS   Y5, Y5
 	VMOVUPS   (R12)(DI*1), Y9
 	VCMPPS    $0x03, Y9, Y9, Y10
 	VMAXPS    Y6, Y9, Y6
 	VBLENDVPS Y10, Y9, Y6, Y6
-	VMOVAPS   Y6, Y6
 	VMOVUPS   (R12)(DI*2), Y9
 	VCMPPS    $0x03, Y9, Y9, Y10
 	VMAXPS    Y7, Y9, Y7
 	VBLENDVPS Y10, Y9, Y7, Y7
-	VMOVAPS   Y7, Y7
 	VMOVUPS   (R12)(R8*1), Y9
 	VCMPPS    $0x03, Y9, Y9, Y10
 	VMAXPS    Y8, Y9, Y8
 	VBLENDVPS Y10, Y9, Y8, Y8
-	VMOVAPS   Y8, Y8
 	ADDQ      16(AX), R10
 	DECQ      R11
 	JNZ       repeat7
@@ -6327,7 +8488,7 @@ skip5:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip8
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -6355,43 +8516,35 @@ repeat11:
 	VCMPPS     $0x03, Y9, Y9, Y10
 	VMAXPS     Y1, Y9, Y1
 	VBLENDVPS  Y10, Y9, Y1, Y1
-	VMOVAPS    Y1, Y1
 	VMASKMOVPS (R10)(DI*1), Y0, Y9
 	VCMPPS     $0x03, Y9, Y9, Y10
 	VMAXPS     Y2, Y9, Y2
 	VBLENDVPS  Y10, Y9, Y2, Y2
-	VMOVAPS    Y2, Y2
 	VMASKMOVPS (R10)(DI*2), Y0, Y9
 	VCMPPS     $0x03, Y9, Y9, Y10
 	VMAXPS     Y3, Y9, Y3
 	VBLENDVPS  Y10, Y9, Y3, Y3
-	VMOVAPS    Y3, Y3
 	VMASKMOVPS (R10)(R8*1), Y0, Y9
 	VCMPPS     $0x03, Y9, Y9, Y10
 	VMAXPS     Y4, Y9, Y4
 	VBLENDVPS  Y10, Y9, Y4, Y4
-	VMOVAPS    Y4, Y4
 	LEAQ       (R10)(DI*4), R12
 	VMASKMOVPS (R12), Y0, Y9
 	VCMPPS     $0x03, Y9, Y9, Y10
 	VMAXPS     Y5, Y9, Y5
 	VBLENDVPS  Y10, Y9, Y5, Y5
-	VMOVAPS    Y5, Y5
 	VMASKMOVPS (R12)(DI*1), Y0, Y9
 	VCMPPS     $0x03, Y9, Y9, Y10
 	VMAXPS     Y6, Y9, Y6
 	VBLENDVPS  Y10, Y9, Y6, Y6
-	VMOVAPS    Y6, Y6
 	VMASKMOVPS (R12)(DI*2), Y0, Y9
 	VCMPPS     $0x03, Y9, Y9, Y10
 	VMAXPS     Y7, Y9, Y7
 	VBLENDVPS  Y10, Y9, Y7, Y7
-	VMOVAPS    Y7, Y7
 	VMASKMOVPS (R12)(R8*1), Y0, Y9
 	VCMPPS     $0x03, Y9, Y9, Y10
 	VMAXPS     Y8, Y9, Y8
 	VBLENDVPS  Y10, Y9, Y8, Y8
-	VMOVAPS    Y8, Y8
 	ADDQ       16(AX), R10
 	DECQ       R11
 	JNZ        repeat11
@@ -6438,7 +8591,7 @@ while12:
 	JGE  end15
 
 while14:
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -6462,22 +8615,18 @@ repeat18:
 	VCMPPS    $0x03, Y5, Y5, Y6
 	VMAXPS    Y1, Y5, Y1
 	VBLENDVPS Y6, Y5, Y1, Y1
-	VMOVAPS   Y1, Y1
 	VMOVUPS   (R10)(DI*1), Y5
 	VCMPPS    $0x03, Y5, Y5, Y6
 	VMAXPS    Y2, Y5, Y2
 	VBLENDVPS Y6, Y5, Y2, Y2
-	VMOVAPS   Y2, Y2
 	VMOVUPS   (R10)(DI*2), Y5
 	VCMPPS    $0x03, Y5, Y5, Y6
 	VMAXPS    Y3, Y5, Y3
 	VBLENDVPS Y6, Y5, Y3, Y3
-	VMOVAPS   Y3, Y3
 	VMOVUPS   (R10)(R8*1), Y5
 	VCMPPS    $0x03, Y5, Y5, Y6
 	VMAXPS    Y4, Y5, Y4
 	VBLENDVPS Y6, Y5, Y4, Y4
-	VMOVAPS   Y4, Y4
 	ADDQ      16(AX), R10
 	DECQ      R11
 	JNZ       repeat18
@@ -6503,7 +8652,7 @@ skip16:
 end15:
 	CMPQ         8(SP), $+0
 	JE           skip19
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -6527,22 +8676,18 @@ repeat22:
 	VCMPPS     $0x03, Y5, Y5, Y6
 	VMAXPS     Y1, Y5, Y1
 	VBLENDVPS  Y6, Y5, Y1, Y1
-	VMOVAPS    Y1, Y1
 	VMASKMOVPS (R10)(DI*1), Y0, Y5
 	VCMPPS     $0x03, Y5, Y5, Y6
 	VMAXPS     Y2, Y5, Y2
 	VBLENDVPS  Y6, Y5, Y2, Y2
-	VMOVAPS    Y2, Y2
 	VMASKMOVPS (R10)(DI*2), Y0, Y5
 	VCMPPS     $0x03, Y5, Y5, Y6
 	VMAXPS     Y3, Y5, Y3
 	VBLENDVPS  Y6, Y5, Y3, Y3
-	VMOVAPS    Y3, Y3
 	VMASKMOVPS (R10)(R8*1), Y0, Y5
 	VCMPPS     $0x03, Y5, Y5, Y6
 	VMAXPS     Y4, Y5, Y4
 	VBLENDVPS  Y6, Y5, Y4, Y4
-	VMOVAPS    Y4, Y4
 	ADDQ       16(AX), R10
 	DECQ       R11
 	JNZ        repeat22
@@ -6581,7 +8726,7 @@ while23:
 	JGE  end26
 
 while25:
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -6603,12 +8748,10 @@ repeat29:
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VMAXPS    Y1, Y3, Y1
 	VBLENDVPS Y4, Y3, Y1, Y1
-	VMOVAPS   Y1, Y1
 	VMOVUPS   (R9)(DI*1), Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VMAXPS    Y2, Y3, Y2
 	VBLENDVPS Y4, Y3, Y2, Y2
-	VMOVAPS   Y2, Y2
 	ADDQ      16(AX), R9
 	DECQ      R10
 	JNZ       repeat29
@@ -6630,7 +8773,7 @@ skip27:
 end26:
 	CMPQ         8(SP), $+0
 	JE           skip30
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -6652,12 +8795,10 @@ repeat33:
 	VCMPPS     $0x03, Y3, Y3, Y4
 	VMAXPS     Y1, Y3, Y1
 	VBLENDVPS  Y4, Y3, Y1, Y1
-	VMOVAPS    Y1, Y1
 	VMASKMOVPS (R9)(DI*1), Y0, Y3
 	VCMPPS     $0x03, Y3, Y3, Y4
 	VMAXPS     Y2, Y3, Y2
 	VBLENDVPS  Y4, Y3, Y2, Y2
-	VMOVAPS    Y2, Y2
 	ADDQ       16(AX), R9
 	DECQ       R10
 	JNZ        repeat33
@@ -6692,7 +8833,7 @@ while34:
 	JGE  end37
 
 while36:
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -6713,7 +8854,6 @@ repeat40:
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VMAXPS    Y1, Y2, Y1
 	VBLENDVPS Y3, Y2, Y1, Y1
-	VMOVAPS   Y1, Y1
 	ADDQ      16(AX), R8
 	DECQ      R9
 	JNZ       repeat40
@@ -6733,7 +8873,7 @@ skip38:
 end37:
 	CMPQ         8(SP), $+0
 	JE           skip41
-	VBROADCASTSS constants<>+288(SB), Y1
+	VBROADCASTSS constants<>+196(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -6754,7 +8894,6 @@ repeat44:
 	VCMPPS     $0x03, Y2, Y2, Y3
 	VMAXPS     Y1, Y2, Y1
 	VBLENDVPS  Y3, Y2, Y1, Y1
-	VMOVAPS    Y1, Y1
 	ADDQ       16(AX), R8
 	DECQ       R9
 	JNZ        repeat44
@@ -6812,7 +8951,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -6887,7 +9026,7 @@ skip5:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip8
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -6983,7 +9122,7 @@ while12:
 	JGE  end15
 
 while14:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -7037,7 +9176,7 @@ skip16:
 end15:
 	CMPQ         8(SP), $+0
 	JE           skip19
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -7108,7 +9247,7 @@ while23:
 	JGE  end26
 
 while25:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -7152,7 +9291,7 @@ skip27:
 end26:
 	CMPQ         8(SP), $+0
 	JE           skip30
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -7211,7 +9350,7 @@ while34:
 	JGE  end37
 
 while36:
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -7250,7 +9389,7 @@ skip38:
 end37:
 	CMPQ         8(SP), $+0
 	JE           skip41
-	VBROADCASTSS constants<>+76(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -7614,33 +9753,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         240(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (SI)
-	VMOVUPS      Y8, 32(SI)
-	VMOVUPS      Y9, 64(SI)
+	VMOVUPS      Y9, 32(SI)
+	VMOVUPS      Y6, 64(SI)
 	VMOVUPS      Y1, 96(SI)
 	VMOVUPS      Y3, 128(SI)
 	VMOVUPS      Y5, 160(SI)
@@ -7656,33 +9802,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         248(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 192(SI)
-	VMOVUPS      Y8, 224(SI)
-	VMOVUPS      Y9, 256(SI)
+	VMOVUPS      Y9, 224(SI)
+	VMOVUPS      Y6, 256(SI)
 	VMOVUPS      Y1, 288(SI)
 	VMOVUPS      Y3, 320(SI)
 	VMOVUPS      Y5, 352(SI)
@@ -7698,33 +9851,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         256(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 384(SI)
-	VMOVUPS      Y8, 416(SI)
-	VMOVUPS      Y9, 448(SI)
+	VMOVUPS      Y9, 416(SI)
+	VMOVUPS      Y6, 448(SI)
 	VMOVUPS      Y1, 480(SI)
 	VMOVUPS      Y3, 512(SI)
 	VMOVUPS      Y5, 544(SI)
@@ -7740,33 +9900,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         264(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 576(SI)
-	VMOVUPS      Y8, 608(SI)
-	VMOVUPS      Y9, 640(SI)
+	VMOVUPS      Y9, 608(SI)
+	VMOVUPS      Y6, 640(SI)
 	VMOVUPS      Y1, 672(SI)
 	VMOVUPS      Y3, 704(SI)
 	VMOVUPS      Y5, 736(SI)
@@ -7782,33 +9949,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         272(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 768(SI)
-	VMOVUPS      Y8, 800(SI)
-	VMOVUPS      Y9, 832(SI)
+	VMOVUPS      Y9, 800(SI)
+	VMOVUPS      Y6, 832(SI)
 	VMOVUPS      Y1, 864(SI)
 	VMOVUPS      Y3, 896(SI)
 	VMOVUPS      Y5, 928(SI)
@@ -7824,33 +9998,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         280(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 960(SI)
-	VMOVUPS      Y8, 992(SI)
-	VMOVUPS      Y9, 1024(SI)
+	VMOVUPS      Y9, 992(SI)
+	VMOVUPS      Y6, 1024(SI)
 	VMOVUPS      Y1, 1056(SI)
 	VMOVUPS      Y3, 1088(SI)
 	VMOVUPS      Y5, 1120(SI)
@@ -7860,35 +10041,42 @@ while1:
 	VMOVUPS      576(SI), Y3
 	VMOVUPS      768(SI), Y4
 	VMOVUPS      960(SI), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Y8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Y9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Y6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Y1, (BX)
 	ADDQ         296(AX), BX
@@ -7902,35 +10090,42 @@ while1:
 	VMOVUPS      608(SI), Y3
 	VMOVUPS      800(SI), Y4
 	VMOVUPS      992(SI), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Y8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Y9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Y6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Y1, (BX)
 	ADDQ         296(AX), BX
@@ -7944,35 +10139,42 @@ while1:
 	VMOVUPS      640(SI), Y3
 	VMOVUPS      832(SI), Y4
 	VMOVUPS      1024(SI), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Y8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Y9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Y6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Y1, (BX)
 	ADDQ         296(AX), BX
@@ -7986,35 +10188,42 @@ while1:
 	VMOVUPS      672(SI), Y3
 	VMOVUPS      864(SI), Y4
 	VMOVUPS      1056(SI), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Y8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Y9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Y6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Y1, (BX)
 	ADDQ         296(AX), BX
@@ -8028,35 +10237,42 @@ while1:
 	VMOVUPS      704(SI), Y3
 	VMOVUPS      896(SI), Y4
 	VMOVUPS      1088(SI), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Y8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Y9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Y6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Y1, (BX)
 	ADDQ         296(AX), BX
@@ -8070,35 +10286,42 @@ while1:
 	VMOVUPS      736(SI), Y3
 	VMOVUPS      928(SI), Y4
 	VMOVUPS      1120(SI), Y5
-	VBROADCASTSS constants<>+296(SB), Y6
-	VFMADD213PS  Y4, Y2, Y6
-	VBROADCASTSS constants<>+300(SB), Y7
-	VFMADD213PS  Y6, Y0, Y7
-	VBROADCASTSS constants<>+296(SB), Y0
-	VFMADD213PS  Y5, Y3, Y0
-	VBROADCASTSS constants<>+300(SB), Y5
-	VFMADD213PS  Y0, Y1, Y5
-	VBROADCASTSS constants<>+304(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+304(SB), Y6
-	VFMADD213PS  Y3, Y1, Y6
-	VBROADCASTSS constants<>+228(SB), Y8
-	VFMADD213PS  Y0, Y6, Y8
-	VBROADCASTSS constants<>+308(SB), Y9
-	VFMADD213PS  Y0, Y6, Y9
-	VBROADCASTSS constants<>+312(SB), Y0
-	VFMADD213PS  Y4, Y2, Y0
-	VBROADCASTSS constants<>+312(SB), Y2
-	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+316(SB), Y1
-	VFMADD213PS  Y0, Y2, Y1
-	VBROADCASTSS constants<>+320(SB), Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VBROADCASTSS constants<>+408(SB), Y6
+	VMOVAPS      Y4, Y7
+	VFMADD231PS  Y2, Y6, Y7
+	VBROADCASTSS constants<>+412(SB), Y6
+	VFMADD231PS  Y0, Y6, Y7
+	VBROADCASTSS constants<>+408(SB), Y0
+	VFMADD231PS  Y3, Y0, Y5
+	VBROADCASTSS constants<>+412(SB), Y0
+	VFMADD231PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y2, Y0, Y6
+	VBROADCASTSS constants<>+416(SB), Y0
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y1, Y0, Y8
+	VBROADCASTSS constants<>+348(SB), Y0
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS constants<>+420(SB), Y0
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS constants<>+424(SB), Y0
+	VFMADD231PS  Y2, Y0, Y4
+	VBROADCASTSS constants<>+424(SB), Y0
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+428(SB), Y0
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS constants<>+432(SB), Y0
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Y8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Y9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Y6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Y1, (BX)
 	ADDQ         296(AX), BX
@@ -8147,22 +10370,22 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, (SI)
-	VMOVUPS      Y7, 32(SI)
-	VMOVUPS      Y4, 64(SI)
-	VMOVUPS      Y3, 96(SI)
+	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	VMOVUPS      Y5, 96(SI)
 	VMOVUPS      (BX), Y0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Y1
@@ -8181,22 +10404,22 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 192(SI)
-	VMOVUPS      Y7, 224(SI)
-	VMOVUPS      Y4, 256(SI)
-	VMOVUPS      Y3, 288(SI)
+	VMOVUPS      Y4, 224(SI)
+	VMOVUPS      Y2, 256(SI)
+	VMOVUPS      Y5, 288(SI)
 	VMOVUPS      (BX), Y0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Y1
@@ -8215,22 +10438,22 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 384(SI)
-	VMOVUPS      Y7, 416(SI)
-	VMOVUPS      Y4, 448(SI)
-	VMOVUPS      Y3, 480(SI)
+	VMOVUPS      Y4, 416(SI)
+	VMOVUPS      Y2, 448(SI)
+	VMOVUPS      Y5, 480(SI)
 	VMOVUPS      (BX), Y0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Y1
@@ -8249,22 +10472,22 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 576(SI)
-	VMOVUPS      Y7, 608(SI)
-	VMOVUPS      Y4, 640(SI)
-	VMOVUPS      Y3, 672(SI)
+	VMOVUPS      Y4, 608(SI)
+	VMOVUPS      Y2, 640(SI)
+	VMOVUPS      Y5, 672(SI)
 	VMOVUPS      (BX), Y0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Y1
@@ -8283,22 +10506,22 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 768(SI)
-	VMOVUPS      Y7, 800(SI)
-	VMOVUPS      Y4, 832(SI)
-	VMOVUPS      Y3, 864(SI)
+	VMOVUPS      Y4, 800(SI)
+	VMOVUPS      Y2, 832(SI)
+	VMOVUPS      Y5, 864(SI)
 	VMOVUPS      (BX), Y0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Y1
@@ -8317,22 +10540,22 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 960(SI)
-	VMOVUPS      Y7, 992(SI)
-	VMOVUPS      Y4, 1024(SI)
-	VMOVUPS      Y3, 1056(SI)
+	VMOVUPS      Y4, 992(SI)
+	VMOVUPS      Y2, 1024(SI)
+	VMOVUPS      Y5, 1056(SI)
 	VMOVUPS      (SI), Y0
 	VMOVUPS      192(SI), Y1
 	VMOVUPS      384(SI), Y2
@@ -8345,54 +10568,54 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Y1
 	VADDPS       Y1, Y0, Y0
-	VADDPS       Y1, Y7, Y7
 	VADDPS       Y1, Y4, Y4
-	VADDPS       Y1, Y3, Y3
+	VADDPS       Y1, Y2, Y2
+	VADDPS       Y1, Y5, Y5
 	CMPQ         328(AX), $+0
 	JE           skip3
 	MOVQ         328(AX), BX
 	VADDPS       (BX)(CX*1), Y0, Y0
 	MOVQ         360(AX), BX
-	VADDPS       (BX)(CX*1), Y7, Y7
-	MOVQ         392(AX), BX
 	VADDPS       (BX)(CX*1), Y4, Y4
+	MOVQ         392(AX), BX
+	VADDPS       (BX)(CX*1), Y2, Y2
 	MOVQ         424(AX), BX
-	VADDPS       (BX)(CX*1), Y3, Y3
+	VADDPS       (BX)(CX*1), Y5, Y5
 
 skip3:
 	VBROADCASTSS 456(AX), Y1
-	VBROADCASTSS 460(AX), Y2
+	VBROADCASTSS 460(AX), Y3
 	VMAXPS       Y0, Y1, Y0
-	VMINPS       Y0, Y2, Y0
-	VMAXPS       Y7, Y1, Y7
-	VMINPS       Y7, Y2, Y7
+	VMINPS       Y0, Y3, Y0
 	VMAXPS       Y4, Y1, Y4
-	VMINPS       Y4, Y2, Y4
-	VMAXPS       Y3, Y1, Y3
-	VMINPS       Y3, Y2, Y3
+	VMINPS       Y4, Y3, Y4
+	VMAXPS       Y2, Y1, Y2
+	VMINPS       Y2, Y3, Y2
+	VMAXPS       Y5, Y1, Y5
+	VMINPS       Y5, Y3, Y5
 	MOVQ         (AX), BX
 	VMOVUPS      Y0, (BX)(CX*1)
 	MOVQ         32(AX), BX
-	VMOVUPS      Y7, (BX)(CX*1)
-	MOVQ         64(AX), BX
 	VMOVUPS      Y4, (BX)(CX*1)
+	MOVQ         64(AX), BX
+	VMOVUPS      Y2, (BX)(CX*1)
 	MOVQ         96(AX), BX
-	VMOVUPS      Y3, (BX)(CX*1)
+	VMOVUPS      Y5, (BX)(CX*1)
 	VMOVUPS      32(SI), Y0
 	VMOVUPS      224(SI), Y1
 	VMOVUPS      416(SI), Y2
@@ -8405,54 +10628,54 @@ skip3:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Y1
 	VADDPS       Y1, Y0, Y0
-	VADDPS       Y1, Y7, Y7
 	VADDPS       Y1, Y4, Y4
-	VADDPS       Y1, Y3, Y3
+	VADDPS       Y1, Y2, Y2
+	VADDPS       Y1, Y5, Y5
 	CMPQ         328(AX), $+0
 	JE           skip4
 	MOVQ         336(AX), BX
 	VADDPS       (BX)(CX*1), Y0, Y0
 	MOVQ         368(AX), BX
-	VADDPS       (BX)(CX*1), Y7, Y7
-	MOVQ         400(AX), BX
 	VADDPS       (BX)(CX*1), Y4, Y4
+	MOVQ         400(AX), BX
+	VADDPS       (BX)(CX*1), Y2, Y2
 	MOVQ         432(AX), BX
-	VADDPS       (BX)(CX*1), Y3, Y3
+	VADDPS       (BX)(CX*1), Y5, Y5
 
 skip4:
 	VBROADCASTSS 456(AX), Y1
-	VBROADCASTSS 460(AX), Y2
+	VBROADCASTSS 460(AX), Y3
 	VMAXPS       Y0, Y1, Y0
-	VMINPS       Y0, Y2, Y0
-	VMAXPS       Y7, Y1, Y7
-	VMINPS       Y7, Y2, Y7
+	VMINPS       Y0, Y3, Y0
 	VMAXPS       Y4, Y1, Y4
-	VMINPS       Y4, Y2, Y4
-	VMAXPS       Y3, Y1, Y3
-	VMINPS       Y3, Y2, Y3
+	VMINPS       Y4, Y3, Y4
+	VMAXPS       Y2, Y1, Y2
+	VMINPS       Y2, Y3, Y2
+	VMAXPS       Y5, Y1, Y5
+	VMINPS       Y5, Y3, Y5
 	MOVQ         8(AX), BX
 	VMOVUPS      Y0, (BX)(CX*1)
 	MOVQ         40(AX), BX
-	VMOVUPS      Y7, (BX)(CX*1)
-	MOVQ         72(AX), BX
 	VMOVUPS      Y4, (BX)(CX*1)
+	MOVQ         72(AX), BX
+	VMOVUPS      Y2, (BX)(CX*1)
 	MOVQ         104(AX), BX
-	VMOVUPS      Y3, (BX)(CX*1)
+	VMOVUPS      Y5, (BX)(CX*1)
 	VMOVUPS      64(SI), Y0
 	VMOVUPS      256(SI), Y1
 	VMOVUPS      448(SI), Y2
@@ -8465,54 +10688,54 @@ skip4:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Y1
 	VADDPS       Y1, Y0, Y0
-	VADDPS       Y1, Y7, Y7
 	VADDPS       Y1, Y4, Y4
-	VADDPS       Y1, Y3, Y3
+	VADDPS       Y1, Y2, Y2
+	VADDPS       Y1, Y5, Y5
 	CMPQ         328(AX), $+0
 	JE           skip5
 	MOVQ         344(AX), BX
 	VADDPS       (BX)(CX*1), Y0, Y0
 	MOVQ         376(AX), BX
-	VADDPS       (BX)(CX*1), Y7, Y7
-	MOVQ         408(AX), BX
 	VADDPS       (BX)(CX*1), Y4, Y4
+	MOVQ         408(AX), BX
+	VADDPS       (BX)(CX*1), Y2, Y2
 	MOVQ         440(AX), BX
-	VADDPS       (BX)(CX*1), Y3, Y3
+	VADDPS       (BX)(CX*1), Y5, Y5
 
 skip5:
 	VBROADCASTSS 456(AX), Y1
-	VBROADCASTSS 460(AX), Y2
+	VBROADCASTSS 460(AX), Y3
 	VMAXPS       Y0, Y1, Y0
-	VMINPS       Y0, Y2, Y0
-	VMAXPS       Y7, Y1, Y7
-	VMINPS       Y7, Y2, Y7
+	VMINPS       Y0, Y3, Y0
 	VMAXPS       Y4, Y1, Y4
-	VMINPS       Y4, Y2, Y4
-	VMAXPS       Y3, Y1, Y3
-	VMINPS       Y3, Y2, Y3
+	VMINPS       Y4, Y3, Y4
+	VMAXPS       Y2, Y1, Y2
+	VMINPS       Y2, Y3, Y2
+	VMAXPS       Y5, Y1, Y5
+	VMINPS       Y5, Y3, Y5
 	MOVQ         16(AX), BX
 	VMOVUPS      Y0, (BX)(CX*1)
 	MOVQ         48(AX), BX
-	VMOVUPS      Y7, (BX)(CX*1)
-	MOVQ         80(AX), BX
 	VMOVUPS      Y4, (BX)(CX*1)
+	MOVQ         80(AX), BX
+	VMOVUPS      Y2, (BX)(CX*1)
 	MOVQ         112(AX), BX
-	VMOVUPS      Y3, (BX)(CX*1)
+	VMOVUPS      Y5, (BX)(CX*1)
 	VMOVUPS      96(SI), Y0
 	VMOVUPS      288(SI), Y1
 	VMOVUPS      480(SI), Y2
@@ -8525,54 +10748,54 @@ skip5:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+316(SB), Y4
+	VBROADCASTSS constants<>+428(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+228(SB), Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VBROADCASTSS constants<>+324(SB), Y4
-	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+328(SB), Y4
-	VFMADD213PS  Y2, Y6, Y4
-	VBROADCASTSS constants<>+332(SB), Y2
-	VFMADD213PS  Y5, Y3, Y2
-	VBROADCASTSS constants<>+336(SB), Y3
-	VFMADD213PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+348(SB), Y7
+	VFMADD231PS  Y1, Y7, Y4
+	VBROADCASTSS constants<>+436(SB), Y7
+	VMULPS       Y7, Y2, Y2
+	VBROADCASTSS constants<>+440(SB), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS constants<>+444(SB), Y6
+	VFMADD231PS  Y3, Y6, Y5
+	VBROADCASTSS constants<>+448(SB), Y3
+	VFMADD231PS  Y1, Y3, Y5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Y1
 	VADDPS       Y1, Y0, Y0
-	VADDPS       Y1, Y7, Y7
 	VADDPS       Y1, Y4, Y4
-	VADDPS       Y1, Y3, Y3
+	VADDPS       Y1, Y2, Y2
+	VADDPS       Y1, Y5, Y5
 	CMPQ         328(AX), $+0
 	JE           skip6
 	MOVQ         352(AX), BX
 	VADDPS       (BX)(CX*1), Y0, Y0
 	MOVQ         384(AX), BX
-	VADDPS       (BX)(CX*1), Y7, Y7
-	MOVQ         416(AX), BX
 	VADDPS       (BX)(CX*1), Y4, Y4
+	MOVQ         416(AX), BX
+	VADDPS       (BX)(CX*1), Y2, Y2
 	MOVQ         448(AX), BX
-	VADDPS       (BX)(CX*1), Y3, Y3
+	VADDPS       (BX)(CX*1), Y5, Y5
 
 skip6:
 	VBROADCASTSS 456(AX), Y1
-	VBROADCASTSS 460(AX), Y2
+	VBROADCASTSS 460(AX), Y3
 	VMAXPS       Y0, Y1, Y0
-	VMINPS       Y0, Y2, Y0
-	VMAXPS       Y7, Y1, Y7
-	VMINPS       Y7, Y2, Y7
+	VMINPS       Y0, Y3, Y0
 	VMAXPS       Y4, Y1, Y4
-	VMINPS       Y4, Y2, Y4
-	VMAXPS       Y3, Y1, Y3
-	VMINPS       Y3, Y2, Y3
+	VMINPS       Y4, Y3, Y4
+	VMAXPS       Y2, Y1, Y2
+	VMINPS       Y2, Y3, Y2
+	VMAXPS       Y5, Y1, Y5
+	VMINPS       Y5, Y3, Y5
 	MOVQ         24(AX), BX
 	VMOVUPS      Y0, (BX)(CX*1)
 	MOVQ         56(AX), BX
-	VMOVUPS      Y7, (BX)(CX*1)
-	MOVQ         88(AX), BX
 	VMOVUPS      Y4, (BX)(CX*1)
+	MOVQ         88(AX), BX
+	VMOVUPS      Y2, (BX)(CX*1)
 	MOVQ         120(AX), BX
-	VMOVUPS      Y3, (BX)(CX*1)
+	VMOVUPS      Y5, (BX)(CX*1)
 	ADDQ         $+32, CX
 	CMPQ         CX, DX
 	JL           while1
@@ -11608,7 +13831,7 @@ TEXT ·unpack4AVX2(SB), $0-16
 	MOVQ         b+8(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+340(SB), Y0
+	VBROADCASTSS constants<>+452(SB), Y0
 	MOVQ         dst+0(FP), BX
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
@@ -11735,20 +13958,20 @@ TEXT ·dot4AVX2(SB), $0-24
 	MOVQ         b+16(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+340(SB), Y0
+	VBROADCASTSS constants<>+452(SB), Y0
 	MOVQ         a+8(FP), BX
-	VBROADCASTSS constants<>+76(SB), Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y2
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
 
 repeat1:
 	VMOVUPS      (SI), Y3
 	VMOVUPS      32(SI), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
-	VBROADCASTSS constants<>+76(SB), Y8
+	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VBROADCASTSS constants<>+72(SB), Y8
 	MOVQ         80(AX), R8
 
 repeat2:
@@ -11865,7 +14088,7 @@ TEXT ·unpack8AVX2(SB), $0-16
 	MOVQ         b+8(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+344(SB), Y0
+	VBROADCASTSS constants<>+456(SB), Y0
 	MOVQ         dst+0(FP), BX
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
@@ -11944,20 +14167,20 @@ TEXT ·dot8AVX2(SB), $0-24
 	MOVQ         b+16(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+344(SB), Y0
+	VBROADCASTSS constants<>+456(SB), Y0
 	MOVQ         a+8(FP), BX
-	VBROADCASTSS constants<>+76(SB), Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+72(SB), Y2
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
 
 repeat1:
 	VMOVUPS      (SI), Y3
 	VMOVUPS      32(SI), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+76(SB), Y7
-	VBROADCASTSS constants<>+76(SB), Y8
+	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VBROADCASTSS constants<>+72(SB), Y8
 	MOVQ         80(AX), R8
 
 repeat2:
@@ -12089,9 +14312,9 @@ TEXT ·quantizeAVX2(SB), $0-36
 	VBROADCASTSS c_Scale+24(FP), Y0
 	VBROADCASTSS c_Zero+28(FP), Y1
 	VBROADCASTSS c_Flip+32(FP), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VSUBPS       Y1, Y3, Y3
-	VBROADCASTSS constants<>+348(SB), Y4
+	VBROADCASTSS constants<>+460(SB), Y4
 	VSUBPS       Y1, Y4, Y4
 	VCVTPS2DQ    Y1, Y1
 	MOVQ         dst+0(FP), AX
@@ -12244,8 +14467,8 @@ DATA constants<>+48(SB)/8, $0x0000000000000000
 DATA constants<>+56(SB)/8, $0x0000000000000000
 DATA constants<>+64(SB)/4, $0x80000000
 DATA constants<>+68(SB)/4, $0x7fffffff
-DATA constants<>+72(SB)/4, $0x3f800000
-DATA constants<>+76(SB)/4, $0x00000000
+DATA constants<>+72(SB)/4, $0x00000000
+DATA constants<>+76(SB)/4, $0x3f800000
 DATA constants<>+80(SB)/4, $0xc2d20000
 DATA constants<>+84(SB)/4, $0x42b20000
 DATA constants<>+88(SB)/4, $0x4b40007f
@@ -12257,61 +14480,89 @@ DATA constants<>+108(SB)/4, $0x3c091ec1
 DATA constants<>+112(SB)/4, $0x3d2aaa75
 DATA constants<>+116(SB)/4, $0x3e2aaa3e
 DATA constants<>+120(SB)/4, $0x3f000000
-DATA constants<>+124(SB)/4, $0x41180000
-DATA constants<>+128(SB)/4, $0x3ecccccd
-DATA constants<>+132(SB)/4, $0x3d191fcb
-DATA constants<>+136(SB)/4, $0x3ce2ec86
-DATA constants<>+140(SB)/4, $0xbdf21324
-DATA constants<>+144(SB)/4, $0xbdde1da9
-DATA constants<>+148(SB)/4, $0x3e39943b
-DATA constants<>+152(SB)/4, $0x3f0c4d30
-DATA constants<>+156(SB)/4, $0x3f39ecb9
-DATA constants<>+160(SB)/4, $0x3f24cae5
-DATA constants<>+164(SB)/4, $0x3ed7dd9f
-DATA constants<>+168(SB)/4, $0xbf800000
-DATA constants<>+172(SB)/4, $0xc2b00000
-DATA constants<>+176(SB)/4, $0x38a52b48
-DATA constants<>+180(SB)/4, $0xba522844
-DATA constants<>+184(SB)/4, $0x3baa0938
-DATA constants<>+188(SB)/4, $0xbcdbfd5d
-DATA constants<>+192(SB)/4, $0x3de71688
-DATA constants<>+196(SB)/4, $0xbec0939f
-DATA constants<>+200(SB)/4, $0x3f906eba
-DATA constants<>+204(SB)/4, $0xc0000000
-DATA constants<>+208(SB)/4, $0xbbb95f7d
-DATA constants<>+212(SB)/4, $0x3ca8a891
-DATA constants<>+216(SB)/4, $0xbd5c099e
-DATA constants<>+220(SB)/4, $0x3e0882b7
-DATA constants<>+224(SB)/4, $0xbeaaaa92
-DATA constants<>+228(SB)/4, $0x3f200000
-DATA constants<>+232(SB)/4, $0x4156f5e1
-DATA constants<>+236(SB)/4, $0x3e90d0c3
-DATA constants<>+240(SB)/4, $0x3c991fcb
-DATA constants<>+244(SB)/4, $0x3c62ec86
-DATA constants<>+248(SB)/4, $0xbd721324
-DATA constants<>+252(SB)/4, $0xbd5e1da9
-DATA constants<>+256(SB)/4, $0x3db9943b
-DATA constants<>+260(SB)/4, $0x3e8c4d30
-DATA constants<>+264(SB)/4, $0x3eb9ecb9
-DATA constants<>+268(SB)/4, $0x3ea4cae5
-DATA constants<>+272(SB)/4, $0x3e57dd9f
-DATA constants<>+276(SB)/4, $0xbf000000
-DATA constants<>+280(SB)/4, $0x3fcc422a
-DATA constants<>+284(SB)/4, $0x3d922279
-DATA constants<>+288(SB)/4, $0xff800000
-DATA constants<>+292(SB)/4, $0x7f800000
-DATA constants<>+296(SB)/4, $0xc0290000
-DATA constants<>+300(SB)/4, $0x3f610000
-DATA constants<>+304(SB)/4, $0xc0100000
-DATA constants<>+308(SB)/4, $0xbf200000
-DATA constants<>+312(SB)/4, $0xbec80000
-DATA constants<>+316(SB)/4, $0x3fc00000
-DATA constants<>+320(SB)/4, $0xbfc00000
-DATA constants<>+324(SB)/4, $0x40100000
-DATA constants<>+328(SB)/4, $0x3ec80000
-DATA constants<>+332(SB)/4, $0x40580000
-DATA constants<>+336(SB)/4, $0x3e7a0000
-DATA constants<>+340(SB)/4, $0x0000000f
-DATA constants<>+344(SB)/4, $0x000000ff
-DATA constants<>+348(SB)/4, $0x437f0000
-GLOBL constants<>(SB), RODATA|NOPTR, $352
+DATA constants<>+124(SB)/4, $0x4e800000
+DATA constants<>+128(SB)/4, $0x3e800000
+DATA constants<>+132(SB)/4, $0x3fb504f3
+DATA constants<>+136(SB)/4, $0x4b400000
+DATA constants<>+140(SB)/4, $0xc1f00000
+DATA constants<>+144(SB)/4, $0x40000000
+DATA constants<>+148(SB)/4, $0x3d8aa12e
+DATA constants<>+152(SB)/4, $0xbdecb179
+DATA constants<>+156(SB)/4, $0x3df1e99d
+DATA constants<>+160(SB)/4, $0xbdfe60d7
+DATA constants<>+164(SB)/4, $0x3e11bd2b
+DATA constants<>+168(SB)/4, $0xbe2aacf3
+DATA constants<>+172(SB)/4, $0x3e4cd098
+DATA constants<>+176(SB)/4, $0xbe800004
+DATA constants<>+180(SB)/4, $0x3eaaaaa7
+DATA constants<>+184(SB)/4, $0xbf000000
+DATA constants<>+188(SB)/4, $0xb95e8083
+DATA constants<>+192(SB)/4, $0x3f318000
+DATA constants<>+196(SB)/4, $0xff800000
+DATA constants<>+200(SB)/4, $0x7fc00000
+DATA constants<>+204(SB)/4, $0x3ea2f983
+DATA constants<>+208(SB)/4, $0xc0490fdb
+DATA constants<>+212(SB)/4, $0x33bbbd2e
+DATA constants<>+216(SB)/4, $0x27772ced
+DATA constants<>+220(SB)/4, $0xc0800000
+DATA constants<>+224(SB)/4, $0xb2cebe20
+DATA constants<>+228(SB)/4, $0x3638ca60
+DATA constants<>+232(SB)/4, $0xb9500c7e
+DATA constants<>+236(SB)/4, $0x3c088888
+DATA constants<>+240(SB)/4, $0xbe2aaaab
+DATA constants<>+244(SB)/4, $0x41180000
+DATA constants<>+248(SB)/4, $0x3ecccccd
+DATA constants<>+252(SB)/4, $0x3d191fcb
+DATA constants<>+256(SB)/4, $0x3ce2ec86
+DATA constants<>+260(SB)/4, $0xbdf21324
+DATA constants<>+264(SB)/4, $0xbdde1da9
+DATA constants<>+268(SB)/4, $0x3e39943b
+DATA constants<>+272(SB)/4, $0x3f0c4d30
+DATA constants<>+276(SB)/4, $0x3f39ecb9
+DATA constants<>+280(SB)/4, $0x3f24cae5
+DATA constants<>+284(SB)/4, $0x3ed7dd9f
+DATA constants<>+288(SB)/4, $0xbf800000
+DATA constants<>+292(SB)/4, $0xc2b00000
+DATA constants<>+296(SB)/4, $0x38a52b48
+DATA constants<>+300(SB)/4, $0xba522844
+DATA constants<>+304(SB)/4, $0x3baa0938
+DATA constants<>+308(SB)/4, $0xbcdbfd5d
+DATA constants<>+312(SB)/4, $0x3de71688
+DATA constants<>+316(SB)/4, $0xbec0939f
+DATA constants<>+320(SB)/4, $0x3f906eba
+DATA constants<>+324(SB)/4, $0xc0000000
+DATA constants<>+328(SB)/4, $0xbbb95f7d
+DATA constants<>+332(SB)/4, $0x3ca8a891
+DATA constants<>+336(SB)/4, $0xbd5c099e
+DATA constants<>+340(SB)/4, $0x3e0882b7
+DATA constants<>+344(SB)/4, $0xbeaaaa92
+DATA constants<>+348(SB)/4, $0x3f200000
+DATA constants<>+352(SB)/4, $0x4156f5e1
+DATA constants<>+356(SB)/4, $0x3e90d0c3
+DATA constants<>+360(SB)/4, $0x3c991fcb
+DATA constants<>+364(SB)/4, $0x3c62ec86
+DATA constants<>+368(SB)/4, $0xbd721324
+DATA constants<>+372(SB)/4, $0xbd5e1da9
+DATA constants<>+376(SB)/4, $0x3db9943b
+DATA constants<>+380(SB)/4, $0x3e8c4d30
+DATA constants<>+384(SB)/4, $0x3eb9ecb9
+DATA constants<>+388(SB)/4, $0x3ea4cae5
+DATA constants<>+392(SB)/4, $0x3e57dd9f
+DATA constants<>+396(SB)/4, $0x3fcc422a
+DATA constants<>+400(SB)/4, $0x3d922279
+DATA constants<>+404(SB)/4, $0x7f800000
+DATA constants<>+408(SB)/4, $0xc0290000
+DATA constants<>+412(SB)/4, $0x3f610000
+DATA constants<>+416(SB)/4, $0xc0100000
+DATA constants<>+420(SB)/4, $0xbf200000
+DATA constants<>+424(SB)/4, $0xbec80000
+DATA constants<>+428(SB)/4, $0x3fc00000
+DATA constants<>+432(SB)/4, $0xbfc00000
+DATA constants<>+436(SB)/4, $0x40100000
+DATA constants<>+440(SB)/4, $0x3ec80000
+DATA constants<>+444(SB)/4, $0x40580000
+DATA constants<>+448(SB)/4, $0x3e7a0000
+DATA constants<>+452(SB)/4, $0x0000000f
+DATA constants<>+456(SB)/4, $0x000000ff
+DATA constants<>+460(SB)/4, $0x437f0000
+GLOBL constants<>(SB), RODATA|NOPTR, $464

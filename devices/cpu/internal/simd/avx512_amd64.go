@@ -33,6 +33,7 @@ func useAVX512(tier *Tier) {
 	tier.tiles[5][3] = tile6x4AVX512
 	tier.Unary[abi.Neg] = unaryNegAVX512
 	tier.Unary[abi.Abs] = unaryAbsAVX512
+	tier.Unary[abi.Sign] = unarySignAVX512
 	tier.Unary[abi.Floor] = unaryFloorAVX512
 	tier.Unary[abi.Ceil] = unaryCeilAVX512
 	tier.Unary[abi.Round] = unaryRoundAVX512
@@ -40,6 +41,9 @@ func useAVX512(tier *Tier) {
 	tier.Unary[abi.Reciprocal] = unaryReciprocalAVX512
 	tier.Unary[abi.Relu] = unaryReluAVX512
 	tier.Unary[abi.Exp] = unaryExpAVX512
+	tier.Unary[abi.Log] = unaryLogAVX512
+	tier.Unary[abi.Sin] = unarySinAVX512
+	tier.Unary[abi.Cos] = unaryCosAVX512
 	tier.Unary[abi.Erf] = unaryErfAVX512
 	tier.Unary[abi.Tanh] = unaryTanhAVX512
 	tier.Unary[abi.Sigmoid] = unarySigmoidAVX512
@@ -182,6 +186,9 @@ func unaryNegAVX512(dst, x Grid, rows, cols int)
 func unaryAbsAVX512(dst, x Grid, rows, cols int)
 
 //go:noescape
+func unarySignAVX512(dst, x Grid, rows, cols int)
+
+//go:noescape
 func unaryFloorAVX512(dst, x Grid, rows, cols int)
 
 //go:noescape
@@ -201,6 +208,15 @@ func unaryReluAVX512(dst, x Grid, rows, cols int)
 
 //go:noescape
 func unaryExpAVX512(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unaryLogAVX512(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unarySinAVX512(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unaryCosAVX512(dst, x Grid, rows, cols int)
 
 //go:noescape
 func unaryErfAVX512(dst, x Grid, rows, cols int)

@@ -6291,27 +6291,51 @@ TEXT ·unaryNegAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+128(SB), Z4
+	VXORPS       Z4, Z0, Z0
+	VXORPS       Z4, Z1, Z1
+	VXORPS       Z4, Z2, Z2
+	VXORPS       Z4, Z3, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS      (BX)(DI*1), Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6338,27 +6362,155 @@ TEXT ·unaryAbsAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z4, Z3, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS      (BX)(DI*1), Z0
 	VBROADCASTSS constants<>+132(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
 	VBROADCASTSS constants<>+132(SB), Z1
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
+	ADDQ dst_Row+8(FP), CX
+	ADDQ x_Row+32(FP), BX
+	DECQ SI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func unarySignAVX512(dst Grid, x Grid, rows int, cols int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unarySignAVX512(SB), $0-64
+	MOVQ  cols+56(FP), AX
+	MOVQ  cols+56(FP), DX
+	ANDQ  $-16, AX
+	SHLQ  $0x02, AX
+	ANDQ  $+15, DX
+	MOVQ  $+1, BX
+	MOVQ  DX, CX
+	SHLQ  CL, BX
+	DECQ  BX
+	KMOVW BX, K1
+	MOVQ  dst_Data+0(FP), CX
+	MOVQ  x_Data+24(FP), BX
+	MOVQ  rows+48(FP), SI
+
+repeat1:
+	MOVQ $+0, DI
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
+	JGE  end3
+
+while2:
+	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+136(SB), Z4
+	VBROADCASTSS constants<>+132(SB), Z5
+	VANDPS       Z5, Z0, Z6
+	VANDPS       Z5, Z1, Z7
+	VANDPS       Z5, Z2, Z8
+	VANDPS       Z5, Z3, Z5
+	VCMPPS       $0x11, Z6, Z4, K2
+	VCMPPS       $0x11, Z7, Z4, K3
+	VCMPPS       $0x11, Z8, Z4, K4
+	VCMPPS       $0x11, Z5, Z4, K5
+	VBROADCASTSS constants<>+140(SB), Z4
+	VBROADCASTSS constants<>+128(SB), Z5
+	VANDPS       Z5, Z0, Z6
+	VANDPS       Z5, Z1, Z7
+	VANDPS       Z5, Z2, Z8
+	VANDPS       Z5, Z3, Z5
+	VORPS        Z6, Z4, Z6
+	VORPS        Z7, Z4, Z7
+	VORPS        Z8, Z4, Z8
+	VORPS        Z5, Z4, Z4
+	VMOVAPS      Z6, K2, Z0
+	VMOVAPS      Z7, K3, Z1
+	VMOVAPS      Z8, K4, Z2
+	VMOVAPS      Z4, K5, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VCMPPS       $0x11, Z2, Z1, K2
+	VBROADCASTSS constants<>+140(SB), Z1
+	VBROADCASTSS constants<>+128(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVAPS      Z1, K2, Z0
+	VMOVUPS      Z0, (CX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, AX
+	JL           while4
+
+end5:
+	CMPQ         DX, $+0
+	JE           skip6
+	VMOVUPS.Z    (BX)(DI*1), K1, Z0
+	VBROADCASTSS constants<>+136(SB), Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VCMPPS       $0x11, Z2, Z1, K2
+	VBROADCASTSS constants<>+140(SB), Z1
+	VBROADCASTSS constants<>+128(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVAPS      Z1, K2, Z0
+	VMOVUPS      Z0, K1, (CX)(DI*1)
+
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6385,25 +6537,48 @@ TEXT ·unaryFloorAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS     (BX)(DI*1), Z0
+	VMOVUPS     64(BX)(DI*1), Z1
+	VMOVUPS     128(BX)(DI*1), Z2
+	VMOVUPS     192(BX)(DI*1), Z3
+	VRNDSCALEPS $0x09, Z0, Z0
+	VRNDSCALEPS $0x09, Z1, Z1
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VMOVUPS     Z0, (CX)(DI*1)
+	VMOVUPS     Z1, 64(CX)(DI*1)
+	VMOVUPS     Z2, 128(CX)(DI*1)
+	VMOVUPS     Z3, 192(CX)(DI*1)
+	ADDQ        $+256, DI
+	CMPQ        DI, R8
+	JL          while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS     (BX)(DI*1), Z0
 	VRNDSCALEPS $0x09, Z0, Z0
 	VMOVUPS     Z0, (CX)(DI*1)
 	ADDQ        $+64, DI
 	CMPQ        DI, AX
-	JL          while2
+	JL          while4
 
-end3:
+end5:
 	CMPQ        DX, $+0
-	JE          skip4
+	JE          skip6
 	VMOVUPS.Z   (BX)(DI*1), K1, Z0
 	VRNDSCALEPS $0x09, Z0, Z0
 	VMOVUPS     Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6430,25 +6605,48 @@ TEXT ·unaryCeilAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS     (BX)(DI*1), Z0
+	VMOVUPS     64(BX)(DI*1), Z1
+	VMOVUPS     128(BX)(DI*1), Z2
+	VMOVUPS     192(BX)(DI*1), Z3
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VRNDSCALEPS $0x0a, Z1, Z1
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VMOVUPS     Z0, (CX)(DI*1)
+	VMOVUPS     Z1, 64(CX)(DI*1)
+	VMOVUPS     Z2, 128(CX)(DI*1)
+	VMOVUPS     Z3, 192(CX)(DI*1)
+	ADDQ        $+256, DI
+	CMPQ        DI, R8
+	JL          while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS     (BX)(DI*1), Z0
 	VRNDSCALEPS $0x0a, Z0, Z0
 	VMOVUPS     Z0, (CX)(DI*1)
 	ADDQ        $+64, DI
 	CMPQ        DI, AX
-	JL          while2
+	JL          while4
 
-end3:
+end5:
 	CMPQ        DX, $+0
-	JE          skip4
+	JE          skip6
 	VMOVUPS.Z   (BX)(DI*1), K1, Z0
 	VRNDSCALEPS $0x0a, Z0, Z0
 	VMOVUPS     Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6475,25 +6673,48 @@ TEXT ·unaryRoundAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS     (BX)(DI*1), Z0
+	VMOVUPS     64(BX)(DI*1), Z1
+	VMOVUPS     128(BX)(DI*1), Z2
+	VMOVUPS     192(BX)(DI*1), Z3
+	VRNDSCALEPS $0x08, Z0, Z0
+	VRNDSCALEPS $0x08, Z1, Z1
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VMOVUPS     Z0, (CX)(DI*1)
+	VMOVUPS     Z1, 64(CX)(DI*1)
+	VMOVUPS     Z2, 128(CX)(DI*1)
+	VMOVUPS     Z3, 192(CX)(DI*1)
+	ADDQ        $+256, DI
+	CMPQ        DI, R8
+	JL          while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS     (BX)(DI*1), Z0
 	VRNDSCALEPS $0x08, Z0, Z0
 	VMOVUPS     Z0, (CX)(DI*1)
 	ADDQ        $+64, DI
 	CMPQ        DI, AX
-	JL          while2
+	JL          while4
 
-end3:
+end5:
 	CMPQ        DX, $+0
-	JE          skip4
+	JE          skip6
 	VMOVUPS.Z   (BX)(DI*1), K1, Z0
 	VRNDSCALEPS $0x08, Z0, Z0
 	VMOVUPS     Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6520,25 +6741,48 @@ TEXT ·unarySqrtAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS (BX)(DI*1), Z0
+	VMOVUPS 64(BX)(DI*1), Z1
+	VMOVUPS 128(BX)(DI*1), Z2
+	VMOVUPS 192(BX)(DI*1), Z3
+	VSQRTPS Z0, Z0
+	VSQRTPS Z1, Z1
+	VSQRTPS Z2, Z2
+	VSQRTPS Z3, Z3
+	VMOVUPS Z0, (CX)(DI*1)
+	VMOVUPS Z1, 64(CX)(DI*1)
+	VMOVUPS Z2, 128(CX)(DI*1)
+	VMOVUPS Z3, 192(CX)(DI*1)
+	ADDQ    $+256, DI
+	CMPQ    DI, R8
+	JL      while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS (BX)(DI*1), Z0
 	VSQRTPS Z0, Z0
 	VMOVUPS Z0, (CX)(DI*1)
 	ADDQ    $+64, DI
 	CMPQ    DI, AX
-	JL      while2
+	JL      while4
 
-end3:
+end5:
 	CMPQ      DX, $+0
-	JE        skip4
+	JE        skip6
 	VMOVUPS.Z (BX)(DI*1), K1, Z0
 	VSQRTPS   Z0, Z0
 	VMOVUPS   Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6565,27 +6809,51 @@ TEXT ·unaryReciprocalAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Z0
-	VBROADCASTSS constants<>+136(SB), Z1
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z4, Z1
+	VDIVPS       Z2, Z4, Z2
+	VDIVPS       Z3, Z4, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
+	VBROADCASTSS constants<>+140(SB), Z1
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
-	VBROADCASTSS constants<>+136(SB), Z1
+	VBROADCASTSS constants<>+140(SB), Z1
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6612,27 +6880,51 @@ TEXT ·unaryReluAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Z0
-	VBROADCASTSS constants<>+140(SB), Z1
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+136(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
+	VBROADCASTSS constants<>+136(SB), Z1
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
-	VBROADCASTSS constants<>+140(SB), Z1
+	VBROADCASTSS constants<>+136(SB), Z1
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6659,10 +6951,135 @@ TEXT ·unaryExpAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
+	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+144(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+148(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VBROADCASTSS constants<>+156(SB), Z5
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z0, Z5, Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z1, Z5, Z7
+	VMOVAPS      Z4, Z8
+	VFMADD231PS  Z2, Z5, Z8
+	VMOVAPS      Z4, Z9
+	VFMADD231PS  Z3, Z5, Z9
+	VSUBPS       Z4, Z6, Z5
+	VSUBPS       Z4, Z7, Z10
+	VSUBPS       Z4, Z8, Z11
+	VSUBPS       Z4, Z9, Z4
+	VBROADCASTSS constants<>+160(SB), Z12
+	VFMADD231PS  Z5, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VFMADD231PS  Z4, Z12, Z3
+	VBROADCASTSS constants<>+164(SB), Z12
+	VFMADD231PS  Z5, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VFMADD231PS  Z4, Z12, Z3
+	VBROADCASTSS constants<>+168(SB), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z4, Z11
+	VBROADCASTSS constants<>+172(SB), Z12
+	VFMADD213PS  Z12, Z0, Z5
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+176(SB), Z12
+	VFMADD213PS  Z12, Z0, Z5
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+180(SB), Z12
+	VFMADD213PS  Z12, Z0, Z5
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+184(SB), Z12
+	VFMADD213PS  Z12, Z0, Z5
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+140(SB), Z12
+	VFMADD213PS  Z12, Z0, Z5
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+140(SB), Z12
+	VFMADD213PS  Z12, Z0, Z5
+	VFMADD213PS  Z12, Z1, Z10
+	VFMADD213PS  Z12, Z2, Z11
+	VFMADD213PS  Z12, Z3, Z4
+	VBROADCASTSS constants<>+152(SB), Z0
+	VSUBPS       Z0, Z6, Z1
+	VSUBPS       Z0, Z7, Z2
+	VSUBPS       Z0, Z8, Z3
+	VSUBPS       Z0, Z9, Z12
+	VBROADCASTSS constants<>+184(SB), Z13
+	VMOVAPS      Z0, Z14
+	VFMADD231PS  Z1, Z13, Z14
+	VMOVAPS      Z0, Z1
+	VFMADD231PS  Z2, Z13, Z1
+	VMOVAPS      Z0, Z2
+	VFMADD231PS  Z3, Z13, Z2
+	VMOVAPS      Z0, Z3
+	VFMADD231PS  Z12, Z13, Z3
+	VSUBPS       Z14, Z6, Z6
+	VSUBPS       Z1, Z7, Z7
+	VSUBPS       Z2, Z8, Z8
+	VSUBPS       Z3, Z9, Z9
+	VADDPS       Z0, Z6, Z6
+	VADDPS       Z0, Z7, Z7
+	VADDPS       Z0, Z8, Z8
+	VADDPS       Z0, Z9, Z0
+	VPSLLD       $0x17, Z14, Z9
+	VPSLLD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z9, Z5, Z5
+	VMULPS       Z1, Z10, Z1
+	VMULPS       Z2, Z11, Z2
+	VMULPS       Z3, Z4, Z3
+	VPSLLD       $0x17, Z6, Z4
+	VPSLLD       $0x17, Z7, Z6
+	VPSLLD       $0x17, Z8, Z7
+	VPSLLD       $0x17, Z0, Z0
+	VMULPS       Z4, Z5, Z4
+	VMULPS       Z6, Z1, Z1
+	VMULPS       Z7, Z2, Z2
+	VMULPS       Z0, Z3, Z0
+	VMOVUPS      Z4, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z0, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
 	VMOVUPS      (BX)(DI*1), Z0
 	VBROADCASTSS constants<>+144(SB), Z1
 	VMAXPS       Z0, Z1, Z0
@@ -6670,43 +7087,45 @@ while2:
 	VMINPS       Z0, Z1, Z0
 	VBROADCASTSS constants<>+152(SB), Z1
 	VBROADCASTSS constants<>+156(SB), Z2
-	VFMADD213PS  Z1, Z0, Z2
-	VSUBPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z0, Z1, Z3
-	VBROADCASTSS constants<>+164(SB), Z0
-	VFMADD213PS  Z3, Z1, Z0
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VSUBPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+160(SB), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	VBROADCASTSS constants<>+164(SB), Z2
+	VFMADD231PS  Z1, Z2, Z0
 	VBROADCASTSS constants<>+168(SB), Z1
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+180(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+184(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+136(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+136(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSS constants<>+172(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
 	VBROADCASTSS constants<>+152(SB), Z0
-	VSUBPS       Z0, Z2, Z3
+	VSUBPS       Z0, Z3, Z2
 	VBROADCASTSS constants<>+184(SB), Z4
-	VFMADD213PS  Z0, Z3, Z4
-	VSUBPS       Z4, Z2, Z2
+	VMOVAPS      Z0, Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VSUBPS       Z5, Z3, Z2
 	VADDPS       Z0, Z2, Z0
-	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z2
 	VMULPS       Z2, Z1, Z1
 	VPSLLD       $0x17, Z0, Z0
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
 	VBROADCASTSS constants<>+144(SB), Z1
 	VMAXPS       Z0, Z1, Z0
@@ -6714,38 +7133,918 @@ end3:
 	VMINPS       Z0, Z1, Z0
 	VBROADCASTSS constants<>+152(SB), Z1
 	VBROADCASTSS constants<>+156(SB), Z2
-	VFMADD213PS  Z1, Z0, Z2
-	VSUBPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+160(SB), Z3
-	VFMADD213PS  Z0, Z1, Z3
-	VBROADCASTSS constants<>+164(SB), Z0
-	VFMADD213PS  Z3, Z1, Z0
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VSUBPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+160(SB), Z2
+	VFMADD231PS  Z1, Z2, Z0
+	VBROADCASTSS constants<>+164(SB), Z2
+	VFMADD231PS  Z1, Z2, Z0
 	VBROADCASTSS constants<>+168(SB), Z1
-	VBROADCASTSS constants<>+172(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+176(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+180(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+184(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+136(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
-	VBROADCASTSS constants<>+136(SB), Z3
-	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSS constants<>+172(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+176(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+180(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+184(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VFMADD213PS  Z2, Z0, Z1
 	VBROADCASTSS constants<>+152(SB), Z0
-	VSUBPS       Z0, Z2, Z3
+	VSUBPS       Z0, Z3, Z2
 	VBROADCASTSS constants<>+184(SB), Z4
-	VFMADD213PS  Z0, Z3, Z4
-	VSUBPS       Z4, Z2, Z2
+	VMOVAPS      Z0, Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VSUBPS       Z5, Z3, Z2
 	VADDPS       Z0, Z2, Z0
-	VPSLLD       $0x17, Z4, Z2
+	VPSLLD       $0x17, Z5, Z2
 	VMULPS       Z2, Z1, Z1
 	VPSLLD       $0x17, Z0, Z0
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
+	ADDQ dst_Row+8(FP), CX
+	ADDQ x_Row+32(FP), BX
+	DECQ SI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func unaryLogAVX512(dst Grid, x Grid, rows int, cols int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unaryLogAVX512(SB), $0-64
+	MOVQ  cols+56(FP), AX
+	MOVQ  cols+56(FP), DX
+	ANDQ  $-16, AX
+	SHLQ  $0x02, AX
+	ANDQ  $+15, DX
+	MOVQ  $+1, BX
+	MOVQ  DX, CX
+	SHLQ  CL, BX
+	DECQ  BX
+	KMOVW BX, K1
+	MOVQ  dst_Data+0(FP), CX
+	MOVQ  x_Data+24(FP), BX
+	MOVQ  rows+48(FP), SI
+
+repeat1:
+	MOVQ $+0, DI
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
+	JGE  end3
+
+while2:
+	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VCMPPS       $0x11, Z4, Z0, K2
+	VCMPPS       $0x11, Z4, Z1, K3
+	VCMPPS       $0x11, Z4, Z2, K4
+	VCMPPS       $0x11, Z4, Z3, K5
+	VBROADCASTSS constants<>+188(SB), Z4
+	VBROADCASTSS constants<>+192(SB), Z5
+	VMOVAPS      Z5, Z6
+	VMOVAPS      Z4, K2, Z6
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z4, K3, Z7
+	VMOVAPS      Z5, Z8
+	VMOVAPS      Z4, K4, Z8
+	VMOVAPS      Z4, K5, Z5
+	VMULPS       Z6, Z0, Z4
+	VMULPS       Z7, Z1, Z6
+	VMULPS       Z8, Z2, Z7
+	VMULPS       Z5, Z3, Z5
+	VBROADCASTSS constants<>+196(SB), Z8
+	VMULPS       Z8, Z4, Z9
+	VMULPS       Z8, Z6, Z10
+	VMULPS       Z8, Z7, Z11
+	VMULPS       Z8, Z5, Z8
+	VPSRLD       $0x17, Z9, Z9
+	VPSRLD       $0x17, Z10, Z10
+	VPSRLD       $0x17, Z11, Z11
+	VPSRLD       $0x17, Z8, Z8
+	VBROADCASTSS constants<>+200(SB), Z12
+	VORPS        Z12, Z9, Z9
+	VORPS        Z12, Z10, Z10
+	VORPS        Z12, Z11, Z11
+	VORPS        Z12, Z8, Z8
+	VBROADCASTSS constants<>+152(SB), Z12
+	VSUBPS       Z12, Z9, Z9
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z12, Z11, Z11
+	VSUBPS       Z12, Z8, Z8
+	VBROADCASTSS constants<>+152(SB), Z12
+	VSUBPS       Z9, Z12, Z13
+	VSUBPS       Z10, Z12, Z14
+	VSUBPS       Z11, Z12, Z15
+	VSUBPS       Z8, Z12, Z12
+	VPSLLD       $0x17, Z13, Z13
+	VPSLLD       $0x17, Z14, Z14
+	VPSLLD       $0x17, Z15, Z15
+	VPSLLD       $0x17, Z12, Z12
+	VMULPS       Z13, Z4, Z4
+	VMULPS       Z14, Z6, Z6
+	VMULPS       Z15, Z7, Z7
+	VMULPS       Z12, Z5, Z5
+	VBROADCASTSS constants<>+140(SB), Z12
+	VSUBPS       Z12, Z4, Z4
+	VSUBPS       Z12, Z6, Z6
+	VSUBPS       Z12, Z7, Z7
+	VSUBPS       Z12, Z5, Z5
+	VBROADCASTSS constants<>+140(SB), Z12
+	VCMPPS       $0x11, Z12, Z0, K2
+	VCMPPS       $0x11, Z12, Z1, K3
+	VCMPPS       $0x11, Z12, Z2, K4
+	VCMPPS       $0x11, Z12, Z3, K5
+	VBROADCASTSS constants<>+204(SB), Z12
+	VBROADCASTSS constants<>+208(SB), Z13
+	VMOVAPS      Z13, Z14
+	VMOVAPS      Z12, K2, Z14
+	VMOVAPS      Z13, Z15
+	VMOVAPS      Z12, K3, Z15
+	VMOVAPS      Z13, Z16
+	VMOVAPS      Z12, K4, Z16
+	VMOVAPS      Z12, K5, Z13
+	VADDPS       Z14, Z9, Z9
+	VADDPS       Z15, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z13, Z8, Z8
+	VMULPS       Z4, Z4, Z12
+	VMULPS       Z6, Z6, Z13
+	VMULPS       Z7, Z7, Z14
+	VMULPS       Z5, Z5, Z15
+	VBROADCASTSS constants<>+212(SB), Z16
+	VMOVAPS      Z16, Z17
+	VMOVAPS      Z16, Z18
+	VMOVAPS      Z16, Z19
+	VBROADCASTSS constants<>+216(SB), Z20
+	VFMADD213PS  Z20, Z4, Z17
+	VFMADD213PS  Z20, Z6, Z18
+	VFMADD213PS  Z20, Z7, Z19
+	VFMADD213PS  Z20, Z5, Z16
+	VBROADCASTSS constants<>+220(SB), Z20
+	VFMADD213PS  Z20, Z4, Z17
+	VFMADD213PS  Z20, Z6, Z18
+	VFMADD213PS  Z20, Z7, Z19
+	VFMADD213PS  Z20, Z5, Z16
+	VBROADCASTSS constants<>+224(SB), Z20
+	VFMADD213PS  Z20, Z4, Z17
+	VFMADD213PS  Z20, Z6, Z18
+	VFMADD213PS  Z20, Z7, Z19
+	VFMADD213PS  Z20, Z5, Z16
+	VBROADCASTSS constants<>+228(SB), Z20
+	VFMADD213PS  Z20, Z4, Z17
+	VFMADD213PS  Z20, Z6, Z18
+	VFMADD213PS  Z20, Z7, Z19
+	VFMADD213PS  Z20, Z5, Z16
+	VBROADCASTSS constants<>+232(SB), Z20
+	VFMADD213PS  Z20, Z4, Z17
+	VFMADD213PS  Z20, Z6, Z18
+	VFMADD213PS  Z20, Z7, Z19
+	VFMADD213PS  Z20, Z5, Z16
+	VBROADCASTSS constants<>+236(SB), Z20
+	VFMADD213PS  Z20, Z4, Z17
+	VFMADD213PS  Z20, Z6, Z18
+	VFMADD213PS  Z20, Z7, Z19
+	VFMADD213PS  Z20, Z5, Z16
+	VBROADCASTSS constants<>+240(SB), Z20
+	VFMADD213PS  Z20, Z4, Z17
+	VFMADD213PS  Z20, Z6, Z18
+	VFMADD213PS  Z20, Z7, Z19
+	VFMADD213PS  Z20, Z5, Z16
+	VBROADCASTSS constants<>+244(SB), Z20
+	VFMADD213PS  Z20, Z4, Z17
+	VFMADD213PS  Z20, Z6, Z18
+	VFMADD213PS  Z20, Z7, Z19
+	VFMADD213PS  Z20, Z5, Z16
+	VBROADCASTSS constants<>+248(SB), Z20
+	VFMADD213PS  Z20, Z4, Z17
+	VFMADD213PS  Z20, Z6, Z18
+	VFMADD213PS  Z20, Z7, Z19
+	VFMADD213PS  Z20, Z5, Z16
+	VMULPS       Z17, Z12, Z12
+	VMULPS       Z18, Z13, Z13
+	VMULPS       Z19, Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	VBROADCASTSS constants<>+252(SB), Z16
+	VFMADD231PS  Z9, Z16, Z12
+	VFMADD231PS  Z10, Z16, Z13
+	VFMADD231PS  Z11, Z16, Z14
+	VFMADD231PS  Z8, Z16, Z15
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z13, Z6, Z6
+	VADDPS       Z14, Z7, Z7
+	VADDPS       Z15, Z5, Z5
+	VBROADCASTSS constants<>+256(SB), Z12
+	VFMADD231PS  Z9, Z12, Z4
+	VFMADD231PS  Z10, Z12, Z6
+	VFMADD231PS  Z11, Z12, Z7
+	VFMADD231PS  Z8, Z12, Z5
+	VBROADCASTSS constants<>+140(SB), Z8
+	VCMPPS       $0x11, Z8, Z0, K2
+	VCMPPS       $0x11, Z8, Z1, K3
+	VCMPPS       $0x11, Z8, Z2, K4
+	VCMPPS       $0x11, Z8, Z3, K5
+	VBROADCASTSS constants<>+260(SB), Z8
+	VBROADCASTSS constants<>+136(SB), Z9
+	VMOVAPS      Z9, Z10
+	VMOVAPS      Z8, K2, Z10
+	VMOVAPS      Z9, Z11
+	VMOVAPS      Z8, K3, Z11
+	VMOVAPS      Z9, Z12
+	VMOVAPS      Z8, K4, Z12
+	VMOVAPS      Z8, K5, Z9
+	VADDPS       Z10, Z0, Z8
+	VADDPS       Z11, Z1, Z10
+	VADDPS       Z12, Z2, Z11
+	VADDPS       Z9, Z3, Z9
+	VBROADCASTSS constants<>+136(SB), Z12
+	VCMPPS       $0x11, Z12, Z0, K2
+	VCMPPS       $0x11, Z12, Z1, K3
+	VCMPPS       $0x11, Z12, Z2, K4
+	VCMPPS       $0x11, Z12, Z3, K5
+	VBROADCASTSS constants<>+264(SB), Z12
+	VMOVAPS      Z12, K2, Z8
+	VMOVAPS      Z12, K3, Z10
+	VMOVAPS      Z12, K4, Z11
+	VMOVAPS      Z12, K5, Z9
+	VSUBPS       Z0, Z0, Z12
+	VSUBPS       Z1, Z1, Z13
+	VSUBPS       Z2, Z2, Z14
+	VSUBPS       Z3, Z3, Z15
+	VCMPPS       $0x11, Z0, Z12, K2
+	VCMPPS       $0x11, Z1, Z13, K3
+	VCMPPS       $0x11, Z2, Z14, K4
+	VCMPPS       $0x11, Z3, Z15, K5
+	VMOVAPS      Z8, Z0
+	VMOVAPS      Z4, K2, Z0
+	VMOVAPS      Z10, Z1
+	VMOVAPS      Z6, K3, Z1
+	VMOVAPS      Z11, Z2
+	VMOVAPS      Z7, K4, Z2
+	VMOVAPS      Z9, Z3
+	VMOVAPS      Z5, K5, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS constants<>+188(SB), Z1
+	VBROADCASTSS constants<>+192(SB), Z2
+	VMOVAPS      Z1, K2, Z2
+	VMULPS       Z2, Z0, Z1
+	VBROADCASTSS constants<>+196(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VPSRLD       $0x17, Z2, Z2
+	VBROADCASTSS constants<>+200(SB), Z3
+	VORPS        Z3, Z2, Z2
+	VBROADCASTSS constants<>+152(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+152(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K2
+	VBROADCASTSS constants<>+204(SB), Z3
+	VBROADCASTSS constants<>+208(SB), Z4
+	VMOVAPS      Z3, K2, Z4
+	VADDPS       Z4, Z2, Z2
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+216(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+220(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+224(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+228(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+232(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+236(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+240(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+244(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+248(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+252(SB), Z4
+	VFMADD231PS  Z2, Z4, Z3
+	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+256(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K2
+	VBROADCASTSS constants<>+260(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VMOVAPS      Z2, K2, Z3
+	VADDPS       Z3, Z0, Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K2
+	VBROADCASTSS constants<>+264(SB), Z3
+	VMOVAPS      Z3, K2, Z2
+	VSUBPS       Z0, Z0, Z3
+	VCMPPS       $0x11, Z0, Z3, K2
+	VMOVAPS      Z2, Z0
+	VMOVAPS      Z1, K2, Z0
+	VMOVUPS      Z0, (CX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, AX
+	JL           while4
+
+end5:
+	CMPQ         DX, $+0
+	JE           skip6
+	VMOVUPS.Z    (BX)(DI*1), K1, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS constants<>+188(SB), Z1
+	VBROADCASTSS constants<>+192(SB), Z2
+	VMOVAPS      Z1, K2, Z2
+	VMULPS       Z2, Z0, Z1
+	VBROADCASTSS constants<>+196(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VPSRLD       $0x17, Z2, Z2
+	VBROADCASTSS constants<>+200(SB), Z3
+	VORPS        Z3, Z2, Z2
+	VBROADCASTSS constants<>+152(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+152(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VPSLLD       $0x17, Z3, Z3
+	VMULPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K2
+	VBROADCASTSS constants<>+204(SB), Z3
+	VBROADCASTSS constants<>+208(SB), Z4
+	VMOVAPS      Z3, K2, Z4
+	VADDPS       Z4, Z2, Z2
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS constants<>+212(SB), Z4
+	VBROADCASTSS constants<>+216(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+220(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+224(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+228(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+232(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+236(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+240(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+244(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+248(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+252(SB), Z4
+	VFMADD231PS  Z2, Z4, Z3
+	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS constants<>+256(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K2
+	VBROADCASTSS constants<>+260(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VMOVAPS      Z2, K2, Z3
+	VADDPS       Z3, Z0, Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K2
+	VBROADCASTSS constants<>+264(SB), Z3
+	VMOVAPS      Z3, K2, Z2
+	VSUBPS       Z0, Z0, Z3
+	VCMPPS       $0x11, Z0, Z3, K2
+	VMOVAPS      Z2, Z0
+	VMOVAPS      Z1, K2, Z0
+	VMOVUPS      Z0, K1, (CX)(DI*1)
+
+skip6:
+	ADDQ dst_Row+8(FP), CX
+	ADDQ x_Row+32(FP), BX
+	DECQ SI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func unarySinAVX512(dst Grid, x Grid, rows int, cols int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unarySinAVX512(SB), $0-64
+	MOVQ  cols+56(FP), AX
+	MOVQ  cols+56(FP), DX
+	ANDQ  $-16, AX
+	SHLQ  $0x02, AX
+	ANDQ  $+15, DX
+	MOVQ  $+1, BX
+	MOVQ  DX, CX
+	SHLQ  CL, BX
+	DECQ  BX
+	KMOVW BX, K1
+	MOVQ  dst_Data+0(FP), CX
+	MOVQ  x_Data+24(FP), BX
+	MOVQ  rows+48(FP), SI
+
+repeat1:
+	MOVQ $+0, DI
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
+	JGE  end3
+
+while2:
+	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VANDPS       Z4, Z0, Z5
+	VANDPS       Z4, Z1, Z6
+	VANDPS       Z4, Z2, Z7
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+128(SB), Z8
+	VBROADCASTSS constants<>+268(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD231PS  Z5, Z9, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD231PS  Z6, Z9, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD231PS  Z7, Z9, Z12
+	VFMADD231PS  Z4, Z9, Z8
+	VRNDSCALEPS  $0x08, Z10, Z9
+	VRNDSCALEPS  $0x08, Z11, Z10
+	VRNDSCALEPS  $0x08, Z12, Z11
+	VRNDSCALEPS  $0x08, Z8, Z8
+	VBROADCASTSS constants<>+136(SB), Z12
+	VADDPS       Z12, Z9, Z13
+	VADDPS       Z12, Z10, Z14
+	VADDPS       Z12, Z11, Z15
+	VADDPS       Z12, Z8, Z12
+	VBROADCASTSS constants<>+272(SB), Z16
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VFMADD231PS  Z12, Z16, Z4
+	VBROADCASTSS constants<>+276(SB), Z16
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VFMADD231PS  Z12, Z16, Z4
+	VBROADCASTSS constants<>+280(SB), Z16
+	VFMADD231PS  Z13, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VFMADD231PS  Z12, Z16, Z4
+	VBROADCASTSS constants<>+184(SB), Z12
+	VMULPS       Z12, Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	VMULPS       Z12, Z8, Z8
+	VRNDSCALEPS  $0x09, Z9, Z12
+	VRNDSCALEPS  $0x09, Z10, Z13
+	VRNDSCALEPS  $0x09, Z11, Z14
+	VRNDSCALEPS  $0x09, Z8, Z15
+	VSUBPS       Z12, Z9, Z9
+	VSUBPS       Z13, Z10, Z10
+	VSUBPS       Z14, Z11, Z11
+	VSUBPS       Z15, Z8, Z8
+	VBROADCASTSS constants<>+140(SB), Z12
+	VBROADCASTSS constants<>+284(SB), Z13
+	VMOVAPS      Z12, Z14
+	VFMADD231PS  Z9, Z13, Z14
+	VMOVAPS      Z12, Z9
+	VFMADD231PS  Z10, Z13, Z9
+	VMOVAPS      Z12, Z10
+	VFMADD231PS  Z11, Z13, Z10
+	VMOVAPS      Z12, Z11
+	VFMADD231PS  Z8, Z13, Z11
+	VMULPS       Z14, Z5, Z5
+	VMULPS       Z9, Z6, Z6
+	VMULPS       Z10, Z7, Z7
+	VMULPS       Z11, Z4, Z4
+	VMULPS       Z5, Z5, Z8
+	VMULPS       Z6, Z6, Z9
+	VMULPS       Z7, Z7, Z10
+	VMULPS       Z4, Z4, Z11
+	VMULPS       Z8, Z5, Z12
+	VMULPS       Z9, Z6, Z13
+	VMULPS       Z10, Z7, Z14
+	VMULPS       Z11, Z4, Z15
+	VBROADCASTSS constants<>+288(SB), Z16
+	VMOVAPS      Z16, Z17
+	VMOVAPS      Z16, Z18
+	VMOVAPS      Z16, Z19
+	VBROADCASTSS constants<>+292(SB), Z20
+	VFMADD213PS  Z20, Z8, Z17
+	VFMADD213PS  Z20, Z9, Z18
+	VFMADD213PS  Z20, Z10, Z19
+	VFMADD213PS  Z20, Z11, Z16
+	VBROADCASTSS constants<>+296(SB), Z20
+	VFMADD213PS  Z20, Z8, Z17
+	VFMADD213PS  Z20, Z9, Z18
+	VFMADD213PS  Z20, Z10, Z19
+	VFMADD213PS  Z20, Z11, Z16
+	VBROADCASTSS constants<>+300(SB), Z20
+	VFMADD213PS  Z20, Z8, Z17
+	VFMADD213PS  Z20, Z9, Z18
+	VFMADD213PS  Z20, Z10, Z19
+	VFMADD213PS  Z20, Z11, Z16
+	VBROADCASTSS constants<>+304(SB), Z20
+	VFMADD213PS  Z20, Z8, Z17
+	VFMADD213PS  Z20, Z9, Z18
+	VFMADD213PS  Z20, Z10, Z19
+	VFMADD213PS  Z20, Z11, Z16
+	VMULPS       Z17, Z12, Z8
+	VMULPS       Z18, Z13, Z9
+	VMULPS       Z19, Z14, Z10
+	VMULPS       Z16, Z15, Z11
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z11, Z4, Z4
+	VBROADCASTSS constants<>+140(SB), Z8
+	VBROADCASTSS constants<>+128(SB), Z9
+	VANDPS       Z9, Z0, Z0
+	VANDPS       Z9, Z1, Z1
+	VANDPS       Z9, Z2, Z2
+	VANDPS       Z9, Z3, Z3
+	VORPS        Z0, Z8, Z0
+	VORPS        Z1, Z8, Z1
+	VORPS        Z2, Z8, Z2
+	VORPS        Z3, Z8, Z3
+	VMULPS       Z0, Z5, Z0
+	VMULPS       Z1, Z6, Z1
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z3, Z4, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
+	VBROADCASTSS constants<>+132(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+128(SB), Z2
+	VBROADCASTSS constants<>+268(SB), Z3
+	VFMADD231PS  Z1, Z3, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VBROADCASTSS constants<>+272(SB), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS constants<>+276(SB), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS constants<>+280(SB), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS constants<>+184(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VRNDSCALEPS  $0x09, Z2, Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+284(SB), Z4
+	VFMADD231PS  Z2, Z4, Z3
+	VMULPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z2
+	VMULPS       Z2, Z1, Z3
+	VBROADCASTSS constants<>+288(SB), Z4
+	VBROADCASTSS constants<>+292(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS constants<>+296(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS constants<>+300(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS constants<>+304(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VMULPS       Z4, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+128(SB), Z3
+	VANDPS       Z3, Z0, Z0
+	VORPS        Z0, Z2, Z0
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (CX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, AX
+	JL           while4
+
+end5:
+	CMPQ         DX, $+0
+	JE           skip6
+	VMOVUPS.Z    (BX)(DI*1), K1, Z0
+	VBROADCASTSS constants<>+132(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+128(SB), Z2
+	VBROADCASTSS constants<>+268(SB), Z3
+	VFMADD231PS  Z1, Z3, Z2
+	VRNDSCALEPS  $0x08, Z2, Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VADDPS       Z3, Z2, Z3
+	VBROADCASTSS constants<>+272(SB), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS constants<>+276(SB), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS constants<>+280(SB), Z4
+	VFMADD231PS  Z3, Z4, Z1
+	VBROADCASTSS constants<>+184(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VRNDSCALEPS  $0x09, Z2, Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+284(SB), Z4
+	VFMADD231PS  Z2, Z4, Z3
+	VMULPS       Z3, Z1, Z1
+	VMULPS       Z1, Z1, Z2
+	VMULPS       Z2, Z1, Z3
+	VBROADCASTSS constants<>+288(SB), Z4
+	VBROADCASTSS constants<>+292(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS constants<>+296(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS constants<>+300(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VBROADCASTSS constants<>+304(SB), Z5
+	VFMADD213PS  Z5, Z2, Z4
+	VMULPS       Z4, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+128(SB), Z3
+	VANDPS       Z3, Z0, Z0
+	VORPS        Z0, Z2, Z0
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (CX)(DI*1)
+
+skip6:
+	ADDQ dst_Row+8(FP), CX
+	ADDQ x_Row+32(FP), BX
+	DECQ SI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func unaryCosAVX512(dst Grid, x Grid, rows int, cols int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unaryCosAVX512(SB), $0-64
+	MOVQ  cols+56(FP), AX
+	MOVQ  cols+56(FP), DX
+	ANDQ  $-16, AX
+	SHLQ  $0x02, AX
+	ANDQ  $+15, DX
+	MOVQ  $+1, BX
+	MOVQ  DX, CX
+	SHLQ  CL, BX
+	DECQ  BX
+	KMOVW BX, K1
+	MOVQ  dst_Data+0(FP), CX
+	MOVQ  x_Data+24(FP), BX
+	MOVQ  rows+48(FP), SI
+
+repeat1:
+	MOVQ $+0, DI
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
+	JGE  end3
+
+while2:
+	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VANDPS       Z4, Z0, Z0
+	VANDPS       Z4, Z1, Z1
+	VANDPS       Z4, Z2, Z2
+	VANDPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VBROADCASTSS constants<>+268(SB), Z5
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z0, Z5, Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z1, Z5, Z7
+	VMOVAPS      Z4, Z8
+	VFMADD231PS  Z2, Z5, Z8
+	VFMADD231PS  Z3, Z5, Z4
+	VRNDSCALEPS  $0x08, Z6, Z5
+	VRNDSCALEPS  $0x08, Z7, Z6
+	VRNDSCALEPS  $0x08, Z8, Z7
+	VRNDSCALEPS  $0x08, Z4, Z4
+	VBROADCASTSS constants<>+248(SB), Z8
+	VADDPS       Z8, Z5, Z9
+	VADDPS       Z8, Z6, Z10
+	VADDPS       Z8, Z7, Z11
+	VADDPS       Z8, Z4, Z8
+	VBROADCASTSS constants<>+272(SB), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VFMADD231PS  Z8, Z12, Z3
+	VBROADCASTSS constants<>+276(SB), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VFMADD231PS  Z8, Z12, Z3
+	VBROADCASTSS constants<>+280(SB), Z12
+	VFMADD231PS  Z9, Z12, Z0
+	VFMADD231PS  Z10, Z12, Z1
+	VFMADD231PS  Z11, Z12, Z2
+	VFMADD231PS  Z8, Z12, Z3
+	VBROADCASTSS constants<>+184(SB), Z8
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VMULPS       Z8, Z4, Z4
+	VRNDSCALEPS  $0x09, Z5, Z8
+	VRNDSCALEPS  $0x09, Z6, Z9
+	VRNDSCALEPS  $0x09, Z7, Z10
+	VRNDSCALEPS  $0x09, Z4, Z11
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z11, Z4, Z4
+	VBROADCASTSS constants<>+140(SB), Z8
+	VBROADCASTSS constants<>+284(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD231PS  Z5, Z9, Z10
+	VMOVAPS      Z8, Z5
+	VFMADD231PS  Z6, Z9, Z5
+	VMOVAPS      Z8, Z6
+	VFMADD231PS  Z7, Z9, Z6
+	VMOVAPS      Z8, Z7
+	VFMADD231PS  Z4, Z9, Z7
+	VMULPS       Z10, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z7, Z3, Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VMULPS       Z4, Z0, Z8
+	VMULPS       Z5, Z1, Z9
+	VMULPS       Z6, Z2, Z10
+	VMULPS       Z7, Z3, Z11
+	VBROADCASTSS constants<>+288(SB), Z12
+	VMOVAPS      Z12, Z13
+	VMOVAPS      Z12, Z14
+	VMOVAPS      Z12, Z15
+	VBROADCASTSS constants<>+292(SB), Z16
+	VFMADD213PS  Z16, Z4, Z13
+	VFMADD213PS  Z16, Z5, Z14
+	VFMADD213PS  Z16, Z6, Z15
+	VFMADD213PS  Z16, Z7, Z12
+	VBROADCASTSS constants<>+296(SB), Z16
+	VFMADD213PS  Z16, Z4, Z13
+	VFMADD213PS  Z16, Z5, Z14
+	VFMADD213PS  Z16, Z6, Z15
+	VFMADD213PS  Z16, Z7, Z12
+	VBROADCASTSS constants<>+300(SB), Z16
+	VFMADD213PS  Z16, Z4, Z13
+	VFMADD213PS  Z16, Z5, Z14
+	VFMADD213PS  Z16, Z6, Z15
+	VFMADD213PS  Z16, Z7, Z12
+	VBROADCASTSS constants<>+304(SB), Z16
+	VFMADD213PS  Z16, Z4, Z13
+	VFMADD213PS  Z16, Z5, Z14
+	VFMADD213PS  Z16, Z6, Z15
+	VFMADD213PS  Z16, Z7, Z12
+	VMULPS       Z13, Z8, Z4
+	VMULPS       Z14, Z9, Z5
+	VMULPS       Z15, Z10, Z6
+	VMULPS       Z12, Z11, Z7
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z7, Z3, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
+	VBROADCASTSS constants<>+132(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBROADCASTSS constants<>+268(SB), Z2
+	VFMADD231PS  Z0, Z2, Z1
+	VRNDSCALEPS  $0x08, Z1, Z1
+	VBROADCASTSS constants<>+248(SB), Z2
+	VADDPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+272(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS constants<>+276(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS constants<>+184(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VRNDSCALEPS  $0x09, Z1, Z2
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+284(SB), Z3
+	VFMADD231PS  Z1, Z3, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VMULPS       Z1, Z0, Z2
+	VBROADCASTSS constants<>+288(SB), Z3
+	VBROADCASTSS constants<>+292(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constants<>+296(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constants<>+300(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constants<>+304(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VMULPS       Z3, Z2, Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (CX)(DI*1)
+	ADDQ         $+64, DI
+	CMPQ         DI, AX
+	JL           while4
+
+end5:
+	CMPQ         DX, $+0
+	JE           skip6
+	VMOVUPS.Z    (BX)(DI*1), K1, Z0
+	VBROADCASTSS constants<>+132(SB), Z1
+	VANDPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+184(SB), Z1
+	VBROADCASTSS constants<>+268(SB), Z2
+	VFMADD231PS  Z0, Z2, Z1
+	VRNDSCALEPS  $0x08, Z1, Z1
+	VBROADCASTSS constants<>+248(SB), Z2
+	VADDPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+272(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS constants<>+276(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS constants<>+280(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS constants<>+184(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VRNDSCALEPS  $0x09, Z1, Z2
+	VSUBPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+284(SB), Z3
+	VFMADD231PS  Z1, Z3, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z0, Z0, Z1
+	VMULPS       Z1, Z0, Z2
+	VBROADCASTSS constants<>+288(SB), Z3
+	VBROADCASTSS constants<>+292(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constants<>+296(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constants<>+300(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS constants<>+304(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VMULPS       Z3, Z2, Z1
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (CX)(DI*1)
+
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6772,90 +8071,351 @@ TEXT ·unaryErfAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VANDPS       Z4, Z0, Z5
+	VANDPS       Z4, Z1, Z6
+	VANDPS       Z4, Z2, Z7
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+140(SB), Z8
+	VBROADCASTSS constants<>+308(SB), Z9
+	VMINPS       Z5, Z9, Z5
+	VMINPS       Z6, Z9, Z6
+	VMINPS       Z7, Z9, Z7
+	VMINPS       Z4, Z9, Z4
+	VBROADCASTSS constants<>+140(SB), Z9
+	VBROADCASTSS constants<>+312(SB), Z10
+	VMOVAPS      Z9, Z11
+	VFMADD231PS  Z5, Z10, Z11
+	VMOVAPS      Z9, Z12
+	VFMADD231PS  Z6, Z10, Z12
+	VMOVAPS      Z9, Z13
+	VFMADD231PS  Z7, Z10, Z13
+	VMOVAPS      Z9, Z14
+	VFMADD231PS  Z4, Z10, Z14
+	VDIVPS       Z11, Z9, Z10
+	VDIVPS       Z12, Z9, Z11
+	VDIVPS       Z13, Z9, Z12
+	VDIVPS       Z14, Z9, Z9
+	VBROADCASTSS constants<>+184(SB), Z13
+	VSUBPS       Z13, Z10, Z14
+	VSUBPS       Z13, Z11, Z15
+	VSUBPS       Z13, Z12, Z16
+	VSUBPS       Z13, Z9, Z13
+	VBROADCASTSS constants<>+316(SB), Z17
+	VMOVAPS      Z17, Z18
+	VMOVAPS      Z17, Z19
+	VMOVAPS      Z17, Z20
+	VBROADCASTSS constants<>+320(SB), Z21
+	VFMADD213PS  Z21, Z14, Z18
+	VFMADD213PS  Z21, Z15, Z19
+	VFMADD213PS  Z21, Z16, Z20
+	VFMADD213PS  Z21, Z13, Z17
+	VBROADCASTSS constants<>+324(SB), Z21
+	VFMADD213PS  Z21, Z14, Z18
+	VFMADD213PS  Z21, Z15, Z19
+	VFMADD213PS  Z21, Z16, Z20
+	VFMADD213PS  Z21, Z13, Z17
+	VBROADCASTSS constants<>+328(SB), Z21
+	VFMADD213PS  Z21, Z14, Z18
+	VFMADD213PS  Z21, Z15, Z19
+	VFMADD213PS  Z21, Z16, Z20
+	VFMADD213PS  Z21, Z13, Z17
+	VBROADCASTSS constants<>+332(SB), Z21
+	VFMADD213PS  Z21, Z14, Z18
+	VFMADD213PS  Z21, Z15, Z19
+	VFMADD213PS  Z21, Z16, Z20
+	VFMADD213PS  Z21, Z13, Z17
+	VBROADCASTSS constants<>+336(SB), Z21
+	VFMADD213PS  Z21, Z14, Z18
+	VFMADD213PS  Z21, Z15, Z19
+	VFMADD213PS  Z21, Z16, Z20
+	VFMADD213PS  Z21, Z13, Z17
+	VBROADCASTSS constants<>+340(SB), Z21
+	VFMADD213PS  Z21, Z14, Z18
+	VFMADD213PS  Z21, Z15, Z19
+	VFMADD213PS  Z21, Z16, Z20
+	VFMADD213PS  Z21, Z13, Z17
+	VBROADCASTSS constants<>+344(SB), Z21
+	VFMADD213PS  Z21, Z14, Z18
+	VFMADD213PS  Z21, Z15, Z19
+	VFMADD213PS  Z21, Z16, Z20
+	VFMADD213PS  Z21, Z13, Z17
+	VBROADCASTSS constants<>+348(SB), Z21
+	VFMADD213PS  Z21, Z14, Z18
+	VFMADD213PS  Z21, Z15, Z19
+	VFMADD213PS  Z21, Z16, Z20
+	VFMADD213PS  Z21, Z13, Z17
+	VMULPS       Z18, Z10, Z10
+	VMULPS       Z19, Z11, Z11
+	VMULPS       Z20, Z12, Z12
+	VMULPS       Z17, Z9, Z9
+	VBROADCASTSS constants<>+352(SB), Z13
+	VMULPS       Z13, Z5, Z14
+	VMULPS       Z13, Z6, Z15
+	VMULPS       Z13, Z7, Z16
+	VMULPS       Z13, Z4, Z13
+	VMULPS       Z5, Z14, Z17
+	VMULPS       Z6, Z15, Z18
+	VMULPS       Z7, Z16, Z19
+	VMULPS       Z4, Z13, Z20
+	VFMSUB213PS  Z17, Z5, Z14
+	VFMSUB213PS  Z18, Z6, Z15
+	VFMSUB213PS  Z19, Z7, Z16
+	VFMSUB213PS  Z20, Z4, Z13
+	VBROADCASTSS constants<>+356(SB), Z4
+	VMAXPS       Z17, Z4, Z5
+	VMAXPS       Z18, Z4, Z6
+	VMAXPS       Z19, Z4, Z7
+	VMAXPS       Z20, Z4, Z4
+	VBROADCASTSS constants<>+152(SB), Z17
+	VBROADCASTSS constants<>+156(SB), Z18
+	VMOVAPS      Z17, Z19
+	VFMADD231PS  Z5, Z18, Z19
+	VMOVAPS      Z17, Z20
+	VFMADD231PS  Z6, Z18, Z20
+	VMOVAPS      Z17, Z21
+	VFMADD231PS  Z7, Z18, Z21
+	VMOVAPS      Z17, Z22
+	VFMADD231PS  Z4, Z18, Z22
+	VSUBPS       Z17, Z19, Z18
+	VSUBPS       Z17, Z20, Z23
+	VSUBPS       Z17, Z21, Z24
+	VSUBPS       Z17, Z22, Z17
+	VBROADCASTSS constants<>+160(SB), Z25
+	VFMADD231PS  Z18, Z25, Z5
+	VFMADD231PS  Z23, Z25, Z6
+	VFMADD231PS  Z24, Z25, Z7
+	VFMADD231PS  Z17, Z25, Z4
+	VBROADCASTSS constants<>+164(SB), Z25
+	VFMADD231PS  Z18, Z25, Z5
+	VFMADD231PS  Z23, Z25, Z6
+	VFMADD231PS  Z24, Z25, Z7
+	VFMADD231PS  Z17, Z25, Z4
+	VADDPS       Z14, Z5, Z5
+	VADDPS       Z15, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z13, Z4, Z4
+	VBROADCASTSS constants<>+168(SB), Z13
+	VMOVAPS      Z13, Z14
+	VMOVAPS      Z13, Z15
+	VMOVAPS      Z13, Z16
+	VBROADCASTSS constants<>+172(SB), Z17
+	VFMADD213PS  Z17, Z5, Z14
+	VFMADD213PS  Z17, Z6, Z15
+	VFMADD213PS  Z17, Z7, Z16
+	VFMADD213PS  Z17, Z4, Z13
+	VBROADCASTSS constants<>+176(SB), Z17
+	VFMADD213PS  Z17, Z5, Z14
+	VFMADD213PS  Z17, Z6, Z15
+	VFMADD213PS  Z17, Z7, Z16
+	VFMADD213PS  Z17, Z4, Z13
+	VBROADCASTSS constants<>+180(SB), Z17
+	VFMADD213PS  Z17, Z5, Z14
+	VFMADD213PS  Z17, Z6, Z15
+	VFMADD213PS  Z17, Z7, Z16
+	VFMADD213PS  Z17, Z4, Z13
+	VBROADCASTSS constants<>+184(SB), Z17
+	VFMADD213PS  Z17, Z5, Z14
+	VFMADD213PS  Z17, Z6, Z15
+	VFMADD213PS  Z17, Z7, Z16
+	VFMADD213PS  Z17, Z4, Z13
+	VBROADCASTSS constants<>+140(SB), Z17
+	VFMADD213PS  Z17, Z5, Z14
+	VFMADD213PS  Z17, Z6, Z15
+	VFMADD213PS  Z17, Z7, Z16
+	VFMADD213PS  Z17, Z4, Z13
+	VBROADCASTSS constants<>+140(SB), Z17
+	VFMADD213PS  Z17, Z5, Z14
+	VFMADD213PS  Z17, Z6, Z15
+	VFMADD213PS  Z17, Z7, Z16
+	VFMADD213PS  Z17, Z4, Z13
+	VPSLLD       $0x17, Z19, Z4
+	VPSLLD       $0x17, Z20, Z5
+	VPSLLD       $0x17, Z21, Z6
+	VPSLLD       $0x17, Z22, Z7
+	VMULPS       Z4, Z14, Z4
+	VMULPS       Z5, Z15, Z5
+	VMULPS       Z6, Z16, Z6
+	VMULPS       Z7, Z13, Z7
+	VMULPS       Z4, Z10, Z4
+	VMULPS       Z5, Z11, Z5
+	VMULPS       Z6, Z12, Z6
+	VMULPS       Z7, Z9, Z7
+	VSUBPS       Z4, Z8, Z4
+	VSUBPS       Z5, Z8, Z5
+	VSUBPS       Z6, Z8, Z6
+	VSUBPS       Z7, Z8, Z7
+	VBROADCASTSS constants<>+132(SB), Z8
+	VANDPS       Z8, Z0, Z9
+	VANDPS       Z8, Z1, Z10
+	VANDPS       Z8, Z2, Z11
+	VANDPS       Z8, Z3, Z8
+	VMULPS       Z9, Z9, Z12
+	VMULPS       Z10, Z10, Z13
+	VMULPS       Z11, Z11, Z14
+	VMULPS       Z8, Z8, Z15
+	VBROADCASTSS constants<>+360(SB), Z16
+	VMOVAPS      Z16, Z17
+	VMOVAPS      Z16, Z18
+	VMOVAPS      Z16, Z19
+	VBROADCASTSS constants<>+364(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VBROADCASTSS constants<>+368(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VBROADCASTSS constants<>+372(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VBROADCASTSS constants<>+376(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VBROADCASTSS constants<>+380(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VBROADCASTSS constants<>+384(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VMULPS       Z17, Z9, Z12
+	VMULPS       Z18, Z10, Z13
+	VMULPS       Z19, Z11, Z14
+	VMULPS       Z16, Z8, Z15
+	VBROADCASTSS constants<>+140(SB), Z16
+	VCMPPS       $0x11, Z16, Z9, K2
+	VCMPPS       $0x11, Z16, Z10, K3
+	VCMPPS       $0x11, Z16, Z11, K4
+	VCMPPS       $0x11, Z16, Z8, K5
+	VMOVAPS      Z12, K2, Z4
+	VMOVAPS      Z13, K3, Z5
+	VMOVAPS      Z14, K4, Z6
+	VMOVAPS      Z15, K5, Z7
+	VBROADCASTSS constants<>+128(SB), Z8
+	VANDPS       Z8, Z0, Z0
+	VANDPS       Z8, Z1, Z1
+	VANDPS       Z8, Z2, Z2
+	VANDPS       Z8, Z3, Z3
+	VORPS        Z0, Z4, Z0
+	VORPS        Z1, Z5, Z1
+	VORPS        Z2, Z6, Z2
+	VORPS        Z3, Z7, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
 	VBROADCASTSS constants<>+132(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+136(SB), Z2
-	VBROADCASTSS constants<>+188(SB), Z3
-	VMINPS       Z1, Z3, Z3
-	VBROADCASTSS constants<>+136(SB), Z4
-	VBROADCASTSS constants<>+192(SB), Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VDIVPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+308(SB), Z3
+	VMINPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+312(SB), Z4
+	VMOVAPS      Z3, Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VDIVPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+316(SB), Z5
+	VBROADCASTSS constants<>+320(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+324(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+328(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+332(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+336(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+344(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+348(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VMULPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+352(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VMULPS       Z1, Z4, Z5
+	VFMSUB213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+356(SB), Z1
+	VMAXPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z5
+	VBROADCASTSS constants<>+156(SB), Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VSUBPS       Z5, Z7, Z5
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VADDPS       Z4, Z1, Z1
+	VBROADCASTSS constants<>+168(SB), Z4
+	VBROADCASTSS constants<>+172(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+176(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+180(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
 	VBROADCASTSS constants<>+184(SB), Z5
-	VSUBPS       Z5, Z4, Z5
-	VBROADCASTSS constants<>+196(SB), Z6
-	VBROADCASTSS constants<>+200(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+204(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+208(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+212(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+216(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VMULPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+232(SB), Z5
-	VMULPS       Z5, Z3, Z5
-	VMULPS       Z3, Z5, Z6
-	VFMSUB213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+236(SB), Z3
-	VMAXPS       Z6, Z3, Z3
-	VBROADCASTSS constants<>+152(SB), Z6
-	VBROADCASTSS constants<>+156(SB), Z7
-	VFMADD213PS  Z6, Z3, Z7
-	VSUBPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+160(SB), Z8
-	VFMADD213PS  Z3, Z6, Z8
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z8, Z6, Z3
-	VADDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+168(SB), Z5
-	VBROADCASTSS constants<>+172(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+176(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+180(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+184(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VPSLLD       $0x17, Z7, Z3
-	VMULPS       Z3, Z5, Z3
-	VMULPS       Z3, Z4, Z3
-	VSUBPS       Z3, Z2, Z2
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+240(SB), Z4
-	VBROADCASTSS constants<>+244(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+140(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+140(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VPSLLD       $0x17, Z7, Z1
+	VMULPS       Z1, Z4, Z1
+	VMULPS       Z1, Z3, Z1
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+360(SB), Z4
+	VBROADCASTSS constants<>+364(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+248(SB), Z5
+	VBROADCASTSS constants<>+368(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+252(SB), Z5
+	VBROADCASTSS constants<>+372(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+256(SB), Z5
+	VBROADCASTSS constants<>+376(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+260(SB), Z5
+	VBROADCASTSS constants<>+380(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+264(SB), Z5
+	VBROADCASTSS constants<>+384(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VMULPS       Z4, Z1, Z3
-	VBROADCASTSS constants<>+136(SB), Z4
-	VCMPPS       $0x11, Z4, Z1, K2
-	VMOVAPS      Z2, Z1
+	VMULPS       Z4, Z2, Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VCMPPS       $0x11, Z4, Z2, K2
 	VMOVAPS      Z3, K2, Z1
 	VBROADCASTSS constants<>+128(SB), Z2
 	VANDPS       Z2, Z0, Z0
@@ -6863,98 +8423,101 @@ while2:
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
 	VBROADCASTSS constants<>+132(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+136(SB), Z2
-	VBROADCASTSS constants<>+188(SB), Z3
-	VMINPS       Z1, Z3, Z3
-	VBROADCASTSS constants<>+136(SB), Z4
-	VBROADCASTSS constants<>+192(SB), Z5
-	VFMADD213PS  Z4, Z3, Z5
-	VDIVPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+308(SB), Z3
+	VMINPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+312(SB), Z4
+	VMOVAPS      Z3, Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VDIVPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VSUBPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+316(SB), Z5
+	VBROADCASTSS constants<>+320(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+324(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+328(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+332(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+336(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+340(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+344(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+348(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VMULPS       Z5, Z3, Z3
+	VBROADCASTSS constants<>+352(SB), Z4
+	VMULPS       Z4, Z1, Z4
+	VMULPS       Z1, Z4, Z5
+	VFMSUB213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+356(SB), Z1
+	VMAXPS       Z5, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z5
+	VBROADCASTSS constants<>+156(SB), Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VSUBPS       Z5, Z7, Z5
+	VBROADCASTSS constants<>+160(SB), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VBROADCASTSS constants<>+164(SB), Z6
+	VFMADD231PS  Z5, Z6, Z1
+	VADDPS       Z4, Z1, Z1
+	VBROADCASTSS constants<>+168(SB), Z4
+	VBROADCASTSS constants<>+172(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+176(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+180(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
 	VBROADCASTSS constants<>+184(SB), Z5
-	VSUBPS       Z5, Z4, Z5
-	VBROADCASTSS constants<>+196(SB), Z6
-	VBROADCASTSS constants<>+200(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+204(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+208(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+212(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+216(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+220(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+224(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VBROADCASTSS constants<>+228(SB), Z7
-	VFMADD213PS  Z7, Z5, Z6
-	VMULPS       Z6, Z4, Z4
-	VBROADCASTSS constants<>+232(SB), Z5
-	VMULPS       Z5, Z3, Z5
-	VMULPS       Z3, Z5, Z6
-	VFMSUB213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+236(SB), Z3
-	VMAXPS       Z6, Z3, Z3
-	VBROADCASTSS constants<>+152(SB), Z6
-	VBROADCASTSS constants<>+156(SB), Z7
-	VFMADD213PS  Z6, Z3, Z7
-	VSUBPS       Z6, Z7, Z6
-	VBROADCASTSS constants<>+160(SB), Z8
-	VFMADD213PS  Z3, Z6, Z8
-	VBROADCASTSS constants<>+164(SB), Z3
-	VFMADD213PS  Z8, Z6, Z3
-	VADDPS       Z5, Z3, Z3
-	VBROADCASTSS constants<>+168(SB), Z5
-	VBROADCASTSS constants<>+172(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+176(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+180(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+184(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VBROADCASTSS constants<>+136(SB), Z6
-	VFMADD213PS  Z6, Z3, Z5
-	VPSLLD       $0x17, Z7, Z3
-	VMULPS       Z3, Z5, Z3
-	VMULPS       Z3, Z4, Z3
-	VSUBPS       Z3, Z2, Z2
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+240(SB), Z4
-	VBROADCASTSS constants<>+244(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+140(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS constants<>+140(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VPSLLD       $0x17, Z7, Z1
+	VMULPS       Z1, Z4, Z1
+	VMULPS       Z1, Z3, Z1
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+360(SB), Z4
+	VBROADCASTSS constants<>+364(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+248(SB), Z5
+	VBROADCASTSS constants<>+368(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+252(SB), Z5
+	VBROADCASTSS constants<>+372(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+256(SB), Z5
+	VBROADCASTSS constants<>+376(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+260(SB), Z5
+	VBROADCASTSS constants<>+380(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+264(SB), Z5
+	VBROADCASTSS constants<>+384(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VMULPS       Z4, Z1, Z3
-	VBROADCASTSS constants<>+136(SB), Z4
-	VCMPPS       $0x11, Z4, Z1, K2
-	VMOVAPS      Z2, Z1
+	VMULPS       Z4, Z2, Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VCMPPS       $0x11, Z4, Z2, K2
 	VMOVAPS      Z3, K2, Z1
 	VBROADCASTSS constants<>+128(SB), Z2
 	VANDPS       Z2, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -6981,60 +8544,235 @@ TEXT ·unaryTanhAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VANDPS       Z4, Z0, Z5
+	VANDPS       Z4, Z1, Z6
+	VANDPS       Z4, Z2, Z7
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+388(SB), Z8
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VMULPS       Z8, Z4, Z4
+	VBROADCASTSS constants<>+356(SB), Z8
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMAXPS       Z4, Z8, Z4
+	VBROADCASTSS constants<>+152(SB), Z8
+	VBROADCASTSS constants<>+156(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD231PS  Z5, Z9, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD231PS  Z6, Z9, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD231PS  Z7, Z9, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD231PS  Z4, Z9, Z13
+	VSUBPS       Z8, Z10, Z9
+	VSUBPS       Z8, Z11, Z14
+	VSUBPS       Z8, Z12, Z15
+	VSUBPS       Z8, Z13, Z8
+	VBROADCASTSS constants<>+160(SB), Z16
+	VFMADD231PS  Z9, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VFMADD231PS  Z8, Z16, Z4
+	VBROADCASTSS constants<>+164(SB), Z16
+	VFMADD231PS  Z9, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VFMADD231PS  Z8, Z16, Z4
+	VBROADCASTSS constants<>+168(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z14
+	VMOVAPS      Z8, Z15
+	VBROADCASTSS constants<>+172(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+176(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+180(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+184(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+140(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+140(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VPSLLD       $0x17, Z10, Z4
+	VPSLLD       $0x17, Z11, Z5
+	VPSLLD       $0x17, Z12, Z6
+	VPSLLD       $0x17, Z13, Z7
+	VMULPS       Z4, Z9, Z4
+	VMULPS       Z5, Z14, Z5
+	VMULPS       Z6, Z15, Z6
+	VMULPS       Z7, Z8, Z7
+	VBROADCASTSS constants<>+140(SB), Z8
+	VSUBPS       Z4, Z8, Z9
+	VSUBPS       Z5, Z8, Z10
+	VSUBPS       Z6, Z8, Z11
+	VSUBPS       Z7, Z8, Z12
+	VADDPS       Z4, Z8, Z4
+	VADDPS       Z5, Z8, Z5
+	VADDPS       Z6, Z8, Z6
+	VADDPS       Z7, Z8, Z7
+	VDIVPS       Z4, Z9, Z4
+	VDIVPS       Z5, Z10, Z5
+	VDIVPS       Z6, Z11, Z6
+	VDIVPS       Z7, Z12, Z7
+	VBROADCASTSS constants<>+132(SB), Z8
+	VANDPS       Z8, Z0, Z9
+	VANDPS       Z8, Z1, Z10
+	VANDPS       Z8, Z2, Z11
+	VANDPS       Z8, Z3, Z8
+	VMULPS       Z9, Z9, Z12
+	VMULPS       Z10, Z10, Z13
+	VMULPS       Z11, Z11, Z14
+	VMULPS       Z8, Z8, Z15
+	VBROADCASTSS constants<>+392(SB), Z16
+	VMOVAPS      Z16, Z17
+	VMOVAPS      Z16, Z18
+	VMOVAPS      Z16, Z19
+	VBROADCASTSS constants<>+396(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VBROADCASTSS constants<>+400(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VBROADCASTSS constants<>+404(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VBROADCASTSS constants<>+408(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VBROADCASTSS constants<>+140(SB), Z20
+	VFMADD213PS  Z20, Z12, Z17
+	VFMADD213PS  Z20, Z13, Z18
+	VFMADD213PS  Z20, Z14, Z19
+	VFMADD213PS  Z20, Z15, Z16
+	VMULPS       Z17, Z9, Z12
+	VMULPS       Z18, Z10, Z13
+	VMULPS       Z19, Z11, Z14
+	VMULPS       Z16, Z8, Z15
+	VBROADCASTSS constants<>+412(SB), Z16
+	VCMPPS       $0x11, Z16, Z9, K2
+	VCMPPS       $0x11, Z16, Z10, K3
+	VCMPPS       $0x11, Z16, Z11, K4
+	VCMPPS       $0x11, Z16, Z8, K5
+	VMOVAPS      Z12, K2, Z4
+	VMOVAPS      Z13, K3, Z5
+	VMOVAPS      Z14, K4, Z6
+	VMOVAPS      Z15, K5, Z7
+	VBROADCASTSS constants<>+128(SB), Z8
+	VANDPS       Z8, Z0, Z0
+	VANDPS       Z8, Z1, Z1
+	VANDPS       Z8, Z2, Z2
+	VANDPS       Z8, Z3, Z3
+	VORPS        Z0, Z4, Z0
+	VORPS        Z1, Z5, Z1
+	VORPS        Z2, Z6, Z2
+	VORPS        Z3, Z7, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
 	VBROADCASTSS constants<>+132(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+268(SB), Z2
-	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+236(SB), Z3
-	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+152(SB), Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VSUBPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+160(SB), Z5
-	VFMADD213PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VBROADCASTSS constants<>+172(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+176(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+180(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+184(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VPSLLD       $0x17, Z4, Z2
-	VMULPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+136(SB), Z3
-	VSUBPS       Z2, Z3, Z4
-	VADDPS       Z2, Z3, Z2
-	VDIVPS       Z2, Z4, Z2
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+272(SB), Z4
-	VBROADCASTSS constants<>+276(SB), Z5
+	VBROADCASTSS constants<>+388(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+356(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VMOVAPS      Z2, Z4
+	VFMADD231PS  Z1, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+168(SB), Z2
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VMULPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VSUBPS       Z1, Z2, Z3
+	VADDPS       Z1, Z2, Z1
+	VDIVPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+392(SB), Z4
+	VBROADCASTSS constants<>+396(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+280(SB), Z5
+	VBROADCASTSS constants<>+400(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+284(SB), Z5
+	VBROADCASTSS constants<>+404(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+288(SB), Z5
+	VBROADCASTSS constants<>+408(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+136(SB), Z5
+	VBROADCASTSS constants<>+140(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VMULPS       Z4, Z1, Z3
-	VBROADCASTSS constants<>+292(SB), Z4
-	VCMPPS       $0x11, Z4, Z1, K2
-	VMOVAPS      Z2, Z1
+	VMULPS       Z4, Z2, Z3
+	VBROADCASTSS constants<>+412(SB), Z4
+	VCMPPS       $0x11, Z4, Z2, K2
 	VMOVAPS      Z3, K2, Z1
 	VBROADCASTSS constants<>+128(SB), Z2
 	VANDPS       Z2, Z0, Z0
@@ -7042,68 +8780,70 @@ while2:
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
 	VBROADCASTSS constants<>+132(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+268(SB), Z2
-	VMULPS       Z2, Z1, Z2
-	VBROADCASTSS constants<>+236(SB), Z3
-	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+152(SB), Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VSUBPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+160(SB), Z5
-	VFMADD213PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VBROADCASTSS constants<>+172(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+176(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+180(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+184(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VPSLLD       $0x17, Z4, Z2
-	VMULPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+136(SB), Z3
-	VSUBPS       Z2, Z3, Z4
-	VADDPS       Z2, Z3, Z2
-	VDIVPS       Z2, Z4, Z2
-	VMULPS       Z1, Z1, Z3
-	VBROADCASTSS constants<>+272(SB), Z4
-	VBROADCASTSS constants<>+276(SB), Z5
+	VBROADCASTSS constants<>+388(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+356(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+152(SB), Z2
+	VBROADCASTSS constants<>+156(SB), Z3
+	VMOVAPS      Z2, Z4
+	VFMADD231PS  Z1, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+168(SB), Z2
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VMULPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VSUBPS       Z1, Z2, Z3
+	VADDPS       Z1, Z2, Z1
+	VDIVPS       Z1, Z3, Z1
+	VBROADCASTSS constants<>+132(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+392(SB), Z4
+	VBROADCASTSS constants<>+396(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+280(SB), Z5
+	VBROADCASTSS constants<>+400(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+284(SB), Z5
+	VBROADCASTSS constants<>+404(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+288(SB), Z5
+	VBROADCASTSS constants<>+408(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+136(SB), Z5
+	VBROADCASTSS constants<>+140(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VMULPS       Z4, Z1, Z3
-	VBROADCASTSS constants<>+292(SB), Z4
-	VCMPPS       $0x11, Z4, Z1, K2
-	VMOVAPS      Z2, Z1
+	VMULPS       Z4, Z2, Z3
+	VBROADCASTSS constants<>+412(SB), Z4
+	VCMPPS       $0x11, Z4, Z2, K2
 	VMOVAPS      Z3, K2, Z1
 	VBROADCASTSS constants<>+128(SB), Z2
 	VANDPS       Z2, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -7130,40 +8870,158 @@ TEXT ·unarySigmoidAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+128(SB), Z4
+	VORPS        Z4, Z0, Z5
+	VORPS        Z4, Z1, Z6
+	VORPS        Z4, Z2, Z7
+	VORPS        Z4, Z3, Z4
+	VBROADCASTSS constants<>+356(SB), Z8
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMAXPS       Z4, Z8, Z4
+	VBROADCASTSS constants<>+152(SB), Z8
+	VBROADCASTSS constants<>+156(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD231PS  Z5, Z9, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD231PS  Z6, Z9, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD231PS  Z7, Z9, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD231PS  Z4, Z9, Z13
+	VSUBPS       Z8, Z10, Z9
+	VSUBPS       Z8, Z11, Z14
+	VSUBPS       Z8, Z12, Z15
+	VSUBPS       Z8, Z13, Z8
+	VBROADCASTSS constants<>+160(SB), Z16
+	VFMADD231PS  Z9, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VFMADD231PS  Z8, Z16, Z4
+	VBROADCASTSS constants<>+164(SB), Z16
+	VFMADD231PS  Z9, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VFMADD231PS  Z8, Z16, Z4
+	VBROADCASTSS constants<>+168(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z14
+	VMOVAPS      Z8, Z15
+	VBROADCASTSS constants<>+172(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+176(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+180(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+184(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+140(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+140(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VPSLLD       $0x17, Z10, Z4
+	VPSLLD       $0x17, Z11, Z5
+	VPSLLD       $0x17, Z12, Z6
+	VPSLLD       $0x17, Z13, Z7
+	VMULPS       Z4, Z9, Z4
+	VMULPS       Z5, Z14, Z5
+	VMULPS       Z6, Z15, Z6
+	VMULPS       Z7, Z8, Z7
+	VBROADCASTSS constants<>+140(SB), Z8
+	VBROADCASTSS constants<>+136(SB), Z9
+	VCMPPS       $0x11, Z9, Z0, K2
+	VCMPPS       $0x11, Z9, Z1, K3
+	VCMPPS       $0x11, Z9, Z2, K4
+	VCMPPS       $0x11, Z9, Z3, K5
+	VMOVAPS      Z8, Z0
+	VMOVAPS      Z4, K2, Z0
+	VMOVAPS      Z8, Z1
+	VMOVAPS      Z5, K3, Z1
+	VMOVAPS      Z8, Z2
+	VMOVAPS      Z6, K4, Z2
+	VMOVAPS      Z8, Z3
+	VMOVAPS      Z7, K5, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VDIVPS       Z4, Z0, Z0
+	VDIVPS       Z5, Z1, Z1
+	VDIVPS       Z6, Z2, Z2
+	VDIVPS       Z7, Z3, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+236(SB), Z2
+	VBROADCASTSS constants<>+356(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+152(SB), Z2
 	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
-	VSUBPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+164(SB), Z1
-	VFMADD213PS  Z4, Z2, Z1
+	VMOVAPS      Z2, Z4
+	VFMADD231PS  Z1, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
 	VBROADCASTSS constants<>+168(SB), Z2
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+176(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+180(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+184(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VPSLLD       $0x17, Z3, Z1
-	VMULPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+136(SB), Z2
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
 	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VMULPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z3
 	VCMPPS       $0x11, Z3, Z0, K2
 	VMOVAPS      Z2, Z0
 	VMOVAPS      Z1, K2, Z0
@@ -7172,41 +9030,42 @@ while2:
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+236(SB), Z2
+	VBROADCASTSS constants<>+356(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+152(SB), Z2
 	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
-	VSUBPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+164(SB), Z1
-	VFMADD213PS  Z4, Z2, Z1
+	VMOVAPS      Z2, Z4
+	VFMADD231PS  Z1, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
 	VBROADCASTSS constants<>+168(SB), Z2
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+176(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+180(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+184(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VPSLLD       $0x17, Z3, Z1
-	VMULPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+136(SB), Z2
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
 	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VMULPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z3
 	VCMPPS       $0x11, Z3, Z0, K2
 	VMOVAPS      Z2, Z0
 	VMOVAPS      Z1, K2, Z0
@@ -7214,7 +9073,7 @@ end3:
 	VDIVPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -7241,40 +9100,162 @@ TEXT ·unarySiluAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+128(SB), Z4
+	VORPS        Z4, Z0, Z5
+	VORPS        Z4, Z1, Z6
+	VORPS        Z4, Z2, Z7
+	VORPS        Z4, Z3, Z4
+	VBROADCASTSS constants<>+356(SB), Z8
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMAXPS       Z4, Z8, Z4
+	VBROADCASTSS constants<>+152(SB), Z8
+	VBROADCASTSS constants<>+156(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD231PS  Z5, Z9, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD231PS  Z6, Z9, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD231PS  Z7, Z9, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD231PS  Z4, Z9, Z13
+	VSUBPS       Z8, Z10, Z9
+	VSUBPS       Z8, Z11, Z14
+	VSUBPS       Z8, Z12, Z15
+	VSUBPS       Z8, Z13, Z8
+	VBROADCASTSS constants<>+160(SB), Z16
+	VFMADD231PS  Z9, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VFMADD231PS  Z8, Z16, Z4
+	VBROADCASTSS constants<>+164(SB), Z16
+	VFMADD231PS  Z9, Z16, Z5
+	VFMADD231PS  Z14, Z16, Z6
+	VFMADD231PS  Z15, Z16, Z7
+	VFMADD231PS  Z8, Z16, Z4
+	VBROADCASTSS constants<>+168(SB), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z14
+	VMOVAPS      Z8, Z15
+	VBROADCASTSS constants<>+172(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+176(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+180(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+184(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+140(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VBROADCASTSS constants<>+140(SB), Z16
+	VFMADD213PS  Z16, Z5, Z9
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z8
+	VPSLLD       $0x17, Z10, Z4
+	VPSLLD       $0x17, Z11, Z5
+	VPSLLD       $0x17, Z12, Z6
+	VPSLLD       $0x17, Z13, Z7
+	VMULPS       Z4, Z9, Z4
+	VMULPS       Z5, Z14, Z5
+	VMULPS       Z6, Z15, Z6
+	VMULPS       Z7, Z8, Z7
+	VBROADCASTSS constants<>+140(SB), Z8
+	VBROADCASTSS constants<>+136(SB), Z9
+	VCMPPS       $0x11, Z9, Z0, K2
+	VCMPPS       $0x11, Z9, Z1, K3
+	VCMPPS       $0x11, Z9, Z2, K4
+	VCMPPS       $0x11, Z9, Z3, K5
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z4, K2, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z5, K3, Z10
+	VMOVAPS      Z8, Z11
+	VMOVAPS      Z6, K4, Z11
+	VMOVAPS      Z8, Z12
+	VMOVAPS      Z7, K5, Z12
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	VDIVPS       Z4, Z9, Z4
+	VDIVPS       Z5, Z10, Z5
+	VDIVPS       Z6, Z11, Z6
+	VDIVPS       Z7, Z12, Z7
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z7, Z3, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+236(SB), Z2
+	VBROADCASTSS constants<>+356(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+152(SB), Z2
 	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
-	VSUBPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+164(SB), Z1
-	VFMADD213PS  Z4, Z2, Z1
+	VMOVAPS      Z2, Z4
+	VFMADD231PS  Z1, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
 	VBROADCASTSS constants<>+168(SB), Z2
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+176(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+180(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+184(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VPSLLD       $0x17, Z3, Z1
-	VMULPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+136(SB), Z2
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
 	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VMULPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z3
 	VCMPPS       $0x11, Z3, Z0, K2
 	VMOVAPS      Z2, Z3
 	VMOVAPS      Z1, K2, Z3
@@ -7284,41 +9265,42 @@ while2:
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
 	VBROADCASTSS constants<>+128(SB), Z1
 	VORPS        Z1, Z0, Z1
-	VBROADCASTSS constants<>+236(SB), Z2
+	VBROADCASTSS constants<>+356(SB), Z2
 	VMAXPS       Z1, Z2, Z1
 	VBROADCASTSS constants<>+152(SB), Z2
 	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
-	VSUBPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z1, Z2, Z4
-	VBROADCASTSS constants<>+164(SB), Z1
-	VFMADD213PS  Z4, Z2, Z1
+	VMOVAPS      Z2, Z4
+	VFMADD231PS  Z1, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD231PS  Z2, Z3, Z1
 	VBROADCASTSS constants<>+168(SB), Z2
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+176(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+180(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+184(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z1, Z2
-	VPSLLD       $0x17, Z3, Z1
-	VMULPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+136(SB), Z2
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
 	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VMULPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z3
 	VCMPPS       $0x11, Z3, Z0, K2
 	VMOVAPS      Z2, Z3
 	VMOVAPS      Z1, K2, Z3
@@ -7327,7 +9309,7 @@ end3:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -7354,53 +9336,264 @@ TEXT ·unaryGeluAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VBROADCASTSS constants<>+132(SB), Z4
+	VANDPS       Z4, Z0, Z5
+	VANDPS       Z4, Z1, Z6
+	VANDPS       Z4, Z2, Z7
+	VANDPS       Z4, Z3, Z4
+	VBROADCASTSS constants<>+416(SB), Z8
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
+	VMINPS       Z4, Z8, Z4
+	VBROADCASTSS constants<>+140(SB), Z8
+	VBROADCASTSS constants<>+420(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD231PS  Z5, Z9, Z10
+	VMOVAPS      Z8, Z11
+	VFMADD231PS  Z6, Z9, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD231PS  Z7, Z9, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD231PS  Z4, Z9, Z13
+	VDIVPS       Z10, Z8, Z9
+	VDIVPS       Z11, Z8, Z10
+	VDIVPS       Z12, Z8, Z11
+	VDIVPS       Z13, Z8, Z8
+	VBROADCASTSS constants<>+184(SB), Z12
+	VSUBPS       Z12, Z9, Z13
+	VSUBPS       Z12, Z10, Z14
+	VSUBPS       Z12, Z11, Z15
+	VSUBPS       Z12, Z8, Z12
+	VBROADCASTSS constants<>+424(SB), Z16
+	VMOVAPS      Z16, Z17
+	VMOVAPS      Z16, Z18
+	VMOVAPS      Z16, Z19
+	VBROADCASTSS constants<>+428(SB), Z20
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VFMADD213PS  Z20, Z12, Z16
+	VBROADCASTSS constants<>+432(SB), Z20
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VFMADD213PS  Z20, Z12, Z16
+	VBROADCASTSS constants<>+436(SB), Z20
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VFMADD213PS  Z20, Z12, Z16
+	VBROADCASTSS constants<>+440(SB), Z20
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VFMADD213PS  Z20, Z12, Z16
+	VBROADCASTSS constants<>+444(SB), Z20
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VFMADD213PS  Z20, Z12, Z16
+	VBROADCASTSS constants<>+448(SB), Z20
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VFMADD213PS  Z20, Z12, Z16
+	VBROADCASTSS constants<>+452(SB), Z20
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VFMADD213PS  Z20, Z12, Z16
+	VBROADCASTSS constants<>+456(SB), Z20
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VFMADD213PS  Z20, Z12, Z16
+	VMULPS       Z17, Z9, Z9
+	VMULPS       Z18, Z10, Z10
+	VMULPS       Z19, Z11, Z11
+	VMULPS       Z16, Z8, Z8
+	VBROADCASTSS constants<>+248(SB), Z12
+	VMULPS       Z12, Z5, Z13
+	VMULPS       Z12, Z6, Z14
+	VMULPS       Z12, Z7, Z15
+	VMULPS       Z12, Z4, Z12
+	VMULPS       Z5, Z13, Z16
+	VMULPS       Z6, Z14, Z17
+	VMULPS       Z7, Z15, Z18
+	VMULPS       Z4, Z12, Z19
+	VFMSUB213PS  Z16, Z5, Z13
+	VFMSUB213PS  Z17, Z6, Z14
+	VFMSUB213PS  Z18, Z7, Z15
+	VFMSUB213PS  Z19, Z4, Z12
+	VBROADCASTSS constants<>+356(SB), Z4
+	VMAXPS       Z16, Z4, Z5
+	VMAXPS       Z17, Z4, Z6
+	VMAXPS       Z18, Z4, Z7
+	VMAXPS       Z19, Z4, Z4
+	VBROADCASTSS constants<>+152(SB), Z16
+	VBROADCASTSS constants<>+156(SB), Z17
+	VMOVAPS      Z16, Z18
+	VFMADD231PS  Z5, Z17, Z18
+	VMOVAPS      Z16, Z19
+	VFMADD231PS  Z6, Z17, Z19
+	VMOVAPS      Z16, Z20
+	VFMADD231PS  Z7, Z17, Z20
+	VMOVAPS      Z16, Z21
+	VFMADD231PS  Z4, Z17, Z21
+	VSUBPS       Z16, Z18, Z17
+	VSUBPS       Z16, Z19, Z22
+	VSUBPS       Z16, Z20, Z23
+	VSUBPS       Z16, Z21, Z16
+	VBROADCASTSS constants<>+160(SB), Z24
+	VFMADD231PS  Z17, Z24, Z5
+	VFMADD231PS  Z22, Z24, Z6
+	VFMADD231PS  Z23, Z24, Z7
+	VFMADD231PS  Z16, Z24, Z4
+	VBROADCASTSS constants<>+164(SB), Z24
+	VFMADD231PS  Z17, Z24, Z5
+	VFMADD231PS  Z22, Z24, Z6
+	VFMADD231PS  Z23, Z24, Z7
+	VFMADD231PS  Z16, Z24, Z4
+	VADDPS       Z13, Z5, Z5
+	VADDPS       Z14, Z6, Z6
+	VADDPS       Z15, Z7, Z7
+	VADDPS       Z12, Z4, Z4
+	VBROADCASTSS constants<>+168(SB), Z12
+	VMOVAPS      Z12, Z13
+	VMOVAPS      Z12, Z14
+	VMOVAPS      Z12, Z15
+	VBROADCASTSS constants<>+172(SB), Z16
+	VFMADD213PS  Z16, Z5, Z13
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z12
+	VBROADCASTSS constants<>+176(SB), Z16
+	VFMADD213PS  Z16, Z5, Z13
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z12
+	VBROADCASTSS constants<>+180(SB), Z16
+	VFMADD213PS  Z16, Z5, Z13
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z12
+	VBROADCASTSS constants<>+184(SB), Z16
+	VFMADD213PS  Z16, Z5, Z13
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z12
+	VBROADCASTSS constants<>+140(SB), Z16
+	VFMADD213PS  Z16, Z5, Z13
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z12
+	VBROADCASTSS constants<>+140(SB), Z16
+	VFMADD213PS  Z16, Z5, Z13
+	VFMADD213PS  Z16, Z6, Z14
+	VFMADD213PS  Z16, Z7, Z15
+	VFMADD213PS  Z16, Z4, Z12
+	VPSLLD       $0x17, Z18, Z4
+	VPSLLD       $0x17, Z19, Z5
+	VPSLLD       $0x17, Z20, Z6
+	VPSLLD       $0x17, Z21, Z7
+	VMULPS       Z4, Z13, Z4
+	VMULPS       Z5, Z14, Z5
+	VMULPS       Z6, Z15, Z6
+	VMULPS       Z7, Z12, Z7
+	VMULPS       Z4, Z9, Z4
+	VMULPS       Z5, Z10, Z5
+	VMULPS       Z6, Z11, Z6
+	VMULPS       Z7, Z8, Z7
+	VBROADCASTSS constants<>+136(SB), Z8
+	VCMPPS       $0x11, Z8, Z0, K2
+	VCMPPS       $0x11, Z8, Z1, K3
+	VCMPPS       $0x11, Z8, Z2, K4
+	VCMPPS       $0x11, Z8, Z3, K5
+	VBROADCASTSS constants<>+140(SB), Z8
+	VSUBPS       Z4, Z8, Z9
+	VSUBPS       Z5, Z8, Z10
+	VSUBPS       Z6, Z8, Z11
+	VSUBPS       Z7, Z8, Z8
+	VMOVAPS      Z4, K2, Z9
+	VMOVAPS      Z10, Z4
+	VMOVAPS      Z5, K3, Z4
+	VMOVAPS      Z11, Z5
+	VMOVAPS      Z6, K4, Z5
+	VMOVAPS      Z8, Z6
+	VMOVAPS      Z7, K5, Z6
+	VMULPS       Z9, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z5, Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
 	VBROADCASTSS constants<>+132(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+296(SB), Z2
+	VBROADCASTSS constants<>+416(SB), Z2
 	VMINPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+136(SB), Z2
-	VBROADCASTSS constants<>+300(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
-	VDIVPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+420(SB), Z3
+	VMOVAPS      Z2, Z4
+	VFMADD231PS  Z1, Z3, Z4
+	VDIVPS       Z4, Z2, Z2
 	VBROADCASTSS constants<>+184(SB), Z3
 	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+304(SB), Z4
-	VBROADCASTSS constants<>+308(SB), Z5
+	VBROADCASTSS constants<>+424(SB), Z4
+	VBROADCASTSS constants<>+428(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+312(SB), Z5
+	VBROADCASTSS constants<>+432(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+316(SB), Z5
+	VBROADCASTSS constants<>+436(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+320(SB), Z5
+	VBROADCASTSS constants<>+440(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+324(SB), Z5
+	VBROADCASTSS constants<>+444(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+328(SB), Z5
+	VBROADCASTSS constants<>+448(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+332(SB), Z5
+	VBROADCASTSS constants<>+452(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+336(SB), Z5
+	VBROADCASTSS constants<>+456(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+248(SB), Z3
 	VMULPS       Z3, Z1, Z3
 	VMULPS       Z1, Z3, Z4
 	VFMSUB213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+236(SB), Z1
+	VBROADCASTSS constants<>+356(SB), Z1
 	VMAXPS       Z4, Z1, Z1
 	VBROADCASTSS constants<>+152(SB), Z4
 	VBROADCASTSS constants<>+156(SB), Z5
-	VFMADD213PS  Z4, Z1, Z5
-	VSUBPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+160(SB), Z6
-	VFMADD213PS  Z1, Z4, Z6
-	VBROADCASTSS constants<>+164(SB), Z1
-	VFMADD213PS  Z6, Z4, Z1
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z1, Z5, Z6
+	VSUBPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS constants<>+164(SB), Z5
+	VFMADD231PS  Z4, Z5, Z1
 	VADDPS       Z3, Z1, Z1
 	VBROADCASTSS constants<>+168(SB), Z3
 	VBROADCASTSS constants<>+172(SB), Z4
@@ -7411,71 +9604,72 @@ while2:
 	VFMADD213PS  Z4, Z1, Z3
 	VBROADCASTSS constants<>+184(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+136(SB), Z4
+	VBROADCASTSS constants<>+140(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+136(SB), Z4
+	VBROADCASTSS constants<>+140(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VPSLLD       $0x17, Z5, Z1
+	VPSLLD       $0x17, Z6, Z1
 	VMULPS       Z1, Z3, Z1
 	VMULPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VCMPPS       $0x11, Z2, Z0, K2
 	VBROADCASTSS constants<>+136(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VSUBPS       Z1, Z2, Z2
-	VMOVAPS      Z2, Z2
 	VMOVAPS      Z1, K2, Z2
 	VMULPS       Z2, Z0, Z0
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
 	VBROADCASTSS constants<>+132(SB), Z1
 	VANDPS       Z1, Z0, Z1
-	VBROADCASTSS constants<>+296(SB), Z2
+	VBROADCASTSS constants<>+416(SB), Z2
 	VMINPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+136(SB), Z2
-	VBROADCASTSS constants<>+300(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
-	VDIVPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+140(SB), Z2
+	VBROADCASTSS constants<>+420(SB), Z3
+	VMOVAPS      Z2, Z4
+	VFMADD231PS  Z1, Z3, Z4
+	VDIVPS       Z4, Z2, Z2
 	VBROADCASTSS constants<>+184(SB), Z3
 	VSUBPS       Z3, Z2, Z3
-	VBROADCASTSS constants<>+304(SB), Z4
-	VBROADCASTSS constants<>+308(SB), Z5
+	VBROADCASTSS constants<>+424(SB), Z4
+	VBROADCASTSS constants<>+428(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+312(SB), Z5
+	VBROADCASTSS constants<>+432(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+316(SB), Z5
+	VBROADCASTSS constants<>+436(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+320(SB), Z5
+	VBROADCASTSS constants<>+440(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+324(SB), Z5
+	VBROADCASTSS constants<>+444(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+328(SB), Z5
+	VBROADCASTSS constants<>+448(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+332(SB), Z5
+	VBROADCASTSS constants<>+452(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
-	VBROADCASTSS constants<>+336(SB), Z5
+	VBROADCASTSS constants<>+456(SB), Z5
 	VFMADD213PS  Z5, Z3, Z4
 	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+340(SB), Z3
+	VBROADCASTSS constants<>+248(SB), Z3
 	VMULPS       Z3, Z1, Z3
 	VMULPS       Z1, Z3, Z4
 	VFMSUB213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+236(SB), Z1
+	VBROADCASTSS constants<>+356(SB), Z1
 	VMAXPS       Z4, Z1, Z1
 	VBROADCASTSS constants<>+152(SB), Z4
 	VBROADCASTSS constants<>+156(SB), Z5
-	VFMADD213PS  Z4, Z1, Z5
-	VSUBPS       Z4, Z5, Z4
-	VBROADCASTSS constants<>+160(SB), Z6
-	VFMADD213PS  Z1, Z4, Z6
-	VBROADCASTSS constants<>+164(SB), Z1
-	VFMADD213PS  Z6, Z4, Z1
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z1, Z5, Z6
+	VSUBPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VFMADD231PS  Z4, Z5, Z1
+	VBROADCASTSS constants<>+164(SB), Z5
+	VFMADD231PS  Z4, Z5, Z1
 	VADDPS       Z3, Z1, Z1
 	VBROADCASTSS constants<>+168(SB), Z3
 	VBROADCASTSS constants<>+172(SB), Z4
@@ -7486,23 +9680,22 @@ end3:
 	VFMADD213PS  Z4, Z1, Z3
 	VBROADCASTSS constants<>+184(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+136(SB), Z4
+	VBROADCASTSS constants<>+140(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VBROADCASTSS constants<>+136(SB), Z4
+	VBROADCASTSS constants<>+140(SB), Z4
 	VFMADD213PS  Z4, Z1, Z3
-	VPSLLD       $0x17, Z5, Z1
+	VPSLLD       $0x17, Z6, Z1
 	VMULPS       Z1, Z3, Z1
 	VMULPS       Z1, Z2, Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VCMPPS       $0x11, Z2, Z0, K2
 	VBROADCASTSS constants<>+136(SB), Z2
+	VCMPPS       $0x11, Z2, Z0, K2
+	VBROADCASTSS constants<>+140(SB), Z2
 	VSUBPS       Z1, Z2, Z2
-	VMOVAPS      Z2, Z2
 	VMOVAPS      Z1, K2, Z2
 	VMULPS       Z2, Z0, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -7529,45 +9722,185 @@ TEXT ·unaryGeluTanhAVX512(SB), $0-64
 
 repeat1:
 	MOVQ $+0, DI
-	CMPQ DI, AX
+	MOVQ AX, R8
+	ANDQ $-256, R8
+	CMPQ DI, R8
 	JGE  end3
 
 while2:
 	VMOVUPS      (BX)(DI*1), Z0
+	VMOVUPS      64(BX)(DI*1), Z1
+	VMOVUPS      128(BX)(DI*1), Z2
+	VMOVUPS      192(BX)(DI*1), Z3
+	VMULPS       Z0, Z0, Z4
+	VMULPS       Z1, Z1, Z5
+	VMULPS       Z2, Z2, Z6
+	VMULPS       Z3, Z3, Z7
+	VBROADCASTSS constants<>+460(SB), Z8
+	VBROADCASTSS constants<>+464(SB), Z9
+	VMOVAPS      Z8, Z10
+	VFMADD231PS  Z4, Z9, Z10
+	VMOVAPS      Z8, Z4
+	VFMADD231PS  Z5, Z9, Z4
+	VMOVAPS      Z8, Z5
+	VFMADD231PS  Z6, Z9, Z5
+	VMOVAPS      Z8, Z6
+	VFMADD231PS  Z7, Z9, Z6
+	VMULPS       Z10, Z0, Z7
+	VMULPS       Z4, Z1, Z4
+	VMULPS       Z5, Z2, Z5
+	VMULPS       Z6, Z3, Z6
+	VBROADCASTSS constants<>+128(SB), Z8
+	VORPS        Z8, Z7, Z9
+	VORPS        Z8, Z4, Z10
+	VORPS        Z8, Z5, Z11
+	VORPS        Z8, Z6, Z8
+	VBROADCASTSS constants<>+356(SB), Z12
+	VMAXPS       Z9, Z12, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMAXPS       Z8, Z12, Z8
+	VBROADCASTSS constants<>+152(SB), Z12
+	VBROADCASTSS constants<>+156(SB), Z13
+	VMOVAPS      Z12, Z14
+	VFMADD231PS  Z9, Z13, Z14
+	VMOVAPS      Z12, Z15
+	VFMADD231PS  Z10, Z13, Z15
+	VMOVAPS      Z12, Z16
+	VFMADD231PS  Z11, Z13, Z16
+	VMOVAPS      Z12, Z17
+	VFMADD231PS  Z8, Z13, Z17
+	VSUBPS       Z12, Z14, Z13
+	VSUBPS       Z12, Z15, Z18
+	VSUBPS       Z12, Z16, Z19
+	VSUBPS       Z12, Z17, Z12
+	VBROADCASTSS constants<>+160(SB), Z20
+	VFMADD231PS  Z13, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VFMADD231PS  Z12, Z20, Z8
+	VBROADCASTSS constants<>+164(SB), Z20
+	VFMADD231PS  Z13, Z20, Z9
+	VFMADD231PS  Z18, Z20, Z10
+	VFMADD231PS  Z19, Z20, Z11
+	VFMADD231PS  Z12, Z20, Z8
+	VBROADCASTSS constants<>+168(SB), Z12
+	VMOVAPS      Z12, Z13
+	VMOVAPS      Z12, Z18
+	VMOVAPS      Z12, Z19
+	VBROADCASTSS constants<>+172(SB), Z20
+	VFMADD213PS  Z20, Z9, Z13
+	VFMADD213PS  Z20, Z10, Z18
+	VFMADD213PS  Z20, Z11, Z19
+	VFMADD213PS  Z20, Z8, Z12
+	VBROADCASTSS constants<>+176(SB), Z20
+	VFMADD213PS  Z20, Z9, Z13
+	VFMADD213PS  Z20, Z10, Z18
+	VFMADD213PS  Z20, Z11, Z19
+	VFMADD213PS  Z20, Z8, Z12
+	VBROADCASTSS constants<>+180(SB), Z20
+	VFMADD213PS  Z20, Z9, Z13
+	VFMADD213PS  Z20, Z10, Z18
+	VFMADD213PS  Z20, Z11, Z19
+	VFMADD213PS  Z20, Z8, Z12
+	VBROADCASTSS constants<>+184(SB), Z20
+	VFMADD213PS  Z20, Z9, Z13
+	VFMADD213PS  Z20, Z10, Z18
+	VFMADD213PS  Z20, Z11, Z19
+	VFMADD213PS  Z20, Z8, Z12
+	VBROADCASTSS constants<>+140(SB), Z20
+	VFMADD213PS  Z20, Z9, Z13
+	VFMADD213PS  Z20, Z10, Z18
+	VFMADD213PS  Z20, Z11, Z19
+	VFMADD213PS  Z20, Z8, Z12
+	VBROADCASTSS constants<>+140(SB), Z20
+	VFMADD213PS  Z20, Z9, Z13
+	VFMADD213PS  Z20, Z10, Z18
+	VFMADD213PS  Z20, Z11, Z19
+	VFMADD213PS  Z20, Z8, Z12
+	VPSLLD       $0x17, Z14, Z8
+	VPSLLD       $0x17, Z15, Z9
+	VPSLLD       $0x17, Z16, Z10
+	VPSLLD       $0x17, Z17, Z11
+	VMULPS       Z8, Z13, Z8
+	VMULPS       Z9, Z18, Z9
+	VMULPS       Z10, Z19, Z10
+	VMULPS       Z11, Z12, Z11
+	VBROADCASTSS constants<>+140(SB), Z12
+	VBROADCASTSS constants<>+136(SB), Z13
+	VCMPPS       $0x11, Z13, Z7, K2
+	VCMPPS       $0x11, Z13, Z4, K3
+	VCMPPS       $0x11, Z13, Z5, K4
+	VCMPPS       $0x11, Z13, Z6, K5
+	VMOVAPS      Z12, Z4
+	VMOVAPS      Z8, K2, Z4
+	VMOVAPS      Z12, Z5
+	VMOVAPS      Z9, K3, Z5
+	VMOVAPS      Z12, Z6
+	VMOVAPS      Z10, K4, Z6
+	VMOVAPS      Z12, Z7
+	VMOVAPS      Z11, K5, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+	VDIVPS       Z8, Z4, Z4
+	VDIVPS       Z9, Z5, Z5
+	VDIVPS       Z10, Z6, Z6
+	VDIVPS       Z11, Z7, Z7
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z7, Z3, Z3
+	VMOVUPS      Z0, (CX)(DI*1)
+	VMOVUPS      Z1, 64(CX)(DI*1)
+	VMOVUPS      Z2, 128(CX)(DI*1)
+	VMOVUPS      Z3, 192(CX)(DI*1)
+	ADDQ         $+256, DI
+	CMPQ         DI, R8
+	JL           while2
+
+end3:
+	CMPQ DI, AX
+	JGE  end5
+
+while4:
+	VMOVUPS      (BX)(DI*1), Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
-	VMULPS       Z3, Z0, Z1
+	VBROADCASTSS constants<>+460(SB), Z2
+	VBROADCASTSS constants<>+464(SB), Z3
+	VFMADD231PS  Z1, Z3, Z2
+	VMULPS       Z2, Z0, Z1
 	VBROADCASTSS constants<>+128(SB), Z2
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+236(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z3
 	VMAXPS       Z2, Z3, Z2
 	VBROADCASTSS constants<>+152(SB), Z3
 	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VSUBPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+160(SB), Z5
-	VFMADD213PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
+	VMOVAPS      Z3, Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD231PS  Z3, Z4, Z2
 	VBROADCASTSS constants<>+168(SB), Z3
-	VBROADCASTSS constants<>+172(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+176(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+180(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+184(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VPSLLD       $0x17, Z4, Z2
-	VMULPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+136(SB), Z3
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+176(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+180(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
 	VBROADCASTSS constants<>+140(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VPSLLD       $0x17, Z5, Z2
+	VMULPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+136(SB), Z4
 	VCMPPS       $0x11, Z4, Z1, K2
 	VMOVAPS      Z3, Z1
 	VMOVAPS      Z2, K2, Z1
@@ -7577,46 +9910,47 @@ while2:
 	VMOVUPS      Z0, (CX)(DI*1)
 	ADDQ         $+64, DI
 	CMPQ         DI, AX
-	JL           while2
+	JL           while4
 
-end3:
+end5:
 	CMPQ         DX, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (BX)(DI*1), K1, Z0
 	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS constants<>+344(SB), Z2
-	VBROADCASTSS constants<>+348(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
-	VMULPS       Z3, Z0, Z1
+	VBROADCASTSS constants<>+460(SB), Z2
+	VBROADCASTSS constants<>+464(SB), Z3
+	VFMADD231PS  Z1, Z3, Z2
+	VMULPS       Z2, Z0, Z1
 	VBROADCASTSS constants<>+128(SB), Z2
 	VORPS        Z2, Z1, Z2
-	VBROADCASTSS constants<>+236(SB), Z3
+	VBROADCASTSS constants<>+356(SB), Z3
 	VMAXPS       Z2, Z3, Z2
 	VBROADCASTSS constants<>+152(SB), Z3
 	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VSUBPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+160(SB), Z5
-	VFMADD213PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
+	VMOVAPS      Z3, Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD231PS  Z3, Z4, Z2
 	VBROADCASTSS constants<>+168(SB), Z3
-	VBROADCASTSS constants<>+172(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+176(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+180(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+184(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VPSLLD       $0x17, Z4, Z2
-	VMULPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+136(SB), Z3
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+176(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+180(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
 	VBROADCASTSS constants<>+140(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VPSLLD       $0x17, Z5, Z2
+	VMULPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+136(SB), Z4
 	VCMPPS       $0x11, Z4, Z1, K2
 	VMOVAPS      Z3, Z1
 	VMOVAPS      Z2, K2, Z1
@@ -7625,7 +9959,7 @@ end3:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (CX)(DI*1)
 
-skip4:
+skip6:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ x_Row+32(FP), BX
 	DECQ SI
@@ -7657,101 +9991,193 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-256, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS (BX)(R8*1), Z0
+	VMOVUPS 64(BX)(R8*1), Z1
+	VMOVUPS 128(BX)(R8*1), Z2
+	VMOVUPS 192(BX)(R8*1), Z3
+	VMOVUPS (SI)(R8*1), Z4
+	VMOVUPS 64(SI)(R8*1), Z5
+	VMOVUPS 128(SI)(R8*1), Z6
+	VMOVUPS 192(SI)(R8*1), Z7
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
+	VMOVUPS Z0, (CX)(R8*1)
+	VMOVUPS Z1, 64(CX)(R8*1)
+	VMOVUPS Z2, 128(CX)(R8*1)
+	VMOVUPS Z3, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS (BX)(R8*1), Z0
 	VMOVUPS (SI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ      DX, $+0
-	JE        skip8
+	JE        skip10
 	VMOVUPS.Z (BX)(R8*1), K1, Z0
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Z0
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Z1
+	VMOVUPS 64(BX)(R8*1), Z2
+	VMOVUPS 128(BX)(R8*1), Z3
+	VMOVUPS 192(BX)(R8*1), Z4
+	VADDPS  Z0, Z1, Z1
+	VADDPS  Z0, Z2, Z2
+	VADDPS  Z0, Z3, Z3
+	VADDPS  Z0, Z4, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Z1
 	VADDPS  Z0, Z1, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ      DX, $+0
-	JE        skip11
+	JE        skip15
 	VMOVUPS.Z (BX)(R8*1), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Z0
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Z1
+	VMOVUPS 64(SI)(R8*1), Z2
+	VMOVUPS 128(SI)(R8*1), Z3
+	VMOVUPS 192(SI)(R8*1), Z4
+	VADDPS  Z1, Z0, Z1
+	VADDPS  Z2, Z0, Z2
+	VADDPS  Z3, Z0, Z3
+	VADDPS  Z4, Z0, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Z1
 	VADDPS  Z1, Z0, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ      DX, $+0
-	JE        skip16
+	JE        skip22
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Z1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VADDPS  Z1, Z0, Z2
+	VADDPS  Z1, Z0, Z3
+	VADDPS  Z1, Z0, Z4
+	VADDPS  Z1, Z0, Z5
+	VMOVUPS Z2, (CX)(R8*1)
+	VMOVUPS Z3, 64(CX)(R8*1)
+	VMOVUPS Z4, 128(CX)(R8*1)
+	VMOVUPS Z5, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VADDPS  Z1, Z0, Z2
 	VMOVUPS Z2, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ    DX, $+0
-	JE      skip19
+	JE      skip27
 	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, K1, (CX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ a_Row+32(FP), BX
@@ -7785,101 +10211,193 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-256, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS (BX)(R8*1), Z0
+	VMOVUPS 64(BX)(R8*1), Z1
+	VMOVUPS 128(BX)(R8*1), Z2
+	VMOVUPS 192(BX)(R8*1), Z3
+	VMOVUPS (SI)(R8*1), Z4
+	VMOVUPS 64(SI)(R8*1), Z5
+	VMOVUPS 128(SI)(R8*1), Z6
+	VMOVUPS 192(SI)(R8*1), Z7
+	VSUBPS  Z4, Z0, Z0
+	VSUBPS  Z5, Z1, Z1
+	VSUBPS  Z6, Z2, Z2
+	VSUBPS  Z7, Z3, Z3
+	VMOVUPS Z0, (CX)(R8*1)
+	VMOVUPS Z1, 64(CX)(R8*1)
+	VMOVUPS Z2, 128(CX)(R8*1)
+	VMOVUPS Z3, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS (BX)(R8*1), Z0
 	VMOVUPS (SI)(R8*1), Z1
 	VSUBPS  Z1, Z0, Z0
 	VMOVUPS Z0, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ      DX, $+0
-	JE        skip8
+	JE        skip10
 	VMOVUPS.Z (BX)(R8*1), K1, Z0
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Z0
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Z1
+	VMOVUPS 64(BX)(R8*1), Z2
+	VMOVUPS 128(BX)(R8*1), Z3
+	VMOVUPS 192(BX)(R8*1), Z4
+	VSUBPS  Z0, Z1, Z1
+	VSUBPS  Z0, Z2, Z2
+	VSUBPS  Z0, Z3, Z3
+	VSUBPS  Z0, Z4, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Z1
 	VSUBPS  Z0, Z1, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ      DX, $+0
-	JE        skip11
+	JE        skip15
 	VMOVUPS.Z (BX)(R8*1), K1, Z1
 	VSUBPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Z0
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Z1
+	VMOVUPS 64(SI)(R8*1), Z2
+	VMOVUPS 128(SI)(R8*1), Z3
+	VMOVUPS 192(SI)(R8*1), Z4
+	VSUBPS  Z1, Z0, Z1
+	VSUBPS  Z2, Z0, Z2
+	VSUBPS  Z3, Z0, Z3
+	VSUBPS  Z4, Z0, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Z1
 	VSUBPS  Z1, Z0, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ      DX, $+0
-	JE        skip16
+	JE        skip22
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Z1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VSUBPS  Z1, Z0, Z2
+	VSUBPS  Z1, Z0, Z3
+	VSUBPS  Z1, Z0, Z4
+	VSUBPS  Z1, Z0, Z5
+	VMOVUPS Z2, (CX)(R8*1)
+	VMOVUPS Z3, 64(CX)(R8*1)
+	VMOVUPS Z4, 128(CX)(R8*1)
+	VMOVUPS Z5, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VSUBPS  Z1, Z0, Z2
 	VMOVUPS Z2, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ    DX, $+0
-	JE      skip19
+	JE      skip27
 	VSUBPS  Z1, Z0, Z0
 	VMOVUPS Z0, K1, (CX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ a_Row+32(FP), BX
@@ -7913,101 +10431,193 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-256, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS (BX)(R8*1), Z0
+	VMOVUPS 64(BX)(R8*1), Z1
+	VMOVUPS 128(BX)(R8*1), Z2
+	VMOVUPS 192(BX)(R8*1), Z3
+	VMOVUPS (SI)(R8*1), Z4
+	VMOVUPS 64(SI)(R8*1), Z5
+	VMOVUPS 128(SI)(R8*1), Z6
+	VMOVUPS 192(SI)(R8*1), Z7
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMULPS  Z6, Z2, Z2
+	VMULPS  Z7, Z3, Z3
+	VMOVUPS Z0, (CX)(R8*1)
+	VMOVUPS Z1, 64(CX)(R8*1)
+	VMOVUPS Z2, 128(CX)(R8*1)
+	VMOVUPS Z3, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS (BX)(R8*1), Z0
 	VMOVUPS (SI)(R8*1), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ      DX, $+0
-	JE        skip8
+	JE        skip10
 	VMOVUPS.Z (BX)(R8*1), K1, Z0
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Z0
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Z1
+	VMOVUPS 64(BX)(R8*1), Z2
+	VMOVUPS 128(BX)(R8*1), Z3
+	VMOVUPS 192(BX)(R8*1), Z4
+	VMULPS  Z0, Z1, Z1
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z0, Z3, Z3
+	VMULPS  Z0, Z4, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ      DX, $+0
-	JE        skip11
+	JE        skip15
 	VMOVUPS.Z (BX)(R8*1), K1, Z1
 	VMULPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Z0
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Z1
+	VMOVUPS 64(SI)(R8*1), Z2
+	VMOVUPS 128(SI)(R8*1), Z3
+	VMOVUPS 192(SI)(R8*1), Z4
+	VMULPS  Z1, Z0, Z1
+	VMULPS  Z2, Z0, Z2
+	VMULPS  Z3, Z0, Z3
+	VMULPS  Z4, Z0, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ      DX, $+0
-	JE        skip16
+	JE        skip22
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Z1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VMULPS  Z1, Z0, Z2
+	VMULPS  Z1, Z0, Z3
+	VMULPS  Z1, Z0, Z4
+	VMULPS  Z1, Z0, Z5
+	VMOVUPS Z2, (CX)(R8*1)
+	VMOVUPS Z3, 64(CX)(R8*1)
+	VMOVUPS Z4, 128(CX)(R8*1)
+	VMOVUPS Z5, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VMULPS  Z1, Z0, Z2
 	VMOVUPS Z2, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ    DX, $+0
-	JE      skip19
+	JE      skip27
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, K1, (CX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ a_Row+32(FP), BX
@@ -8041,101 +10651,193 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-256, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
+	VMOVUPS (BX)(R8*1), Z0
+	VMOVUPS 64(BX)(R8*1), Z1
+	VMOVUPS 128(BX)(R8*1), Z2
+	VMOVUPS 192(BX)(R8*1), Z3
+	VMOVUPS (SI)(R8*1), Z4
+	VMOVUPS 64(SI)(R8*1), Z5
+	VMOVUPS 128(SI)(R8*1), Z6
+	VMOVUPS 192(SI)(R8*1), Z7
+	VDIVPS  Z4, Z0, Z0
+	VDIVPS  Z5, Z1, Z1
+	VDIVPS  Z6, Z2, Z2
+	VDIVPS  Z7, Z3, Z3
+	VMOVUPS Z0, (CX)(R8*1)
+	VMOVUPS Z1, 64(CX)(R8*1)
+	VMOVUPS Z2, 128(CX)(R8*1)
+	VMOVUPS Z3, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
 	VMOVUPS (BX)(R8*1), Z0
 	VMOVUPS (SI)(R8*1), Z1
 	VDIVPS  Z1, Z0, Z0
 	VMOVUPS Z0, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ      DX, $+0
-	JE        skip8
+	JE        skip10
 	VMOVUPS.Z (BX)(R8*1), K1, Z0
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Z0
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Z1
+	VMOVUPS 64(BX)(R8*1), Z2
+	VMOVUPS 128(BX)(R8*1), Z3
+	VMOVUPS 192(BX)(R8*1), Z4
+	VDIVPS  Z0, Z1, Z1
+	VDIVPS  Z0, Z2, Z2
+	VDIVPS  Z0, Z3, Z3
+	VDIVPS  Z0, Z4, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Z1
 	VDIVPS  Z0, Z1, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ      DX, $+0
-	JE        skip11
+	JE        skip15
 	VMOVUPS.Z (BX)(R8*1), K1, Z1
 	VDIVPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Z0
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Z1
+	VMOVUPS 64(SI)(R8*1), Z2
+	VMOVUPS 128(SI)(R8*1), Z3
+	VMOVUPS 192(SI)(R8*1), Z4
+	VDIVPS  Z1, Z0, Z1
+	VDIVPS  Z2, Z0, Z2
+	VDIVPS  Z3, Z0, Z3
+	VDIVPS  Z4, Z0, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Z1
 	VDIVPS  Z1, Z0, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ      DX, $+0
-	JE        skip16
+	JE        skip22
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Z1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
+	VDIVPS  Z1, Z0, Z2
+	VDIVPS  Z1, Z0, Z3
+	VDIVPS  Z1, Z0, Z4
+	VDIVPS  Z1, Z0, Z5
+	VMOVUPS Z2, (CX)(R8*1)
+	VMOVUPS Z3, 64(CX)(R8*1)
+	VMOVUPS Z4, 128(CX)(R8*1)
+	VMOVUPS Z5, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
 	VDIVPS  Z1, Z0, Z2
 	VMOVUPS Z2, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ    DX, $+0
-	JE      skip19
+	JE      skip27
 	VDIVPS  Z1, Z0, Z0
 	VMOVUPS Z0, K1, (CX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ a_Row+32(FP), BX
@@ -8169,125 +10871,241 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-256, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
 	VMOVUPS (BX)(R8*1), Z0
+	VMOVUPS 64(BX)(R8*1), Z1
+	VMOVUPS 128(BX)(R8*1), Z2
+	VMOVUPS 192(BX)(R8*1), Z3
+	VMOVUPS (SI)(R8*1), Z4
+	VMOVUPS 64(SI)(R8*1), Z5
+	VMOVUPS 128(SI)(R8*1), Z6
+	VMOVUPS 192(SI)(R8*1), Z7
+	VCMPPS  $0x03, Z4, Z4, K2
+	VMINPS  Z0, Z4, Z0
+	VMOVAPS Z4, K2, Z0
+	VCMPPS  $0x03, Z5, Z5, K2
+	VMINPS  Z1, Z5, Z1
+	VMOVAPS Z5, K2, Z1
+	VCMPPS  $0x03, Z6, Z6, K2
+	VMINPS  Z2, Z6, Z2
+	VMOVAPS Z6, K2, Z2
+	VCMPPS  $0x03, Z7, Z7, K2
+	VMINPS  Z3, Z7, Z3
+	VMOVAPS Z7, K2, Z3
+	VMOVUPS Z0, (CX)(R8*1)
+	VMOVUPS Z1, 64(CX)(R8*1)
+	VMOVUPS Z2, 128(CX)(R8*1)
+	VMOVUPS Z3, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
+	VMOVUPS (BX)(R8*1), Z0
 	VMOVUPS (SI)(R8*1), Z1
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMINPS  Z0, Z1, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z1, K2, Z0
 	VMOVUPS Z0, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ      DX, $+0
-	JE        skip8
+	JE        skip10
 	VMOVUPS.Z (BX)(R8*1), K1, Z0
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMINPS    Z0, Z1, Z0
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Z0
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Z1
+	VMOVUPS 64(BX)(R8*1), Z2
+	VMOVUPS 128(BX)(R8*1), Z3
+	VMOVUPS 192(BX)(R8*1), Z4
+	VCMPPS  $0x03, Z0, Z0, K2
+	VMINPS  Z1, Z0, Z1
+	VMOVAPS Z0, K2, Z1
+	VCMPPS  $0x03, Z0, Z0, K2
+	VMINPS  Z2, Z0, Z2
+	VMOVAPS Z0, K2, Z2
+	VCMPPS  $0x03, Z0, Z0, K2
+	VMINPS  Z3, Z0, Z3
+	VMOVAPS Z0, K2, Z3
+	VCMPPS  $0x03, Z0, Z0, K2
+	VMINPS  Z4, Z0, Z4
+	VMOVAPS Z0, K2, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Z1
 	VCMPPS  $0x03, Z0, Z0, K2
 	VMINPS  Z1, Z0, Z1
-	VMOVAPS Z1, Z1
 	VMOVAPS Z0, K2, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ      DX, $+0
-	JE        skip11
+	JE        skip15
 	VMOVUPS.Z (BX)(R8*1), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMINPS    Z1, Z0, Z1
-	VMOVAPS   Z1, Z1
 	VMOVAPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (CX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Z0
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Z1
+	VMOVUPS 64(SI)(R8*1), Z2
+	VMOVUPS 128(SI)(R8*1), Z3
+	VMOVUPS 192(SI)(R8*1), Z4
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMINPS  Z0, Z1, Z5
+	VMOVAPS Z1, K2, Z5
+	VCMPPS  $0x03, Z2, Z2, K2
+	VMINPS  Z0, Z2, Z1
+	VMOVAPS Z2, K2, Z1
+	VCMPPS  $0x03, Z3, Z3, K2
+	VMINPS  Z0, Z3, Z2
+	VMOVAPS Z3, K2, Z2
+	VCMPPS  $0x03, Z4, Z4, K2
+	VMINPS  Z0, Z4, Z3
+	VMOVAPS Z4, K2, Z3
+	VMOVUPS Z5, (CX)(R8*1)
+	VMOVUPS Z1, 64(CX)(R8*1)
+	VMOVUPS Z2, 128(CX)(R8*1)
+	VMOVUPS Z3, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Z1
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMINPS  Z0, Z1, Z2
-	VMOVAPS Z2, Z2
 	VMOVAPS Z1, K2, Z2
 	VMOVUPS Z2, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ      DX, $+0
-	JE        skip16
+	JE        skip22
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMINPS    Z0, Z1, Z0
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Z1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMINPS  Z0, Z1, Z2
-	VMOVAPS Z2, Z2
+	VMOVAPS Z1, K2, Z2
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMINPS  Z0, Z1, Z3
+	VMOVAPS Z1, K2, Z3
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMINPS  Z0, Z1, Z4
+	VMOVAPS Z1, K2, Z4
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMINPS  Z0, Z1, Z5
+	VMOVAPS Z1, K2, Z5
+	VMOVUPS Z2, (CX)(R8*1)
+	VMOVUPS Z3, 64(CX)(R8*1)
+	VMOVUPS Z4, 128(CX)(R8*1)
+	VMOVUPS Z5, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMINPS  Z0, Z1, Z2
 	VMOVAPS Z1, K2, Z2
 	VMOVUPS Z2, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ    DX, $+0
-	JE      skip19
+	JE      skip27
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMINPS  Z0, Z1, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z1, K2, Z0
 	VMOVUPS Z0, K1, (CX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ a_Row+32(FP), BX
@@ -8321,125 +11139,241 @@ repeat1:
 	CMPQ b_Col+64(FP), $+0
 	JE   skip5
 	MOVQ $+0, R8
-	CMPQ R8, AX
+	MOVQ AX, R9
+	ANDQ $-256, R9
+	CMPQ R8, R9
 	JGE  end7
 
 while6:
 	VMOVUPS (BX)(R8*1), Z0
+	VMOVUPS 64(BX)(R8*1), Z1
+	VMOVUPS 128(BX)(R8*1), Z2
+	VMOVUPS 192(BX)(R8*1), Z3
+	VMOVUPS (SI)(R8*1), Z4
+	VMOVUPS 64(SI)(R8*1), Z5
+	VMOVUPS 128(SI)(R8*1), Z6
+	VMOVUPS 192(SI)(R8*1), Z7
+	VCMPPS  $0x03, Z4, Z4, K2
+	VMAXPS  Z0, Z4, Z0
+	VMOVAPS Z4, K2, Z0
+	VCMPPS  $0x03, Z5, Z5, K2
+	VMAXPS  Z1, Z5, Z1
+	VMOVAPS Z5, K2, Z1
+	VCMPPS  $0x03, Z6, Z6, K2
+	VMAXPS  Z2, Z6, Z2
+	VMOVAPS Z6, K2, Z2
+	VCMPPS  $0x03, Z7, Z7, K2
+	VMAXPS  Z3, Z7, Z3
+	VMOVAPS Z7, K2, Z3
+	VMOVUPS Z0, (CX)(R8*1)
+	VMOVUPS Z1, 64(CX)(R8*1)
+	VMOVUPS Z2, 128(CX)(R8*1)
+	VMOVUPS Z3, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while6
+
+end7:
+	CMPQ R8, AX
+	JGE  end9
+
+while8:
+	VMOVUPS (BX)(R8*1), Z0
 	VMOVUPS (SI)(R8*1), Z1
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMAXPS  Z0, Z1, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z1, K2, Z0
 	VMOVUPS Z0, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while6
+	JL      while8
 
-end7:
+end9:
 	CMPQ      DX, $+0
-	JE        skip8
+	JE        skip10
 	VMOVUPS.Z (BX)(R8*1), K1, Z0
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z0
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip8:
+skip10:
 	JMP end4
 
 skip5:
 	VBROADCASTSS (SI), Z0
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end10
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end12
 
-while9:
+while11:
+	VMOVUPS (BX)(R8*1), Z1
+	VMOVUPS 64(BX)(R8*1), Z2
+	VMOVUPS 128(BX)(R8*1), Z3
+	VMOVUPS 192(BX)(R8*1), Z4
+	VCMPPS  $0x03, Z0, Z0, K2
+	VMAXPS  Z1, Z0, Z1
+	VMOVAPS Z0, K2, Z1
+	VCMPPS  $0x03, Z0, Z0, K2
+	VMAXPS  Z2, Z0, Z2
+	VMOVAPS Z0, K2, Z2
+	VCMPPS  $0x03, Z0, Z0, K2
+	VMAXPS  Z3, Z0, Z3
+	VMOVAPS Z0, K2, Z3
+	VCMPPS  $0x03, Z0, Z0, K2
+	VMAXPS  Z4, Z0, Z4
+	VMOVAPS Z0, K2, Z4
+	VMOVUPS Z1, (CX)(R8*1)
+	VMOVUPS Z2, 64(CX)(R8*1)
+	VMOVUPS Z3, 128(CX)(R8*1)
+	VMOVUPS Z4, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while11
+
+end12:
+	CMPQ R8, AX
+	JGE  end14
+
+while13:
 	VMOVUPS (BX)(R8*1), Z1
 	VCMPPS  $0x03, Z0, Z0, K2
 	VMAXPS  Z1, Z0, Z1
-	VMOVAPS Z1, Z1
 	VMOVAPS Z0, K2, Z1
 	VMOVUPS Z1, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while9
+	JL      while13
 
-end10:
+end14:
 	CMPQ      DX, $+0
-	JE        skip11
+	JE        skip15
 	VMOVUPS.Z (BX)(R8*1), K1, Z1
 	VCMPPS    $0x03, Z0, Z0, K2
 	VMAXPS    Z1, Z0, Z1
-	VMOVAPS   Z1, Z1
 	VMOVAPS   Z0, K2, Z1
 	VMOVUPS   Z1, K1, (CX)(R8*1)
 
-skip11:
+skip15:
 end4:
 	JMP end2
 
 skip3:
 	VBROADCASTSS (BX), Z0
 	CMPQ         b_Col+64(FP), $+0
-	JE           skip13
+	JE           skip17
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end15
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end19
 
-while14:
+while18:
+	VMOVUPS (SI)(R8*1), Z1
+	VMOVUPS 64(SI)(R8*1), Z2
+	VMOVUPS 128(SI)(R8*1), Z3
+	VMOVUPS 192(SI)(R8*1), Z4
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMAXPS  Z0, Z1, Z5
+	VMOVAPS Z1, K2, Z5
+	VCMPPS  $0x03, Z2, Z2, K2
+	VMAXPS  Z0, Z2, Z1
+	VMOVAPS Z2, K2, Z1
+	VCMPPS  $0x03, Z3, Z3, K2
+	VMAXPS  Z0, Z3, Z2
+	VMOVAPS Z3, K2, Z2
+	VCMPPS  $0x03, Z4, Z4, K2
+	VMAXPS  Z0, Z4, Z3
+	VMOVAPS Z4, K2, Z3
+	VMOVUPS Z5, (CX)(R8*1)
+	VMOVUPS Z1, 64(CX)(R8*1)
+	VMOVUPS Z2, 128(CX)(R8*1)
+	VMOVUPS Z3, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while18
+
+end19:
+	CMPQ R8, AX
+	JGE  end21
+
+while20:
 	VMOVUPS (SI)(R8*1), Z1
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMAXPS  Z0, Z1, Z2
-	VMOVAPS Z2, Z2
 	VMOVAPS Z1, K2, Z2
 	VMOVUPS Z2, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while14
+	JL      while20
 
-end15:
+end21:
 	CMPQ      DX, $+0
-	JE        skip16
+	JE        skip22
 	VMOVUPS.Z (SI)(R8*1), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z0
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z1, K2, Z0
 	VMOVUPS   Z0, K1, (CX)(R8*1)
 
-skip16:
-	JMP end12
+skip22:
+	JMP end16
 
-skip13:
+skip17:
 	VBROADCASTSS (SI), Z1
 	MOVQ         $+0, R8
-	CMPQ         R8, AX
-	JGE          end18
+	MOVQ         AX, R9
+	ANDQ         $-256, R9
+	CMPQ         R8, R9
+	JGE          end24
 
-while17:
+while23:
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMAXPS  Z0, Z1, Z2
-	VMOVAPS Z2, Z2
+	VMOVAPS Z1, K2, Z2
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMAXPS  Z0, Z1, Z3
+	VMOVAPS Z1, K2, Z3
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMAXPS  Z0, Z1, Z4
+	VMOVAPS Z1, K2, Z4
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMAXPS  Z0, Z1, Z5
+	VMOVAPS Z1, K2, Z5
+	VMOVUPS Z2, (CX)(R8*1)
+	VMOVUPS Z3, 64(CX)(R8*1)
+	VMOVUPS Z4, 128(CX)(R8*1)
+	VMOVUPS Z5, 192(CX)(R8*1)
+	ADDQ    $+256, R8
+	CMPQ    R8, R9
+	JL      while23
+
+end24:
+	CMPQ R8, AX
+	JGE  end26
+
+while25:
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMAXPS  Z0, Z1, Z2
 	VMOVAPS Z1, K2, Z2
 	VMOVUPS Z2, (CX)(R8*1)
 	ADDQ    $+64, R8
 	CMPQ    R8, AX
-	JL      while17
+	JL      while25
 
-end18:
+end26:
 	CMPQ    DX, $+0
-	JE      skip19
+	JE      skip27
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMAXPS  Z0, Z1, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z1, K2, Z0
 	VMOVUPS Z0, K1, (CX)(R8*1)
 
-skip19:
-end12:
+skip27:
+end16:
 end2:
 	ADDQ dst_Row+8(FP), CX
 	ADDQ a_Row+32(FP), BX
@@ -8467,29 +11401,45 @@ TEXT ·foldAddAVX512(SB), $0-48
 	MOVQ  rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         $+0, DI
-	CMPQ         DI, DX
+	MOVQ         DX, R8
+	ANDQ         $-256, R8
+	CMPQ         DI, R8
 	JGE          end3
 
 while2:
 	VMOVUPS (CX)(DI*1), Z1
+	VMOVUPS 64(CX)(DI*1), Z2
+	VMOVUPS 128(CX)(DI*1), Z3
+	VMOVUPS 192(CX)(DI*1), Z4
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVAPS Z0, Z0
-	ADDQ    $+64, DI
-	CMPQ    DI, DX
+	ADDQ    $+256, DI
+	CMPQ    DI, R8
 	JL      while2
 
 end3:
+	CMPQ DI, DX
+	JGE  end5
+
+while4:
+	VMOVUPS (CX)(DI*1), Z1
+	VADDPS  Z1, Z0, Z0
+	ADDQ    $+64, DI
+	CMPQ    DI, DX
+	JL      while4
+
+end5:
 	CMPQ      BX, $+0
-	JE        skip4
+	JE        skip6
 	VMOVUPS.Z (CX)(DI*1), K1, Z1
 	VADDPS    Z1, Z0, Z1
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z1, K1, Z0
-	VMOVAPS   Z0, Z0
 
-skip4:
+skip6:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VADDPS       Z1, Z0, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
@@ -8526,59 +11476,76 @@ TEXT ·foldMaxAVX512(SB), $0-48
 	MOVQ  rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z0
 	MOVQ         $+0, DI
-	CMPQ         DI, DX
+	MOVQ         DX, R8
+	ANDQ         $-256, R8
+	CMPQ         DI, R8
 	JGE          end3
 
 while2:
 	VMOVUPS (CX)(DI*1), Z1
+	VMOVUPS 64(CX)(DI*1), Z2
+	VMOVUPS 128(CX)(DI*1), Z3
+	VMOVUPS 192(CX)(DI*1), Z4
+	VCMPPS  $0x03, Z3, Z3, K2
+	VMAXPS  Z1, Z3, Z1
+	VMOVAPS Z3, K2, Z1
+	VCMPPS  $0x03, Z4, Z4, K2
+	VMAXPS  Z2, Z4, Z2
+	VMOVAPS Z4, K2, Z2
+	VCMPPS  $0x03, Z2, Z2, K2
+	VMAXPS  Z1, Z2, Z1
+	VMOVAPS Z2, K2, Z1
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMAXPS  Z0, Z1, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z1, K2, Z0
-	VMOVAPS Z0, Z0
-	ADDQ    $+64, DI
-	CMPQ    DI, DX
+	ADDQ    $+256, DI
+	CMPQ    DI, R8
 	JL      while2
 
 end3:
+	CMPQ DI, DX
+	JGE  end5
+
+while4:
+	VMOVUPS (CX)(DI*1), Z1
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMAXPS  Z0, Z1, Z0
+	VMOVAPS Z1, K2, Z0
+	ADDQ    $+64, DI
+	CMPQ    DI, DX
+	JL      while4
+
+end5:
 	CMPQ      BX, $+0
-	JE        skip4
+	JE        skip6
 	VMOVUPS.Z (CX)(DI*1), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z2
-	VMOVAPS   Z2, Z2
 	VMOVAPS   Z1, K2, Z2
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z2, K1, Z0
-	VMOVAPS   Z0, Z0
 
-skip4:
+skip6:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMAXPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMAXPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VPERMILPS    $0x4e, Z0, Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMAXPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VPERMILPS    $0xb1, Z0, Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMAXPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VBROADCASTSS (AX), Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMAXPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VMOVSS       X0, (AX)
 	ADDQ         $+4, AX
@@ -8606,59 +11573,76 @@ TEXT ·foldMinAVX512(SB), $0-48
 	MOVQ  rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+356(SB), Z0
+	VBROADCASTSS constants<>+468(SB), Z0
 	MOVQ         $+0, DI
-	CMPQ         DI, DX
+	MOVQ         DX, R8
+	ANDQ         $-256, R8
+	CMPQ         DI, R8
 	JGE          end3
 
 while2:
 	VMOVUPS (CX)(DI*1), Z1
+	VMOVUPS 64(CX)(DI*1), Z2
+	VMOVUPS 128(CX)(DI*1), Z3
+	VMOVUPS 192(CX)(DI*1), Z4
+	VCMPPS  $0x03, Z3, Z3, K2
+	VMINPS  Z1, Z3, Z1
+	VMOVAPS Z3, K2, Z1
+	VCMPPS  $0x03, Z4, Z4, K2
+	VMINPS  Z2, Z4, Z2
+	VMOVAPS Z4, K2, Z2
+	VCMPPS  $0x03, Z2, Z2, K2
+	VMINPS  Z1, Z2, Z1
+	VMOVAPS Z2, K2, Z1
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMINPS  Z0, Z1, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z1, K2, Z0
-	VMOVAPS Z0, Z0
-	ADDQ    $+64, DI
-	CMPQ    DI, DX
+	ADDQ    $+256, DI
+	CMPQ    DI, R8
 	JL      while2
 
 end3:
+	CMPQ DI, DX
+	JGE  end5
+
+while4:
+	VMOVUPS (CX)(DI*1), Z1
+	VCMPPS  $0x03, Z1, Z1, K2
+	VMINPS  Z0, Z1, Z0
+	VMOVAPS Z1, K2, Z0
+	ADDQ    $+64, DI
+	CMPQ    DI, DX
+	JL      while4
+
+end5:
 	CMPQ      BX, $+0
-	JE        skip4
+	JE        skip6
 	VMOVUPS.Z (CX)(DI*1), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMINPS    Z0, Z1, Z2
-	VMOVAPS   Z2, Z2
 	VMOVAPS   Z1, K2, Z2
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z2, K1, Z0
-	VMOVAPS   Z0, Z0
 
-skip4:
+skip6:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMINPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMINPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VPERMILPS    $0x4e, Z0, Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMINPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VPERMILPS    $0xb1, Z0, Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMINPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VBROADCASTSS (AX), Z1
 	VCMPPS       $0x03, Z1, Z1, K2
 	VMINPS       Z0, Z1, Z0
-	VMOVAPS      Z0, Z0
 	VMOVAPS      Z1, K2, Z0
 	VMOVSS       X0, (AX)
 	ADDQ         $+4, AX
@@ -8686,31 +11670,51 @@ TEXT ·sumSquaresAVX512(SB), $0-48
 	MOVQ  rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         $+0, DI
-	CMPQ         DI, DX
+	MOVQ         DX, R8
+	ANDQ         $-256, R8
+	CMPQ         DI, R8
 	JGE          end3
 
 while2:
 	VMOVUPS (CX)(DI*1), Z1
+	VMOVUPS 64(CX)(DI*1), Z2
+	VMOVUPS 128(CX)(DI*1), Z3
+	VMOVUPS 192(CX)(DI*1), Z4
 	VMULPS  Z1, Z1, Z1
+	VMULPS  Z2, Z2, Z2
+	VMULPS  Z3, Z3, Z3
+	VMULPS  Z4, Z4, Z4
+	VADDPS  Z3, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z2, Z1, Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVAPS Z0, Z0
-	ADDQ    $+64, DI
-	CMPQ    DI, DX
+	ADDQ    $+256, DI
+	CMPQ    DI, R8
 	JL      while2
 
 end3:
+	CMPQ DI, DX
+	JGE  end5
+
+while4:
+	VMOVUPS (CX)(DI*1), Z1
+	VMULPS  Z1, Z1, Z1
+	VADDPS  Z1, Z0, Z0
+	ADDQ    $+64, DI
+	CMPQ    DI, DX
+	JL      while4
+
+end5:
 	CMPQ      BX, $+0
-	JE        skip4
+	JE        skip6
 	VMOVUPS.Z (CX)(DI*1), K1, Z1
 	VMULPS    Z1, Z1, Z1
 	VADDPS    Z1, Z0, Z1
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z1, K1, Z0
-	VMOVAPS   Z0, Z0
 
-skip4:
+skip6:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VADDPS       Z1, Z0, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
@@ -8750,83 +11754,180 @@ TEXT ·expSumAVX512(SB), $0-80
 
 repeat1:
 	VBROADCASTSS (AX), Z0
-	VBROADCASTSS constants<>+140(SB), Z1
+	VBROADCASTSS constants<>+136(SB), Z1
 	MOVQ         $+0, R9
-	CMPQ         R9, BX
+	MOVQ         BX, R10
+	ANDQ         $-256, R10
+	CMPQ         R9, R10
 	JGE          end3
 
 while2:
 	VMOVUPS      (DI)(R9*1), Z2
+	VMOVUPS      64(DI)(R9*1), Z3
+	VMOVUPS      128(DI)(R9*1), Z4
+	VMOVUPS      192(DI)(R9*1), Z5
 	VSUBPS       Z0, Z2, Z2
-	VBROADCASTSS constants<>+236(SB), Z3
-	VMAXPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+152(SB), Z3
-	VBROADCASTSS constants<>+156(SB), Z4
-	VFMADD213PS  Z3, Z2, Z4
-	VSUBPS       Z3, Z4, Z3
-	VBROADCASTSS constants<>+160(SB), Z5
-	VFMADD213PS  Z2, Z3, Z5
-	VBROADCASTSS constants<>+164(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+168(SB), Z3
-	VBROADCASTSS constants<>+172(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+176(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+180(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+184(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VBROADCASTSS constants<>+136(SB), Z5
-	VFMADD213PS  Z5, Z2, Z3
-	VPSLLD       $0x17, Z4, Z2
-	VMULPS       Z2, Z3, Z2
+	VSUBPS       Z0, Z3, Z3
+	VSUBPS       Z0, Z4, Z4
+	VSUBPS       Z0, Z5, Z5
+	VBROADCASTSS constants<>+356(SB), Z6
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+152(SB), Z6
+	VBROADCASTSS constants<>+156(SB), Z7
+	VMOVAPS      Z6, Z8
+	VFMADD231PS  Z2, Z7, Z8
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z3, Z7, Z9
+	VMOVAPS      Z6, Z10
+	VFMADD231PS  Z4, Z7, Z10
+	VMOVAPS      Z6, Z11
+	VFMADD231PS  Z5, Z7, Z11
+	VSUBPS       Z6, Z8, Z7
+	VSUBPS       Z6, Z9, Z12
+	VSUBPS       Z6, Z10, Z13
+	VSUBPS       Z6, Z11, Z6
+	VBROADCASTSS constants<>+160(SB), Z14
+	VFMADD231PS  Z7, Z14, Z2
+	VFMADD231PS  Z12, Z14, Z3
+	VFMADD231PS  Z13, Z14, Z4
+	VFMADD231PS  Z6, Z14, Z5
+	VBROADCASTSS constants<>+164(SB), Z14
+	VFMADD231PS  Z7, Z14, Z2
+	VFMADD231PS  Z12, Z14, Z3
+	VFMADD231PS  Z13, Z14, Z4
+	VFMADD231PS  Z6, Z14, Z5
+	VBROADCASTSS constants<>+168(SB), Z6
+	VMOVAPS      Z6, Z7
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z6, Z13
+	VBROADCASTSS constants<>+172(SB), Z14
+	VFMADD213PS  Z14, Z2, Z7
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+176(SB), Z14
+	VFMADD213PS  Z14, Z2, Z7
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+180(SB), Z14
+	VFMADD213PS  Z14, Z2, Z7
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+184(SB), Z14
+	VFMADD213PS  Z14, Z2, Z7
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+140(SB), Z14
+	VFMADD213PS  Z14, Z2, Z7
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VBROADCASTSS constants<>+140(SB), Z14
+	VFMADD213PS  Z14, Z2, Z7
+	VFMADD213PS  Z14, Z3, Z12
+	VFMADD213PS  Z14, Z4, Z13
+	VFMADD213PS  Z14, Z5, Z6
+	VPSLLD       $0x17, Z8, Z2
+	VPSLLD       $0x17, Z9, Z3
+	VPSLLD       $0x17, Z10, Z4
+	VPSLLD       $0x17, Z11, Z5
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z3, Z12, Z3
+	VMULPS       Z4, Z13, Z4
+	VMULPS       Z5, Z6, Z5
 	VMOVUPS      Z2, (CX)(R9*1)
+	VMOVUPS      Z3, 64(CX)(R9*1)
+	VMOVUPS      Z4, 128(CX)(R9*1)
+	VMOVUPS      Z5, 192(CX)(R9*1)
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z3, Z2, Z2
 	VADDPS       Z2, Z1, Z1
-	VMOVAPS      Z1, Z1
-	ADDQ         $+64, R9
-	CMPQ         R9, BX
+	ADDQ         $+256, R9
+	CMPQ         R9, R10
 	JL           while2
 
 end3:
+	CMPQ R9, BX
+	JGE  end5
+
+while4:
+	VMOVUPS      (DI)(R9*1), Z2
+	VSUBPS       Z0, Z2, Z2
+	VBROADCASTSS constants<>+356(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+152(SB), Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VMOVAPS      Z3, Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS constants<>+164(SB), Z4
+	VFMADD231PS  Z3, Z4, Z2
+	VBROADCASTSS constants<>+168(SB), Z3
+	VBROADCASTSS constants<>+172(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+176(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+180(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS constants<>+140(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VPSLLD       $0x17, Z5, Z2
+	VMULPS       Z2, Z3, Z2
+	VMOVUPS      Z2, (CX)(R9*1)
+	VADDPS       Z2, Z1, Z1
+	ADDQ         $+64, R9
+	CMPQ         R9, BX
+	JL           while4
+
+end5:
 	CMPQ         SI, $+0
-	JE           skip4
+	JE           skip6
 	VMOVUPS.Z    (DI)(R9*1), K1, Z2
 	VSUBPS       Z0, Z2, Z0
-	VBROADCASTSS constants<>+236(SB), Z2
+	VBROADCASTSS constants<>+356(SB), Z2
 	VMAXPS       Z0, Z2, Z0
 	VBROADCASTSS constants<>+152(SB), Z2
 	VBROADCASTSS constants<>+156(SB), Z3
-	VFMADD213PS  Z2, Z0, Z3
-	VSUBPS       Z2, Z3, Z2
-	VBROADCASTSS constants<>+160(SB), Z4
-	VFMADD213PS  Z0, Z2, Z4
-	VBROADCASTSS constants<>+164(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
+	VMOVAPS      Z2, Z4
+	VFMADD231PS  Z0, Z3, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+160(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VBROADCASTSS constants<>+164(SB), Z3
+	VFMADD231PS  Z2, Z3, Z0
 	VBROADCASTSS constants<>+168(SB), Z2
-	VBROADCASTSS constants<>+172(SB), Z4
-	VFMADD213PS  Z4, Z0, Z2
-	VBROADCASTSS constants<>+176(SB), Z4
-	VFMADD213PS  Z4, Z0, Z2
-	VBROADCASTSS constants<>+180(SB), Z4
-	VFMADD213PS  Z4, Z0, Z2
-	VBROADCASTSS constants<>+184(SB), Z4
-	VFMADD213PS  Z4, Z0, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z0, Z2
-	VBROADCASTSS constants<>+136(SB), Z4
-	VFMADD213PS  Z4, Z0, Z2
-	VPSLLD       $0x17, Z3, Z0
+	VBROADCASTSS constants<>+172(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS constants<>+176(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS constants<>+180(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS constants<>+140(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VPSLLD       $0x17, Z4, Z0
 	VMULPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (CX)(R9*1)
 	VADDPS       Z0, Z1, Z0
-	VMOVAPS      Z1, Z1
 	VMOVAPS      Z0, K1, Z1
-	VMOVAPS      Z1, Z1
 
-skip4:
+skip6:
 	VSHUFF32X4   $0x4e, Z1, Z1, Z0
 	VADDPS       Z0, Z1, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
@@ -8880,7 +11981,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip5
@@ -8972,7 +12073,7 @@ skip6:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip9
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip10
@@ -9085,7 +12186,7 @@ while14:
 	JGE  end17
 
 while16:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip18
@@ -9152,7 +12253,7 @@ skip19:
 end17:
 	CMPQ         8(SP), $+0
 	JE           skip22
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip23
@@ -9236,7 +12337,7 @@ while27:
 	JGE  end30
 
 while29:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip31
@@ -9291,7 +12392,7 @@ skip32:
 end30:
 	CMPQ         8(SP), $+0
 	JE           skip35
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip36
@@ -9361,7 +12462,7 @@ while40:
 	JGE  end43
 
 while42:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip44
@@ -9410,7 +12511,7 @@ skip45:
 end43:
 	CMPQ         8(SP), $+0
 	JE           skip48
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip49
@@ -9500,7 +12601,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
@@ -9527,52 +12628,36 @@ repeat7:
 	VMOVUPS (R10), Z8
 	VCMPPS  $0x03, Z8, Z8, K2
 	VMAXPS  Z0, Z8, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z8, K2, Z0
-	VMOVAPS Z0, Z0
 	VMOVUPS (R10)(DI*1), Z8
 	VCMPPS  $0x03, Z8, Z8, K2
 	VMAXPS  Z1, Z8, Z1
-	VMOVAPS Z1, Z1
 	VMOVAPS Z8, K2, Z1
-	VMOVAPS Z1, Z1
 	VMOVUPS (R10)(DI*2), Z8
 	VCMPPS  $0x03, Z8, Z8, K2
 	VMAXPS  Z2, Z8, Z2
-	VMOVAPS Z2, Z2
 	VMOVAPS Z8, K2, Z2
-	VMOVAPS Z2, Z2
 	VMOVUPS (R10)(R8*1), Z8
 	VCMPPS  $0x03, Z8, Z8, K2
 	VMAXPS  Z3, Z8, Z3
-	VMOVAPS Z3, Z3
 	VMOVAPS Z8, K2, Z3
-	VMOVAPS Z3, Z3
 	LEAQ    (R10)(DI*4), R12
 	VMOVUPS (R12), Z8
 	VCMPPS  $0x03, Z8, Z8, K2
 	VMAXPS  Z4, Z8, Z4
-	VMOVAPS Z4, Z4
 	VMOVAPS Z8, K2, Z4
-	VMOVAPS Z4, Z4
 	VMOVUPS (R12)(DI*1), Z8
 	VCMPPS  $0x03, Z8, Z8, K2
 	VMAXPS  Z5, Z8, Z5
-	VMOVAPS Z5, Z5
 	VMOVAPS Z8, K2, Z5
-	VMOVAPS Z5, Z5
 	VMOVUPS (R12)(DI*2), Z8
 	VCMPPS  $0x03, Z8, Z8, K2
 	VMAXPS  Z6, Z8, Z6
-	VMOVAPS Z6, Z6
 	VMOVAPS Z8, K2, Z6
-	VMOVAPS Z6, Z6
 	VMOVUPS (R12)(R8*1), Z8
 	VCMPPS  $0x03, Z8, Z8, K2
 	VMAXPS  Z7, Z8, Z7
-	VMOVAPS Z7, Z7
 	VMOVAPS Z8, K2, Z7
-	VMOVAPS Z7, Z7
 	ADDQ    16(AX), R10
 	DECQ    R11
 	JNZ     repeat7
@@ -9606,7 +12691,7 @@ skip5:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip8
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
@@ -9633,52 +12718,36 @@ repeat11:
 	VMOVUPS.Z (R10), K1, Z8
 	VCMPPS    $0x03, Z8, Z8, K2
 	VMAXPS    Z0, Z8, Z0
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z8, K2, Z0
-	VMOVAPS   Z0, Z0
 	VMOVUPS.Z (R10)(DI*1), K1, Z8
 	VCMPPS    $0x03, Z8, Z8, K2
 	VMAXPS    Z1, Z8, Z1
-	VMOVAPS   Z1, Z1
 	VMOVAPS   Z8, K2, Z1
-	VMOVAPS   Z1, Z1
 	VMOVUPS.Z (R10)(DI*2), K1, Z8
 	VCMPPS    $0x03, Z8, Z8, K2
 	VMAXPS    Z2, Z8, Z2
-	VMOVAPS   Z2, Z2
 	VMOVAPS   Z8, K2, Z2
-	VMOVAPS   Z2, Z2
 	VMOVUPS.Z (R10)(R8*1), K1, Z8
 	VCMPPS    $0x03, Z8, Z8, K2
 	VMAXPS    Z3, Z8, Z3
-	VMOVAPS   Z3, Z3
 	VMOVAPS   Z8, K2, Z3
-	VMOVAPS   Z3, Z3
 	LEAQ      (R10)(DI*4), R12
 	VMOVUPS.Z (R12), K1, Z8
 	VCMPPS    $0x03, Z8, Z8, K2
 	VMAXPS    Z4, Z8, Z4
-	VMOVAPS   Z4, Z4
 	VMOVAPS   Z8, K2, Z4
-	VMOVAPS   Z4, Z4
 	VMOVUPS.Z (R12)(DI*1), K1, Z8
 	VCMPPS    $0x03, Z8, Z8, K2
 	VMAXPS    Z5, Z8, Z5
-	VMOVAPS   Z5, Z5
 	VMOVAPS   Z8, K2, Z5
-	VMOVAPS   Z5, Z5
 	VMOVUPS.Z (R12)(DI*2), K1, Z8
 	VCMPPS    $0x03, Z8, Z8, K2
 	VMAXPS    Z6, Z8, Z6
-	VMOVAPS   Z6, Z6
 	VMOVAPS   Z8, K2, Z6
-	VMOVAPS   Z6, Z6
 	VMOVUPS.Z (R12)(R8*1), K1, Z8
 	VCMPPS    $0x03, Z8, Z8, K2
 	VMAXPS    Z7, Z8, Z7
-	VMOVAPS   Z7, Z7
 	VMOVAPS   Z8, K2, Z7
-	VMOVAPS   Z7, Z7
 	ADDQ      16(AX), R10
 	DECQ      R11
 	JNZ       repeat11
@@ -9725,7 +12794,7 @@ while12:
 	JGE  end15
 
 while14:
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
@@ -9748,27 +12817,19 @@ repeat18:
 	VMOVUPS (R10), Z4
 	VCMPPS  $0x03, Z4, Z4, K2
 	VMAXPS  Z0, Z4, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z4, K2, Z0
-	VMOVAPS Z0, Z0
 	VMOVUPS (R10)(DI*1), Z4
 	VCMPPS  $0x03, Z4, Z4, K2
 	VMAXPS  Z1, Z4, Z1
-	VMOVAPS Z1, Z1
 	VMOVAPS Z4, K2, Z1
-	VMOVAPS Z1, Z1
 	VMOVUPS (R10)(DI*2), Z4
 	VCMPPS  $0x03, Z4, Z4, K2
 	VMAXPS  Z2, Z4, Z2
-	VMOVAPS Z2, Z2
 	VMOVAPS Z4, K2, Z2
-	VMOVAPS Z2, Z2
 	VMOVUPS (R10)(R8*1), Z4
 	VCMPPS  $0x03, Z4, Z4, K2
 	VMAXPS  Z3, Z4, Z3
-	VMOVAPS Z3, Z3
 	VMOVAPS Z4, K2, Z3
-	VMOVAPS Z3, Z3
 	ADDQ    16(AX), R10
 	DECQ    R11
 	JNZ     repeat18
@@ -9794,7 +12855,7 @@ skip16:
 end15:
 	CMPQ         8(SP), $+0
 	JE           skip19
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
@@ -9817,27 +12878,19 @@ repeat22:
 	VMOVUPS.Z (R10), K1, Z4
 	VCMPPS    $0x03, Z4, Z4, K2
 	VMAXPS    Z0, Z4, Z0
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z4, K2, Z0
-	VMOVAPS   Z0, Z0
 	VMOVUPS.Z (R10)(DI*1), K1, Z4
 	VCMPPS    $0x03, Z4, Z4, K2
 	VMAXPS    Z1, Z4, Z1
-	VMOVAPS   Z1, Z1
 	VMOVAPS   Z4, K2, Z1
-	VMOVAPS   Z1, Z1
 	VMOVUPS.Z (R10)(DI*2), K1, Z4
 	VCMPPS    $0x03, Z4, Z4, K2
 	VMAXPS    Z2, Z4, Z2
-	VMOVAPS   Z2, Z2
 	VMOVAPS   Z4, K2, Z2
-	VMOVAPS   Z2, Z2
 	VMOVUPS.Z (R10)(R8*1), K1, Z4
 	VCMPPS    $0x03, Z4, Z4, K2
 	VMAXPS    Z3, Z4, Z3
-	VMOVAPS   Z3, Z3
 	VMOVAPS   Z4, K2, Z3
-	VMOVAPS   Z3, Z3
 	ADDQ      16(AX), R10
 	DECQ      R11
 	JNZ       repeat22
@@ -9876,7 +12929,7 @@ while23:
 	JGE  end26
 
 while25:
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z0
 	VMOVAPS      Z0, Z1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -9897,15 +12950,11 @@ repeat29:
 	VMOVUPS (R9), Z2
 	VCMPPS  $0x03, Z2, Z2, K2
 	VMAXPS  Z0, Z2, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z2, K2, Z0
-	VMOVAPS Z0, Z0
 	VMOVUPS (R9)(DI*1), Z2
 	VCMPPS  $0x03, Z2, Z2, K2
 	VMAXPS  Z1, Z2, Z1
-	VMOVAPS Z1, Z1
 	VMOVAPS Z2, K2, Z1
-	VMOVAPS Z1, Z1
 	ADDQ    16(AX), R9
 	DECQ    R10
 	JNZ     repeat29
@@ -9927,7 +12976,7 @@ skip27:
 end26:
 	CMPQ         8(SP), $+0
 	JE           skip30
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z0
 	VMOVAPS      Z0, Z1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -9948,15 +12997,11 @@ repeat33:
 	VMOVUPS.Z (R9), K1, Z2
 	VCMPPS    $0x03, Z2, Z2, K2
 	VMAXPS    Z0, Z2, Z0
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z2, K2, Z0
-	VMOVAPS   Z0, Z0
 	VMOVUPS.Z (R9)(DI*1), K1, Z2
 	VCMPPS    $0x03, Z2, Z2, K2
 	VMAXPS    Z1, Z2, Z1
-	VMOVAPS   Z1, Z1
 	VMOVAPS   Z2, K2, Z1
-	VMOVAPS   Z1, Z1
 	ADDQ      16(AX), R9
 	DECQ      R10
 	JNZ       repeat33
@@ -9991,7 +13036,7 @@ while34:
 	JGE  end37
 
 while36:
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z0
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -10011,9 +13056,7 @@ repeat40:
 	VMOVUPS (R8), Z1
 	VCMPPS  $0x03, Z1, Z1, K2
 	VMAXPS  Z0, Z1, Z0
-	VMOVAPS Z0, Z0
 	VMOVAPS Z1, K2, Z0
-	VMOVAPS Z0, Z0
 	ADDQ    16(AX), R8
 	DECQ    R9
 	JNZ     repeat40
@@ -10033,7 +13076,7 @@ skip38:
 end37:
 	CMPQ         8(SP), $+0
 	JE           skip41
-	VBROADCASTSS constants<>+352(SB), Z0
+	VBROADCASTSS constants<>+260(SB), Z0
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -10053,9 +13096,7 @@ repeat44:
 	VMOVUPS.Z (R8), K1, Z1
 	VCMPPS    $0x03, Z1, Z1, K2
 	VMAXPS    Z0, Z1, Z0
-	VMOVAPS   Z0, Z0
 	VMOVAPS   Z1, K2, Z0
-	VMOVAPS   Z0, Z0
 	ADDQ      16(AX), R8
 	DECQ      R9
 	JNZ       repeat44
@@ -10115,7 +13156,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
@@ -10190,7 +13231,7 @@ skip5:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip8
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
@@ -10286,7 +13327,7 @@ while12:
 	JGE  end15
 
 while14:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
@@ -10340,7 +13381,7 @@ skip16:
 end15:
 	CMPQ         8(SP), $+0
 	JE           skip19
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
@@ -10411,7 +13452,7 @@ while23:
 	JGE  end26
 
 while25:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMOVAPS      Z0, Z1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -10455,7 +13496,7 @@ skip27:
 end26:
 	CMPQ         8(SP), $+0
 	JE           skip30
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	VMOVAPS      Z0, Z1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -10514,7 +13555,7 @@ while34:
 	JGE  end37
 
 while36:
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -10553,7 +13594,7 @@ skip38:
 end37:
 	CMPQ         8(SP), $+0
 	JE           skip41
-	VBROADCASTSS constants<>+140(SB), Z0
+	VBROADCASTSS constants<>+136(SB), Z0
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -10917,33 +13958,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Z4
 	MOVQ         240(AX), DI
 	VMOVUPS      (DI)(CX*1), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, (SI)
-	VMOVUPS      Z8, 64(SI)
-	VMOVUPS      Z9, 128(SI)
+	VMOVUPS      Z9, 64(SI)
+	VMOVUPS      Z6, 128(SI)
 	VMOVUPS      Z1, 192(SI)
 	VMOVUPS      Z3, 256(SI)
 	VMOVUPS      Z5, 320(SI)
@@ -10959,33 +14007,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Z4
 	MOVQ         248(AX), DI
 	VMOVUPS      (DI)(CX*1), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, 384(SI)
-	VMOVUPS      Z8, 448(SI)
-	VMOVUPS      Z9, 512(SI)
+	VMOVUPS      Z9, 448(SI)
+	VMOVUPS      Z6, 512(SI)
 	VMOVUPS      Z1, 576(SI)
 	VMOVUPS      Z3, 640(SI)
 	VMOVUPS      Z5, 704(SI)
@@ -11001,33 +14056,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Z4
 	MOVQ         256(AX), DI
 	VMOVUPS      (DI)(CX*1), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, 768(SI)
-	VMOVUPS      Z8, 832(SI)
-	VMOVUPS      Z9, 896(SI)
+	VMOVUPS      Z9, 832(SI)
+	VMOVUPS      Z6, 896(SI)
 	VMOVUPS      Z1, 960(SI)
 	VMOVUPS      Z3, 1024(SI)
 	VMOVUPS      Z5, 1088(SI)
@@ -11043,33 +14105,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Z4
 	MOVQ         264(AX), DI
 	VMOVUPS      (DI)(CX*1), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, 1152(SI)
-	VMOVUPS      Z8, 1216(SI)
-	VMOVUPS      Z9, 1280(SI)
+	VMOVUPS      Z9, 1216(SI)
+	VMOVUPS      Z6, 1280(SI)
 	VMOVUPS      Z1, 1344(SI)
 	VMOVUPS      Z3, 1408(SI)
 	VMOVUPS      Z5, 1472(SI)
@@ -11085,33 +14154,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Z4
 	MOVQ         272(AX), DI
 	VMOVUPS      (DI)(CX*1), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, 1536(SI)
-	VMOVUPS      Z8, 1600(SI)
-	VMOVUPS      Z9, 1664(SI)
+	VMOVUPS      Z9, 1600(SI)
+	VMOVUPS      Z6, 1664(SI)
 	VMOVUPS      Z1, 1728(SI)
 	VMOVUPS      Z3, 1792(SI)
 	VMOVUPS      Z5, 1856(SI)
@@ -11127,33 +14203,40 @@ while1:
 	VMOVUPS      (DI)(CX*1), Z4
 	MOVQ         280(AX), DI
 	VMOVUPS      (DI)(CX*1), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, 1920(SI)
-	VMOVUPS      Z8, 1984(SI)
-	VMOVUPS      Z9, 2048(SI)
+	VMOVUPS      Z9, 1984(SI)
+	VMOVUPS      Z6, 2048(SI)
 	VMOVUPS      Z1, 2112(SI)
 	VMOVUPS      Z3, 2176(SI)
 	VMOVUPS      Z5, 2240(SI)
@@ -11163,35 +14246,42 @@ while1:
 	VMOVUPS      1152(SI), Z3
 	VMOVUPS      1536(SI), Z4
 	VMOVUPS      1920(SI), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Z8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Z9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Z6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Z1, (BX)
 	ADDQ         296(AX), BX
@@ -11205,35 +14295,42 @@ while1:
 	VMOVUPS      1216(SI), Z3
 	VMOVUPS      1600(SI), Z4
 	VMOVUPS      1984(SI), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Z8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Z9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Z6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Z1, (BX)
 	ADDQ         296(AX), BX
@@ -11247,35 +14344,42 @@ while1:
 	VMOVUPS      1280(SI), Z3
 	VMOVUPS      1664(SI), Z4
 	VMOVUPS      2048(SI), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Z8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Z9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Z6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Z1, (BX)
 	ADDQ         296(AX), BX
@@ -11289,35 +14393,42 @@ while1:
 	VMOVUPS      1344(SI), Z3
 	VMOVUPS      1728(SI), Z4
 	VMOVUPS      2112(SI), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Z8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Z9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Z6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Z1, (BX)
 	ADDQ         296(AX), BX
@@ -11331,35 +14442,42 @@ while1:
 	VMOVUPS      1408(SI), Z3
 	VMOVUPS      1792(SI), Z4
 	VMOVUPS      2176(SI), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Z8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Z9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Z6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Z1, (BX)
 	ADDQ         296(AX), BX
@@ -11373,35 +14491,42 @@ while1:
 	VMOVUPS      1472(SI), Z3
 	VMOVUPS      1856(SI), Z4
 	VMOVUPS      2240(SI), Z5
-	VBROADCASTSS constants<>+360(SB), Z6
-	VFMADD213PS  Z4, Z2, Z6
-	VBROADCASTSS constants<>+364(SB), Z7
-	VFMADD213PS  Z6, Z0, Z7
-	VBROADCASTSS constants<>+360(SB), Z0
-	VFMADD213PS  Z5, Z3, Z0
-	VBROADCASTSS constants<>+364(SB), Z5
-	VFMADD213PS  Z0, Z1, Z5
-	VBROADCASTSS constants<>+368(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+368(SB), Z6
-	VFMADD213PS  Z3, Z1, Z6
-	VBROADCASTSS constants<>+292(SB), Z8
-	VFMADD213PS  Z0, Z6, Z8
-	VBROADCASTSS constants<>+372(SB), Z9
-	VFMADD213PS  Z0, Z6, Z9
-	VBROADCASTSS constants<>+376(SB), Z0
-	VFMADD213PS  Z4, Z2, Z0
-	VBROADCASTSS constants<>+376(SB), Z2
-	VFMADD213PS  Z3, Z1, Z2
-	VBROADCASTSS constants<>+380(SB), Z1
-	VFMADD213PS  Z0, Z2, Z1
-	VBROADCASTSS constants<>+384(SB), Z3
-	VFMADD213PS  Z0, Z2, Z3
+	VBROADCASTSS constants<>+472(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VBROADCASTSS constants<>+476(SB), Z6
+	VFMADD231PS  Z0, Z6, Z7
+	VBROADCASTSS constants<>+472(SB), Z0
+	VFMADD231PS  Z3, Z0, Z5
+	VBROADCASTSS constants<>+476(SB), Z0
+	VFMADD231PS  Z1, Z0, Z5
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z4, Z6
+	VFMADD231PS  Z2, Z0, Z6
+	VBROADCASTSS constants<>+480(SB), Z0
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z1, Z0, Z8
+	VBROADCASTSS constants<>+412(SB), Z0
+	VMOVAPS      Z6, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS constants<>+484(SB), Z0
+	VFMADD231PS  Z8, Z0, Z6
+	VBROADCASTSS constants<>+488(SB), Z0
+	VFMADD231PS  Z2, Z0, Z4
+	VBROADCASTSS constants<>+488(SB), Z0
+	VMOVAPS      Z3, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS constants<>+492(SB), Z0
+	VMOVAPS      Z4, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS constants<>+496(SB), Z0
+	VMOVAPS      Z4, Z3
+	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z7, (BX)
 	ADDQ         296(AX), BX
-	VMOVUPS      Z8, (BX)
-	ADDQ         296(AX), BX
 	VMOVUPS      Z9, (BX)
+	ADDQ         296(AX), BX
+	VMOVUPS      Z6, (BX)
 	ADDQ         296(AX), BX
 	VMOVUPS      Z1, (BX)
 	ADDQ         296(AX), BX
@@ -11450,22 +14575,22 @@ while1:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	VMOVUPS      Z0, (SI)
-	VMOVUPS      Z7, 64(SI)
-	VMOVUPS      Z4, 128(SI)
-	VMOVUPS      Z3, 192(SI)
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z2, 128(SI)
+	VMOVUPS      Z5, 192(SI)
 	VMOVUPS      (BX), Z0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Z1
@@ -11484,22 +14609,22 @@ while1:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	VMOVUPS      Z0, 384(SI)
-	VMOVUPS      Z7, 448(SI)
-	VMOVUPS      Z4, 512(SI)
-	VMOVUPS      Z3, 576(SI)
+	VMOVUPS      Z4, 448(SI)
+	VMOVUPS      Z2, 512(SI)
+	VMOVUPS      Z5, 576(SI)
 	VMOVUPS      (BX), Z0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Z1
@@ -11518,22 +14643,22 @@ while1:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	VMOVUPS      Z0, 768(SI)
-	VMOVUPS      Z7, 832(SI)
-	VMOVUPS      Z4, 896(SI)
-	VMOVUPS      Z3, 960(SI)
+	VMOVUPS      Z4, 832(SI)
+	VMOVUPS      Z2, 896(SI)
+	VMOVUPS      Z5, 960(SI)
 	VMOVUPS      (BX), Z0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Z1
@@ -11552,22 +14677,22 @@ while1:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	VMOVUPS      Z0, 1152(SI)
-	VMOVUPS      Z7, 1216(SI)
-	VMOVUPS      Z4, 1280(SI)
-	VMOVUPS      Z3, 1344(SI)
+	VMOVUPS      Z4, 1216(SI)
+	VMOVUPS      Z2, 1280(SI)
+	VMOVUPS      Z5, 1344(SI)
 	VMOVUPS      (BX), Z0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Z1
@@ -11586,22 +14711,22 @@ while1:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	VMOVUPS      Z0, 1536(SI)
-	VMOVUPS      Z7, 1600(SI)
-	VMOVUPS      Z4, 1664(SI)
-	VMOVUPS      Z3, 1728(SI)
+	VMOVUPS      Z4, 1600(SI)
+	VMOVUPS      Z2, 1664(SI)
+	VMOVUPS      Z5, 1728(SI)
 	VMOVUPS      (BX), Z0
 	ADDQ         296(AX), BX
 	VMOVUPS      (BX), Z1
@@ -11620,22 +14745,22 @@ while1:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	VMOVUPS      Z0, 1920(SI)
-	VMOVUPS      Z7, 1984(SI)
-	VMOVUPS      Z4, 2048(SI)
-	VMOVUPS      Z3, 2112(SI)
+	VMOVUPS      Z4, 1984(SI)
+	VMOVUPS      Z2, 2048(SI)
+	VMOVUPS      Z5, 2112(SI)
 	VMOVUPS      (SI), Z0
 	VMOVUPS      384(SI), Z1
 	VMOVUPS      768(SI), Z2
@@ -11648,54 +14773,54 @@ while1:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Z1
 	VADDPS       Z1, Z0, Z0
-	VADDPS       Z1, Z7, Z7
 	VADDPS       Z1, Z4, Z4
-	VADDPS       Z1, Z3, Z3
+	VADDPS       Z1, Z2, Z2
+	VADDPS       Z1, Z5, Z5
 	CMPQ         328(AX), $+0
 	JE           skip3
 	MOVQ         328(AX), BX
 	VADDPS       (BX)(CX*1), Z0, Z0
 	MOVQ         360(AX), BX
-	VADDPS       (BX)(CX*1), Z7, Z7
-	MOVQ         392(AX), BX
 	VADDPS       (BX)(CX*1), Z4, Z4
+	MOVQ         392(AX), BX
+	VADDPS       (BX)(CX*1), Z2, Z2
 	MOVQ         424(AX), BX
-	VADDPS       (BX)(CX*1), Z3, Z3
+	VADDPS       (BX)(CX*1), Z5, Z5
 
 skip3:
 	VBROADCASTSS 456(AX), Z1
-	VBROADCASTSS 460(AX), Z2
+	VBROADCASTSS 460(AX), Z3
 	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMAXPS       Z7, Z1, Z7
-	VMINPS       Z7, Z2, Z7
+	VMINPS       Z0, Z3, Z0
 	VMAXPS       Z4, Z1, Z4
-	VMINPS       Z4, Z2, Z4
-	VMAXPS       Z3, Z1, Z3
-	VMINPS       Z3, Z2, Z3
+	VMINPS       Z4, Z3, Z4
+	VMAXPS       Z2, Z1, Z2
+	VMINPS       Z2, Z3, Z2
+	VMAXPS       Z5, Z1, Z5
+	VMINPS       Z5, Z3, Z5
 	MOVQ         (AX), BX
 	VMOVUPS      Z0, (BX)(CX*1)
 	MOVQ         32(AX), BX
-	VMOVUPS      Z7, (BX)(CX*1)
-	MOVQ         64(AX), BX
 	VMOVUPS      Z4, (BX)(CX*1)
+	MOVQ         64(AX), BX
+	VMOVUPS      Z2, (BX)(CX*1)
 	MOVQ         96(AX), BX
-	VMOVUPS      Z3, (BX)(CX*1)
+	VMOVUPS      Z5, (BX)(CX*1)
 	VMOVUPS      64(SI), Z0
 	VMOVUPS      448(SI), Z1
 	VMOVUPS      832(SI), Z2
@@ -11708,54 +14833,54 @@ skip3:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Z1
 	VADDPS       Z1, Z0, Z0
-	VADDPS       Z1, Z7, Z7
 	VADDPS       Z1, Z4, Z4
-	VADDPS       Z1, Z3, Z3
+	VADDPS       Z1, Z2, Z2
+	VADDPS       Z1, Z5, Z5
 	CMPQ         328(AX), $+0
 	JE           skip4
 	MOVQ         336(AX), BX
 	VADDPS       (BX)(CX*1), Z0, Z0
 	MOVQ         368(AX), BX
-	VADDPS       (BX)(CX*1), Z7, Z7
-	MOVQ         400(AX), BX
 	VADDPS       (BX)(CX*1), Z4, Z4
+	MOVQ         400(AX), BX
+	VADDPS       (BX)(CX*1), Z2, Z2
 	MOVQ         432(AX), BX
-	VADDPS       (BX)(CX*1), Z3, Z3
+	VADDPS       (BX)(CX*1), Z5, Z5
 
 skip4:
 	VBROADCASTSS 456(AX), Z1
-	VBROADCASTSS 460(AX), Z2
+	VBROADCASTSS 460(AX), Z3
 	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMAXPS       Z7, Z1, Z7
-	VMINPS       Z7, Z2, Z7
+	VMINPS       Z0, Z3, Z0
 	VMAXPS       Z4, Z1, Z4
-	VMINPS       Z4, Z2, Z4
-	VMAXPS       Z3, Z1, Z3
-	VMINPS       Z3, Z2, Z3
+	VMINPS       Z4, Z3, Z4
+	VMAXPS       Z2, Z1, Z2
+	VMINPS       Z2, Z3, Z2
+	VMAXPS       Z5, Z1, Z5
+	VMINPS       Z5, Z3, Z5
 	MOVQ         8(AX), BX
 	VMOVUPS      Z0, (BX)(CX*1)
 	MOVQ         40(AX), BX
-	VMOVUPS      Z7, (BX)(CX*1)
-	MOVQ         72(AX), BX
 	VMOVUPS      Z4, (BX)(CX*1)
+	MOVQ         72(AX), BX
+	VMOVUPS      Z2, (BX)(CX*1)
 	MOVQ         104(AX), BX
-	VMOVUPS      Z3, (BX)(CX*1)
+	VMOVUPS      Z5, (BX)(CX*1)
 	VMOVUPS      128(SI), Z0
 	VMOVUPS      512(SI), Z1
 	VMOVUPS      896(SI), Z2
@@ -11768,54 +14893,54 @@ skip4:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Z1
 	VADDPS       Z1, Z0, Z0
-	VADDPS       Z1, Z7, Z7
 	VADDPS       Z1, Z4, Z4
-	VADDPS       Z1, Z3, Z3
+	VADDPS       Z1, Z2, Z2
+	VADDPS       Z1, Z5, Z5
 	CMPQ         328(AX), $+0
 	JE           skip5
 	MOVQ         344(AX), BX
 	VADDPS       (BX)(CX*1), Z0, Z0
 	MOVQ         376(AX), BX
-	VADDPS       (BX)(CX*1), Z7, Z7
-	MOVQ         408(AX), BX
 	VADDPS       (BX)(CX*1), Z4, Z4
+	MOVQ         408(AX), BX
+	VADDPS       (BX)(CX*1), Z2, Z2
 	MOVQ         440(AX), BX
-	VADDPS       (BX)(CX*1), Z3, Z3
+	VADDPS       (BX)(CX*1), Z5, Z5
 
 skip5:
 	VBROADCASTSS 456(AX), Z1
-	VBROADCASTSS 460(AX), Z2
+	VBROADCASTSS 460(AX), Z3
 	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMAXPS       Z7, Z1, Z7
-	VMINPS       Z7, Z2, Z7
+	VMINPS       Z0, Z3, Z0
 	VMAXPS       Z4, Z1, Z4
-	VMINPS       Z4, Z2, Z4
-	VMAXPS       Z3, Z1, Z3
-	VMINPS       Z3, Z2, Z3
+	VMINPS       Z4, Z3, Z4
+	VMAXPS       Z2, Z1, Z2
+	VMINPS       Z2, Z3, Z2
+	VMAXPS       Z5, Z1, Z5
+	VMINPS       Z5, Z3, Z5
 	MOVQ         16(AX), BX
 	VMOVUPS      Z0, (BX)(CX*1)
 	MOVQ         48(AX), BX
-	VMOVUPS      Z7, (BX)(CX*1)
-	MOVQ         80(AX), BX
 	VMOVUPS      Z4, (BX)(CX*1)
+	MOVQ         80(AX), BX
+	VMOVUPS      Z2, (BX)(CX*1)
 	MOVQ         112(AX), BX
-	VMOVUPS      Z3, (BX)(CX*1)
+	VMOVUPS      Z5, (BX)(CX*1)
 	VMOVUPS      192(SI), Z0
 	VMOVUPS      576(SI), Z1
 	VMOVUPS      960(SI), Z2
@@ -11828,54 +14953,54 @@ skip5:
 	VSUBPS       Z4, Z3, Z3
 	VADDPS       Z2, Z6, Z4
 	VADDPS       Z4, Z0, Z0
-	VBROADCASTSS constants<>+380(SB), Z4
+	VBROADCASTSS constants<>+492(SB), Z4
 	VMULPS       Z4, Z3, Z4
-	VBROADCASTSS constants<>+292(SB), Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VBROADCASTSS constants<>+388(SB), Z4
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS constants<>+392(SB), Z4
-	VFMADD213PS  Z2, Z6, Z4
-	VBROADCASTSS constants<>+396(SB), Z2
-	VFMADD213PS  Z5, Z3, Z2
-	VBROADCASTSS constants<>+400(SB), Z3
-	VFMADD213PS  Z2, Z1, Z3
+	VBROADCASTSS constants<>+412(SB), Z7
+	VFMADD231PS  Z1, Z7, Z4
+	VBROADCASTSS constants<>+500(SB), Z7
+	VMULPS       Z7, Z2, Z2
+	VBROADCASTSS constants<>+504(SB), Z7
+	VFMADD231PS  Z6, Z7, Z2
+	VBROADCASTSS constants<>+508(SB), Z6
+	VFMADD231PS  Z3, Z6, Z5
+	VBROADCASTSS constants<>+512(SB), Z3
+	VFMADD231PS  Z1, Z3, Z5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Z1
 	VADDPS       Z1, Z0, Z0
-	VADDPS       Z1, Z7, Z7
 	VADDPS       Z1, Z4, Z4
-	VADDPS       Z1, Z3, Z3
+	VADDPS       Z1, Z2, Z2
+	VADDPS       Z1, Z5, Z5
 	CMPQ         328(AX), $+0
 	JE           skip6
 	MOVQ         352(AX), BX
 	VADDPS       (BX)(CX*1), Z0, Z0
 	MOVQ         384(AX), BX
-	VADDPS       (BX)(CX*1), Z7, Z7
-	MOVQ         416(AX), BX
 	VADDPS       (BX)(CX*1), Z4, Z4
+	MOVQ         416(AX), BX
+	VADDPS       (BX)(CX*1), Z2, Z2
 	MOVQ         448(AX), BX
-	VADDPS       (BX)(CX*1), Z3, Z3
+	VADDPS       (BX)(CX*1), Z5, Z5
 
 skip6:
 	VBROADCASTSS 456(AX), Z1
-	VBROADCASTSS 460(AX), Z2
+	VBROADCASTSS 460(AX), Z3
 	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-	VMAXPS       Z7, Z1, Z7
-	VMINPS       Z7, Z2, Z7
+	VMINPS       Z0, Z3, Z0
 	VMAXPS       Z4, Z1, Z4
-	VMINPS       Z4, Z2, Z4
-	VMAXPS       Z3, Z1, Z3
-	VMINPS       Z3, Z2, Z3
+	VMINPS       Z4, Z3, Z4
+	VMAXPS       Z2, Z1, Z2
+	VMINPS       Z2, Z3, Z2
+	VMAXPS       Z5, Z1, Z5
+	VMINPS       Z5, Z3, Z5
 	MOVQ         24(AX), BX
 	VMOVUPS      Z0, (BX)(CX*1)
 	MOVQ         56(AX), BX
-	VMOVUPS      Z7, (BX)(CX*1)
-	MOVQ         88(AX), BX
 	VMOVUPS      Z4, (BX)(CX*1)
+	MOVQ         88(AX), BX
+	VMOVUPS      Z2, (BX)(CX*1)
 	MOVQ         120(AX), BX
-	VMOVUPS      Z3, (BX)(CX*1)
+	VMOVUPS      Z5, (BX)(CX*1)
 	ADDQ         $+64, CX
 	CMPQ         CX, DX
 	JL           while1
@@ -18245,7 +21370,7 @@ TEXT ·unpack4AVX512(SB), $0-16
 	MOVQ    b+8(FP), AX
 	MOVQ    (AX), CX
 	MOVQ    24(AX), DX
-	VMOVUPS constants<>+404(SB), Z0
+	VMOVUPS constants<>+516(SB), Z0
 	MOVQ    dst+0(FP), BX
 	MOVQ    48(AX), SI
 	MOVQ    72(AX), DI
@@ -18443,12 +21568,12 @@ TEXT ·dot4AVX512(SB), $0-24
 	MOVQ         b+16(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VMOVUPS      constants<>+468(SB), Z0
+	VMOVUPS      constants<>+580(SB), Z0
 	MOVQ         a+8(FP), BX
-	VBROADCASTSS constants<>+140(SB), Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VBROADCASTSS constants<>+140(SB), Z3
-	VBROADCASTSS constants<>+140(SB), Z4
+	VBROADCASTSS constants<>+136(SB), Z1
+	VBROADCASTSS constants<>+136(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VBROADCASTSS constants<>+136(SB), Z4
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
 
@@ -18457,14 +21582,14 @@ repeat1:
 	VMOVUPS      64(SI), Z6
 	VMOVUPS      128(SI), Z7
 	VMOVUPS      192(SI), Z8
-	VBROADCASTSS constants<>+140(SB), Z9
-	VBROADCASTSS constants<>+140(SB), Z10
-	VBROADCASTSS constants<>+140(SB), Z11
-	VBROADCASTSS constants<>+140(SB), Z12
-	VBROADCASTSS constants<>+140(SB), Z13
-	VBROADCASTSS constants<>+140(SB), Z14
-	VBROADCASTSS constants<>+140(SB), Z15
-	VBROADCASTSS constants<>+140(SB), Z16
+	VBROADCASTSS constants<>+136(SB), Z9
+	VBROADCASTSS constants<>+136(SB), Z10
+	VBROADCASTSS constants<>+136(SB), Z11
+	VBROADCASTSS constants<>+136(SB), Z12
+	VBROADCASTSS constants<>+136(SB), Z13
+	VBROADCASTSS constants<>+136(SB), Z14
+	VBROADCASTSS constants<>+136(SB), Z15
+	VBROADCASTSS constants<>+136(SB), Z16
 	MOVQ         80(AX), R8
 
 repeat2:
@@ -18638,7 +21763,7 @@ TEXT ·unpack8AVX512(SB), $0-16
 	MOVQ         b+8(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+532(SB), Z0
+	VBROADCASTSS constants<>+644(SB), Z0
 	MOVQ         dst+0(FP), BX
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
@@ -18772,12 +21897,12 @@ TEXT ·dot8AVX512(SB), $0-24
 	MOVQ         b+16(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+532(SB), Z0
+	VBROADCASTSS constants<>+644(SB), Z0
 	MOVQ         a+8(FP), BX
-	VBROADCASTSS constants<>+140(SB), Z1
-	VBROADCASTSS constants<>+140(SB), Z2
-	VBROADCASTSS constants<>+140(SB), Z3
-	VBROADCASTSS constants<>+140(SB), Z4
+	VBROADCASTSS constants<>+136(SB), Z1
+	VBROADCASTSS constants<>+136(SB), Z2
+	VBROADCASTSS constants<>+136(SB), Z3
+	VBROADCASTSS constants<>+136(SB), Z4
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
 
@@ -18786,14 +21911,14 @@ repeat1:
 	VMOVUPS      64(SI), Z6
 	VMOVUPS      128(SI), Z7
 	VMOVUPS      192(SI), Z8
-	VBROADCASTSS constants<>+140(SB), Z9
-	VBROADCASTSS constants<>+140(SB), Z10
-	VBROADCASTSS constants<>+140(SB), Z11
-	VBROADCASTSS constants<>+140(SB), Z12
-	VBROADCASTSS constants<>+140(SB), Z13
-	VBROADCASTSS constants<>+140(SB), Z14
-	VBROADCASTSS constants<>+140(SB), Z15
-	VBROADCASTSS constants<>+140(SB), Z16
+	VBROADCASTSS constants<>+136(SB), Z9
+	VBROADCASTSS constants<>+136(SB), Z10
+	VBROADCASTSS constants<>+136(SB), Z11
+	VBROADCASTSS constants<>+136(SB), Z12
+	VBROADCASTSS constants<>+136(SB), Z13
+	VBROADCASTSS constants<>+136(SB), Z14
+	VBROADCASTSS constants<>+136(SB), Z15
+	VBROADCASTSS constants<>+136(SB), Z16
 	MOVQ         80(AX), R8
 
 repeat2:
@@ -18978,9 +22103,9 @@ TEXT ·quantizeAVX512(SB), $0-36
 	VBROADCASTSS c_Scale+24(FP), Z0
 	VBROADCASTSS c_Zero+28(FP), Z1
 	VBROADCASTSS c_Flip+32(FP), Z2
-	VBROADCASTSS constants<>+140(SB), Z3
+	VBROADCASTSS constants<>+136(SB), Z3
 	VSUBPS       Z1, Z3, Z3
-	VBROADCASTSS constants<>+536(SB), Z4
+	VBROADCASTSS constants<>+648(SB), Z4
 	VSUBPS       Z1, Z4, Z4
 	VCVTPS2DQ    Z1, Z1
 	MOVQ         dst+0(FP), AX
@@ -19138,8 +22263,8 @@ DATA constants<>+112(SB)/8, $0x0000000000000000
 DATA constants<>+120(SB)/8, $0x0000000000000000
 DATA constants<>+128(SB)/4, $0x80000000
 DATA constants<>+132(SB)/4, $0x7fffffff
-DATA constants<>+136(SB)/4, $0x3f800000
-DATA constants<>+140(SB)/4, $0x00000000
+DATA constants<>+136(SB)/4, $0x00000000
+DATA constants<>+140(SB)/4, $0x3f800000
 DATA constants<>+144(SB)/4, $0xc2d20000
 DATA constants<>+148(SB)/4, $0x42b20000
 DATA constants<>+152(SB)/4, $0x4b40007f
@@ -19151,92 +22276,120 @@ DATA constants<>+172(SB)/4, $0x3c091ec1
 DATA constants<>+176(SB)/4, $0x3d2aaa75
 DATA constants<>+180(SB)/4, $0x3e2aaa3e
 DATA constants<>+184(SB)/4, $0x3f000000
-DATA constants<>+188(SB)/4, $0x41180000
-DATA constants<>+192(SB)/4, $0x3ecccccd
-DATA constants<>+196(SB)/4, $0x3d191fcb
-DATA constants<>+200(SB)/4, $0x3ce2ec86
-DATA constants<>+204(SB)/4, $0xbdf21324
-DATA constants<>+208(SB)/4, $0xbdde1da9
-DATA constants<>+212(SB)/4, $0x3e39943b
-DATA constants<>+216(SB)/4, $0x3f0c4d30
-DATA constants<>+220(SB)/4, $0x3f39ecb9
-DATA constants<>+224(SB)/4, $0x3f24cae5
-DATA constants<>+228(SB)/4, $0x3ed7dd9f
-DATA constants<>+232(SB)/4, $0xbf800000
-DATA constants<>+236(SB)/4, $0xc2b00000
-DATA constants<>+240(SB)/4, $0x38a52b48
-DATA constants<>+244(SB)/4, $0xba522844
-DATA constants<>+248(SB)/4, $0x3baa0938
-DATA constants<>+252(SB)/4, $0xbcdbfd5d
-DATA constants<>+256(SB)/4, $0x3de71688
-DATA constants<>+260(SB)/4, $0xbec0939f
-DATA constants<>+264(SB)/4, $0x3f906eba
-DATA constants<>+268(SB)/4, $0xc0000000
-DATA constants<>+272(SB)/4, $0xbbb95f7d
-DATA constants<>+276(SB)/4, $0x3ca8a891
-DATA constants<>+280(SB)/4, $0xbd5c099e
-DATA constants<>+284(SB)/4, $0x3e0882b7
-DATA constants<>+288(SB)/4, $0xbeaaaa92
-DATA constants<>+292(SB)/4, $0x3f200000
-DATA constants<>+296(SB)/4, $0x4156f5e1
-DATA constants<>+300(SB)/4, $0x3e90d0c3
-DATA constants<>+304(SB)/4, $0x3c991fcb
-DATA constants<>+308(SB)/4, $0x3c62ec86
-DATA constants<>+312(SB)/4, $0xbd721324
-DATA constants<>+316(SB)/4, $0xbd5e1da9
-DATA constants<>+320(SB)/4, $0x3db9943b
-DATA constants<>+324(SB)/4, $0x3e8c4d30
-DATA constants<>+328(SB)/4, $0x3eb9ecb9
-DATA constants<>+332(SB)/4, $0x3ea4cae5
-DATA constants<>+336(SB)/4, $0x3e57dd9f
-DATA constants<>+340(SB)/4, $0xbf000000
-DATA constants<>+344(SB)/4, $0x3fcc422a
-DATA constants<>+348(SB)/4, $0x3d922279
-DATA constants<>+352(SB)/4, $0xff800000
-DATA constants<>+356(SB)/4, $0x7f800000
-DATA constants<>+360(SB)/4, $0xc0290000
-DATA constants<>+364(SB)/4, $0x3f610000
-DATA constants<>+368(SB)/4, $0xc0100000
-DATA constants<>+372(SB)/4, $0xbf200000
-DATA constants<>+376(SB)/4, $0xbec80000
-DATA constants<>+380(SB)/4, $0x3fc00000
-DATA constants<>+384(SB)/4, $0xbfc00000
-DATA constants<>+388(SB)/4, $0x40100000
-DATA constants<>+392(SB)/4, $0x3ec80000
-DATA constants<>+396(SB)/4, $0x40580000
-DATA constants<>+400(SB)/4, $0x3e7a0000
-DATA constants<>+404(SB)/4, $0x00000000
-DATA constants<>+408(SB)/4, $0x3f800000
-DATA constants<>+412(SB)/4, $0x40000000
-DATA constants<>+416(SB)/4, $0x40400000
-DATA constants<>+420(SB)/4, $0x40800000
-DATA constants<>+424(SB)/4, $0x40a00000
-DATA constants<>+428(SB)/4, $0x40c00000
-DATA constants<>+432(SB)/4, $0x40e00000
-DATA constants<>+436(SB)/4, $0x41000000
-DATA constants<>+440(SB)/4, $0x41100000
-DATA constants<>+444(SB)/4, $0x41200000
-DATA constants<>+448(SB)/4, $0x41300000
-DATA constants<>+452(SB)/4, $0x41400000
-DATA constants<>+456(SB)/4, $0x41500000
-DATA constants<>+460(SB)/4, $0x41600000
-DATA constants<>+464(SB)/4, $0x41700000
-DATA constants<>+468(SB)/4, $0x00000000
-DATA constants<>+472(SB)/4, $0x3f800000
-DATA constants<>+476(SB)/4, $0x40000000
-DATA constants<>+480(SB)/4, $0x40400000
-DATA constants<>+484(SB)/4, $0x40800000
-DATA constants<>+488(SB)/4, $0x40a00000
-DATA constants<>+492(SB)/4, $0x40c00000
-DATA constants<>+496(SB)/4, $0x40e00000
-DATA constants<>+500(SB)/4, $0x41000000
-DATA constants<>+504(SB)/4, $0x41100000
-DATA constants<>+508(SB)/4, $0x41200000
-DATA constants<>+512(SB)/4, $0x41300000
-DATA constants<>+516(SB)/4, $0x41400000
-DATA constants<>+520(SB)/4, $0x41500000
-DATA constants<>+524(SB)/4, $0x41600000
-DATA constants<>+528(SB)/4, $0x41700000
-DATA constants<>+532(SB)/4, $0x000000ff
-DATA constants<>+536(SB)/4, $0x437f0000
-GLOBL constants<>(SB), RODATA|NOPTR, $540
+DATA constants<>+188(SB)/4, $0x4e800000
+DATA constants<>+192(SB)/4, $0x3e800000
+DATA constants<>+196(SB)/4, $0x3fb504f3
+DATA constants<>+200(SB)/4, $0x4b400000
+DATA constants<>+204(SB)/4, $0xc1f00000
+DATA constants<>+208(SB)/4, $0x40000000
+DATA constants<>+212(SB)/4, $0x3d8aa12e
+DATA constants<>+216(SB)/4, $0xbdecb179
+DATA constants<>+220(SB)/4, $0x3df1e99d
+DATA constants<>+224(SB)/4, $0xbdfe60d7
+DATA constants<>+228(SB)/4, $0x3e11bd2b
+DATA constants<>+232(SB)/4, $0xbe2aacf3
+DATA constants<>+236(SB)/4, $0x3e4cd098
+DATA constants<>+240(SB)/4, $0xbe800004
+DATA constants<>+244(SB)/4, $0x3eaaaaa7
+DATA constants<>+248(SB)/4, $0xbf000000
+DATA constants<>+252(SB)/4, $0xb95e8083
+DATA constants<>+256(SB)/4, $0x3f318000
+DATA constants<>+260(SB)/4, $0xff800000
+DATA constants<>+264(SB)/4, $0x7fc00000
+DATA constants<>+268(SB)/4, $0x3ea2f983
+DATA constants<>+272(SB)/4, $0xc0490fdb
+DATA constants<>+276(SB)/4, $0x33bbbd2e
+DATA constants<>+280(SB)/4, $0x27772ced
+DATA constants<>+284(SB)/4, $0xc0800000
+DATA constants<>+288(SB)/4, $0xb2cebe20
+DATA constants<>+292(SB)/4, $0x3638ca60
+DATA constants<>+296(SB)/4, $0xb9500c7e
+DATA constants<>+300(SB)/4, $0x3c088888
+DATA constants<>+304(SB)/4, $0xbe2aaaab
+DATA constants<>+308(SB)/4, $0x41180000
+DATA constants<>+312(SB)/4, $0x3ecccccd
+DATA constants<>+316(SB)/4, $0x3d191fcb
+DATA constants<>+320(SB)/4, $0x3ce2ec86
+DATA constants<>+324(SB)/4, $0xbdf21324
+DATA constants<>+328(SB)/4, $0xbdde1da9
+DATA constants<>+332(SB)/4, $0x3e39943b
+DATA constants<>+336(SB)/4, $0x3f0c4d30
+DATA constants<>+340(SB)/4, $0x3f39ecb9
+DATA constants<>+344(SB)/4, $0x3f24cae5
+DATA constants<>+348(SB)/4, $0x3ed7dd9f
+DATA constants<>+352(SB)/4, $0xbf800000
+DATA constants<>+356(SB)/4, $0xc2b00000
+DATA constants<>+360(SB)/4, $0x38a52b48
+DATA constants<>+364(SB)/4, $0xba522844
+DATA constants<>+368(SB)/4, $0x3baa0938
+DATA constants<>+372(SB)/4, $0xbcdbfd5d
+DATA constants<>+376(SB)/4, $0x3de71688
+DATA constants<>+380(SB)/4, $0xbec0939f
+DATA constants<>+384(SB)/4, $0x3f906eba
+DATA constants<>+388(SB)/4, $0xc0000000
+DATA constants<>+392(SB)/4, $0xbbb95f7d
+DATA constants<>+396(SB)/4, $0x3ca8a891
+DATA constants<>+400(SB)/4, $0xbd5c099e
+DATA constants<>+404(SB)/4, $0x3e0882b7
+DATA constants<>+408(SB)/4, $0xbeaaaa92
+DATA constants<>+412(SB)/4, $0x3f200000
+DATA constants<>+416(SB)/4, $0x4156f5e1
+DATA constants<>+420(SB)/4, $0x3e90d0c3
+DATA constants<>+424(SB)/4, $0x3c991fcb
+DATA constants<>+428(SB)/4, $0x3c62ec86
+DATA constants<>+432(SB)/4, $0xbd721324
+DATA constants<>+436(SB)/4, $0xbd5e1da9
+DATA constants<>+440(SB)/4, $0x3db9943b
+DATA constants<>+444(SB)/4, $0x3e8c4d30
+DATA constants<>+448(SB)/4, $0x3eb9ecb9
+DATA constants<>+452(SB)/4, $0x3ea4cae5
+DATA constants<>+456(SB)/4, $0x3e57dd9f
+DATA constants<>+460(SB)/4, $0x3fcc422a
+DATA constants<>+464(SB)/4, $0x3d922279
+DATA constants<>+468(SB)/4, $0x7f800000
+DATA constants<>+472(SB)/4, $0xc0290000
+DATA constants<>+476(SB)/4, $0x3f610000
+DATA constants<>+480(SB)/4, $0xc0100000
+DATA constants<>+484(SB)/4, $0xbf200000
+DATA constants<>+488(SB)/4, $0xbec80000
+DATA constants<>+492(SB)/4, $0x3fc00000
+DATA constants<>+496(SB)/4, $0xbfc00000
+DATA constants<>+500(SB)/4, $0x40100000
+DATA constants<>+504(SB)/4, $0x3ec80000
+DATA constants<>+508(SB)/4, $0x40580000
+DATA constants<>+512(SB)/4, $0x3e7a0000
+DATA constants<>+516(SB)/4, $0x00000000
+DATA constants<>+520(SB)/4, $0x3f800000
+DATA constants<>+524(SB)/4, $0x40000000
+DATA constants<>+528(SB)/4, $0x40400000
+DATA constants<>+532(SB)/4, $0x40800000
+DATA constants<>+536(SB)/4, $0x40a00000
+DATA constants<>+540(SB)/4, $0x40c00000
+DATA constants<>+544(SB)/4, $0x40e00000
+DATA constants<>+548(SB)/4, $0x41000000
+DATA constants<>+552(SB)/4, $0x41100000
+DATA constants<>+556(SB)/4, $0x41200000
+DATA constants<>+560(SB)/4, $0x41300000
+DATA constants<>+564(SB)/4, $0x41400000
+DATA constants<>+568(SB)/4, $0x41500000
+DATA constants<>+572(SB)/4, $0x41600000
+DATA constants<>+576(SB)/4, $0x41700000
+DATA constants<>+580(SB)/4, $0x00000000
+DATA constants<>+584(SB)/4, $0x3f800000
+DATA constants<>+588(SB)/4, $0x40000000
+DATA constants<>+592(SB)/4, $0x40400000
+DATA constants<>+596(SB)/4, $0x40800000
+DATA constants<>+600(SB)/4, $0x40a00000
+DATA constants<>+604(SB)/4, $0x40c00000
+DATA constants<>+608(SB)/4, $0x40e00000
+DATA constants<>+612(SB)/4, $0x41000000
+DATA constants<>+616(SB)/4, $0x41100000
+DATA constants<>+620(SB)/4, $0x41200000
+DATA constants<>+624(SB)/4, $0x41300000
+DATA constants<>+628(SB)/4, $0x41400000
+DATA constants<>+632(SB)/4, $0x41500000
+DATA constants<>+636(SB)/4, $0x41600000
+DATA constants<>+640(SB)/4, $0x41700000
+DATA constants<>+644(SB)/4, $0x000000ff
+DATA constants<>+648(SB)/4, $0x437f0000
+GLOBL constants<>(SB), RODATA|NOPTR, $652

@@ -32,6 +32,7 @@ func useNEON(tier *Tier) {
 	tier.tiles[5][3] = tile6x4NEON
 	tier.Unary[abi.Neg] = unaryNegNEON
 	tier.Unary[abi.Abs] = unaryAbsNEON
+	tier.Unary[abi.Sign] = unarySignNEON
 	tier.Unary[abi.Floor] = unaryFloorNEON
 	tier.Unary[abi.Ceil] = unaryCeilNEON
 	tier.Unary[abi.Round] = unaryRoundNEON
@@ -39,6 +40,9 @@ func useNEON(tier *Tier) {
 	tier.Unary[abi.Reciprocal] = unaryReciprocalNEON
 	tier.Unary[abi.Relu] = unaryReluNEON
 	tier.Unary[abi.Exp] = unaryExpNEON
+	tier.Unary[abi.Log] = unaryLogNEON
+	tier.Unary[abi.Sin] = unarySinNEON
+	tier.Unary[abi.Cos] = unaryCosNEON
 	tier.Unary[abi.Erf] = unaryErfNEON
 	tier.Unary[abi.Tanh] = unaryTanhNEON
 	tier.Unary[abi.Sigmoid] = unarySigmoidNEON
@@ -147,6 +151,9 @@ func unaryNegNEON(dst, x Grid, rows, cols int)
 func unaryAbsNEON(dst, x Grid, rows, cols int)
 
 //go:noescape
+func unarySignNEON(dst, x Grid, rows, cols int)
+
+//go:noescape
 func unaryFloorNEON(dst, x Grid, rows, cols int)
 
 //go:noescape
@@ -166,6 +173,15 @@ func unaryReluNEON(dst, x Grid, rows, cols int)
 
 //go:noescape
 func unaryExpNEON(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unaryLogNEON(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unarySinNEON(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unaryCosNEON(dst, x Grid, rows, cols int)
 
 //go:noescape
 func unaryErfNEON(dst, x Grid, rows, cols int)

@@ -15,6 +15,7 @@ func portableUnary() map[abi.Func]Unary {
 		abi.Sqrt: math.Sqrt, abi.Exp: math.Exp, abi.Log: math.Log, abi.Erf: math.Erf,
 		abi.Sin: math.Sin, abi.Cos: math.Cos, abi.Tanh: math.Tanh, abi.Sigmoid: sigmoid,
 		abi.Neg:        func(x float64) float64 { return -x },
+		abi.Sign:       sign,
 		abi.Reciprocal: func(x float64) float64 { return 1 / x },
 		abi.Relu:       func(x float64) float64 { return max(x, 0) },
 		abi.Silu:       func(x float64) float64 { return x * sigmoid(x) },
@@ -33,26 +34,42 @@ func portableUnary() map[abi.Func]Unary {
 	return routines
 }
 
+func sign(x float64) float64 {
+	if math.Abs(x) > 0 {
+		return math.Copysign(1, x)
+	}
+	return x
+}
+
+// power leaves only the special cases to math.Pow. Its last bits, for which that is
+// several times slower, are lost in a float32.
+func power(a, b float32) float32 {
+	x, y := float64(a), float64(b)
+	if x > 0 && x != 1 && x <= math.MaxFloat32 {
+		return float32(math.Exp(y * math.Log(x)))
+	}
+	return float32(math.Pow(x, y))
+}
+
 func add(a, b float32) float32     { return a + b }
 func greater(a, b float32) float32 { return max(a, b) }
 func lesser(a, b float32) float32  { return min(a, b) }
 
 func portableBinary() map[abi.Func]Binary {
 	return map[abi.Func]Binary{
-		abi.Add: Zip(add), abi.Max: Zip(greater), abi.Min: Zip(lesser),
-		abi.Sub: Zip(func(a, b float32) float32 { return a - b }),
-		abi.Mul: Zip(func(a, b float32) float32 { return a * b }),
-		abi.Div: Zip(func(a, b float32) float32 { return a / b }),
-		abi.Pow: Zip(func(a, b float32) float32 { return float32(math.Pow(float64(a), float64(b))) }),
+		abi.Add: zip(add), abi.Max: zip(greater), abi.Min: zip(lesser),
+		abi.Sub: zip(func(a, b float32) float32 { return a - b }),
+		abi.Mul: zip(func(a, b float32) float32 { return a * b }),
+		abi.Div: zip(func(a, b float32) float32 { return a / b }),
+		abi.Pow: zip(power),
 	}
 }
 
-// Zip makes a routine that applies f to grids of any strides.
-func Zip[X, Y any](f func(a, b X) Y) Binary {
+func zip(f func(a, b float32) float32) Binary {
 	return func(dst, a, b Grid, rows, cols int) {
 		for r := range rows {
 			for c := range cols {
-				*At[Y](dst, r, c) = f(*At[X](a, r, c), *At[X](b, r, c))
+				*At[float32](dst, r, c) = f(*At[float32](a, r, c), *At[float32](b, r, c))
 			}
 		}
 	}

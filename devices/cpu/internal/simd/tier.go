@@ -6,6 +6,7 @@ package simd
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -67,7 +68,31 @@ type Tier struct {
 const SpinFlops = 24
 
 // Tiers lists the tiers of this architecture, the best first.
-func Tiers() []*Tier { return append(vectorTiers(), portable()) }
+func Tiers() []*Tier {
+	tiers, plain := vectorTiers(), portable()
+	for _, tier := range tiers {
+		for _, name := range []abi.Func{abi.Sin, abi.Cos} {
+			tier.Unary[name] = byAngle(tier.Unary[name], plain.Unary[name])
+		}
+	}
+	return append(tiers, plain)
+}
+
+// widestAngle is as far as the vector routines can take multiples of π away exactly.
+const widestAngle = 1 << 16
+
+// byAngle gives each row to one of two routines, by the greatest angle in it.
+func byAngle(narrow, wide Unary) Unary {
+	return func(dst, x Grid, rows, cols int) {
+		for r := range rows {
+			routine := narrow
+			if slices.ContainsFunc(x.Floats(r, cols), func(a float32) bool { return a < -widestAngle || a > widestAngle }) {
+				routine = wide
+			}
+			routine(dst.From(r, 0), x.From(r, 0), 1, cols)
+		}
+	}
+}
 
 // Choose returns the tier of the given name or, with none, the best that is usable.
 func Choose(name string) (*Tier, error) {
