@@ -104,6 +104,9 @@ func tamper() error {
 }
 
 func TestAPluginCanNeitherResizeASegmentNorWriteToWeights(t *testing.T) {
+	if portable {
+		t.Skip("without seals, this is up to the real OS")
+	}
 	r := newFaultRig(t)
 	m := r.load()
 	r.arm("run", "tamper")

@@ -18,6 +18,7 @@ import (
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/graph"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/client"
 )
 
 // BenchmarkFaults kills and freezes the CPU device while 8 goroutines run MiniLM. It
@@ -112,6 +113,9 @@ func (s storm) blow(t testing.TB, load func(*host.Host) *host.Model) map[syscall
 	return delays
 }
 
+// portable is whether the build has the tag tenon_portable, and so the files of macOS.
+var portable = client.Self != "/proc/self/exe"
+
 // held counts what this process holds.
 type held struct{ children, descriptors, mappings, goroutines int }
 
@@ -126,13 +130,17 @@ func holdings() held {
 
 // wantNoLeak allows for the rings of idle streams, of which there was one before.
 func wantNoLeak(t testing.TB, before held, rings int) {
+	perRing := 1
+	if portable {
+		perRing = 4 // its memory is opened twice, and it has a pair of sockets
+	}
 	var after held
 	defer func() { t.Logf("held %+v before, and %+v after with %d streams", before, after, rings) }()
 	eventually(t, "all is given back", func() bool {
 		runtime.GC()
 		after = holdings()
 		return after.children <= before.children && after.goroutines <= before.goroutines &&
-			after.descriptors < before.descriptors+rings && after.mappings < before.mappings+rings
+			after.descriptors <= before.descriptors+perRing*(rings-1) && after.mappings < before.mappings+rings
 	})
 }
 

@@ -40,3 +40,18 @@ func listFields(list map[string][2]int, kind reflect.Type, prefix string, base i
 		}
 	}
 }
+
+func TestADeviceLearnsOfADiscardWithTheNextCommand(t *testing.T) {
+	host, pool := must(NewSubmitter()), must(New(os.Getpagesize()))
+	defer host.Close()
+	defer pool.Close()
+	device := must(NewExecutor(host.Segment()))
+	discardsAfter := func(size int) uint64 {
+		pool.Discard(0, size)
+		host.Submit(Command{})
+		return device.Discards()
+	}
+	if before := discardsAfter(0); discardsAfter(1) != before || discardsAfter(os.Getpagesize()) == before {
+		t.Error("want the count to change for a whole page, and not for less")
+	}
+}

@@ -156,6 +156,6 @@ func (s *Segment) Close() {
 	}
 	unmap(s.data)
 	s.data = nil
-	s.memory.close()
+	s.close()
 	s.wakers.Close()
 }
