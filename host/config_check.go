@@ -37,7 +37,7 @@ func (c Config) check() error {
 }
 
 func (d DeviceConfig) check() error {
-	return cmp.Or(checkRange("threads", d.Threads, maxThreads), checkRange("streams", d.Streams, maxStreams))
+	return cmp.Or(d.checkPlugin(), checkRange("threads", d.Threads, maxThreads), checkRange("streams", d.Streams, maxStreams))
 }
 
 func (m ModelConfig) check(c Config) error {
