@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/cublas"
@@ -37,9 +38,14 @@ func New(settings plugins.Settings) (plugins.Device, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Until the device is open, such an error is simply returned, so that the user sees it.
+	var open atomic.Bool
+	defer open.Store(true)
 	gpu, err := findGPU(options, func(err error) {
-		slog.Error("the GPU cannot go on in this process", "error", err)
-		os.Exit(1)
+		if open.Load() {
+			slog.Error("the GPU cannot go on in this process", "error", err)
+			os.Exit(1)
+		}
 	})
 	if err != nil {
 		return nil, err

@@ -70,6 +70,8 @@ func explainStart(err error) error {
 		return errNoGPU
 	case driver.StubLibrary:
 		return fmt.Errorf("the NVIDIA driver that was found is the toolkit's stub: take its folder off LD_LIBRARY_PATH, and %s", installDriver)
+	case driver.NoCompatibility:
+		return errors.New("the NVIDIA driver that was found is a compatibility package that this GPU cannot use: take cuda/compat off the library path")
 	case driver.DriverMismatch:
 		return errors.New("the NVIDIA driver's library does not match its kernel module, as after an upgrade: reboot, or reinstall the driver")
 	}

@@ -14,9 +14,9 @@ const (
 	// capturedRun is the run of a schedule that makes its graph. The first would waste one on each
 	// shape that never comes again, and has cuBLASLt load its kernels outside any capture.
 	capturedRun = 2
-	// stride is how many launches go between two looks at cancellation. Queued work cannot be
-	// taken back, so no more than two strides are queued at a time.
-	stride = 16
+	// strideWaves is how much work goes between two looks at cancellation, in blocks for each
+	// multiprocessor. Queued work cannot be taken back, so at most two strides are queued at a time.
+	strideWaves = 8
 )
 
 // compute queues a schedule's launches, as one graph if it has run before.
@@ -37,13 +37,16 @@ func (s *stream) compute(job *plugins.Job, work *schedule) error {
 }
 
 func (s *stream) launchEach(job *plugins.Job, work *schedule) error {
+	blocks, strides := 0, 0
 	for i := range work.launches {
-		if i > 0 && i%stride == 0 {
-			if err := s.keepPace(job, i/stride); err != nil {
+		if blocks >= strideWaves*s.device.processors {
+			blocks, strides = 0, strides+1
+			if err := s.keepPace(job, strides); err != nil {
 				return err
 			}
 		}
 		launch := &work.launches[i]
+		blocks += launch.Blocks
 		err := cmp.Or(s.stopwatch.mark(job.Timings, s.queue), s.launch(launch, work), s.stopwatch.mark(job.Timings, s.queue))
 		if err != nil {
 			return fmt.Errorf("%s: %w", job.Binding.Calls[launch.Node].Node.Label, err)
@@ -67,10 +70,20 @@ func (s *stream) keepPace(job *plugins.Job, strides int) error {
 
 func (s *stream) launch(l *kernels.Launch, work *schedule) error {
 	if l.Product != nil {
-		return s.multiplier.Multiply(l.Product, work.libraryWorkspace, s.queue)
+		if s.multiplier.Multiply(l.Product, work.libraryWorkspace, s.queue) {
+			return nil
+		}
+		return s.launchAll(l.Instead, work)
 	}
 	// The driver wants a list of pointers to arguments, and each kernel has one.
 	return s.api.Launch(s.device.modules.kernels[l.Kernel], uint32(l.Blocks), 1, 1, uint32(l.Threads), 1, 1, 0, s.queue, &l.Arguments, nil)
+}
+
+func (s *stream) launchAll(launches []kernels.Launch, work *schedule) (err error) {
+	for i := 0; i < len(launches) && err == nil; i++ {
+		err = s.launch(&launches[i], work)
+	}
+	return err
 }
 
 // capture makes a schedule's graph, and runs nothing. The capture is local to this thread, so the
@@ -79,10 +92,7 @@ func (s *stream) capture(work *schedule) error {
 	if err := s.api.CaptureBegin(s.queue, driver.CaptureThreadLocal); err != nil {
 		return err
 	}
-	var err error
-	for i := 0; i < len(work.launches) && err == nil; i++ {
-		err = s.launch(&work.launches[i], work)
-	}
+	err := s.launchAll(work.launches, work)
 	var graph driver.Graph
 	var ready driver.GraphExec
 	if err = cmp.Or(err, s.api.CaptureEnd(s.queue, &graph)); err == nil {

@@ -33,6 +33,8 @@ func (m *modules) load(ptx string) error {
 	switch err := m.api.ModuleLoad(&module, ptx, uint32(len(options)), &options[0], &values[0]); {
 	case driver.StatusOf(err) == driver.PTXTooNew:
 		return fmt.Errorf("the NVIDIA driver is too old: %s (%w)", upgradeDriver, err)
+	case driver.StatusOf(err) == driver.NoCompiler:
+		return errors.New("the NVIDIA driver lacks libnvidia-ptxjitcompiler: reinstall it or, in a container, put compute in NVIDIA_DRIVER_CAPABILITIES")
 	case err != nil:
 		return fmt.Errorf("the NVIDIA driver cannot compile the kernels: %w %s", err, untilNUL(log))
 	}

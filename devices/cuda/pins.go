@@ -113,6 +113,7 @@ func (p *pins) dropAllIdle() (err error) {
 }
 
 func (p *pins) dropIdleOf(s *segment) (err error) {
+	s.refused = false // the reason may have passed
 	for index, held := range s.pins {
 		if held.users == 0 {
 			err = errors.Join(err, p.drop(s, index))

@@ -85,8 +85,7 @@ func (s *stream) Run(job *plugins.Job) error {
 	*fault = 0
 
 	if err := s.execute(job, work); err != nil {
-		// What was queued must end before the host reuses the buffers. If cuBLASLt met a sticky
-		// error, this is also where it shows.
+		// What was queued must end before the host reuses the buffers.
 		return cmp.Or(s.api.StreamWait(s.queue), err)
 	}
 	if *fault != 0 {

@@ -53,19 +53,23 @@ type recipe struct {
 // Takes reports whether the library has an algorithm for a shape.
 func (m *Multiplier) Takes(shape Shape) bool { return m.Library != nil && m.recipe(shape).err == nil }
 
-// Multiply queues a product whose shape it takes.
-func (m *Multiplier) Multiply(p *Product, workspace driver.Address, stream driver.Stream) error {
+// Multiply queues a product, and reports whether it could. A shape that has failed is not taken
+// again: a library may suggest an algorithm that it cannot run on this GPU.
+func (m *Multiplier) Multiply(p *Product, workspace driver.Address, stream driver.Stream) bool {
 	l, r := m.Library, m.recipe(p.Shape)
-	err := r.err
-	if err == nil && p.Biased {
-		err = set(l.api.OperationSet, r.operation, attributeBias, p.Bias)
+	if r.err == nil && p.Biased {
+		r.err = set(l.api.OperationSet, r.operation, attributeBias, p.Bias)
 	}
-	if err != nil {
-		return err
+	if r.err != nil {
+		return false
 	}
 	one, zero := float32(1), float32(0)
-	return l.api.Multiply(l.handle, r.operation, unsafe.Pointer(&one), p.B, r.b, p.A, r.a,
+	r.err = l.api.Multiply(l.handle, r.operation, unsafe.Pointer(&one), p.B, r.b, p.A, r.a,
 		unsafe.Pointer(&zero), p.Out, r.out, p.Out, r.out, &r.best.algo, workspace, WorkspaceBytes, stream)
+	if r.err != nil {
+		slog.Warn("cuBLASLt failed, so a product runs without it", "shape", p.Shape, "error", r.err)
+	}
+	return r.err == nil
 }
 
 func (m *Multiplier) recipe(shape Shape) *recipe {
@@ -92,7 +96,10 @@ func (l *Library) describe(r *recipe, s Shape) error {
 		l.api.LayoutCreate(&r.a, realFloat32, s.Depth, s.Rows, s.AStride),
 		l.api.LayoutCreate(&r.out, realFloat32, s.Columns, s.Rows, s.Columns))
 	if err == nil && s.Biased {
-		err = set(l.api.OperationSet, r.operation, attributeEpilogue, uint32(epilogueBias))
+		// Until a product gives the real bias, this stands for the worst aligned one.
+		err = cmp.Or(
+			set(l.api.OperationSet, r.operation, attributeEpilogue, uint32(epilogueBias)),
+			set(l.api.OperationSet, r.operation, attributeBias, driver.Address(alignment)))
 	}
 	if err != nil {
 		return err

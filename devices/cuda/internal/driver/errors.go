@@ -11,12 +11,14 @@ type Status int32
 
 // The statuses that callers tell apart.
 const (
-	OutOfMemory    Status = 2   // CUDA_ERROR_OUT_OF_MEMORY
-	StubLibrary    Status = 34  // CUDA_ERROR_STUB_LIBRARY
-	NoDevice       Status = 100 // CUDA_ERROR_NO_DEVICE
-	PTXTooNew      Status = 222 // CUDA_ERROR_UNSUPPORTED_PTX_VERSION
-	NotReady       Status = 600 // CUDA_ERROR_NOT_READY
-	DriverMismatch Status = 803 // CUDA_ERROR_SYSTEM_DRIVER_MISMATCH
+	OutOfMemory     Status = 2   // CUDA_ERROR_OUT_OF_MEMORY
+	StubLibrary     Status = 34  // CUDA_ERROR_STUB_LIBRARY
+	NoDevice        Status = 100 // CUDA_ERROR_NO_DEVICE
+	NoCompiler      Status = 221 // CUDA_ERROR_JIT_COMPILER_NOT_FOUND
+	PTXTooNew       Status = 222 // CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+	NotReady        Status = 600 // CUDA_ERROR_NOT_READY
+	DriverMismatch  Status = 803 // CUDA_ERROR_SYSTEM_DRIVER_MISMATCH
+	NoCompatibility Status = 804 // CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE
 )
 
 // After one of these, the context fails every call, and only a new process recovers.
@@ -34,6 +36,8 @@ const (
 	invalidCounter      Status = 718 // CUDA_ERROR_INVALID_PC
 	launchFailed        Status = 719 // CUDA_ERROR_LAUNCH_FAILED
 	clientTerminated    Status = 810 // CUDA_ERROR_MPS_CLIENT_TERMINATED
+	// This is what a reset of the GPU, or a suspended machine, leaves behind.
+	unknown Status = 999 // CUDA_ERROR_UNKNOWN
 
 	// These two are newer than the header that the test reads.
 	contained        Status = 226
@@ -44,7 +48,7 @@ func (s Status) sticky() bool {
 	switch s {
 	case uncorrectableECC, uncorrectableLink, illegalAddress, launchTimeout, contextDestroyed, failedAssertion, stackError,
 		illegalInstruction, misalignedAddress, invalidAddressSpace, invalidCounter, launchFailed, clientTerminated,
-		contained, tensorMemoryLeak:
+		unknown, contained, tensorMemoryLeak:
 		return true
 	}
 	return false

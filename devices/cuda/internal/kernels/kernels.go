@@ -4,8 +4,6 @@ package kernels
 
 import _ "embed" // for the PTX
 
-//go:generate ../../generate
-
 // The least compute capability, times ten, that each module needs.
 const (
 	Capability       = 60

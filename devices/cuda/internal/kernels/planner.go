@@ -10,7 +10,8 @@ import (
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/driver"
 )
 
-// Launch is one piece of work for a stream: a kernel or, if Product is set, a call of cuBLASLt.
+// Launch is one piece of work for a stream: a kernel or, if Product is set, a call of cuBLASLt,
+// for which Blocks is an estimate.
 type Launch struct {
 	// Node is the index of the node that it serves.
 	Node int
@@ -20,6 +21,8 @@ type Launch struct {
 	Arguments       unsafe.Pointer
 
 	Product *cublas.Product
+	// Instead does the same with our own kernels, should the library fail.
+	Instead []Launch
 }
 
 // Planner turns calls into launches, which must run in order.

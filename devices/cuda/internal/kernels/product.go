@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -51,31 +52,31 @@ func (p *Planner) matrices(t Tensor, batchAxes int) (address driver.Address, bat
 	return t.Address, batchStride, rowStride
 }
 
-func (p *Planner) multiply(args *productArgs, batches int, out driver.Address) {
-	if batches > 1 || !p.useLibrary(args, out) {
-		p.tile("multiply", args, batches, out)
-	}
-}
-
-// useLibrary gives cuBLASLt the product, and a bias if that is the whole epilogue. Any other
+// multiply gives cuBLASLt the product, and a bias if that is the whole epilogue. Any other
 // epilogue takes a pass of its own, which keeps the functions' definitions in one place.
-func (p *Planner) useLibrary(args *productArgs, out driver.Address) bool {
+func (p *Planner) multiply(args *productArgs, batches int, out driver.Address) {
 	product := &cublas.Product{A: args.a, B: args.b, Out: out, Shape: cublas.Shape{
 		Rows: int(args.rows), Columns: int(args.columns), Depth: int(args.depth),
 		AStride: int(args.aRowStride), BStride: int(args.bRowStride),
 	}}
-	e := args.epilogue
-	if first := e.steps[0]; e.count == 1 && first.function == numberOf(abi.Add) && first.rowStride == 0 && first.columnStride == 1 {
-		product.Biased, product.Bias, e.count = true, first.z, 0
+	if s := args.epilogue.steps[0]; args.epilogue.count == 1 && s.function == numberOf(abi.Add) && s.rowStride == 0 && s.columnStride == 1 {
+		product.Biased, product.Bias = true, s.z
 	}
-	if !product.Suits() || !p.Library(product.Shape) {
-		return false
+	if batches > 1 || !product.Suits() || !p.Library(product.Shape) {
+		p.tile("multiply", args, batches, out)
+		return
 	}
-	p.Launches = append(p.Launches, Launch{Node: p.node, Product: product})
-	if e.count > 0 {
-		p.finish(out, out, product.Rows, product.Columns, 1, e)
+	var rest epilogue
+	if !product.Biased {
+		rest, args.epilogue = args.epilogue, epilogue{}
 	}
-	return true
+	first := len(p.Launches)
+	p.tile("multiply", args, 1, out)
+	own := slices.Clone(p.Launches[first:])
+	p.Launches = append(p.Launches[:first], Launch{Node: p.node, Blocks: own[0].Blocks, Product: product, Instead: own})
+	if rest.count > 0 {
+		p.finish(out, out, product.Rows, product.Columns, 1, rest)
+	}
 }
 
 // leastSplitDepth keeps the traffic of partial sums small beside the work that makes them.
@@ -88,7 +89,7 @@ func (p *Planner) tile(family string, args *productArgs, batches int, out driver
 	rows, columns, depth := int(args.rows), int(args.columns), int(args.depth)
 	tilesOf := func(side int) int { return batches * ceilDiv(rows, side) * ceilDiv(columns, side) }
 	side := 64
-	if min(rows, columns) > 64 && tilesOf(128) >= p.Processors {
+	if min(rows, columns) > 64 && tilesOf(128) >= p.Processors && (family == "multiply" || args.window.channels.value%4 == 0) {
 		side = 128
 	}
 	tiles := tilesOf(side)

@@ -126,5 +126,5 @@ template <int width> INLINE void attend(const AttentionArgs& args) {
   }
 }
 
-KERNEL(attentionThreads) attend32(const AttentionArgs args) { attend<32>(args); }
-KERNEL(attentionThreads) attend64(const AttentionArgs args) { attend<64>(args); }
+KERNEL(attentionThreads, 4) attend32(const AttentionArgs args) { attend<32>(args); }
+KERNEL(attentionThreads, 3) attend64(const AttentionArgs args) { attend<64>(args); }

@@ -3,7 +3,9 @@
 
 #include "arguments.cuh"
 
-#define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads) void
+// KERNEL takes the threads of a block and, to bound their registers, how many blocks must fit on
+// a multiprocessor.
+#define KERNEL(...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void
 #define INLINE __device__ __forceinline__
 
 constexpr unsigned wholeWarp = 0xffffffff;

@@ -42,8 +42,9 @@ struct MatrixRow {
   INLINE float4 load(const ProductArgs&, int depth, int count) const { return load4(row + depth, exists ? count : 0); }
 };
 
-// The depth of a patch runs over the taps, and within each over the channels.
-struct PatchRow {
+// The depth of a patch runs over the taps, and within each over the channels. The large tile has
+// no registers to spare for fetching them one by one, so it is given only multiples of four.
+template <bool inFours> struct PatchRow {
   Corner corner;
 
   // Rows past the end repeat the last. Their sums are never stored.
@@ -56,7 +57,7 @@ struct PatchRow {
   }
 
   INLINE float4 load(const ProductArgs& args, int depth, int count) const {
-    if (args.window.channels.value % 4 == 0) {  // all four lie in one pixel
+    if (inFours || args.window.channels.value % 4 == 0) {  // all four lie in one pixel
       const int at = offset(args.window, depth);
       return load4(args.a + at, at < 0 ? 0 : count);
     }
@@ -133,10 +134,10 @@ template <int n, class Row, template <int> class Math> INLINE void product(const
 // PRODUCTS defines the four kernels of a Math. Two blocks of the larger fit on a multiprocessor,
 // so that one computes while the other waits at its barrier.
 #define PRODUCT(name, n, Row, Math) \
-  extern "C" __global__ __launch_bounds__(blockThreads, 2) void name(const ProductArgs args) { product<n, Row, Math>(args); }
+  KERNEL(blockThreads, 2) name(const ProductArgs args) { product<n, Row, Math>(args); }
 
-#define PRODUCTS(suffix, Math)                     \
-  PRODUCT(multiply64##suffix, 1, MatrixRow, Math)  \
-  PRODUCT(multiply128##suffix, 2, MatrixRow, Math) \
-  PRODUCT(convolve64##suffix, 1, PatchRow, Math)   \
-  PRODUCT(convolve128##suffix, 2, PatchRow, Math)
+#define PRODUCTS(suffix, Math)                          \
+  PRODUCT(multiply64##suffix, 1, MatrixRow, Math)       \
+  PRODUCT(multiply128##suffix, 2, MatrixRow, Math)      \
+  PRODUCT(convolve64##suffix, 1, PatchRow<false>, Math) \
+  PRODUCT(convolve128##suffix, 2, PatchRow<true>, Math)
