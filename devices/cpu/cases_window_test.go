@@ -63,7 +63,16 @@ func convCases() (cases []testCase) {
 			cases = append(cases, c, variable)
 		}
 	}
+	for _, kernel := range []int{3, 5, 7} {
+		for stride := 1; stride <= 2; stride++ {
+			cases = append(cases,
+				conv(f32(2, 9, 14, 35), 35, 35, square(kernel, stride, kernel/2)).then(abi.Add, f32(35)).then(abi.Silu),
+				conv(f32(1, 70, 131, 2), 2, 2, square(kernel, stride, 20)).then(abi.Relu),
+				conv(f32(1, 9001, 3), 3, 3, window{kernel: []int{kernel}, stride: stride, dilation: 1, pads: []int{0, 1}}))
+		}
+	}
 	return slices.Concat(cases,
+		withEpilogues(conv(f32(2, 7, 9, 24), 24, 24, square(3, 1, 1))),
 		withEpilogues(conv(f32(2, 7, 6, 16), 80, 1, square(3, 1, 1))),
 		withEpilogues(conv(f32(2, 7, 6, 24), 24, 24, square(3, 1, 1))),
 		withEpilogues(conv(f32(2, 7, 6, 6), 20, 2, square(3, 2, 1))),

@@ -57,6 +57,7 @@ func generate(dir string, set isa) error {
 	g.abreast().functions(g.unary, g.binary)
 	g.folds()
 	g.windows()
+	g.strips()
 	g.abreast().transforms(g.shared("nearPoint"), g.shared("farPoint"), func(size int, input, output func([]rank) []rank) {
 		g.winograd(size, singly(input), singly(output))
 	})

@@ -38,7 +38,8 @@ const (
 	// pieceSize is the elements that go through a chain of steps together, in L1.
 	pieceSize = 2 << 10
 	// maxDepth bounds the elements that a tile reads through one pointer.
-	maxDepth = 1 << 10
+	maxDepth  = 1 << 10
+	zerosSize = 4 << 10
 )
 
 // buffers is a worker's memory.
@@ -49,7 +50,8 @@ type buffers struct {
 	// pieces have room for elements of any width.
 	pieces [3][2 * pieceSize]float32
 	// zeros stands in for padding, and discard takes what falls outside an image.
-	zeros, discard [maxDepth]float32
+	zeros   [zerosSize]float32
+	discard [maxDepth]float32
 }
 
 // scratch is what a seat's holder may use.
@@ -58,6 +60,7 @@ type scratch struct {
 	table  [tableSize]unsafe.Pointer
 	tile   simd.Tile
 	window simd.Window
+	strip  simd.Strip
 	patch  simd.Patch
 	// packedKeys are those that attention has left in right, for a later task on the same head.
 	packedKeys span

@@ -15,6 +15,9 @@ type slide struct {
 // at is where a tap of a window lies. It may be outside the image.
 func (s *slide) at(window, tap int) int { return window*s.stride + tap*s.dilation - s.before }
 
+// reach is the places that some neighbouring windows span.
+func (s *slide) reach(windows int) int { return (windows-1)*s.stride + (s.kernel-1)*s.dilation + 1 }
+
 // inside reports whether a place is in the image.
 func (s *slide) inside(at int) bool { return uint(at) < uint(s.in) }
 

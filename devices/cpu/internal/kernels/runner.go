@@ -33,6 +33,7 @@ type Runner struct {
 	windowRows   windowRows
 	winograd     winograd
 	windows      windows
+	strips       strips
 	attention    attention
 	rowwise      rowwise
 	reduction    reduction

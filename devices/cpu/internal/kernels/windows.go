@@ -25,6 +25,10 @@ func byTaps(tier *simd.Tier, into []float32, filters *abi.View) {
 }
 
 func (r *Runner) runDepthwise(c convolution, packed []float32) error {
+	if routine := r.stripRoutine(&c); routine != nil && packed != nil {
+		r.strips = strips{Engine: r.Engine, convolution: c, fused: c.epilogue.fuse(false), routine: routine, filters: packed}
+		return r.strips.run(r)
+	}
 	r.windows = windows{convolution: c, fused: c.epilogue.fuse(false), routine: r.tier.Depthwise, packed: packed}
 	return r.windows.run(r)
 }

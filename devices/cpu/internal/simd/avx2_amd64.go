@@ -52,6 +52,12 @@ func useAVX2(tier *Tier) {
 	tier.Depthwise = depthwiseAVX2
 	tier.WindowMax = windowMaxAVX2
 	tier.WindowSum = windowSumAVX2
+	tier.Strips[[2]int{3, 1}] = strip3By1AVX2
+	tier.Strips[[2]int{3, 2}] = strip3By2AVX2
+	tier.Strips[[2]int{5, 1}] = strip5By1AVX2
+	tier.Strips[[2]int{5, 2}] = strip5By2AVX2
+	tier.Strips[[2]int{7, 1}] = strip7By1AVX2
+	tier.Strips[[2]int{7, 2}] = strip7By2AVX2
 	tier.Winograd2.Input = winograd2InputAVX2
 	tier.Winograd2.Output = winograd2OutputAVX2
 	tier.Winograd4.Input = winograd4InputAVX2
@@ -217,6 +223,24 @@ func windowMaxAVX2(w *Window)
 
 //go:noescape
 func windowSumAVX2(w *Window)
+
+//go:noescape
+func strip3By1AVX2(s *Strip, count int)
+
+//go:noescape
+func strip3By2AVX2(s *Strip, count int)
+
+//go:noescape
+func strip5By1AVX2(s *Strip, count int)
+
+//go:noescape
+func strip5By2AVX2(s *Strip, count int)
+
+//go:noescape
+func strip7By1AVX2(s *Strip, count int)
+
+//go:noescape
+func strip7By2AVX2(s *Strip, count int)
 
 //go:noescape
 func winograd2InputAVX2(p *Patch)

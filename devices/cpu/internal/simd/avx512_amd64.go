@@ -64,6 +64,12 @@ func useAVX512(tier *Tier) {
 	tier.Depthwise = depthwiseAVX512
 	tier.WindowMax = windowMaxAVX512
 	tier.WindowSum = windowSumAVX512
+	tier.Strips[[2]int{3, 1}] = strip3By1AVX512
+	tier.Strips[[2]int{3, 2}] = strip3By2AVX512
+	tier.Strips[[2]int{5, 1}] = strip5By1AVX512
+	tier.Strips[[2]int{5, 2}] = strip5By2AVX512
+	tier.Strips[[2]int{7, 1}] = strip7By1AVX512
+	tier.Strips[[2]int{7, 2}] = strip7By2AVX512
 	tier.Winograd2.Input = winograd2InputAVX512
 	tier.Winograd2.Output = winograd2OutputAVX512
 	tier.Winograd4.Input = winograd4InputAVX512
@@ -277,6 +283,24 @@ func windowMaxAVX512(w *Window)
 
 //go:noescape
 func windowSumAVX512(w *Window)
+
+//go:noescape
+func strip3By1AVX512(s *Strip, count int)
+
+//go:noescape
+func strip3By2AVX512(s *Strip, count int)
+
+//go:noescape
+func strip5By1AVX512(s *Strip, count int)
+
+//go:noescape
+func strip5By2AVX512(s *Strip, count int)
+
+//go:noescape
+func strip7By1AVX512(s *Strip, count int)
+
+//go:noescape
+func strip7By2AVX512(s *Strip, count int)
 
 //go:noescape
 func winograd2InputAVX512(p *Patch)

@@ -67,6 +67,22 @@ type Window struct {
 	Clamp Clamp
 }
 
+// StripWindows is the windows in a [Strip]. It divides the sides of most classifiers' images.
+const StripWindows = 7
+
+// Strip describes neighbouring windows of a depthwise convolution, whose width and
+// stride belong to the routine.
+type Strip struct {
+	// Pixels is a table of pointers to channels, from the first tap of the first window.
+	Pixels           Grid
+	Height, Channels int
+	// Weights has the channels' weights for each tap in turn.
+	Weights, Bias, Out unsafe.Pointer
+	// OutStep is the bytes from one output pixel to the next, and from one tap to the next.
+	OutStep int
+	Clamp   Clamp
+}
+
 // Winograd's F(4×4, 3×3) interpolates at 0, ±nearPoint, ±farPoint and infinity.
 // These round about half as badly as the usual ±1 and ±2.
 const (

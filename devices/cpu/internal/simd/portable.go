@@ -25,6 +25,7 @@ func portable() *Tier {
 		Depthwise:  depthwise,
 		WindowMax:  func(w *Window) { foldWindows(w, float32(math.Inf(-1)), 1, greater) },
 		WindowSum:  func(w *Window) { foldWindows(w, 0, w.Scale, add) },
+		Strips:     map[[2]int]func(*Strip, int){},
 		Winograd2:  newWinograd(0, 1, -1),
 		Winograd4:  newWinograd(0, nearPoint, -nearPoint, farPoint, -farPoint),
 		Spin:       spin,

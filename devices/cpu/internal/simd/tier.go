@@ -44,6 +44,9 @@ type Tier struct {
 
 	// Depthwise, WindowMax and WindowSum fold each channel of each window.
 	Depthwise, WindowMax, WindowSum func(w *Window)
+	// Strips has quicker routines than Depthwise for some widths and strides. Each
+	// computes count strips in a row.
+	Strips map[[2]int]func(s *Strip, count int)
 	// Winograd2 and Winograd4 are F(2×2, 3×3) and F(4×4, 3×3).
 	Winograd2, Winograd4 Winograd
 
