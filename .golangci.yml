@@ -51,7 +51,7 @@ linters:
             - github.com/tenon-runtime/tenon/abi
             - github.com/tenon-runtime/tenon/host
             - github.com/tenon-runtime/tenon/internal
-            - github.com/tenon-runtime/tenon/ops/toolchain
+            - github.com/tenon-runtime/tenon/ops/sdk
             - github.com/tenon-runtime/tenon/plugins/devicetest
           deny: *ours
           list-mode: lax
