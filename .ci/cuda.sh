@@ -2,11 +2,10 @@
 # Checks the CUDA device without a GPU: its PTX, its bindings, and its work on the driver's double.
 set -euo pipefail
 
-# shellcheck source=/dev/null
+# shellcheck source=.ci/tools.bash
 source .ci/tools.bash
-# shellcheck source=/dev/null
+# shellcheck source=devices/cuda/toolkit.bash
 source devices/cuda/toolkit.bash
-: "${toolkit:?}"
 command -v g++ > /dev/null || apt_install g++
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

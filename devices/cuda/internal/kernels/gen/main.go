@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/kernels"
@@ -35,6 +36,8 @@ func main() {
 }
 
 func generate(library, out string) error {
+	// NVRTC numbers calls with a counter that belongs to the thread, and puts it in the PTX.
+	runtime.LockOSThread()
 	var compiler nvrtc
 	failure := func(symbol string, status int32) error { return fmt.Errorf("%s failed with status %d", symbol, status) }
 	if err := native.Load(library, &compiler, failure); err != nil {
@@ -43,8 +46,12 @@ func generate(library, out string) error {
 	if err := os.WriteFile(filepath.Join(out, "src", "arguments.cuh"), []byte(kernels.Header()), 0o644); err != nil {
 		return err
 	}
-	for name, capability := range map[string]int{"kernels": kernels.Capability, "tensor": kernels.TensorCapability} {
-		ptx, err := compiler.compile(name+".cu", capability)
+	for _, module := range []struct {
+		name       string
+		capability int
+	}{{"kernels", kernels.Capability}, {"tensor", kernels.TensorCapability}} {
+		name := module.name
+		ptx, err := compiler.compile(name+".cu", module.capability)
 		if err != nil {
 			return err
 		}
