@@ -3,6 +3,7 @@ package serve_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/ops/toolchain"
 )
 
 // signal sends one to the server's own CPU device, and waits for its replacement.
@@ -48,6 +50,28 @@ func TestKillingAndFreezingLosesNoRequest(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestKillingAndFreezingSandboxesLosesNoRequest(t *testing.T) {
+	if _, err := exec.LookPath("go"); err != nil || testing.Short() {
+		t.Skip("this builds an op, so it needs Go and no -short")
+	}
+	t.Setenv("TENON_CACHE_DIR", t.TempDir())
+	source := filepath.Join(t.TempDir(), "double")
+	must(0, toolchain.New(source, "go"))
+	f := start(t, host.Config{
+		Ops:   map[string]host.OpConfig{"double": {Source: source, Sandboxes: 1}},
+		Plans: map[string]host.PlanConfig{"m": {Jobs: []host.JobConfig{{Op: "double"}}, Batch: host.BatchConfig{MaxSize: 4}}},
+	})
+	f.underLoad(func(x, y float32) bool { return y == 2*x }, func(progress func()) {
+		for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGKILL} {
+			progress()
+			before := f.host.Stats().Ops["double"]
+			must(0, syscall.Kill(before.PIDs[0], signal))
+			eventually(t, "the sandbox is replaced", func() bool { return f.host.Stats().Ops["double"].Restarts > before.Restarts })
+		}
+		progress()
+	})
 }
 
 func TestReadinessFollowsTheDevice(t *testing.T) {

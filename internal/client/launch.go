@@ -43,8 +43,8 @@ type Launch struct {
 	Threads int
 	Options map[string]string
 	Logger  *slog.Logger
-	// Watchdog has the process killed if it freezes or hangs. Without it, that is the
-	// caller's job.
+	// Watchdog has the process killed if it hangs. Without it, that is the caller's job,
+	// and only a process that a signal has stopped is killed.
 	Watchdog bool
 }
 

@@ -83,14 +83,14 @@ type watchdog struct {
 	device       *Device
 	pulse        *shm.Pulse
 	beats, calls vigil
+	// lenient leaves hangs to the caller, and finds only a process that is stopped.
+	lenient bool
 }
 
 // watch ends the device's life when its process has been reaped.
 func (d *Device) watch(withWatchdog bool) {
-	if withWatchdog {
-		pulse, _ := shm.PulseIn(d.pulse) // it was made to fit
-		(&watchdog{device: d, pulse: pulse}).run()
-	}
+	pulse, _ := shm.PulseIn(d.pulse) // it was made to fit
+	(&watchdog{device: d, pulse: pulse, lenient: !withWatchdog}).run()
 	<-d.process.exited
 	d.end(d.process.death(d.name))
 }
@@ -125,9 +125,9 @@ func (w *watchdog) complaint() string {
 	d := w.device
 	opened, beats := d.opened.Load(), w.pulse.Beats.Load()
 	ofBeats, ofCalls, ofJobs := dueUnlessBusy, nothingDue, dueUnlessBusy
-	if d.paced.Load() {
+	if d.paced.Load() && !w.lenient {
 		ofBeats, ofJobs = dueUnlessStarved, dueUnlessStarved
-	} else if !opened && beats == 0 {
+	} else if w.lenient || !opened && beats == 0 {
 		ofBeats = dueUnlessStopped
 	}
 	answers := d.answers.Load()
@@ -136,6 +136,9 @@ func (w *watchdog) complaint() string {
 	}
 	if w.beats.expired(beats, ofBeats, d.process.usage) {
 		return "its heartbeat stopped"
+	}
+	if w.lenient {
+		return ""
 	}
 	if w.calls.expired(uint64(answers)+w.pulse.Progress.Load(), ofCalls, d.process.usage) {
 		return "it did not answer a call"
