@@ -81,7 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVarP(&a.configPath, "config", "c", "", "read the config from `FILE` (default ./"+defaultConfig+")")
-	root.AddCommand(a.runCommand(), a.inspectCommand(), a.planCommand(), a.benchCommand(), a.checkCommand(), a.opCommand(), a.deviceCommand(), a.serveCommand())
+	root.AddCommand(a.runCommand(), a.inspectCommand(), a.planCommand(), a.benchCommand(), a.checkCommand(), a.opCommand(), a.deviceCommand(), a.serveCommand(), a.versionCommand())
 	return root
 }
 
