@@ -72,6 +72,14 @@ class NewShape(Case):
         return median(times[i] - median(times[i + 1 : i + self.EACH]) for i in firsts)
 
 
+class WithoutAVX512(Warm):
+    """A warm run with AVX-512 switched off, in turns with one that has it."""
+
+
+class Idle(FirstAnswer):
+    """The five seconds that follow a run."""
+
+
 # These float32 cases make the geometric mean.
 MAIN: dict[str, Case] = {
     f"{name}-{label(shape)}" if len(model.timed) > 1 else name: Warm(name, shape)
@@ -83,4 +91,7 @@ CASES = MAIN | {
     "gpt2-token": Token("gpt2"),
     "minilm-first-answer": FirstAnswer("minilm"),
     "minilm-new-shape": NewShape("minilm"),
+    "bert-base-avx2": WithoutAVX512("bert-base", (1, 128)),
+    "resnet50-avx2": WithoutAVX512("resnet50", (1, 224, 224)),
+    "idle": Idle("minilm"),
 }

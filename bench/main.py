@@ -67,7 +67,9 @@ def parser() -> argparse.ArgumentParser:
     timing.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
     timing.add_argument("--peers", type=peers, default=",".join(PEERS), help="default: %(default)s")
     timing.add_argument("--json", type=new_file, metavar="FILE", help="also write every turn here")
-    timing.add_argument("--svg", type=new_file, metavar="FILE", help="also draw the ratios here")
+    timing.add_argument(
+        "--page", type=new_file, metavar="FILE", help="also put the figures and their chart here"
+    )
     return root
 
 
@@ -83,7 +85,7 @@ def execute(args: argparse.Namespace) -> bool:
         if args.command == "agree":
             return agree(built, names, scratch)
         cases = [name for name, case in CASES.items() if name in names or case.model in names]
-        options = Options(args.peers, args.threads, args.rounds, args.json, args.svg)
+        options = Options(args.peers, args.threads, args.rounds, args.json, args.page)
         return speed(built, cases, options, scratch)
 
 

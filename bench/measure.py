@@ -6,7 +6,8 @@ from statistics import median
 
 import cache
 from agree import reference, relative_error
-from cases import CASES, MAIN, NewShape
+from cases import CASES, Case, NewShape, Warm
+from inputs import Shape
 from models import MODELS
 from peers import ORT
 from process import BenchError, script
@@ -27,6 +28,9 @@ class Result:
     errors: dict[str, float]
     turns: dict[str, list[float]]
 
+    def title(self) -> str:
+        return f"{self.case}, {self.threads} thread{'s' * (self.threads > 1)}"
+
     def median(self, runtime: str) -> float:
         return median(self.turns[runtime])
 
@@ -39,9 +43,9 @@ class Result:
             return None
         return self.median(Tenon.name) / self.median(peer.name)
 
-    def share(self, peak: float) -> float | None:
-        """Returns Tenon's share of its threads' peak, given one core's in GFLOP/s."""
-        return self.flops and self.flops / (self.median(Tenon.name) * 1e6 * peak * self.threads)
+    def share(self, peak: float, runtime: str = Tenon.name) -> float | None:
+        """Returns a runtime's share of its threads' peak, given one core's in GFLOP/s."""
+        return self.flops and self.flops / (self.median(runtime) * 1e6 * peak * self.threads)
 
     def spread(self) -> float | None:
         """Returns how far one runtime's slowest turn was above its fastest, at worst."""
@@ -61,19 +65,25 @@ def check(model: str, runtimes: list[Runtime], job: Job) -> dict[str, float]:
     return errors
 
 
+def save_inputs(case: Case, scratch: Path) -> dict[Shape, Path]:
+    shapes = list(dict.fromkeys(case.series(0)))
+    paths = save_all(scratch, map(MODELS[case.model].interface.make, shapes))
+    return dict(zip(shapes, paths, strict=True))
+
+
 def measure(name: str, runtimes: list[Runtime], threads: int, rounds: int, scratch: Path) -> Result:
     """Checks every runtime's answer, then times them in rotation."""
     case = CASES[name]
-    if name not in MAIN:
-        runtimes = [runtime for runtime in runtimes if isinstance(runtime, Tenon) or runtime is ORT]
-    shapes = list(dict.fromkeys(case.series(0)))
-    paths = save_all(scratch, map(MODELS[case.model].interface.make, shapes))
-    job = Job(cache.timed_file(case.model), paths[:CHECKED_RUNS], threads)
+    paths = save_inputs(case, scratch)
+    job = Job(cache.timed_file(case.model), list(paths.values())[:CHECKED_RUNS], threads)
     errors = check(case.model, runtimes, job)
-    flops = int(script("flops.py", job.model, paths[0])) if name in MAIN else None
+    flops, runs = None, 0
+    if isinstance(case, Warm):
+        runs = round(TURN_MS / runtimes[0].time(replace(job, inputs=job.inputs * 2)).runs_ms[-1])
+        if not MODELS[case.model].original:
+            flops = int(script("flops.py", job.model, job.inputs[0]))
 
-    runs = round(TURN_MS / ORT.time(replace(job, inputs=paths[:1] * 2)).runs_ms[-1])
-    job = replace(job, inputs=[paths[shapes.index(shape)] for shape in case.series(runs)])
+    job = replace(job, inputs=[paths[shape] for shape in case.series(runs)])
     turns: dict[str, list[float]] = {runtime.name: [] for runtime in runtimes}
     for turn in range(rounds):
         first = turn % len(runtimes)

@@ -1,4 +1,4 @@
-"""The table of times, its chart and its record."""
+"""The tables of times and targets, with their chart and their record."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -6,8 +6,10 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import chart
+import page
 import report
-from cases import CASES, MAIN
+import targets
+from cases import CASES, MAIN, Idle, WithoutAVX512
 from measure import Result, measure
 from peers import ORT, Peer
 from process import BenchError
@@ -21,7 +23,7 @@ class Options:
     threads: list[int]
     rounds: int
     json: Path | None
-    svg: Path | None
+    page: Path | None
 
 
 def cell(value: float | None, form: str = ".2f") -> str:
@@ -39,66 +41,71 @@ def print_result(result: Result, runtimes: list[Runtime], peak: float) -> None:
     )
 
 
-def print_notes(cases: list[str], rounds: int) -> None:
-    print(f"\nTimes are medians over the turns ({rounds} each). A ratio below 1 favours Tenon.")
-    print("Share of peak counts products by their plain definition, so Winograd can pass 100%.")
-    print("Spread is the widest gap between two turns of one runtime: the machine's noise.")
-    if others := [name for name in cases if name not in MAIN]:
-        print("These cases are outside the geometric mean:")
-        report.footer({name: str(CASES[name].__doc__) for name in others})
-
-
-def draw(path: Path, results: list[Result], mean: float | None, setting: dict[str, str]) -> None:
-    names = (f"{r.case}, {r.threads} thread{'s' * (r.threads > 1)}" for r in results)
-    ratios = dict(zip(names, (r.ratio(ORT) for r in results), strict=True))
-    ratios["geometric mean of float32 runs"] = mean
-    title = f"Tenon's time over {ORT.name}'s (shorter is faster)"
-    if not (bars := {name: ratio for name, ratio in ratios.items() if ratio}):
-        raise BenchError(f"there is no ratio to {ORT.name} to draw")
-    chart.write(path, title, f"{ORT.name} {setting[ORT.name]} on {setting['CPU']}", bars)
-
-
-def speed(tenon: Tenon, cases: list[str], options: Options, scratch: Path) -> bool:
-    """Prints the table of times, and returns whether every case could be timed."""
-    peers = options.peers
-    runtimes: list[Runtime] = [tenon, *peers]
-    setting = report.setting(tenon, peers, [CASES[name].model for name in cases])
-    peak = tenon.peak()
-    setting["FMA peak"] = f"{peak:.0f} GFLOP/s on one core"
+def print_times(
+    tenon: Tenon, cases: list[str], options: Options, peak: float, scratch: Path
+) -> tuple[list[Result], list[str]]:
+    """Prints the table of times, and returns its results and the cases that failed."""
+    runtimes: list[Runtime] = [tenon, *options.peers]
     report.header(
         "Case",
         "Threads",
         *(f"{runtime.name}, ms" for runtime in runtimes),
-        *(f"Tenon / {peer.name}" for peer in peers),
+        *(f"Tenon / {peer.name}" for peer in options.peers),
         "Tenon's share of peak",
         "Spread",
     )
-    results, failures = [], []
+    results, failed = [], []
     for name in cases:
+        rivals = [r for r in runtimes if name in MAIN or r is tenon or r is ORT]
         for threads in options.threads:
             try:
-                results.append(measure(name, runtimes, threads, options.rounds, scratch))
+                results.append(measure(name, rivals, threads, options.rounds, scratch))
                 print_result(results[-1], runtimes, peak)
             except BenchError as failure:
-                failures.append({"case": name, "threads": threads, "error": str(failure)})
+                failed.append(name)
                 report.row(name, str(threads), f"FAIL: {failure}")
-
-    means = {}
     main = [result for result in results if result.case in MAIN]
-    if main and not any(f["case"] in MAIN for f in failures):  # Survivors' mean could flatter.
-        means = {p.name: geometric_mean(r.ratio(p) or 0 for r in main) for p in peers}
-        blanks = [""] * (1 + len(runtimes))
-        report.row("Geometric mean", *blanks, *map(cell, means.values()), "", "")
-    print_notes(cases, options.rounds)
-    report.footer(setting)
+    if main and not MAIN.keys() & failed:  # The survivors' mean could flatter.
+        means = (geometric_mean(r.ratio(peer) or 0 for r in main) for peer in options.peers)
+        report.row("Geometric mean of float32", *[""] * (1 + len(runtimes)), *map(cell, means))
+    print()
+    return results, failed
+
+
+def draw(path: Path, results: list[Result], setting: dict[str, str]) -> None:
+    bars = {r.title(): ratio for r in results if (ratio := r.ratio(ORT))}
+    if not bars:
+        raise BenchError(f"there is no ratio to {ORT.name} to draw")
+    title = f"Tenon's time over {ORT.name}'s (shorter is faster)"
+    chart.write(path, title, f"{ORT.name} {setting[ORT.name]} on {setting['CPU']}", bars)
+
+
+def speed(tenon: Tenon, cases: list[str], options: Options, scratch: Path) -> bool:
+    """Prints the figures, and returns whether every case could be measured."""
+    if options.page:
+        page.split(options.page)  # A wrong page should fail now, and not after the timing.
+    setting = report.setting(tenon, options.peers, [CASES[name].model for name in cases])
+    peak = tenon.peak()
+    setting["FMA peak"] = f"{peak:.0f} GFLOP/s on one core"
+    timed = [name for name in cases if not isinstance(CASES[name], Idle | WithoutAVX512)]
+    with page.transcript() as printed:
+        results, failed = print_times(tenon, timed, options, peak, scratch) if timed else ([], [])
+        figures = targets.of_times(tenon, results, failed)
+        for name in cases:
+            if isinstance(CASES[name], WithoutAVX512) and targets.uses_avx512(tenon):
+                figures.append(targets.avx2_share(tenon, name, options.rounds, scratch))
+            elif isinstance(CASES[name], Idle):
+                figures.append(targets.idle(tenon, name, max(options.threads), scratch))
+        targets.print_table(figures)
+        report.footer(setting)
 
     if options.json:
         rows = [
-            asdict(r) | {"ratios": {p.name: r.ratio(p) for p in peers}, "share": r.share(peak)}
-            for r in results
+            asdict(r) | {"ratios": {p.name: r.ratio(p) for p in options.peers}} for r in results
         ]
-        record = {"setting": setting, "results": rows, "failures": failures, "means": means}
-        options.json.write_text(json.dumps(record, indent=2) + "\n")
-    if options.svg:
-        draw(options.svg, results, means.get(ORT.name), setting)
-    return not failures
+        record = {"setting": setting, "results": rows, "targets": list(map(asdict, figures))}
+        options.json.write_text(json.dumps(record | {"failed": failed}, indent=2) + "\n")
+    if options.page and not failed:
+        draw(options.page.with_suffix(".svg"), results, setting)
+        page.update(options.page, printed.getvalue())
+    return not failed

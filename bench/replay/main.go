@@ -2,7 +2,7 @@
 // JSON. It is how the benchmark sees what one `tenon run` cannot show: first runs,
 // changes of shape, and a decoder's steps.
 //
-//	replay [-threads N] [-tier T] [-save] MODEL.onnx INPUTS.npz…
+//	replay [-threads N] [-tier T] [-save] [-idle D] MODEL.onnx INPUTS.npz…
 //
 // An input past_key_values.X that a file leaves out is the output present.X of the run
 // before. With -save, the outputs for INPUTS.npz go to INPUTS.tenon.npz.
@@ -33,6 +33,8 @@ type costs struct {
 	Runs []float64 `json:"runs_ms"`
 	// RPCs counts each run's calls to the device: to prepare a program, or to attach memory.
 	RPCs []int64 `json:"rpcs"`
+	// Idle is the share of a core that the host and the device use after the last run.
+	Idle *float64 `json:"idle_share,omitempty"`
 }
 
 func main() {
@@ -41,13 +43,14 @@ func main() {
 	flag.IntVar(&device.Threads, "threads", 1, "compute with `N` threads")
 	tier := flag.String("tier", "", "hold the device to one `tier` of kernels")
 	save := flag.Bool("save", false, "write the outputs beside the inputs")
+	idle := flag.Duration("idle", 0, "after the runs, measure the use of the CPU for this `time`")
 	if flag.Parse(); flag.NArg() < 2 {
 		log.Fatal("usage: replay [flags] MODEL.onnx INPUTS.npz…")
 	}
 	if *tier != "" {
 		device.Options = map[string]string{"tier": *tier}
 	}
-	result, err := replay(context.Background(), device, flag.Arg(0), flag.Args()[1:], *save)
+	result, err := replay(context.Background(), device, flag.Arg(0), flag.Args()[1:], *save, *idle)
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(result)
 	}
@@ -56,7 +59,7 @@ func main() {
 	}
 }
 
-func replay(ctx context.Context, device host.DeviceConfig, path string, files []string, save bool) (*costs, error) {
+func replay(ctx context.Context, device host.DeviceConfig, path string, files []string, save bool, idle time.Duration) (*costs, error) {
 	start := time.Now()
 	h, err := host.Open(ctx, host.Config{Devices: map[string]host.DeviceConfig{"cpu": device}})
 	if err != nil {
@@ -88,7 +91,11 @@ func replay(ctx context.Context, device host.DeviceConfig, path string, files []
 			}
 		}
 	}
-	return result, nil
+	if idle > 0 {
+		result.Idle = new(float64)
+		*result.Idle, err = idleShare(idle, os.Getpid(), h.Stats().Devices["cpu"].PID)
+	}
+	return result, err
 }
 
 func withCache(feed, outputs tensor.Map) tensor.Map {
