@@ -114,6 +114,7 @@ func attentionCases() (cases []testCase) {
 	zeroed := masked
 	zeroed.name, zeroed.primitive = "attention with ZeroNaN", abi.Attention{Scale: 0.3, Masked: true, ZeroNaN: true}
 	return append(cases, masked, zeroed,
+		attention("with a bias for each head", f32(2, 1, 6, 8), f32(2, 70, 2, 8), f32(2, 70, 2, 8), f32(2, 6, 1, 70)),
 		attention("", f32(1, 0, 2, 8), f32(1, 4, 2, 8), f32(1, 4, 2, 8)),
 		attention("", f32(1, 3, 2, 8), f32(1, 0, 2, 8), f32(1, 0, 2, 8)).untuned())
 }

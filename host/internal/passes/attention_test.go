@@ -66,7 +66,7 @@ func TestAttentionMasks(t *testing.T) {
 		"−1e9 and then added to": masking("MatMul+mul less Select mul add"+unfused, func(b *builder, s *ir.Value) *ir.Value {
 			return b.coins().Select(s, s.Like(-1e9)).Add(b.padding().Times(1000))
 		}),
-		"multiplied": masking("MatMul+mul+mul"+unfused, func(b *builder, s *ir.Value) *ir.Value { return s.Mul(b.padding()) }),
+		"multiplied":   masking("MatMul+mul+mul"+unfused, func(b *builder, s *ir.Value) *ir.Value { return s.Mul(b.padding()) }),
 		"another axis": weighing("MatMul+mul Copy"+unfused, func(_ *builder, s *ir.Value) *ir.Value { return s.Softmax(-2) }),
 		"zeros for NaN": weighing("less Select Attention", func(b *builder, s *ir.Value) *ir.Value {
 			w := s.Add(b.coins().Select(s.Like(0), s.Like(math.Inf(-1)))).Softmax(-1)

@@ -76,11 +76,23 @@ func attend(p abi.Attention) kernel {
 		if p.Masked {
 			a.mask = headsOf(&call.Inputs[3], 1, 2)
 		}
+		if queries == 1 {
+			a.stackHeads()
+		}
 		cost := keys * (depth + width)
 		rows := r.grain(batches*count*queries*cost, leastProduct, 2*mostProduct) / cost
-		a.queryRows = evenly(queries, min(max(rows, 2*simd.TileRows), blockQueries))
-		return r.team.For(batches*count*ceilDiv(queries, a.queryRows), a)
+		a.queryRows = evenly(a.queries, min(max(rows, 2*simd.TileRows), blockQueries))
+		return r.team.For(batches*a.heads*ceilDiv(a.queries, a.queryRows), a)
 	}
+}
+
+// stackHeads treats the lone queries of a group's heads as the rows of one head, so that
+// a decoder's step reads its cache once.
+func (a *attention) stackHeads() {
+	for _, h := range [...]*heads{&a.q, &a.mask, &a.out} {
+		h.row, h.starts.Col = h.starts.Col, h.starts.Col*a.sharing
+	}
+	a.queries, a.heads, a.sharing = a.sharing, a.heads/a.sharing, 1
 }
 
 // span is some keys.

@@ -54,7 +54,7 @@ func (b *builder) argSort(p abi.ArgSort, dtype abi.DType) kernel {
 func (w *sorting) key(x float32, index int) uint64 {
 	bits := math.Float32bits(x + 0)
 	rank := bits ^ (uint32(int32(bits)>>31) | 1<<31)
-	if x != x { //nolint:gocritic,staticcheck // NaN
+	if x != x { //nolint:gocritic // NaN, without widening it
 		rank = math.MaxUint32
 	}
 	return uint64(rank^w.flip)<<32 | uint64(index)
