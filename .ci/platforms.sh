@@ -63,7 +63,7 @@ macos() {
   GOOS=darwin GOARCH=arm64 compile build "$unoptimised" -o "$scratch/tenon-macos" ./cmd/tenon
   GOOS=darwin GOARCH=arm64 compile vet "$unoptimised" ./...
   # With the usual flags, all but Tenon's own packages are compiled already.
-  env -u CGO_ENABLED go test -tags tenon_portable -vet=off -short "${per_os[@]}"
+  go test -tags tenon_portable -vet=off -short "${per_os[@]}"
 }
 
 # They run side by side, so that one compiles while another downloads or sleeps.
