@@ -20,6 +20,19 @@ func Read(path string, into any) error {
 	if err != nil {
 		return err
 	}
+	return decode(path, text, into)
+}
+
+// Parse is [Read] for the content of a file, which errors call name.
+func Parse(name string, content []byte, into any) error {
+	text, err := DecodeText(name, content, maxFileBytes)
+	if err != nil {
+		return err
+	}
+	return decode(name, text, into)
+}
+
+func decode(path, text string, into any) error {
 	var root toml.Primitive
 	meta, err := toml.Decode(text, &root)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {

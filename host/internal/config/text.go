@@ -24,10 +24,15 @@ func ReadText(path string, limit int) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return DecodeText(path, data, limit)
+}
+
+// DecodeText is [ReadText] for the content of a file.
+func DecodeText(path string, data []byte, limit int) (string, error) {
 	if len(data) > limit {
 		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(unmarkedDecoder(data)), data)
+	data, _, err := transform.Bytes(unicode.BOMOverride(unmarkedDecoder(data)), data)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
