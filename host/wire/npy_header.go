@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -41,7 +40,7 @@ func readHeader(r io.Reader) (header, error) {
 	start := make([]byte, len(npyMagic)+2)
 	n, err := io.ReadFull(r, start)
 	if errors.Is(err, io.EOF) || !strings.HasPrefix(npyMagic, string(start[:min(n, len(npyMagic))])) {
-		return header{}, notNumPy("npy", start[:n])
+		return header{}, notFormat("an npy file", start[:n])
 	} else if err != nil {
 		return header{}, truncated(err)
 	}
@@ -103,29 +102,5 @@ func writeHeader(w io.Writer, descr string, shape []int) error {
 		return fmt.Errorf("a shape of rank %d does not fit in an npy header", len(shape))
 	}
 	_, err := w.Write(append(binary.LittleEndian.AppendUint16(start, uint16(len(text))), text...))
-	return err
-}
-
-// notNumPy says what a file is instead, as far as its first bytes tell.
-func notNumPy(format string, start []byte) error {
-	switch {
-	case len(start) == 0:
-		return errors.New("the file is empty")
-	case start[0] == 0x80:
-		return errors.New("the file is a Python pickle, which is never loaded: write it with numpy.save")
-	case bytes.HasPrefix(start, []byte("PK")) && format == "npz":
-		return errors.New("the npz archive is truncated or damaged")
-	case bytes.HasPrefix(start, []byte("PK")):
-		return errors.New("the file is a zip archive, such as an npz, and not an npy")
-	case bytes.HasPrefix(start, []byte(npyMagic)):
-		return errors.New("the file is an npy, and not an npz")
-	}
-	return fmt.Errorf("not an %s file: it starts with %q", format, start)
-}
-
-func truncated(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the file is truncated")
-	}
 	return err
 }

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host/tensor"
@@ -26,7 +24,10 @@ func ReadNPZ(r io.ReaderAt, size int64) (tensor.Map, error) {
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return nil, err
 		}
-		return nil, notNumPy("npz", start[:n])
+		if strings.HasPrefix(string(start), zipMagic) {
+			return nil, errors.New("the npz archive is truncated or damaged")
+		}
+		return nil, notFormat("an npz file", start[:n])
 	}
 	arrays := tensor.Map{}
 	room, unclaimed := int64(MaxBytes), uint64(size)
@@ -85,37 +86,18 @@ func readMember(member *zip.File, room *int64) (*tensor.Tensor, error) {
 // get the keys NAME.0, NAME.1 and so on, and a dictionary NAME.keys and NAME.values.
 // An empty optional or sequence has no key.
 func WriteNPZ(w io.Writer, values tensor.Map) error {
-	archive := zip.NewWriter(w)
-	written := map[string]bool{}
-	var write func(name string, v tensor.Value) error
-	write = func(name string, v tensor.Value) error {
-		switch v := v.(type) {
-		case tensor.Sequence:
-			for i, item := range v {
-				if err := write(fmt.Sprintf("%s.%d", name, i), item); err != nil {
-					return err
-				}
-			}
-		case tensor.Dict:
-			return errors.Join(write(name+".keys", v.Keys), write(name+".values", v.Values))
-		case *tensor.Tensor:
-			if written[name] {
-				return fmt.Errorf("two arrays would have the key %q", name)
-			}
-			written[name] = true
-			member, err := archive.CreateHeader(&zip.FileHeader{Name: name + ".npy"})
-			if err == nil {
-				err = WriteNPY(member, v)
-			}
-			if err != nil {
-				return fmt.Errorf("array %q: %w", name, err)
-			}
-		}
-		return nil
+	tensors, err := flatten(values)
+	if err != nil {
+		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if err := write(name, values[name]); err != nil {
-			return err
+	archive := zip.NewWriter(w)
+	for _, t := range tensors {
+		member, err := archive.CreateHeader(&zip.FileHeader{Name: t.key + ".npy"})
+		if err == nil {
+			err = WriteNPY(member, t.Tensor)
+		}
+		if err != nil {
+			return fmt.Errorf("array %q: %w", t.key, err)
 		}
 	}
 	return archive.Close()
