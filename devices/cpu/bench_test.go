@@ -153,12 +153,12 @@ func BenchmarkConv(b *testing.B) {
 }
 
 func BenchmarkAttention(b *testing.B) {
-	layer := func(queries, keys, depth int) testCase {
-		c := attention("", f32(1, queries, 12, depth), f32(1, keys, 12, depth), f32(1, keys, 12, depth), f32(keys))
-		c.name = fmt.Sprintf("%dx%dx%d", queries, keys, depth)
+	layer := func(batch, queries, keys, depth int) testCase {
+		c := attention("", f32(batch, queries, 12, depth), f32(batch, keys, 12, depth), f32(batch, keys, 12, depth), f32(keys))
+		c.name = fmt.Sprintf("%dx%dx%dx%d", batch, queries, keys, depth)
 		return c
 	}
-	benchmark(b, layer(16, 16, 32), layer(128, 128, 32), layer(197, 197, 64), layer(512, 512, 64), layer(1, 512, 64))
+	benchmark(b, layer(1, 16, 16, 32), layer(1, 128, 128, 32), layer(32, 128, 128, 32), layer(1, 197, 197, 64), layer(1, 512, 512, 64), layer(1, 1500, 1500, 64), layer(1, 1, 512, 64))
 }
 
 func BenchmarkOthers(b *testing.B) {

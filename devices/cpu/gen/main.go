@@ -56,6 +56,7 @@ func generate(dir string, set isa) error {
 	g.tiles()
 	g.abreast().functions(g.unary, g.binary)
 	g.folds()
+	g.fetch()
 	g.windows()
 	g.strips()
 	g.abreast().transforms(g.shared("nearPoint"), g.shared("farPoint"), func(size int, input, output func([]rank) []rank) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
@@ -54,6 +55,21 @@ func (g *generator) binary(name string, f func(a, b rank) rank) {
 					})
 				})
 			})
+		})
+	})
+}
+
+func (g *generator) fetch() {
+	g.routine("fetch", "x Grid, rows, cols int", "Fetch", func() {
+		row, size := g.word(g.parameter("x.Data")), g.word(g.parameter("cols"))
+		g.SHLQ(operand.U8(2), size)
+		g.repeat(g.word(g.parameter("rows")), func() {
+			offset := g.word(imm(0))
+			g.while(offset, size, func() {
+				g.PREFETCHT1(indexed(row, offset))
+				g.ADDQ(imm(cacheLine), offset)
+			})
+			g.ADDQ(g.parameter("x.Row"), row)
 		})
 	})
 }

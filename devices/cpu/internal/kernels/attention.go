@@ -17,6 +17,8 @@ type attention struct {
 	abi.Attention
 	q, k, v, mask, out heads
 	heads, sharing     int // sharing is the heads that read the same keys
+	batches            int
+	fetches            bool // whether q, k and v are too large to be in L2
 	queries, keys      int
 	depth, width       int
 	queryRows, keyRows int // in a block
@@ -29,7 +31,7 @@ type attention struct {
 
 // The most queries and keys in a block, and the elements of q, k or v.
 const (
-	blockQueries = 16 * simd.TileRows
+	blockQueries = 32 * simd.TileRows
 	blockKeys    = 256
 	blockFloats  = rightSize / 2
 )
@@ -68,6 +70,7 @@ func attend(p abi.Attention) kernel {
 		*a = attention{
 			Engine: r.Engine, Attention: p, scale: float32(p.Scale),
 			q: headsOf(q, 2, 1), k: headsOf(k, 2, 1), v: headsOf(v, 2, 1), out: headsOf(out, 2, 1),
+			batches: batches, fetches: 3*q.Len()*simd.Float > r.l2,
 			heads: count, sharing: count / groups, queries: queries, keys: keys, depth: depth, width: width,
 			keyRows:  min(blockKeys, blockFloats/roundUp(max(depth, width), 64)&^63),
 			multiply: r.tier.Binary[abi.Mul], add: r.tier.Binary[abi.Add], subtract: r.tier.Binary[abi.Sub],
@@ -79,8 +82,9 @@ func attend(p abi.Attention) kernel {
 		if queries == 1 {
 			a.stackHeads()
 		}
+		// Each task packs the keys, so however many they are it needs queries enough to repay that.
 		cost := keys * (depth + width)
-		rows := r.grain(batches*count*queries*cost, leastProduct, 2*mostProduct) / cost
+		rows := r.grain(batches*count*queries*cost, leastProduct, max(4*mostProduct, blockQueries/2*cost)) / cost
 		a.queryRows = evenly(a.queries, min(max(rows, 2*simd.TileRows), blockQueries))
 		return r.team.For(batches*a.heads*ceilDiv(a.queries, a.queryRows), a)
 	}
@@ -138,8 +142,11 @@ func (a *attention) Do(task int, seat *workers.Seat) {
 			a.tier.Copy(copied, mask, rows, keys)
 			mask = copied
 		}
+		a.fetchNext(&a.k, task, key)
 		a.score(s, scores, q, a.k.at(batch, head/a.sharing, key), mask, rows, keys, ready)
+		a.fetchNext(&a.v, task, key)
 		a.weigh(t, scores, out, keys, key == 0)
+		a.fetchNext(&a.q, task, key)
 		a.mix(s, out, scores, a.v.at(batch, head/a.sharing, key), rows, keys, key == 0, ready)
 		if key+keys == end && !(slices.Min(t.greatest) > hidden/2) {
 			end = a.keys // a query that sees nothing weighs the hidden keys too
@@ -153,6 +160,23 @@ func (a *attention) Do(task int, seat *workers.Seat) {
 		}
 	}
 	a.multiply(out, out, perRow(t.total), rows, a.width)
+}
+
+// fetchNext starts on what the next task will read of q, k or v. A head has a short part
+// of each row, in which the processor sees no stream to follow.
+func (a *attention) fetchNext(x *heads, task, key int) {
+	if !a.fetches || key != 0 || x.col != simd.Float {
+		return
+	}
+	blocks := ceilDiv(a.queries, a.queryRows)
+	batch, head, first := (task+1)/blocks/a.heads, (task+1)/blocks%a.heads, (task+1)%blocks*a.queryRows
+	switch {
+	case batch == a.batches:
+	case x == &a.q:
+		a.tier.Fetch(x.at(batch, head, first), min(a.queryRows, a.queries-first), a.depth)
+	case first == 0 && head%a.sharing == 0:
+		a.tier.Fetch(x.at(batch, head/a.sharing, 0), min(a.keyRows, a.keys), min(a.depth, a.width))
+	}
 }
 
 // hidden is a mask so low that its key weighs nothing beside any that is not hidden.

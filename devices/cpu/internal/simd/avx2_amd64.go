@@ -49,6 +49,7 @@ func useAVX2(tier *Tier) {
 	tier.Fold[abi.Min] = foldMinAVX2
 	tier.SumSquares = sumSquaresAVX2
 	tier.ExpSum = expSumAVX2
+	tier.Fetch = fetchAVX2
 	tier.Depthwise = depthwiseAVX2
 	tier.WindowMax = windowMaxAVX2
 	tier.WindowSum = windowSumAVX2
@@ -214,6 +215,9 @@ func sumSquaresAVX2(dst *float32, x Grid, rows, cols int)
 
 //go:noescape
 func expSumAVX2(dst, x Grid, shifts, sums *float32, rows, cols int)
+
+//go:noescape
+func fetchAVX2(x Grid, rows, cols int)
 
 //go:noescape
 func depthwiseAVX2(w *Window)

@@ -61,6 +61,7 @@ func useAVX512(tier *Tier) {
 	tier.Fold[abi.Min] = foldMinAVX512
 	tier.SumSquares = sumSquaresAVX512
 	tier.ExpSum = expSumAVX512
+	tier.Fetch = fetchAVX512
 	tier.Depthwise = depthwiseAVX512
 	tier.WindowMax = windowMaxAVX512
 	tier.WindowSum = windowSumAVX512
@@ -274,6 +275,9 @@ func sumSquaresAVX512(dst *float32, x Grid, rows, cols int)
 
 //go:noescape
 func expSumAVX512(dst, x Grid, shifts, sums *float32, rows, cols int)
+
+//go:noescape
+func fetchAVX512(x Grid, rows, cols int)
 
 //go:noescape
 func depthwiseAVX512(w *Window)

@@ -11948,6 +11948,32 @@ skip6:
 	VZEROUPPER
 	RET
 
+// func fetchAVX512(x Grid, rows int, cols int)
+// Requires: AVX, MMX+
+TEXT ·fetchAVX512(SB), $0-40
+	MOVQ x_Data+0(FP), AX
+	MOVQ cols+32(FP), CX
+	SHLQ $0x02, CX
+	MOVQ rows+24(FP), DX
+
+repeat1:
+	MOVQ $+0, BX
+	CMPQ BX, CX
+	JGE  end3
+
+while2:
+	PREFETCHT1 (AX)(BX*1)
+	ADDQ       $+64, BX
+	CMPQ       BX, CX
+	JL         while2
+
+end3:
+	ADDQ x_Row+8(FP), AX
+	DECQ DX
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
 // func depthwiseAVX512(w *Window)
 // Requires: AVX, AVX512F
 TEXT ·depthwiseAVX512(SB), $32-8

@@ -22,6 +22,7 @@ func portable() *Tier {
 		},
 		SumSquares: fold(func(sum, x float32) float32 { return sum + x*x }),
 		ExpSum:     expSum,
+		Fetch:      func(Grid, int, int) {},
 		Depthwise:  depthwise,
 		WindowMax:  func(w *Window) { foldWindows(w, float32(math.Inf(-1)), 1, greater) },
 		WindowSum:  func(w *Window) { foldWindows(w, 0, w.Scale, add) },

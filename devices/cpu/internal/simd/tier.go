@@ -42,6 +42,9 @@ type Tier struct {
 	// to sums. No element of a row exceeds its shift.
 	ExpSum func(dst, x Grid, shifts, sums *float32, rows, cols int)
 
+	// Fetch starts to bring rows whose columns lie side by side into the cache.
+	Fetch func(x Grid, rows, cols int)
+
 	// Depthwise, WindowMax and WindowSum fold each channel of each window.
 	Depthwise, WindowMax, WindowSum func(w *Window)
 	// Strips has quicker routines than Depthwise for some widths and strides. Each
