@@ -33,7 +33,9 @@ func FromFS(files fs.FS) LoadOption { return func(o *loadOptions) { o.files = fi
 
 func applyLoadOptions(options []LoadOption) (o loadOptions) {
 	for _, option := range options {
-		option(&o)
+		if option != nil {
+			option(&o)
+		}
 	}
 	return o
 }

@@ -17,8 +17,9 @@ import (
 type Attribute struct {
 	Name string
 
-	kind     string
-	fallback any // nil if the attribute is required
+	kind         string
+	fallback     any // nil if the attribute is required
+	fallbackText string
 }
 
 // kinds has the tensor as which an op sees each kind of attribute.
@@ -49,6 +50,18 @@ func (s *Signature) AttributeNames() (names []string) {
 		names = append(names, a.Name)
 	}
 	return names
+}
+
+// DeclaredAttributes has each attribute as the op wrote it, as in "height int = 224".
+func (s *Signature) DeclaredAttributes() (lines []string) {
+	for _, a := range s.Attributes {
+		line := a.Name + " " + a.kind
+		if a.fallback != nil {
+			line += " = " + a.fallbackText
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }
 
 // Settle checks attributes, which are values as TOML, ONNX or Go spells them, and adds

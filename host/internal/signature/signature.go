@@ -88,7 +88,7 @@ func (s *Signature) claim(name string) error {
 }
 
 func (s *Signature) addAttribute(name, kind, fallback string) (err error) {
-	a := Attribute{Name: name, kind: kind}
+	a := Attribute{Name: name, kind: kind, fallbackText: fallback}
 	if _, known := kinds[kind]; !known && !a.IsTensor() {
 		return fmt.Errorf("expected the kind int, float, bool, string, ints, floats, strings or tensor, got %q", kind)
 	}
