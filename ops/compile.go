@@ -23,7 +23,7 @@ import (
 // A module says which ABI it follows by exporting a function of this prefix and a number.
 const (
 	versionPrefix = "tenon_abi_"
-	version       = "1"
+	version       = opcall.ABIVersion
 )
 
 const compileGCPercent = 1000

@@ -12,6 +12,9 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 )
 
+// ABIVersion is the version of docs/op-abi.md that sandboxes run.
+const ABIVersion = "1"
+
 // Verb is what a message asks or answers.
 type Verb uint8
 
