@@ -1,0 +1,50 @@
+// Command search ranks documents by meaning. Its config, model and ops are inside it, so
+// it runs with no network, no toolchain and no other file.
+//
+//	go generate && go build
+//	./search documents.txt
+//	curl 'localhost:8080/search?q=why+are+there+tides&n=2'
+package main
+
+import (
+	"context"
+	"flag"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+func main() {
+	address := flag.String("http", "127.0.0.1:8080", "the `address` to answer at")
+	flag.Parse()
+	if flag.NArg() != 1 {
+		log.Fatal("usage: search [-http ADDRESS] FILE, where each line of FILE is a document")
+	}
+	log.Fatal(serve(context.Background(), *address, flag.Arg(0)))
+}
+
+func serve(ctx context.Context, address, file string) error {
+	lines, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	e, err := newEncoder(ctx)
+	if err != nil {
+		return err
+	}
+	defer e.close()
+	x, err := newIndex(ctx, e.encode, string(lines))
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	log.Printf("serving %d documents at http://%s/search", len(x.documents), listener.Addr())
+	routes := http.NewServeMux()
+	routes.Handle("GET /search", x)
+	return (&http.Server{Handler: routes, ReadTimeout: time.Minute}).Serve(listener)
+}
