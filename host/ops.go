@@ -17,8 +17,8 @@ import (
 
 	"github.com/tenon-runtime/tenon/host/internal/hub"
 	"github.com/tenon-runtime/tenon/host/internal/sandbox"
+	"github.com/tenon-runtime/tenon/host/internal/toolchain"
 	"github.com/tenon-runtime/tenon/internal/storage"
-	"github.com/tenon-runtime/tenon/ops/toolchain"
 )
 
 // ErrOpFailed is for a load or a run that a custom op's own fault ended, or that the op

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-runtime/tenon/ops/toolchain"
+	"github.com/tenon-runtime/tenon/host/internal/toolchain"
 )
 
 func (a *app) opCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/graph"
+	"github.com/tenon-runtime/tenon/host/internal/toolchain"
 	"github.com/tenon-runtime/tenon/host/tensor"
-	"github.com/tenon-runtime/tenon/ops/toolchain"
 )
 
 // inTurns returns the median time of each side, in microseconds. They take turns of a

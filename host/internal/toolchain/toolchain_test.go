@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tenon-runtime/tenon/ops/toolchain"
+	"github.com/tenon-runtime/tenon/host/internal/toolchain"
 )
 
 func must[T any](v T, err error) T {
