@@ -53,10 +53,12 @@ func (n *node) call(rt exec.OpRuntime, args []value.Value) ([]value.Value, error
 func (c *call) placeForeseen(args []value.Value) error {
 	s, binding := c.op.Signature(), &c.sandbox.binding
 	binding.Reset(c.settings)
-	for i := range s.Inputs {
-		if t, given := args[i].(*value.Tensor); given {
-			if err := binding.Admit(&s.Inputs[i], t.DType, t.Dims); err != nil {
-				return fmt.Errorf("%w: %w", exec.ErrBadInput, err)
+	for range 2 { // a size such as 2*n can be checked only once some later axis has given n
+		for i := range s.Inputs {
+			if t, given := args[i].(*value.Tensor); given {
+				if err := binding.Admit(&s.Inputs[i], t.DType, t.Dims); err != nil {
+					return fmt.Errorf("%w: %w", exec.ErrBadInput, err)
+				}
 			}
 		}
 	}

@@ -147,3 +147,27 @@ func TestCancellingAndClosingStopAGuest(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAStartOutlastsCallersThatGiveUp(t *testing.T) {
+	h := open(t, host.OpConfig{Wasm: module{run: ifNegative([]byte{unreachable})}.file(t), Sandboxes: 1})
+	m := load(t, h)
+	_, err := m.Run(t.Context(), x(-1))
+	wantError(t, err, "trap")
+	eventually(t, func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Millisecond) // no process starts so soon
+		defer cancel()
+		_, err := m.Run(ctx, x(1))
+		return err == nil
+	})
+}
+
+func TestASizeIsCheckedAgainstALaterInput(t *testing.T) {
+	signature := "input z float32[2*n]\ninput x float32[n]\noutput y float32[n]"
+	m := load(t, open(t, host.OpConfig{Wasm: module{signature: signature, run: doubleFirst}.file(t)}))
+	inputs := x(3)
+	inputs["z"] = vector[float32](1, 2)
+	want(t, run(t, m, inputs)["y"], float32(6))
+	inputs["z"] = vector[float32](1)
+	_, err := m.Run(t.Context(), inputs)
+	wantError(t, err, `"z" is declared float32[2*n] with 2*n = 2, and is float32[1]`)
+}

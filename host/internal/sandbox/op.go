@@ -83,6 +83,7 @@ func newOp(spec Spec) (*Op, error) {
 	op.pool = stream.NewPool(spec.Sandboxes, nil, func(context.Context, abi.Priority) (*sandbox, error) {
 		return &sandbox{op: op}, nil
 	})
+	op.pool.Interchangeable = true
 	return op, nil
 }
 

@@ -40,11 +40,8 @@ type program struct {
 	binding *storage.Block
 }
 
-func startProcess(ctx context.Context, op *Op) (*process, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(op.life, cancel)()
-	device, err := client.Start(ctx, op.launch)
+func startProcess(op *Op) (*process, error) {
+	device, err := client.Start(op.life, op.launch)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +51,7 @@ func startProcess(ctx context.Context, op *Op) (*process, error) {
 		p.Kill()
 	})
 	op.processes.Store(p, nil)
-	if err = p.load(ctx); err == nil {
+	if err = p.load(op.life); err == nil {
 		err = op.life.Err() // closing may have missed this process
 	}
 	if err != nil {

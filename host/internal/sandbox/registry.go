@@ -26,7 +26,7 @@ type identity [sha256.Size]byte
 
 func (s *Spec) identity() identity {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%q %x", s.Name, sha256.Sum256(s.Module))
+	fmt.Fprintf(hash, "%q %x %d %d %d", s.Name, sha256.Sum256(s.Module), s.Timeout, s.Memory, s.Sandboxes)
 	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
 		fmt.Fprintf(hash, " %q %x", name, sha256.Sum256(s.Files[name]))
 	}

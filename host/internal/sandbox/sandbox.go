@@ -27,10 +27,17 @@ type sandbox struct {
 	op      *Op
 	process *process // nil until it is needed
 	started bool
+	// starting is not nil while a process is on its way.
+	starting chan birth
 
 	// These are kept to spare each call their memory.
 	request opcall.Message
 	binding signature.Binding
+}
+
+type birth struct {
+	process *process
+	err     error
 }
 
 func (*sandbox) Usable() bool               { return true }
@@ -38,6 +45,9 @@ func (*sandbox) Trim(context.Context) error { return nil }
 
 // Close ends the process, and returns once it can touch no memory.
 func (s *sandbox) Close() {
+	if s.starting != nil { // only the op's end closes such a sandbox, and that ends the start
+		s.process, s.starting = (<-s.starting).process, nil
+	}
 	if s.process != nil {
 		s.process.close()
 		s.process = nil
@@ -82,14 +92,28 @@ func touchedForbiddenMemory(exit *exec.ExitError) bool {
 	return ok && status.Signaled() && status.Signal() == syscall.SIGSEGV
 }
 
-func (s *sandbox) revive(ctx context.Context) (err error) {
+// revive leaves a start running if ctx ends. Otherwise callers whose deadlines are
+// shorter than a start would never get a sandbox again.
+func (s *sandbox) revive(ctx context.Context) error {
 	if s.process != nil && s.process.Err() == nil {
 		return nil
 	}
-	if s.Close(); s.started {
-		s.op.restarts.Add(1)
+	if s.starting == nil {
+		if s.Close(); s.started {
+			s.op.restarts.Add(1)
+		}
+		starting := make(chan birth, 1)
+		s.started, s.starting = true, starting
+		go func() {
+			p, err := startProcess(s.op)
+			starting <- birth{p, err}
+		}()
 	}
-	s.started = true
-	s.process, err = startProcess(ctx, s.op)
-	return err
+	select {
+	case born := <-s.starting:
+		s.process, s.starting = born.process, nil
+		return born.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

@@ -166,3 +166,23 @@ func TestADamagedCacheCostsOnlyTime(t *testing.T) {
 	t.Setenv("TENON_CACHE_DIR", config.Wasm) // no folder
 	want(t, run(t, load(t, open(t, config)), x(1))["y"], float32(2))
 }
+
+func TestAnOpKeepsItsLimitsBesideItsOwnFile(t *testing.T) {
+	file := writeFile(t, "subject.wasm", must(os.ReadFile(module{run: doubleFirst, pages: 2}.file(t))))
+	h := open(t, host.OpConfig{Wasm: file, Memory: 64 << 10})
+	must(h.Load(t.Context(), file))
+	_, err := h.Load(t.Context(), "subject")
+	wantError(t, err, "past its limit of 64 KiB")
+}
+
+func TestASandboxServesEveryPriority(t *testing.T) {
+	h := open(t, host.OpConfig{Wasm: module{run: doubleFirst}.file(t), Sandboxes: 1})
+	m := load(t, h)
+	first := stats(h).PIDs
+	for _, priority := range []host.Priority{host.High, host.Low, host.Normal} {
+		want(t, must(m.Run(t.Context(), x(1), host.WithPriority(priority)))["y"], float32(2))
+	}
+	if last := stats(h).PIDs; !slices.Equal(first, last) {
+		t.Errorf("the processes %v were replaced by %v", first, last)
+	}
+}

@@ -28,6 +28,9 @@ type Stream interface {
 // Pool makes streams on demand, and keeps them by priority. It is safe for
 // concurrent use.
 type Pool[S Stream] struct {
+	// Interchangeable, set before first use, is for streams that serve any priority.
+	Interchangeable bool
+
 	open   func(context.Context, abi.Priority) (S, error)
 	budget *storage.Budget
 
@@ -64,7 +67,8 @@ func (p *Pool[S]) Borrow(ctx context.Context, priority abi.Priority) (*Lease[S],
 	}
 	for l := p.takeIdle(level); l != nil; l = p.takeIdle(level) {
 		l.held.Lock() // waits out a trim
-		if l.level == level && l.Stream.Usable() {
+		if (l.level == level || p.Interchangeable) && l.Stream.Usable() {
+			l.level = level
 			return l, nil
 		}
 		l.destroy()
@@ -111,13 +115,13 @@ func (p *Pool[S]) enter(ctx context.Context, level int) error {
 	return nil
 }
 
-// takeIdle returns an idle stream of the level or, if a new one would exceed the
-// bound, one of another level that must make way.
+// takeIdle returns an idle stream of the level. Failing that it returns one of another
+// level, if that would serve, or must make way because a new one would exceed the bound.
 func (p *Pool[S]) takeIdle(level int) *Lease[S] {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle[level]) == 0 {
-		if p.gate.lent()+p.idleCount() <= p.gate.bound {
+		if idle := p.idleCount(); idle == 0 || !p.Interchangeable && p.gate.lent()+idle <= p.gate.bound {
 			return nil
 		}
 		level = slices.IndexFunc(p.idle[:], func(list []*Lease[S]) bool { return len(list) > 0 })
