@@ -58,6 +58,7 @@ func Open(ctx context.Context, config Config) (*Host, error) {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
 	config.Devices, config.Models, config.Plans = maps.Clone(config.Devices), maps.Clone(config.Models), maps.Clone(config.Plans)
+	config.Ops = maps.Clone(config.Ops)
 	h := &Host{config: config, models: map[*Model]struct{}{}}
 	var budget *storage.Budget
 	if config.Limits.Memory > 0 {

@@ -1,9 +1,11 @@
 package host_test
 
 import (
+	"sync"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/graph"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -35,7 +37,9 @@ func TestMicroBatchesFeedAModelOfFixedBatch(t *testing.T) {
 }
 
 func TestWhatCannotBeSplitOrJoinedIsNamed(t *testing.T) {
-	h := openHost(t, host.Config{Models: smallModels()})
+	models := smallModels()
+	models["rows"] = host.ModelConfig{Graph: mapping(func(_ *graph.Graph, x graph.Value) graph.Value { return x.Apply("SplitToSequence") }, graph.Any, 3)}
+	h := openHost(t, host.Config{Models: models})
 	for _, c := range []struct {
 		job  string
 		in   tensor.Map
@@ -45,9 +49,37 @@ func TestWhatCannotBeSplitOrJoinedIsNamed(t *testing.T) {
 		// Its length is that of a slice, but only by chance.
 		{"columnSums -> y=sums", tensor.Map{"x": noise(0, 8, 4)}, []string{`"sums" cannot be joined`}},
 		{"gram -> y=pairs", tensor.Map{"x": noise(0, 6, 3)}, []string{`"pairs" cannot be joined`, "float32[2, 4]", "float32[2, 2]"}},
+		{"rows -> y=list", tensor.Map{"x": noise(0, 8, 3)}, []string{`"list" cannot be joined`, "a sequence of 4"}},
 		{"add", tensor.Map{"x": noise(0, 8, 3), "z": noise(0, 1, 3)}, []string{`"x" has 8 rows and "z" has 1`, "unbatched"}},
 	} {
 		_, err := must(h.LoadPlan(t.Context(), inSlices(4, planned("", c.job)))).Run(t.Context(), c.in)
 		wantError(t, err, c.want...)
 	}
+}
+
+// Each run holds its joined output while it waits for room for the next slice.
+func TestConcurrentSplitRunsThatEachFitAllSucceed(t *testing.T) {
+	h := openHost(t, host.Config{
+		Models: smallModels(), Limits: host.Limits{Memory: 100 * kib},
+		Devices: map[string]host.DeviceConfig{"cpu": testDevice(t, "reference")},
+	})
+	m, in := must(h.LoadPlan(t.Context(), inSlices(1, planned("", "double")))), tensor.Map{"x": noise(0, 15, kib)} // 60 KiB
+	first := runModel(t, m, in)
+	want := must(tensor.Read[float32](first["y"]))
+	first.Release()
+	var group sync.WaitGroup
+	for range 6 {
+		group.Go(func() {
+			for range 4 {
+				out, err := m.Run(t.Context(), in)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				wantFloats(t, out["y"], want...)
+				out.Release()
+			}
+		})
+	}
+	group.Wait()
 }

@@ -57,7 +57,9 @@ func WithPriority(p Priority) RunOption { return func(o *runOptions) { o.priorit
 func (m *Model) Run(ctx context.Context, inputs tensor.Map, options ...RunOption) (tensor.Map, error) {
 	o := runOptions{priority: m.priority}
 	for _, option := range options {
-		option(&o)
+		if option != nil {
+			option(&o)
+		}
 	}
 	if err := o.priority.check(); err != nil {
 		return nil, err
@@ -83,14 +85,11 @@ func (m *Model) call(run *exec.Run, inputs tensor.Map) (results []value.Value, e
 		args, err = m.pinVariables(run.Context, args)
 	}
 	defer value.Release(args...)
-	switch {
-	case err != nil:
-	case m.split != nil:
-		results, err = run.CallSplit(m.function, args, m.split)
-	default:
-		if err = checkArguments(m.inputs, args); err == nil {
-			results, err = run.Call(m.function, args)
-		}
+	if err == nil && m.split == nil { // otherwise each slice is checked
+		err = checkArguments(m.inputs, args)
+	}
+	if err == nil {
+		results, err = run.Do(m.function, args, m.split)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", m.name, m.explain(err, args[:len(m.inputs)]))

@@ -229,3 +229,8 @@ func TestClosing(t *testing.T) {
 	}
 	wantFloats(t, out["y"], 8)
 }
+
+func TestNilOptionsChangeNothing(t *testing.T) {
+	m := loadGraph(t, openHost(t, host.Config{}), doubling(1), nil)
+	wantFloats(t, runModel(t, m, tensor.Map{"x": floats([]float32{1}, 1)}, nil)["y"], 2)
+}

@@ -7,7 +7,7 @@
 //
 // The operators are ONNX's, at opset 27, and the model goes through the same passes
 // and planner as one from a file. Building never fails: a mistake is kept, and
-// reported when the graph is loaded.
+// reported when the graph is loaded or, if it is one of shapes or types, by its first run.
 package graph
 
 import (

@@ -30,7 +30,7 @@ type Block struct {
 
 // Alloc carves a block from the pool. Its contents are arbitrary.
 func Alloc(size int) (*Block, error) {
-	if err := checkMachine(size); err != nil {
+	if err := CheckMachine(size); err != nil {
 		return nil, err
 	}
 	footprint := Footprint(size)

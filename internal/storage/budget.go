@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // grace is how long a reservation waits, with no run in flight, for callers to
@@ -21,6 +23,7 @@ type Budget struct {
 	// large one is not overtaken for ever.
 	turn    chan struct{}
 	changed chan struct{}
+	runs    *semaphore.Weighted
 
 	mu      sync.Mutex
 	used    int
@@ -37,7 +40,8 @@ type LimitError struct {
 	ofMachine          bool
 }
 
-func checkMachine(size int) error {
+// CheckMachine refuses a size that is larger than the machine's memory.
+func CheckMachine(size int) error {
 	if size > machineBytes {
 		return &LimitError{Need: size, Limit: machineBytes, ofMachine: true}
 	}
@@ -54,7 +58,10 @@ func (e *LimitError) Error() string {
 
 // NewBudget returns a budget of limit bytes. It calls reclaim when it is short.
 func NewBudget(limit int, reclaim func()) *Budget {
-	return &Budget{limit: limit, reclaim: reclaim, turn: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+	return &Budget{
+		limit: limit, reclaim: reclaim,
+		turn: make(chan struct{}, 1), changed: make(chan struct{}, 1), runs: semaphore.NewWeighted(everyRun),
+	}
 }
 
 // TryBegin starts a run with size bytes, if there is room now and nobody waits.
@@ -69,7 +76,7 @@ func (b *Budget) Begin(ctx context.Context, size int) error {
 		return nil
 	}
 	if b == nil || size <= b.limit {
-		if err := checkMachine(size); err != nil {
+		if err := CheckMachine(size); err != nil {
 			return err
 		}
 	}
@@ -102,6 +109,9 @@ func (b *Budget) awaitRoom(ctx context.Context, size int) error {
 			Collect()
 			collected = true
 			continue
+		}
+		if idle && ctx.Value(inCompany{}) != nil {
+			return errYield
 		}
 		var giveUp <-chan time.Time
 		if idle {

@@ -27,8 +27,8 @@ type Split struct {
 	Check func([]value.Value) error
 }
 
-// CallSplit is Call in slices of the first axis, whose results it joins.
-func (r *Run) CallSplit(f *Function, args []value.Value, s *Split) (results []value.Value, err error) {
+// callSplit is call in slices of the first axis, whose results it joins.
+func (r *Run) callSplit(f *Function, args []value.Value, s *Split) (results []value.Value, err error) {
 	total, err := s.totalRows(args)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (r *Run) CallSplit(f *Function, args []value.Value, s *Split) (results []va
 		if err := s.Check(args); err != nil {
 			return nil, err
 		}
-		return r.Call(f, args)
+		return r.call(f, args)
 	}
 	first, err := r.callSlice(f, args, s, 0, s.Rows)
 	defer value.Release(first...)
@@ -102,7 +102,7 @@ func (r *Run) callSlice(f *Function, args []value.Value, s *Split, from, to int)
 	if err := s.Check(slice); err != nil {
 		return nil, err
 	}
-	return r.Call(f, slice)
+	return r.call(f, slice)
 }
 
 // newJoined allocates the whole outputs, whose shapes the first slice has shown. It
@@ -111,7 +111,7 @@ func (r *Run) newJoined(f *Function, args []value.Value, s *Split, first []value
 	like := make([]*value.Tensor, len(first))
 	for i, result := range first {
 		t, ok := result.(*value.Tensor)
-		if !ok || len(t.Dims) == 0 || t.Dims[0] != s.Rows || !r.followsBatch(i, args, s) {
+		if !ok || t.List != nil || len(t.Dims) == 0 || t.Dims[0] != s.Rows || !r.followsBatch(i, args, s) {
 			return nil, fmt.Errorf("the output %q cannot be joined: a slice of %d rows gives %s, whose first axis is not the batch",
 				s.Outputs[i], s.Rows, value.Kind(result))
 		}

@@ -15,7 +15,7 @@ type Run struct {
 	Priority abi.Priority
 	// Report, if not nil, gets the plan of each stage. The last is then not run, and
 	// the results are nil.
-	Report *plan.Report
+	Report *plan.Reporter
 
 	// into has, for each result, a tensor that it may be written to, or nil.
 	into []*value.Tensor
@@ -28,8 +28,24 @@ type Run struct {
 	borrowed []string
 }
 
-// Call runs a function. It only reads the arguments, and the caller owns the results.
-func (r *Run) Call(f *Function, args []value.Value) ([]value.Value, error) {
+// Do runs a function, in slices if split is not nil. It only reads the arguments, and the
+// caller owns the results. It starts over if it has to give its memory up to other runs.
+func (r *Run) Do(f *Function, args []value.Value, split *Split) (results []value.Value, err error) {
+	err = f.engine.Budget.Arbitrate(r.Context, func(ctx context.Context) error {
+		if *r = (Run{Context: ctx, Priority: r.Priority, Report: r.Report}); r.Report != nil {
+			*r.Report = plan.Reporter{Report: plan.Report{MicroBatches: 1}}
+		}
+		if split == nil {
+			results, err = r.call(f, args)
+		} else {
+			results, err = r.callSplit(f, args, split)
+		}
+		return err
+	})
+	return results, err
+}
+
+func (r *Run) call(f *Function, args []value.Value) ([]value.Value, error) {
 	if r.stages = 0; r.Report != nil {
 		r.borrowed = f.source.Borrowed()
 	}

@@ -59,7 +59,7 @@ func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
 }
 
 func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {
-	results, err := rt.Run.Call(rt.variant.callee(f), args)
+	results, err := rt.call(rt.variant.callee(f), args)
 	ir.Check(err)
 	rt.track(results...)
 	return results

@@ -26,7 +26,11 @@ type Report struct {
 
 	Jobs    []JobReport `json:"jobs"`
 	Buffers []Buffer    `json:"buffers"`
+}
 
+// Reporter writes a Report as a run goes. Users get the Report, so it has no methods.
+type Reporter struct {
+	Report
 	// afterOp is set while the last job is an op's, whose sets the next stage will tell.
 	afterOp  bool
 	borrowed []string
@@ -69,7 +73,7 @@ type Buffer struct {
 }
 
 // Add appends a stage. Stages run one after another, in the same arenas.
-func (r *Report) Add(p *Plan, b *Binding) {
+func (r *Reporter) Add(p *Plan, b *Binding) {
 	step := r.steps()
 	peak, bound := b.SharedSize, 0
 	for _, size := range b.ArenaSizes {
@@ -112,14 +116,14 @@ func outputBytes(p *Plan, b *Binding, resumed bool) (total int) {
 }
 
 // AddHostStep appends work that the host does between two stages.
-func (r *Report) AddHostStep(job, node string) {
+func (r *Reporter) AddHostStep(job, node string) {
 	keep := r.Jobs[len(r.Jobs)-1].Keep
 	r.Jobs = append(r.Jobs, JobReport{job, "host", "", keep, []string{}, r.steps(), []Step{{"host", node}}})
 }
 
 // AddOp appends the call of a custom op. It stands between two stages, and takes the
 // place of the parts of its job that have no step in them. No job frees what is borrowed.
-func (r *Report) AddOp(job JobReport, borrowed []string) {
+func (r *Reporter) AddOp(job JobReport, borrowed []string) {
 	last := r.Jobs[len(r.Jobs)-1]
 	job.Keep, job.Free, job.FirstStep = last.Keep, []string{}, r.steps()
 	if len(last.Steps) == 0 {
@@ -130,7 +134,7 @@ func (r *Report) AddOp(job JobReport, borrowed []string) {
 }
 
 // freeAfterLastJob moves a tensor from the last job's keep set to its free set, if it is there.
-func (r *Report) freeAfterLastJob(name string) (moved bool) {
+func (r *Reporter) freeAfterLastJob(name string) (moved bool) {
 	if len(r.Jobs) == 0 {
 		return false
 	}
@@ -143,7 +147,7 @@ func (r *Report) freeAfterLastJob(name string) (moved bool) {
 }
 
 // finishOp frees what was kept for an op and is not kept after it.
-func (r *Report) finishOp(rest *Job) {
+func (r *Reporter) finishOp(rest *Job) {
 	op := &r.Jobs[len(r.Jobs)-1]
 	for _, name := range slices.Concat(op.Keep, rest.Free) {
 		if !slices.Contains(slices.Concat(rest.Keep, op.Free, r.borrowed), name) {
@@ -153,7 +157,7 @@ func (r *Report) finishOp(rest *Job) {
 	op.Keep = listed(rest.Keep)
 }
 
-func (r *Report) steps() int {
+func (r *Reporter) steps() int {
 	if len(r.Jobs) == 0 {
 		return 0
 	}
