@@ -8,13 +8,20 @@ import (
 )
 
 // Read returns a copy of the elements of v, which must be a tensor of T.
-func Read[T Element](v Value) ([]T, error) { return Append([]T{}, v) }
+func Read[T Element](v Value) ([]T, error) {
+	elements, err := Append([]T{}, v)
+	if err != nil {
+		return nil, err
+	}
+	return elements, nil
+}
 
-// Append is like [Read], but appends to a slice, whose room it can reuse.
+// Append is like [Read], but appends to a slice, whose room it can reuse. If it fails,
+// it returns the slice as it was.
 func Append[T Element](elements []T, v Value) ([]T, error) {
 	t, err := pinAs[T](v)
 	if err != nil {
-		return nil, err
+		return elements, err
 	}
 	defer t.Release()
 	return append(elements, typed[T](t)...), nil

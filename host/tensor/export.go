@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/internal/handoff"
@@ -20,6 +21,9 @@ import (
 // handle is opened or revoked. Once it is opened, the bytes live until their last
 // holder, in any process, releases them or dies.
 type Handle string
+
+// ticket drops the end of the line, which a handle that was read from a pipe may have.
+func (h Handle) ticket() string { return strings.TrimSpace(string(h)) }
 
 // ErrStale is what [Open] gives for a handle that was opened or revoked, or whose
 // exporter has exited.
@@ -55,15 +59,19 @@ func (t *Tensor) Export() (Handle, error) {
 
 // Revoke withdraws a handle that this process exported. It reports false if that was
 // too late, since the handle had been opened or revoked.
-func (h Handle) Revoke() bool { return handoff.Revoke(string(h)) }
+func (h Handle) Revoke() bool { return handoff.Revoke(h.ticket()) }
 
 // Wait returns once a handle that this process exported has been opened or revoked.
 // A process that is about to exit waits first, since its unopened handles die with it.
-func (h Handle) Wait(ctx context.Context) error { return handoff.Wait(ctx, string(h)) }
+func (h Handle) Wait(ctx context.Context) error { return handoff.Wait(ctx, h.ticket()) }
 
 // Open returns an exported tensor, without a copy. The exporter must still be running.
+// If ctx ends while Open waits for it, the handle may have been used up.
 func Open(ctx context.Context, h Handle) (*Tensor, error) {
-	segment, note, err := handoff.Take(ctx, string(h))
+	if ctx.Err() != nil { // asking would use the handle up
+		return nil, context.Cause(ctx)
+	}
+	segment, note, err := handoff.Take(ctx, h.ticket())
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +95,9 @@ func FillForExport(dtype DType, shape []int, fill func([]byte) error) (t *Tensor
 		return nil, errExportStrings
 	}
 	size, err := value.SizeOf(dtype, shape)
+	if err == nil {
+		err = storage.CheckMachine(size)
+	}
 	if err != nil {
 		return nil, err
 	}

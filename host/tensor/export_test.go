@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -91,6 +92,32 @@ func TestAHandleIsAHoldThatOpensOnce(t *testing.T) {
 		t.Errorf("the peer's tensor changed to %s", got)
 	}
 	p.kill()
+}
+
+func TestAHandleOutlastsACancelledOpenAndALineEnd(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	x := must(tensor.From([]int32{7}, 1))
+	defer x.Release()
+	for range 100 {
+		h := must(x.Export())
+		if _, err := tensor.Open(cancelled, h); !errors.Is(err, context.Canceled) {
+			t.Fatalf("got %v, want it cancelled", err)
+		}
+		opened := must(tensor.Open(t.Context(), h+"\r\n"))
+		want(t, opened, int32(7))
+		opened.Release()
+	}
+}
+
+func TestAnExportLargerThanTheMachineIsRefused(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("elsewhere the OS refuses it")
+	}
+	_, err := tensor.FillForExport(tensor.Uint8, []int{1 << 46}, func([]byte) error { return nil })
+	if err == nil || !strings.Contains(err.Error(), "the machine has") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestTheOpenerOutlivesTheExporter(t *testing.T) {

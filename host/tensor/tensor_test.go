@@ -69,6 +69,9 @@ func TestMistakesAreErrors(t *testing.T) {
 			t.Errorf("got the error %v, want one with %q", err, part)
 		}
 	}
+	if kept, err := tensor.Append([]int64{1}, x); err == nil || len(kept) != 1 {
+		t.Errorf("a failed Append gave %v and %v", kept, err)
+	}
 	for _, err := range []error{errorOf(tensor.Read[float32](released.Clone())), tensor.Update(released, func([]float32) {}), errorOf(released.Export())} {
 		if !errors.Is(err, tensor.ErrReleased) {
 			t.Errorf("got %v, want ErrReleased", err)
