@@ -86,6 +86,24 @@ func elementwiseCases() (cases []testCase) {
 	return cases
 }
 
+// untunedCases are large enough for the reference kernels to be given them in parts.
+func untunedCases() (cases []testCase) {
+	x, integers := of(abi.Float64, 1, 70, 101), of(abi.Int32, 50, 30, 7)
+	for _, c := range []testCase{
+		like(abi.Binary{Func: abi.Rem}, abi.Float64, of(abi.Float64, 101).to(1, 70, 101), x).then(abi.Tan).onto(1),
+		like(abi.Cast{}, abi.Int4, of(abi.Int8, 3, 3001)),
+		like(abi.Cast{}, abi.Int16, of(abi.Int4, 3, 3001)),
+		like(abi.Softmax{}, abi.Float64, x),
+		like(abi.DFT{}, abi.Float32, f32(90, 32, 2)),
+		like(abi.ArgSort{}, abi.Int64, integers),
+		like(abi.Accumulate{Func: abi.Max, Axis: 1}, abi.Int32, integers),
+		newCase("sum of integers", abi.Reduce{Func: abi.Add, First: 1, Last: 1}, of(abi.Int32, 50, 1, 7), integers),
+	} {
+		cases = append(cases, c.untuned())
+	}
+	return cases
+}
+
 func movementCases() (cases []testCase) {
 	for _, dtype := range []abi.DType{abi.Uint8, abi.Float16, abi.Float32, abi.Int64} {
 		for _, x := range []tensor{

@@ -50,6 +50,7 @@ func TestErrorsNameTheNode(t *testing.T) {
 		"put: ":                      newCase("put", abi.Scatter{}, f32(3), f32(3), of(abi.Int64, 2).cycling(0, -4), f32(2)),
 		"take: ":                     newCase("take", abi.GatherElements{}, f32(2), f32(3), of(abi.Int64, 2).cycling(0, 3)),
 		"ratio: div of int64":        newCase("ratio", abi.Binary{Func: abi.Div}, of(abi.Int64, 1), of(abi.Int64, 1), of(abi.Int64, 1).cycling(0)),
+		"ratios: div of int64":       newCase("ratios", abi.Binary{Func: abi.Div}, of(abi.Int64, 9000), of(abi.Int64, 9000), of(abi.Int64, 9000).cycling(1, 0)),
 		"too few: a kernel panicked": newCase("too few", abi.Literal{}, of(abi.Int64, 3)),
 	} {
 		wantError(t, stream.Run(c.job(t, device, false)), text)

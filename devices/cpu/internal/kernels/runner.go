@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/abi/reference"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
 	"github.com/tenon-runtime/tenon/plugins"
 )
@@ -92,14 +91,6 @@ func (r *Runner) call(tuned kernel, call *abi.Call) (err error) {
 		return err
 	}
 	return r.reference(call)
-}
-
-func (r *Runner) reference(call *abi.Call) error {
-	large := func(v abi.View) bool { return v.Len() > 1<<12 }
-	if slices.ContainsFunc(call.Inputs, large) || slices.ContainsFunc(call.Outputs, large) {
-		return r.team.Alone(func() error { return reference.Run(call) })
-	}
-	return reference.Run(call)
 }
 
 // hasDims reports whether every view has the given dimensions. Routines check no
