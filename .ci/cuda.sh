@@ -51,4 +51,6 @@ LD_LIBRARY_PATH=$scratch/double:$scratch/double/blas tenon device test cuda | te
 for check in Attention Conv MatMul Normalize order arenas concurrency errors cancellation leaks; do
   grep -Eq "^pass +$check " "$scratch/checks"
 done
+LD_LIBRARY_PATH=$scratch/double env -C "$scratch" tenon bench -c "$PWD/config.toml" digits --device cuda --runs 1 --profile |
+  grep "cuda  Conv"
 wait "$testing"

@@ -146,7 +146,7 @@ func TestStreamsHaveTheirPriorities(t *testing.T) {
 		made := r.calls().only("cuStreamCreateWithPriority ")
 		last[priority] = must(strconv.Atoi(strings.Fields(made[len(made)-1])[1]))
 	}
-	if !(last[host.High] < last[host.Normal] && last[host.Normal] < last[host.Low]) {
+	if last[host.High] >= last[host.Normal] || last[host.Normal] >= last[host.Low] {
 		t.Errorf("CUDA's priorities, of which lower is more urgent, are %v", last)
 	}
 }

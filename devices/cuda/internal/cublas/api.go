@@ -44,6 +44,8 @@ type (
 )
 
 // suggestion is cublasLtMatmulHeuristicResult_t.
+//
+//nolint:unused // the library fills every field, and the test finds them by name
 type suggestion struct {
 	algo          algorithm
 	workspaceSize uint64

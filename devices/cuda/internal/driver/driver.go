@@ -17,16 +17,24 @@ type Address uint64
 // Plus returns the address that is some bytes further on, or back.
 func (a Address) Plus(bytes int) Address { return a + Address(bytes) }
 
-// The driver's handles.
+// Device is a GPU.
+type Device int32
+
 type (
-	Device    int32   // Device is a GPU.
-	Context   uintptr // Context owns all the others, and is current on a thread.
-	Module    uintptr // Module is compiled PTX.
-	Function  uintptr // Function is a kernel.
-	Stream    uintptr // Stream is a queue of work.
-	Event     uintptr // Event marks a place in a stream.
-	Graph     uintptr // Graph is captured work.
-	GraphExec uintptr // GraphExec is a graph that is ready to launch.
+	// Context owns all the others, and is current on a thread.
+	Context uintptr
+	// Module is compiled PTX.
+	Module uintptr
+	// Function is a kernel.
+	Function uintptr
+	// Stream is a queue of work.
+	Stream uintptr
+	// Event marks a place in a stream.
+	Event uintptr
+	// Graph is captured work.
+	Graph uintptr
+	// GraphExec is a graph that is ready to launch.
+	GraphExec uintptr
 )
 
 // Attributes, flags and options.

@@ -1,0 +1,31 @@
+package cuda
+
+import (
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestVigilVouchesForAWaitUntilItsPatienceEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var v vigil
+		var count atomic.Int64
+		advance := func() { count.Add(1) }
+		advancesAfter := func(wait time.Duration) bool {
+			time.Sleep(wait)
+			before := count.Load()
+			time.Sleep(time.Second)
+			return count.Load() > before
+		}
+		if v.begin(advance); !advancesAfter(patience/2) || advancesAfter(patience) {
+			t.Error("a wait should advance at first, and stop once the GPU has been silent for too long")
+		}
+		if v.begin(advance); !advancesAfter(0) {
+			t.Error("a new wait does not advance")
+		}
+		if v.end(); advancesAfter(0) {
+			t.Error("it advances after its end")
+		}
+	})
+}
