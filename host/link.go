@@ -18,6 +18,9 @@ type Inspection struct {
 	Inputs, Outputs []Port
 	// Operators counts the nodes of each operator.
 	Operators map[string]int
+	// Attributes has, for each custom op by name, the attributes that it declares, as in
+	// "height int = 224".
+	Attributes map[string][]string
 	// Opsets has the version of each domain, the standard one being "ai.onnx". Of a
 	// plan's models, it has the newest.
 	Opsets map[string]int
@@ -31,13 +34,17 @@ type Inspection struct {
 // starts no device. It does start each op, to learn its signature.
 func (h *Host) Inspect(ctx context.Context, target string, options ...LoadOption) (*Inspection, error) {
 	from := h.newLoader(ctx, options)
-	from.holds = &sandbox.Holds{}
+	from.holds, from.inspected = &sandbox.Holds{}, target
 	defer func() { from.holds.Release() }()
 	linked, err := link(h.planOf(target), from, nil)
 	if err != nil {
 		return nil, err
 	}
 	linked.Inputs, linked.Outputs = describePorts(linked.inputs), describePorts(linked.outputs)
+	linked.Attributes = map[string][]string{}
+	for _, op := range from.ops {
+		linked.Attributes[op.Name] = op.Signature().DeclaredAttributes()
+	}
 	return &linked.Inspection, nil
 }
 

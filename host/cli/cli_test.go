@@ -23,7 +23,7 @@ func TestWrongUsage(t *testing.T) {
 		"run":                       "expected a TARGET",
 		"run a b":                   "at most 1",
 		"run add.onnx --nope":       "unknown flag",
-		"run add.onnx -o y.txt":     "-o FILE.npz",
+		"run add.onnx -o y.pdf":     "-o FILE.npz",
 		"run add.onnx --threads -1": "--threads",
 		"run add.onnx --option x":   "KEY=VALUE",
 		"bench add.onnx --runs 0":   "--runs",

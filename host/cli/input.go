@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -135,6 +137,7 @@ func listPorts(ports []host.Port) string {
 var (
 	// Text such as "[CLS] a" starts like JSON, but is not.
 	startsJSONStrings = regexp.MustCompile(`^\s*\[[\s\[]*["\]]`)
+	startsJSONFile    = regexp.MustCompile(`^\s*[\[{]`)
 	startsJSON        = regexp.MustCompile(`^\s*(\[|$|(-?\d[\d.eE+-]*|true|false|null)\s*$)`)
 )
 
@@ -143,7 +146,7 @@ func parseValue(text string, port host.Port) (tensor.Value, error) {
 	isJSON := startsJSON.MatchString(text)
 	if port.DType == tensor.String {
 		isJSON = startsJSONStrings.MatchString(text)
-		if !isJSON && !slices.Contains([]string{".npy", ".npz", ".pb", ".json"}, extension(text)) {
+		if !isJSON && !slices.Contains(slices.Concat(binaryExtensions, textExtensions), extension(text)) {
 			return fromLiteral(text, port)
 		}
 	}
@@ -155,7 +158,9 @@ func parseValue(text string, port host.Port) (tensor.Value, error) {
 		return fromLiteral(literal, port)
 	}
 	content, err := readFile(text)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) && port.DType == tensor.String {
+		return nil, fmt.Errorf("%w; if that is the text itself, write [%q]", err, text)
+	} else if err != nil {
 		return nil, err
 	}
 	value, err := valueFor(content, port)

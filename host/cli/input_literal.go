@@ -2,38 +2,14 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
-
-// parseJSON keeps numbers as text, so that 64-bit integers stay exact.
-func parseJSON(text string) (literal any, err error) {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	err = decoder.Decode(&literal)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		before := text[:syntax.Offset]
-		line, column := 1+strings.Count(before, "\n"), len(before)-1-strings.LastIndex(before, "\n")
-		if rest := text[max(len(before)-1, 0):]; strings.HasPrefix(rest, "NaN") || strings.HasPrefix(rest, "Inf") {
-			err = errors.New("JSON has no NaN or infinity: use an npy file")
-		}
-		return nil, fmt.Errorf("invalid JSON at line %d, column %d: %w", line, column, err)
-	} else if err != nil {
-		return nil, errors.New("the JSON is empty or ends early")
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("more text follows the JSON value")
-	}
-	return literal, nil
-}
 
 // fromLiteral makes an input from a scalar or nested arrays, as TOML or JSON
 // decodes them.
@@ -41,7 +17,10 @@ func fromLiteral(literal any, port host.Port) (tensor.Value, error) {
 	if literal == nil && port.Optional {
 		return nil, nil
 	}
-	shape := shapeOf(literal, port.Shape)
+	return fromShapedLiteral(literal, shapeOf(literal, port.Shape), port)
+}
+
+func fromShapedLiteral(literal any, shape []int, port host.Port) (tensor.Value, error) {
 	switch dtype := port.DType; {
 	case dtype == tensor.String:
 		return collect(literal, shape, dtype, asString)
@@ -54,7 +33,7 @@ func fromLiteral(literal any, port host.Port) (tensor.Value, error) {
 	case dtype.IsInteger():
 		return collect(literal, shape, dtype, asInt)
 	}
-	return nil, fmt.Errorf("a value of type %s must come from a file, such as an ONNX .pb", port.Type)
+	return nil, fmt.Errorf("a value of type %s must come from a binary file, such as an npy or an ONNX .pb", port.Type)
 }
 
 // shapeOf follows the first elements. A scalar takes the declared rank, and an
@@ -144,6 +123,9 @@ func asBool(literal any) (bool, bool) {
 	return n == 1, ok && (n == 0 || n == 1)
 }
 
+// nonFinite has the strings that stand in JSON for the numbers that it lacks.
+var nonFinite = map[string]float64{"NaN": math.NaN(), "Infinity": math.Inf(1), "-Infinity": math.Inf(-1)}
+
 func asFloat(literal any) (float64, bool) {
 	switch n := literal.(type) {
 	case float64:
@@ -153,6 +135,9 @@ func asFloat(literal any) (float64, bool) {
 	case json.Number:
 		f, err := n.Float64()
 		return f, err == nil
+	case string:
+		f, ok := nonFinite[n]
+		return f, ok
 	}
 	return 0, false
 }

@@ -53,6 +53,13 @@ func (a *app) printInspection(in *host.Inspection) error {
 	}
 	section("inputs", portRows(in.Inputs))
 	section("outputs", portRows(in.Outputs))
+	for _, op := range slices.Sorted(maps.Keys(in.Attributes)) {
+		var rows []string
+		for _, declared := range in.Attributes[op] {
+			rows = append(rows, strings.Replace(printable(declared), " ", "\t", 1))
+		}
+		section("attributes of "+printable(op), rows)
+	}
 	section("weights", []string{storage.FormatSize(in.WeightBytes)})
 	section("opsets", opsets)
 	section("operators", operators)

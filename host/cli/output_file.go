@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,12 +11,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/host/internal/config"
 )
 
 // writeFile replaces a file atomically, so that a full disk or an interrupt leaves
 // the old one whole.
 func writeFile(ctx context.Context, path string, write func(io.Writer) error) error {
-	err := replaceFile(ctx, path, write)
+	// A shell leaves alone the ~ of --output=~/FILE.
+	resolved, err := config.Resolve("", path)
+	if err == nil {
+		err = replaceFile(ctx, resolved, write)
+	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err // its path may be the temporary one
 	}
@@ -33,7 +41,7 @@ func replaceFile(ctx context.Context, path string, write func(io.Writer) error) 
 		if err != nil {
 			return err
 		}
-		return errors.Join(writeBuffered(file, write), file.Close())
+		return cmp.Or(writeBuffered(ctx, file, write), file.Close())
 	}
 	if linked, err := filepath.EvalSymlinks(path); err == nil {
 		path = linked
@@ -47,16 +55,43 @@ func replaceFile(ctx context.Context, path string, write func(io.Writer) error) 
 	if missing == nil {
 		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
 	}
-	if err := errors.Join(writeBuffered(file, write), file.Sync(), file.Close(), ctx.Err()); err != nil {
+	if err := cmp.Or(writeAndSync(ctx, file, write), file.Close(), ctx.Err()); err != nil {
 		return err
 	}
 	return os.Rename(temporary, path)
 }
 
-func writeBuffered(w io.Writer, write func(io.Writer) error) error {
-	buffered := bufio.NewWriter(w)
+func writeAndSync(ctx context.Context, file *os.File, write func(io.Writer) error) error {
+	if err := writeBuffered(ctx, file, write); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+func writeBuffered(ctx context.Context, w io.Writer, write func(io.Writer) error) error {
+	buffered := bufio.NewWriterSize(interruptible{ctx, w}, 64<<10)
 	if err := write(buffered); err != nil {
 		return err
 	}
 	return buffered.Flush()
+}
+
+// interruptible ends a long write soon after Ctrl-C. Otherwise a second one would kill the
+// process, and leave the temporary file behind.
+type interruptible struct {
+	ctx context.Context
+	w   io.Writer
+}
+
+func (i interruptible) Write(data []byte) (written int, err error) {
+	for part := range slices.Chunk(data, 4<<20) {
+		if err := i.ctx.Err(); err != nil {
+			return written, err
+		}
+		n, err := i.w.Write(part)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }

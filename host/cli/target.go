@@ -25,8 +25,8 @@ type target struct {
 func (a *app) onTarget(command *cobra.Command, use func(*cobra.Command, *target) error) *cobra.Command {
 	var inputs []string
 	command.Flags().StringArrayVarP(&inputs, "input", "i", nil,
-		"`INPUT` is FILE.npz, FILE.npy for a lone input, or NAME=VALUE, where VALUE is\n"+
-			"an .npy, .pb or .json file, JSON, or text (default: the target's sample)")
+		"`INPUT` is a FILE, or NAME=VALUE, where VALUE is a file, JSON or text. A file is npy, npz,\n"+
+			"safetensors, .pb, JSON, PNG, JPEG, or text with one row a line (default: the target's sample)")
 	a.device.addTo(command)
 	command.Args = cobra.MaximumNArgs(1)
 	command.RunE = func(command *cobra.Command, args []string) error {

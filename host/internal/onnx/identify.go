@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// signatures are the beginnings of files that get mistaken for models.
+// signatures are the beginnings of files that get mistaken for models or tensors.
 var signatures = []struct{ prefix, what string }{
 	{"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the file itself"},
 	{"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; torch.onnx.export converts those"},
@@ -18,16 +18,31 @@ var signatures = []struct{ prefix, what string }{
 	{"\x93NUMPY", "a NumPy array"},
 	{"\x1f\x8b", "a gzip archive"},
 	{"\x00asm", "a WebAssembly module"},
+	{"\xd0\xcf\x11\xe0", "a Microsoft Office file"},
+	{"%PDF", "a PDF document"},
+	{"\x89PNG", "a PNG picture"},
+	{"\xff\xd8\xff", "a JPEG picture"},
+	{"GIF8", "a GIF picture"},
+	{"II*\x00", "a TIFF picture"},
+	{"MM\x00*", "a TIFF picture"},
 }
 
 // identify says what a file is that could not be read, or returns "".
 func (s source) identify() string {
-	if s.size == 0 {
-		return "an empty file"
-	}
-	head := make([]byte, min(s.size, 512))
+	head := make([]byte, min(s.size, HeadBytes))
 	if n, _ := s.ReadAt(head, 0); n < len(head) {
 		return ""
+	}
+	return Identify(head)
+}
+
+// HeadBytes is how much of a file [Identify] needs.
+const HeadBytes = 512
+
+// Identify says what a file is from its first bytes, as in "a gzip archive", or returns "".
+func Identify(head []byte) string {
+	if len(head) == 0 {
+		return "an empty file"
 	}
 	for _, signature := range signatures {
 		if bytes.HasPrefix(head, []byte(signature.prefix)) {
@@ -47,6 +62,10 @@ func (s source) identify() string {
 		return "a model in ONNX Runtime's own format (.ort)"
 	case len(head) > 7 && string(head[4:8]) == "TFL3":
 		return "a TensorFlow Lite model"
+	case len(head) > 11 && string(head[8:12]) == "WEBP":
+		return "a WebP picture"
+	case len(head) > 7 && string(head[4:8]) == "ftyp":
+		return "a HEIC or AVIF picture, or a video"
 	case isText(text):
 		return fmt.Sprintf("text that starts %.40q", text)
 	}
