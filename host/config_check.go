@@ -26,7 +26,7 @@ func (c Config) check() error {
 		c.Serve.check(),
 		checkEach("device", c.Devices, func(_ string, d DeviceConfig) error { return d.check() }),
 		checkEach("op", c.Ops, func(name string, o OpConfig) error { return o.check(name, c) }),
-		checkEach("model", c.Models, func(_ string, m ModelConfig) error { return m.check(c) }),
+		checkEach("model", c.Models, func(_ string, m ModelConfig) error { return m.check() }),
 		checkEach("plan", c.Plans, func(name string, p PlanConfig) error {
 			if _, taken := c.Models[name]; taken {
 				return errors.New("a model has the same name")
@@ -40,15 +40,12 @@ func (d DeviceConfig) check() error {
 	return cmp.Or(d.checkPlugin(), checkRange("threads", d.Threads, maxThreads), checkRange("streams", d.Streams, maxStreams))
 }
 
-func (m ModelConfig) check(c Config) error {
-	_, declared := c.Devices[m.Device]
+func (m ModelConfig) check() error {
 	switch {
 	case m.Path == "" && m.Graph == nil:
 		return errors.New("it has no path (nor, in Go, a Graph)")
 	case m.Path != "" && m.Graph != nil:
 		return errors.New("it has both a path and a Graph")
-	case !declared && m.Device != "" && m.Device != "cpu":
-		return fmt.Errorf("its device %q is not among the config's devices", m.Device)
 	}
 	return cmp.Or(m.Priority.check(), m.Batch.check())
 }

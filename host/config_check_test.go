@@ -16,7 +16,6 @@ func TestConfigCheck(t *testing.T) {
 	for want, c := range map[string]Config{
 		`model "m": it has no path`:              model(ModelConfig{}),
 		`model "m": it has both`:                 model(ModelConfig{Path: "a", Graph: new(graph.Graph)}),
-		`model "m": its device "gpu" is not`:     model(ModelConfig{Path: "a", Device: "gpu"}),
 		`model "m": expected the priority`:       model(ModelConfig{Path: "a", Priority: High + 1}),
 		`a model has an empty name`:              {Models: map[string]ModelConfig{"": {Path: "a"}}},
 		`plan "m": a model has the same name`:    clash,

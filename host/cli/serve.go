@@ -23,6 +23,7 @@ const (
 
 func (a *app) serveCommand() *cobra.Command {
 	var httpAddress, grpcAddress string
+	var untilEOF bool
 	command := &cobra.Command{
 		Use:   "serve [TARGET...]",
 		Short: "Serve models to Triton and KServe clients",
@@ -40,11 +41,16 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			config.Serve.HTTP = cmp.Or(httpAddress, config.Serve.HTTP, defaultHTTP)
 			config.Serve.GRPC = cmp.Or(grpcAddress, config.Serve.GRPC, defaultGRPC)
-			return a.serve(command.Context(), config, targets)
+			ctx := command.Context()
+			if untilEOF {
+				ctx = untilStdinCloses(ctx)
+			}
+			return a.serve(ctx, config, targets)
 		},
 	}
 	command.Flags().StringVar(&httpAddress, "http", "", "answer HTTP at `ADDR`: HOST:PORT, PORT or off (default "+defaultHTTP+")")
 	command.Flags().StringVar(&grpcAddress, "grpc", "", "answer gRPC at `ADDR` (default "+defaultGRPC+")")
+	command.Flags().BoolVar(&untilEOF, "exit-with-stdin", false, "drain and exit when stdin closes, as it does when the parent process dies")
 	a.device.addTo(command)
 	return command
 }

@@ -1,6 +1,8 @@
 package serve_test
 
 import (
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -87,10 +89,20 @@ func BenchmarkBatching(b *testing.B) {
 	header = strings.TrimSuffix(header, ",") + "]}"
 	for name, send := range map[string]func(){
 		"grpc": func() { must(m.infer(b.Context(), m.request)) },
-		"http": func() { m.post("m", header+tail, jsonLength, strconv.Itoa(len(header))).is(200) },
+		"http": func() {
+			request := must(http.NewRequest("POST", m.url+"/v2/models/m/infer", strings.NewReader(header+tail)))
+			request.Header.Set(jsonLength, strconv.Itoa(len(header)))
+			response := must(m.client.Do(request))
+			defer response.Body.Close()
+			if must(io.Copy(io.Discard, response.Body)); response.StatusCode != 200 {
+				b.Error(response.Status)
+			}
+		},
 	} {
 		b.Run(name, func(b *testing.B) {
 			rate(benchClients, send)
+			const rows, runs = `tenon_rows_total{model="m"}`, `tenon_runs_total{model="m"}`
+			rowsBefore, runsBefore := m.metric(rows), m.metric(runs)
 			var direct, served, ratios []float64
 			for b.Loop() {
 				d, s := benchClients*rate(1, m.direct), rate(benchClients, send)
@@ -99,6 +111,7 @@ func BenchmarkBatching(b *testing.B) {
 			b.ReportMetric(median(direct), "direct-rows/s")
 			b.ReportMetric(median(served), "served-rows/s")
 			b.ReportMetric(median(ratios), "ratio")
+			b.ReportMetric((m.metric(rows)-rowsBefore)/(m.metric(runs)-runsBefore), "rows/run")
 		})
 	}
 }

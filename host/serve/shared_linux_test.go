@@ -60,7 +60,7 @@ func TestClientsSharedMemory(t *testing.T) {
 	eventually(t, "the request waits", func() bool { return f.metric(queued) == 1 })
 	f.do("POST", "/v2/systemsharedmemory/region/r/unregister", "").is(200)
 	f.post("m", vectorJSON("FP32", 1, "[1]")).is(200)
-	(<-answer).is(200, `"parameters":{"shared_memory_byte_size":4,"shared_memory_region":"r"}`)
+	(<-answer).is(200, `{"name":"y","datatype":"FP32","shape":[1]}`)
 	if got := must(os.ReadFile(memory.Name()))[3+11:][:4]; !slices.Equal(got, abi.Bytes([]float32{42})) {
 		t.Errorf("the region holds %v", got)
 	}

@@ -2,10 +2,10 @@ package inference
 
 import (
 	"context"
-	"runtime/debug"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/version"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 )
 
@@ -22,19 +22,7 @@ func (s *Service) ServerMetadata(context.Context, *pb.Empty) (*pb.Server, error)
 	if s.Settings().SharedMemory {
 		extensions = append(extensions, "system_shared_memory")
 	}
-	return &pb.Server{Name: product, Version: version(), Extensions: extensions}, nil
-}
-
-// version is that of Tenon's module, be it the program or one of its dependencies.
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(build.Deps, &build.Main) {
-			if module.Path == "github.com/tenon-runtime/tenon" && module.Version != "" {
-				return module.Version
-			}
-		}
-	}
-	return "(devel)"
+	return &pb.Server{Name: product, Version: version.Module(), Extensions: extensions}, nil
 }
 
 // ModelMetadata describes a model's inputs and outputs.

@@ -29,7 +29,7 @@ var parsed = sync.OnceValue(func() *template.Template {
 })
 
 // policy allows no script at all, whatever a name may hold.
-const policy = "default-src 'none'; style-src 'unsafe-inline'; img-src 'self'; frame-ancestors 'none'"
+const policy = "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
 
 // Page shows one server.
 type Page struct {

@@ -109,7 +109,7 @@ func (r *response) encode(reply *inference.Reply, wantsBinary func(string) bool)
 		r.field(`{"name":`, out.Name)
 		r.field(`,"datatype":`, out.Datatype)
 		r.field(`,"shape":`, out.Shape)
-		if err := r.encodeData(out, reply.Tensors[i], wantsBinary(out.Name)); err != nil {
+		if err := r.encodeData(reply.Tensors[i], wantsBinary(out.Name)); err != nil {
 			return invalid("output %q: %v", out.Name, err)
 		}
 		r.text = append(r.text, '}')
@@ -118,16 +118,9 @@ func (r *response) encode(reply *inference.Reply, wantsBinary func(string) bool)
 	return nil
 }
 
-func (r *response) encodeData(out *pb.Tensor, t *tensor.Tensor, binary bool) (err error) {
+func (r *response) encodeData(t *tensor.Tensor, binary bool) (err error) {
 	switch {
-	case t == nil:
-		plain := map[string]any{}
-		for key, parameter := range out.Parameters {
-			for _, v := range parameter.ProtoReflect().Range {
-				plain[key] = v.Interface()
-			}
-		}
-		r.field(`,"parameters":`, plain)
+	case t == nil: // in shared memory; Triton's C++ client takes any parameters for a binary output's
 	case binary:
 		if t, err = inference.Raw(t); err == nil {
 			r.raw = append(r.raw, t)

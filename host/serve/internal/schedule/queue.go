@@ -36,7 +36,8 @@ type Queue struct {
 type level struct {
 	waiting []*request
 	running int
-	// timer ends the delay of the oldest request.
+	// ended is when the latest run did, and timer ends the delay of the oldest request.
+	ended time.Time
 	timer *time.Timer
 }
 
@@ -120,7 +121,7 @@ func (q *Queue) dispatch() {
 			l.running++
 			go func() {
 				q.execute(group, priorities[i])
-				q.update(func() { l.running-- })
+				q.update(func() { l.running, l.ended = l.running-1, time.Now() })
 			}()
 		}
 		above += l.running
@@ -128,8 +129,10 @@ func (q *Queue) dispatch() {
 }
 
 // delay reports whether the oldest request has time left, and looks again when it has not.
+// Only idle time counts. Otherwise clients that wait for their answers would stay split
+// into two batches that take turns.
 func (q *Queue) delay(l *level) bool {
-	left := q.MaxDelay - time.Since(l.waiting[0].arrived)
+	left := q.MaxDelay - min(time.Since(l.waiting[0].arrived), time.Since(l.ended))
 	if left > 0 && l.timer == nil {
 		l.timer = time.AfterFunc(left, func() { q.update(func() { l.timer = nil }) })
 	}
