@@ -57,6 +57,8 @@ type loader struct {
 	graph *source
 	ops   map[string]*sandbox.Op
 	holds *sandbox.Holds
+	// inspected is the target of Inspect. An op may then lack attributes that a run needs.
+	inspected string
 }
 
 func (h *Host) newLoader(ctx context.Context, options []LoadOption) *loader {
@@ -85,11 +87,10 @@ func (l *loader) open(job JobConfig) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	model, err := op.Model(job.Attrs)
-	if err != nil {
+	if _, err := op.Signature().Settle(job.Attrs); err != nil && (job.Op != "" || job.Model != l.inspected) {
 		return nil, fmt.Errorf("op %s: %w", op.Name, err)
 	}
-	return &source{File: &onnx.File{Model: model}, name: op.Name, device: defaultDevice, op: op}, nil
+	return &source{File: &onnx.File{Model: op.Model(job.Attrs)}, name: op.Name, device: defaultDevice, op: op}, nil
 }
 
 // openModel reads the model that a job names: one of the config, a URL or a file.

@@ -3,11 +3,8 @@ package sandbox
 import "github.com/tenon-runtime/tenon/host/internal/onnx"
 
 // Model is the op as a model of one node, whose operator has the op's name.
-func (op *Op) Model(attributes map[string]any) (*onnx.Model, error) {
+func (op *Op) Model(attributes map[string]any) *onnx.Model {
 	s := op.Signature()
-	if _, err := s.Settle(attributes); err != nil {
-		return nil, err
-	}
 	node := &onnx.Node{Op: op.Name}
 	g := &onnx.Graph{Nodes: []*onnx.Node{node}}
 	for _, port := range s.Inputs {
@@ -19,5 +16,5 @@ func (op *Op) Model(attributes map[string]any) (*onnx.Model, error) {
 	for name, v := range attributes {
 		node.Attributes = append(node.Attributes, &onnx.Attribute{Name: name, Value: v})
 	}
-	return &onnx.Model{Graph: g}, nil
+	return &onnx.Model{Graph: g}
 }
