@@ -5,10 +5,10 @@ import (
 	"context"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/ops/toolchain"
 )
 
 const repository = "hf://Xenova/all-MiniLM-L6-v2/"
@@ -38,8 +38,8 @@ func prepare(ctx context.Context) error {
 	}{
 		{"model.onnx", repository + "onnx/model.onnx", download},
 		{"tokenizer.json", repository + "tokenizer.json", download},
-		{"tokenize.wasm", "../embed/tokenize", toolchain.Build},
-		{"mean_pool.wasm", "../embed/pool", toolchain.Build},
+		{"tokenize.wasm", "../embed/tokenize", build},
+		{"mean_pool.wasm", "../embed/pool", build},
 	} {
 		content, err := asset.get(ctx, asset.source)
 		if err == nil {
@@ -50,4 +50,13 @@ func prepare(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func build(ctx context.Context, op string) ([]byte, error) {
+	command := exec.CommandContext(ctx, "go", "run", "../../cmd/tenon", "op", "build", op)
+	command.Stderr = os.Stderr
+	if err := command.Run(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(op, "op.wasm"))
 }
