@@ -38,8 +38,8 @@ func prepare(ctx context.Context) error {
 	}{
 		{"model.onnx", repository + "onnx/model.onnx", download},
 		{"tokenizer.json", repository + "tokenizer.json", download},
-		{"tokenize.wasm", "../embed/tokenize", build},
-		{"mean_pool.wasm", "../embed/pool", build},
+		{"tokenize.wasm", "examples/embed/tokenize", build},
+		{"mean_pool.wasm", "examples/embed/pool", build},
 	} {
 		content, err := asset.get(ctx, asset.source)
 		if err == nil {
@@ -53,10 +53,10 @@ func prepare(ctx context.Context) error {
 }
 
 func build(ctx context.Context, op string) ([]byte, error) {
-	command := exec.CommandContext(ctx, "go", "run", "../../cmd/tenon", "op", "build", op)
-	command.Stderr = os.Stderr
+	command := exec.CommandContext(ctx, "go", "run", "./cmd/tenon", "op", "build", op)
+	command.Dir, command.Stderr = "../..", os.Stderr // the command is in Tenon's own module
 	if err := command.Run(); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(filepath.Join(op, "op.wasm"))
+	return os.ReadFile(filepath.Join(command.Dir, op, "op.wasm"))
 }
