@@ -93,6 +93,8 @@ func readContent(path string, source *io.SectionReader) (content any, err error)
 	}
 	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
 	switch kind, what := extension(path), onnx.Identify(head); {
+	case len(head) == 0 && kind != ".pb":
+		err = errors.New("the file is empty")
 	case kind == ".pb":
 		var data []byte
 		data, err = readWhole(source, maxWholeBytes)

@@ -59,41 +59,49 @@ func TestTextFiles(t *testing.T) {
 	check("picture.txt", "1 2\n3 4\n", floatsOf(-1, 1, 2, 2), "float32[1, 1, 2, 2] [1 2 3 4]")
 	check("ids.txt", "9007199254740993 1.0e+00", host.Port{DType: abi.Int64}, "int64[1, 2] [9007199254740993 1]")
 	check("mask.csv", "TRUE,0", host.Port{DType: abi.Bool}, "bool[1, 2] [true false]")
-	check("lines.txt", "\ufeff# a, \"b\"\r\n\r\n é\r\n\r\n", stringPort, `string[3] ["# a, \"b\"" "" " é"]`)
-	check("table.csv", "id;Text\n1;\"a;\nb\"\n2;c\n", stringPort, `string[2] ["a;\nb" "c"]`)
+	check("lines.txt", "\ufeff# a, \"b\"\r\n\r\n é \r\n \r\n", stringPort, `string[3] ["# a, \"b\"" "" " é "]`)
+	check("table.csv", "Report, May\nid;Text\n1;\"a;\nb\"\n;\n \n2; c;\n", stringPort, `string[2] ["a;\nb" "c"]`)
 }
 
 func TestRefusedFiles(t *testing.T) {
 	for want, c := range map[string][2]string{
-		"line 3 has 1 values, and the first row has 2":      {"a.csv", "1,2\n\n3\n"},
+		"line 2: expected 2 values, got 1":                  {"a.csv", "a,b\n1,\n"},
+		`got "#DIV/0!"`:                                     {"a.csv", "a,b\n#DIV/0!,2\n3,4\n"},
+		"JSON has no comments":                              {"a.json", "// a\n[1]"},
+		"the comma after the last":                          {"a.json", "[1,\n]"},
+		"Markdown fence":                                    {"a.json", "```json\n[1]"},
+		"straight double quotes":                            {"a.json", "{'x': 1}"},
+		"line 3: expected 2 values, got 1":                  {"a.csv", "1,2\n\n3\n"},
 		"line 1, column 1: the value is missing":            {"a.csv", ",2\n"},
 		`line 1, column 1: expected a plain number, got "N`: {"a.csv", "NA,NA\n1,2\n"},
-		`got "#N/A"`:                        {"a.csv", "1\n#N/A\n"},
-		`got "$1"`:                          {"a.txt", "$1\n2\n"},
-		`got "total"`:                       {"a.csv", "1,2\ntotal,2\n"},
-		"index=False":                       {"a.csv", ",a,b\n0,1,2\n"},
-		"may mark decimals or thousands":    {"a.tsv", "1,234\t2\n"},
-		`both "1,5" and "1.234"`:            {"a.csv", "1,5;1.234\n"},
-		"no rows of numbers":                {"a.csv", "a,b\n"},
-		"a.txt:2: the text is not UTF-8":    {"a.txt", "1\n\xe9\n"},
-		"invalid JSON at line 2":            {"a.jsonl", "[1]\n[1 2]\n"},
-		"line 2: the JSON is empty or ends": {"a.jsonl", "[1]\n[1\n"},
-		`have the key "x"`:                  {"a.jsonl", `{"x": 1}` + "\n{}"},
-		"must end in .jsonl":                {"a.json", "[1]\n[2]\n"},
-		`the key "x" twice`:                 {"a.json", `{"x": 1, "x": 2}`},
-		"got a Git LFS pointer":             {"a.safetensors", "version https://git-lfs.github.com/spec/v1\n"},
-		"got an HTML page":                  {"a.csv", "<!DOCTYPE html><html>"},
-		"got an empty file":                 {"a.npy", ""},
-		"got a HEIC":                        {"a.jpg", "\x00\x00\x00\x18ftypheic"},
-		"got a gzip archive":                {"a.csv.gz", "\x1f\x8b\x08"},
-		"neither UTF-8 or UTF-16 text":      {"a.bin", "\x01\x02\x03\xff"},
+		`got "#N/A"`:                                        {"a.csv", "1\n#N/A\n"},
+		`got "$1"`:                                          {"a.txt", "$1\n2\n"},
+		`got "total"`:                                       {"a.csv", "1,2\ntotal,2\n"},
+		"index=False":                                       {"a.csv", ",a,b\n0,1,2\n"},
+		"may mark decimals or thousands":                    {"a.tsv", "1,234\t2\n"},
+		`both "1,5" and "1.234"`:                            {"a.csv", "1,5;1.234\n"},
+		"no rows of numbers":                                {"a.csv", "a,b\n"},
+		"a.txt:2: the text is not UTF-8":                    {"a.txt", "1\n\xe9\n"},
+		"invalid JSON at line 2":                            {"a.jsonl", "[1]\n[1 2]\n"},
+		"line 2 is not one whole value":                     {"a.jsonl", "[1]\n[1\n"},
+		`have the key "x"`:                                  {"a.jsonl", `{"x": 1}` + "\n{}"},
+		"must end in .jsonl":                                {"a.json", "[1]\n[2]\n"},
+		`the key "x" twice`:                                 {"a.json", `{"x": 1, "x": 2}`},
+		"got a Git LFS pointer":                             {"a.safetensors", "version https://git-lfs.github.com/spec/v1\n"},
+		"got an HTML page":                                  {"a.csv", "<!DOCTYPE html><html>"},
+		"the file is empty":                                 {"a.npy", ""},
+		"got a HEIC":                                        {"a.jpg", "\x00\x00\x00\x18ftypheic"},
+		"got a gzip archive":                                {"a.csv.gz", "\x1f\x8b\x08"},
+		"neither UTF-8 or UTF-16 text":                      {"a.bin", "\x01\x02\x03\xff"},
 	} {
 		if _, err := valueIn(c[0], c[1], floatsOf(-1, -1)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", c[1], err, want)
 		}
 	}
-	if _, err := valueIn("a.csv", "one\ntwo\n", stringPort); err == nil || !strings.Contains(err.Error(), `names a column "text"`) {
-		t.Errorf("strings without a header: got %v", err)
+	for want, file := range map[string]string{`names a column "text"`: "one\ntwo\n", "line 3: expected 1 values, got 2": "title\ntext\na, b\n"} {
+		if _, err := valueIn("a.csv", file, stringPort); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", file, err, want)
+		}
 	}
 	for name, limit := range map[string]int64{"a.txt": maxTextBytes, "a.json": maxTextBytes, "a.pb": maxWholeBytes} {
 		_, err := readContent(name, io.NewSectionReader(strings.NewReader(strings.Repeat("1\n", 512)), 0, limit+1))

@@ -18,10 +18,8 @@ func parseJSONAt(firstLine int, text string) (literal any, err error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		before := text[:syntax.Offset]
 		line, column := firstLine+strings.Count(before, "\n"), len(before)-1-strings.LastIndex(before, "\n")
-		if rest := text[max(len(before)-1, 0):]; strings.HasPrefix(rest, "NaN") || strings.HasPrefix(rest, "Inf") {
-			err = errors.New(`JSON has no NaN or infinity: write "NaN", "Infinity" or "-Infinity", in quotes`)
-		}
-		return nil, fmt.Errorf("invalid JSON at line %d, column %d: %w", line, column, err)
+		at := max(len(before)-1, 0)
+		return nil, fmt.Errorf("invalid JSON at line %d, column %d: %s", line, column, explainJSON(syntax, text[:at], text[at:]))
 	} else if err != nil {
 		return nil, errors.New("the JSON is empty or ends early")
 	}
@@ -32,6 +30,24 @@ func parseJSONAt(firstLine int, text string) (literal any, err error) {
 		return literal, checkKeys(text)
 	}
 	return literal, nil
+}
+
+// explainJSON names what people write that JSON does not allow.
+func explainJSON(err error, valid, rest string) string {
+	starts := func(prefix string) bool { return strings.HasPrefix(rest, prefix) }
+	switch {
+	case starts("NaN"), starts("Inf"):
+		return `JSON has no NaN or infinity: write "NaN", "Infinity" or "-Infinity", in quotes`
+	case starts("//"), starts("/*"), starts("#"):
+		return "JSON has no comments"
+	case starts("`"):
+		return "remove the Markdown fence"
+	case starts("'"), starts("“"):
+		return `JSON has only straight double quotes, as in "a"`
+	case (starts("]") || starts("}")) && strings.HasSuffix(strings.TrimSpace(valid), ","):
+		return "remove the comma after the last item"
+	}
+	return err.Error()
 }
 
 // checkKeys refuses a valid object that has a key twice, of which decoding keeps the last.
@@ -58,7 +74,7 @@ func parseJSONLines(text string) (any, error) {
 		}
 		row, err := parseJSONAt(i+1, line)
 		if err != nil && !strings.Contains(err.Error(), " at line ") {
-			err = fmt.Errorf("line %d: %w", i+1, err)
+			err = fmt.Errorf("line %d is not one whole value: %w", i+1, err)
 		}
 		if err != nil {
 			return nil, err

@@ -28,13 +28,13 @@ func numberRows(text string) (cells []any, columns int, err error) {
 			separator = separatorOf(line)
 		}
 		row := splitRow(line, separator)
-		switch {
-		case columns == 0 && separator != "" && row[0] != "" && strings.HasPrefix(strings.TrimPrefix(heading, `""`), separator):
-			return nil, 0, errors.New("the first column has no name, so it may be row numbers: name it, or save with index=False")
-		case columns == 0:
-			columns = len(row)
-		case len(row) != columns:
-			return nil, 0, fmt.Errorf("line %d has %d values, and the first row has %d: %.60q", i+1, len(row), columns, line)
+		if columns == 0 {
+			if columns, err = countColumns(heading, line, separator); err != nil {
+				return nil, 0, err
+			}
+		}
+		if len(row) != columns {
+			return nil, 0, fmt.Errorf("line %d: expected %d values, got %d: %.60q", i+1, columns, len(row), line)
 		}
 		for j, cell := range row {
 			literal, err := numbers.read(cell)
@@ -48,6 +48,20 @@ func numberRows(text string) (cells []any, columns int, err error) {
 		return nil, 0, errors.New("the file has no rows of numbers")
 	}
 	return cells, columns, numbers.doubt()
+}
+
+// countColumns goes by the first row. If that ends in a separator, the header tells
+// whether a value is missing there.
+func countColumns(header, first, separator string) (int, error) {
+	names, row := splitRow(header, separator), splitRow(first, separator)
+	switch {
+	case separator == "" || header == "":
+	case names[0] == "" && row[0] != "":
+		return 0, errors.New("the first column has no name, so it may be row numbers: remove it, as index=False does in pandas")
+	case strings.HasSuffix(strings.TrimRight(first, " "), separator):
+		return max(len(row), len(names)), nil
+	}
+	return len(row), nil
 }
 
 func partsCells(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"`, r) }
@@ -84,7 +98,8 @@ func splitRow(line, separator string) []string {
 var (
 	decimalNumber = regexp.MustCompile(`^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$`)
 	maybeGrouped  = regexp.MustCompile(`^[+-]?[1-9]\d{0,2},\d{3}$`)
-	missingValue  = regexp.MustCompile(`(?i)^(#?n/?a|<na>|null|none)($|[\s,;"])`)
+	// A spreadsheet marks a failed formula as in "#DIV/0!", which is no comment.
+	missingValue = regexp.MustCompile(`^((?i:n/?a|<na>|null|none)($|[\s,;"])|#[A-Z][A-Z/0]+[!?]?($|[\t,;"]))`)
 	// A heading starts with a letter, or else is a rule such as "-----".
 	startsNumber = regexp.MustCompile(`^[^\pL\d]*(\d|[?∞])`)
 )

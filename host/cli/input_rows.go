@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
@@ -25,7 +27,7 @@ func (r textRows) valueFor(port host.Port) (tensor.Value, error) {
 	var cells []any
 	var err error
 	columns := 1
-	switch text := strings.TrimRight(r.text, "\n\x1a"); { // DOS ends a file with Ctrl-Z
+	switch text := trimBlankLines(r.text); {
 	case port.DType != tensor.String:
 		cells, columns, err = numberRows(text)
 	case r.table:
@@ -43,6 +45,17 @@ func (r textRows) valueFor(port host.Port) (tensor.Value, error) {
 	}
 	shape := fitRows(len(cells)/columns, columns, port.Shape)
 	return fromShapedLiteral(nest(cells, shape), shape, port)
+}
+
+// trimBlankLines drops those at the end, and the Ctrl-Z with which DOS ends a file.
+func trimBlankLines(text string) string {
+	text = strings.TrimSuffix(text, "\x1a")
+	end := len(strings.TrimRightFunc(text, unicode.IsSpace))
+	if end == 0 {
+		return ""
+	}
+	spaces, _, _ := strings.Cut(text[end:], "\n")
+	return text[:end] + spaces
 }
 
 // fitRows gives rows the declared rank, where there is only one way to do so.
@@ -78,22 +91,38 @@ func nest(cells []any, shape []int) any {
 }
 
 // namedColumn needs a header, since nothing else tells one from a row of strings.
-func namedColumn(text, name string) (cells []any, err error) {
-	first, _, _ := strings.Cut(text, "\n")
-	reader := csv.NewReader(strings.NewReader(text))
-	if separator := separatorOf(first); separator != "" {
-		reader.Comma = rune(separator[0])
+// Titles may stand above it.
+func namedColumn(text, name string) ([]any, error) {
+	const mostTitles = 10
+	rest := text
+	for above := range mostTitles + 1 {
+		line, below, _ := strings.Cut(rest, "\n")
+		separator := cmp.Or(separatorOf(line), ",")
+		header := splitRow(line, separator)
+		if column := slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(cell, name) }); column >= 0 {
+			return readColumn(strings.Repeat("\n", above)+rest, separator, column) // errors keep their line numbers
+		}
+		rest = below
 	}
+	return nil, fmt.Errorf("expected a header that names a column %q, got %.60q; in a .txt file, each line is one string", name, text)
+}
+
+// readColumn skips the header and the empty rows.
+func readColumn(table, separator string, column int) (cells []any, err error) {
+	reader := csv.NewReader(strings.NewReader(table))
+	reader.Comma, reader.TrimLeadingSpace, reader.FieldsPerRecord = rune(separator[0]), separator != "\t", -1
 	header, err := reader.Read()
-	column := slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) })
-	if column < 0 && (err == nil || errors.Is(err, io.EOF)) {
-		return nil, fmt.Errorf("expected a first row that names a column %q, got %.60q; in a .txt file, each line is one string", name, first)
-	}
 	for err == nil {
 		var row []string
-		if row, err = reader.Read(); err == nil {
-			cells = append(cells, row[column])
+		if row, err = reader.Read(); err != nil || strings.TrimSpace(strings.Join(row, "")) == "" {
+			continue
 		}
+		// More cells than names are text whose separators lack quotes, unless they are empty.
+		if len(row) <= column || strings.Join(row[min(len(header), len(row)):], "") != "" {
+			line, _ := reader.FieldPos(0)
+			return nil, fmt.Errorf("line %d: expected %d values, got %d", line, len(header), len(row))
+		}
+		cells = append(cells, row[column])
 	}
 	if !errors.Is(err, io.EOF) {
 		return nil, err

@@ -38,8 +38,10 @@ func DecodeText(path string, data []byte, limit int) (string, error) {
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	for i, line := range strings.Split(text, "\n") {
-		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+		if !utf8.ValidString(line) {
 			return "", fmt.Errorf("%s:%d: the text is not UTF-8 or UTF-16: save the file as UTF-8", path, i+1)
+		} else if strings.Contains(line, "\x00") {
+			return "", fmt.Errorf("%s:%d: the line has a zero byte, so the text is not UTF-8 or UTF-16, or is damaged", path, i+1)
 		}
 	}
 	return text, nil
