@@ -43,6 +43,8 @@ func TestSoftmaxFamily(t *testing.T) {
 	runCases(t, []opCase{
 		{op: "Softmax", opset: 11, in: list{zeros}, want: list{f32(0.25, 0.25, 0.25, 0.25).shaped(1, 2, 2)}},
 		{op: "Softmax", attrs: attrs{"axis": 1}, in: list{zeros}, want: list{f32(0.5, 0.5, 0.5, 0.5).shaped(1, 2, 2)}},
+		{name: "a tiny log-probability", in: list{f32(0, -20), f32(1e9)}, want: list{f32(-2.0611536, -2e10)},
+			nodes: []*onnx.Node{nodeOf("LogSoftmax", "x0", "logs", nil), nodeOf("Mul", "logs x1", "y0", nil)}},
 		{op: "LogSoftmax", in: list{f32(1000, 1000, 0, -inf)}, want: list{f32(-ln2, -ln2, -1000-ln2, -inf)}},
 		{op: "Hardmax", attrs: attrs{"axis": 0}, in: list{f32(1, 5, 2, 5).shaped(2, 2)}, want: list{f32(0, 1, 1, 0).shaped(2, 2)}},
 		{op: "Hardmax", in: list{counting(2, 0)}, want: list{counting(2, 0)}},

@@ -92,9 +92,20 @@ func (a *attending) microsoftResult(n *node, past dim.Expr, padding, bias *ir.Va
 	case a.k.Dim(2).Is(past.Add(count)):
 		a.showWindow(n.Literal(past), -1, 0)
 	case dim.One.Less(count): // a lone query sees every key
-		ir.Unsupported("it is unidirectional, with %v queries and %v new keys", count, a.k.Dim(2).Sub(past))
+		fresh := a.k.Dim(2).Sub(past)
+		refusalOf(count, fresh)("it is unidirectional, with %v queries and %v new keys", count, fresh)
 	}
 	return joinHeads(a.result())
+}
+
+// refusalOf returns how to refuse two sizes that do not go together. Only fixed ones
+// make a model unsupported: at load the others are guesses.
+func refusalOf(a, b dim.Expr) func(format string, args ...any) {
+	_, aFixed := a.Constant()
+	if _, bFixed := b.Constant(); aFixed && bFixed {
+		return ir.Unsupported
+	}
+	return ir.Fail
 }
 
 // unpadded reads a mask that is a flag for each key, or where each sequence ends
@@ -108,8 +119,10 @@ func (a *attending) unpadded(mask *ir.Value) *ir.Value {
 		return mask.Like(0).Less(mask).Unsqueeze(1)
 	case mask.Rank() == 1 && mask.Len().Is(batch):
 		return a.keyPositions().Less(perSequence(mask))
-	case mask.Rank() != 1 || !mask.Len().Is(batch.Times(2)):
-		ir.Unsupported("the mask %v for a batch of %v", mask, batch)
+	case mask.Rank() != 1:
+		ir.Unsupported("the mask %v", mask)
+	case !mask.Len().Is(batch.Times(2)):
+		refusalOf(mask.Len(), batch)("the mask %v for a batch of %v", mask, batch)
 	}
 	bounds := splitInto(mask, 0, []dim.Expr{batch, batch})
 	return a.unpadded(bounds[0]).Binary(abi.And, perSequence(bounds[1]).Compare(abi.LessEqual, a.keyPositions()))

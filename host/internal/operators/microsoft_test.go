@@ -3,6 +3,8 @@ package operators_test
 import (
 	"math"
 	"testing"
+
+	"github.com/tenon-runtime/tenon/host/internal/onnx"
 )
 
 func runMicrosoftCases(t *testing.T, cases []opCase) {
@@ -11,6 +13,17 @@ func runMicrosoftCases(t *testing.T, cases []opCase) {
 		cases[i].domain = "com.microsoft"
 	}
 	runCases(t, cases)
+}
+
+// At load the queries of this model are guessed to be 128, and its keys 2.
+func TestGuessedSizesRefuseNoModel(t *testing.T) {
+	attend := nodeOf("MultiHeadAttention", "x0 keys keys", "y0", attrs{"num_heads": 1, "unidirectional": 1})
+	attend.Domain = "com.microsoft"
+	runCases(t, []opCase{{
+		name: "keys that come time first", domain: "com.microsoft",
+		nodes: []*onnx.Node{nodeOf("Transpose", "x1", "keys", attrs{"perm": []int{1, 0, 2}}), attend},
+		in:    list{zeroed(1, 2, 1), f32(1, 3).shaped(2, 1, 1)}, want: list{f32(1, 2).shaped(1, 2, 1)},
+	}})
 }
 
 func TestMicrosoftAttention(t *testing.T) {

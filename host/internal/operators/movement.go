@@ -97,6 +97,8 @@ func sliceAxis(x *ir.Value, axis int, start, end dim.Expr, step int) *ir.Value {
 	clamp := func(index dim.Expr, low int, high dim.Expr) dim.Expr {
 		if index.Less(dim.Zero) {
 			index = index.Max(dim.Const(-far)).Add(size)
+		} else if index.Hint() > far {
+			index = index.Min(dim.Const(far))
 		}
 		return index.Max(dim.Const(low)).Min(high)
 	}

@@ -3,11 +3,20 @@ package operators_test
 import (
 	"math"
 	"testing"
+
+	"github.com/tenon-runtime/tenon/host/internal/onnx"
 )
 
 func TestMovement(t *testing.T) {
 	runCases(t, []opCase{
 		{op: "Slice", in: list{counting(5), i64(-1), i64(math.MinInt64), i64(0), i64(-2)}, want: list{f32(4, 2, 0)}},
+		{name: "to the far end of nothing reversed", in: list{counting(0), i64(0), i64(math.MaxInt64)}, want: list{counting(0)},
+			nodes: []*onnx.Node{
+				nodeOf("Constant", "", "back", attrs{"value": i64(-1)}),
+				nodeOf("Constant", "", "far", attrs{"value": i64(-1 << 62)}),
+				nodeOf("Slice", "x0 back far back back", "reversed", nil),
+				nodeOf("Slice", "reversed x1 x2", "y0", nil),
+			}},
 		{op: "Slice", opset: 9, attrs: attrs{"starts": []int{1}, "ends": []int{99}}, in: list{counting(3)}, want: list{f32(1, 2)}},
 		{op: "Slice", in: list{counting(5), i64(0, 1), i64(2, 3), i64(0, -1)}, err: "twice"},
 		{op: "Split", attrs: attrs{"num_outputs": 2}, in: list{counting(3)}, want: list{f32(0, 1), f32(2)}},

@@ -2,6 +2,7 @@ package operators
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/dim"
@@ -74,11 +75,16 @@ func (f resizeFilter) apply(x *ir.Value, s stretch) *ir.Value {
 func (f resizeFilter) places(like *ir.Value, s stretch) *ir.Value {
 	size := func(e dim.Expr) *ir.Value { return sizeAs(like, e) }
 	i, scale := like.Graph.Iota(s.to).Cast(like.DType), size(s.up).Div(size(s.down))
-	centred, last, gaps := i.Plus(0.5).Div(scale), size(s.from.Plus(-1)), s.to.Plus(-1)
+	shrink := func(x *ir.Value) *ir.Value { return x.Div(scale) } // as ONNX Runtime rounds it
+	if f.kernel == nil && strings.HasPrefix(f.rounding, "round_prefer") {
+		// A rounded scale would move a place that is halfway to one side.
+		shrink = func(x *ir.Value) *ir.Value { return x.Mul(size(s.down)).Div(size(s.up)) }
+	}
+	centred, last, gaps := shrink(i.Plus(0.5)), size(s.from.Plus(-1)), s.to.Plus(-1)
 	several := size(gaps.Min(dim.One)) // 0 for a result of one element, and otherwise 1
 	switch f.mapping {
 	case "asymmetric":
-		return i.Div(scale)
+		return shrink(i)
 	case "tf_half_pixel_for_nn":
 		return centred
 	case "pytorch_half_pixel":

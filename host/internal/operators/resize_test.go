@@ -17,6 +17,8 @@ func TestResize(t *testing.T) {
 			want: list{f32(0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3, 2, 2, 3, 3).shaped(1, 2, 2, 4)}},
 		{name: "a tie goes down", op: "Resize", in: list{counting(4), nil, f32(0.5)}, want: list{f32(0, 2)}},
 		{name: "a tie goes up", op: "Resize", attrs: attrs{"nearest_mode": "round_prefer_ceil"}, in: list{counting(4), nil, f32(0.5)}, want: list{f32(1, 3)}},
+		{name: "a tie under a scale that no float holds", op: "Resize", in: list{counting(7), nil, nil, i64(2)}, want: list{f32(0, 4)},
+			attrs: attrs{"nearest_mode": "round_prefer_ceil", "coordinate_transformation_mode": "asymmetric"}},
 		{name: "0.7 of 10 is 7", op: "Resize", in: list{zeroed(10), nil, f32(0.7)}, want: list{zeroed(7)}},
 		{name: "half pixel", op: "Resize", attrs: linear("half_pixel"), in: list{x, nil, double}, want: list{oneRow(0, 2, 6, 8)}},
 		{name: "asymmetric", op: "Resize", attrs: linear("asymmetric"), in: list{x, nil, double}, want: list{oneRow(0, 4, 8, 8)}},

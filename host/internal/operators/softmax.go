@@ -28,7 +28,11 @@ func alongAxis(n *node, f func(x *ir.Value, axis int) *ir.Value) *ir.Value {
 func logSoftmax(x *ir.Value, axis int) *ir.Value {
 	shifted := working(x)
 	shifted = shifted.Sub(shifted.Reduce(abi.Max, axis))
-	return shifted.Sub(shifted.Unary(abi.Exp).Reduce(abi.Add, axis).Unary(abi.Log)).Cast(x.DType)
+	// The greatest power is 1. It is summed apart, or it would swallow a tiny remainder.
+	powers := shifted.Unary(abi.Exp)
+	ones := powers.Unary(abi.Floor)
+	remainder := powers.Sub(ones).Reduce(abi.Add, axis).Add(ones.Reduce(abi.Add, axis).Plus(-1))
+	return shifted.Sub(logOnePlus(remainder)).Cast(x.DType)
 }
 
 func hardmax(x *ir.Value, axis int) *ir.Value {
