@@ -47,7 +47,7 @@ func Serve(open func(Settings) (Device, error)) {
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Warn, Output: os.Stderr}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			// A large program exceeds the default of 4 MiB.
-			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(math.MaxInt32), grpc.UnaryInterceptor(s.requireOpen))...)
+			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(math.MaxInt32), grpc.UnaryInterceptor(s.intercept))...)
 		},
 	})
 	if err := s.close(); err != nil {

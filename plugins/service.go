@@ -30,12 +30,21 @@ func newService(open func(Settings) (Device, error)) *service {
 	return &service{open: open, segments: segments{arrivals: make(chan arrival, 1)}}
 }
 
-// requireOpen turns away the calls that need a device until there is one.
-func (s *service) requireOpen(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-	if call.Server == s && call.FullMethod != devicepb.Device_Open_FullMethodName && !s.opened.Load() {
+// intercept turns away the calls that need a device until there is one. It passes on only
+// the words of a device's error: the host takes some gRPC codes for a lost process, and
+// a device that is itself a gRPC client may return those.
+func (s *service) intercept(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	if call.Server != s {
+		return handle(ctx, request)
+	}
+	if call.FullMethod != devicepb.Device_Open_FullMethodName && !s.opened.Load() {
 		return nil, errors.New("the device is not open")
 	}
-	return handle(ctx, request)
+	reply, err := handle(ctx, request)
+	if err != nil {
+		return nil, errors.New(err.Error())
+	}
+	return reply, nil
 }
 
 func (s *service) Open(ctx context.Context, settings *devicepb.Settings) (*devicepb.Empty, error) {
@@ -55,8 +64,11 @@ func (s *service) Open(ctx context.Context, settings *devicepb.Settings) (*devic
 
 func (s *service) Describe(context.Context, *devicepb.Empty) (*devicepb.Description, error) {
 	d := s.device.Describe()
-	return &devicepb.Description{Name: d.Name, Detail: d.Detail, ScratchBytes: uint64(d.ScratchBytes), Paced: d.Paced}, nil
+	return &devicepb.Description{Name: validText(d.Name), Detail: validText(d.Detail), ScratchBytes: uint64(d.ScratchBytes), Paced: d.Paced}, nil
 }
+
+// validText makes a driver's words fit for protobuf, which takes only UTF-8.
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 func (s *service) Supports(_ context.Context, program *devicepb.Program) (*devicepb.Verdicts, error) {
 	refusals := make([]string, len(program.Nodes))
@@ -66,7 +78,7 @@ func (s *service) Supports(_ context.Context, program *devicepb.Program) (*devic
 			err = s.device.Supports(&node)
 		}
 		if err != nil {
-			refusals[i] = cmp.Or(strings.ToValidUTF8(err.Error(), "\uFFFD"), "refused")
+			refusals[i] = cmp.Or(validText(err.Error()), "refused")
 		}
 	}
 	return &devicepb.Verdicts{Refusals: refusals}, nil

@@ -22,12 +22,17 @@ func (d *Device) Refusals(nodes []abi.Node) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	return d.EncodedRefusals(message)
+}
+
+// EncodedRefusals is Refusals for nodes that package abi may be unable to express.
+func (d *Device) EncodedRefusals(message *devicepb.Program) ([]string, error) {
 	reply, err := d.rpc.Supports(d.life, message)
 	if err != nil {
 		return nil, err
 	}
-	if len(reply.Refusals) != len(nodes) {
-		return nil, fmt.Errorf("device %s gave %d answers about %d nodes", d.name, len(reply.Refusals), len(nodes))
+	if len(reply.Refusals) != len(message.Nodes) {
+		return nil, fmt.Errorf("device %s gave %d answers about %d nodes", d.name, len(reply.Refusals), len(message.Nodes))
 	}
 	for i, refusal := range reply.Refusals {
 		reply.Refusals[i] = printable(refusal)

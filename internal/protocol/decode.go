@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
@@ -38,8 +39,13 @@ func DecodeProgram(message *devicepb.Program, locate func(abi.Region) ([]byte, e
 	return p, nil
 }
 
-// DecodeNode reads one node. It fails for a primitive that this build lacks.
+// DecodeNode reads one node. It fails for a primitive, attribute or dtype that this build lacks.
 func DecodeNode(message *devicepb.Node) (abi.Node, error) {
+	for _, operand := range slices.Concat(message.Inputs, message.Outputs) {
+		if dtype := abi.DType(operand.Dtype); uint32(dtype) != operand.Dtype || !dtype.Valid() {
+			return abi.Node{}, fmt.Errorf("unknown dtype %d", operand.Dtype)
+		}
+	}
 	primitive, err := abi.ParsePrimitive(message.Primitive, message.Attributes)
 	return abi.Node{
 		Label:     message.Label,

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/abi/reference"
 	"github.com/tenon-runtime/tenon/plugins"
@@ -19,13 +22,16 @@ type brokenDevice struct {
 }
 
 func (d *brokenDevice) Supports(node *abi.Node) error {
+	if !node.Outputs[0].DType.Valid() {
+		return nil // Serve must not ask about these
+	}
 	if abi.NameOf(node.Primitive) != d.primitive || node.Outputs[0].DType != abi.Float32 {
 		return errors.New("not this")
 	}
 	return reference.Supports(node)
 }
 
-func (*brokenDevice) Describe() abi.Description          { return abi.Description{Name: "broken"} }
+func (*brokenDevice) Describe() abi.Description          { return abi.Description{Name: "not UTF-8: \xae"} }
 func (*brokenDevice) Attach(abi.SegmentID, []byte) error { return nil }
 func (*brokenDevice) Detach(abi.SegmentID)               {}
 func (*brokenDevice) Close() error                       { return nil }
@@ -36,6 +42,9 @@ func (brokenProgram) HostBytes() int { return 0 }
 func (brokenProgram) Release()       {}
 
 func (d *brokenDevice) Prepare(p *abi.Program) (plugins.Program, error) {
+	if d.flaw == "loses its daemon" {
+		return nil, status.Error(codes.Unavailable, "start the daemon")
+	}
 	for _, buffer := range p.Buffers {
 		if d.flaw == "keeps constants" {
 			d.hoard = append(d.hoard, slices.Clone(buffer.Region.Data))

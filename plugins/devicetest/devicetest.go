@@ -58,6 +58,7 @@ func allChecks() (checks []check) {
 	}
 	return append(checks,
 		check{"claims", (*session).checkClaims},
+		check{"unknowns", (*session).checkUnknowns},
 		check{"order", (*session).checkOrder},
 		check{"arenas", (*session).checkArenas},
 		check{"concurrency", (*session).checkConcurrency},

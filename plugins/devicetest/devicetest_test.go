@@ -52,6 +52,7 @@ func TestTheKitFindsEachFlaw(t *testing.T) {
 		{"MatMul", "writes to an input", "MatMul", "wrote to input 0"},
 		{"Unary", "clears its output first", "Unary", "in place: element"},
 		{"Softmax", "crashes on nothing", "Softmax", "divide by zero"},
+		{"Softmax", "loses its daemon", "Softmax", "start the daemon"},
 		{"Softmax", "hangs", "Softmax", "a job made no progress"},
 		{"Softmax", "starts a job early", "order", "did not see what the one before it wrote"},
 		{"MatMul", "forgets its arena", "arenas", "did not last"},
