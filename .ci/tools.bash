@@ -17,10 +17,11 @@ apt_install() {
 }
 
 # python_env NAME REQUIREMENTS makes the virtual environment $tools/NAME from a requirements file.
-python_env() {
-  local env=$tools/$1
+python_env() (
+  env=$tools/$1
+  exec 9> "$env.lock" && flock 9 # two scripts may share one
   cmp -s "$2" "$env/requirements.txt" && return
   python3 -m venv "$env"
   "$env/bin/pip" install --quiet --disable-pip-version-check --no-compile --requirement "$2"
   cp "$2" "$env/requirements.txt"
-}
+)

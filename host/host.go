@@ -87,6 +87,9 @@ func OpenFile(ctx context.Context, path string) (*Host, error) {
 // Close ends the devices and closes the models. Runs that are under way fail with
 // [ErrClosed]. Tensors stay valid. Closing twice does no harm.
 func (h *Host) Close() error {
+	if h == nil { // what a failed Open returned
+		return nil
+	}
 	h.mu.Lock()
 	models, again := slices.Collect(maps.Keys(h.models)), h.closed
 	h.closed = true

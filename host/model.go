@@ -55,6 +55,9 @@ func WithPriority(p Priority) RunOption { return func(o *runOptions) { o.priorit
 // called, and never changes them. The outputs are the caller's, and can be the inputs
 // of any run without a copy. If ctx ends, Run returns at once and the work stops.
 func (m *Model) Run(ctx context.Context, inputs tensor.Map, options ...RunOption) (tensor.Map, error) {
+	if m == nil {
+		return nil, errors.New("the model is nil")
+	}
 	o := runOptions{priority: m.priority}
 	for _, option := range options {
 		if option != nil {
@@ -162,7 +165,7 @@ func (m *Model) leave() {
 // Close frees the model's weights and programs, once the runs that are under way have
 // finished. It does not wait for them. Closing twice does no harm.
 func (m *Model) Close() error {
-	if m.enter() {
+	if m != nil && m.enter() {
 		m.mu.Lock()
 		m.closed = true
 		m.mu.Unlock()

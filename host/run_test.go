@@ -234,3 +234,13 @@ func TestNilOptionsChangeNothing(t *testing.T) {
 	m := loadGraph(t, openHost(t, host.Config{}), doubling(1), nil)
 	wantFloats(t, runModel(t, m, tensor.Map{"x": floats([]float32{1}, 1)}, nil)["y"], 2)
 }
+
+func TestWhatAFailedCallReturnedCanBeClosed(t *testing.T) {
+	h, _ := host.OpenFile(t.Context(), "missing.toml")
+	m, _ := openHost(t, host.Config{}).Load(t.Context(), "missing.onnx")
+	_, err := m.Run(t.Context(), nil)
+	wantError(t, err, "the model is nil")
+	if err := errors.Join(m.Close(), h.Close()); err != nil {
+		t.Error(err)
+	}
+}
