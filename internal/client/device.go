@@ -139,8 +139,11 @@ func (d *Device) Attach(s *shm.Segment) error {
 	return nil
 }
 
-// send passes a segment ahead of the call that names it.
+// send passes a segment ahead of the call that names it. It blocks only if the plugin
+// has answered such calls without reading, which the watchdog cannot see.
 func (d *Device) send(s *shm.Segment) error {
+	const patience = time.Minute
+	defer time.AfterFunc(patience, d.Kill).Stop()
 	return d.link.Send(binary.LittleEndian.AppendUint64(nil, uint64(s.ID())), s)
 }
 
