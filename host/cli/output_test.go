@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -143,4 +144,14 @@ func TestInterruptEndsALongWrite(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestFailedWriteEndsTheJSON(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	out, spelled := jsonWriter{bufio.NewWriterSize(interruptible{ctx, io.Discard}, 16)}, 0
+	out.nested([]int{100, 100}, 0, func(int) string { spelled++; return "1" })
+	if err := out.Flush(); spelled > 16 || !errors.Is(err, context.Canceled) {
+		t.Errorf("spelled %d elements, and got %v", spelled, err)
+	}
 }

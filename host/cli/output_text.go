@@ -51,7 +51,9 @@ func writeRows(w io.Writer, t *tensor.Tensor, separator byte) error {
 			if (i+1)%columns == 0 {
 				end = '\n'
 			}
-			_, _ = out.WriteString(element(i) + string(end))
+			if _, err := out.WriteString(element(i) + string(end)); err != nil {
+				return
+			}
 		}
 	}
 	if t.DType() != tensor.String {
@@ -148,7 +150,9 @@ func (out jsonWriter) array(length int, item func(int)) {
 	out.put("[")
 	for i := range length {
 		if i > 0 {
-			out.put(", ")
+			if _, err := out.WriteString(", "); err != nil {
+				return // spelling the rest could take minutes
+			}
 		}
 		item(i)
 	}
