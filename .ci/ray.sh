@@ -12,7 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 python_env ray .ci/ray-requirements.txt & install=$!
 go build -o "$scratch/bin/tenon" ./cmd/tenon
 export PATH=$scratch/bin:$PATH
-tenon run embed > /dev/null # downloads and builds while there is a network
+tenon fetch embed # while there is a network
 wait "$install"
 apt_install iproute2
 "$python" -m pip install --quiet --disable-pip-version-check --no-deps --target "$scratch/site" ./python

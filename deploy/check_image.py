@@ -50,6 +50,7 @@ def container(root: Path, arguments: list[str], files: list[str]) -> Iterator[No
                 yield
             finally:
                 tenon.terminate()
+                tenon.communicate()
         assert tenon.returncode == 0, f"SIGTERM gave the status {tenon.returncode}"
         system("umount", root / "mnt/models")
 
