@@ -19,6 +19,8 @@ const pinSize = 2 << 20
 // A registration holds on to the pages that were there when it was made. When the host gives free
 // pages back to the OS, it gets new ones in their place, which the GPU would not see. So a pin
 // serves only jobs whose count of discards is no later than its own.
+//
+// The driver is never called under the lock, since unregistering can wait for every stream's work.
 type pins struct {
 	api *driver.API
 
@@ -31,11 +33,14 @@ type segment struct {
 	memory  []byte
 	pins    map[int]*pin // by offset / pinSize
 	refused bool
+	changes sync.WaitGroup
 }
 
 type pin struct {
 	discards uint64
 	users    int
+	// changing is set while the driver registers or unregisters it. Others then stage its bytes.
+	changing bool
 }
 
 func (p *pins) attach(id abi.SegmentID, memory []byte) {
@@ -47,12 +52,15 @@ func (p *pins) attach(id abi.SegmentID, memory []byte) {
 	p.segments[id] = &segment{memory: memory, pins: map[int]*pin{}}
 }
 
+// detach returns once nothing of the segment is registered, so that it can be unmapped.
 func (p *pins) detach(id abi.SegmentID) error {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	s := p.segments[id]
 	delete(p.segments, id)
-	return p.dropIdleOf(s)
+	err := p.dropIdleOf(s)
+	p.mu.Unlock()
+	s.changes.Wait()
+	return err
 }
 
 // acquire returns the pin around an offset, or nil if the bytes there must be staged.
@@ -67,26 +75,38 @@ func (p *pins) acquire(id abi.SegmentID, offset int, discards uint64) *pin {
 	if s == nil || s.refused {
 		return nil
 	}
-	if held := s.pins[index]; held != nil && held.discards < discards {
-		if held.users > 0 || p.drop(s, index) != nil {
+	if held := s.pins[index]; held != nil && (held.changing || held.discards < discards) {
+		if !held.idle() || p.drop(s, index) != nil {
 			return nil
 		}
 	}
 	if s.pins[index] == nil {
-		memory := s.around(index)
-		if err := p.api.HostRegister(pointerTo(memory), len(memory), 0); err != nil {
+		s.pins[index] = &pin{discards: p.discards}
+		err := p.change(s, index, func(memory []byte) error { return p.api.HostRegister(pointerTo(memory), len(memory), 0) })
+		if err != nil {
 			slog.Debug("a segment cannot be registered, so its transfers are staged", "error", err)
+			delete(s.pins, index)
 			s.refused = true
 			return nil
 		}
-		s.pins[index] = &pin{discards: p.discards}
 	}
 	s.pins[index].users++
 	return s.pins[index]
 }
 
-func (s *segment) around(index int) []byte {
-	return s.memory[index*pinSize : min((index+1)*pinSize, len(s.memory))]
+func (p *pin) idle() bool { return p.users == 0 && !p.changing }
+
+// change gives a pin's memory to a call of the driver, and lets go of the lock meanwhile.
+func (p *pins) change(s *segment, index int, call func(memory []byte) error) error {
+	held := s.pins[index]
+	held.changing = true
+	s.changes.Add(1)
+	p.mu.Unlock()
+	err := call(s.memory[index*pinSize : min((index+1)*pinSize, len(s.memory))])
+	p.mu.Lock()
+	s.changes.Done()
+	held.changing = false
+	return err
 }
 
 // release is for pins whose transfers have ended.
@@ -115,7 +135,7 @@ func (p *pins) dropAllIdle() (err error) {
 func (p *pins) dropIdleOf(s *segment) (err error) {
 	s.refused = false // the reason may have passed
 	for index, held := range s.pins {
-		if held.users == 0 {
+		if held.idle() {
 			err = errors.Join(err, p.drop(s, index))
 		}
 	}
@@ -123,6 +143,6 @@ func (p *pins) dropIdleOf(s *segment) (err error) {
 }
 
 func (p *pins) drop(s *segment, index int) error {
-	delete(s.pins, index)
-	return p.api.HostUnregister(pointerTo(s.around(index)))
+	defer delete(s.pins, index)
+	return p.change(s, index, func(memory []byte) error { return p.api.HostUnregister(pointerTo(memory)) })
 }
