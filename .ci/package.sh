@@ -56,7 +56,8 @@ check_packages() {
     sha256sum --check checksums.txt
     mkdir archive
     tar -C archive -xf tenon_*.tar.gz
-    for package in *.deb; do dpkg-deb --extract "$package" root; done
+    mkdir -p root/var/lib/dpkg
+    dpkg --root root --log /dev/null --ignore-depends libc6 --install ./*.deb
     local usr=$PWD/root/usr
     cmp archive/tenon "$usr/bin/tenon"
     diff -r archive/ops "$usr/share/tenon/ops"

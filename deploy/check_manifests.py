@@ -9,7 +9,7 @@ import yaml
 
 MANIFESTS = Path(__file__).parent / "kserve"
 # Wherever these manifests have an "object", it is Kubernetes' IntOrString.
-SCALARS = {"str": [str], "int": [int], "bool": [bool], "object": [int, str]}
+SCALARS: dict[str, list[type]] = {"str": [str], "int": [int], "bool": [bool], "object": [int, str]}
 MISTAKES = [
     ("runtime.yaml", "protocolVersions", "protocolVersion"),
     ("runtime.yaml", "periodSeconds: 2", "periodSeconds: two"),

@@ -36,8 +36,8 @@ def encode(
             content = _pack(array) if datatype == _STRINGS else _cast(array, datatype).tobytes()
         except ValueError as error:
             raise TenonError(f"input {name!r}: {error}") from None
-        size = {"binary_data_size": len(content)}
-        described.append(dict(name=name, datatype=datatype, shape=array.shape, parameters=size))
+        tensor = {"name": name, "datatype": datatype, "shape": array.shape}
+        described.append({**tensor, "parameters": {"binary_data_size": len(content)}})
         contents.append(content)
     wanted = [{"name": name, "parameters": {"binary_data": True}} for name in outputs]
     header = json.dumps({"inputs": described, "outputs": wanted}).encode()

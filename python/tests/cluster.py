@@ -59,7 +59,9 @@ def on_two_nodes(sentences: list[str], will: Path) -> list[dict[str, Any]]:
         for _ in range(2):
             cluster.add_node(num_cpus=1, include_dashboard=False, no_monitor=True)
         ray.init(address=cluster.address)
-        ray.data.DataContext.get_current().enable_progress_bars = False
+        context = ray.data.DataContext.get_current()
+        context.enable_progress_bars = False
+        context.wait_for_min_actors_s = 300  # so that both nodes get work
         rows = [{"row": row, "sentence": sentence} for row, sentence in enumerate(sentences)]
         dataset = ray.data.from_items(rows, override_num_blocks=len(rows) // BATCH).map_batches(
             Mortal,
