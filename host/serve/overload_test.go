@@ -2,6 +2,7 @@ package serve_test
 
 import (
 	"context"
+	"encoding/binary"
 	"io"
 	"net/http"
 	"strings"
@@ -100,6 +101,31 @@ func TestRequestsAreRefusedWhenMemoryIsTaken(t *testing.T) {
 	sending.Close()
 	if status := <-answered; status != 200 {
 		t.Errorf("the large request got %d", status)
+	}
+}
+
+func TestAGRPCMessageCountsBeforeItArrives(t *testing.T) {
+	const size = 1 << 20
+	f := start(t, serving(doubling(), host.ServeConfig{MaxRequest: size, RequestMemory: size}))
+	var protocols http.Protocols
+	protocols.SetUnencryptedHTTP2(true)
+	transport := &http.Transport{Protocols: &protocols}
+	defer transport.CloseIdleConnections()
+	body, sending := io.Pipe()
+	defer sending.Close()
+	request := must(http.NewRequestWithContext(t.Context(), "POST", "http://"+f.grpc+service+"ModelInfer", body))
+	request.Header.Set("Content-Type", "application/grpc")
+	answered := make(chan *http.Response)
+	go func() { answered <- must(transport.RoundTrip(request)) }()
+	must(sending.Write(binary.BigEndian.AppendUint32([]byte{0}, size)))
+	eventually(t, "its size is claimed", func() bool { return f.metric("tenon_request_bytes") > size })
+	_, err := f.infer(t.Context(), floatsRequest("m", 1))
+	wantStatus(t, err, codes.Unavailable, "too many requests")
+	sending.Close()
+	response := <-answered
+	defer response.Body.Close()
+	if message := response.Header.Get("Grpc-Message"); !strings.Contains(message, "ended before") || f.metric("tenon_request_bytes") != 0 {
+		t.Errorf("it got %q, and left %v bytes claimed", message, f.metric("tenon_request_bytes"))
 	}
 }
 

@@ -65,4 +65,8 @@ func TestClientsSharedMemory(t *testing.T) {
 		t.Errorf("the region holds %v", got)
 	}
 	use(2, 0, 0, 8).is(400, `no shared memory region "r"`)
+
+	must(0, memory.Truncate(1<<32))
+	register("r", key, 0, 1<<32).is(200)
+	use(1<<29, 0, 0, 8).is(413, `input "x"`, "request_memory")
 }

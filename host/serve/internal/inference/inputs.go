@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
@@ -62,6 +65,10 @@ func (s *Service) readInput(r Request, index int, port host.Port) (*tensor.Tenso
 		return r.Data.Read(index, port.DType, shape)
 	}
 	defer span.Release()
+	// max_request does not bound shared memory, and a lone request is never refused as one too many.
+	if limit := int(s.Settings().RequestMemory); span.Size > limit-int(r.Claim.bytes) {
+		return nil, status.Errorf(codes.ResourceExhausted, "its %d bytes of shared memory take the request past request_memory, which is %d", span.Size, limit)
+	}
 	if err := r.Claim.Grow(span.Size); err != nil {
 		return nil, err
 	}

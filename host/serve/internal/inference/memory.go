@@ -33,6 +33,14 @@ func (c *Claim) Grow(bytes int) error {
 	return nil
 }
 
+// Cover grows the claim, if need be, to that of a request of the given size.
+func (c *Claim) Cover(size int) error {
+	if more := overhead + size - int(c.bytes); more > 0 {
+		return c.Grow(more)
+	}
+	return nil
+}
+
 // Release gives the memory back.
 func (c *Claim) Release() {
 	c.service.held.Add(-c.bytes)

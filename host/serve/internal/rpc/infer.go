@@ -24,7 +24,7 @@ func (s server) infer(_ any, ctx context.Context, decode func(any) error, _ grpc
 	}
 	defer claim.Release()
 	request := schema.Message(&pb.InferRequest{})
-	if err := request.Receive(decode); err != nil {
+	if err := request.Receive(s.metered(ctx, claim, decode)); err != nil {
 		return nil, err
 	}
 	reply := schema.Message(nil)
@@ -42,7 +42,7 @@ func (s server) answer(ctx context.Context, request *payload.Message, claim *inf
 	for _, raw := range data.raw {
 		size += raw.Len()
 	}
-	if err := claim.Grow(size); err != nil {
+	if err := claim.Cover(size); err != nil {
 		return nil, err
 	}
 	answer, err := s.Infer(ctx, inference.Request{InferRequest: header, Data: data, Claim: claim})

@@ -1,0 +1,106 @@
+package rpc
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/status"
+
+	"github.com/tenon-runtime/tenon/host/internal/payload"
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
+)
+
+// call is grpc-go's transport stream. Its own decoder buffers a whole message before it
+// tells the size, so a burst of large ones would take any amount of memory. These methods
+// are not among those it promises, and a test fails if they go.
+type call interface {
+	ReadMessageHeader([]byte) error
+	Read(n int) (mem.BufferSlice, error)
+	RecvCompress() string
+}
+
+// metered returns a unary call's decoder that pays for the message before it is read.
+func (s server) metered(ctx context.Context, claim *inference.Claim, stock func(any) error) func(any) error {
+	c, ok := grpc.ServerTransportStreamFromContext(ctx).(call)
+	if !ok {
+		return stock
+	}
+	return func(into any) error {
+		data, err := readMessage(c, int(s.Settings().MaxRequest), claim)
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return status.Error(codes.InvalidArgument, "the call ended before its message did")
+		} else if err != nil {
+			return err
+		}
+		defer data.Free()
+		return payload.Codec{}.Unmarshal(data, into)
+	}
+}
+
+func readMessage(c call, limit int, claim *inference.Claim) (mem.BufferSlice, error) {
+	var header [5]byte // whether it is compressed, and its length
+	if err := c.ReadMessageHeader(header[:]); err != nil {
+		return nil, err
+	}
+	size := int(binary.BigEndian.Uint32(header[1:]))
+	if err := pay(claim, size, limit); err != nil {
+		return nil, err
+	}
+	data, err := c.Read(size)
+	if err != nil || header[0] == 0 {
+		return data, err
+	}
+	defer data.Free()
+	compressor := encoding.GetCompressor(c.RecvCompress())
+	if compressor == nil {
+		return nil, status.Error(codes.InvalidArgument, "the message is compressed, and the call names no compression")
+	}
+	compressed := data.Reader()
+	defer compressed.Close()
+	plain, err := compressor.Decompress(compressed)
+	if err != nil {
+		return nil, cannotDecompress(err)
+	}
+	whole, err := mem.ReadAll(&paying{Reader: plain, claim: claim, limit: limit}, mem.DefaultBufferPool())
+	if err != nil {
+		whole.Free()
+		return nil, err
+	}
+	return whole, nil
+}
+
+// paying reads a message as it is decompressed. Its errors but io.EOF are statuses.
+type paying struct {
+	io.Reader
+	claim       *inference.Claim
+	read, limit int
+}
+
+func (p *paying) Read(data []byte) (int, error) {
+	n, err := p.Reader.Read(data)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, cannotDecompress(err)
+	}
+	p.read += n
+	if err := pay(p.claim, p.read, p.limit); err != nil {
+		return 0, err
+	}
+	return n, err
+}
+
+func pay(claim *inference.Claim, size, limit int) error {
+	if size > limit {
+		return status.Errorf(codes.ResourceExhausted, "the message is larger than max_request, which is %d bytes", limit)
+	}
+	return claim.Cover(size)
+}
+
+func cannotDecompress(err error) error {
+	return status.Errorf(codes.InvalidArgument, "the message cannot be decompressed: %v", err)
+}
