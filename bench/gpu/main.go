@@ -84,6 +84,9 @@ func check(ctx context.Context, names []string) error {
 
 // check prints a row for each precision. Only a wrong answer or an error fails it.
 func (c testCase) check(ctx context.Context, h *host.Host, precisions []string) error {
+	if err := drawWeights(c.path()); err != nil {
+		return err
+	}
 	inputs, err := c.inputs()
 	if err != nil {
 		return err
