@@ -88,7 +88,7 @@ func (l *loader) specOf(name string, config OpConfig) (spec sandbox.Spec, err er
 	// If a sandbox crashes, Go must exit with its usual status, whatever the user has set.
 	spec.Launch.Env = append(spec.Launch.Env, "GOTRACEBACK=none")
 	if config.Source != "" {
-		spec.Module, err = toolchain.BuildCached(l.ctx, config.Source, cacheDir("built"))
+		spec.Module, err = toolchain.BuildCached(l.ctx, config.Source, cacheDir("built"), l.host.config.Logger)
 	} else {
 		spec.Module, err = l.readFile(config.Wasm)
 	}

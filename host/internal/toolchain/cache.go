@@ -6,15 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/ops/sdk"
 )
 
 // BuildCached is Build, unless the cache has a module from the same files and SDKs. It
 // then needs no compiler. A cache that is "", or cannot be written, only costs time.
-func BuildCached(ctx context.Context, dir, cacheDir string) ([]byte, error) {
+func BuildCached(ctx context.Context, dir, cacheDir string, log *slog.Logger) ([]byte, error) {
 	if _, _, err := compilerFor(dir); err != nil || cacheDir == "" {
 		return Build(ctx, dir)
 	}
@@ -30,11 +32,21 @@ func BuildCached(ctx context.Context, dir, cacheDir string) ([]byte, error) {
 		}
 	}
 	module, err := Build(ctx, dir)
-	if err == nil && os.MkdirAll(cacheDir, 0o700) == nil {
-		sum := sha256.Sum256(module)
-		_ = os.WriteFile(path, append(module[:len(module):len(module)], sum[:]...), 0o600)
+	if err != nil {
+		return nil, err
 	}
-	return module, err
+	if err := store(path, module); err != nil {
+		log.Warn("the op cannot be cached, so its next use needs the compiler again", "source", dir, "error", err)
+	}
+	return module, nil
+}
+
+func store(path string, module []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	sum := sha256.Sum256(module)
+	return os.WriteFile(path, slices.Concat(module, sum[:]), 0o600)
 }
 
 // digest covers every file but those that are hidden, and those that building makes.

@@ -1,6 +1,7 @@
 package toolchain_test
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -116,7 +117,7 @@ func TestTheCacheFollowsTheSource(t *testing.T) {
 	expect := func(after string, rebuilt bool) {
 		t.Helper()
 		t.Setenv("MODULE", after)
-		if module := string(must(toolchain.BuildCached(t.Context(), dir, cache))); (module == after) != rebuilt {
+		if module := string(must(toolchain.BuildCached(t.Context(), dir, cache, slog.Default()))); (module == after) != rebuilt {
 			t.Errorf("after %s, got the module that was built after %s", after, module)
 		}
 	}
@@ -136,4 +137,14 @@ func TestTheCacheFollowsTheSource(t *testing.T) {
 	expect("damage", true)
 	t.Setenv("PATH", t.TempDir())
 	expect("losing the compiler", false)
+}
+
+func TestACacheThatCannotBeWrittenIsReported(t *testing.T) {
+	onlyProgram(t, "clang", `while [ "$1" != -o ]; do shift; done; printf module > "$2"`)
+	var log strings.Builder
+	dir := newOp(t, "c")
+	module := must(toolchain.BuildCached(t.Context(), dir, filepath.Join(dir, "op.c", "cache"), slog.New(slog.NewTextHandler(&log, nil))))
+	if string(module) != "module" || !strings.Contains(log.String(), "cannot be cached") {
+		t.Errorf("got the module %q and the log %q", module, log.String())
+	}
 }
