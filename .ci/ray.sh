@@ -17,6 +17,7 @@ wait "$install"
 apt_install iproute2
 "$python" -m pip install --quiet --disable-pip-version-check --no-deps --target "$scratch/site" ./python
 export PYTHONPATH=$scratch/site PYTHONPYCACHEPREFIX=$tools/ray/bytecode
+unset PYTHONDONTWRITEBYTECODE # each of Ray's processes would compile all of Ray again
 
 "$python" host/serve/testdata/served_models.py "$scratch"
 (cd "$scratch" && "$python" "$OLDPWD/python/tests/predictor.py")
