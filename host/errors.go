@@ -14,7 +14,7 @@ import (
 var (
 	// ErrUnsupported is for a model that uses something that Tenon or its device lacks.
 	ErrUnsupported = errors.ErrUnsupported
-	// ErrBadInput is for inputs whose names, dtypes or shapes the model cannot take.
+	// ErrBadInput is for inputs whose names, dtypes, shapes or values the model cannot take.
 	ErrBadInput = exec.ErrBadInput
 	// ErrClosed is for a host or a model that has been closed.
 	ErrClosed = stream.ErrClosed

@@ -139,6 +139,8 @@ func (m *Model) explain(err error, args []value.Value) error {
 			given[i] = fmt.Sprintf("%q is %s", m.inputs[i].Name, value.Kind(arg))
 		}
 		return fmt.Errorf("%w: %w, where %s", ErrBadInput, err, strings.Join(given, ", "))
+	case errors.As(err, new(abi.DataError)):
+		return fmt.Errorf("%w: %w", ErrBadInput, err)
 	}
 	return err
 }

@@ -47,7 +47,8 @@ type Program interface {
 type Stream interface {
 	// Run returns when the job's outputs are written, or when the device has
 	// stopped touching its buffers. It grows the arena if the job needs more, and
-	// should otherwise allocate nothing.
+	// should otherwise allocate nothing. An error that comes of the job's values
+	// should be or wrap an [abi.DataError].
 	Run(job *Job) error
 	// Trim gives the arena back.
 	Trim()

@@ -48,7 +48,7 @@ func apply[T number](step abi.Step, call *abi.Call, start int, y []T) error {
 		a, b = b, a
 	}
 	if dtype.IsInteger() && slices.Contains(divisions, step.Func) && slices.Contains(b, 0) {
-		return fmt.Errorf("%s of %s: division by zero", step.Func, dtype)
+		return abi.DataError(fmt.Sprintf("%s of %s: division by zero", step.Func, dtype))
 	}
 	f := binaries[step.Func].on(dtype).(func(T, T) T)
 	for i := range y {

@@ -73,9 +73,9 @@ func resolveIndices(indices []int64, axis, size int) error {
 	for i, index := range indices {
 		switch {
 		case n == 0:
-			return fmt.Errorf("index %d is out of range: axis %d is empty", index, axis)
+			return abi.DataError(fmt.Sprintf("index %d is out of range: axis %d is empty", index, axis))
 		case index < -n || index >= n:
-			return fmt.Errorf("index %d is out of range: axis %d takes %d to %d", index, axis, -n, n-1)
+			return abi.DataError(fmt.Sprintf("index %d is out of range: axis %d takes %d to %d", index, axis, -n, n-1))
 		case index < 0:
 			indices[i] += n
 		}

@@ -21,11 +21,11 @@ func roiPool(p abi.RoiPool, call *abi.Call) error {
 	y, stored := make([]float64, in[3]), 0
 	for i, index := range loadAll[int64](call.Inputs[2]) {
 		if index < 0 || index >= int64(in[0]) {
-			return fmt.Errorf("box %d is in image %d, and there are %d", i, index, in[0])
+			return abi.DataError(fmt.Sprintf("box %d is in image %d, and there are %d", i, index, in[0]))
 		}
 		box, image := boxes[4*i:][:4], images[int(index)*product(in[1:]):]
 		if !(max(math.Abs(box[2]-box[0]), math.Abs(box[3]-box[1])) <= abi.MaxBoxSide) {
-			return fmt.Errorf("box %d, %v, is too large or not finite", i, box)
+			return abi.DataError(fmt.Sprintf("box %d, %v, is too large or not finite", i, box))
 		}
 		across := binShares(p, box[0], box[2], out.Dims[2], in[2])
 		for _, rows := range binShares(p, box[1], box[3], out.Dims[1], in[1]) {

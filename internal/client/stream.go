@@ -90,8 +90,10 @@ func (s *Stream) Wait(ctx context.Context) error {
 	if errors.Is(err, shm.ErrHungUp) {
 		return s.device.Err()
 	}
-	if failure, ok := errors.AsType[shm.Failure](err); ok {
-		return errors.New(printable(string(failure)))
+	if failure, ok := errors.AsType[shm.Failure](err); ok && failure.InData {
+		return abi.DataError(printable(failure.Message))
+	} else if ok {
+		return errors.New(printable(failure.Message))
 	}
 	return err
 }

@@ -15,6 +15,12 @@ const (
 	RingSize = int(unsafe.Sizeof(ring{}))
 )
 
+// The values of a ring's failed, once it is not 0.
+const (
+	deviceFault = 1
+	dataFault   = 2
+)
+
 // Command asks a stream to run a program, or with Program 0 to give its arena back.
 type Command struct {
 	Program uint64

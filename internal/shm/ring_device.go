@@ -1,8 +1,11 @@
 package shm
 
 import (
+	"errors"
 	"sync/atomic"
 	"time"
+
+	"github.com/tenon-runtime/tenon/abi"
 )
 
 // A caller in a loop comes back within this time, and then pays for no wake-up.
@@ -40,7 +43,7 @@ func (e *Executor) Serve(run func(Command) error) {
 			if err := run(r.commands[next%RingSlots]); err != nil {
 				failed = true
 				r.messageLen.Store(uint32(copy(r.message[:], err.Error())))
-				r.failed.Store(1)
+				r.failed.Store(faultOf(err))
 			}
 		}
 		r.completed.Store(next + 1)
@@ -48,6 +51,13 @@ func (e *Executor) Serve(run func(Command) error) {
 			r.toHost.ring(e.waker)
 		}
 	}
+}
+
+func faultOf(err error) uint32 {
+	if _, inData := errors.AsType[abi.DataError](err); inData {
+		return dataFault
+	}
+	return deviceFault
 }
 
 // Stop cancels the running command and makes Serve return.

@@ -15,10 +15,15 @@ const hostSpin = 25 * time.Microsecond
 // ErrHungUp is what waiting on a ring gives after [Submitter.HangUp].
 var ErrHungUp = errors.New("the device has gone")
 
-// Failure is a device's own words on a command that failed. They may be any bytes.
-type Failure string
+// Failure is a device's account of a command that failed.
+type Failure struct {
+	// Message may be any bytes.
+	Message string
+	// InData is set if the device blames the values that it was given.
+	InData bool
+}
 
-func (f Failure) Error() string { return string(f) }
+func (f Failure) Error() string { return f.Message }
 
 // Submitter is the host's end of a ring. One goroutine at a time submits and
 // waits. It keeps its own count, and trusts nothing that the device can write.
@@ -102,11 +107,12 @@ func (s *Submitter) Wait(ctx context.Context) error {
 }
 
 func (s *Submitter) failure() error {
-	if s.ring.failed.Load() == 0 {
+	fault := s.ring.failed.Load()
+	if fault == 0 {
 		return nil
 	}
 	message := s.ring.message[:min(s.ring.messageLen.Load(), uint32(len(s.ring.message)))]
-	return Failure(message)
+	return Failure{Message: string(message), InData: fault == dataFault}
 }
 
 // Cancel asks the device to give up what is in flight, and all that follows.

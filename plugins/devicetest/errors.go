@@ -20,7 +20,7 @@ func (s *session) checkErrors() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	mustFail := func(bad *client.Program, binding abi.Region) error {
+	mustFail := func(bad *client.Program, binding abi.Region, inData bool) error {
 		stream, err := s.openStream(abi.Normal)
 		if err != nil {
 			return err
@@ -36,12 +36,16 @@ func (s *session) checkErrors() (string, error) {
 			return err
 		case !slices.Equal(good.output.Data, before):
 			return errors.New("the job behind the failed one ran")
+		case inData && !errors.As(err, new(abi.DataError)):
+			return fmt.Errorf("the device did not blame the data: %w", err)
+		case !inData && errors.As(err, new(abi.DataError)):
+			return fmt.Errorf("the device blamed the data: %w", err)
 		}
 		return nil
 	}
 	short := s.bind(job{good}, 0)
 	short.Size -= 8
-	if err := mustFail(program, short); err != nil {
+	if err := mustFail(program, short, false); err != nil {
 		return "", fmt.Errorf("a binding that is too short: %w", err)
 	}
 	failures := 1
@@ -52,7 +56,7 @@ func (s *session) checkErrors() (string, error) {
 		}
 		bad, err := s.prepare(job{c})
 		if err == nil {
-			err = mustFail(bad, s.bind(job{c}, 0))
+			err = mustFail(bad, s.bind(job{c}, 0), true)
 		}
 		if failures++; err != nil {
 			return "", fmt.Errorf("%v, with a bad index or divisor: %w", e, err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/dim"
 )
 
@@ -23,7 +24,7 @@ func Check(err error) {
 }
 
 // Fail stops building, because the model and its inputs do not fit together.
-func Fail(format string, args ...any) { panic(stopped{fmt.Errorf(format, args...)}) }
+func Fail(format string, args ...any) { panic(stopped{abi.DataError(fmt.Sprintf(format, args...))}) }
 
 // Unsupported stops building, because Tenon lacks something that the model uses.
 // The error matches errors.ErrUnsupported.

@@ -107,9 +107,9 @@ func (p *Planner) Add(node int, call *abi.Call, inputs []Tensor, out Tensor) err
 // FaultOf says what is wrong with the data of a node whose kernel reported a fault.
 func FaultOf(node *abi.Node) error {
 	if _, divides := node.Primitive.(abi.Binary); divides {
-		return fmt.Errorf("%s: integer division by zero", node.Label)
+		return abi.DataError(node.Label + ": integer division by zero")
 	}
-	return fmt.Errorf("%s: an index is out of range", node.Label)
+	return abi.DataError(node.Label + ": an index is out of range")
 }
 
 func (p *Planner) launch(kernel string, blocks, threads int, arguments unsafe.Pointer) {
