@@ -35,6 +35,9 @@ type ServeConfig struct {
 	// Drain is how long requests may take to finish once the server stops. The default
 	// is 25 seconds.
 	Drain Duration `toml:"drain"`
+	// Batch is for the targets that are no model or plan of the config, such as those in
+	// a folder. One that it does not suit is served without.
+	Batch BatchConfig `toml:"batch"`
 }
 
 // BatchConfig has the server join requests along their first axis. It suits a model
@@ -57,7 +60,7 @@ const (
 )
 
 func (s ServeConfig) check() error {
-	err := cmp.Or(checkRange("queue", s.Queue, maxQueue), checkDuration("timeout", s.Timeout), checkDuration("drain", s.Drain))
+	err := cmp.Or(checkRange("queue", s.Queue, maxQueue), checkDuration("timeout", s.Timeout), checkDuration("drain", s.Drain), s.Batch.check())
 	switch {
 	case (s.TLSCert == "") != (s.TLSKey == ""):
 		err = errors.New("expected both tls_cert and tls_key, or neither")

@@ -3,6 +3,7 @@ package serve_test
 import (
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -51,7 +52,7 @@ func compare(t *testing.T, model host.ModelConfig, size int, bodies ...string) (
 	var clients sync.WaitGroup
 	for _, body := range bodies {
 		clients.Go(func() {
-			if got, want := together.post("m", body), alone.post("m", body); got.status != want.status || got.body != want.body || got.status == 400 {
+			if got, want := together.post("m", body), alone.post("m", body); got.status != want.status || got.body != want.body || got.status != 200 && !strings.Contains(got.body, "out of range") {
 				t.Errorf("%s\ngot  %d %s\nwant %d %s", body, got.status, got.body, want.status, want.body)
 			}
 		})
@@ -81,6 +82,12 @@ func TestABadRequestFailsAlone(t *testing.T) {
 	}
 }
 
+func TestABadValueIsTheClientsMistake(t *testing.T) {
+	start(t, serving(encoder(true), host.ServeConfig{})).post("m", tokensJSON(1, 1, 99)).is(400, "index 99 is out of range")
+	number := mapping(func(_ *graph.Graph, x graph.Value) graph.Value { return x.Cast(tensor.Float32) }, tensor.String, graph.Any)
+	start(t, serving(number, host.ServeConfig{})).post("m", vectorJSON("BYTES", 1, `["seven"]`)).is(400, `"seven"`)
+}
+
 func TestTextsAreBatchedUnlessTheirLengthShows(t *testing.T) {
 	words := func(output int) host.ModelConfig {
 		return mapping(func(g *graph.Graph, x graph.Value) graph.Value { return g.Ops("StringSplit", 2, nil, x)[output] }, tensor.String, graph.Any)
@@ -102,6 +109,32 @@ func TestAnOutputWithoutRowsIsNotSplit(t *testing.T) {
 	if runs, _ := compare(t, total, 2, vectorJSON("FP32", 1, "[1]"), vectorJSON("FP32", 1, "[2]")); runs != 2 {
 		t.Errorf("they took %v runs", runs)
 	}
+}
+
+// A bidirectional RNN's last state is so: two requests would each get one direction of both.
+func TestAFirstAxisThatOnlyLooksLikeTheBatchIsNotSplit(t *testing.T) {
+	columns := mapping(func(_ *graph.Graph, x graph.Value) graph.Value { return x.Transpose(1, 0) }, tensor.Float32, graph.Any, 2)
+	const row = `{"inputs":[{"name":"x","datatype":"FP32","shape":[1,2],"data":%s}]}`
+	if runs, log := compare(t, columns, 2, fmt.Sprintf(row, "[1,2]"), fmt.Sprintf(row, "[3,4]")); runs != 2 || !strings.Contains(log, "will not be batched") {
+		t.Errorf("they took %v runs\n%s", runs, log)
+	}
+}
+
+func TestTheServersBatchIsForModelsThatTheConfigDoesNotName(t *testing.T) {
+	folder := filepath.Dir(write(t, filepath.Join(t.TempDir(), "found.onnx"), scalingFile(2)))
+	settings := host.ServeConfig{Batch: batched(doubling(), 2).Batch}
+	f := start(t, serving(doubling(), settings), "m", folder)
+	f.post("m", vectorJSON("FP32", 1, "[1]")).is(200, "[2]") // it would wait for ever to be joined
+	var clients sync.WaitGroup
+	for x, y := range map[string]string{"[3]": "[6]", "[4]": "[8]"} {
+		clients.Go(func() { f.post("found", vectorJSON("FP32", 1, x)).is(200, y) })
+	}
+	if clients.Wait(); f.metric(`tenon_runs_total{model="found"}`) != 1 {
+		t.Error("the folder's model was not batched")
+	}
+
+	settings.Batch.Mask = "absent"
+	start(t, host.Config{Serve: settings}, folder).post("found", vectorJSON("FP32", 1, "[3]")).is(200, "[6]")
 }
 
 func TestBatchingMistakesFailTheLoad(t *testing.T) {

@@ -17,7 +17,7 @@ const defaultMask = "attention_mask"
 
 // Model is what a layout is learnt from.
 type Model struct {
-	Inputs []host.Port
+	Inputs, Outputs []host.Port
 	// Unbatched names inputs that are no batch, though their first axis is free.
 	Unbatched []string
 	Run       func(context.Context, tensor.Map) (tensor.Map, error)
@@ -26,7 +26,7 @@ type Model struct {
 // Learn returns the layout of a model whose rows do not affect each other.
 //
 // No declaration says which output axes follow the length of a text, nor whether padding
-// changes an answer. So Learn tries a short text and a long one, alone and together. If
+// changes an answer. So Learn tries a short request and a long one, alone and together. If
 // the answers differ it logs why, and returns a layout that joins less, or nil.
 func Learn(ctx context.Context, m Model, mask string, logger *slog.Logger) (*Layout, error) {
 	l := declared(m, cmp.Or(mask, defaultMask))
@@ -44,14 +44,26 @@ func Learn(ctx context.Context, m Model, mask string, logger *slog.Logger) (*Lay
 		logger.Warn("only requests of one length will be batched", "reason", err)
 		l.Padded, l.trimmed = nil, nil
 	}
-	if slices.ContainsFunc(m.Inputs, func(p host.Port) bool { return p.DType == tensor.String }) {
-		// A model that refuses the texts takes strings as labels or numbers, not as prose.
-		if err := l.try(ctx, m); err != nil && !errors.Is(err, errRefused) {
-			logger.Warn("requests will not be batched", "reason", err)
-			l = nil
-		}
+	err := l.try(ctx, m)
+	if errors.Is(err, errRefused) { // it takes only labels, say, or larger images
+		err = checkRows(m.Outputs)
+	}
+	if err != nil && ctx.Err() == nil {
+		logger.Warn("requests will not be batched", "reason", err)
+		l = nil
 	}
 	return l, ctx.Err()
+}
+
+// checkRows finds an output that could have as many rows as a batch only by chance.
+func checkRows(outputs []host.Port) error {
+	for _, port := range outputs {
+		// Exporters often leave a size of 1 declared for what is the batch.
+		if len(port.Shape) > 0 && port.Shape[0] > 1 {
+			return fmt.Errorf("the first axis of the output %q is not the batch: it is %s", port.Name, port.Type)
+		}
+	}
+	return nil
 }
 
 func declared(m Model, mask string) *Layout {
@@ -125,7 +137,7 @@ func (l *Layout) tryWith(ctx context.Context, m Model, number float64) (err erro
 	defer together[1].Release()
 	for name := range outputs {
 		if want, got := alone[0].Tensor(name), together[0].Tensor(name); !alike(want, got) {
-			return fmt.Errorf("a short text's output %q (%v) changes beside a long one (%v)", name, want, got)
+			return fmt.Errorf("the output %q is %v alone, and changes in a batch (%v)", name, want, got)
 		}
 	}
 	return nil

@@ -40,10 +40,7 @@ func (r *Repository) open(ctx context.Context, s source, tally *schedule.Tally) 
 	if err != nil {
 		return nil, err
 	}
-	plan, isPlan := r.Config.Plans[s.target]
-	if !isPlan {
-		plan.Priority, plan.Batch = r.Config.Models[s.target].Priority, r.Config.Models[s.target].Batch
-	}
+	plan, named := r.settingsOf(s.target)
 	m := &Model{Name: s.name, Version: s.version, Loaded: loaded, Priority: plan.Priority}
 	m.holders.Store(1)
 	m.Queue = &schedule.Queue{
@@ -53,13 +50,29 @@ func (r *Repository) open(ctx context.Context, s source, tally *schedule.Tally) 
 	logger := r.Config.Logger.With("model", s.name)
 	if err = m.describe(ctx, logger); err == nil && plan.Batch.MaxSize > 0 {
 		run := func(ctx context.Context, inputs tensor.Map) (tensor.Map, error) { return m.run(ctx, inputs) }
-		m.Queue.Layout, err = batch.Learn(ctx, batch.Model{Inputs: m.Inputs, Unbatched: plan.Unbatched, Run: run}, plan.Batch.Mask, logger)
+		model := batch.Model{Inputs: m.Inputs, Outputs: m.Outputs, Unbatched: plan.Unbatched, Run: run}
+		m.Queue.Layout, err = batch.Learn(ctx, model, plan.Batch.Mask, logger)
+		if err != nil && !named && ctx.Err() == nil { // one model should not keep the rest of its folder from serving
+			logger.Warn("requests will not be batched", "reason", err)
+			err = nil
+		}
 	}
 	if err != nil {
 		m.Release()
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
 	return m, nil
+}
+
+// settingsOf returns how a target is scheduled, and whether the config says so by its name.
+func (r *Repository) settingsOf(target string) (plan host.PlanConfig, named bool) {
+	if plan, named = r.Config.Plans[target]; named {
+		return plan, true
+	}
+	if model, named := r.Config.Models[target]; named {
+		return host.PlanConfig{Priority: model.Priority, Batch: model.Batch}, true
+	}
+	return host.PlanConfig{Batch: r.Config.Serve.Batch}, false
 }
 
 // slots is enough runs to keep any device's streams busy.
