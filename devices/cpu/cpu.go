@@ -12,7 +12,6 @@ import (
 	"github.com/tenon-runtime/tenon/abi/reference"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/kernels"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
-	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
 	"github.com/tenon-runtime/tenon/plugins"
 )
 
@@ -92,8 +91,7 @@ func (d *device) OpenStream(priority abi.Priority) (plugins.Stream, error) {
 	if priority < abi.Low || priority > abi.High {
 		return nil, fmt.Errorf("unknown priority %d", priority)
 	}
-	workers.RankThread(priority)
-	return &stream{runner: d.engine.NewRunner(priority)}, nil
+	return &stream{runner: d.engine.NewRunner(priority), background: priority == abi.Low}, nil
 }
 
 func (d *device) Close() error {

@@ -7,8 +7,9 @@ import (
 )
 
 type stream struct {
-	runner *kernels.Runner
-	arena  pages.Block
+	runner     *kernels.Runner
+	arena      pages.Block
+	background bool
 }
 
 func (s *stream) Run(job *plugins.Job) (err error) {
@@ -16,6 +17,9 @@ func (s *stream) Run(job *plugins.Job) (err error) {
 		s.arena.Free()
 		if s.arena, err = pages.Allocate(job.Binding.ArenaSize); err != nil {
 			return err
+		}
+		if s.background {
+			s.arena.UseSmallPages()
 		}
 	}
 	job.Binding.Resolve(s.arena.Data)

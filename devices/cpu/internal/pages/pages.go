@@ -42,6 +42,10 @@ func Allocate(size int) (Block, error) {
 	return Block{Data: data, mapping: mapping}, nil
 }
 
+// UseSmallPages is for a new block whose user must give way quickly. The first touch of a
+// huge page cannot be interrupted, and in a virtual machine can take milliseconds.
+func (b *Block) UseSmallPages() { preferSmall(b.Data) }
+
 // Free gives the memory back and leaves the block empty.
 func (b *Block) Free() {
 	if b.mapping != nil {

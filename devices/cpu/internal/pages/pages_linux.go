@@ -9,5 +9,7 @@ func reserve(size int) ([]byte, error) {
 // preferHuge is advice, which a kernel without huge pages refuses harmlessly.
 func preferHuge(data []byte) { _ = unix.Madvise(data, unix.MADV_HUGEPAGE) }
 
+func preferSmall(data []byte) { _ = unix.Madvise(data, unix.MADV_NOHUGEPAGE) }
+
 // release cannot fail on a mapping that reserve made.
 func release(mapping []byte) { _ = unix.Munmap(mapping) }

@@ -8,4 +8,6 @@ func reserve(size int) ([]byte, error) { return make([]byte, size), nil }
 
 func preferHuge([]byte) {}
 
+func preferSmall([]byte) {}
+
 func release([]byte) {}

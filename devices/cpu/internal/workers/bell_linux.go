@@ -69,3 +69,5 @@ func (b *bell) ring() {
 func (b *bell) futex(operation, value uintptr) {
 	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&b.state)), operation, value, 0, 0, 0)
 }
+
+func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }

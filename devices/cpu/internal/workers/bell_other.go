@@ -9,3 +9,6 @@ func newBell() *bell { return &bell{make(chan struct{}, 1)} }
 
 func (b *bell) wait() { <-b.rung }
 func (b *bell) ring() { b.rung <- struct{}{} }
+
+// yield does nothing: only Linux is known to need it.
+func yield() {}

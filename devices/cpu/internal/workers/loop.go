@@ -150,6 +150,7 @@ func (t *Team) assist(seat *Seat) {
 		}
 		t.pool.recruit(t.count - 1)
 		t.do(task, seat)
+		t.offerCore(seat)
 	}
 	if t.gate.Add(-1) == asleep {
 		t.drained <- struct{}{}

@@ -34,9 +34,10 @@ type Seat struct {
 	// task left in the seat's scratch is still there.
 	Previous int
 
-	leader atomic.Pointer[Team] // nil unless a leader sits here
-	bell   *bell                // gives the seat to its helper
-	_      cacheLine
+	leader    atomic.Pointer[Team] // nil unless a leader sits here
+	bell      *bell                // gives the seat to its helper
+	restUntil time.Time            // see offerCore
+	_         cacheLine
 }
 
 // cacheLine keeps apart what different cores write.
@@ -63,6 +64,10 @@ type Pool struct {
 	wanted  atomic.Bool  // whether a job of that level waits for a seat
 	vacant  atomic.Int32
 	helping atomic.Int32
+
+	highest    atomic.Int32  // the highest level that has ever had a stream
+	straggling atomic.Bool   // whether a job below the top level has yet to give up its seat
+	urgent     atomic.Uint64 // counts the jobs that have begun above another
 
 	_      cacheLine
 	posted atomic.Uint64 // changes when there is a new loop to join
@@ -119,6 +124,14 @@ func (p *Pool) update(change func()) {
 	}
 	p.wanted.Store(top != idle && len(p.waiting[top]) > 0)
 	p.vacant.Store(int32(len(p.free)))
+	p.straggling.Store(p.hasJobBelow(top) && slices.ContainsFunc(p.seats, func(seat *Seat) bool {
+		leader := seat.leader.Load()
+		return leader != nil && leader.level < top
+	}))
+}
+
+func (p *Pool) hasJobBelow(level int) bool {
+	return level != idle && slices.ContainsFunc(p.jobs[:level], func(n int) bool { return n > 0 })
 }
 
 func (p *Pool) take() *Seat {

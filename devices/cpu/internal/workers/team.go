@@ -34,6 +34,7 @@ type Team struct {
 func (p *Pool) NewTeam(priority abi.Priority) *Team {
 	t := &Team{pool: p, level: int(priority - abi.Low), granted: make(chan *Seat, 1), timer: time.NewTimer(heartbeat)}
 	t.timer.Stop()
+	p.update(func() { p.highest.Store(max(p.highest.Load(), int32(t.level))) })
 	t.shares, t.drained = make([]share, len(p.seats)), make(chan struct{}, 1)
 	return t
 }
@@ -42,7 +43,9 @@ func (p *Pool) NewTeam(priority abi.Priority) *Team {
 func (t *Team) Begin(monitor plugins.Monitor) error {
 	t.monitor = monitor
 	t.pool.update(func() {
-		t.pool.jobs[t.level]++
+		if t.pool.jobs[t.level]++; t.pool.hasJobBelow(t.level) {
+			t.pool.urgent.Add(1)
+		}
 		t.queue()
 	})
 	return t.await()
@@ -53,7 +56,7 @@ func (t *Team) End() {
 	p := t.pool
 	p.update(func() {
 		p.jobs[t.level]--
-		if t.level >= p.lingering && slices.ContainsFunc(p.jobs[:t.level], func(n int) bool { return n > 0 }) {
+		if t.level >= p.lingering && p.hasJobBelow(t.level) {
 			p.lingering = t.level
 			p.graceOver.Reset(grace)
 		}
@@ -74,6 +77,9 @@ func (t *Team) Checkpoint() error {
 		return plugins.ErrCancelled
 	}
 	t.monitor.Advance()
+	if !t.outranked() {
+		t.offerCore(t.seat)
+	}
 	if !t.outranked() && !t.turnIsOver() {
 		return nil
 	}
