@@ -18,6 +18,12 @@ func TestAParsedConfigLoadsFromAFileSystem(t *testing.T) {
 	}
 }
 
+func TestAFileSystemRefusesAnOpsSource(t *testing.T) {
+	config := must(host.ParseConfig([]byte("[ops.pool]\nsource = '../examples/embed/pool'")))
+	_, err := openHost(t, config).Load(t.Context(), "pool", host.FromFS(fstest.MapFS{}))
+	wantError(t, err, "op pool", "cannot be built from a file system", "wasm")
+}
+
 func TestParseConfigIsAsStrictAsReadConfig(t *testing.T) {
 	_, err := host.ParseConfig([]byte("[models.a]\npth = 'a.onnx'"))
 	wantError(t, err, "config:2", `"path"`)

@@ -87,10 +87,13 @@ func (l *loader) specOf(name string, config OpConfig) (spec sandbox.Spec, err er
 	spec.Launch.Name, spec.Launch.Logger = "sandbox", l.host.config.Logger
 	// If a sandbox crashes, Go must exit with its usual status, whatever the user has set.
 	spec.Launch.Env = append(spec.Launch.Env, "GOTRACEBACK=none")
-	if config.Source != "" {
-		spec.Module, err = toolchain.BuildCached(l.ctx, config.Source, cacheDir("built"), l.host.config.Logger)
-	} else {
+	switch {
+	case config.Source == "":
 		spec.Module, err = l.readFile(config.Wasm)
+	case l.files != nil:
+		err = fmt.Errorf("the source %q cannot be built from a file system: run `tenon op build`, and give the module as wasm", config.Source)
+	default:
+		spec.Module, err = toolchain.BuildCached(l.ctx, config.Source, cacheDir("built"), l.host.config.Logger)
 	}
 	for _, file := range slices.Sorted(maps.Keys(config.Files)) {
 		if err == nil {

@@ -29,6 +29,7 @@ type loadOptions struct {
 func OnDevice(name string) LoadOption { return func(o *loadOptions) { o.device = name } }
 
 // FromFS reads models, ops' modules and their files from a file system, such as an embed.FS.
+// An op must then be a module: one that has an [OpConfig.Source] is an error.
 func FromFS(files fs.FS) LoadOption { return func(o *loadOptions) { o.files = files } }
 
 func applyLoadOptions(options []LoadOption) (o loadOptions) {
