@@ -21,7 +21,9 @@ func (m *memory) create(size int, _ bool) error {
 		return err
 	}
 	m.file = os.NewFile(uintptr(fd), "shared memory")
-	if err := m.file.Truncate(int64(size)); err != nil {
+	if err := m.file.Truncate(int64(size)); errors.Is(err, unix.EFBIG) {
+		return errors.New("it is larger than this process's limit on the size of a file, which counts shared memory too: raise `ulimit -f`")
+	} else if err != nil {
 		return err
 	}
 	return m.addSeals(sizeSeals)
