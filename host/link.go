@@ -2,51 +2,13 @@ package host
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 	"github.com/tenon-runtime/tenon/host/internal/lower"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/operators"
-	"github.com/tenon-runtime/tenon/host/internal/sandbox"
 )
-
-// Inspection is what a target is made of.
-type Inspection struct {
-	Inputs, Outputs []Port
-	// Operators counts the nodes of each operator.
-	Operators map[string]int
-	// Attributes has, for each custom op by name, the attributes that it declares, as in
-	// "height int = 224".
-	Attributes map[string][]string
-	// Opsets has the version of each domain, the standard one being "ai.onnx". Of a
-	// plan's models, it has the newest.
-	Opsets map[string]int
-	// WeightBytes is the size of the initializers.
-	WeightBytes int
-	// Unsupported lists every operator, attribute and type that Tenon lacks.
-	Unsupported []string
-}
-
-// Inspect describes a target, even one that cannot run. It reads no weights, and
-// starts no device. It does start each op, to learn its signature.
-func (h *Host) Inspect(ctx context.Context, target string, options ...LoadOption) (*Inspection, error) {
-	from := h.newLoader(ctx, options)
-	from.holds, from.inspected = &sandbox.Holds{}, target
-	defer func() { from.holds.Release() }()
-	linked, err := link(h.planOf(target), from, nil)
-	if err != nil {
-		return nil, err
-	}
-	linked.Inputs, linked.Outputs = describePorts(linked.inputs), describePorts(linked.outputs)
-	linked.Attributes = map[string][]string{}
-	for _, op := range from.ops {
-		linked.Attributes[op.Name] = op.Signature().DeclaredAttributes()
-	}
-	return &linked.Inspection, nil
-}
 
 // linked is the jobs of a plan as one function.
 type linked struct {
@@ -140,20 +102,4 @@ func (t table) Lookup(name string) *lower.Operator {
 func (t table) NewestOpset(domain string) (int, bool) {
 	newest, versioned := t.Table.NewestOpset(domain)
 	return newest, versioned && t.job.op == nil
-}
-
-func (in *Inspection) add(model *onnx.Model, survey lower.Survey) {
-	in.Unsupported = append(in.Unsupported, survey.Unsupported...)
-	for name, count := range survey.Operators {
-		in.Operators[name] += count
-	}
-	for domain, version := range model.Opsets {
-		domain = cmp.Or(domain, "ai.onnx")
-		in.Opsets[domain] = max(in.Opsets[domain], version)
-	}
-	for _, t := range model.Graph.Initializers {
-		if in.WeightBytes += len(t.Data); t.Extent != nil {
-			in.WeightBytes += int(t.Extent.Size)
-		}
-	}
 }
