@@ -51,7 +51,7 @@ type deviceFlags struct {
 
 func (f *deviceFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.name, "device", "", "run on the device `NAME`: cpu, or one in the config")
+	flags.StringVar(&f.name, "device", "", "run on the device `NAME`: cpu, one in the config, or tenon-device-NAME on PATH")
 	flags.IntVar(&f.threads, "threads", 0, "compute with `N` threads (default: the config's, or every core)")
 	flags.StringArrayVar(&f.options, "option", nil, "pass `KEY=VALUE` to the device, such as tier=avx2")
 }
