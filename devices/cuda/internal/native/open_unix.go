@@ -2,9 +2,16 @@
 
 package native
 
-import "github.com/ebitengine/purego"
+import (
+	"runtime"
+
+	"github.com/ebitengine/purego"
+)
 
 func open(library string) (uintptr, error) {
+	// The reason for a failure takes a second call, and dlerror keeps it for each thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	return purego.Dlopen(library, purego.RTLD_NOW|purego.RTLD_LOCAL)
 }
 
