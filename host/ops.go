@@ -54,7 +54,7 @@ func (l *loader) openOp(target string) (*sandbox.Op, error) {
 		if !l.host.isOp(target) {
 			return nil, fmt.Errorf("there is no op %q: expected a .wasm file or one of the config's %q", target, slices.Sorted(maps.Keys(l.host.config.Ops)))
 		}
-		config.Wasm, name = target, opName(target)
+		config.Wasm, name = target, toolchain.NameOf(target)
 	}
 	spec, err := l.specOf(name, config)
 	var op *sandbox.Op
@@ -66,16 +66,6 @@ func (l *loader) openOp(target string) (*sandbox.Op, error) {
 	}
 	l.ops[target] = op
 	return op, nil
-}
-
-// opName names a module after its file or, if `tenon op build` named that, its folder.
-func opName(file string) string {
-	if filepath.Base(file) == toolchain.Product {
-		if absolute, err := filepath.Abs(file); err == nil {
-			return filepath.Base(filepath.Dir(absolute))
-		}
-	}
-	return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 }
 
 func (l *loader) specOf(name string, config OpConfig) (spec sandbox.Spec, err error) {

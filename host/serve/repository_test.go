@@ -8,6 +8,8 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/graph"
+	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/onnx/onnxtest"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -49,7 +51,11 @@ func TestFolders(t *testing.T) {
 	f.post("new", one).is(200, "[13]")
 	f.change("load", "..%2Fone%2Fmodel.onnx").is(404, "there is no model")
 
-	for want, target := range map[string]string{"has no NAME.onnx": t.TempDir(), `both be served as "flat"`: write(t, filepath.Join(root, "flat.onnx"), "")} {
+	for want, target := range map[string]string{
+		"has no NAME.onnx":          t.TempDir(),
+		`both be served as "flat"`:  write(t, filepath.Join(root, "flat.onnx"), ""),
+		`both be served as "plain"`: write(t, filepath.Join(root, "plain/op.wasm"), ""), // a built op has its folder's name
+	} {
 		if err := f.Load(t.Context(), target); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -92,6 +98,17 @@ func TestChangesAreOffByDefault(t *testing.T) {
 	f.do("POST", "/v2/systemsharedmemory/region/r/register", `{"key":"/r","byte_size":1}`).is(403, "shared_memory")
 	f.do("POST", "/v2/systemsharedmemory/unregister", "").is(200)
 	f.get("/v2/models/m/ready").is(200)
+}
+
+func TestAnUnknownRankIsDescribedAsAVector(t *testing.T) {
+	anyRank := &onnx.Type{DType: tensor.Float32}
+	file := onnxtest.Encode(&onnx.Model{Opsets: map[string]int{"": 21}, Graph: &onnx.Graph{
+		Nodes:   []*onnx.Node{{Op: "Relu", Inputs: []string{"x"}, Outputs: []string{"y"}}},
+		Inputs:  []onnx.ValueInfo{{Name: "x", Type: anyRank}},
+		Outputs: []onnx.ValueInfo{{Name: "y", Type: anyRank}},
+	}})
+	f := start(t, host.Config{}, write(t, filepath.Join(t.TempDir(), "m.onnx"), file))
+	f.get("/v2/models/m").is(200, `"name":"x","shape":[-1]`, `"name":"y","shape":[-1]`)
 }
 
 func TestAZipMapIsServedAsATable(t *testing.T) {

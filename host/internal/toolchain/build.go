@@ -16,6 +16,16 @@ import (
 // Product is the name of a built op in its folder.
 const Product = "op.wasm"
 
+// NameOf is the base name of a file without its extension. A [Product] takes its folder's.
+func NameOf(file string) string {
+	if filepath.Base(file) == Product {
+		if absolute, err := filepath.Abs(file); err == nil {
+			return filepath.Base(filepath.Dir(absolute))
+		}
+	}
+	return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+}
+
 const rustTarget = "wasm32-unknown-unknown"
 
 // compiler builds the ops of one language.

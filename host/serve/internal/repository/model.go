@@ -130,6 +130,9 @@ func (m *Model) StandIn(shapes map[string][]int) (tensor.Map, error) {
 		if shape, known := shapes[port.Name]; known {
 			return shape
 		}
+		if port.Shape == nil { // clients are told that an input of any rank is a vector
+			return []int{1}
+		}
 		return batch.Guess(port, 1, typicalSize)
 	}}.Inputs(m.Inputs)
 }

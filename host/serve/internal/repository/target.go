@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/toolchain"
 )
 
 const firstVersion = "1"
@@ -60,8 +60,7 @@ func sourcesOf(config host.Config, target string) ([]source, error) {
 		}
 		return sources, err
 	}
-	base := path.Base(filepath.ToSlash(target))
-	return []source{{strings.TrimSuffix(base, path.Ext(base)), firstVersion, target}}, nil
+	return []source{{toolchain.NameOf(target), firstVersion, target}}, nil
 }
 
 // scan finds the models in a folder. It follows links but never resolves them, since a
