@@ -21,7 +21,7 @@ func TestWrongUsage(t *testing.T) {
 		"":                          "expected a command",
 		"rnu":                       "Did you mean",
 		"run":                       "expected a TARGET",
-		"run a b":                   "at most 1",
+		"run a b":                   `"b" too: each input needs -i`,
 		"run add.onnx --nope":       "unknown flag",
 		"run add.onnx -o y.pdf":     "-o FILE.npz",
 		"run add.onnx --threads -1": "--threads",

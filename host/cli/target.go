@@ -28,7 +28,12 @@ func (a *app) onTarget(command *cobra.Command, use func(*cobra.Command, *target)
 		"`INPUT` is a FILE, or NAME=VALUE, where VALUE is a file, JSON or text. A file is npy, npz,\n"+
 			"safetensors, .pb, JSON, PNG, JPEG, or text with one row a line (default: the target's sample)")
 	a.device.addTo(command)
-	command.Args = cobra.MaximumNArgs(1)
+	command.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 {
+			return usagef("expected at most 1 TARGET, got %q too: each input needs -i before it", args[1])
+		}
+		return nil
+	}
 	command.RunE = func(command *cobra.Command, args []string) error {
 		config, name, err := a.chooseTarget(args)
 		if err != nil {
