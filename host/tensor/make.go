@@ -80,6 +80,9 @@ func (t *Tensor) Convert(dtype DType) (*Tensor, error) {
 		return nil, fmt.Errorf("cannot convert %v to %v", t, dtype)
 	}
 	return Fill(dtype, source.Dims, func(data []byte) error {
+		if len(data) > 0 {
+			data[len(data)-1] = 0 // packed elements may not fill it, and it holds another tensor's old bits
+		}
 		return reference.Run(&abi.Call{
 			Node:    &abi.Node{Primitive: abi.Cast{}},
 			Inputs:  []abi.View{source.View()},

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
@@ -43,6 +44,21 @@ func TestSlicesRoundTrip(t *testing.T) {
 	want(t, must(tensor.Zeros(tensor.String, 2)), "", "")
 	half := must(must(tensor.From([]float64{0.1, 70000}, 2)).Convert(tensor.BFloat16))
 	want(t, must(half.Convert(tensor.Float32)), float32(0.10009765625), 70144)
+}
+
+func TestConvertLeavesNoOldBitsAfterPackedElements(t *testing.T) {
+	source := must(tensor.From([]int8{1, 2, 3}, 3))
+	for range 8 { // the pool hands out again what was just released
+		must(tensor.From([]uint8{0xff, 0xff}, 2)).Release()
+		packed := must(source.Convert(abi.Int4))
+		must(0, packed.ViewBytes(func(data []byte) error {
+			if string(data) != "\x21\x03" {
+				t.Errorf("got %x, want 2103", data)
+			}
+			return nil
+		}))
+		packed.Release()
+	}
 }
 
 func TestMistakesAreErrors(t *testing.T) {
