@@ -65,7 +65,7 @@ func Input[T Element](c *Call, name string) ([]T, []int) {
 	if !ok {
 		panic(fmt.Sprintf("the call has no %q", name))
 	}
-	return elements[T](name, t), t.Shape
+	return elements[T](name, dtypeOf[T](), &t), t.Shape
 }
 
 // Attribute returns an attribute of the kind int (as int64), float (as float32), bool or string.
@@ -76,11 +76,13 @@ func Attribute[T Element](c *Call, name string) T {
 
 // Output makes an output of zeros, and returns its elements for the op to set.
 func Output[T Element](c *Call, name string, shape ...int) []T {
-	if dtypeOf[T]() == String {
+	dtype := dtypeOf[T]()
+	if dtype == String {
 		c.texts = append(c.texts, text{name, append([]int{}, shape...), make([]string, count(shape))})
 		return any(c.texts[len(c.texts)-1].strings).([]T)
 	}
-	return elements[T](name, c.NewTensor(name, dtypeOf[T](), shape...))
+	t := c.NewTensor(name, dtype, shape...)
+	return elements[T](name, dtype, &t)
 }
 
 // Tensor returns an input of any dtype, or false if it is optional and left out.
@@ -113,8 +115,8 @@ func (c *Call) flush() {
 	c.texts = nil
 }
 
-func elements[T Element](name string, t Tensor) []T {
-	if t.DType != dtypeOf[T]() {
+func elements[T Element](name string, dtype DType, t *Tensor) []T {
+	if t.DType != dtype {
 		panic(fmt.Sprintf("%q has the dtype %d, and was read as %T", name, t.DType, *new(T)))
 	}
 	if t.DType != String {

@@ -33,14 +33,21 @@ func version() {}
 //go:wasmexport tenon_describe
 func describe() { declare(registered.signature) }
 
+// Each call reuses these, since allocating would be most of a small op's time.
+var (
+	call   Call
+	shapes []int
+	dims   = make([]uint32, 0, 8)
+)
+
 //go:wasmexport tenon_run
 func run() {
-	var c Call
-	if err := registered.run(&c); err != nil {
+	call.texts, shapes = nil, shapes[:0]
+	if err := registered.run(&call); err != nil {
 		fail(err.Error())
 		return
 	}
-	c.flush()
+	call.flush()
 }
 
 // reserved keeps the collector from reusing what the sandbox was given.
@@ -70,13 +77,13 @@ func (backend) input(name string) (Tensor, bool) {
 }
 
 func (backend) output(name string, dtype DType, shape []int, textSize int) Tensor {
-	dims := make([]uint32, len(shape)+1)
-	for axis, size := range shape {
-		if dims[axis] = uint32(size); size < 0 || size > math.MaxUint32 {
+	dims = dims[:0]
+	for _, size := range shape {
+		if dims = append(dims, uint32(size)); size < 0 || size > math.MaxUint32 {
 			panic(fmt.Sprintf("the output %q cannot have the size %d", name, size))
 		}
 	}
-	return tensorAt(output(name, uint32(dtype), &dims[0], uint32(len(shape)), uint32(textSize)))
+	return tensorAt(output(name, uint32(dtype), unsafe.SliceData(dims), uint32(len(shape)), uint32(textSize)))
 }
 
 func (backend) file(name string) []byte { return tensorAt(file(name)).Bytes }
@@ -84,9 +91,9 @@ func (backend) log(line string)         { log(line) }
 
 func tensorAt(record unsafe.Pointer) Tensor {
 	r := (*struct{ dtype, rank, dims, count, data, size uint32 })(record)
-	t := Tensor{DType(r.dtype), make([]int, r.rank), unsafe.Slice((*byte)(unsafe.Add(nil, r.data)), r.size)}
-	for axis, size := range unsafe.Slice((*uint32)(unsafe.Add(nil, r.dims)), r.rank) {
-		t.Shape[axis] = int(size)
+	start := len(shapes)
+	for _, size := range unsafe.Slice((*uint32)(unsafe.Add(nil, r.dims)), r.rank) {
+		shapes = append(shapes, int(size))
 	}
-	return t
+	return Tensor{DType(r.dtype), shapes[start:len(shapes):len(shapes)], unsafe.Slice((*byte)(unsafe.Add(nil, r.data)), r.size)}
 }
