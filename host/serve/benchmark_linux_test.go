@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,9 +12,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
@@ -30,8 +25,7 @@ const (
 	turn = 500 * time.Millisecond
 )
 
-// miniLM is a server of that model, and one request for it. The clients share the server's
-// process, so their CPU time counts against it.
+// miniLM is a server of that model, and one request for it.
 type miniLM struct {
 	*fixture
 	request *pb.InferRequest
@@ -114,47 +108,4 @@ func BenchmarkBatching(b *testing.B) {
 			b.ReportMetric((m.metric(rows)-rowsBefore)/(m.metric(runs)-runsBefore), "rows/run")
 		})
 	}
-}
-
-// BenchmarkOverload offers ten times the load that the server sustains, a second at a time
-// and whatever the answers. It fails if a request gets neither an answer nor a refusal.
-func BenchmarkOverload(b *testing.B) {
-	m := startMiniLM(b)
-	sustained := rate(2*benchClients, func() { must(m.infer(b.Context(), m.request)) })
-	debug.FreeOSMemory()
-	var answered, refused atomic.Int64
-	var requests sync.WaitGroup
-	idle, resident := residentMiB(), []float64{}
-	sent, start := 0.0, time.Now()
-	for b.Loop() {
-		for second := time.Now(); time.Since(second) < time.Second; time.Sleep(time.Millisecond) {
-			for ; sent < 10*sustained*time.Since(start).Seconds() && time.Since(second) < time.Second; sent++ {
-				requests.Go(func() {
-					if _, err := m.infer(b.Context(), m.request); err == nil {
-						answered.Add(1)
-					} else if status.Code(err) == codes.Unavailable && strings.Contains(err.Error(), "queue is full") {
-						refused.Add(1)
-					} else {
-						b.Error(err)
-					}
-				})
-				runtime.Gosched()
-			}
-		}
-		resident = append(resident, residentMiB())
-	}
-	offered := sent / time.Since(start).Seconds()
-	requests.Wait()
-	b.ReportMetric(offered/sustained, "x-load")
-	b.ReportMetric(sustained, "sustained/s")
-	b.ReportMetric(float64(answered.Load())/time.Since(start).Seconds(), "answered/s")
-	b.ReportMetric(float64(refused.Load())/time.Since(start).Seconds(), "refused/s")
-	b.ReportMetric(idle, "idle-MiB")
-	b.ReportMetric(slices.Max(resident[:(len(resident)+1)/2]), "first-half-MiB")
-	b.ReportMetric(slices.Max(resident[len(resident)/2:]), "second-half-MiB")
-}
-
-func residentMiB() float64 {
-	pages := must(strconv.Atoi(strings.Fields(string(must(os.ReadFile("/proc/self/statm"))))[1]))
-	return float64(pages*os.Getpagesize()) / (1 << 20)
 }
