@@ -95,18 +95,17 @@ func (r *Run) stage(f *Function, args []value.Value) (*variant, []value.Value, e
 	if err != nil {
 		return v, nil, err
 	}
-	results := value.Map(value.Sequence(v.stage.Results), func(i lower.Output) value.Value { return outputs[i] })
-	return v, results.(value.Sequence), nil
+	return v, value.MapAll(v.stage.Results, func(i lower.Output) value.Value { return outputs[i] }), nil
 }
 
 // passOn runs a stage that computes nothing, as those around a host step often are.
 func passOn(v *variant, binding *plan.Binding, inputs []*value.Tensor) []value.Value {
-	return value.Map(value.Sequence(v.stage.Results), func(i lower.Output) value.Value {
+	return value.MapAll(v.stage.Results, func(i lower.Output) value.Value {
 		out := v.plan.Outputs[i]
 		t := inputs[out.Place].Clone()
 		t.DType, t.Dims = out.DType, binding.OutputDims[i]
 		return t
-	}).(value.Sequence)
+	})
 }
 
 // spell gives the outputs of strings their text. A stage can only move the strings

@@ -20,15 +20,20 @@ func Map[T any](v Value, f func(T) Value) Value {
 	case T:
 		return f(v)
 	case Sequence:
-		mapped := make(Sequence, len(v))
-		for i, item := range v {
-			mapped[i] = Map(item, f)
-		}
-		return mapped
+		return MapAll(v, f)
 	case Dict:
 		return Dict{Keys: Map(v.Keys, f), Values: Map(v.Values, f)}
 	}
 	return v
+}
+
+// MapAll is Map for each of several values.
+func MapAll[T any](values []Value, f func(T) Value) Sequence {
+	mapped := make(Sequence, len(values))
+	for i, v := range values {
+		mapped[i] = Map(v, f)
+	}
+	return mapped
 }
 
 // Leaves appends the tensors of values, in order, to list.
