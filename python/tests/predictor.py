@@ -15,7 +15,7 @@ from processes import children, descendants, expect_gone
 from tenon_ray import Predictor, TenonError
 
 
-def echo(datatype: str, **options: Any) -> closing[Predictor]:  # noqa: ANN401
+def echo(datatype: str, **options: Any) -> closing[Predictor]:
     """A model that copies the input x to the output y."""
     return closing(Predictor(f"models/{datatype}.onnx", **options))
 

@@ -1,4 +1,7 @@
-"""Writes regions.jsonl, as cases.py does, and needs torchvision. Run it as: python regions.py > regions.jsonl"""
+"""Writes regions.jsonl, as cases.py does, and needs torchvision.
+
+Run it as: python regions.py > regions.jsonl
+"""
 
 import numpy as np
 from torchvision.ops import roi_align, roi_pool
