@@ -56,10 +56,12 @@ class Result:
 
 def check(model: str, runtimes: list[Runtime], job: Job) -> dict[str, float]:
     """Returns each runtime's error, and fails if one is beyond its bound."""
-    wanted, errors = reference(model, job), {}
+    wanted = reference(model, job)
+    errors: dict[str, float] = {}
     for runtime in (runtime for runtime in runtimes if runtime is not ORT):
         for got, (want, bound) in zip(runtime.answer(job), wanted, strict=True):
-            error = errors[runtime.name] = relative_error(got, want)
+            error = relative_error(got, want)
+            errors[runtime.name] = max(error, errors.get(runtime.name, 0.0))
             if not error <= bound:  # NaN fails too.
                 raise BenchError(f"{runtime.name}'s answer is {error:.1e} away from {ORT.name}'s")
     return errors

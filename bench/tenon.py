@@ -23,7 +23,7 @@ class Tenon(Runtime):
         """Measures one core's GFLOP/s with nothing but fused multiply-adds, in the tier in use."""
         pattern = f"^BenchmarkPeak$/{self.tier or ''}"
         command = ("go", "test", "./devices/cpu", "-run=^$", f"-bench={pattern}", "-benchtime=.3s")
-        rates = re.findall(r"([\d.]+) GFLOP/s", capture(*command, cwd=BENCH.parent))
+        rates = re.findall(r"([\d.]+) GFLOP/s", capture(*command, "-count=5", cwd=BENCH.parent))
         if not rates:
             raise BenchError(f"this CPU has no tier {self.tier}")
         return max(map(float, rates))
