@@ -26,6 +26,7 @@ type Block struct {
 	slab         *slab // nil if the block has the segment to itself
 	refs         atomic.Int64
 	budget       *Budget
+	born         cycle
 }
 
 // Alloc carves a block from the pool. Its contents are arbitrary.
@@ -34,13 +35,13 @@ func Alloc(size int) (*Block, error) {
 		return nil, err
 	}
 	footprint := Footprint(size)
-	collector.grow(footprint)
+	born := collector.grow(footprint)
 	s, offset, err := shared.take(footprint, alignment(size))
 	if err != nil {
-		collector.shrink(footprint)
+		collector.shrink(footprint, born)
 		return nil, err
 	}
-	b := &Block{segment: s.segment, offset: offset, size: size, slab: s}
+	b := &Block{segment: s.segment, offset: offset, size: size, slab: s, born: born}
 	if size >= PagedSize {
 		clear(s.segment.Bytes()[offset+size : offset+footprint])
 	}
@@ -53,7 +54,7 @@ func Alloc(size int) (*Block, error) {
 func Own(segment *shm.Segment, size int) *Block {
 	b := &Block{segment: segment, size: size}
 	b.refs.Store(1)
-	collector.grow(b.weight())
+	b.born = collector.grow(b.weight())
 	return b
 }
 
@@ -116,6 +117,6 @@ func (b *Block) Release() {
 	} else {
 		shared.give(b.slab, b.offset, Footprint(b.size))
 	}
-	collector.shrink(b.weight())
+	collector.shrink(b.weight(), b.born)
 	b.budget.Refund(Footprint(b.size))
 }

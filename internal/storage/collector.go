@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -16,46 +15,82 @@ var collector pacer
 // pacer runs Go's collector when shared bytes double. Go sees only the small
 // header of a forgotten tensor, so left alone it would let gigabytes pile up.
 type pacer struct {
-	live     atomic.Int64
-	survived atomic.Int64 // live after the last collection, or the least since
-	mu       sync.Mutex   // held during a collection
+	collecting sync.Mutex
+
+	mu    sync.Mutex
+	cycle cycle
+	live  int
+	// young is the part of live that was allocated since the latest collection began.
+	// That one cannot free it, garbage or not. If it counted as having survived, each
+	// slow collection would raise the goal of the next.
+	young    int
+	survived int // what the last collection found in use, or the least that was live since
 }
 
-func (p *pacer) grow(size int) {
+// cycle counts the collections that have begun.
+type cycle uint64
+
+// grow counts size more bytes, and returns the cycle to give to shrink.
+func (p *pacer) grow(size int) cycle {
 	// The new block is certainly not garbage, so it is what came before that counts.
-	before := p.live.Add(int64(size)) - int64(size)
-	switch goal := max(2*p.survived.Load(), minCollection); {
-	case before > 2*goal: // allocation has outrun the collector
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if p.live.Load() > 4*p.survived.Load() { // else the one it waited for sufficed
+	switch live, goal := p.usage(); {
+	case live > 2*goal: // allocation has outrun the collector
+		p.collecting.Lock()
+		if live, goal := p.usage(); live > goal { // else the one it waited for sufficed
 			p.collect()
 		}
-	case before > goal && p.mu.TryLock():
+		p.collecting.Unlock()
+	case live > goal && p.collecting.TryLock():
 		go func() {
-			defer p.mu.Unlock()
+			defer p.collecting.Unlock()
 			p.collect()
 		}()
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.live += size
+	p.young += size
+	return p.cycle
 }
 
-func (p *pacer) shrink(size int) {
-	if live := p.live.Add(-int64(size)); live < p.survived.Load()/4 {
-		p.survived.Store(live)
+func (p *pacer) shrink(size int, born cycle) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.live -= size
+	if born == p.cycle {
+		p.young -= size
 	}
+	if p.live < p.survived/4 {
+		p.survived = p.live
+	}
+}
+
+// usage returns the live bytes, and the number past which a collection is due.
+func (p *pacer) usage() (live, goal int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.live, max(2*p.survived, minCollection)
 }
 
 // Collect frees the blocks of the tensors that nothing refers to.
 func Collect() {
-	collector.mu.Lock()
-	defer collector.mu.Unlock()
+	collector.collecting.Lock()
+	defer collector.collecting.Unlock()
 	collector.collect()
 }
 
 func (p *pacer) collect() {
+	p.mu.Lock()
+	p.cycle++
+	p.young = 0
+	p.mu.Unlock()
+
 	runtime.GC()
 	awaitCleanups()
-	p.survived.Store(p.live.Load())
+
+	p.mu.Lock()
+	p.survived = p.live - p.young
+	p.mu.Unlock()
 }
 
 // awaitCleanups waits for the cleanups that are queued, but not for long: the
@@ -71,4 +106,7 @@ func awaitCleanups() {
 }
 
 // Live is the number of shared bytes that blocks hold.
-func Live() int { return int(collector.live.Load()) }
+func Live() int {
+	live, _ := collector.usage()
+	return live
+}
