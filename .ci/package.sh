@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Uses the linux/amd64 packages outside the checkout, and checks the API record, the image's command
 # line and the KServe manifests. It needs root, for namespaces.
-# With the argument `release`, it also tries examples/search and installs HEAD from a git URL.
+# With the argument `release`, it also tries examples/search, installs HEAD from a git URL, and applies
+# the manifests to a Kubernetes API server.
 set -euo pipefail
 # shellcheck source=.ci/tools.bash
 source .ci/tools.bash
@@ -81,6 +82,15 @@ check_image() {
   "$python" deploy/check_manifests.py
 }
 
+check_crds() {
+  local -r kubernetes=$tools/kubernetes-1.34.3 kserve=github.com/kserve/kserve@v0.17.0
+  [[ -x $kubernetes/bin/kubectl ]] ||
+    micromamba create --quiet --yes --prefix "$kubernetes" --channel conda-forge kubernetes-{server,client}=1.34.3 etcd
+  go -C "$scratch" mod download "$kserve"
+  PATH=$kubernetes/bin:$PATH unshare --net --pid --fork --kill-child --mount-proc \
+    deploy/check_crds "$(go env GOMODCACHE)/$kserve/config/crd/full"
+}
+
 check_search() {
   (cd examples/search && go generate && go test ./... && go build -o "$scratch/search" .)
   cp examples/search/documents.txt "$scratch"
@@ -113,4 +123,5 @@ check_image
 if [[ ${1:-} == release ]]; then
   check_search
   check_git_url
+  check_crds
 fi
