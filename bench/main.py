@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 import cache
+import report
 import tenon
 from agree import agree
 from cases import CASES
 from models import MODELS
-from peers import PEERS, Peer
+from peers import PEERS, Peer, held_to_avx2
 from process import BenchError
 from speed import Options, speed
 
@@ -85,7 +86,9 @@ def execute(args: argparse.Namespace) -> bool:
         if args.command == "agree":
             return agree(built, names, scratch)
         cases = [name for name, case in CASES.items() if name in names or case.model in names]
-        options = Options(args.peers, args.threads, args.rounds, args.json, args.page)
+        narrowed = args.tier == "avx2" and report.has_avx512()
+        rivals = held_to_avx2(args.peers, scratch) if narrowed else args.peers
+        options = Options(rivals, args.threads, args.rounds, args.json, args.page)
         return speed(built, cases, options, scratch)
 
 

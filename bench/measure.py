@@ -58,7 +58,7 @@ def check(model: str, runtimes: list[Runtime], job: Job) -> dict[str, float]:
     """Returns each runtime's error, and fails if one is beyond its bound."""
     wanted = reference(model, job)
     errors: dict[str, float] = {}
-    for runtime in (runtime for runtime in runtimes if runtime is not ORT):
+    for runtime in (runtime for runtime in runtimes if runtime.name != ORT.name):
         for got, (want, bound) in zip(runtime.answer(job), wanted, strict=True):
             error = relative_error(got, want)
             errors[runtime.name] = max(error, errors.get(runtime.name, 0.0))

@@ -1,12 +1,13 @@
 """The other runtimes. Each turn is a process, so no idle pool spins while a rival is timed."""
 
+import ctypes
 import importlib
 import json
 import os
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from inputs import Tensors
 from interfaces import PAST, PRESENT
-from process import script
+from process import BENCH, capture, script
 from runtime import Job, Runtime, load, save
 
 Session = Callable[[Tensors], dict[str, Any]]
@@ -49,13 +50,22 @@ class Peer(Runtime):
     name: str
     package: str
     open: Callable[[Any, Path, int], Session]
+    mask: Path | None = None  # A build of hide_avx512.c.
 
     def replay(self, job: Job, save: bool) -> str:
-        return script("peers.py", self.package, str(job.threads), str(save), job.model, *job.inputs)
+        settings = self.package, self.mask or "", str(job.threads), str(save)
+        return script("peers.py", *settings, job.model, *job.inputs)
 
 
 ORT = Peer("ONNX Runtime", "onnxruntime", open_onnxruntime)
 PEERS = {"ort": ORT, "openvino": Peer("OpenVINO", "openvino", open_openvino)}
+
+
+def held_to_avx2(peers: list[Peer], scratch: Path) -> list[Peer]:
+    """Returns the peers with AVX-512 hidden from them, since ONNX Runtime has no such setting."""
+    mask = scratch / "hide_avx512.so"
+    capture("cc", "-O", "-shared", "-fPIC", "-o", mask, BENCH / "hide_avx512.c")
+    return [replace(peer, mask=mask) for peer in peers]
 
 
 def flatten(name: str, value: object) -> Tensors:
@@ -69,11 +79,13 @@ def flatten(name: str, value: object) -> Tensors:
     return {name: np.asarray(value)}
 
 
-def main(package: str, threads: str, saving: str, model: str, *files: str) -> None:
+def main(package: str, mask: str, threads: str, saving: str, model: str, *files: str) -> None:
     """Takes one turn. Importing the runtime does not count as loading the model."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     # OpenVINO imports its converter if it can, and the converter reports usage over the network.
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+    if mask and ctypes.CDLL(mask).hide_avx512() != 0:
+        sys.exit("cannot hide AVX-512: that takes cpuid_fault among the flags in /proc/cpuinfo")
     peer = next(peer for peer in PEERS.values() if peer.package == package)
     library = importlib.import_module(package)
     start = time.perf_counter()

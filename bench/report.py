@@ -36,13 +36,18 @@ def cpu_name() -> str:
     )
 
 
+def has_avx512() -> bool:
+    return "with AVX-512" in cpu_name()
+
+
 def setting(tenon: Tenon, peers: list[Peer], names: list[str]) -> dict[str, str]:
     """Describes the CPU, the runtimes' versions and the models' weights."""
-    tier = f", held to the {tenon.tier} tier (the other runtimes are not)" if tenon.tier else ""
+    tier = f", held to the {tenon.tier} tier" if tenon.tier else ""
+    held = {peer.name: ", held to AVX2" if peer.mask else "" for peer in peers}
     return {
         "CPU": cpu_name(),
         tenon.name: version() + tier,
-        **{peer.name: importlib.metadata.version(peer.package) for peer in peers},
+        **{peer.name: importlib.metadata.version(peer.package) + held[peer.name] for peer in peers},
         **{name: cache.weights(name) for name in names},
     }
 

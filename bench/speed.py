@@ -56,7 +56,7 @@ def print_times(
     )
     results, failed = [], []
     for name in cases:
-        rivals = [r for r in runtimes if name in MAIN or r is tenon or r is ORT]
+        rivals = [r for r in runtimes if name in MAIN or r.name in (tenon.name, ORT.name)]
         for threads in options.threads:
             try:
                 results.append(measure(name, rivals, threads, options.rounds, scratch))

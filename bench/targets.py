@@ -34,7 +34,7 @@ def print_table(figures: list[Figure]) -> None:
 
 
 def uses_avx512(tenon: Tenon) -> bool:
-    return tenon.tier == "avx512" or (not tenon.tier and "with AVX-512" in report.cpu_name())
+    return tenon.tier == "avx512" or (not tenon.tier and report.has_avx512())
 
 
 def of_times(tenon: Tenon, results: list[Result], failed: list[str]) -> list[Figure]:
