@@ -2,7 +2,7 @@ package abi
 
 // The primitives that move or make elements. They serve every dtype of fixed width.
 
-func init() { define(Copy{}, Gather{}, GatherElements{}, Scatter{}, Literal{}, Iota{}) }
+func init() { define(Copy{}, Gather{}, GatherElements{}, Scatter{}, Append{}, Literal{}, Iota{}) }
 
 // Copy stores its input in its output. The two have the same dimensions, and
 // both have any strides, so it serves transpose, slice, expand, concat and pad.
@@ -31,6 +31,12 @@ type Scatter struct {
 	Func Func `json:"func,omitempty"`
 }
 
+// Append extends a cache of keys or values, whose sequences differ in length. It takes
+// old [B, H, P, D], fresh [B, H, N, D] and the Int64 kept [B], and gives [B, H, C, D].
+// Each head of batch b has the first kept[b] rows of old, then those of fresh, then
+// zero bits. A count that is negative, or above P or C − N, is an error.
+type Append struct{}
+
 // Literal has no input. It stores the node's parameters as Int64 elements.
 type Literal struct{}
 
@@ -41,5 +47,6 @@ func (Copy) traits() Traits           { return Strided }
 func (Gather) traits() Traits         { return 0 }
 func (GatherElements) traits() Traits { return 0 }
 func (Scatter) traits() Traits        { return Strided }
+func (Append) traits() Traits         { return 0 }
 func (Literal) traits() Traits        { return 0 }
 func (Iota) traits() Traits           { return 0 }

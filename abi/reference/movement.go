@@ -12,6 +12,9 @@ func init() {
 	define(copyElements[abi.Copy], func(abi.Copy) signature { return signature{inputs: alike(1), output: shared} })
 	define(gather, func(abi.Gather) signature { return indexed })
 	define(gatherElements, func(abi.GatherElements) signature { return indexed })
+	define(appendRows, func(abi.Append) signature {
+		return signature{inputs: []abi.DType{shared, shared, abi.Int64}, output: shared}
+	})
 	define(literal, func(abi.Literal) signature { return signature{output: abi.Int64} })
 	define(enumerate, func(abi.Iota) signature { return signature{output: abi.Int64} })
 }
@@ -78,6 +81,28 @@ func resolveIndices(indices []int64, axis, size int) error {
 			return abi.DataError(fmt.Sprintf("index %d is out of range: axis %d takes %d to %d", index, axis, -n, n-1))
 		case index < 0:
 			indices[i] += n
+		}
+	}
+	return nil
+}
+
+func appendRows(_ abi.Append, call *abi.Call) error {
+	old, fresh, out := call.Inputs[0], call.Inputs[1], call.Outputs[0]
+	heads, capacity, depth := out.Dims[1], out.Dims[2], out.Dims[3]
+	cached, count := old.Dims[2], fresh.Dims[2]
+	var zeros [blockSize]uint64
+	for batch, kept := range loadAll[int64](call.Inputs[2]) {
+		if kept < 0 || kept > int64(min(cached, capacity-count)) {
+			return abi.DataError(fmt.Sprintf("%d is out of range for the rows to keep: there are %d, and room for %d", kept, cached, capacity-count))
+		}
+		before, added := int(kept)*depth, count*depth
+		for head := batch * heads; head < (batch+1)*heads; head++ {
+			at := head * capacity * depth
+			move(out, at, old, head*cached*depth, before)
+			move(out, at+before, fresh, head*added, added)
+			for start, n := range blocks(capacity*depth - before - added) {
+				write(out, at+before+added+start, zeros[:n])
+			}
 		}
 	}
 	return nil

@@ -29,6 +29,10 @@ func indexedCases() (cases []testCase) {
 			data := of(dtype, 5, 6, 7)
 			cases = append(cases, newCase(fmt.Sprint("gather elements ", dtype, dims), abi.GatherElements{Axis: axis}, of(dtype, dims...), data, picks(data.Dims[axis], dims...)))
 		}
+		for _, s := range [][3]int{{9, 1, 10}, {9, 4, 20}, {2000, 900, 5000}} { // old tokens, fresh ones, and room
+			cases = append(cases, newCase(fmt.Sprint("append ", dtype, s), abi.Append{}, of(dtype, 3, 2, s[2], 11),
+				of(dtype, 3, 2, s[0], 11), of(dtype, 3, 2, s[1], 11), of(abi.Int64, 3).cycling(float64(s[0]), 0, 5)))
+		}
 		for _, size := range []int{1, 3} {
 			cases = append(cases, newCase(fmt.Sprint("gather ", dtype, size), abi.Gather{Axis: 1}, of(dtype, 700, 31, size), of(dtype, 700, 9, size), picks(9, 31)))
 		}

@@ -52,6 +52,8 @@ func movements(dtype abi.DType, n int) []example {
 		use(abi.Gather{Axis: 0}, some(dtype, n, 5, 12), some(dtype, 9, 12), indices(9, n, 5)),
 		use(abi.GatherElements{Axis: 2}, x, x, indices(12, x.dims...)),
 		use(abi.GatherElements{Axis: 1}, picked, x, indices(7, picked.dims...)),
+		use(abi.Append{}, some(dtype, n, 2, 9, 12), some(dtype, n, 2, 7, 12), some(dtype, n, 2, 2, 12), some(abi.Int64, n).from(0, 7)),
+		use(abi.Append{}, some(dtype, n, 2, 5, 12), some(dtype, n, 2, 0, 12), some(dtype, n, 2, 3, 12), some(abi.Int64, n).from(0, 0)),
 		use(abi.Literal{}, some(dtype, 3)).with(7, -1, 1<<30),
 		use(abi.Iota{}, some(dtype, 37*n)),
 	}
@@ -87,11 +89,12 @@ func reductions(dtype abi.DType, n int) (list []example) {
 // invalid returns examples whose data makes them fail.
 func invalid() []example {
 	x, whole := some(abi.Float32, 3, 4), some(abi.Int64, 3, 4)
-	beyond := whole.from(3, 4)
+	beyond, cache := whole.from(3, 4), some(abi.Float32, 1, 2, 3, 4)
 	return []example{
 		use(abi.Gather{}, x, x, some(abi.Int64, 3).from(3, 3)),
 		use(abi.GatherElements{}, x, x, beyond),
 		use(abi.Scatter{}, x, x, beyond, x),
+		use(abi.Append{}, cache, cache, cache, some(abi.Int64, 1).from(1, 1)),
 		use(abi.Binary{Func: abi.Div}, whole, whole, whole.from(0, 0)),
 	}
 }

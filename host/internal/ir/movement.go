@@ -59,11 +59,29 @@ func (v *Value) Gather(axis int, indices *Value) *Value {
 	return v.Graph.Apply(abi.Gather{Axis: axis}, v.DType, shape, v, indices.AsIndices())
 }
 
+// GatherInEachBatch picks slices along an axis of v, by indices [batch, count].
+func (v *Value) GatherInEachBatch(axis int, indices *Value) *Value {
+	between, size := dim.Product(v.Shape[1:axis]), v.Dim(axis)
+	runs := v.Dim(0).Mul(between)
+	firsts := v.Graph.Iota(runs).Mul(v.Graph.Literal(size)).Reshape(v.Dim(0), between, dim.One)
+	rows := v.Reshape(slices.Concat([]dim.Expr{runs.Mul(size)}, v.Shape[axis+1:])...)
+	return rows.Gather(0, firsts.Add(indices.AsIndices().Unsqueeze(1))).Reshape(With(v.Shape, axis, indices.Dim(1))...)
+}
+
 // GatherElements picks single elements of v along an axis.
 func (v *Value) GatherElements(axis int, indices *Value) *Value {
 	axis = v.Axis(axis)
 	v.mustFitIndices(axis, indices)
 	return v.Graph.Apply(abi.GatherElements{Axis: axis}, v.DType, indices.Shape, v, indices.AsIndices())
+}
+
+// Append applies [abi.Append] to v [B, H, P, D], fresh [B, H, N, D] and kept [B].
+func (v *Value) Append(fresh, kept *Value, capacity dim.Expr) *Value {
+	SameDType(v, fresh)
+	if v.Rank() != 4 || fresh.Rank() != 4 || !slices.EqualFunc(With(v.Shape, 2, fresh.Dim(2)), fresh.Shape, dim.Expr.Is) || capacity.Less(fresh.Dim(2)) {
+		Fail("cannot append %v to %v, in room for %v", fresh, v, capacity)
+	}
+	return v.Graph.Apply(abi.Append{}, v.DType, With(fresh.Shape, 2, capacity), v, fresh, kept.AsIndices().Reshape(fresh.Dim(0)))
 }
 
 // AsIndices returns integers as Int64, the one type of index that devices take.

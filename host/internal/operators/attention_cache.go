@@ -13,9 +13,8 @@ func init() { define("TensorScatter", tensorScatter, "axis", "mode") }
 func tensorScatter(n *node) *ir.Value {
 	cache, update := n.In(0), n.In(1)
 	axis := cache.Axis(n.Int("axis", -2))
-	joined := n.Concat(axis, cache, update)
 	capacity, count := cache.Dim(axis), update.Dim(axis)
-	if axis == 0 || capacity.Less(count) {
+	if axis == 0 || capacity.Less(count) || !slices.EqualFunc(ir.With(cache.Shape, axis, count), update.Shape, dim.Expr.Is) {
 		ir.Fail("cannot write %v along axis %d of %v", update, axis, cache)
 	}
 	starts := n.Ints(0)
@@ -23,14 +22,13 @@ func tensorScatter(n *node) *ir.Value {
 		starts = n.In(2).AsIndices()
 	}
 	starts = starts.Expand(cache.Dim(0)).Unsqueeze(1)
-	places := n.Iota(capacity)
-	var token *ir.Value // the one of the update that each place would take
-	if n.Choice("mode", "linear", "circular") == "circular" {
-		token = places.Sub(starts).Binary(abi.Mod, n.Literal(capacity))
-	} else {
-		token = places.Sub(checkedBelow(starts, capacity.Sub(count).Plus(1)))
+	places := starts.Add(n.Iota(count)).Binary(abi.Mod, n.Literal(capacity.Max(dim.One)))
+	if n.Choice("mode", "linear", "circular") == "linear" {
+		places = checkedBelow(starts, capacity.Sub(count).Plus(1)).Add(n.Iota(count))
 	}
-	return gatherInEachBatch(joined, axis, liesBelow(token, count).Select(token.Add(n.Literal(capacity)), places))
+	shape := slices.Repeat([]dim.Expr{dim.One}, cache.Rank())
+	shape[0], shape[axis] = cache.Dim(0), count
+	return cache.Scatter("", axis, places.Reshape(shape...).Expand(update.Shape...), update)
 }
 
 // liesBelow reports where 0 ≤ x < limit.
@@ -48,13 +46,4 @@ func checkedBelow(indices *ir.Value, limit dim.Expr) *ir.Value {
 	// Gather would take a small negative index as counting from the end.
 	indices = indices.Less(indices.Like(0)).Select(indices.Sub(sizeAs(indices, limit)), indices)
 	return indices.Graph.Iota(limit).Gather(0, indices)
-}
-
-// gatherInEachBatch picks slices along an axis of x, by indices [batch, count].
-func gatherInEachBatch(x *ir.Value, axis int, indices *ir.Value) *ir.Value {
-	between, size := dim.Product(x.Shape[1:axis]), x.Dim(axis)
-	runs := x.Dim(0).Mul(between)
-	firsts := x.Graph.Iota(runs).Mul(sizeAs(indices, size)).Reshape(x.Dim(0), between, dim.One)
-	rows := x.Reshape(slices.Concat([]dim.Expr{runs.Mul(size)}, x.Shape[axis+1:])...)
-	return rows.Gather(0, firsts.Add(indices.Unsqueeze(1))).Reshape(ir.With(x.Shape, axis, indices.Dim(1))...)
 }

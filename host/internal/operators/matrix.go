@@ -56,7 +56,7 @@ func groupedMatMul(n *node) *ir.Value {
 	if picks.Len().Less(experts.Dim(0)) { // so the copies are smaller than the weights
 		y = x.Unsqueeze(1).Unsqueeze(1).MatMul(oriented(experts.Gather(0, picks))).Squeeze(2)
 	} else {
-		y = gatherInEachBatch(x.MatMul(oriented(experts)).MoveAxis(0, 1), 1, picks)
+		y = x.MatMul(oriented(experts)).MoveAxis(0, 1).GatherInEachBatch(1, picks)
 	}
 	if n.Given(3) {
 		y = y.Add(n.In(3).Expand(experts.Dim(0), y.Dim(2)).Gather(0, picks))

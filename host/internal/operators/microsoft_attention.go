@@ -35,15 +35,16 @@ func projectedAttention(n *node, x, padding, cache, bias *ir.Value) []*ir.Value 
 	}
 	parts, heads := splitInto(x, -1, widths), n.Int("num_heads", 0)
 	a := attending{q: splitHeads(parts[0], heads), k: splitHeads(parts[1], heads), v: splitHeads(parts[2], heads)}
-	var past [2]*ir.Value
+	if cache == nil && !n.Wants(1) {
+		return []*ir.Value{a.microsoftResult(n, dim.Zero, padding, bias)}
+	}
+	past, present := dim.Zero, n.Concat(0, a.k.Unsqueeze(0), a.v.Unsqueeze(0))
 	if cache != nil {
-		past = [2]*ir.Value{itemOf(cache, 0, 0), itemOf(cache, 0, 1)}
+		past, present = cache.Dim(3), n.Concat(3, cache, present)
 	}
-	y := a.microsoftResult(n, a.remember(past[0], past[1]), padding, bias)
-	if !n.Wants(1) {
-		return []*ir.Value{y}
-	}
-	return []*ir.Value{y, n.Concat(0, a.k.Unsqueeze(0), a.v.Unsqueeze(0))}
+	// Reading keys and values from the output saves a second copy of the cache.
+	a.k, a.v = itemOf(present, 0, 0), itemOf(present, 0, 1)
+	return []*ir.Value{a.microsoftResult(n, past, padding, bias), present}
 }
 
 func multiHeadAttention(n *node) []*ir.Value {
@@ -188,12 +189,8 @@ func groupedHeads(n *node) attending {
 // appendToCache returns a cache of the given capacity in which each sequence has
 // as many old tokens as starts [batch, 1] says, then the new ones, then zeros.
 func appendToCache(old, fresh, starts *ir.Value, capacity dim.Expr) *ir.Value {
-	g, count := fresh.Graph, fresh.Dim(2)
-	pieces := []*ir.Value{fresh, fresh.Like(0).Expand(ir.With(fresh.Shape, 2, dim.One)...)}
-	if old != nil {
-		pieces = append(pieces, old)
+	if old == nil {
+		old = fresh.Like(0).Expand(ir.With(fresh.Shape, 2, dim.Zero)...)
 	}
-	places := g.Iota(capacity)
-	picks := places.Less(starts).Select(places.Add(g.Literal(count.Plus(1))), places.Sub(starts).Min(g.Literal(count)))
-	return gatherInEachBatch(g.Concat(2, pieces...), 2, picks)
+	return old.Append(fresh, starts, capacity)
 }

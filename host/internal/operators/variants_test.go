@@ -55,6 +55,30 @@ func TestOneCompilationServesOtherSizes(t *testing.T) {
 	}
 }
 
+func TestACacheIsCopiedOnce(t *testing.T) {
+	cache, head, token, tokens := zeroed(2, 2, 500, 32), zeroed(2, 2, 1, 32), zeroed(2, 1, 64), zeroed(2, 1, 128)
+	three, two := list{token, token, token}, attrs{"num_heads": 2}
+	for _, c := range []opCase{
+		{op: "Attention", in: list{head, head, head, nil, cache, cache}, want: three},
+		{op: "MultiHeadAttention", domain: "com.microsoft", attrs: two, in: list{token, token, token, nil, nil, nil, cache, cache}, want: three},
+		{op: "GroupQueryAttention", domain: "com.microsoft", attrs: attrs{"num_heads": 4, "kv_num_heads": 2},
+			in: list{tokens, token, token, cache, cache, vector[int32](500, 7), vector[int32](501)}, want: three},
+		{op: "Attention", domain: "com.microsoft", attrs: two,
+			in: list{token, zeroed(64, 192), nil, nil, zeroed(2, 2, 2, 500, 32)}, want: three[:2]},
+		{op: "TensorScatter", in: list{zeroed(4, 2, 500, 32), zeroed(4, 2, 1, 32)}},
+	} {
+		written, both := 0, 2*2*2*500*32
+		for _, v := range compileInOneStage(t, c).Values {
+			if _, given := v.Op.(*ir.Input); !given && !v.IsView() {
+				written += v.Len().Hint()
+			}
+		}
+		if written > both*5/4 {
+			t.Errorf("%s %s writes %d elements, for a cache of %d", c.domain, c.op, written, both)
+		}
+	}
+}
+
 func compileInOneStage(t *testing.T, c opCase) *ir.Graph {
 	job := &ir.Job{}
 	body, _, err := lower.Resolve(lower.Source{Model: c.model(false), Table: operators.Builtin, Job: job})

@@ -2,6 +2,7 @@ package passes_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -125,4 +126,23 @@ func TestUnfusedAttentionKeepsItsAnswer(t *testing.T) {
 		}
 	}
 	expectClose(t, apart.run(t, sizes[1]), whole.run(t, sizes[1]))
+}
+
+func TestUnfusedAppendKeepsItsAnswer(t *testing.T) {
+	build := func(b *builder) *ir.Value {
+		old := b.input(3, 2, length, 4)
+		return old.Append(b.input(3, 2, 2, 4), b.Ints(5, 0, 2), old.Dim(2).Plus(2))
+	}
+	apart := compile(t, build, func(g *ir.Graph) {
+		passes.Unfuse(g, func(_ *ir.Job, node *abi.Node) string {
+			if node.Primitive == (abi.Append{}) {
+				return "it is unknown"
+			}
+			return ""
+		})
+	})
+	if slices.Contains(apart.steps(), "Append") {
+		t.Error("Append was left")
+	}
+	expectClose(t, apart.run(t, sizes[1]), compile(t, build, passes.Optimize).run(t, sizes[1]))
 }

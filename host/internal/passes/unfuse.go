@@ -72,6 +72,8 @@ func decomposed(v *ir.Value, refusal Refusal) *ir.Value {
 		y = plainAttention(v, p, refusal)
 	case abi.BlockMatMul:
 		y = plainBlockMatMul(v, p)
+	case abi.Append:
+		y = plainAppend(v)
 	}
 	onlyProducts := is[abi.Attention](v) || is[abi.BlockMatMul](v)
 	for _, part := range v.Graph.Values[first:] {
@@ -100,6 +102,16 @@ func plainBlockMatMul(v *ir.Value, p abi.BlockMatMul) *ir.Value {
 		return v.Inputs[0].MatMul(w.Codes.Cast(v.DType))
 	}
 	return v.Inputs[0].MatMul(w.Dequantize())
+}
+
+// plainAppend lines up the fresh rows, one of zeros and the old ones, and picks from
+// those. It leaves checking the counts to the operator.
+func plainAppend(v *ir.Value) *ir.Value {
+	g, old, fresh, kept := v.Graph, v.Inputs[0], v.Inputs[1], v.Inputs[2].Unsqueeze(1)
+	rows := g.Concat(2, fresh, fresh.Like(0).Expand(ir.With(fresh.Shape, 2, dim.One)...), old)
+	places, count := g.Iota(v.Dim(2)), g.Literal(fresh.Dim(2))
+	picks := places.Less(kept).Select(places.Add(count).Plus(1), places.Sub(kept).Min(count))
+	return rows.GatherInEachBatch(2, picks)
 }
 
 func plainAttention(v *ir.Value, p abi.Attention, refusal Refusal) *ir.Value {

@@ -70,6 +70,8 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return gatherElements(p, node.Outputs[0].DType)
 	case abi.Scatter:
 		return b.scatter(p, node.Outputs[0].DType)
+	case abi.Append:
+		return appendTokens
 	case abi.ArgSort:
 		return b.argSort(p, node.Inputs[0].DType)
 	case abi.Accumulate:

@@ -27,6 +27,7 @@ type Runner struct {
 	elementwise  elementwise
 	mapping      mapping
 	gathering    gathering
+	appending    appending
 	product      product
 	matrixRows   matrixRows
 	windowRows   windowRows
