@@ -32,8 +32,10 @@ func (d death) Is(kind error) bool { return kind == ErrDied || kind == ErrKilled
 
 // condemn kills the process, and has its death put down to the first reason given.
 func (p *process) condemn(reason error) {
-	p.verdict.CompareAndSwap(nil, &reason)
-	p.kill()
+	if !p.reaped.Load() {
+		p.verdict.CompareAndSwap(nil, &reason)
+		p.kill()
+	}
 }
 
 // death describes the end of a process that has been reaped.

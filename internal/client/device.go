@@ -29,6 +29,9 @@ const (
 	maxReply      = 64 << 20
 )
 
+// sendLimit is a variable so that a test need not wait it out.
+var sendLimit = time.Minute
+
 // Device is one plugin process. It is safe for concurrent use.
 type Device struct {
 	name    string
@@ -78,9 +81,7 @@ func (d *Device) intercept(ctx context.Context, method string, request, reply an
 
 // lose ends a process that can no longer be reached, and says how it ended.
 func (d *Device) lose() error {
-	select {
-	case <-d.life.Done():
-	case <-time.After(500 * time.Millisecond): // one that is exiting keeps its own status
+	if !comesInTime(d.life.Done()) { // one that is exiting keeps its own status
 		d.process.condemn(hang("it could not be reached"))
 		<-d.life.Done()
 	}
@@ -142,8 +143,7 @@ func (d *Device) Attach(s *shm.Segment) error {
 // send passes a segment ahead of the call that names it. It blocks only if the plugin
 // has answered such calls without reading, which the watchdog cannot see.
 func (d *Device) send(s *shm.Segment) error {
-	const patience = time.Minute
-	defer time.AfterFunc(patience, d.Kill).Stop()
+	defer time.AfterFunc(sendLimit, func() { d.process.condemn(hang("it stopped reading its segments")) }).Stop()
 	return d.link.Send(binary.LittleEndian.AppendUint64(nil, uint64(s.ID())), s)
 }
 

@@ -7,12 +7,16 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
@@ -20,6 +24,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/internal/protocol"
 	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
+	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
 // liar is a plugin whose replies make no sense.
@@ -43,6 +48,11 @@ func (liar) Prepare(context.Context, *devicepb.Program) (*devicepb.Prepared, err
 	return &devicepb.Prepared{HostBytes: 1 << 63}, nil
 }
 
+// Attach never reads the segment that goes with the call.
+func (liar) Attach(context.Context, *devicepb.ID) (*devicepb.Empty, error) {
+	return &devicepb.Empty{}, nil
+}
+
 func TestMain(m *testing.M) {
 	if os.Getenv(protocol.Handshake.MagicCookieKey) != "" {
 		plugin.Serve(&plugin.ServeConfig{
@@ -55,7 +65,7 @@ func TestMain(m *testing.M) {
 }
 
 // startScript starts a shell script, in which $1 is the liar.
-func startScript(t *testing.T, script string) (*Device, error) {
+func startScript(t *testing.T, script string, log io.Writer) (*Device, error) {
 	self, _ := os.Executable()
 	path, text := filepath.Join(t.TempDir(), "plugin"), []byte("#!/bin/sh\n"+script)
 	if err := os.WriteFile(path, text, 0o700); err != nil {
@@ -65,7 +75,7 @@ func startScript(t *testing.T, script string) (*Device, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	launch.Name, launch.Logger, launch.Watchdog = "mine", slog.New(slog.DiscardHandler), true
+	launch.Name, launch.Logger, launch.Watchdog = "mine", slog.New(slog.NewTextHandler(log, nil)), true
 	launch.SHA256 = fmt.Sprintf("%x", sha256.Sum256(text))
 	d, err := Start(t.Context(), launch)
 	if err == nil {
@@ -85,15 +95,61 @@ func TestAFailedStartSaysWhy(t *testing.T) {
 		{"kill -KILL $$", "signal: killed", true},
 		{"kill -STOP $$", "it was stopped", true},
 	} {
-		_, err := startScript(t, c.script)
+		_, err := startScript(t, c.script, io.Discard)
 		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, ErrDied) != c.died || errors.Is(err, ErrKilled) != c.died {
 			t.Errorf("%s: got %v, want %q", c.script, err, c.want)
 		}
 	}
 }
 
+// slowLog stalls at its first line, as a host does on a busy machine.
+type slowLog struct{ first sync.Once }
+
+func (l *slowLog) Write(line []byte) (int, error) {
+	l.first.Do(func() { time.Sleep(tick) })
+	return len(line), nil
+}
+
+func TestLastWordsWaitForASlowHost(t *testing.T) {
+	// The zeros are more than one read takes, and the grandchild would keep the pipe open.
+	_, err := startScript(t, `sleep 60 & printf 'first\n%040000d\nlast words' 0; exit 3`, &slowLog{})
+	if err == nil || !strings.Contains(err.Error(), "exit status 3") || !strings.HasSuffix(err.Error(), "last words") {
+		t.Errorf("got %.200v", err)
+	}
+}
+
+func TestADaemonThatKeepsThePipeDoesNotHideADeath(t *testing.T) {
+	if _, err := exec.LookPath("setsid"); err != nil {
+		t.Skip(err)
+	}
+	// The substitution returns once the daemon has left the group. It ends with the pipe.
+	_, err := startScript(t, `: $(setsid sh -c 'exec >&-; while echo >&2; do sleep 1; done' &); exit 3`, io.Discard)
+	if err == nil || !strings.Contains(err.Error(), "exit status 3") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPluginThatStopsReadingSegmentsIsKilled(t *testing.T) {
+	d, err := startScript(t, `exec "$1"`, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func(limit time.Duration) { sendLimit = limit }(sendLimit)
+	sendLimit = tick
+	for err == nil { // until the socket is full
+		var segment *shm.Segment
+		if segment, err = shm.New(1); err == nil {
+			err = d.Attach(segment)
+			segment.Close()
+		}
+	}
+	if !errors.Is(err, ErrDied) || errors.Is(err, ErrKilled) || !strings.Contains(err.Error(), "stopped reading its segments") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRepliesAreNotTrusted(t *testing.T) {
-	d, err := startScript(t, `echo a line; printf 'and half a line'; exec "$1"`)
+	d, err := startScript(t, `echo a line; printf 'and half a line'; exec "$1"`, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}

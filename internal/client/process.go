@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 )
 
 // process is a child, as go-plugin's runner. go-plugin's own runner insists that
@@ -19,11 +18,12 @@ type process struct {
 	group     group
 	output    *output
 	handshake *io.PipeReader
-	// exited is closed, after status is set, when the child has been reaped.
+	// exited is closed, after status is set, when the child has been reaped and its
+	// output read.
 	exited chan struct{}
 	status error
-	// running is set once cmd has a process.
-	running atomic.Bool
+	// running is set once cmd has a process, and reaped once that has ended.
+	running, reaped atomic.Bool
 	// verdict is why the host killed the child, if it did.
 	verdict atomic.Pointer[error]
 	// version is the protocol version in the handshake, once that has come.
@@ -38,26 +38,39 @@ var handshakeLine = regexp.MustCompile(`1\|(\d+)\|(?:unix|tcp)\|[^|]+\|\w+.*`)
 func (p *process) Start(context.Context) error {
 	var handshake *io.PipeWriter
 	p.handshake, handshake = io.Pipe()
-	stdout := &lineWriter{emit: func(line string) { p.output.add(p.takeHandshake(line, handshake)) }}
-	stderr := &lineWriter{emit: p.output.add}
-	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
-	p.cmd.WaitDelay = 100 * time.Millisecond // a grandchild may keep the pipes open
+	stdout, err := newTap(func(line string) { p.output.add(p.takeHandshake(line, handshake)) })
+	if err != nil {
+		return p.neverStarted(err)
+	}
+	stderr, err := newTap(p.output.add)
+	if err != nil {
+		stdout.close()
+		return p.neverStarted(err)
+	}
+	p.cmd.Stdout, p.cmd.Stderr = stdout.childs, stderr.childs
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		defer handshake.Close()
 		defer close(p.exited)
+		defer stdout.close()
+		defer stderr.close()
 		p.status = p.group.start(p.cmd)
 		p.running.Store(p.status == nil)
 		if started <- p.status; p.status == nil {
 			p.status = p.cmd.Wait()
+			p.reaped.Store(true)
 			p.group.close()
-			stdout.flush()
-			stderr.flush()
 		}
 	}()
 	return <-started
+}
+
+func (p *process) neverStarted(err error) error {
+	p.status = err
+	close(p.exited)
+	return err
 }
 
 // takeHandshake passes the first handshake on, and returns the rest of the line.

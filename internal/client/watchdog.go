@@ -22,6 +22,20 @@ const (
 	fairCPU = 400 * time.Millisecond
 )
 
+// comesInTime waits for an event, for as many ticks as the watchdog would.
+func comesInTime(event <-chan struct{}) bool {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for range patience {
+		select {
+		case <-event:
+			return true
+		case <-ticker.C:
+		}
+	}
+	return false
+}
+
 // usage is what the OS says of a process.
 type usage struct {
 	cpu time.Duration

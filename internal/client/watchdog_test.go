@@ -1,8 +1,12 @@
 package client
 
 import (
+	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
 func TestWhenASilentCounterIsOverdue(t *testing.T) {
@@ -47,5 +51,17 @@ func TestAnyProgressRestartsTheCount(t *testing.T) {
 		if v.expired(uint64(1+i/patience), dueUnlessStarved, func() usage { return usage{} }) {
 			t.Fatalf("overdue at tick %d", i)
 		}
+	}
+}
+
+func TestAProcessThatIsSlowToExitKeepsItsOwnStatus(t *testing.T) {
+	for exit, condemned := range map[time.Duration]bool{(patience - 1) * tick: false, (patience + 1) * tick: true} {
+		synctest.Test(t, func(t *testing.T) {
+			d := newDevice("mine", shm.Link{}, nil, &process{})
+			time.AfterFunc(exit, func() { d.end(ErrDied) })
+			if err := d.lose(); !errors.Is(err, ErrDied) || (d.process.verdict.Load() != nil) != condemned {
+				t.Errorf("an exit that took %v gave %v, want it condemned: %v", exit, err, condemned)
+			}
+		})
 	}
 }
