@@ -12,8 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 # The standard library for WebAssembly must match the compiler, so both come from conda-forge.
 install_rust() {
   [[ -e $rust/installed ]] && return
-  micromamba create --quiet --yes --no-deps --prefix "$rust" --channel conda-forge \
-    {rust,rust-std-"$(uname -m)"-unknown-linux-gnu,rust-std-wasm32-unknown-unknown}="$rust_version"
+  conda_install "$rust" {rust,rust-std-"$(uname -m)"-unknown-linux-gnu,rust-std-wasm32-unknown-unknown}="$rust_version"
   touch "$rust/installed"
 }
 

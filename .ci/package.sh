@@ -14,8 +14,7 @@ trap 'rm -rf "$scratch"' EXIT
 export PYTHONDONTWRITEBYTECODE=1
 
 install_goreleaser() {
-  [[ -x $goreleaser ]] ||
-    micromamba create --quiet --yes --no-deps --prefix "${goreleaser%/bin/*}" --channel conda-forge "goreleaser=$goreleaser_version"
+  [[ -x $goreleaser ]] || conda_install "${goreleaser%/bin/*}" "goreleaser=$goreleaser_version"
 }
 
 # ask_server URL BODY COMMAND... starts a server with no network but loopback, and prints its answer.

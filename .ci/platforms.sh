@@ -24,22 +24,24 @@ tests() {
 # default_run TENON...
 default_run() { "$@" run | grep 'largest  index 3 (0.9967'; }
 
-install_wine() {
-  apt_install wine wine64 gcc-mingw-w64-x86-64-win32
+# start_wine keeps a program waiting until this shell ends. Otherwise Wine's server stops whenever it is
+# idle, and the test that starts it again lends it a pipe, for whose end `go test` waits only a minute.
+start_wine() {
+  coproc wine cmd
+  read -r <&"${COPROC[0]}" # its greeting comes once Wine is ready
   local -r library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
-  [[ -f $library ]] && return
-  wine wineboot --init
-  x86_64-w64-mingw32-gcc -shared -o "$library" .ci/platforms/bcryptprimitives.c -ladvapi32
+  [[ -f $library ]] || x86_64-w64-mingw32-gcc -shared -o "$library" .ci/platforms/bcryptprimitives.c -ladvapi32
 }
 
 windows() {
   export WINEPREFIX=$tools/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' GOOS=windows GOARCH=amd64
-  install_wine &
+  apt_install wine wine64 gcc-mingw-w64-x86-64-win32 &
   compile build -o "$scratch/tenon.exe" ./cmd/tenon
   # Wine has no Go with which the tests could build their op.
   GOOS=wasip1 GOARCH=wasm go build -trimpath -buildmode=c-shared -o "$scratch/kit.wasm" ./host/internal/sandbox/testdata/kit
   printf '{"Replace": {"%s": "%s"}}' "$(go env GOROOT)/src/testing/wine_windows.go" .ci/platforms/testing_windows.go > "$scratch/overlay"
   wait $!
+  start_wine
   default_run wine "$scratch/tenon.exe"
   TENON_TEST_KIT=Z:$scratch/kit.wasm tests -exec wine -overlay "$scratch/overlay" ./host/internal/sandbox "${per_os[@]}"
 }

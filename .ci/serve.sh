@@ -16,8 +16,7 @@ export PYTHONDONTWRITEBYTECODE=1
 # It opens CUDA's runtime for any shared memory, though it needs no GPU.
 install_analyzer() {
   [[ -e $analyzer/installed ]] && return
-  micromamba create --quiet --yes --no-deps --prefix "$analyzer" --channel conda-forge \
-    sysroot_linux-64=2.39 libstdcxx=16.2.0 libgcc=16.2.0
+  conda_install "$analyzer" sysroot_linux-64=2.39 libstdcxx=16.2.0 libgcc=16.2.0
   python3 -m pip install --quiet --disable-pip-version-check --root-user-action ignore --no-deps --upgrade \
     --target "$analyzer/wheel" --platform manylinux_2_38_x86_64 --platform manylinux2014_x86_64 \
     "perf-analyzer==$analyzer_version" nvidia-cuda-runtime-cu12==12.9.79

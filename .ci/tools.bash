@@ -16,6 +16,12 @@ apt_install() {
   ) 9> "$tools/apt.lock"
 }
 
+# conda_install PREFIX PACKAGE... installs packages of conda-forge, and not what they depend on.
+# All share one cache of indexes and downloads, so they take turns.
+conda_install() {
+  flock "$tools/conda.lock" micromamba create --quiet --yes --no-deps --prefix "$1" --channel conda-forge "${@:2}"
+}
+
 # python_env NAME REQUIREMENTS makes the virtual environment $tools/NAME from a requirements file.
 python_env() (
   env=$tools/$1

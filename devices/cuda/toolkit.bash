@@ -9,4 +9,4 @@ mkdir -p "$(dirname "$toolkit")"
   micromamba create -q -y -p "$toolkit" -c conda-forge cuda-nvrtc=12.0.76 cuda-nvcc-tools=12.0.76 cuda-cudart-dev=12.0.107
   # Only the headers: cuBLAS itself is hundreds of megabytes.
   micromamba install -q -y -p "$toolkit" -c conda-forge --no-deps cuda-nvcc-dev_linux-64=12.0.76 libcublas-dev=12.0.1.189
-) 9> "$toolkit.lock"
+) 9> "$(dirname "$toolkit")/conda.lock" # the one that conda_install takes
