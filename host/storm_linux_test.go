@@ -92,10 +92,11 @@ func (s storm) blow(t testing.TB, load func(*host.Host) *host.Model) map[syscall
 		})
 	}
 	signals := slices.Concat(slices.Repeat([]syscall.Signal{syscall.SIGKILL}, s.kills), slices.Repeat([]syscall.Signal{syscall.SIGSTOP}, s.stops))
-	rand.Shuffle(len(signals), func(i, j int) { signals[i], signals[j] = signals[j], signals[i] })
+	random := rand.New(rand.NewPCG(1, 0))
+	random.Shuffle(len(signals), func(i, j int) { signals[i], signals[j] = signals[j], signals[i] })
 	delays := map[syscall.Signal][]time.Duration{}
 	for _, signal := range signals {
-		time.Sleep(rand.N(s.calm))
+		time.Sleep(time.Duration(random.Int64N(int64(s.calm))))
 		device, sent := h.Stats().Devices["cpu"], time.Now()
 		if device.PID == 0 {
 			t.Fatalf("the device died with no signal: %+v", device)

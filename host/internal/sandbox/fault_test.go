@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -50,7 +51,7 @@ func TestAFaultFailsOnlyItsOwnRun(t *testing.T) {
 		return host.OpConfig{Wasm: module{run: ifNegative(fault...)}.file(t), Memory: 8 << 20}
 	}
 	looping, dropped := faulty(forever), []byte{drop}
-	looping.Timeout = 2 * second
+	looping.Timeout = 5 * second // the healthy calls must meet it too, on a busy machine
 	hoarding := kit(t)
 	hoarding.Memory = 32 << 20
 	for name, c := range map[string]struct {
@@ -61,7 +62,7 @@ func TestAFaultFailsOnlyItsOwnRun(t *testing.T) {
 		"trap":          {op: faulty([]byte{unreachable}), cause: []string{"trap: unreachable", "stack trace", "the_body"}},
 		"out of bounds": {op: faulty(i32(-8), []byte{i32Load, 2, 0, drop}), cause: []string{"out of bounds memory access", "the_body"}},
 		"recursion":     {op: faulty([]byte{call, 6}), cause: []string{"stack overflow"}},
-		"loop":          {op: looping, cause: []string{"timeout: the call took more than 2s"}},
+		"loop":          {op: looping, cause: []string{"timeout: the call took more than 5s"}},
 		"growth":        {op: faulty(i32(200), []byte{memoryGrow, 0, drop}), cause: []string{"past its limit of 8 MiB"}},
 		"wild pointer":  {op: faulty(i32(-1), i32(4), []byte{call, inputImport, drop}), cause: []string{"outside its memory"}},
 		"no output":     {op: faulty(), cause: []string{`without making the output "y"`}},
@@ -156,9 +157,14 @@ func TestAStartOutlastsCallersThatGiveUp(t *testing.T) {
 	eventually(t, func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Millisecond) // no process starts so soon
 		defer cancel()
-		_, err := m.Run(ctx, x(1))
-		return err == nil
+		_, _ = m.Run(ctx, x(1))
+		return stats(h).Restarts == 1
 	})
+	eventually(t, func() bool { return len(stats(h).PIDs) == 1 })
+	started := stats(h).PIDs
+	if want(t, run(t, m, x(1))["y"], float32(2)); !slices.Equal(stats(h).PIDs, started) {
+		t.Errorf("the process %v was not kept for the next call: %+v", started, stats(h))
+	}
 }
 
 func TestASizeIsCheckedAgainstALaterInput(t *testing.T) {

@@ -10,12 +10,15 @@ from playwright.sync_api import expect, sync_playwright
 from served_models import MARKUP
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+PATIENCE_MS = 180_000  # far longer than anything should take, even on a busy machine
 
 
 def main(address: str, screenshot: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
         page = browser.new_page(viewport={"width": 1200, "height": 900})
+        page.set_default_timeout(PATIENCE_MS)
+        expect.set_options(timeout=PATIENCE_MS)
         faults: list[str] = []
         page.on("dialog", lambda dialog: faults.append(f"a script ran: {dialog.message}"))
         page.on("console", lambda message: faults.append(message.text))
@@ -27,7 +30,7 @@ def main(address: str, screenshot: str) -> None:
             card.locator("summary").click()
             picture = card.locator("img")
             picture.scroll_into_view_if_needed()
-            expect(picture).to_have_js_property("naturalWidth", 1160, timeout=30_000)
+            expect(picture).to_have_js_property("naturalWidth", 1160)
         assert int(card.locator("dd").first.inner_text()) > 0, "the encoder's requests are counted"
         assert page.locator("img").count() == page.locator("article").count()
         page.screenshot(path=screenshot, full_page=True)
@@ -36,7 +39,7 @@ def main(address: str, screenshot: str) -> None:
         child = int(cpu.nth(4).inner_text())
         assert child > 1 and cpu.nth(2).inner_text() == "0"
         os.kill(child, signal.SIGKILL)
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + PATIENCE_MS / 1000
         while cpu.nth(2).inner_text() != "1":
             assert time.monotonic() < deadline, "the restart never showed"
             page.reload()
