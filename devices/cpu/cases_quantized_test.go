@@ -18,6 +18,12 @@ func bytesOf(dtype abi.DType, dims ...int) tensor {
 	return of(dtype, dims...).with(func(i int) float64 { return float64(scramble(i)) })
 }
 
+// reduced has weights that lie within 64 of the middle of their range.
+func reduced(dtype abi.DType, dims ...int) tensor {
+	lowest := map[abi.DType]float64{abi.Int8: -64, abi.Uint8: 64}[dtype]
+	return of(dtype, dims...).with(func(i int) float64 { return lowest + float64(scramble(i)%129) }).fixed()
+}
+
 // halvesOf has 16-bit floats of either sign, and of sizes near 1.
 func halvesOf(dtype abi.DType, dims ...int) tensor {
 	return of(dtype, dims...).with(func(i int) float64 { return float64(0x3e00 | scramble(i)&0x81ff) })
@@ -102,14 +108,18 @@ func (c testCase) exact() testCase { c.output.dtype = abi.Int32; return c }
 func integerCases() (cases []testCase) {
 	for m := 1; m <= 7; m++ { // every tile, whole and ragged
 		for _, n := range []int{1, 8, 13, 16, 31, 40, 64} {
-			c := integerMatMul(bytesOf(abi.Uint8, m, m+2), bytesOf(abi.Int8, m+2, n).fixed(), false)
-			cases = append(cases, c.exact(), c.then(abi.Mul, f32(n)).then(abi.Add, f32(n)).then(abi.Add, f32(m, n)))
+			for _, weights := range []tensor{bytesOf(abi.Int8, m+2, n).fixed(), reduced(abi.Int8, m+2, n)} {
+				c := integerMatMul(bytesOf(abi.Uint8, m, m+2), weights, false)
+				cases = append(cases, c.exact(), c.then(abi.Mul, f32(n)).then(abi.Add, f32(n)).then(abi.Add, f32(m, n)))
+			}
 		}
 	}
 	for _, left := range byteTypes {
 		for _, right := range byteTypes {
 			cases = append(cases,
 				integerMatMul(bytesOf(left, 37, 96), bytesOf(right, 96, 131).fixed(), true).exact(),
+				integerMatMul(bytesOf(left, 37, 96), reduced(right, 96, 131), true).exact(),
+				integerMatMul(bytesOf(left, 37, 45), reduced(right, 45, 70), false).exact(),
 				integerMatMul(bytesOf(left, 203, 45), bytesOf(right, 70, 45).permuted(1, 0).fixed(), false).exact(),
 				integerMatMul(bytesOf(left, 2, 33, 9).permuted(0, 2, 1), bytesOf(right, 2, 33, 70), false).exact(),
 				integerMatMul(bytesOf(left, 5, 3, 64).permuted(1, 0, 2), bytesOf(right, 64, 20).to(3, 64, 20), true).exact())
@@ -120,8 +130,8 @@ func integerCases() (cases []testCase) {
 				integerConv(bytesOf(left, 1, 9, 13, 64), abi.Uint8, 10, 2, w).then(abi.Mul, f32(10)))
 		}
 	}
-	// The largest products, pairs of which overflow 16 bits.
-	for _, weight := range []float64{127, -128} {
+	// The largest products, pairs of which overflow 16 bits, and the largest that do not.
+	for _, weight := range []float64{127, -128, 65, -65, 64, -64} {
 		cases = append(cases, integerMatMul(of(abi.Uint8, 7, 4096).cycling(255), of(abi.Int8, 4096, 20).cycling(weight).fixed(), true).exact())
 	}
 	small := integerMatMul(bytesOf(abi.Uint8, 3, 11, 20), bytesOf(abi.Int8, 20, 75).fixed(), true)

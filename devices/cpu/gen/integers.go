@@ -8,22 +8,41 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// AVX-512 multiplies four bytes at a time, with VNNI. AVX2's instruction for bytes
-// saturates, so it multiplies pairs of them widened to 16 bits.
-func (g *generator) group() int {
-	if g.isa == avx512 {
-		return 4
+// dot is a way to multiply groups of bytes, and add each group's products to a sum.
+type dot int
+
+const (
+	// vnni takes four bytes in one instruction.
+	vnni dot = iota
+	// widened takes two, as 16-bit numbers.
+	widened
+	// paired takes four, by way of 16-bit sums of two, which saturate unless the weights are small.
+	paired
+)
+
+func (d dot) group() int {
+	if d == widened {
+		return 2
 	}
-	return 2
+	return 4
 }
 
 func (g *generator) integers() {
-	g.settings += fmt.Sprintf("tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = %d, %d, %d\n", g.lanes, g.lanes*g.panel, g.group())
-	g.everyTile("integerTile", "Integers.tiles", "IntegerTile", (*tile).integerColumn)
-	g.routine("stage", "dst, x Grid, sums *int32, rows, cols int, flip uint32", "Integers.Stage", g.stage)
+	if g.isa == avx512 {
+		g.integerRoutines("integer", "Integers", vnni)
+	} else {
+		g.integerRoutines("integer", "Integers", widened)
+		g.integerRoutines("smallInteger", "SmallIntegers", paired)
+	}
 }
 
-func (t *tile) integerColumn() {
+func (g *generator) integerRoutines(prefix, slot string, d dot) {
+	g.settings += fmt.Sprintf("tier.%[1]s.Lanes, tier.%[1]s.Panel, tier.%[1]s.Group = %d, %d, %d\n", slot, g.lanes, g.lanes*g.panel, d.group())
+	g.everyTile(prefix+"Tile", slot+".tiles", "IntegerTile", func(t *tile) { t.integerColumn(d) })
+	g.routine(prefix+"Stage", "dst, x Grid, sums *int32, rows, cols int, flip uint32", slot+".Stage", func() { g.stage(d) })
+}
+
+func (t *tile) integerColumn(d dot) {
 	a, ahead := t.local(t.field("A.Data")), t.word(t.field("Ahead"))
 	rowZeros, rowSums := t.local(t.field("RowZeros")), t.local(t.field("RowSums"))
 	addend, c := t.local(t.field("Addend.Data")), t.local(t.field("C.Data"))
@@ -36,7 +55,7 @@ func (t *tile) integerColumn() {
 		t.unless(addend, 0, func() { t.prefetch("Addend", addend) })
 		t.prefetch("C", c)
 
-		t.accumulateIntegers(a, ahead)
+		t.accumulateIntegers(d, a, ahead)
 
 		t.subtractOuter(rowZeros, "ColSums")
 		t.unless(t.field("ColZeros"), 0, func() { t.subtractOuter(rowSums, "ColZeros") })
@@ -53,7 +72,7 @@ func (t *tile) integerColumn() {
 }
 
 // accumulateIntegers adds the products to the sums, and moves a to the next tile.
-func (t *tile) accumulateIntegers(a operand.Mem, ahead reg.Register) {
+func (t *tile) accumulateIntegers(d dot, a operand.Mem, ahead reg.Register) {
 	// The rows point past their ends, and k counts bytes up to zero.
 	k, next := t.word(t.field("Steps")), t.word(a)
 	t.SHLQ(operand.U8(2), k)
@@ -66,23 +85,30 @@ func (t *tile) accumulateIntegers(a operand.Mem, ahead reg.Register) {
 	t.MOVQ(next, a)
 	t.NEGQ(k)
 
-	b, aheadStep, size := t.word(t.field("B")), t.word(t.field("AheadStep")), t.lanes*t.group()
+	b, aheadStep, size := t.word(t.field("B")), t.word(t.field("AheadStep")), t.lanes*d.group()
+	var ones operand.Mem // in memory, since the widest tile has no register to spare
+	if d == paired {
+		ones = t.uniform(1<<16 | 1)
+	}
 	t.while(k, imm(0), func() {
 		right := make([]vector, len(t.sums[0]))
 		for v := range right {
-			if right[v] = t.vector(); t.isa == avx512 {
-				t.VMOVUPS(at(b).Offset(v*size), right[v])
-			} else {
+			if right[v] = t.vector(); d == widened {
 				t.VPMOVSXBW(at(b).Offset(v*size), right[v])
+			} else {
+				t.VMOVUPS(at(b).Offset(v*size), right[v])
 			}
 		}
 		for r, sums := range t.sums {
 			left := t.broadcast(indexed(rows[r], k))
 			for v, sum := range sums {
-				if t.isa == avx512 {
+				switch d {
+				case vnni:
 					t.VPDPBUSD(right[v], left, sum)
-				} else {
+				case widened:
 					t.VPADDD(t.apply(t.VPMADDWD, left, right[v]), sum, sum)
+				case paired:
+					t.VPADDD(t.apply(t.VPMADDWD, t.apply(t.VPMADDUBSW, left, right[v]), ones), sum, sum)
 				}
 			}
 		}
@@ -118,7 +144,7 @@ func (t *tile) scale() {
 	}
 }
 
-func (g *generator) stage() {
+func (g *generator) stage(d dot) {
 	dst, x, sums := g.word(g.parameter("dst.Data")), g.word(g.parameter("x.Data")), g.word(g.parameter("sums"))
 	flip, zero, cols := g.YMM(), g.YMM(), g.word(g.parameter("cols"))
 	g.VMOVSS(g.parameter("flip"), flip.AsX())
@@ -131,7 +157,7 @@ func (g *generator) stage() {
 			g.VPXOR(indexed(x, i), flip, codes)
 			g.VPSADBW(zero, codes, part)
 			g.VPADDD(part, total, total)
-			if g.group() == 4 {
+			if d.group() == 4 {
 				g.VMOVDQU(codes, indexed(dst, i))
 			} else {
 				for half := range 2 {

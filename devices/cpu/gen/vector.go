@@ -88,6 +88,19 @@ func (g *generator) bits(pattern uint32) vector {
 	return g.broadcast(g.pool().Offset(2*g.bytes() + float*slices.Index(g.constants, pattern)))
 }
 
+// uniform is like bits, but is a whole vector in memory, aligned to its size.
+func (g *generator) uniform(pattern uint32) operand.Mem {
+	whole := slices.Repeat([]uint32{pattern}, g.lanes)
+	for i := 0; ; i += g.lanes {
+		for len(g.constants) < i+g.lanes {
+			g.constants = append(g.constants, pattern)
+		}
+		if slices.Equal(g.constants[i:i+g.lanes], whole) {
+			return g.pool().Offset(2*g.bytes() + float*i)
+		}
+	}
+}
+
 func (g *generator) constant(x float64) vector { return g.bits(math.Float32bits(float32(x))) }
 
 func (g *generator) clone(x vector) vector {

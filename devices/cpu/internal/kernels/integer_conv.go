@@ -14,9 +14,10 @@ func (b *builder) integerConv(node *abi.Node, steps []step) kernel {
 		return nil
 	}
 	var pack *packs.Pack
+	routines := b.integersFor(node.Inputs[1])
 	if view, ok := b.constant(node.Inputs[1]); ok && areFilters(conv, &view) {
 		w := new(byteWeights)
-		w.use(b.tier, view.DType)
+		w.use(routines, view.DType)
 		w.bindFilters(&view, conv.Groups)
 		pack = b.packBytes(node.Inputs[1], w)
 	}
@@ -32,7 +33,7 @@ func (b *builder) integerConv(node *abi.Node, steps []step) kernel {
 		if p.epilogue = r.bindEpilogue(steps, call, len(dims)-1); p.epilogue == nil {
 			return errUnsuited
 		}
-		p.right.use(r.tier, filters.DType)
+		p.right.use(routines, filters.DType)
 		p.right.bindFilters(filters, conv.Groups)
 		p.zeros.bind(zeros, 0)
 		p.zeros.Row = p.right.cols * p.zeros.Col

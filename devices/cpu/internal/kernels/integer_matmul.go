@@ -10,9 +10,10 @@ import (
 
 func (b *builder) integerMatMul(node *abi.Node, steps []step) kernel {
 	var pack *packs.Pack
+	routines := b.integersFor(node.Inputs[1])
 	if view, ok := b.constant(node.Inputs[1]); ok && len(view.Dims) >= 2 {
 		w := new(byteWeights)
-		w.use(b.tier, view.DType)
+		w.use(routines, view.DType)
 		w.bindMatrix(&view)
 		pack = b.packBytes(node.Inputs[1], w)
 	}
@@ -23,7 +24,7 @@ func (b *builder) integerMatMul(node *abi.Node, steps []step) kernel {
 			!isFolded(call.Inputs[2].Dims, a.Dims, split) || !isFolded(call.Inputs[3].Dims, b.Dims, len(b.Dims)-2) {
 			return errUnsuited
 		}
-		p.right.use(r.tier, b.DType)
+		p.right.use(routines, b.DType)
 		p.right.bindMatrix(b)
 		p.zeros.bind(&call.Inputs[3], len(b.Dims)-1)
 		// Batches that share a matrix are one group, which has one row of zero points.

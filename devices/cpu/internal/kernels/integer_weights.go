@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -19,8 +20,24 @@ type byteWeights struct {
 	flip uint8
 }
 
-func (w *byteWeights) use(tier *simd.Tier, dtype abi.DType) {
-	w.Integers, w.flip = &tier.Integers, 0x80^uint8(signFlip(dtype))
+func (w *byteWeights) use(routines *simd.Integers, dtype abi.DType) {
+	w.Integers, w.flip = routines, toSigned(dtype)
+}
+
+func toSigned(dtype abi.DType) uint8 { return 0x80 ^ uint8(signFlip(dtype)) }
+
+// integersFor returns the fastest routines that are exact for the given weights.
+func (b *builder) integersFor(operand abi.Operand) *simd.Integers {
+	flip := toSigned(operand.DType)
+	large := func(code byte) bool {
+		weight := int8(code ^ flip)
+		return weight < -simd.SmallWeight || weight > simd.SmallWeight
+	}
+	view, ok := b.constant(operand)
+	if ok && b.tier.SmallIntegers.Group > b.tier.Integers.Group && !slices.ContainsFunc(view.Data, large) {
+		return &b.tier.SmallIntegers
+	}
+	return &b.tier.Integers
 }
 
 func (w *byteWeights) steps() int { return ceilDiv(w.depth(), w.Group) }

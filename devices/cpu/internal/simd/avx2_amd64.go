@@ -7,6 +7,7 @@ import "github.com/tenon-runtime/tenon/abi"
 func useAVX2(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "avx2", 8, 16
 	tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = 8, 16, 2
+	tier.SmallIntegers.Lanes, tier.SmallIntegers.Panel, tier.SmallIntegers.Group = 8, 16, 4
 	tier.tiles[0][0] = tile1x1AVX2
 	tier.tiles[0][1] = tile1x2AVX2
 	tier.tiles[1][0] = tile2x1AVX2
@@ -76,7 +77,20 @@ func useAVX2(tier *Tier) {
 	tier.Integers.tiles[4][1] = integerTile5x2AVX2
 	tier.Integers.tiles[5][0] = integerTile6x1AVX2
 	tier.Integers.tiles[5][1] = integerTile6x2AVX2
-	tier.Integers.Stage = stageAVX2
+	tier.Integers.Stage = integerStageAVX2
+	tier.SmallIntegers.tiles[0][0] = smallIntegerTile1x1AVX2
+	tier.SmallIntegers.tiles[0][1] = smallIntegerTile1x2AVX2
+	tier.SmallIntegers.tiles[1][0] = smallIntegerTile2x1AVX2
+	tier.SmallIntegers.tiles[1][1] = smallIntegerTile2x2AVX2
+	tier.SmallIntegers.tiles[2][0] = smallIntegerTile3x1AVX2
+	tier.SmallIntegers.tiles[2][1] = smallIntegerTile3x2AVX2
+	tier.SmallIntegers.tiles[3][0] = smallIntegerTile4x1AVX2
+	tier.SmallIntegers.tiles[3][1] = smallIntegerTile4x2AVX2
+	tier.SmallIntegers.tiles[4][0] = smallIntegerTile5x1AVX2
+	tier.SmallIntegers.tiles[4][1] = smallIntegerTile5x2AVX2
+	tier.SmallIntegers.tiles[5][0] = smallIntegerTile6x1AVX2
+	tier.SmallIntegers.tiles[5][1] = smallIntegerTile6x2AVX2
+	tier.SmallIntegers.Stage = smallIntegerStageAVX2
 	tier.Blocks4.Unpack = unpack4AVX2
 	tier.Blocks4.Dot = dot4AVX2
 	tier.Blocks8.Unpack = unpack8AVX2
@@ -298,7 +312,46 @@ func integerTile6x1AVX2(t *IntegerTile, count int)
 func integerTile6x2AVX2(t *IntegerTile, count int)
 
 //go:noescape
-func stageAVX2(dst, x Grid, sums *int32, rows, cols int, flip uint32)
+func integerStageAVX2(dst, x Grid, sums *int32, rows, cols int, flip uint32)
+
+//go:noescape
+func smallIntegerTile1x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile1x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile2x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile2x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile3x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile3x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile4x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile4x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile5x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile5x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile6x1AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerTile6x2AVX2(t *IntegerTile, count int)
+
+//go:noescape
+func smallIntegerStageAVX2(dst, x Grid, sums *int32, rows, cols int, flip uint32)
 
 //go:noescape
 func unpack4AVX2(dst *float32, b *Blocks)

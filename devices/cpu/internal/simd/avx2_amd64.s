@@ -15497,9 +15497,9 @@ end10:
 	VZEROUPPER
 	RET
 
-// func stageAVX2(dst Grid, x Grid, sums *int32, rows int, cols int, flip uint32)
+// func integerStageAVX2(dst Grid, x Grid, sums *int32, rows int, cols int, flip uint32)
 // Requires: AVX, AVX2
-TEXT ·stageAVX2(SB), $0-76
+TEXT ·integerStageAVX2(SB), $0-76
 	MOVQ         dst_Data+0(FP), AX
 	MOVQ         x_Data+24(FP), CX
 	MOVQ         sums+48(FP), DX
@@ -15543,13 +15543,3006 @@ end3:
 	VZEROUPPER
 	RET
 
+// func smallIntegerTile1x1AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile1x1AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), DI
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y1
+	VBROADCASTSS (SI)(DX*1), Y2
+	VPMADDUBSW   Y1, Y2, Y1
+	VPMADDWD     constants<>+480(SB), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	PREFETCHT1   (CX)
+	ADDQ         DI, CX
+	ADDQ         $+32, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y1
+	VPMULLD      (BX), Y1, Y1
+	VPSUBD       Y1, Y0, Y0
+	ADDQ         $+4, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y1
+	VPMULLD      (BX), Y1, Y1
+	VPSUBD       Y1, Y0, Y0
+	ADDQ         $+4, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y1
+	VMOVUPS     (BX), Y2
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y2, Y1, Y0
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y1
+	VMASKMOVPS  (DX), Y1, Y1
+	VADDPS      Y1, Y0, Y0
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y1
+	VBROADCASTSS 148(AX), Y2
+	VMAXPS       Y0, Y1, Y0
+	VMINPS       Y0, Y2, Y0
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMASKMOVPS Y0, Y1, (DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile1x2AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile1x2AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), DI
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y2
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS (SI)(DX*1), Y4
+	VPMADDUBSW   Y2, Y4, Y2
+	VPMADDWD     constants<>+480(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPMADDUBSW   Y3, Y4, Y2
+	VPMADDWD     constants<>+480(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	PREFETCHT1   (CX)
+	ADDQ         DI, CX
+	ADDQ         $+64, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y2
+	VPMULLD      (BX), Y2, Y3
+	VPSUBD       Y3, Y0, Y0
+	VPMULLD      32(BX), Y2, Y2
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+4, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y2
+	VPMULLD      (BX), Y2, Y3
+	VPSUBD       Y3, Y0, Y0
+	VPMULLD      32(BX), Y2, Y2
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+4, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y2
+	VMOVUPS     (BX), Y3
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y3, Y2, Y0
+	VMOVUPS     32(DX), Y2
+	VMOVUPS     32(BX), Y3
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y3, Y2, Y1
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y2
+	VADDPS      (DX), Y0, Y0
+	VMASKMOVPS  32(DX), Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y2
+	VBROADCASTSS 148(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile2x1AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile2x1AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R8
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y2
+	VBROADCASTSS (SI)(DX*1), Y3
+	VPMADDUBSW   Y2, Y3, Y3
+	VPMADDWD     constants<>+480(SB), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS (DI)(DX*1), Y3
+	VPMADDUBSW   Y2, Y3, Y2
+	VPMADDWD     constants<>+480(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	PREFETCHT1   (CX)
+	ADDQ         R8, CX
+	ADDQ         $+32, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y2
+	VPMULLD      (BX), Y2, Y2
+	VPSUBD       Y2, Y0, Y0
+	VBROADCASTSS 4(DX), Y2
+	VPMULLD      (BX), Y2, Y2
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+8, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y2
+	VPMULLD      (BX), Y2, Y2
+	VPSUBD       Y2, Y0, Y0
+	VBROADCASTSS 4(DX), Y2
+	VPMULLD      (BX), Y2, Y2
+	VPSUBD       Y2, Y1, Y1
+	ADDQ         $+8, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y2
+	VMOVUPS     (BX), Y3
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y3, Y2, Y0
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y3, Y2, Y1
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y2
+	VMASKMOVPS  (DX), Y2, Y3
+	VADDPS      Y3, Y0, Y0
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y2, Y2
+	VADDPS      Y2, Y1, Y1
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	ADDQ   BX, DX
+	VADDPS (DX), Y1, Y1
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y2
+	VBROADCASTSS 148(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMASKMOVPS Y0, Y2, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y1, Y2, (DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile2x2AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile2x2AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R8
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VBROADCASTSS (SI)(DX*1), Y6
+	VPMADDUBSW   Y4, Y6, Y7
+	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (DI)(DX*1), Y6
+	VPMADDUBSW   Y4, Y6, Y4
+	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDUBSW   Y5, Y6, Y4
+	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	PREFETCHT1   (CX)
+	ADDQ         R8, CX
+	ADDQ         $+64, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y4
+	VPMULLD      (BX), Y4, Y5
+	VPSUBD       Y5, Y0, Y0
+	VPMULLD      32(BX), Y4, Y4
+	VPSUBD       Y4, Y1, Y1
+	VBROADCASTSS 4(DX), Y4
+	VPMULLD      (BX), Y4, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPMULLD      32(BX), Y4, Y4
+	VPSUBD       Y4, Y3, Y3
+	ADDQ         $+8, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y4
+	VPMULLD      (BX), Y4, Y5
+	VPSUBD       Y5, Y0, Y0
+	VPMULLD      32(BX), Y4, Y4
+	VPSUBD       Y4, Y1, Y1
+	VBROADCASTSS 4(DX), Y4
+	VPMULLD      (BX), Y4, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPMULLD      32(BX), Y4, Y4
+	VPSUBD       Y4, Y3, Y3
+	ADDQ         $+8, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y4
+	VMOVUPS     (BX), Y5
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y5, Y4, Y0
+	VCVTDQ2PS   Y2, Y2
+	VFMADD213PS Y5, Y4, Y2
+	VMOVUPS     32(DX), Y4
+	VMOVUPS     32(BX), Y5
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y5, Y4, Y1
+	VCVTDQ2PS   Y3, Y3
+	VFMADD213PS Y5, Y4, Y3
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y4
+	VADDPS      (DX), Y0, Y0
+	VMASKMOVPS  32(DX), Y4, Y5
+	VADDPS      Y5, Y1, Y1
+	ADDQ        BX, DX
+	VADDPS      (DX), Y2, Y2
+	VMASKMOVPS  32(DX), Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y4
+	VBROADCASTSS 148(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile3x1AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile3x1AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, R8
+	ADDQ       DX, R8
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R9
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y3
+	VBROADCASTSS (SI)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (DI)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (R8)(DX*1), Y4
+	VPMADDUBSW   Y3, Y4, Y3
+	VPMADDWD     constants<>+480(SB), Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	PREFETCHT1   (CX)
+	ADDQ         R9, CX
+	ADDQ         $+32, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y3
+	VPMULLD      (BX), Y3, Y3
+	VPSUBD       Y3, Y0, Y0
+	VBROADCASTSS 4(DX), Y3
+	VPMULLD      (BX), Y3, Y3
+	VPSUBD       Y3, Y1, Y1
+	VBROADCASTSS 8(DX), Y3
+	VPMULLD      (BX), Y3, Y3
+	VPSUBD       Y3, Y2, Y2
+	ADDQ         $+12, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y3
+	VPMULLD      (BX), Y3, Y3
+	VPSUBD       Y3, Y0, Y0
+	VBROADCASTSS 4(DX), Y3
+	VPMULLD      (BX), Y3, Y3
+	VPSUBD       Y3, Y1, Y1
+	VBROADCASTSS 8(DX), Y3
+	VPMULLD      (BX), Y3, Y3
+	VPSUBD       Y3, Y2, Y2
+	ADDQ         $+12, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y3
+	VMOVUPS     (BX), Y4
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y4, Y3, Y0
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y4, Y3, Y1
+	VCVTDQ2PS   Y2, Y2
+	VFMADD213PS Y4, Y3, Y2
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y3
+	VMASKMOVPS  (DX), Y3, Y4
+	VADDPS      Y4, Y0, Y0
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y3, Y4
+	VADDPS      Y4, Y1, Y1
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y3, Y3
+	VADDPS      Y3, Y2, Y2
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	ADDQ   BX, DX
+	VADDPS (DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y3
+	VBROADCASTSS 148(AX), Y4
+	VMAXPS       Y0, Y3, Y0
+	VMINPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y3, Y2
+	VMINPS       Y2, Y4, Y2
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMASKMOVPS Y0, Y3, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y1, Y3, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y2, Y3, (DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile3x2AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile3x2AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, R8
+	ADDQ       DX, R8
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R9
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	VBROADCASTSS (SI)(DX*1), Y8
+	VPMADDUBSW   Y6, Y8, Y9
+	VPMADDWD     constants<>+480(SB), Y9, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDUBSW   Y7, Y8, Y8
+	VPMADDWD     constants<>+480(SB), Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VBROADCASTSS (DI)(DX*1), Y8
+	VPMADDUBSW   Y6, Y8, Y9
+	VPMADDWD     constants<>+480(SB), Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDUBSW   Y7, Y8, Y8
+	VPMADDWD     constants<>+480(SB), Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VBROADCASTSS (R8)(DX*1), Y8
+	VPMADDUBSW   Y6, Y8, Y6
+	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDUBSW   Y7, Y8, Y6
+	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	PREFETCHT1   (CX)
+	ADDQ         R9, CX
+	ADDQ         $+64, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y6
+	VPMULLD      (BX), Y6, Y7
+	VPSUBD       Y7, Y0, Y0
+	VPMULLD      32(BX), Y6, Y6
+	VPSUBD       Y6, Y1, Y1
+	VBROADCASTSS 4(DX), Y6
+	VPMULLD      (BX), Y6, Y7
+	VPSUBD       Y7, Y2, Y2
+	VPMULLD      32(BX), Y6, Y6
+	VPSUBD       Y6, Y3, Y3
+	VBROADCASTSS 8(DX), Y6
+	VPMULLD      (BX), Y6, Y7
+	VPSUBD       Y7, Y4, Y4
+	VPMULLD      32(BX), Y6, Y6
+	VPSUBD       Y6, Y5, Y5
+	ADDQ         $+12, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y6
+	VPMULLD      (BX), Y6, Y7
+	VPSUBD       Y7, Y0, Y0
+	VPMULLD      32(BX), Y6, Y6
+	VPSUBD       Y6, Y1, Y1
+	VBROADCASTSS 4(DX), Y6
+	VPMULLD      (BX), Y6, Y7
+	VPSUBD       Y7, Y2, Y2
+	VPMULLD      32(BX), Y6, Y6
+	VPSUBD       Y6, Y3, Y3
+	VBROADCASTSS 8(DX), Y6
+	VPMULLD      (BX), Y6, Y7
+	VPSUBD       Y7, Y4, Y4
+	VPMULLD      32(BX), Y6, Y6
+	VPSUBD       Y6, Y5, Y5
+	ADDQ         $+12, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y6
+	VMOVUPS     (BX), Y7
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y7, Y6, Y0
+	VCVTDQ2PS   Y2, Y2
+	VFMADD213PS Y7, Y6, Y2
+	VCVTDQ2PS   Y4, Y4
+	VFMADD213PS Y7, Y6, Y4
+	VMOVUPS     32(DX), Y6
+	VMOVUPS     32(BX), Y7
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y7, Y6, Y1
+	VCVTDQ2PS   Y3, Y3
+	VFMADD213PS Y7, Y6, Y3
+	VCVTDQ2PS   Y5, Y5
+	VFMADD213PS Y7, Y6, Y5
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y6
+	VADDPS      (DX), Y0, Y0
+	VMASKMOVPS  32(DX), Y6, Y7
+	VADDPS      Y7, Y1, Y1
+	ADDQ        BX, DX
+	VADDPS      (DX), Y2, Y2
+	VMASKMOVPS  32(DX), Y6, Y7
+	VADDPS      Y7, Y3, Y3
+	ADDQ        BX, DX
+	VADDPS      (DX), Y4, Y4
+	VMASKMOVPS  32(DX), Y6, Y6
+	VADDPS      Y6, Y5, Y5
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y6
+	VBROADCASTSS 148(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile4x1AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile4x1AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, R8
+	ADDQ       DX, R8
+	ADDQ       8(AX), BX
+	MOVQ       BX, R9
+	ADDQ       DX, R9
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R10
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y4
+	VBROADCASTSS (SI)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y5
+	VPMADDWD     constants<>+480(SB), Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (DI)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y5
+	VPMADDWD     constants<>+480(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y5
+	VPMADDWD     constants<>+480(SB), Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (R9)(DX*1), Y5
+	VPMADDUBSW   Y4, Y5, Y4
+	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	PREFETCHT1   (CX)
+	ADDQ         R10, CX
+	ADDQ         $+32, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y4
+	VPMULLD      (BX), Y4, Y4
+	VPSUBD       Y4, Y0, Y0
+	VBROADCASTSS 4(DX), Y4
+	VPMULLD      (BX), Y4, Y4
+	VPSUBD       Y4, Y1, Y1
+	VBROADCASTSS 8(DX), Y4
+	VPMULLD      (BX), Y4, Y4
+	VPSUBD       Y4, Y2, Y2
+	VBROADCASTSS 12(DX), Y4
+	VPMULLD      (BX), Y4, Y4
+	VPSUBD       Y4, Y3, Y3
+	ADDQ         $+16, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y4
+	VPMULLD      (BX), Y4, Y4
+	VPSUBD       Y4, Y0, Y0
+	VBROADCASTSS 4(DX), Y4
+	VPMULLD      (BX), Y4, Y4
+	VPSUBD       Y4, Y1, Y1
+	VBROADCASTSS 8(DX), Y4
+	VPMULLD      (BX), Y4, Y4
+	VPSUBD       Y4, Y2, Y2
+	VBROADCASTSS 12(DX), Y4
+	VPMULLD      (BX), Y4, Y4
+	VPSUBD       Y4, Y3, Y3
+	ADDQ         $+16, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y4
+	VMOVUPS     (BX), Y5
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y5, Y4, Y0
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y5, Y4, Y1
+	VCVTDQ2PS   Y2, Y2
+	VFMADD213PS Y5, Y4, Y2
+	VCVTDQ2PS   Y3, Y3
+	VFMADD213PS Y5, Y4, Y3
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y4
+	VMASKMOVPS  (DX), Y4, Y5
+	VADDPS      Y5, Y0, Y0
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y4, Y5
+	VADDPS      Y5, Y1, Y1
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y4, Y5
+	VADDPS      Y5, Y2, Y2
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	ADDQ   BX, DX
+	VADDPS (DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	ADDQ   BX, DX
+	VADDPS (DX), Y3, Y3
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y4
+	VBROADCASTSS 148(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMASKMOVPS Y0, Y4, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y1, Y4, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y2, Y4, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y3, Y4, (DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile4x2AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile4x2AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, R8
+	ADDQ       DX, R8
+	ADDQ       8(AX), BX
+	MOVQ       BX, R9
+	ADDQ       DX, R9
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R10
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y8
+	VMOVUPS      32(BX), Y9
+	VBROADCASTSS (SI)(DX*1), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     constants<>+480(SB), Y11, Y11
+	VPADDD       Y11, Y0, Y0
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS (DI)(DX*1), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     constants<>+480(SB), Y11, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS (R8)(DX*1), Y10
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     constants<>+480(SB), Y11, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS (R9)(DX*1), Y10
+	VPMADDUBSW   Y8, Y10, Y8
+	VPMADDWD     constants<>+480(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y8
+	VPMADDWD     constants<>+480(SB), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	PREFETCHT1   (CX)
+	ADDQ         R10, CX
+	ADDQ         $+64, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y8
+	VPMULLD      (BX), Y8, Y9
+	VPSUBD       Y9, Y0, Y0
+	VPMULLD      32(BX), Y8, Y8
+	VPSUBD       Y8, Y1, Y1
+	VBROADCASTSS 4(DX), Y8
+	VPMULLD      (BX), Y8, Y9
+	VPSUBD       Y9, Y2, Y2
+	VPMULLD      32(BX), Y8, Y8
+	VPSUBD       Y8, Y3, Y3
+	VBROADCASTSS 8(DX), Y8
+	VPMULLD      (BX), Y8, Y9
+	VPSUBD       Y9, Y4, Y4
+	VPMULLD      32(BX), Y8, Y8
+	VPSUBD       Y8, Y5, Y5
+	VBROADCASTSS 12(DX), Y8
+	VPMULLD      (BX), Y8, Y9
+	VPSUBD       Y9, Y6, Y6
+	VPMULLD      32(BX), Y8, Y8
+	VPSUBD       Y8, Y7, Y7
+	ADDQ         $+16, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y8
+	VPMULLD      (BX), Y8, Y9
+	VPSUBD       Y9, Y0, Y0
+	VPMULLD      32(BX), Y8, Y8
+	VPSUBD       Y8, Y1, Y1
+	VBROADCASTSS 4(DX), Y8
+	VPMULLD      (BX), Y8, Y9
+	VPSUBD       Y9, Y2, Y2
+	VPMULLD      32(BX), Y8, Y8
+	VPSUBD       Y8, Y3, Y3
+	VBROADCASTSS 8(DX), Y8
+	VPMULLD      (BX), Y8, Y9
+	VPSUBD       Y9, Y4, Y4
+	VPMULLD      32(BX), Y8, Y8
+	VPSUBD       Y8, Y5, Y5
+	VBROADCASTSS 12(DX), Y8
+	VPMULLD      (BX), Y8, Y9
+	VPSUBD       Y9, Y6, Y6
+	VPMULLD      32(BX), Y8, Y8
+	VPSUBD       Y8, Y7, Y7
+	ADDQ         $+16, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y8
+	VMOVUPS     (BX), Y9
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y9, Y8, Y0
+	VCVTDQ2PS   Y2, Y2
+	VFMADD213PS Y9, Y8, Y2
+	VCVTDQ2PS   Y4, Y4
+	VFMADD213PS Y9, Y8, Y4
+	VCVTDQ2PS   Y6, Y6
+	VFMADD213PS Y9, Y8, Y6
+	VMOVUPS     32(DX), Y8
+	VMOVUPS     32(BX), Y9
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y9, Y8, Y1
+	VCVTDQ2PS   Y3, Y3
+	VFMADD213PS Y9, Y8, Y3
+	VCVTDQ2PS   Y5, Y5
+	VFMADD213PS Y9, Y8, Y5
+	VCVTDQ2PS   Y7, Y7
+	VFMADD213PS Y9, Y8, Y7
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y8
+	VADDPS      (DX), Y0, Y0
+	VMASKMOVPS  32(DX), Y8, Y9
+	VADDPS      Y9, Y1, Y1
+	ADDQ        BX, DX
+	VADDPS      (DX), Y2, Y2
+	VMASKMOVPS  32(DX), Y8, Y9
+	VADDPS      Y9, Y3, Y3
+	ADDQ        BX, DX
+	VADDPS      (DX), Y4, Y4
+	VMASKMOVPS  32(DX), Y8, Y9
+	VADDPS      Y9, Y5, Y5
+	ADDQ        BX, DX
+	VADDPS      (DX), Y6, Y6
+	VMASKMOVPS  32(DX), Y8, Y8
+	VADDPS      Y8, Y7, Y7
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y8
+	VBROADCASTSS 148(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile5x1AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile5x1AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, R8
+	ADDQ       DX, R8
+	ADDQ       8(AX), BX
+	MOVQ       BX, R9
+	ADDQ       DX, R9
+	ADDQ       8(AX), BX
+	MOVQ       BX, R10
+	ADDQ       DX, R10
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R11
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y5
+	VBROADCASTSS (SI)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (DI)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (R8)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (R9)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (R10)(DX*1), Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPMADDWD     constants<>+480(SB), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	PREFETCHT1   (CX)
+	ADDQ         R11, CX
+	ADDQ         $+32, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y0, Y0
+	VBROADCASTSS 4(DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y1, Y1
+	VBROADCASTSS 8(DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y2, Y2
+	VBROADCASTSS 12(DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS 16(DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y4, Y4
+	ADDQ         $+20, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y0, Y0
+	VBROADCASTSS 4(DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y1, Y1
+	VBROADCASTSS 8(DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y2, Y2
+	VBROADCASTSS 12(DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y3, Y3
+	VBROADCASTSS 16(DX), Y5
+	VPMULLD      (BX), Y5, Y5
+	VPSUBD       Y5, Y4, Y4
+	ADDQ         $+20, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y5
+	VMOVUPS     (BX), Y6
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y6, Y5, Y0
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y6, Y5, Y1
+	VCVTDQ2PS   Y2, Y2
+	VFMADD213PS Y6, Y5, Y2
+	VCVTDQ2PS   Y3, Y3
+	VFMADD213PS Y6, Y5, Y3
+	VCVTDQ2PS   Y4, Y4
+	VFMADD213PS Y6, Y5, Y4
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y5
+	VMASKMOVPS  (DX), Y5, Y6
+	VADDPS      Y6, Y0, Y0
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y5, Y6
+	VADDPS      Y6, Y1, Y1
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y5, Y6
+	VADDPS      Y6, Y2, Y2
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y5, Y6
+	VADDPS      Y6, Y3, Y3
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y5, Y5
+	VADDPS      Y5, Y4, Y4
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	ADDQ   BX, DX
+	VADDPS (DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	ADDQ   BX, DX
+	VADDPS (DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y5
+	VBROADCASTSS 148(AX), Y6
+	VMAXPS       Y0, Y5, Y0
+	VMINPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y5, Y1
+	VMINPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y6, Y4
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMASKMOVPS Y0, Y5, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y1, Y5, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y2, Y5, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y3, Y5, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y4, Y5, (DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile5x2AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile5x2AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, R8
+	ADDQ       DX, R8
+	ADDQ       8(AX), BX
+	MOVQ       BX, R9
+	ADDQ       DX, R9
+	ADDQ       8(AX), BX
+	MOVQ       BX, R10
+	ADDQ       DX, R10
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R11
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y10
+	VMOVUPS      32(BX), Y11
+	VBROADCASTSS (SI)(DX*1), Y12
+	VPMADDUBSW   Y10, Y12, Y13
+	VPMADDWD     constants<>+480(SB), Y13, Y13
+	VPADDD       Y13, Y0, Y0
+	VPMADDUBSW   Y11, Y12, Y12
+	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPADDD       Y12, Y1, Y1
+	VBROADCASTSS (DI)(DX*1), Y12
+	VPMADDUBSW   Y10, Y12, Y13
+	VPMADDWD     constants<>+480(SB), Y13, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDUBSW   Y11, Y12, Y12
+	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VBROADCASTSS (R8)(DX*1), Y12
+	VPMADDUBSW   Y10, Y12, Y13
+	VPMADDWD     constants<>+480(SB), Y13, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDUBSW   Y11, Y12, Y12
+	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPADDD       Y12, Y5, Y5
+	VBROADCASTSS (R9)(DX*1), Y12
+	VPMADDUBSW   Y10, Y12, Y13
+	VPMADDWD     constants<>+480(SB), Y13, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDUBSW   Y11, Y12, Y12
+	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPADDD       Y12, Y7, Y7
+	VBROADCASTSS (R10)(DX*1), Y12
+	VPMADDUBSW   Y10, Y12, Y10
+	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDUBSW   Y11, Y12, Y10
+	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	PREFETCHT1   (CX)
+	ADDQ         R11, CX
+	ADDQ         $+64, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y0, Y0
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y1, Y1
+	VBROADCASTSS 4(DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y2, Y2
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y3, Y3
+	VBROADCASTSS 8(DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y4, Y4
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y5, Y5
+	VBROADCASTSS 12(DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y6, Y6
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y7, Y7
+	VBROADCASTSS 16(DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y8, Y8
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y9, Y9
+	ADDQ         $+20, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y0, Y0
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y1, Y1
+	VBROADCASTSS 4(DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y2, Y2
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y3, Y3
+	VBROADCASTSS 8(DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y4, Y4
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y5, Y5
+	VBROADCASTSS 12(DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y6, Y6
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y7, Y7
+	VBROADCASTSS 16(DX), Y10
+	VPMULLD      (BX), Y10, Y11
+	VPSUBD       Y11, Y8, Y8
+	VPMULLD      32(BX), Y10, Y10
+	VPSUBD       Y10, Y9, Y9
+	ADDQ         $+20, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y10
+	VMOVUPS     (BX), Y11
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y11, Y10, Y0
+	VCVTDQ2PS   Y2, Y2
+	VFMADD213PS Y11, Y10, Y2
+	VCVTDQ2PS   Y4, Y4
+	VFMADD213PS Y11, Y10, Y4
+	VCVTDQ2PS   Y6, Y6
+	VFMADD213PS Y11, Y10, Y6
+	VCVTDQ2PS   Y8, Y8
+	VFMADD213PS Y11, Y10, Y8
+	VMOVUPS     32(DX), Y10
+	VMOVUPS     32(BX), Y11
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y11, Y10, Y1
+	VCVTDQ2PS   Y3, Y3
+	VFMADD213PS Y11, Y10, Y3
+	VCVTDQ2PS   Y5, Y5
+	VFMADD213PS Y11, Y10, Y5
+	VCVTDQ2PS   Y7, Y7
+	VFMADD213PS Y11, Y10, Y7
+	VCVTDQ2PS   Y9, Y9
+	VFMADD213PS Y11, Y10, Y9
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y10
+	VADDPS      (DX), Y0, Y0
+	VMASKMOVPS  32(DX), Y10, Y11
+	VADDPS      Y11, Y1, Y1
+	ADDQ        BX, DX
+	VADDPS      (DX), Y2, Y2
+	VMASKMOVPS  32(DX), Y10, Y11
+	VADDPS      Y11, Y3, Y3
+	ADDQ        BX, DX
+	VADDPS      (DX), Y4, Y4
+	VMASKMOVPS  32(DX), Y10, Y11
+	VADDPS      Y11, Y5, Y5
+	ADDQ        BX, DX
+	VADDPS      (DX), Y6, Y6
+	VMASKMOVPS  32(DX), Y10, Y11
+	VADDPS      Y11, Y7, Y7
+	ADDQ        BX, DX
+	VADDPS      (DX), Y8, Y8
+	VMASKMOVPS  32(DX), Y10, Y10
+	VADDPS      Y10, Y9, Y9
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y10
+	VBROADCASTSS 148(AX), Y11
+	VMAXPS       Y0, Y10, Y0
+	VMINPS       Y0, Y11, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMINPS       Y1, Y11, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMINPS       Y2, Y11, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMINPS       Y3, Y11, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMINPS       Y4, Y11, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMINPS       Y5, Y11, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMINPS       Y6, Y11, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMINPS       Y7, Y11, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMINPS       Y8, Y11, Y8
+	VMAXPS       Y9, Y10, Y9
+	VMINPS       Y9, Y11, Y9
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y10
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y10, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y10, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y10, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y10, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y8, (DX)
+	VMASKMOVPS Y9, Y10, 32(DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile6x1AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile6x1AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+0, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, R8
+	ADDQ       DX, R8
+	ADDQ       8(AX), BX
+	MOVQ       BX, R9
+	ADDQ       DX, R9
+	ADDQ       8(AX), BX
+	MOVQ       BX, R10
+	ADDQ       DX, R10
+	ADDQ       8(AX), BX
+	MOVQ       BX, R11
+	ADDQ       DX, R11
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R12
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y6
+	VBROADCASTSS (SI)(DX*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (DI)(DX*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(DX*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (R9)(DX*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R10)(DX*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (R11)(DX*1), Y7
+	VPMADDUBSW   Y6, Y7, Y6
+	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	PREFETCHT1   (CX)
+	ADDQ         R12, CX
+	ADDQ         $+32, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y0, Y0
+	VBROADCASTSS 4(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y1, Y1
+	VBROADCASTSS 8(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y2, Y2
+	VBROADCASTSS 12(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y3, Y3
+	VBROADCASTSS 16(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y4, Y4
+	VBROADCASTSS 20(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y5, Y5
+	ADDQ         $+24, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y0, Y0
+	VBROADCASTSS 4(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y1, Y1
+	VBROADCASTSS 8(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y2, Y2
+	VBROADCASTSS 12(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y3, Y3
+	VBROADCASTSS 16(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y4, Y4
+	VBROADCASTSS 20(DX), Y6
+	VPMULLD      (BX), Y6, Y6
+	VPSUBD       Y6, Y5, Y5
+	ADDQ         $+24, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y6
+	VMOVUPS     (BX), Y7
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y7, Y6, Y0
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y7, Y6, Y1
+	VCVTDQ2PS   Y2, Y2
+	VFMADD213PS Y7, Y6, Y2
+	VCVTDQ2PS   Y3, Y3
+	VFMADD213PS Y7, Y6, Y3
+	VCVTDQ2PS   Y4, Y4
+	VFMADD213PS Y7, Y6, Y4
+	VCVTDQ2PS   Y5, Y5
+	VFMADD213PS Y7, Y6, Y5
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y6
+	VMASKMOVPS  (DX), Y6, Y7
+	VADDPS      Y7, Y0, Y0
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y6, Y7
+	VADDPS      Y7, Y1, Y1
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y6, Y7
+	VADDPS      Y7, Y2, Y2
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y6, Y7
+	VADDPS      Y7, Y3, Y3
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y6, Y7
+	VADDPS      Y7, Y4, Y4
+	ADDQ        BX, DX
+	VMASKMOVPS  (DX), Y6, Y6
+	VADDPS      Y6, Y5, Y5
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	ADDQ   BX, DX
+	VADDPS (DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	ADDQ   BX, DX
+	VADDPS (DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	ADDQ   BX, DX
+	VADDPS (DX), Y5, Y5
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y6
+	VBROADCASTSS 148(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMASKMOVPS Y0, Y6, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y1, Y6, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y2, Y6, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y3, Y6, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y4, Y6, (DX)
+	ADDQ       BX, DX
+	VMASKMOVPS Y5, Y6, (DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y1, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y3, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	ADDQ    BX, DX
+	VMOVUPS Y5, (DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerTile6x2AVX2(t *IntegerTile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·smallIntegerTile6x2AVX2(SB), $56-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 152(AX), CX
+	MOVQ 40(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 64(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 40(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 48(SP)
+
+repeat1:
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	CMPQ       32(SP), $+0
+	JE         skip2
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip2:
+	MOVQ       40(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       32(AX), DX
+	MOVQ       8(SP), BX
+	SHLQ       $0x02, DX
+	MOVQ       BX, SI
+	ADDQ       DX, SI
+	ADDQ       8(AX), BX
+	MOVQ       BX, DI
+	ADDQ       DX, DI
+	ADDQ       8(AX), BX
+	MOVQ       BX, R8
+	ADDQ       DX, R8
+	ADDQ       8(AX), BX
+	MOVQ       BX, R9
+	ADDQ       DX, R9
+	ADDQ       8(AX), BX
+	MOVQ       BX, R10
+	ADDQ       DX, R10
+	ADDQ       8(AX), BX
+	MOVQ       BX, R11
+	ADDQ       DX, R11
+	ADDQ       8(AX), BX
+	MOVQ       BX, 8(SP)
+	NEGQ       DX
+	MOVQ       24(AX), BX
+	MOVQ       160(AX), R12
+	CMPQ       DX, $+0
+	JGE        end4
+
+while3:
+	VMOVUPS      (BX), Y12
+	VMOVUPS      32(BX), Y13
+	VBROADCASTSS (SI)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (DI)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (R8)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (R9)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R10)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (R11)(DX*1), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	PREFETCHT1   (CX)
+	ADDQ         R12, CX
+	ADDQ         $+64, BX
+	ADDQ         $+4, DX
+	CMPQ         DX, $+0
+	JL           while3
+
+end4:
+	MOVQ         16(SP), DX
+	MOVQ         48(AX), BX
+	VBROADCASTSS (DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y0, Y0
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y1, Y1
+	VBROADCASTSS 4(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y2, Y2
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y3, Y3
+	VBROADCASTSS 8(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y4, Y4
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y5, Y5
+	VBROADCASTSS 12(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y6, Y6
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y7, Y7
+	VBROADCASTSS 16(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y8, Y8
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y9, Y9
+	VBROADCASTSS 20(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y10, Y10
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y11, Y11
+	ADDQ         $+24, 16(SP)
+	CMPQ         56(AX), $+0
+	JE           skip5
+	MOVQ         24(SP), DX
+	MOVQ         56(AX), BX
+	VBROADCASTSS (DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y0, Y0
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y1, Y1
+	VBROADCASTSS 4(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y2, Y2
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y3, Y3
+	VBROADCASTSS 8(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y4, Y4
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y5, Y5
+	VBROADCASTSS 12(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y6, Y6
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y7, Y7
+	VBROADCASTSS 16(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y8, Y8
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y9, Y9
+	VBROADCASTSS 20(DX), Y12
+	VPMULLD      (BX), Y12, Y13
+	VPSUBD       Y13, Y10, Y10
+	VPMULLD      32(BX), Y12, Y12
+	VPSUBD       Y12, Y11, Y11
+	ADDQ         $+24, 24(SP)
+
+skip5:
+	CMPQ        72(AX), $+0
+	JE          skip6
+	MOVQ        72(AX), DX
+	MOVQ        80(AX), BX
+	VMOVUPS     (DX), Y12
+	VMOVUPS     (BX), Y13
+	VCVTDQ2PS   Y0, Y0
+	VFMADD213PS Y13, Y12, Y0
+	VCVTDQ2PS   Y2, Y2
+	VFMADD213PS Y13, Y12, Y2
+	VCVTDQ2PS   Y4, Y4
+	VFMADD213PS Y13, Y12, Y4
+	VCVTDQ2PS   Y6, Y6
+	VFMADD213PS Y13, Y12, Y6
+	VCVTDQ2PS   Y8, Y8
+	VFMADD213PS Y13, Y12, Y8
+	VCVTDQ2PS   Y10, Y10
+	VFMADD213PS Y13, Y12, Y10
+	VMOVUPS     32(DX), Y12
+	VMOVUPS     32(BX), Y13
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS Y13, Y12, Y1
+	VCVTDQ2PS   Y3, Y3
+	VFMADD213PS Y13, Y12, Y3
+	VCVTDQ2PS   Y5, Y5
+	VFMADD213PS Y13, Y12, Y5
+	VCVTDQ2PS   Y7, Y7
+	VFMADD213PS Y13, Y12, Y7
+	VCVTDQ2PS   Y9, Y9
+	VFMADD213PS Y13, Y12, Y9
+	VCVTDQ2PS   Y11, Y11
+	VFMADD213PS Y13, Y12, Y11
+	CMPQ        32(SP), $+0
+	JE          skip7
+	MOVQ        32(SP), DX
+	MOVQ        96(AX), BX
+	CMPQ        (SP), $+8
+	JE          skip9
+	MOVQ        (SP), SI
+	MOVQ        SI, DI
+	LEAQ        constants<>+32(SB), SI
+	NEGQ        DI
+	VMOVUPS     (SI)(DI*4), Y12
+	VADDPS      (DX), Y0, Y0
+	VMASKMOVPS  32(DX), Y12, Y13
+	VADDPS      Y13, Y1, Y1
+	ADDQ        BX, DX
+	VADDPS      (DX), Y2, Y2
+	VMASKMOVPS  32(DX), Y12, Y13
+	VADDPS      Y13, Y3, Y3
+	ADDQ        BX, DX
+	VADDPS      (DX), Y4, Y4
+	VMASKMOVPS  32(DX), Y12, Y13
+	VADDPS      Y13, Y5, Y5
+	ADDQ        BX, DX
+	VADDPS      (DX), Y6, Y6
+	VMASKMOVPS  32(DX), Y12, Y13
+	VADDPS      Y13, Y7, Y7
+	ADDQ        BX, DX
+	VADDPS      (DX), Y8, Y8
+	VMASKMOVPS  32(DX), Y12, Y13
+	VADDPS      Y13, Y9, Y9
+	ADDQ        BX, DX
+	VADDPS      (DX), Y10, Y10
+	VMASKMOVPS  32(DX), Y12, Y12
+	VADDPS      Y12, Y11, Y11
+	ADDQ        BX, DX
+	JMP         end8
+
+skip9:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
+	ADDQ   BX, DX
+
+end8:
+	MOVQ DX, 32(SP)
+
+skip7:
+	VBROADCASTSS 144(AX), Y12
+	VBROADCASTSS 148(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+skip6:
+	MOVQ       40(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip11
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y12, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y12, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y12, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y12, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y8, (DX)
+	VMASKMOVPS Y9, Y12, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y10, (DX)
+	VMASKMOVPS Y11, Y12, 32(DX)
+	ADDQ       BX, DX
+	JMP        end10
+
+skip11:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y10, (DX)
+	VMOVUPS Y11, 32(DX)
+	ADDQ    BX, DX
+
+end10:
+	MOVQ DX, 40(SP)
+	DECQ 48(SP)
+	JNZ  repeat1
+	MOVQ CX, 152(AX)
+	VZEROUPPER
+	RET
+
+// func smallIntegerStageAVX2(dst Grid, x Grid, sums *int32, rows int, cols int, flip uint32)
+// Requires: AVX, AVX2
+TEXT ·smallIntegerStageAVX2(SB), $0-76
+	MOVQ         dst_Data+0(FP), AX
+	MOVQ         x_Data+24(FP), CX
+	MOVQ         sums+48(FP), DX
+	MOVQ         cols+64(FP), BX
+	VMOVSS       flip+72(FP), X0
+	VPBROADCASTB X0, Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         rows+56(FP), SI
+
+repeat1:
+	MOVQ  $+0, DI
+	VPXOR Y2, Y2, Y2
+	CMPQ  DI, BX
+	JGE   end3
+
+while2:
+	VPXOR   (CX)(DI*1), Y0, Y3
+	VPSADBW Y1, Y3, Y4
+	VPADDD  Y4, Y2, Y2
+	VMOVDQU Y3, (AX)(DI*1)
+	ADDQ    $+32, DI
+	CMPQ    DI, BX
+	JL      while2
+
+end3:
+	VEXTRACTI128 $0x01, Y2, X4
+	VPADDD       X4, X2, X2
+	VPUNPCKHQDQ  X2, X2, X4
+	VPADDD       X4, X2, X2
+	VMOVD        X2, (DX)
+	ADDQ         $+4, DX
+	ADDQ         dst_Row+8(FP), AX
+	ADDQ         x_Row+32(FP), CX
+	DECQ         SI
+	JNZ          repeat1
+	VZEROUPPER
+	RET
+
 // func unpack4AVX2(dst *float32, b *Blocks)
 // Requires: AVX, AVX2, MMX+
 TEXT ·unpack4AVX2(SB), $0-16
 	MOVQ         b+8(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+452(SB), Y0
+	VBROADCASTSS constants<>+512(SB), Y0
 	MOVQ         dst+0(FP), BX
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
@@ -15676,7 +18669,7 @@ TEXT ·dot4AVX2(SB), $0-24
 	MOVQ         b+16(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+452(SB), Y0
+	VBROADCASTSS constants<>+512(SB), Y0
 	MOVQ         a+8(FP), BX
 	VBROADCASTSS constants<>+72(SB), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -15806,7 +18799,7 @@ TEXT ·unpack8AVX2(SB), $0-16
 	MOVQ         b+8(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+456(SB), Y0
+	VBROADCASTSS constants<>+516(SB), Y0
 	MOVQ         dst+0(FP), BX
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
@@ -15885,7 +18878,7 @@ TEXT ·dot8AVX2(SB), $0-24
 	MOVQ         b+16(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+456(SB), Y0
+	VBROADCASTSS constants<>+516(SB), Y0
 	MOVQ         a+8(FP), BX
 	VBROADCASTSS constants<>+72(SB), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -16032,7 +19025,7 @@ TEXT ·quantizeAVX2(SB), $0-36
 	VBROADCASTSS c_Flip+32(FP), Y2
 	VBROADCASTSS constants<>+72(SB), Y3
 	VSUBPS       Y1, Y3, Y3
-	VBROADCASTSS constants<>+460(SB), Y4
+	VBROADCASTSS constants<>+520(SB), Y4
 	VSUBPS       Y1, Y4, Y4
 	VCVTPS2DQ    Y1, Y1
 	MOVQ         dst+0(FP), AX
@@ -16280,7 +19273,22 @@ DATA constants<>+436(SB)/4, $0x40100000
 DATA constants<>+440(SB)/4, $0x3ec80000
 DATA constants<>+444(SB)/4, $0x40580000
 DATA constants<>+448(SB)/4, $0x3e7a0000
-DATA constants<>+452(SB)/4, $0x0000000f
-DATA constants<>+456(SB)/4, $0x000000ff
-DATA constants<>+460(SB)/4, $0x437f0000
-GLOBL constants<>(SB), RODATA|NOPTR, $464
+DATA constants<>+452(SB)/4, $0x00010001
+DATA constants<>+456(SB)/4, $0x00010001
+DATA constants<>+460(SB)/4, $0x00010001
+DATA constants<>+464(SB)/4, $0x00010001
+DATA constants<>+468(SB)/4, $0x00010001
+DATA constants<>+472(SB)/4, $0x00010001
+DATA constants<>+476(SB)/4, $0x00010001
+DATA constants<>+480(SB)/4, $0x00010001
+DATA constants<>+484(SB)/4, $0x00010001
+DATA constants<>+488(SB)/4, $0x00010001
+DATA constants<>+492(SB)/4, $0x00010001
+DATA constants<>+496(SB)/4, $0x00010001
+DATA constants<>+500(SB)/4, $0x00010001
+DATA constants<>+504(SB)/4, $0x00010001
+DATA constants<>+508(SB)/4, $0x00010001
+DATA constants<>+512(SB)/4, $0x0000000f
+DATA constants<>+516(SB)/4, $0x000000ff
+DATA constants<>+520(SB)/4, $0x437f0000
+GLOBL constants<>(SB), RODATA|NOPTR, $524

@@ -100,7 +100,7 @@ func useAVX512(tier *Tier) {
 	tier.Integers.tiles[5][1] = integerTile6x2AVX512
 	tier.Integers.tiles[5][2] = integerTile6x3AVX512
 	tier.Integers.tiles[5][3] = integerTile6x4AVX512
-	tier.Integers.Stage = stageAVX512
+	tier.Integers.Stage = integerStageAVX512
 	tier.Blocks4.Unpack = unpack4AVX512
 	tier.Blocks4.Dot = dot4AVX512
 	tier.Blocks8.Unpack = unpack8AVX512
@@ -394,7 +394,7 @@ func integerTile6x3AVX512(t *IntegerTile, count int)
 func integerTile6x4AVX512(t *IntegerTile, count int)
 
 //go:noescape
-func stageAVX512(dst, x Grid, sums *int32, rows, cols int, flip uint32)
+func integerStageAVX512(dst, x Grid, sums *int32, rows, cols int, flip uint32)
 
 //go:noescape
 func unpack4AVX512(dst *float32, b *Blocks)

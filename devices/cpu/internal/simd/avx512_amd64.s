@@ -23047,9 +23047,9 @@ skip6:
 	VZEROUPPER
 	RET
 
-// func stageAVX512(dst Grid, x Grid, sums *int32, rows int, cols int, flip uint32)
+// func integerStageAVX512(dst Grid, x Grid, sums *int32, rows int, cols int, flip uint32)
 // Requires: AVX, AVX2
-TEXT ·stageAVX512(SB), $0-76
+TEXT ·integerStageAVX512(SB), $0-76
 	MOVQ         dst_Data+0(FP), AX
 	MOVQ         x_Data+24(FP), CX
 	MOVQ         sums+48(FP), DX

@@ -2,6 +2,10 @@ package simd
 
 import "unsafe"
 
+// SmallWeight is the largest weight of which two, times any bytes, add up within 16 bits.
+// It is the bound that quantisers keep to when they are asked to reduce the range.
+const SmallWeight = 64
+
 // Integers is the routines of exact 8-bit products. They have sizes of their own, so a
 // tier can borrow another's.
 type Integers struct {

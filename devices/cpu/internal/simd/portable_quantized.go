@@ -3,12 +3,7 @@ package simd
 import "unsafe"
 
 func usePortableQuantized(tier *Tier) {
-	tier.Integers = Integers{Lanes: portableLanes, Panel: portableLanes * portableVectors, Group: 4, Stage: stage}
-	for r := range tier.Integers.tiles {
-		for range portableVectors {
-			tier.Integers.tiles[r] = append(tier.Integers.tiles[r], func(t *IntegerTile, count int) { multiplyIntegers(t, count*(r+1)) })
-		}
-	}
+	tier.Integers, tier.SmallIntegers = portableIntegers(), portableIntegers()
 	tier.Blocks4, tier.Blocks8 = portableBlocks(tier, 4), portableBlocks(tier, 8)
 	tier.conversions = conversions{
 		bounds:     func(bounds *[2]float32, x *float32, n int) { widenBounds(bounds, unsafe.Slice(x, n)) },
@@ -17,6 +12,16 @@ func usePortableQuantized(tier *Tier) {
 		fromHalf:   func(dst *float32, x *uint16, n int) { fromHalf(unsafe.Slice(dst, n), unsafe.Slice(x, n)) },
 		toHalf:     func(dst *uint16, x *float32, n int) { toHalf(unsafe.Slice(dst, n), unsafe.Slice(x, n)) },
 	}
+}
+
+func portableIntegers() Integers {
+	in := Integers{Lanes: portableLanes, Panel: portableLanes * portableVectors, Group: 4, Stage: stage}
+	for r := range in.tiles {
+		for range portableVectors {
+			in.tiles[r] = append(in.tiles[r], func(t *IntegerTile, count int) { multiplyIntegers(t, count*(r+1)) })
+		}
+	}
+	return in
 }
 
 func stage(dst, x Grid, sums *int32, rows, cols int, flip uint32) {

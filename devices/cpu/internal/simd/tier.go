@@ -53,7 +53,9 @@ type Tier struct {
 	// Winograd2 and Winograd4 are F(2×2, 3×3) and F(4×4, 3×3).
 	Winograd2, Winograd4 Winograd
 
-	Integers Integers
+	// SmallIntegers is exact only for weights within ±SmallWeight. Where it has the larger
+	// Group, it is the faster.
+	Integers, SmallIntegers Integers
 	// Blocks4 and Blocks8 read weights of 4 and of 8 bits.
 	Blocks4, Blocks8 BlockRoutines
 	conversions      conversions
