@@ -1,6 +1,9 @@
 package dim
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // guard is a question that compilation asked, and the answer that it relied on.
 type guard struct {
@@ -29,6 +32,20 @@ func (r relation) ask(a, b Expr) bool {
 		tableOf(a, b).guards[guard{r, a, b, answer}] = struct{}{}
 	}
 	return answer
+}
+
+// Attempt calls try, and keeps the guards that it records only if it succeeds. Nothing
+// that a failed attempt has learnt may be used.
+func (t *Table) Attempt(try func() bool) (succeeded bool) {
+	earlier := t.guards
+	t.guards = map[guard]struct{}{}
+	defer func() {
+		if succeeded {
+			maps.Copy(earlier, t.guards)
+		}
+		t.guards = earlier
+	}()
+	return try()
 }
 
 // Is reports whether e equals f, and guards the answer.

@@ -1,6 +1,8 @@
 package ir
 
 import (
+	"slices"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/dim"
 	"github.com/tenon-runtime/tenon/host/internal/value"
@@ -62,10 +64,12 @@ func (g *Graph) Input(index int, sample *value.Tensor, fixed []int) *Value {
 // one whose elements the host reads.
 func (v *Value) inputElements() []dim.Expr {
 	in := v.Op.(*Input)
-	if in.elements != nil || in.sample.Block == nil || v.DType.Bits() < 8 || in.sample.Len() > maxElements {
+	if in.sample.Block == nil || v.DType.Bits() < 8 || in.sample.Len() > maxElements {
+		return nil
+	}
+	if dim.Statics(v.Shape); in.elements != nil {
 		return in.elements
 	}
-	dim.Statics(v.Shape)
 	in.elements = []dim.Expr{}
 	for i := range in.sample.Len() {
 		s := Symbol{Input: in.Index, Index: i, Element: true}
@@ -73,6 +77,17 @@ func (v *Value) inputElements() []dim.Expr {
 		v.Graph.Symbols, in.elements = append(v.Graph.Symbols, s), append(in.elements, s.Expr)
 	}
 	return in.elements
+}
+
+// inputNumbers is inputElements with floats in the form in which they are followed.
+func (v *Value) inputNumbers() []dim.Expr {
+	elements := slices.Clone(v.inputElements())
+	if v.DType == abi.Float32 {
+		for i, bits := range elements {
+			elements[i] = widenFloat32.Call(bits, bits)
+		}
+	}
+	return elements
 }
 
 // Specialize returns an input as a constant, and guards that its elements stay as

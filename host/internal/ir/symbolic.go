@@ -29,24 +29,44 @@ func (v *Value) Elements() ([]dim.Expr, bool) {
 	if v.DType.IsFloat() {
 		return nil, false
 	}
+	return v.follow()
+}
+
+// FloatBits is Elements for any numbers, and gives each as the bits of a float64.
+func (v *Value) FloatBits() ([]dim.Expr, bool) { return v.Cast(abi.Float64).follow() }
+
+// follow looks for v's elements as far back as the inputs. A search that fails leaves
+// no guard, since the device can always compute v instead.
+func (v *Value) follow() (elements []dim.Expr, ok bool) {
 	found := map[*Value][]dim.Expr{}
 	var find func(*Value) []dim.Expr
-	find = func(v *Value) []dim.Expr {
-		elements, seen := found[v]
+	find = func(w *Value) []dim.Expr {
+		elements, seen := found[w]
 		if seen {
 			return elements
 		}
-		if _, ok := v.Op.(*Input); ok && followed(v.DType) && !v.DType.IsFloat() {
-			elements = v.inputElements()
-		} else if elements = knownElements(v); elements == nil {
+		if _, ok := w.Op.(*Input); ok && followed(w.DType) && !v.summarizes(w) {
+			elements = w.inputNumbers()
+		} else if elements = knownElements(w); elements == nil {
 			// Deciding a comparison of data would make a variant for each outcome.
-			elements = v.deriveElements(find, false)
+			elements = w.deriveElements(find, false)
 		}
-		found[v] = elements
+		found[w] = elements
 		return elements
 	}
-	elements := find(v)
-	return elements, elements != nil
+	ok = v.Graph.Dims.Attempt(func() bool {
+		elements = find(v)
+		return elements != nil
+	})
+	return elements, ok
+}
+
+// summarizes reports whether v has a fixed size and an input has not, as with the sum
+// of a mask. To follow that input would make a variant for each of its lengths.
+func (v *Value) summarizes(input *Value) bool {
+	_, fixed := v.Len().Constant()
+	_, fixedInput := input.Len().Constant()
+	return fixed && !fixedInput && input.Len().Hint() > 1
 }
 
 func followed(dtype abi.DType) bool {

@@ -12,16 +12,18 @@ import (
 
 func followedFloat(dtype abi.DType) bool { return dtype == abi.Float32 || dtype == abi.Float64 }
 
-func toBits(x float64) int   { return int(math.Float64bits(x)) }
-func fromBits(n int) float64 { return math.Float64frombits(uint64(n)) }
+func toBits(x float64) int { return int(math.Float64bits(x)) }
+
+// FromBits returns the number that an element of [Value.FloatBits] stands for.
+func FromBits(n int) float64 { return math.Float64frombits(uint64(n)) }
 
 func floatFunction(f func(x, y float64) float64) *dim.Function {
-	return &dim.Function{Evaluate: func(a, b int) (int, bool) { return toBits(f(fromBits(a), fromBits(b))), true }}
+	return &dim.Function{Evaluate: func(a, b int) (int, bool) { return toBits(f(FromBits(a), FromBits(b))), true }}
 }
 
 func floatPredicate(f func(x, y float64) bool) *dim.Function {
 	return &dim.Function{Evaluate: func(a, b int) (int, bool) {
-		if f(fromBits(a), fromBits(b)) {
+		if f(FromBits(a), FromBits(b)) {
 			return 1, true
 		}
 		return 0, true
@@ -52,11 +54,14 @@ const exactIntegers = 1 << 53
 var (
 	// Rounding twice is harmless here, since a float64 has over twice the digits.
 	roundToFloat32 = floatFunction(func(x, _ float64) float64 { return float64(float32(x)) })
+	widenFloat32   = &dim.Function{Evaluate: func(bits, _ int) (int, bool) {
+		return toBits(float64(math.Float32frombits(uint32(bits)))), true
+	}}
 	integerToFloat = &dim.Function{Evaluate: func(n, _ int) (int, bool) {
 		return toBits(float64(n)), -exactIntegers < n && n < exactIntegers
 	}}
 	floatToInteger = &dim.Function{Evaluate: func(bits, _ int) (int, bool) {
-		return int(fromBits(bits)), math.Abs(fromBits(bits)) < exactIntegers
+		return int(FromBits(bits)), math.Abs(FromBits(bits)) < exactIntegers
 	}}
 )
 

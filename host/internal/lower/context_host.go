@@ -27,6 +27,18 @@ func (c *Context) Exprs(i int) []dim.Expr {
 // Expr is Exprs for an input of one element.
 func (c *Context) Expr(i int) dim.Expr { return only(c, i, c.Exprs(i)) }
 
+// FloatBits is Exprs for an input of any numeric dtype. See [ir.Value.FloatBits].
+func (c *Context) FloatBits(i int) []dim.Expr {
+	if elements, ok := c.In(i).FloatBits(); ok {
+		return elements
+	}
+	elements, ok := c.Known(i).FloatBits()
+	if !ok {
+		ir.Fail("expected a few numbers as input %d, got %v", i, c.In(i))
+	}
+	return elements
+}
+
 // Static returns the elements of an integer input that chooses structure, such as
 // a list of axes. Other values need another compilation.
 func (c *Context) Static(i int) []int { return dim.Statics(c.Exprs(i)) }

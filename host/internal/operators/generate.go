@@ -59,12 +59,25 @@ func rangeLength(n *node) dim.Expr {
 	if wholeStart && wholeEnd && wholeStep && !step.Is(dim.Zero) {
 		return end.Sub(start).CeilDiv(step)
 	}
-	steps := math.Ceil((n.StaticFloat(1) - n.StaticFloat(0)) / n.StaticFloat(2))
-	if !(steps <= abi.MaxElements) || n.StaticFloat(2) == 0 {
-		ir.Fail("a range from %v to %v in steps of %v has no end", n.StaticFloat(0), n.StaticFloat(1), n.StaticFloat(2))
+	start, end, step = n.FloatBits(0)[0], n.FloatBits(1)[0], n.FloatBits(2)[0]
+	span := floatDifference.Call(end, start)
+	if _, ok := stepsAcross.Evaluate(span.Hint(), step.Hint()); !ok {
+		given := floatHints([]dim.Expr{start, end, step})
+		ir.Fail("a range from %v to %v in steps of %v has no end", given[0], given[1], given[2])
 	}
-	return dim.Const(int(max(steps, 0)))
+	return stepsAcross.Call(span, step)
 }
+
+// These take the bits of floats.
+var (
+	floatDifference = &dim.Function{Evaluate: func(a, b int) (int, bool) {
+		return int(math.Float64bits(ir.FromBits(a) - ir.FromBits(b))), true
+	}}
+	stepsAcross = &dim.Function{Evaluate: func(span, step int) (int, bool) {
+		steps := math.Ceil(ir.FromBits(span) / ir.FromBits(step))
+		return int(max(steps, 0)), steps <= abi.MaxElements && ir.FromBits(step) != 0
+	}}
+)
 
 // wholeInput returns an input of one element as an expression, if it is an integer
 // or a float that is known to hold one. Exporters cast sizes to floats.

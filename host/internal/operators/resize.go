@@ -81,13 +81,14 @@ func stretchesOf(n *node, cropped bool) []stretch {
 	used := func(i int) bool { return n.Given(i) && !n.In(i).Len().Is(dim.Zero) }
 	switch {
 	case n.Has("scales"):
-		stretchBy(stretches, n.FloatList("scales"))
+		scales, _ := n.Floats(abi.Float64, n.FloatList("scales")...).FloatBits()
+		stretchBy(stretches, scales)
 	case n.Opset < 11:
-		stretchBy(stretches, n.StaticFloats(1))
+		stretchBy(stretches, n.FloatBits(1))
 	case used(2) == used(3):
 		ir.Fail("expected either scales or sizes")
 	case used(2):
-		stretchBy(stretches, n.StaticFloats(2))
+		stretchBy(stretches, n.FloatBits(2))
 	default:
 		stretchTo(stretches, sizes(n, 3), n.Choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"))
 	}
@@ -101,29 +102,46 @@ func stretchesOf(n *node, cropped bool) []stretch {
 	return stretches
 }
 
-func stretchBy(stretches []stretch, scales []float64) {
+// stretchBy takes the bits of the scales, which old exporters compute from the sizes.
+func stretchBy(stretches []stretch, scales []dim.Expr) {
 	if len(scales) != len(stretches) {
-		ir.Fail("expected %d scales, got %v", len(stretches), scales)
+		ir.Fail("expected %d scales, got %v", len(stretches), floatHints(scales))
 	}
 	for i, scale := range scales {
-		if !(scale >= 0x1p-30 && scale <= 0x1p30) {
-			ir.Fail("cannot resize by the scales %v", scales)
+		if _, ok := ratioTerm.Evaluate(scale.Hint(), 0); !ok {
+			ir.Fail("cannot resize by the scales %v", floatHints(scales))
 		}
 		s := &stretches[i]
-		s.up, s.down = simplestRatio(scale)
+		s.up, s.down = ratioTerm.Call(scale, dim.Zero), ratioTerm.Call(scale, dim.One)
 		s.to = s.from.Mul(s.up).Div(s.down)
 	}
 }
 
+// ratioTerm takes the bits of a scale, and 0 for its numerator or 1 for its denominator.
+var ratioTerm = &dim.Function{Evaluate: func(bits, term int) (int, bool) {
+	if scale := ir.FromBits(bits); scale >= 0x1p-30 && scale <= 0x1p30 {
+		return simplestRatio(scale)[term], true
+	}
+	return 0, false
+}}
+
+// floatHints returns the numbers that the bits stand for with the inputs at hand.
+func floatHints(bits []dim.Expr) (numbers []float64) {
+	for _, e := range bits {
+		numbers = append(numbers, ir.FromBits(e.Hint()))
+	}
+	return numbers
+}
+
 // simplestRatio returns the first fraction, in x's continued one, that is the same
 // float32. The model's author wrote 0.7 and meant 7/10, which takes 10 pixels to 7.
-func simplestRatio(x float64) (up, down dim.Expr) {
+func simplestRatio(x float64) [2]int {
 	p, q, lastP, lastQ := 1.0, 0.0, 0.0, 1.0
 	for rest := x; float32(p/q) != float32(x); {
 		whole := math.Floor(rest)
 		p, q, lastP, lastQ, rest = whole*p+lastP, whole*q+lastQ, p, q, 1/(rest-whole)
 	}
-	return dim.Const(int(p)), dim.Const(int(q))
+	return [2]int{int(p), int(q)}
 }
 
 func stretchTo(stretches []stretch, sizes []dim.Expr, policy string) {

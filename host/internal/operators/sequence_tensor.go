@@ -61,6 +61,9 @@ func splitToSequence(n *node) []value.Value {
 func unrolledLengths(n *node, size dim.Expr) (lengths []dim.Expr, ok bool) {
 	part := dim.One
 	if n.Given(1) {
+		if _, fixed := n.In(1).Len().Constant(); !fixed {
+			return nil, false
+		}
 		if lengths, ok = n.In(1).Elements(); !ok || n.In(1).Rank() > 0 {
 			return lengths, ok && len(lengths) <= maxUnrolled
 		}

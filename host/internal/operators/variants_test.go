@@ -5,9 +5,11 @@ import (
 
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/operators"
 	"github.com/tenon-runtime/tenon/host/internal/passes"
 	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 // A decoder meets a new size at every token, and a detector at every image. Each
@@ -33,6 +35,19 @@ func TestOneCompilationServesOtherSizes(t *testing.T) {
 			return opCase{op: "TensorScatter", in: list{cache(s), cache(1), i64(int64(s-1), 0)}}
 		},
 		"Resize by scales": func(s int) opCase { return opCase{op: "Resize", in: list{image(s), nil, f32(1, 1, 2, 1.5)}} },
+		"Resize by changing scales": func(s int) opCase {
+			return opCase{op: "Upsample", opset: 9, in: list{image(s), f32(1, 1, 50/float64(s), 2)}}
+		},
+		"Resize by scales that follow from sizes": func(s int) opCase {
+			return opCase{opset: 9, in: list{image(s), image(3*s).shaped(2, 2, 3*s+1, 3*s)}, nodes: []*onnx.Node{
+				nodeOf("Shape", "x0", "from", nil), nodeOf("Cast", "from", "down", attrs{"to": tensor.Float32}),
+				nodeOf("Shape", "x1", "to", nil), nodeOf("Cast", "to", "up", attrs{"to": tensor.Float32}),
+				nodeOf("Div", "up down", "scales", nil), nodeOf("Upsample", "x0 scales", "y0", nil),
+			}}
+		},
+		"Range of floats": func(s int) opCase {
+			return opCase{op: "Range", in: list{f32(0.5).shaped(), f32(float64(s)).shaped(), f32(0.25).shaped()}}
+		},
 		"Resize to sizes": func(s int) opCase {
 			return opCase{op: "Resize", attrs: attrs{"mode": "linear"}, in: list{image(s), nil, nil, i64(2, 2, int64(s*s), 50)}}
 		},
@@ -79,7 +94,33 @@ func TestACacheIsCopiedOnce(t *testing.T) {
 	}
 }
 
+// The host could follow a few integers one by one, but only by fixing how many they are.
+func TestDataThatDecidesAShapeMayHaveAnyLength(t *testing.T) {
+	for name, nodes := range map[string][]*onnx.Node{
+		"its sum":       {nodeOf("ReduceSum", "x0", "n", nil), nodeOf("ConstantOfShape", "n", "y0", nil)},
+		"a running sum": {nodeOf("Constant", "", "axis", attrs{"value_int": 0}), nodeOf("CumSum", "x0 axis", "n", nil), nodeOf("ConstantOfShape", "n", "y0", nil)},
+		"its parts":     {nodeOf("SplitToSequence", "x0 x0", "parts", nil), nodeOf("SequenceLength", "parts", "y0", nil)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stage := lowerFirstStage(t, opCase{nodes: nodes, in: list{i64(1, 1, 1)}})
+			if !guardsHold(stage.Graph, opCase{in: list{i64(1, 1, 1, 1, 1)}}.arguments(t)) {
+				t.Error("another length needs another compilation")
+			}
+		})
+	}
+}
+
 func compileInOneStage(t *testing.T, c opCase) *ir.Graph {
+	stage := lowerFirstStage(t, c)
+	if stage.Next != nil {
+		t.Fatalf("a stage ends at %s", stage.Origin.Label)
+	}
+	passes.Optimize(stage.Graph)
+	passes.Materialize(stage.Graph)
+	return stage.Graph
+}
+
+func lowerFirstStage(t *testing.T, c opCase) *lower.Stage {
 	job := &ir.Job{}
 	body, _, err := lower.Resolve(lower.Source{Model: c.model(false), Table: operators.Builtin, Job: job})
 	if err != nil {
@@ -94,12 +135,10 @@ func compileInOneStage(t *testing.T, c opCase) *ir.Graph {
 		t.Fatal(err)
 	}
 	stage, err := f.Lower(c.arguments(t))
-	if err != nil || stage.Next != nil {
-		t.Fatalf("it is not one stage; the error is %v", err)
+	if err != nil {
+		t.Fatal(err)
 	}
-	passes.Optimize(stage.Graph)
-	passes.Materialize(stage.Graph)
-	return stage.Graph
+	return stage
 }
 
 func (c opCase) arguments(t *testing.T) (args []value.Value) {
