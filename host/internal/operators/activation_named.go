@@ -50,6 +50,14 @@ func (p *activationParameters) take(name string) activator {
 	return func(x *ir.Value) *ir.Value { return named.apply(x, taken[0], taken[1]) }
 }
 
+// optionalFloat returns an attribute as a list of one parameter, or of none.
+func optionalFloat(n *node, name string) []float64 {
+	if !n.Has(name) {
+		return nil
+	}
+	return []float64{n.Float(name, 0)}
+}
+
 func keepBetween(x *ir.Value, low, high float64) *ir.Value {
 	return x.Max(x.Like(low)).Min(x.Like(high))
 }

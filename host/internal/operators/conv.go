@@ -10,11 +10,15 @@ func init() {
 }
 
 func conv(n *node) *ir.Value {
-	y := convolve(n, n.In(0), n.In(1))
-	if n.Given(2) {
-		y = y.Add(n.In(2).Expand(y.Dim(-1)))
+	return channelsFirst(withBias(n, convolve(n, n.In(0), n.In(1))))
+}
+
+// withBias adds the third input, if there is one, to a channels-last image.
+func withBias(n *node, y *ir.Value) *ir.Value {
+	if !n.Given(2) {
+		return y
 	}
-	return channelsFirst(y)
+	return y.Add(n.In(2).Expand(y.Dim(-1)))
 }
 
 // convolve takes a channels-first image and gives a channels-last one.

@@ -64,11 +64,15 @@ func groupedMatMul(n *node) *ir.Value {
 	return y
 }
 
-func determinant(n *node) *ir.Value {
-	x := n.In(0)
+func squareMatrices(x *ir.Value) *ir.Value {
 	if x.Rank() < 2 || !x.Dim(-1).Is(x.Dim(-2)) {
 		ir.Fail("expected square matrices, got %v", x)
 	}
+	return x
+}
+
+func determinant(n *node) *ir.Value {
+	x := squareMatrices(n.In(0))
 	return onHost(n, x, determinants).Reshape(x.Shape[:x.Rank()-2]...).Cast(x.DType)
 }
 
@@ -82,7 +86,39 @@ func determinants(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 	return y
 }
 
+func inverse(n *node) *ir.Value {
+	x := squareMatrices(n.In(0))
+	return onHost(n, x, inverses).Reshape(x.Shape...).Cast(x.DType)
+}
+
+// inverses solves for the identity, which it puts to the right of each matrix. A
+// singular one gives infinities and NaNs.
+func inverses(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	elements, size := ir.ReadFloats(x.View()), x.Dims[len(x.Dims)-1]
+	y := rt.New(abi.Float64, x.Dims...)
+	for start := 0; start < len(elements); start += size * size {
+		rows := make([][]float64, size)
+		for i := range rows {
+			rows[i] = slices.Concat(elements[start+i*size:][:size], make([]float64, size))
+			rows[i][size+i] = 1
+		}
+		eliminate(rt, rows)
+		for i, row := range slices.Backward(rows) {
+			rt.Poll()
+			for j := size; j < len(row); j++ {
+				for k := i + 1; k < size; k++ {
+					row[j] -= row[k] * rows[k][j]
+				}
+				row[j] /= row[i]
+			}
+			copy(abi.Elements[float64](y.Bytes())[start+i*size:], row[size:])
+		}
+	}
+	return y
+}
+
 // eliminate makes a matrix triangular, with partial pivoting, and returns its determinant.
+// Any columns beyond the square go along.
 func eliminate(rt lower.Runtime, rows [][]float64) float64 {
 	product := 1.0
 	for k := range rows {

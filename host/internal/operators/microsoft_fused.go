@@ -41,13 +41,7 @@ func fusedMatMul(n *node) *ir.Value {
 }
 
 func fusedGemm(n *node) *ir.Value {
-	given := func(name string) []float64 {
-		if !n.Has(name) {
-			return nil
-		}
-		return []float64{n.Float(name, 0)}
-	}
-	parameters := activationParameters{given("activation_alpha"), given("activation_beta")}
+	parameters := activationParameters{optionalFloat(n, "activation_alpha"), optionalFloat(n, "activation_beta")}
 	return parameters.take(n.Text("activation", "Identity"))(gemm(n))
 }
 

@@ -28,8 +28,7 @@ func svmKernel(n *node, vectors *ir.Value) *ir.Value {
 	case "SIGMOID":
 		return dot.Times(gamma).Plus(offset).Unary(abi.Tanh)
 	case "RBF":
-		squares := x.Mul(x).Reduce(abi.Add, 1).Add(columns.Mul(columns).Reduce(abi.Add, 0))
-		return squares.Sub(dot.Times(2)).Times(-gamma).Unary(abi.Exp)
+		return squaredDistances(x, columns).Times(-gamma).Unary(abi.Exp)
 	}
 	return dot
 }

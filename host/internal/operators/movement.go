@@ -67,7 +67,7 @@ func splitInto(x *ir.Value, axis int, lengths []dim.Expr) []*ir.Value {
 
 func slice(n *node) *ir.Value {
 	starts, ends := dim.Consts(n.IntList("starts")...), dim.Consts(n.IntList("ends")...)
-	if n.Opset >= 10 {
+	if n.Opset >= 10 || n.Given(1) {
 		starts, ends = n.Exprs(1), n.Exprs(2)
 	}
 	axes, given := axesOf(n, 3)

@@ -51,15 +51,19 @@ func instanceNormalization(n *node, x *ir.Value) *ir.Value {
 }
 
 func groupNormalization(n *node, x *ir.Value) *ir.Value {
-	groups := dim.Const(n.Int("num_groups", 0))
-	if groups.Less(dim.One) || !x.Dim(1).Mod(groups).Is(dim.Zero) {
-		ir.Fail("the channels of %v do not make %v groups", x, groups)
-	}
-	y := normalizeGroups(n, x, groups)
+	y := normalizeGroups(n, x, channelGroups(x, n.Int("num_groups", 0)))
 	if n.Opset >= 21 { // before, each group had one scale
 		y = y.Reshape(x.Shape...)
 	}
 	return scaleChannels(n, y).Reshape(x.Shape...)
+}
+
+// channelGroups checks that the channels of x make so many groups.
+func channelGroups(x *ir.Value, groups int) dim.Expr {
+	if groups < 1 || !x.Dim(1).Mod(dim.Const(groups)).Is(dim.Zero) {
+		ir.Fail("the channels of %v do not make %v groups", x, groups)
+	}
+	return dim.Const(groups)
 }
 
 // normalizeGroups standardises x [N, C, …] as [N, groups, the rest].

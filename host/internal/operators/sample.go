@@ -30,11 +30,15 @@ func tapsAround(places *ir.Value, radius int, kernel func(*ir.Value) *ir.Value) 
 // samplePixels adds up the pixels of a channels-last image, which is zero outside,
 // under every choice of one tap for each axis. The taps have the batch as their first
 // axis, and the result has their shape and then the channels.
-func samplePixels(image *ir.Value, taps [][]imageTap) (sum *ir.Value) {
-	g := image.Graph
+func samplePixels(image *ir.Value, taps [][]imageTap) *ir.Value {
+	return sampleImages(image, image.Graph.Iota(image.Dim(0)), taps)
+}
+
+// sampleImages is samplePixels where the taps' first axis goes with the chosen images.
+func sampleImages(image, chosen *ir.Value, taps [][]imageTap) (sum *ir.Value) {
 	pixels := image.Reshape(dim.Product(image.Shape[:image.Rank()-1]), image.Dim(-1))
 	pixels = padAxis(pixels, 0, dim.Zero, dim.One, image.Like(0)) // for the number −1
-	batch := lyingAlong(g.Iota(image.Dim(0)), taps[0][0].places, 0)
+	batch := lyingAlong(chosen, taps[0][0].places, 0)
 	var choose func(places []*ir.Value, weights *ir.Value)
 	choose = func(places []*ir.Value, weights *ir.Value) {
 		if len(places) == len(taps) {
