@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +16,7 @@ const maxOutputs = 1024
 
 // placed is a tensor in the guest's memory.
 type placed struct {
-	opcall.Tensor
+	*opcall.Tensor
 	// record is the address of its description, and at that of its bytes.
 	record, at int
 	mapped     bool
@@ -30,8 +29,8 @@ type placed struct {
 // inputs that were mapped.
 func (g *guest) call(tensors, reply []opcall.Tensor) ([]opcall.Tensor, error) {
 	// No guest code may run while anything of another call, or of the pool, is in sight.
-	for _, t := range tensors {
-		if t.Output && t.Paged {
+	for i := range tensors {
+		if t := &tensors[i]; t.Output && t.Paged {
 			clear(t.Region.Data)
 		}
 	}
@@ -39,8 +38,8 @@ func (g *guest) call(tensors, reply []opcall.Tensor) ([]opcall.Tensor, error) {
 		return nil, err
 	}
 	g.tensors, g.selfSized = g.tensors[:0], 0
-	for _, t := range tensors {
-		if _, err := g.place(placed{Tensor: t}); err != nil {
+	for i := range tensors {
+		if _, err := g.place(&placed{Tensor: &tensors[i]}); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +57,7 @@ func (g *guest) call(tensors, reply []opcall.Tensor) ([]opcall.Tensor, error) {
 }
 
 func (g *guest) collect(t *placed) opcall.Tensor {
-	result, data := t.Tensor, g.memory.bytes[t.at:][:t.Region.Size]
+	result, data := *t.Tensor, g.memory.bytes[t.at:][:t.Region.Size]
 	switch result.Paged = t.mapped; {
 	case !t.Output:
 	case t.mapped:
@@ -72,33 +71,36 @@ func (g *guest) collect(t *placed) opcall.Tensor {
 }
 
 // place puts a tensor in the window, with its record, whose address it returns.
-func (g *guest) place(t placed) (_ int, err error) {
+func (g *guest) place(t *placed) (_ int, err error) {
 	if t.Paged {
-		t.at, t.mapped, err = g.window.show(&t.Tensor)
+		if t.at, t.mapped, err = g.window.show(t.Tensor); err != nil {
+			return 0, err
+		}
 	}
-	if err == nil && !t.mapped {
-		if t.at, err = g.window.take(t.Region.Size); err == nil && !t.Output {
+	const fields = 6
+	recordSize, copySize := roundUp(4*(fields+len(t.Dims)), abi.Alignment), max(t.Region.Size, 1)
+	if t.mapped {
+		copySize = 0
+	}
+	if t.record, err = g.window.take(recordSize + copySize); err != nil {
+		return 0, err
+	}
+	if !t.mapped {
+		if t.at = t.record + recordSize; !t.Output {
 			copy(g.memory.bytes[t.at:], t.Region.Data)
 		}
 	}
-	if err != nil {
-		return 0, err
+	words, all := abi.Elements[uint32](g.memory.bytes[t.record:][:recordSize]), 0
+	for i, n := range [fields]int{int(t.DType), len(t.Dims), t.record + 4*fields, abi.Layout{Dims: t.Dims}.Len(), t.at, t.Region.Size} {
+		words[i], all = uint32(n), all|n
 	}
-	count := abi.Layout{Dims: t.Dims}.Len()
-	const fields = 6
-	if t.record, err = g.window.take(4 * (fields + len(t.Dims))); err != nil {
-		return 0, err
+	for axis, n := range t.Dims {
+		words[fields+axis], all = uint32(n), all|n
 	}
-	words := g.memory.bytes[t.record:t.record]
-	for _, list := range [][]int{{int(t.DType), len(t.Dims), t.record + 4*fields, count, t.at, t.Region.Size}, t.Dims} {
-		for _, n := range list {
-			if n != int(uint32(n)) {
-				return 0, fmt.Errorf("%q has the shape %v, which is too large for WebAssembly", t.Name, t.Dims)
-			}
-			words = binary.LittleEndian.AppendUint32(words, uint32(n))
-		}
+	if all != int(uint32(all)) {
+		return 0, fmt.Errorf("%q has the shape %v, which is too large for WebAssembly", t.Name, t.Dims)
 	}
-	g.tensors = append(g.tensors, t)
+	g.tensors = append(g.tensors, *t)
 	return t.record, nil
 }
 
@@ -127,7 +129,7 @@ func (g *guest) file(name []byte) (int, error) {
 	if !granted {
 		return 0, fmt.Errorf("it asked for the file %q, and its files in the config are %q", name, slices.Sorted(maps.Keys(g.files)))
 	}
-	return g.place(placed{file: true, Tensor: opcall.Tensor{
+	return g.place(&placed{file: true, Tensor: &opcall.Tensor{
 		Name: string(name), DType: abi.Uint8, Dims: []int{len(data)}, Region: abi.Region{Size: len(data), Data: data},
 	}})
 }
@@ -142,7 +144,7 @@ func (g *guest) output(name []byte, dtype abi.DType, dims []int, textSize int) (
 		t.made = true
 		return t.record, nil
 	}
-	t := opcall.Tensor{Name: string(name), DType: dtype, Dims: slices.Clone(dims), Output: true}
+	t := &opcall.Tensor{Name: string(name), DType: dtype, Dims: slices.Clone(dims), Output: true}
 	count, err := abi.Count(t.Dims)
 	if t.Region.Size = dtype.Size(count); dtype == abi.String {
 		t.Region.Size = opcall.EndSize*count + textSize
@@ -155,5 +157,5 @@ func (g *guest) output(name []byte, dtype abi.DType, dims []int, textSize int) (
 	case len(g.tensors) > maxOutputs:
 		return 0, fmt.Errorf("it made more than %d outputs", maxOutputs)
 	}
-	return g.place(placed{Tensor: t, made: true})
+	return g.place(&placed{Tensor: t, made: true})
 }

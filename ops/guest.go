@@ -41,6 +41,8 @@ type guest struct {
 	stderr    []byte
 	calling   bool
 	tensors   []placed
+	// dims is room for the shape of the output that is being asked for.
+	dims [maxRank]int
 	// selfSized is the total size of the outputs that the host could not foresee.
 	selfSized int
 }

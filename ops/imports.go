@@ -43,8 +43,7 @@ func (g *guest) provideImports() error {
 		if dtype > 0xFF || rank > maxRank {
 			panic(fmt.Errorf("its output %q has the dtype %d and the rank %d", name, dtype, rank))
 		}
-		var room [maxRank]int
-		dims, words := room[:rank], g.read(stack[3], uint64(4*rank))
+		dims, words := g.dims[:rank], g.read(stack[3], uint64(4*rank))
 		for axis := range dims {
 			dims[axis] = int(binary.LittleEndian.Uint32(words[4*axis:]))
 		}

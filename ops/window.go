@@ -1,10 +1,10 @@
 package ops
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/internal/opcall"
@@ -72,7 +72,7 @@ func (w *window) reset(next []opcall.Tensor) error {
 
 // take returns the address of size bytes of zeros.
 func (w *window) take(size int) (int, error) {
-	i, err := w.claim(roundUp(max(size, 1), abi.Alignment), abi.Alignment)
+	i, err := w.claim(roundUp(size, abi.Alignment), abi.Alignment)
 	if err != nil {
 		return 0, err
 	}
@@ -105,7 +105,7 @@ func (w *window) show(t *opcall.Tensor) (at int, mapped bool, err error) {
 func (w *window) claim(size, alignment int) (int, error) {
 	for _, chunk := range w.chunks {
 		at := chunk.start
-		i, _ := slices.BinarySearchFunc(w.taken, at, func(p piece, at int) int { return cmp.Compare(p.start, at) })
+		i := sort.Search(len(w.taken), func(i int) bool { return w.taken[i].start >= chunk.start })
 		for ; i < len(w.taken) && w.taken[i].start < min(at+size, chunk.end); i++ {
 			at = roundUp(w.taken[i].end, alignment)
 		}

@@ -73,14 +73,8 @@ const (
 )
 
 func (m *Message) appendTo(out []byte) []byte {
-	put := func(numbers ...int) {
-		for _, n := range numbers {
-			out = binary.AppendUvarint(out, uint64(n))
-		}
-	}
-	put(int(m.Verb), m.Size, len(m.Text))
-	out = append(out, m.Text...)
-	put(len(m.Tensors))
+	out = appendNumber(appendNumber(out, int(m.Verb)), m.Size)
+	out = appendNumber(appendBytes(out, m.Text), len(m.Tensors))
 	for i := range m.Tensors {
 		t, flags := &m.Tensors[i], 0
 		if t.Output {
@@ -89,21 +83,27 @@ func (m *Message) appendTo(out []byte) []byte {
 		if t.Paged {
 			flags |= pagedFlag
 		}
-		put(len(t.Name))
-		out = append(out, t.Name...)
-		put(flags, int(t.DType), len(t.Dims))
-		put(t.Dims...)
-		if put(int(t.Region.Segment)); t.Region.Segment == 0 {
-			put(len(t.Region.Data))
-			out = append(out, t.Region.Data...)
+		out = appendNumber(appendBytes(out, t.Name), flags)
+		out = appendNumber(appendNumber(out, int(t.DType)), len(t.Dims))
+		for _, size := range t.Dims {
+			out = appendNumber(out, size)
+		}
+		if out = appendNumber(out, int(t.Region.Segment)); t.Region.Segment == 0 {
+			out = appendBytes(out, t.Region.Data)
 		}
 	}
 	return out
 }
 
+func appendNumber(out []byte, n int) []byte { return binary.AppendUvarint(out, uint64(n)) }
+
+func appendBytes[T string | []byte](out []byte, data T) []byte {
+	return append(appendNumber(out, len(data)), data...)
+}
+
 // decode reuses the memory of m, so that a repeated call allocates nothing.
 func (m *Message) decode(data []byte) error {
-	r := reader{rest: data}
+	r := reader{data: data}
 	m.Verb, m.Size, m.Text = Verb(r.number()), r.number(), string(r.bytes())
 	m.Tensors = resize(m.Tensors, r.count())
 	for i := range m.Tensors {
@@ -136,32 +136,35 @@ func resize[T any](list []T, n int) []T {
 }
 
 type reader struct {
-	rest      []byte
+	data      []byte
+	at        int
 	malformed bool
 }
 
 func (r *reader) number() int {
-	n, width := binary.Uvarint(r.rest)
+	n, width := binary.Uvarint(r.data[r.at:])
 	if width <= 0 || int(n) < 0 {
-		r.malformed, r.rest = true, nil
-		return 0
+		return r.fail()
 	}
-	r.rest = r.rest[width:]
+	r.at += width
 	return int(n)
 }
 
 // count reads the length of a list, each of whose items takes a byte at least.
 func (r *reader) count() int {
-	n := r.number()
-	if n > len(r.rest) {
-		r.malformed, r.rest = true, nil
-		return 0
+	if n := r.number(); n <= len(r.data)-r.at {
+		return n
 	}
-	return n
+	return r.fail()
 }
 
-func (r *reader) bytes() (taken []byte) {
+func (r *reader) bytes() []byte {
 	n := r.count()
-	taken, r.rest = r.rest[:n:n], r.rest[n:]
-	return taken
+	r.at += n
+	return r.data[r.at-n : r.at : r.at]
+}
+
+func (r *reader) fail() int {
+	r.malformed, r.at = true, len(r.data)
+	return 0
 }

@@ -18,12 +18,16 @@ func (r *Run) step(v *variant, args *value.Value) error {
 	rt := &runtime{Run: Run{Context: r.Context, Priority: r.Priority}, caller: r, variant: v}
 	defer func() {
 		releaseAll(rt.made)
+		releaseAll(rt.placed)
 		rt.end()
 	}()
 	err := ir.Try(func() {
-		results := value.Clone(value.Sequence(v.stage.Step(rt, (*args).(value.Sequence))))
+		var results value.Value = value.Sequence(v.stage.Step(rt, (*args).(value.Sequence)))
+		if rt.placed == nil {
+			results = value.Clone(results)
+		}
 		value.Release(*args)
-		*args = results
+		*args, rt.placed = results, nil
 	})
 	switch {
 	case err != nil:
@@ -42,6 +46,8 @@ type runtime struct {
 	caller  *Run
 	variant *variant
 	made    []*value.Tensor
+	// placed are an op's outputs, which pass to the run if the step succeeds.
+	placed []*value.Tensor
 	// begun is set while the budget counts the step as running.
 	begun bool
 	opJob *plan.JobReport

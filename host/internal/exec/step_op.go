@@ -16,7 +16,7 @@ type OpRuntime interface {
 	Caller() (context.Context, abi.Priority)
 	// Place gives memory, with arbitrary contents, to each output that has a type and no
 	// block yet. It may be rows of a joined output. Runs that wait for room then wait for
-	// this step, and the tensors are released when it ends, unless it returns them.
+	// this step. It must return these very tensors, which are released if it fails.
 	Place(outputs []*value.Tensor) error
 	// OpReport returns the job for the step to describe, or nil if no plan is wanted.
 	OpReport() *plan.JobReport
@@ -25,7 +25,7 @@ type OpRuntime interface {
 func (rt *runtime) Caller() (context.Context, abi.Priority) { return rt.Context, rt.Priority }
 
 func (rt *runtime) Place(outputs []*value.Tensor) error {
-	if rt.caller.into != nil {
+	if rt.placed = outputs; rt.caller.into != nil {
 		rt.useJoinedRows(outputs)
 	}
 	lacking := make([]*value.Tensor, 0, 4)
@@ -41,7 +41,7 @@ func (rt *runtime) Place(outputs []*value.Tensor) error {
 	if err := begin(rt.Context, rt.variant.owner.engine.Budget, 0, lacking); err != nil {
 		return err
 	}
-	rt.begun, rt.made = true, append(rt.made, lacking...)
+	rt.begun = true
 	return nil
 }
 
@@ -53,7 +53,6 @@ func (rt *runtime) useJoinedRows(outputs []*value.Tensor) {
 		}
 		if rows := rt.caller.into[result]; rows.DType == t.DType && slices.Equal(rows.Dims, t.Dims) {
 			t.Block, t.Offset = rows.Block.Retain(), rows.Offset
-			rt.made = append(rt.made, t)
 		}
 	}
 }

@@ -52,15 +52,8 @@ func (n *node) call(rt exec.OpRuntime, args []value.Value) ([]value.Value, error
 // placeForeseen checks the inputs, and allocates the outputs whose shapes they settle.
 func (c *call) placeForeseen(args []value.Value) error {
 	s, binding := c.op.Signature(), &c.sandbox.binding
-	binding.Reset(c.settings)
-	for range 2 { // a size such as 2*n can be checked only once some later axis has given n
-		for i := range s.Inputs {
-			if t, given := args[i].(*value.Tensor); given {
-				if err := binding.Admit(&s.Inputs[i], t.DType, t.Dims); err != nil {
-					return fmt.Errorf("%w: %w", exec.ErrBadInput, err)
-				}
-			}
-		}
+	if err := binding.Start(c.settings, args); err != nil {
+		return fmt.Errorf("%w: %w", exec.ErrBadInput, err)
 	}
 	for i := range s.Outputs {
 		// The size of strings is never known in advance.

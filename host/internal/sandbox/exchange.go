@@ -54,21 +54,25 @@ func (p *process) post(request *opcall.Message) (err error) {
 
 // bind returns a program that is bound to the mailbox and the request's tensors.
 func (p *process) bind(request *opcall.Message) (program, error) {
-	regions := append(make([]abi.Region, 0, 8), p.block.Region())
+	words := appendRegion(make([]int64, 1, 1+8*abi.RegionWords), p.block.Region()) // it needs no arena
 	for i := range request.Tensors {
 		if r := request.Tensors[i].Region; r.Segment != 0 {
-			regions = append(regions, r)
+			words = appendRegion(words, r)
 		}
 	}
-	bound, err := p.programOf(len(regions))
+	bound, err := p.programOf(len(words) / abi.RegionWords)
 	if err != nil {
 		return bound, err
 	}
-	words := append(abi.Elements[int64](bound.binding.Bytes())[:0], 0) // it needs no arena
-	for _, r := range regions {
-		words = append(words, int64(r.Segment), int64(r.Offset), int64(r.Size))
+	// A call often has the places of the last one, which the sandbox's core still has cached.
+	if binding := abi.Elements[int64](bound.binding.Bytes()); !slices.Equal(binding, words) {
+		copy(binding, words)
 	}
 	return bound, nil
+}
+
+func appendRegion(words []int64, r abi.Region) []int64 {
+	return append(words, int64(r.Segment), int64(r.Offset), int64(r.Size))
 }
 
 func (p *process) programOf(buffers int) (prepared program, err error) {

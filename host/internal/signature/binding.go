@@ -19,9 +19,25 @@ type Binding struct {
 	restKnown bool
 }
 
-// Reset starts a call, in which only the attributes are known so far.
-func (b *Binding) Reset(settings *Settings) {
+// Start begins a call by checking its inputs, of which one that is left out is nil.
+func (b *Binding) Start(settings *Settings, inputs []value.Value) error {
 	*b = Binding{signature: settings.signature, variables: append(b.variables[:0], settings.variables...), rest: b.rest[:0]}
+	err := b.admitInputs(inputs)
+	if err == nil && b.signature.computesInputs { // a later axis may have given the n of a 2*n
+		err = b.admitInputs(inputs)
+	}
+	return err
+}
+
+func (b *Binding) admitInputs(inputs []value.Value) error {
+	for i := range b.signature.Inputs {
+		if t, given := inputs[i].(*value.Tensor); given {
+			if err := b.Admit(&b.signature.Inputs[i], t.DType, t.Dims); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Admit checks a tensor against its port, and learns from it.

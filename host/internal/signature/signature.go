@@ -22,6 +22,8 @@ type Signature struct {
 	names []string
 	// variables are the names that stand for a size or, if a capital letter, a dtype.
 	variables []string
+	// computesInputs is set if an input has a size such as 2*n.
+	computesInputs bool
 }
 
 // Port is an input or an output.
@@ -75,6 +77,7 @@ func (s *Signature) add(line string) error {
 		s.Outputs = append(s.Outputs, p)
 	} else {
 		s.Inputs = append(s.Inputs, p)
+		s.computesInputs = s.computesInputs || slices.ContainsFunc(p.dims, func(d size) bool { return len(d.terms) > 1 })
 	}
 	return err
 }

@@ -58,6 +58,8 @@ func TestWhatInputsSettle(t *testing.T) {
 		{"int8[n]", []int{1}, "T[n]", unsettled},
 		{"int8[n]", []int{0}, "int8[k/n]", unsettled},
 		{"int8[n, n]", []int{1, 2}, "int8", `"x" is declared int8[n, n] with n = 1, and is int8[1, 2]`},
+		{"int8[2*n, n]", []int{4, 2}, "int8[n]", "int8[2]"},
+		{"int8[2*n, n]", []int{5, 2}, "int8", `"x" is declared int8[2*n, n] with 2*n = 4, n = 2, and is int8[5, 2]`},
 		{"int8[k]", []int{4}, "int8", `"x" is declared int8[k] with k = 5, and is int8[4]`},
 		{"int8[..., 3]", nil, "int8", `"x" is declared int8[..., 3], and is int8[]`},
 		{"float32", nil, "int8", `"x" is declared float32, and is int8[]`},
@@ -68,9 +70,8 @@ func TestWhatInputsSettle(t *testing.T) {
 			t.Fatal(err)
 		}
 		var b Binding
-		b.Reset(settings)
 		got := unsettled
-		if err := b.Admit(&s.Inputs[0], abi.Int8, c.dims); err != nil {
+		if err := b.Start(settings, []value.Value{&value.Tensor{DType: abi.Int8, Dims: c.dims}}); err != nil {
 			got = err.Error()
 		} else if dtype, dims, ok := b.Foresee(&s.Outputs[0]); ok {
 			got = value.Describe(dtype, dims)

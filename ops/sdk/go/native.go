@@ -10,14 +10,25 @@ import (
 
 // backend stands in for the sandbox, in tests.
 type backend struct {
-	inputs, outputs map[string]Tensor
+	inputs, outputs map[string]*record
 	files           map[string][]byte
 }
+
+// record is a tensor.
+type record struct {
+	dtype       DType
+	dims        []int
+	count, size int
+	words       []uint64 // aligned for any dtype
+}
+
+func (r *record) data() unsafe.Pointer { return unsafe.Pointer(&r.words[0]) }
+func (r *record) shape() []int         { return r.dims }
 
 // NewCall returns a call for a test to pass to the op's function. The signature plays no
 // part in it, so [Give] it the attributes that have defaults too.
 func NewCall(files map[string][]byte) *Call {
-	return &Call{backend: backend{map[string]Tensor{}, map[string]Tensor{}, files}}
+	return &Call{backend: backend{map[string]*record{}, map[string]*record{}, files}}
 }
 
 // Give adds an input or an attribute to a call from [NewCall].
@@ -37,20 +48,16 @@ func Result[T Element](c *Call, name string) ([]T, []int) {
 	return Input[T](&Call{backend: backend{inputs: c.outputs}}, name)
 }
 
-func (b backend) input(name string) (Tensor, bool) {
-	t, ok := b.inputs[name]
-	return t, ok
-}
+func (b backend) input(name string) *record { return b.inputs[name] }
 
-func (b backend) output(name string, dtype DType, shape []int, textSize int) Tensor {
+func (b backend) output(name string, dtype DType, shape []int, textSize int) *record {
 	if _, made := b.outputs[name]; made {
 		panic(fmt.Sprintf("the output %q is made twice", name))
 	}
 	// The width of each dtype, by number. That of a string is the width of its offset.
 	bits := [...]int{0, 32, 8, 8, 16, 16, 32, 64, 32, 8, 16, 64, 32, 64, 0, 0, 16, 8, 8, 8, 8, 4, 4, 4, 8, 2, 2}
 	size := (count(shape)*bits[dtype]+7)/8 + textSize
-	aligned := make([]uint64, size/8+1)
-	b.outputs[name] = Tensor{dtype, append([]int{}, shape...), unsafe.Slice((*byte)(unsafe.Pointer(&aligned[0])), size)}
+	b.outputs[name] = &record{dtype, append([]int{}, shape...), count(shape), size, make([]uint64, size/8+1)}
 	return b.outputs[name]
 }
 

@@ -61,11 +61,14 @@ func Register(signature string, run func(*Call) error) {
 
 // Input returns the elements and the shape of an input, or of an attribute that is a list.
 func Input[T Element](c *Call, name string) ([]T, []int) {
-	t, ok := c.Tensor(name)
-	if !ok {
-		panic(fmt.Sprintf("the call has no %q", name))
+	r, dtype := c.input(name), dtypeOf[T]()
+	if r == nil || r.dtype != dtype {
+		panic(misread(name, r, *new(T)))
 	}
-	return elements[T](name, dtypeOf[T](), &t), t.Shape
+	if dtype == String {
+		return any(r.strings()).([]T), r.shape()
+	}
+	return unsafe.Slice((*T)(r.data()), r.count), r.shape()
 }
 
 // Attribute returns an attribute of the kind int (as int64), float (as float32), bool or string.
@@ -78,19 +81,23 @@ func Attribute[T Element](c *Call, name string) T {
 func Output[T Element](c *Call, name string, shape ...int) []T {
 	dtype := dtypeOf[T]()
 	if dtype == String {
-		c.texts = append(c.texts, text{name, append([]int{}, shape...), make([]string, count(shape))})
-		return any(c.texts[len(c.texts)-1].strings).([]T)
+		return any(c.newText(name, shape)).([]T)
 	}
-	t := c.NewTensor(name, dtype, shape...)
-	return elements[T](name, dtype, &t)
+	r := c.output(name, dtype, shape, 0)
+	return unsafe.Slice((*T)(r.data()), r.count)
 }
 
 // Tensor returns an input of any dtype, or false if it is optional and left out.
-func (c *Call) Tensor(name string) (Tensor, bool) { return c.input(name) }
+func (c *Call) Tensor(name string) (Tensor, bool) {
+	if r := c.input(name); r != nil {
+		return r.tensor(), true
+	}
+	return Tensor{}, false
+}
 
 // NewTensor makes an output of any dtype but String.
 func (c *Call) NewTensor(name string, dtype DType, shape ...int) Tensor {
-	return c.output(name, dtype, shape, 0)
+	return c.output(name, dtype, shape, 0).tensor()
 }
 
 // File returns one of the files that the config grants. Each call that asks gets a copy,
@@ -100,13 +107,19 @@ func (c *Call) File(name string) []byte { return c.file(name) }
 // Logf writes a line to the host's log.
 func (c *Call) Logf(format string, args ...any) { c.log(fmt.Sprintf(format, args...)) }
 
+func (c *Call) newText(name string, shape []int) []string {
+	strings := make([]string, count(shape))
+	c.texts = append(c.texts, text{name, append([]int{}, shape...), strings})
+	return strings
+}
+
 func (c *Call) flush() {
 	for _, t := range c.texts {
 		size := 0
 		for _, s := range t.strings {
 			size += len(s)
 		}
-		packed, end := c.output(t.name, String, t.shape, size).Bytes, 0
+		packed, end := c.output(t.name, String, t.shape, size).bytes(), 0
 		for i, s := range t.strings {
 			end += copy(packed[4*len(t.strings)+end:], s)
 			binary.LittleEndian.PutUint32(packed[4*i:], uint32(end))
@@ -115,21 +128,25 @@ func (c *Call) flush() {
 	c.texts = nil
 }
 
-func elements[T Element](name string, dtype DType, t *Tensor) []T {
-	if t.DType != dtype {
-		panic(fmt.Sprintf("%q has the dtype %d, and was read as %T", name, t.DType, *new(T)))
+func misread(name string, r *record, as any) string {
+	if r == nil {
+		return fmt.Sprintf("the call has no %q", name)
 	}
-	if t.DType != String {
-		return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(t.Bytes))), count(t.Shape))
-	}
-	strings := make([]string, count(t.Shape))
-	text := t.Bytes[4*len(strings):]
+	return fmt.Sprintf("%q has the dtype %d, and was read as %T", name, r.dtype, as)
+}
+
+func (r *record) bytes() []byte  { return unsafe.Slice((*byte)(r.data()), r.size) }
+func (r *record) tensor() Tensor { return Tensor{r.dtype, r.shape(), r.bytes()} }
+
+func (r *record) strings() []string {
+	strings, packed := make([]string, r.count), r.bytes()
+	text := packed[4*len(strings):]
 	all, start := unsafe.String(unsafe.SliceData(text), len(text)), 0
 	for i := range strings {
-		end := int(binary.LittleEndian.Uint32(t.Bytes[4*i:]))
+		end := int(binary.LittleEndian.Uint32(packed[4*i:]))
 		strings[i], start = all[start:end], end
 	}
-	return any(strings).([]T)
+	return strings
 }
 
 func count(shape []int) int {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"runtime/debug"
+	"slices"
 	"unsafe"
 )
 
@@ -37,17 +38,18 @@ func describe() { declare(registered.signature) }
 var (
 	call   Call
 	shapes []int
-	dims   = make([]uint32, 0, 8)
+	dims   [64]uint32
 )
 
 //go:wasmexport tenon_run
 func run() {
-	call.texts, shapes = nil, shapes[:0]
+	shapes = shapes[:0]
 	if err := registered.run(&call); err != nil {
+		call.texts = nil
 		fail(err.Error())
-		return
+	} else if call.texts != nil {
+		call.flush()
 	}
-	call.flush()
 }
 
 // reserved keeps the collector from reusing what the sandbox was given.
@@ -67,33 +69,39 @@ func reserve(size uint32) unsafe.Pointer {
 	return unsafe.Pointer(&memory[0])
 }
 
+// record is the ABI's description of a tensor. It is read where it lies, since calls and
+// copies cost Go far more in WebAssembly than they do natively.
+type record struct {
+	dtype                            DType
+	rank, dims, count, address, size uint32
+}
+
+func (r *record) data() unsafe.Pointer { return unsafe.Add(nil, r.address) }
+
+func (r *record) shape() []int {
+	start := len(shapes)
+	for axis := range r.rank {
+		shapes = append(shapes, int(*(*uint32)(unsafe.Add(nil, r.dims+4*axis))))
+	}
+	return shapes[start:len(shapes):len(shapes)]
+}
+
 type backend struct{}
 
-func (backend) input(name string) (Tensor, bool) {
-	if record := input(name); record != nil {
-		return tensorAt(record), true
-	}
-	return Tensor{}, false
-}
+func (backend) input(name string) *record { return (*record)(input(name)) }
+func (backend) file(name string) []byte   { return (*record)(file(name)).bytes() }
+func (backend) log(line string)           { log(line) }
 
-func (backend) output(name string, dtype DType, shape []int, textSize int) Tensor {
-	dims = dims[:0]
-	for _, size := range shape {
-		if dims = append(dims, uint32(size)); size < 0 || size > math.MaxUint32 {
-			panic(fmt.Sprintf("the output %q cannot have the size %d", name, size))
+func (backend) output(name string, dtype DType, shape []int, textSize int) *record {
+	for axis, size := range shape {
+		if axis >= len(dims) || uint(size) > math.MaxUint32 {
+			panic(impossible(name, shape))
 		}
+		dims[axis] = uint32(size)
 	}
-	return tensorAt(output(name, uint32(dtype), unsafe.SliceData(dims), uint32(len(shape)), uint32(textSize)))
+	return (*record)(output(name, uint32(dtype), &dims[0], uint32(len(shape)), uint32(textSize)))
 }
 
-func (backend) file(name string) []byte { return tensorAt(file(name)).Bytes }
-func (backend) log(line string)         { log(line) }
-
-func tensorAt(record unsafe.Pointer) Tensor {
-	r := (*struct{ dtype, rank, dims, count, data, size uint32 })(record)
-	start := len(shapes)
-	for _, size := range unsafe.Slice((*uint32)(unsafe.Add(nil, r.dims)), r.rank) {
-		shapes = append(shapes, int(size))
-	}
-	return Tensor{DType(r.dtype), shapes[start:len(shapes):len(shapes)], unsafe.Slice((*byte)(unsafe.Add(nil, r.data)), r.size)}
+func impossible(name string, shape []int) string {
+	return fmt.Sprintf("the output %q cannot have the shape %v", name, slices.Clone(shape)) // or every shape would escape
 }
