@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/rows"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
@@ -39,7 +39,10 @@ func (r *Run) callSplit(f *Function, args []value.Value, s *Split) (results []va
 		}
 		return r.call(f, args)
 	}
+	trace := rows.Trace{}
+	r.trace = trace
 	first, err := r.callSlice(f, args, s, 0, s.Rows)
+	r.trace = nil
 	defer value.Release(first...)
 	if r.Report != nil && err == nil {
 		r.Report.MicroBatches = (total + s.Rows - 1) / s.Rows
@@ -48,7 +51,10 @@ func (r *Run) callSplit(f *Function, args []value.Value, s *Split) (results []va
 	if err != nil || r.Report != nil {
 		return nil, err
 	}
-	joined, err := r.newJoined(f, args, s, first, total)
+	if err := r.checkJoinable(f, args, s, first, trace, total); err != nil {
+		return nil, err
+	}
+	joined, err := r.newJoined(f, first, total)
 	if err != nil {
 		return nil, err
 	}
@@ -91,12 +97,15 @@ func (r *Run) callSlice(f *Function, args []value.Value, s *Split, from, to int)
 	slice := slices.Clone(args)
 	for i, arg := range args {
 		if t, ok := arg.(*value.Tensor); ok && s.Batched[i] {
-			rows, err := t.Rows(from, to)
+			part, err := t.Rows(from, to)
 			if err != nil {
 				return nil, fmt.Errorf("%w: %q cannot be split: %w", ErrBadInput, s.Inputs[i], err)
 			}
-			defer rows.Release()
-			slice[i] = rows
+			defer part.Release()
+			slice[i] = part
+		}
+		if r.trace != nil {
+			r.trace.Start(slice[i], s.Batched[i])
 		}
 	}
 	if err := s.Check(slice); err != nil {
@@ -107,14 +116,10 @@ func (r *Run) callSlice(f *Function, args []value.Value, s *Split, from, to int)
 
 // newJoined allocates the whole outputs, whose shapes the first slice has shown. It
 // leaves room for a slice to run, or concurrent runs could take all of it this way.
-func (r *Run) newJoined(f *Function, args []value.Value, s *Split, first []value.Value, total int) ([]*value.Tensor, error) {
+func (r *Run) newJoined(f *Function, first []value.Value, total int) ([]*value.Tensor, error) {
 	like := make([]*value.Tensor, len(first))
 	for i, result := range first {
-		t, ok := result.(*value.Tensor)
-		if !ok || t.List != nil || len(t.Dims) == 0 || t.Dims[0] != s.Rows || !r.followsBatch(i, args, s) {
-			return nil, fmt.Errorf("the output %q cannot be joined: a slice of %d rows gives %s, whose first axis is not the batch",
-				s.Outputs[i], s.Rows, value.Kind(result))
-		}
+		t := result.(*value.Tensor)
 		like[i] = &value.Tensor{DType: t.DType, Dims: append([]int{total}, t.Dims[1:]...)}
 	}
 	joined, err := newTensors(r.Context, f.engine.Budget, r.need, like...)
@@ -124,26 +129,6 @@ func (r *Run) newJoined(f *Function, args []value.Value, s *Split, first []value
 		}
 	}
 	return joined, err
-}
-
-// followsBatch tells a first axis that is the batch from one that only happens to be
-// as long as a slice, where the compiled shapes can.
-func (r *Run) followsBatch(result int, args []value.Value, s *Split) bool {
-	out := r.last.plan.Outputs[r.last.stage.Results[result].(lower.Output)]
-	if s.FixedRows {
-		return true
-	}
-	if r.stages > 1 {
-		return !out.FixedRows
-	}
-	input := 0
-	for i, arg := range args {
-		if s.Batched[i] && arg != nil && slices.Contains(out.RowsFrom, input) {
-			return true
-		}
-		input += len(value.Leaves[*value.Tensor](nil, arg))
-	}
-	return false
 }
 
 // fill puts a range of rows in the joined outputs. It runs that slice, straight into
@@ -162,15 +147,15 @@ func (r *Run) fill(f *Function, args []value.Value, s *Split, joined []*value.Te
 		}
 		defer value.Release(results...)
 	}
-	for i, rows := range r.into {
+	for i, into := range r.into {
 		t, ok := results[i].(*value.Tensor)
-		if !ok || t.DType != rows.DType || !slices.Equal(t.Dims, rows.Dims) {
-			return fmt.Errorf("the output %q cannot be joined: expected %v for rows %d to %d, got %s", s.Outputs[i], rows, from, to, value.Kind(results[i]))
+		if !ok || t.DType != into.DType || !slices.Equal(t.Dims, into.Dims) {
+			return fmt.Errorf("the output %q cannot be joined: expected %v for rows %d to %d, got %s", s.Outputs[i], into, from, to, value.Kind(results[i]))
 		}
-		if t.Block != rows.Block || t.Offset != rows.Offset {
-			copy(rows.Bytes(), t.Bytes())
+		if t.Block != into.Block || t.Offset != into.Offset {
+			copy(into.Bytes(), t.Bytes())
 		}
-		copy(rows.Strings, t.Strings)
+		copy(into.Strings, t.Strings)
 	}
 	return nil
 }

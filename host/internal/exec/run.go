@@ -6,6 +6,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/lower"
 	"github.com/tenon-runtime/tenon/host/internal/plan"
+	"github.com/tenon-runtime/tenon/host/internal/rows"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
@@ -19,9 +20,8 @@ type Run struct {
 
 	// into has, for each result, a tensor that it may be written to, or nil.
 	into []*value.Tensor
-	// last is the variant that gave the results, and stages is how many there were.
-	last   *variant
-	stages int
+	// trace is not nil while the first of several slices runs.
+	trace rows.Trace
 	// need is the most memory that a stage has needed.
 	need int
 	// borrowed names the inputs of the plan that is being reported.
@@ -46,7 +46,7 @@ func (r *Run) Do(f *Function, args []value.Value, split *Split) (results []value
 }
 
 func (r *Run) call(f *Function, args []value.Value) ([]value.Value, error) {
-	if r.stages = 0; r.Report != nil {
+	if r.Report != nil {
 		r.borrowed = f.source.Borrowed()
 	}
 	var carried []value.Value // from the stage before
@@ -57,7 +57,7 @@ func (r *Run) call(f *Function, args []value.Value) ([]value.Value, error) {
 			return nil, err
 		}
 		defer v.release() // it keeps the rest of the function compiled
-		if r.last, r.stages = v, r.stages+1; err != nil || v.stage.Next == nil {
+		if err != nil || v.stage.Next == nil {
 			return results, err
 		}
 		if v.stage.Step != nil {
@@ -85,17 +85,25 @@ func (r *Run) stage(f *Function, args []value.Value) (*variant, []value.Value, e
 			return v, nil, nil
 		}
 	}
+	results, err := r.compute(v, binding, inputs)
+	if err == nil && r.trace != nil {
+		v.plan.TraceRows(r.trace, inputs, value.Leaves[*value.Tensor](nil, results...))
+	}
+	return v, results, err
+}
+
+func (r *Run) compute(v *variant, binding *plan.Binding, inputs []*value.Tensor) ([]value.Value, error) {
 	if len(v.devices) == 0 {
-		return v, passOn(v, binding, inputs), nil
+		return passOn(v, binding, inputs), nil
 	}
 	outputs, err := r.executeSupervised(v, binding, inputs)
 	if err == nil {
 		err = spell(v.lexicon, inputs, outputs)
 	}
 	if err != nil {
-		return v, nil, err
+		return nil, err
 	}
-	return v, value.MapAll(v.stage.Results, func(i lower.Output) value.Value { return outputs[i] }), nil
+	return value.MapAll(v.stage.Results, func(i lower.Output) value.Value { return outputs[i] }), nil
 }
 
 // passOn runs a stage that computes nothing, as those around a host step often are.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/plan"
+	"github.com/tenon-runtime/tenon/host/internal/rows"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
@@ -18,11 +19,15 @@ type OpRuntime interface {
 	// block yet. It may be rows of a joined output. Runs that wait for room then wait for
 	// this step. It must return these very tensors, which are released if it fails.
 	Place(outputs []*value.Tensor) error
+	// Trace returns the trace for the step to add its outputs to, or nil.
+	Trace() rows.Trace
 	// OpReport returns the job for the step to describe, or nil if no plan is wanted.
 	OpReport() *plan.JobReport
 }
 
 func (rt *runtime) Caller() (context.Context, abi.Priority) { return rt.Context, rt.Priority }
+
+func (rt *runtime) Trace() rows.Trace { return rt.caller.trace }
 
 func (rt *runtime) Place(outputs []*value.Tensor) error {
 	if rt.placed = outputs; rt.caller.into != nil {
@@ -51,8 +56,8 @@ func (rt *runtime) useJoinedRows(outputs []*value.Tensor) {
 		if result < 0 || t == nil || t.Block != nil {
 			continue
 		}
-		if rows := rt.caller.into[result]; rows.DType == t.DType && slices.Equal(rows.Dims, t.Dims) {
-			t.Block, t.Offset = rows.Block.Retain(), rows.Offset
+		if into := rt.caller.into[result]; into.DType == t.DType && slices.Equal(into.Dims, t.Dims) {
+			t.Block, t.Offset = into.Block.Retain(), into.Offset
 		}
 	}
 }

@@ -2,9 +2,9 @@ package plan
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host/internal/dim"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
@@ -73,22 +73,9 @@ func (b *builder) findOutputs() {
 			buf.kind, buf.index = result, len(p.results)
 			p.results = append(p.results, buf)
 		}
-		out := Output{DType: v.DType, Place: p.placeOf(buf), dims: v.Shape}
-		if v.Rank() > 0 {
-			_, out.FixedRows = v.Shape[0].Constant()
-			out.RowsFrom = b.inputsWithRowsIn(v.Shape[0])
-		}
-		p.Outputs = append(p.Outputs, out)
+		p.Outputs = append(p.Outputs, Output{DType: v.DType, Place: p.placeOf(buf), dims: v.Shape})
 	}
-}
-
-func (b *builder) inputsWithRowsIn(size dim.Expr) (inputs []int) {
-	for _, s := range b.graph.Symbols {
-		if s.Index == 0 && !s.Element && size.Mentions(s.Expr) {
-			inputs = append(inputs, s.Input)
-		}
-	}
-	return inputs
+	p.sources = sync.OnceValue(p.findSources) // only micro-batches need them
 }
 
 // placeOf returns the index of what a run supplies for a buffer: an input, a result,

@@ -30,6 +30,8 @@ type Plan struct {
 	// unshared is every arena buffer, as it would be if nothing were reused.
 	unshared []*buffer
 	bindings bindingCache
+	// sources has, for each axis of each output, the symbols that its length is made from.
+	sources func() [][][]ir.Symbol
 }
 
 // Job is a run of primitives on one device.
@@ -64,10 +66,6 @@ type Output struct {
 	// Place is what holds its bytes, counting the inputs and then the results. Two
 	// outputs may share a place, as may an output and an input.
 	Place int
-	// RowsFrom lists the inputs whose first dimension its own first one follows.
-	RowsFrom []int
-	// FixedRows is set if its first dimension is the same whatever the inputs.
-	FixedRows bool
 
 	dims []dim.Expr
 }

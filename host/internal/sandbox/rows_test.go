@@ -1,0 +1,61 @@
+package sandbox_test
+
+import (
+	"testing"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/graph"
+	"github.com/tenon-runtime/tenon/host/tensor"
+)
+
+func TestOnlyTheBatchIsJoinedAfterAnOp(t *testing.T) {
+	two := join(makeOutput(1, 1, 2), []byte{drop})
+	// firstAxis makes y as long as the first axis of x.
+	firstAxis := join(getX, i32(1), i32(1), i32(1), field(8), i32(1), i32(0), []byte{call, outputImport, drop})
+	turn := graph.New()
+	turn.Output("turned", turn.Input("in", tensor.Float32, graph.Any, graph.Any).Transpose())
+	before := host.JobConfig{Model: "turn", In: map[string]string{"in": "x"}}
+	after := host.JobConfig{Model: "turn", In: map[string]string{"in": "y"}}
+	op, opOfTurned := host.JobConfig{Op: "subject"}, host.JobConfig{Op: "subject", In: map[string]string{"x": "turned"}}
+	for _, c := range []struct {
+		x, y  string
+		run   []byte
+		jobs  []host.JobConfig
+		slice int // the rows of a slice, and the columns of x
+		joins bool
+	}{
+		{"[n, ?]", "[n]", firstAxis, nil, 2, true},
+		{"[n, ?]", "[?]", firstAxis, nil, 2, true},
+		{"[n, ?]", "[?]", firstAxis, nil, 1, true},
+		{"[n, ?]", "[n*2 - n]", firstAxis, nil, 2, true},
+		{"[..., n]", "[...]", firstAxis, nil, 2, true},
+		{"[2, ?]", "[2]", two, []host.JobConfig{before, opOfTurned}, 2, false},
+		{"[2, ?]", "[2]", two, nil, 2, true},
+		{"[?, ?]", "[2]", two, nil, 2, false},
+		{"[n, m]", "[m]", two, nil, 2, false},
+		{"[n, ...]", "[...]", two, nil, 2, false},
+		{"[n, ?]", "[n/4 + 2]", two, nil, 2, false},
+		{"[n, ?]", "[?]", two, nil, 2, false},
+		{"[n, ?]", "[k]", two, nil, 2, false},
+		{"", "", two, nil, 2, false},
+		{"[n, ?]", "[n]", firstAxis, []host.JobConfig{before, opOfTurned}, 1, false},
+		{"[...]", "[...]", doubleFirst, []host.JobConfig{op, after}, 1, false},
+		{"[...]", "[...]", doubleFirst, []host.JobConfig{before, opOfTurned, {Model: "turn", In: after.In, Out: map[string]string{"turned": "back"}}}, 2, true},
+	} {
+		signature := "input x float32" + c.x + "\noutput y float32" + c.y
+		h := open(t, host.OpConfig{Wasm: module{signature: signature, run: c.run}.file(t)}, func(c *host.Config) {
+			c.Models = map[string]host.ModelConfig{"turn": {Graph: turn}}
+		})
+		if c.jobs == nil {
+			c.jobs = []host.JobConfig{op}
+		}
+		m := must(h.LoadPlan(t.Context(), host.PlanConfig{MicroBatch: c.slice, Jobs: c.jobs}))
+		outputs, err := m.Run(t.Context(), tensor.Map{"x": must(tensor.Zeros(tensor.Float32, 6, c.slice))})
+		if (err == nil) != c.joins {
+			t.Errorf("x%s to y%s in %d jobs gives %v and the error %v", c.x, c.y, len(c.jobs), outputs, err)
+		} else if !c.joins {
+			wantError(t, err, "cannot be joined", "is not the batch")
+		}
+		h.Close()
+	}
+}
