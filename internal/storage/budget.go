@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -29,6 +30,7 @@ type Budget struct {
 	used    int
 	fixed   int // the part of used that no waiting can free, such as weights
 	running int
+	ended   int // counts the calls of End
 	waiting int
 }
 
@@ -80,6 +82,14 @@ func (b *Budget) Begin(ctx context.Context, size int) error {
 			return err
 		}
 	}
+	err := b.queue(ctx, size)
+	if errors.Is(err, errYield) && standingOf(ctx) == outside {
+		return b.beginAfterRuns(ctx, size)
+	}
+	return err
+}
+
+func (b *Budget) queue(ctx context.Context, size int) error {
 	b.update(func() { b.waiting++ })
 	defer b.update(func() { b.waiting-- })
 	if err := b.refuseOutright(size); err != nil {
@@ -110,7 +120,7 @@ func (b *Budget) awaitRoom(ctx context.Context, size int) error {
 			collected = true
 			continue
 		}
-		if idle && ctx.Value(inCompany{}) != nil {
+		if idle && standingOf(ctx) != alone {
 			return errYield
 		}
 		var giveUp <-chan time.Time
@@ -155,8 +165,11 @@ func (b *Budget) refuseOutright(size int) error {
 	return nil
 }
 
+// Resume is Begin for work that has its memory already, and will wait for no more.
+func (b *Budget) Resume() { b.update(func() { b.running++ }) }
+
 // End marks the end of a run.
-func (b *Budget) End() { b.update(func() { b.running-- }) }
+func (b *Budget) End() { b.update(func() { b.running--; b.ended++ }) }
 
 // Refund returns bytes that a run began with.
 func (b *Budget) Refund(size int) { b.update(func() { b.used -= size }) }

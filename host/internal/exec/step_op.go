@@ -16,7 +16,7 @@ type OpRuntime interface {
 	// Caller returns the run's context and priority.
 	Caller() (context.Context, abi.Priority)
 	// Place gives memory, with arbitrary contents, to each output that has a type and no
-	// block yet. It may be rows of a joined output. Runs that wait for room then wait for
+	// block yet. It may be rows of a joined output. Whatever waits for room then waits for
 	// this step. It must return these very tensors, which are released if it fails.
 	Place(outputs []*value.Tensor) error
 	// Trace returns the trace for the step to add its outputs to, or nil.
@@ -39,12 +39,14 @@ func (rt *runtime) Place(outputs []*value.Tensor) error {
 			lacking = append(lacking, t)
 		}
 	}
-	if len(lacking) == 0 {
-		return nil
-	}
-	rt.end() // or it could wait for itself
-	if err := begin(rt.Context, rt.variant.owner.engine.Budget, 0, lacking); err != nil {
-		return err
+	switch budget := rt.variant.owner.engine.Budget; {
+	case len(lacking) > 0:
+		rt.end() // or it could wait for itself
+		if err := begin(rt.Context, budget, 0, lacking); err != nil {
+			return err
+		}
+	case !rt.begun:
+		budget.Resume()
 	}
 	rt.begun = true
 	return nil

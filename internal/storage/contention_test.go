@@ -1,0 +1,58 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// holding is a run that keeps 60 of 100 bytes while it does its steps.
+func holding(t *testing.T, b *Budget, steps func(context.Context) error) {
+	err := b.Arbitrate(t.Context(), func(ctx context.Context) error {
+		if err := b.Begin(ctx, 60); err != nil {
+			return err
+		}
+		b.End()
+		defer b.Refund(60)
+		return steps(ctx)
+	})
+	if err != nil {
+		t.Errorf("the run failed: %v", err)
+	}
+}
+
+func TestALoadWaitsForARunThatIsBetweenItsSteps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, loaded := NewBudget(100, func() {}), make(chan error, 1)
+		holding(t, b, func(ctx context.Context) error {
+			go func() { loaded <- b.Fix(t.Context(), 50) }()
+			for range 2 * standstill / grace {
+				time.Sleep(2 * grace)
+				if err := b.Begin(ctx, 10); err != nil {
+					return err
+				}
+				b.Refund(10)
+				b.End()
+			}
+			return nil
+		})
+		if err := <-loaded; err != nil || b.Used() != 50 {
+			t.Errorf("the load got %v, and %d bytes are in use", err, b.Used())
+		}
+	})
+}
+
+// So it is when a run waits for its device to start again.
+func TestALoadFailsIfTheRunInItsWayWaitsForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := NewBudget(100, func() {})
+		holding(t, b, func(context.Context) error {
+			if err := b.Fix(t.Context(), 50); !errors.As(err, new(*LimitError)) {
+				t.Errorf("the load got %v", err)
+			}
+			return nil
+		})
+	})
+}
