@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/graph"
@@ -106,26 +107,66 @@ func TestRequestsAreRefusedWhenMemoryIsTaken(t *testing.T) {
 
 func TestAGRPCMessageCountsBeforeItArrives(t *testing.T) {
 	const size = 1 << 20
-	f := start(t, serving(doubling(), host.ServeConfig{MaxRequest: size, RequestMemory: size}))
+	f := start(t, serving(doubling(), host.ServeConfig{MaxRequest: size, RequestMemory: size, AllowChanges: true}))
+	for _, method := range []string{
+		service + "ModelInfer", service + "ModelStreamInfer", service + "ModelMetadata", "/tenon.v1.Tenon/Run", "/tenon.v1.Tenon/SetVariable",
+	} {
+		hangUp := f.announce(method, size)
+		_, err := f.infer(t.Context(), floatsRequest("m", 1))
+		wantStatus(t, err, codes.Unavailable, "too many requests")
+		if err := f.conn.Invoke(t.Context(), service+"ServerReady", &emptypb.Empty{}, &emptypb.Empty{}); err != nil {
+			t.Errorf("a probe got %v", err)
+		}
+		if message := hangUp(); !strings.Contains(message, "ended before") {
+			t.Errorf("%s got %q", method, message)
+		}
+		eventually(t, "nothing is claimed", func() bool { return f.metric("tenon_request_bytes") == 0 })
+	}
+}
+
+// announce starts a message and sends none of it. hangUp returns what the server then says.
+func (f *fixture) announce(method string, size uint32) (hangUp func() string) {
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
 	transport := &http.Transport{Protocols: &protocols}
-	defer transport.CloseIdleConnections()
+	f.t.Cleanup(transport.CloseIdleConnections)
 	body, sending := io.Pipe()
-	defer sending.Close()
-	request := must(http.NewRequestWithContext(t.Context(), "POST", "http://"+f.grpc+service+"ModelInfer", body))
+	f.t.Cleanup(func() { sending.Close() })
+	request := must(http.NewRequestWithContext(context.Background(), "POST", "http://"+f.grpc+method, body))
 	request.Header.Set("Content-Type", "application/grpc")
-	answered := make(chan *http.Response)
-	go func() { answered <- must(transport.RoundTrip(request)) }()
+	answered := make(chan string, 1)
+	go func() {
+		response := must(transport.RoundTrip(request))
+		defer response.Body.Close()
+		answered <- response.Header.Get("Grpc-Message")
+	}()
 	must(sending.Write(binary.BigEndian.AppendUint32([]byte{0}, size)))
-	eventually(t, "its size is claimed", func() bool { return f.metric("tenon_request_bytes") > size })
-	_, err := f.infer(t.Context(), floatsRequest("m", 1))
-	wantStatus(t, err, codes.Unavailable, "too many requests")
-	sending.Close()
-	response := <-answered
-	defer response.Body.Close()
-	if message := response.Header.Get("Grpc-Message"); !strings.Contains(message, "ended before") || f.metric("tenon_request_bytes") != 0 {
-		t.Errorf("it got %q, and left %v bytes claimed", message, f.metric("tenon_request_bytes"))
+	eventually(f.t, "its size is claimed", func() bool { return f.metric("tenon_request_bytes") > float64(size) })
+	return func() string {
+		sending.Close()
+		return <-answered
+	}
+}
+
+func TestAStreamGoesOnAfterARefusal(t *testing.T) {
+	const size = 1 << 20
+	f := start(t, serving(doubling(), host.ServeConfig{MaxRequest: size, RequestMemory: size}))
+	hangUp, stream := f.announce(service+"ModelInfer", size), f.stream()
+	ask := func(length int) *pb.StreamResponse {
+		request := floatsRequest("m", make([]float32, length)...)
+		request.Id = "asked"
+		must(0, stream.Send(request))
+		return must(stream.Recv())
+	}
+	for _, length := range []int{1, 1000, 200_000} {
+		if r := ask(length); !strings.Contains(r.ErrorMessage, "too many requests") || r.InferResponse.Id != "asked" {
+			t.Errorf("%d floats got %.200v", length, r)
+		}
+	}
+	hangUp()
+	eventually(t, "nothing is claimed", func() bool { return f.metric("tenon_request_bytes") == 0 })
+	if r := ask(200_000); len(floatsOf(r.InferResponse)) != 200_000 {
+		t.Errorf("got %.200v", r)
 	}
 }
 

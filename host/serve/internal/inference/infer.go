@@ -96,19 +96,14 @@ func scheduleOf(p Parameters, priority host.Priority) (host.Priority, time.Durat
 }
 
 // Run is Infer for tensors that are at hand, which stay the caller's.
-func (s *Service) Run(ctx context.Context, name string, inputs tensor.Map) (outputs tensor.Map, err error) {
-	claim, err := s.Claim()
-	if err != nil {
-		return nil, err
-	}
-	defer claim.Release()
+func (s *Service) Run(ctx context.Context, claim *Claim, name string, inputs tensor.Map) (outputs tensor.Map, err error) {
 	err = s.withModel(ctx, name, "", func(ctx context.Context, m *repository.Model) (err error) {
 		held, size := tensor.Map{}, 0
 		for name := range inputs {
 			t := inputs.Tensor(name)
 			held[name], size = t.Clone(), size+t.DType().Size(t.Len())
 		}
-		if err := claim.Grow(size); err != nil {
+		if err := claim.Cover(size); err != nil {
 			held.Release()
 			return err
 		}

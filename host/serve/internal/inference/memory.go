@@ -18,9 +18,12 @@ type Claim struct {
 
 // Claim admits a request, unless those under way take all the memory that is allowed.
 func (s *Service) Claim() (*Claim, error) {
-	c := &Claim{service: s}
+	c := s.EmptyClaim()
 	return c, c.Grow(overhead)
 }
+
+// EmptyClaim is for a call that may turn out to need no share.
+func (s *Service) EmptyClaim() *Claim { return &Claim{service: s} }
 
 // Grow adds to the claim. A lone request always has room, since max_request bounds it.
 func (c *Claim) Grow(bytes int) error {

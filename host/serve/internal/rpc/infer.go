@@ -18,17 +18,17 @@ var schema = payload.NewSchema(
 )
 
 func (s server) infer(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // the order is gRPC's
-	claim, err := s.Claim()
-	if err != nil {
+	claim := claimOf(ctx)
+	if err := claim.Cover(0); err != nil {
 		return nil, err
 	}
-	defer claim.Release()
 	request := schema.Message(&pb.InferRequest{})
-	if err := request.Receive(s.metered(ctx, claim, decode)); err != nil {
+	if err := request.Receive(decode); err != nil {
 		return nil, err
 	}
 	reply := schema.Message(nil)
-	reply.Header, err = s.answer(ctx, request, claim, reply)
+	header, err := s.answer(ctx, request, claim, reply)
+	reply.Header = header
 	return reply, err
 }
 

@@ -25,17 +25,22 @@ type call interface {
 	RecvCompress() string
 }
 
-// metered returns a unary call's decoder that pays for the message before it is read.
-func (s server) metered(ctx context.Context, claim *inference.Claim, stock func(any) error) func(any) error {
+// freeSize is the largest message that is read without a claim, so that a full server
+// still answers its probes.
+const freeSize = 1 << 10
+
+var errCutShort = status.Error(codes.InvalidArgument, "the call ended before its message did")
+
+// decoder returns a function that pays for a call's next message, and then reads it. If
+// there is none, its error is io.EOF.
+func (s server) decoder(ctx context.Context, claim *inference.Claim, stock func(any) error) func(any) error {
 	c, ok := grpc.ServerTransportStreamFromContext(ctx).(call)
 	if !ok {
 		return stock
 	}
 	return func(into any) error {
 		data, err := readMessage(c, int(s.Settings().MaxRequest), claim)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return status.Error(codes.InvalidArgument, "the call ended before its message did")
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		defer data.Free()
@@ -45,16 +50,21 @@ func (s server) metered(ctx context.Context, claim *inference.Claim, stock func(
 
 func readMessage(c call, limit int, claim *inference.Claim) (mem.BufferSlice, error) {
 	var header [5]byte // whether it is compressed, and its length
-	if err := c.ReadMessageHeader(header[:]); err != nil {
+	if err := c.ReadMessageHeader(header[:]); errors.Is(err, io.EOF) {
 		return nil, err
+	} else if err != nil {
+		return nil, cutShort(err)
 	}
-	size := int(binary.BigEndian.Uint32(header[1:]))
+	size, isCompressed := int(binary.BigEndian.Uint32(header[1:])), header[0] != 0
 	if err := pay(claim, size, limit); err != nil {
+		if r, refused := errors.AsType[*refusal](err); refused {
+			r.call, r.unread, r.compressed = c, size, isCompressed
+		}
 		return nil, err
 	}
 	data, err := c.Read(size)
-	if err != nil || header[0] == 0 {
-		return data, err
+	if err != nil || !isCompressed {
+		return data, cutShort(err)
 	}
 	defer data.Free()
 	compressor := encoding.GetCompressor(c.RecvCompress())
@@ -98,7 +108,19 @@ func pay(claim *inference.Claim, size, limit int) error {
 	if size > limit {
 		return status.Errorf(codes.ResourceExhausted, "the message is larger than max_request, which is %d bytes", limit)
 	}
-	return claim.Cover(size)
+	if size > freeSize {
+		if err := claim.Cover(size); err != nil {
+			return &refusal{error: err}
+		}
+	}
+	return nil
+}
+
+func cutShort(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCutShort
+	}
+	return err
 }
 
 func cannotDecompress(err error) error {

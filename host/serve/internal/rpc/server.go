@@ -22,9 +22,14 @@ import (
 	"github.com/tenon-runtime/tenon/host/serve/internal/access"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 const serviceName = "inference.GRPCInferenceService"
+
+// The transport buffers up to callWindow for a call that is not being read, and would let that
+// grow to 16 MiB. A message that is being read is not held to it. connectionWindow takes no memory.
+const callWindow, connectionWindow = 256 << 10, 16 << 20
 
 type server struct {
 	*inference.Service
@@ -37,6 +42,8 @@ func New(models *inference.Service, token *access.Token, security *tls.Config) *
 	options := []grpc.ServerOption{
 		grpc.ForceServerCodecV2(payload.Codec{}),
 		grpc.MaxRecvMsgSize(int(settings.MaxRequest)),
+		grpc.StaticStreamWindowSize(callWindow),
+		grpc.StaticConnWindowSize(connectionWindow),
 		grpc.InTapHandle(s.admit),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (_ any, err error) {
 			defer s.contain(&err)
@@ -55,9 +62,9 @@ func New(models *inference.Service, token *access.Token, security *tls.Config) *
 		options = append(options, grpc.Creds(credentials.NewTLS(security)))
 	}
 	rpcs := grpc.NewServer(options...)
-	rpcs.RegisterService(s.description(), models)
-	service.Register(rpcs, service.Options{
-		Acquire: s.acquire, Run: models.Run, Writable: settings.AllowChanges, MaxRequestBytes: int(settings.MaxRequest),
+	meter{s, rpcs}.RegisterService(s.description(), models)
+	service.Register(meter{s, rpcs}, service.Options{
+		Acquire: s.acquire, Run: s.run, Writable: settings.AllowChanges, MaxRequestBytes: int(settings.MaxRequest),
 	})
 	return rpcs
 }
@@ -88,6 +95,10 @@ func (s server) acquire(_ context.Context, name string) (*host.Model, func(), er
 		return nil, nil, err
 	}
 	return m.Loaded, m.Release, nil
+}
+
+func (s server) run(ctx context.Context, name string, inputs tensor.Map) (tensor.Map, error) {
+	return s.Run(ctx, claimOf(ctx), name, inputs)
 }
 
 // contain has a bug fail one call, as in net/http, and not the process.

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/host/internal/payload"
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 )
 
@@ -20,19 +21,32 @@ const window = 64
 
 var errStopping = status.Error(codes.Unavailable, "the server is stopping")
 
+// arrival is a request of a stream. One that was refused has only its ID.
+type arrival struct {
+	request *payload.Message
+	claim   *inference.Claim
+	refused error
+}
+
+func (a arrival) release() {
+	a.request.Release()
+	a.claim.Release()
+}
+
 // stream runs a stream's requests side by side, so that they can share batches, and
 // answers in their order. A request that fails gets an error, and the stream goes on.
 func (s server) stream(_ any, stream grpc.ServerStream) error {
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
-	requests, ended := make(chan *payload.Message), make(chan error, 1)
+	requests, ended := make(chan arrival), make(chan error, 1)
 	go func() { ended <- s.receive(ctx, stream, requests) }()
 
 	var replies []chan *payload.Message
 	var end error
 	for end == nil || len(replies) > 0 {
 		// A nil channel takes its case out of the select.
-		var next, more <-chan *payload.Message
+		var next <-chan *payload.Message
+		var more <-chan arrival
 		var draining <-chan struct{}
 		if len(replies) > 0 {
 			next = replies[0]
@@ -64,34 +78,39 @@ func (s server) stream(_ any, stream grpc.ServerStream) error {
 	return end
 }
 
-func (s server) receive(ctx context.Context, stream grpc.ServerStream, requests chan<- *payload.Message) (err error) {
+func (s server) receive(ctx context.Context, stream grpc.ServerStream, requests chan<- arrival) (err error) {
 	defer s.contain(&err)
 	for {
-		request := schema.Message(&pb.InferRequest{})
-		if err := request.Receive(stream.RecvMsg); err != nil {
-			return err
+		header := &pb.InferRequest{}
+		a := arrival{request: schema.Message(header), claim: s.EmptyClaim()}
+		err := a.request.Receive(s.decoder(ctx, a.claim, stream.RecvMsg))
+		if r, refused := errors.AsType[*refusal](err); refused {
+			a.refused = r
+			header.Id, err = r.skip()
 		}
-		select {
-		case requests <- request:
-		case <-ctx.Done():
-			request.Release()
-			return ctx.Err()
+		if err == nil {
+			select {
+			case requests <- a:
+				continue
+			case <-ctx.Done():
+				err = ctx.Err()
+			}
 		}
+		a.release()
+		return err
 	}
 }
 
-func (s server) answerInStream(ctx context.Context, request *payload.Message) *payload.Message {
-	defer request.Release()
-	header := &pb.StreamResponse{}
+func (s server) answerInStream(ctx context.Context, a arrival) *payload.Message {
+	defer a.release()
+	header, err := &pb.StreamResponse{}, a.refused
 	reply := schema.Message(header)
-	claim, err := s.Claim()
-	defer claim.Release()
 	if err == nil {
-		header.InferResponse, err = s.answer(ctx, request, claim, reply)
+		header.InferResponse, err = s.answer(ctx, a.request, a.claim, reply)
 	}
 	if err != nil {
 		header.ErrorMessage = strings.ToValidUTF8(status.Convert(err).Message(), "?")
-		header.InferResponse = &pb.InferResponse{Id: request.Header.(*pb.InferRequest).GetId()}
+		header.InferResponse = &pb.InferResponse{Id: a.request.Header.(*pb.InferRequest).GetId()}
 	}
 	return reply
 }
