@@ -62,6 +62,7 @@ func Fill(dtype DType, shape []int, fill func([]byte) error) (*Tensor, error) {
 	if err := fill(t.Bytes()); err != nil {
 		return nil, err
 	}
+	t.ClearSpareBits()
 	return wrap(t), nil
 }
 
@@ -80,9 +81,6 @@ func (t *Tensor) Convert(dtype DType) (*Tensor, error) {
 		return nil, fmt.Errorf("cannot convert %v to %v", t, dtype)
 	}
 	return Fill(dtype, source.Dims, func(data []byte) error {
-		if len(data) > 0 {
-			data[len(data)-1] = 0 // packed elements may not fill it, and it holds another tensor's old bits
-		}
 		return reference.Run(&abi.Call{
 			Node:    &abi.Node{Primitive: abi.Cast{}},
 			Inputs:  []abi.View{source.View()},

@@ -55,6 +55,9 @@ func (r *Run) execute(v *variant, binding *plan.Binding, inputs []*value.Tensor)
 	for i, out := range v.plan.Outputs {
 		outputs[i] = x.places[out.Place].Clone()
 		outputs[i].DType, outputs[i].Dims = out.DType, binding.OutputDims[i]
+		if out.Place >= len(inputs) { // else it is an input, which is only to be read
+			outputs[i].ClearSpareBits()
+		}
 	}
 	return outputs, nil
 }

@@ -140,7 +140,8 @@ func fill(t *value.Tensor, data []byte) error {
 		}
 		return err
 	}
-	if copy(t.Bytes(), data); t.DType == abi.Bool {
+	copy(t.Bytes(), data)
+	if t.ClearSpareBits(); t.DType == abi.Bool {
 		elements := t.Bytes()
 		for i, b := range elements {
 			elements[i] = min(b, 1)

@@ -81,3 +81,17 @@ func TestAnOpReachesOnlyItsFiles(t *testing.T) {
 	_, err := load(t, h, "do", "other file").Run(t.Context(), x(1))
 	wantError(t, err, `it asked for the file "other", and its files in the config are ["granted"]`)
 }
+
+func TestAnOpCannotSetTheSpareBitsOfAPackedOutput(t *testing.T) {
+	const i32Store = 0x36
+	allOnes := join(makeOutput(1, int(abi.Uint4), 3), []byte{i32Load, 2, 16}, i32(-1), []byte{i32Store, 2, 0})
+	for _, size := range []string{"3", "?"} {
+		file := module{signature: "input x float32\noutput y uint4[" + size + "]", run: allOnes}.file(t)
+		must(0, run(t, load(t, open(t, host.OpConfig{Wasm: file})), x()).Tensor("y").ViewBytes(func(got []byte) error {
+			if string(got) != "\xFF\x0F" {
+				t.Errorf("uint4[%s] has the bytes %x", size, got)
+			}
+			return nil
+		}))
+	}
+}

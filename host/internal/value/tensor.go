@@ -59,6 +59,14 @@ func (t *Tensor) Bytes() []byte {
 	return t.Block.Bytes()[t.Offset:end:end]
 }
 
+// ClearSpareBits zeroes what packed elements leave of the last byte. Whoever has just had a
+// tensor written calls it, or those bits would show what the memory held before.
+func (t *Tensor) ClearSpareBits() {
+	if used := t.Len() * Stored(t.DType).Bits() % 8; used != 0 {
+		t.Bytes()[t.Size()-1] &= 1<<used - 1
+	}
+}
+
 // View is the tensor as a kernel takes it.
 func (t *Tensor) View() abi.View {
 	return abi.View{DType: Stored(t.DType), Data: t.Bytes(), Layout: abi.Dense(t.Dims...)}
