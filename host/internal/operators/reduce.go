@@ -12,7 +12,7 @@ func init() {
 	defineReduction("ReduceMin", func(x *ir.Value, axes []int) *ir.Value { return x.Reduce(abi.Min, axes...) })
 	defineReduction("ReduceMax", func(x *ir.Value, axes []int) *ir.Value { return x.Reduce(abi.Max, axes...) })
 	defineReduction("ReduceProd", func(x *ir.Value, axes []int) *ir.Value { return summable(x).Reduce(abi.Mul, axes...) })
-	defineReduction("ReduceSum", sumAlong)
+	defineReduction("ReduceSum", reduceSum)
 	defineReduction("ReduceMean", meanAlong)
 	defineReduction("ReduceSumSquare", sumOfSquares)
 	defineReduction("ReduceL1", normL1)
@@ -58,6 +58,15 @@ func widened(x *ir.Value) *ir.Value {
 }
 
 func sumAlong(x *ir.Value, axes []int) *ir.Value { return summable(x).Reduce(abi.Add, axes...) }
+
+// reduceSum leaves a sum along one axis in its own dtype. The primitive rounds only
+// once, and without a Cast the nodes that follow can read the sum in float32.
+func reduceSum(x *ir.Value, axes []int) *ir.Value {
+	if len(axes) == 1 {
+		return x.Reduce(abi.Add, axes...)
+	}
+	return sumAlong(x, axes)
+}
 
 func meanAlong(x *ir.Value, axes []int) *ir.Value {
 	if !x.DType.IsInteger() {

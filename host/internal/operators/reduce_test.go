@@ -5,7 +5,14 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/onnx"
 )
+
+// In float16, 1 + 2⁻¹² is 1, and its logarithm 0.
+func TestASumOfHalvesIsNotRoundedForTheNextNode(t *testing.T) {
+	opCase{nodes: []*onnx.Node{nodeOf("ReduceSum", "x0", "sum", nil), nodeOf("Log", "sum", "y0", nil)},
+		in: list{f32(1, 1.0/4096).as(abi.Float16)}, want: list{f32(1.0 / 4096).as(abi.Float16)}}.check(t, false)
+}
 
 func TestReductions(t *testing.T) {
 	drop := attrs{"keepdims": 0}
