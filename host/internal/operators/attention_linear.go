@@ -54,12 +54,12 @@ func linearAttention(n *node) []*ir.Value {
 	if traced {
 		rows = rows.Add(a.k.Dim(1).Mul(a.k.Dim(3)))
 	}
-	results := recurrence{
+	results := runTogether(n, recurrence{
 		series: series,
 		state:  []*ir.Value{initial.Cast(abi.Float32).Expand(a.k.Dim(0), a.k.Dim(1), a.k.Dim(3), a.v.Dim(3))},
 		yields: []dim.Expr{a.q.Dim(0), rows, a.v.Dim(3)},
 		step:   linearAttentionStep(gated, delta, traced),
-	}.run(n)
+	})[0]
 	tokens, last := results[0].MoveAxis(0, 1), results[1].Cast(initial.DType)
 	y := mergeFrom(tokens.Range(2, dim.Zero, a.q.Dim(1)), 2).Cast(n.In(0).DType)
 	if !traced {
@@ -69,7 +69,7 @@ func linearAttention(n *node) []*ir.Value {
 	return []*ir.Value{y, last, states.Cast(initial.DType)}
 }
 
-func linearAttentionStep(gated, delta, traced bool) func(now, state, _ []*ir.Value) (*ir.Value, []*ir.Value) {
+func linearAttentionStep(gated, delta, traced bool) stepFunc {
 	return func(now, state, _ []*ir.Value) (*ir.Value, []*ir.Value) {
 		q, k, v, memory := now[0], now[1], now[2], state[0]
 		if gated {

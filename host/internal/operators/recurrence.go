@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/host/internal/dim"
@@ -13,31 +14,55 @@ import (
 type recurrence struct {
 	// series have time as their first axis. fixed are the same at every step.
 	series, state, fixed []*ir.Value
-	// step may be called for another graph, so it uses no tensor but those it is given.
-	step func(now, state, fixed []*ir.Value) (y *ir.Value, next []*ir.Value)
+	step                 stepFunc
 	// yields is the shape of each y.
 	yields []dim.Expr
 }
 
-// stepsPerCall are the lengths for which a recurrence is compiled. Any sequence is
-// made of them, and the longest makes the trip to the device a small part of the work.
-var stepsPerCall = []int{16, 4, 1}
+// A stepFunc may be called for another graph, so it uses no tensor but those it is given.
+type stepFunc func(now, state, fixed []*ir.Value) (y *ir.Value, next []*ir.Value)
 
-// run returns the ys along a new first axis, and then the last state.
-func (r recurrence) run(n *node) []*ir.Value {
-	length := r.series[0].Dim(0)
+const (
+	// longestCall bounds the steps that are compiled as one function. The shorter powers
+	// of two are compiled as they are needed, and any sequence is made of those.
+	longestCall = 32
+	// longestInline bounds a fixed length that is spelled out in the model's own graph.
+	longestInline = 16
+)
+
+// runTogether runs recurrences of one length and layout, which share their trips to the
+// device. For each it returns the ys along a new first axis, and then the last state.
+func runTogether(n *node, all ...recurrence) (results [][]*ir.Value) {
+	length, step := all[0].series[0].Dim(0), make([]stepFunc, len(all))
 	// A model that streams takes a step or a few at a time, and needs no loop.
-	if steps, fixed := length.Constant(); fixed && steps <= stepsPerCall[0] || length.Less(dim.Const(2)) {
-		return r.unroll()
+	if steps, fixed := length.Constant(); fixed && steps <= longestInline || length.Less(dim.Const(2)) {
+		for _, r := range all {
+			results = append(results, r.unroll())
+		}
+		return results
 	}
-	series, state, step := len(r.series), len(r.state), r.step
-	f, captured := n.Compose(series+state, 1+state, r.fixed, func(in []*ir.Value) []*ir.Value {
-		return recurrence{series: in[:series], state: in[series : series+state], fixed: in[series+state:], step: step}.unroll()
+	var series, state, fixed []*ir.Value
+	for i, r := range all {
+		series, state, fixed, step[i] = append(series, r.series...), append(state, r.state...), append(fixed, r.fixed...), r.step
+	}
+	count, firstState, firstFixed := len(all), len(series), len(series)+len(state)
+	share := func(values []*ir.Value, i int) []*ir.Value { return values[i*len(values)/count:][:len(values)/count] }
+	f, captured := n.Compose(firstFixed, count+len(state), fixed, func(in []*ir.Value) (ys []*ir.Value) {
+		var last []*ir.Value
+		// One after the other, so that the weights of each stay in the cache.
+		for i := range count {
+			out := recurrence{series: share(in[:firstState], i), state: share(in[firstState:firstFixed], i), fixed: share(in[firstFixed:], i), step: step[i]}.unroll()
+			ys, last = append(ys, out[0]), append(last, out[1:]...)
+		}
+		return append(ys, last...)
 	})
-	answers := n.Host(stepThrough(f, series, state), slices.Concat(asValues(r.series...), asValues(r.state...), captured)...)
-	results := []*ir.Value{answers[0].(*ir.Value).Reshape(slices.Insert(slices.Clone(r.yields), 0, length)...)}
-	for i, initial := range r.state {
-		results = append(results, answers[1+i].(*ir.Value).Reshape(initial.Shape...))
+	answers := n.Host(stepThrough(f, len(series), len(state)), slices.Concat(asValues(series...), asValues(state...), captured)...)
+	for i, r := range all {
+		own := []*ir.Value{answers[i].(*ir.Value).Reshape(slices.Insert(slices.Clone(r.yields), 0, length)...)}
+		for j, initial := range r.state {
+			own = append(own, answers[count+i*len(r.state)+j].(*ir.Value).Reshape(initial.Shape...))
+		}
+		results = append(results, own)
 	}
 	return results
 }
@@ -58,28 +83,33 @@ func (r recurrence) unroll() []*ir.Value {
 	return append([]*ir.Value{ys[0].Graph.Concat(0, ys...)}, r.state...)
 }
 
-// stepThrough calls f on one stretch of the series after another. Its arguments are
-// so many series, so many tensors of state, and what f has captured.
+// stepThrough calls f on one stretch of the series after another. Its arguments are so
+// many series, so many tensors of state, and what f has captured. Its results are
+// stretches to join, and then the next state.
 func stepThrough(f *lower.Function, series, state int) lower.Step {
-	return func(rt lower.Runtime, args []value.Value) []value.Value {
-		var ys *value.Tensor
+	return func(rt lower.Runtime, args []value.Value) (joined []value.Value) {
 		length, call := args[0].(*value.Tensor).Dims[0], slices.Clone(args)
 		carried := call[series : series+state]
-		for done, filled := 0, 0; done < length; {
+		for done := 0; done < length; {
 			rt.Poll()
-			steps := stepsPerCall[slices.IndexFunc(stepsPerCall, func(steps int) bool { return steps <= length-done })]
+			steps := min(1<<(bits.Len(uint(length-done))-1), longestCall)
 			results := callOnRows(rt, f, call, args[:series], done, done+steps)
-			y := results[0].(*value.Tensor)
-			if ys == nil {
-				ys = rt.New(y.DType, append([]int{length}, y.Dims[1:]...)...)
-			} else {
+			stretches := results[:len(results)-state]
+			for i, stretch := range stretches {
+				y := stretch.(*value.Tensor)
+				if done == 0 {
+					joined = append(joined, rt.New(y.DType, append([]int{length}, y.Dims[1:]...)...))
+				}
+				hostCopy(joined[i].(*value.Tensor), done*y.Len()/steps, y, 0, y.Len())
+				y.Release()
+			}
+			if done > 0 {
 				value.Release(carried...)
 			}
-			done, filled = done+steps, filled+copy(ys.Bytes()[filled:], y.Bytes())
-			y.Release()
-			copy(carried, results[1:])
+			copy(carried, results[len(stretches):])
+			done += steps
 		}
-		return append([]value.Value{ys}, carried...)
+		return append(joined, carried...)
 	}
 }
 

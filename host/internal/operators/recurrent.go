@@ -61,13 +61,20 @@ func (k cellKind) lower(n *node) []*ir.Value {
 		ir.Fail("expected %d activations, got %q", each*len(directions), names)
 	}
 	parameters := activationParameters{n.FloatList("activation_alpha"), n.FloatList("activation_beta")}
-	pieces := make([][]*ir.Value, 1+k.states)
+	var passes []recurrence
 	for d, direction := range directions {
 		c := cell{clip: n.Float("clip", 0), resetsLate: n.Flag("linear_before_reset", false), coupled: n.Flag("input_forget", false)}
 		for _, name := range names[d*each:][:each] {
 			c.activations = append(c.activations, parameters.take(name))
 		}
-		for i, result := range k.runDirection(n, c, d, direction == "reverse") {
+		passes = append(passes, k.pass(n, c, d, direction == "reverse"))
+	}
+	pieces := make([][]*ir.Value, 1+k.states)
+	for d, results := range runTogether(n, passes...) {
+		if directions[d] == "reverse" {
+			results[0] = results[0].Reverse(0)
+		}
+		for i, result := range results {
 			pieces[i] = append(pieces[i], result.Cast(x.DType).Unsqueeze(-3))
 		}
 	}
@@ -80,8 +87,8 @@ func (k cellKind) lower(n *node) []*ir.Value {
 	return results
 }
 
-// runDirection returns the hidden states [time, batch, hidden], then the last state.
-func (k cellKind) runDirection(n *node, c cell, d int, reverse bool) []*ir.Value {
+// pass is one direction of a layer. It yields hidden states [batch, hidden].
+func (k cellKind) pass(n *node, c cell, d int, reverse bool) recurrence {
 	batchSecond := func(i int) *ir.Value {
 		if n.Flag("layout", false) {
 			return n.In(i).Transpose(1, 0, 2)
@@ -101,8 +108,13 @@ func (k cellKind) runDirection(n *node, c cell, d int, reverse bool) []*ir.Value
 	if n.Given(3) {
 		biases = own(n.In(3)).Reshape(biases.Shape...)
 	}
+	// Both biases are added once for all the steps, but for the part that a late reset scales.
+	bias := itemOf(biases, 0, 1)
+	if c.resetsLate {
+		bias = padAxis(bias.Range(0, dim.Zero, hidden.Times(2)), 0, dim.Zero, hidden, x.Like(0))
+	}
 	r := recurrence{
-		series: []*ir.Value{inOrder(timesMatrix(x, k.matrix(n, 1, d)).Add(itemOf(biases, 0, 0)))},
+		series: []*ir.Value{timesMatrix(inOrder(x), k.matrix(n, 1, d)).Add(bias.Add(itemOf(biases, 0, 0)))},
 		fixed:  append([]*ir.Value{itemOf(biases, 0, 1)}, weights...),
 		yields: []dim.Expr{x.Dim(1), hidden},
 		step:   k.maskedStep(c, n.Given(7)),
@@ -121,13 +133,11 @@ func (k cellKind) runDirection(n *node, c cell, d int, reverse bool) []*ir.Value
 	if n.Given(7) {
 		r.fixed = append(r.fixed, own(n.In(7)).Reshape(dim.Const(3), hidden))
 	}
-	results := r.run(n)
-	results[0] = inOrder(results[0])
-	return results
+	return r
 }
 
 // maskedStep steps a cell. Past its end a sequence keeps its state and yields zeros.
-func (k cellKind) maskedStep(settings cell, peeps bool) func(now, state, fixed []*ir.Value) (*ir.Value, []*ir.Value) {
+func (k cellKind) maskedStep(settings cell, peeps bool) stepFunc {
 	return func(now, state, fixed []*ir.Value) (*ir.Value, []*ir.Value) {
 		c := settings
 		if last := len(fixed) - 1; peeps {

@@ -11,7 +11,8 @@ type cell struct {
 	activations         []activator
 	clip                float64
 	resetsLate, coupled bool
-	// matrix and bias are those of the hidden state.
+	// matrix and bias are those of the hidden state. Only a late reset needs the bias:
+	// otherwise it has been added to the inputs.
 	matrix          []*ir.Value
 	bias, peepholes *ir.Value
 }
@@ -27,7 +28,7 @@ func timesMatrix(x *ir.Value, matrix []*ir.Value) *ir.Value {
 // project returns what the hidden state h adds to some of the gates.
 func (c cell) project(h *ir.Value, first, count int) *ir.Value {
 	matrix := append([]*ir.Value{gatesOf(c.matrix[0], h, first, count)}, c.matrix[1:]...)
-	return timesMatrix(h, matrix).Add(gatesOf(c.bias, h, first, count))
+	return timesMatrix(h, matrix)
 }
 
 // gatesOf cuts gates, each as wide as h, from the last axis of x.
@@ -54,7 +55,7 @@ func (c cell) gru(x *ir.Value, state []*ir.Value) []*ir.Value {
 	update, reset := gatesOf(gates, h, 0, 1), gatesOf(gates, h, 1, 1)
 	recalled := c.project(h.Mul(reset), 2, 1)
 	if c.resetsLate {
-		recalled = c.project(h, 2, 1).Mul(reset)
+		recalled = c.project(h, 2, 1).Add(gatesOf(c.bias, h, 2, 1)).Mul(reset)
 	}
 	candidate := c.activate(1, recalled.Add(gatesOf(x, h, 2, 1)))
 	return []*ir.Value{h.Sub(candidate).Mul(update).Add(candidate)}
@@ -64,12 +65,12 @@ func (c cell) gru(x *ir.Value, state []*ir.Value) []*ir.Value {
 func (c cell) lstm(x *ir.Value, state []*ir.Value) []*ir.Value {
 	h, memory := state[0], state[1]
 	sums := c.project(h, 0, 4).Add(x)
+	together := c.activate(0, gatesOf(sums, h, 0, 3))
 	gate := func(i int, memory *ir.Value) *ir.Value {
-		sum := gatesOf(sums, h, i, 1)
-		if c.peepholes != nil {
-			sum = sum.Add(memory.Mul(itemOf(c.peepholes, 0, i)))
+		if c.peepholes == nil {
+			return gatesOf(together, h, i, 1)
 		}
-		return c.activate(0, sum)
+		return c.activate(0, gatesOf(sums, h, i, 1).Add(memory.Mul(itemOf(c.peepholes, 0, i))))
 	}
 	input, forget := gate(0, memory), gate(2, memory)
 	if c.coupled {

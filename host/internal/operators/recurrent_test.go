@@ -13,7 +13,7 @@ func gateWeights(w ...float64) *array { return f32(w...).shaped(1, len(w), 1) }
 
 // The lengths take every path: no step, one, and each size of call in the loop.
 func TestRecurrentLayersAtAnyLength(t *testing.T) {
-	for _, length := range []int{0, 1, 3, 39} {
+	for _, length := range []int{0, 1, 3, 95} {
 		var xs, gru, lateGRU, lstm []float64
 		g, late, h, c := 0.5, 0.5, 0.5, -1.0
 		gruStep := func(x, h float64, recall func(h, reset float64) float64) float64 {
@@ -39,6 +39,24 @@ func TestRecurrentLayersAtAnyLength(t *testing.T) {
 				want: list{series(lstm), oneRow(h), oneRow(c)}},
 		})
 	}
+}
+
+// Both directions share their calls, and must not mix up their weights, states or lengths.
+func TestBothDirectionsOfALongSequence(t *testing.T) {
+	const length, used = 45, 40
+	xs, ys, sums := make([]float64, length), make([]float64, 2*length), []float64{1, 2}
+	for i := range xs {
+		xs[i] = float64(i % 7)
+	}
+	for i := range used {
+		back := used - 1 - i
+		sums[0], sums[1] = sums[0]+xs[i]+0.5, sums[1]/2+3*xs[back]+0.25
+		ys[2*i], ys[2*back+1] = sums[0], sums[1]
+	}
+	each := func(forward, reverse float64) *array { return f32(forward, reverse).shaped(2, 1, 1) }
+	runCases(t, []opCase{{op: "RNN", attrs: attrs{"direction": "bidirectional", "activations": []string{"Relu", "Relu"}},
+		in:   list{f32(xs...).shaped(length, 1, 1), each(1, 3), each(1, 0.5), f32(0.5, 0, 0, 0.25).shaped(2, 2), vector[int32](used), each(1, 2)},
+		want: list{f32(ys...).shaped(length, 2, 1, 1), each(sums[0], sums[1])}}})
 }
 
 func TestRecurrentAttributes(t *testing.T) {
