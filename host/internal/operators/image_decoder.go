@@ -1,60 +1,24 @@
 package operators
 
 import (
-	"bytes"
-	"image"
-	"image/color"
-	"image/png"
-	"io"
-	"regexp"
-
-	"golang.org/x/image/bmp"
-	"golang.org/x/image/tiff"
-	"golang.org/x/image/webp"
+	"errors"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/dim"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 	"github.com/tenon-runtime/tenon/host/internal/lower"
+	"github.com/tenon-runtime/tenon/host/internal/picture"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
 func init() { define("ImageDecoder", imageDecoder, "pixel_format") }
-
-// maxPixels keeps a small file from asking for a huge picture.
-const maxPixels = 1 << 26
-
-// exactFormats are those whose pixels do not depend on the decoder.
-var exactFormats = []struct {
-	magic  *regexp.Regexp
-	config func(io.Reader) (image.Config, error)
-	decode func(io.Reader) (image.Image, error)
-}{
-	{regexp.MustCompile(`^.PNG`), png.DecodeConfig, png.Decode},
-	{regexp.MustCompile(`^BM`), bmp.DecodeConfig, bmp.Decode},
-	{regexp.MustCompile(`^(II\*\x00|MM\x00\*)`), tiff.DecodeConfig, tiff.Decode},
-	{regexp.MustCompile(`(?s)^RIFF.{1,4}WEBPVP8L`), webp.DecodeConfig, webp.Decode},
-}
 
 func imageDecoder(n *node) *ir.Value {
 	if x := n.In(0); x.DType != abi.Uint8 || x.Rank() != 1 {
 		ir.Fail("expected uint8 of rank 1, got %v", x)
 	}
 	format := n.Choice("pixel_format", "RGB", "BGR", "Grayscale")
-	rgb := onHost(n, n.In(0), func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
-		picture := decodeImage(x.Bytes())
-		bounds := picture.Bounds()
-		y := rt.New(abi.Uint8, bounds.Dy(), bounds.Dx(), 3)
-		pixels := y.Bytes()[:0]
-		for row := bounds.Min.Y; row < bounds.Max.Y; row++ {
-			rt.Poll()
-			for column := bounds.Min.X; column < bounds.Max.X; column++ {
-				c := color.NRGBAModel.Convert(picture.At(column, row)).(color.NRGBA)
-				pixels = append(pixels, c.R, c.G, c.B)
-			}
-		}
-		return y
-	})
+	rgb := onHost(n, n.In(0), decodeImage)
 	switch format {
 	case "BGR":
 		return rgb.Slice(2, dim.Const(2), dim.Const(3), -1)
@@ -65,20 +29,14 @@ func imageDecoder(n *node) *ir.Value {
 	return rgb
 }
 
-func decodeImage(data []byte) image.Image {
-	for _, format := range exactFormats {
-		if !format.magic.Match(data) {
-			continue
-		}
-		config, err := format.config(bytes.NewReader(data))
+func decodeImage(rt lower.Runtime, file *value.Tensor) *value.Tensor {
+	p, err := picture.Decode(file.Bytes(), rt.Poll)
+	if errors.Is(err, errors.ErrUnsupported) {
 		ir.Check(err)
-		if config.Height > maxPixels/max(config.Width, 1) {
-			ir.Fail("a picture of %d by %d has more than %d pixels", config.Width, config.Height, maxPixels)
-		}
-		picture, err := format.decode(bytes.NewReader(data))
-		ir.Check(err)
-		return picture
+	} else if err != nil {
+		ir.Fail("%v", err)
 	}
-	ir.Unsupported("the picture is not PNG, BMP, TIFF or lossless WebP: JPEG, JPEG 2000, lossy WebP and PNM are not decoded")
-	return nil
+	y := rt.New(abi.Uint8, p.Height, p.Width, 3)
+	copy(y.Bytes(), p.RGB)
+	return y
 }
