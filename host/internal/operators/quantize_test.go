@@ -167,3 +167,29 @@ func TestHalvesRoundOnlyWhereTheModelSays(t *testing.T) {
 	run("cast", 0, nodeOf("Add", "x0 x1", "exact", nil),
 		nodeOf("Cast", "exact", "wide", attrs{"to": tensor.Float32}), nodeOf("Cast", "wide", "sum", attrs{"to": tensor.Float16}))
 }
+
+func TestDequantizePacked(t *testing.T) {
+	// A scale of ½ and an offset of −1 as float16, then bytes with 2 low and 13 high.
+	fields := slices.Repeat([]uint8{0xD2}, 16)
+	plain, offset := vector(slices.Concat([]uint8{0, 0x38}, fields)...), vector(slices.Concat([]uint8{0, 0x38, 0, 0xBC}, fields)...)
+	halves := func(low, high float64) *array {
+		return f32(slices.Concat(slices.Repeat([]float64{low}, 16), slices.Repeat([]float64{high}, 16))...)
+	}
+	packed := func(format string, shape ...int) attrs { return attrs{"format": "gguf:" + format, "shape": shape} }
+	cases := []opCase{
+		{attrs: packed("q4_0", 1, 32), in: list{plain}, want: list{halves(-3, 2.5).shaped(1, 32)}},
+		{name: "offsets, to float16", attrs: attrs{"format": "gguf:q4_1", "shape": []int{32}, "output_dtype": abi.Float16},
+			in: list{offset}, want: list{halves(0, 5.5).as(abi.Float16)}},
+		{name: "weights of a product", in: list{plain, halves(1, 2).shaped(1, 32)}, want: list{f32(32).shaped(1, 1)}, nodes: []*onnx.Node{
+			nodeOf("DequantizePacked", "x0", "w", packed("q4_0", 1, 32)), nodeOf("Gemm", "x1 w", "y0", attrs{"transB": 1}),
+		}},
+		{name: "nothing", attrs: packed("q2_k", 0, 256), in: list{vector[uint8]()}, want: list{zeroed(0, 256)}},
+		{name: "too few bytes", attrs: packed("q4_1", 32), in: list{plain}, err: "expected 20 bytes"},
+		{name: "part of a block", attrs: packed("q4_0", 2, 16), in: list{plain}, err: "whole blocks of 32"},
+		{name: "a codebook", attrs: packed("iq2_xs", 256), in: list{plain}, err: "gguf:iq2_xs"},
+	}
+	for i := range cases {
+		cases[i].op, cases[i].opset = "DequantizePacked", 29
+	}
+	runCases(t, cases)
+}
