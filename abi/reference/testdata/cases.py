@@ -213,7 +213,11 @@ def movement():
         case("GatherElements", [x, indices - x.shape[axis] * (indices == 1)], picked, axis=axis)
     old, fresh = np.arange(1, 25).reshape(2, 2, 3, 2), -np.arange(1, 17).reshape(2, 2, 2, 2)
     ragged = np.concatenate([old[1, :, :1], fresh[1], np.zeros_like(fresh[1])], 1)
-    case("Append", [old, fresh, np.array([3, 1])], np.stack([np.concatenate([old[0], fresh[0]], 1), ragged]))
+    case(
+        "Append",
+        [old, fresh, np.array([3, 1])],
+        np.stack([np.concatenate([old[0], fresh[0]], 1), ragged]),
+    )
     case("Literal", [], np.array([3, -1, 2**53 + 1]), params=[3, -1, 2**53 + 1])
     case("Iota", [], np.arange(260))
 
