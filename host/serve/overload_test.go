@@ -170,6 +170,23 @@ func TestAStreamGoesOnAfterARefusal(t *testing.T) {
 	}
 }
 
+func TestARunThatOthersOutputsCrowdOutMayBeTriedAgain(t *testing.T) {
+	const room = 1 << 18 // in floats
+	config := serving(doubling(), host.ServeConfig{})
+	config.Limits.Memory = 1 << 30
+	f := start(t, config)
+	config.Limits.Memory = host.Size(f.host.Stats().LimitedBytes + 4*room) // beside the device's scratch
+	f = start(t, config)
+	x := make([]float32, room*3/4)
+	held := must(must(f.host.Load(t.Context(), "m")).Run(t.Context(), tensor.Map{"x": must(tensor.From(x, len(x)))}))
+	_, err := f.infer(t.Context(), floatsRequest("m", x...))
+	wantStatus(t, err, codes.Unavailable, "limits.memory")
+	_, err = f.infer(t.Context(), floatsRequest("m", make([]float32, 2*room)...))
+	wantStatus(t, err, codes.ResourceExhausted, "limits.memory")
+	held.Release()
+	must(f.infer(t.Context(), floatsRequest("m", x...)))
+}
+
 func TestDrainingFinishesRequests(t *testing.T) {
 	f := start(t, serving(delayed(), host.ServeConfig{}))
 	parked, stream := f.park(), f.stream()

@@ -40,6 +40,14 @@ type LimitError struct {
 	// were not going to be freed.
 	Need, InUse, Limit int
 	ofMachine          bool
+	// passing is set if there will be room once others release the outputs that they hold.
+	passing bool
+}
+
+// IsPassing reports whether err is a [LimitError] that only unreleased outputs have caused.
+func IsPassing(err error) bool {
+	e, ok := errors.AsType[*LimitError](err)
+	return ok && e.passing
 }
 
 // CheckMachine refuses a size that is larger than the machine's memory.
@@ -133,7 +141,7 @@ func (b *Budget) awaitRoom(ctx context.Context, size int) error {
 			return context.Cause(ctx)
 		case <-giveUp:
 			if Collect(); !b.take(size, true) {
-				return &LimitError{Need: size, InUse: used, Limit: b.limit}
+				return &LimitError{Need: size, InUse: used, Limit: b.limit, passing: true}
 			}
 			return nil
 		}

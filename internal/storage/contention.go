@@ -49,7 +49,19 @@ func (b *Budget) Arbitrate(ctx context.Context, run func(context.Context) error)
 	}
 	err := b.admit(inCompany.in(ctx), 1, run)
 	if errors.Is(err, errYield) {
-		return b.admit(alone.in(ctx), everyRun, run)
+		return b.admit(alone.in(ctx), everyRun, func(ctx context.Context) error { return b.judge(run(ctx)) })
+	}
+	return err
+}
+
+// judge is given the error of a lone run that has let go of all that it held. It notes
+// whether the run stood in its own way.
+func (b *Budget) judge(err error) error {
+	if e, ok := errors.AsType[*LimitError](err); ok && e.passing {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		heldByOthers := b.used - b.fixed
+		e.passing = e.Need+e.InUse-heldByOthers <= e.Limit
 	}
 	return err
 }

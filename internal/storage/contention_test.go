@@ -56,3 +56,25 @@ func TestALoadFailsIfTheRunInItsWayWaitsForIt(t *testing.T) {
 		})
 	})
 }
+
+func TestAShortageIsPassingOnlyIfOthersCauseIt(t *testing.T) {
+	for _, c := range []struct {
+		others, own, need int
+		passing           bool
+	}{{60, 0, 50, true}, {30, 30, 50, true}, {10, 60, 50, false}, {60, 0, 101, false}} {
+		synctest.Test(t, func(t *testing.T) {
+			b := NewBudget(100, func() {})
+			b.TryBegin(c.others)
+			b.End()
+			err := b.Arbitrate(t.Context(), func(ctx context.Context) error {
+				b.TryBegin(c.own)
+				b.End()
+				defer b.Refund(c.own)
+				return b.Begin(ctx, c.need)
+			})
+			if err == nil || IsPassing(err) != c.passing {
+				t.Errorf("%+v gives %v, passing: %v", c, err, IsPassing(err))
+			}
+		})
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/serve/internal/region"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/schedule"
+	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
 // Service answers for the models of a repository, whose config has its defaults filled in.
@@ -71,9 +72,9 @@ func statusOf(err error) error {
 		code = codes.Canceled
 	case errors.Is(err, host.ErrBadInput), errors.Is(err, host.ErrUnsupported):
 		code = codes.InvalidArgument
-	case tooLarge:
+	case tooLarge && !storage.IsPassing(err):
 		code = codes.ResourceExhausted
-	case errors.Is(err, schedule.ErrFull), errors.Is(err, host.ErrUnhealthy), errors.Is(err, host.ErrClosed):
+	case tooLarge, errors.Is(err, schedule.ErrFull), errors.Is(err, host.ErrUnhealthy), errors.Is(err, host.ErrClosed):
 		code = codes.Unavailable
 	}
 	return status.Error(code, err.Error())
