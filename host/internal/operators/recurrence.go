@@ -23,8 +23,8 @@ type recurrence struct {
 type stepFunc func(now, state, fixed []*ir.Value) (y *ir.Value, next []*ir.Value)
 
 const (
-	// longestCall bounds the steps that are compiled as one function. The shorter powers
-	// of two are compiled as they are needed, and any sequence is made of those.
+	// longestCall bounds the steps that are compiled together. Any sequence is made of it and
+	// the lesser powers of two. A greater one saves few trips to the device, and is slow to compile.
 	longestCall = 32
 	// longestInline bounds a fixed length that is spelled out in the model's own graph.
 	longestInline = 16
@@ -33,7 +33,7 @@ const (
 // runTogether runs recurrences of one length and layout, which share their trips to the
 // device. For each it returns the ys along a new first axis, and then the last state.
 func runTogether(n *node, all ...recurrence) (results [][]*ir.Value) {
-	length, step := all[0].series[0].Dim(0), make([]stepFunc, len(all))
+	length := all[0].series[0].Dim(0)
 	// A model that streams takes a step or a few at a time, and needs no loop.
 	if steps, fixed := length.Constant(); fixed && steps <= longestInline || length.Less(dim.Const(2)) {
 		for _, r := range all {
@@ -42,29 +42,35 @@ func runTogether(n *node, all ...recurrence) (results [][]*ir.Value) {
 		return results
 	}
 	var series, state, fixed []*ir.Value
-	for i, r := range all {
-		series, state, fixed, step[i] = append(series, r.series...), append(state, r.state...), append(fixed, r.fixed...), r.step
+	var steps []stepFunc
+	for _, r := range all {
+		series, state, fixed, steps = append(series, r.series...), append(state, r.state...), append(fixed, r.fixed...), append(steps, r.step)
 	}
-	count, firstState, firstFixed := len(all), len(series), len(series)+len(state)
-	share := func(values []*ir.Value, i int) []*ir.Value { return values[i*len(values)/count:][:len(values)/count] }
-	f, captured := n.Compose(firstFixed, count+len(state), fixed, func(in []*ir.Value) (ys []*ir.Value) {
-		var last []*ir.Value
-		// One after the other, so that the weights of each stay in the cache.
-		for i := range count {
-			out := recurrence{series: share(in[:firstState], i), state: share(in[firstState:firstFixed], i), fixed: share(in[firstFixed:], i), step: step[i]}.unroll()
-			ys, last = append(ys, out[0]), append(last, out[1:]...)
-		}
-		return append(ys, last...)
-	})
+	f, captured := n.Compose(len(series)+len(state), len(all)+len(state), fixed, unrollEach(steps, len(series), len(state)))
 	answers := n.Host(stepThrough(f, len(series), len(state)), slices.Concat(asValues(series...), asValues(state...), captured)...)
 	for i, r := range all {
 		own := []*ir.Value{answers[i].(*ir.Value).Reshape(slices.Insert(slices.Clone(r.yields), 0, length)...)}
 		for j, initial := range r.state {
-			own = append(own, answers[count+i*len(r.state)+j].(*ir.Value).Reshape(initial.Shape...))
+			own = append(own, answers[len(all)+i*len(r.state)+j].(*ir.Value).Reshape(initial.Shape...))
 		}
 		results = append(results, own)
 	}
 	return results
+}
+
+// unrollEach returns a body that takes so many series, so many tensors of state, and then
+// the fixed ones, with an equal share of each for each step. It gives the ys of each, and
+// then the states. They go one after the other, so that their weights stay in the cache.
+func unrollEach(steps []stepFunc, series, state int) func([]*ir.Value) []*ir.Value {
+	return func(in []*ir.Value) (ys []*ir.Value) {
+		var last []*ir.Value
+		for i, step := range steps {
+			share := func(all []*ir.Value) []*ir.Value { return all[i*len(all)/len(steps) : (i+1)*len(all)/len(steps)] }
+			out := recurrence{series: share(in[:series]), state: share(in[series:][:state]), fixed: share(in[series+state:]), step: step}.unroll()
+			ys, last = append(ys, out[0]), append(last, out[1:]...)
+		}
+		return append(ys, last...)
+	}
 }
 
 func (r recurrence) unroll() []*ir.Value {
@@ -83,9 +89,8 @@ func (r recurrence) unroll() []*ir.Value {
 	return append([]*ir.Value{ys[0].Graph.Concat(0, ys...)}, r.state...)
 }
 
-// stepThrough calls f on one stretch of the series after another. Its arguments are so
-// many series, so many tensors of state, and what f has captured. Its results are
-// stretches to join, and then the next state.
+// stepThrough calls a body of unrollEach on one stretch of the series after another, and
+// joins the ys.
 func stepThrough(f *lower.Function, series, state int) lower.Step {
 	return func(rt lower.Runtime, args []value.Value) (joined []value.Value) {
 		length, call := args[0].(*value.Tensor).Dims[0], slices.Clone(args)
@@ -94,9 +99,9 @@ func stepThrough(f *lower.Function, series, state int) lower.Step {
 			rt.Poll()
 			steps := min(1<<(bits.Len(uint(length-done))-1), longestCall)
 			results := callOnRows(rt, f, call, args[:series], done, done+steps)
-			stretches := results[:len(results)-state]
-			for i, stretch := range stretches {
-				y := stretch.(*value.Tensor)
+			ys := results[:len(results)-state]
+			for i := range ys {
+				y := ys[i].(*value.Tensor)
 				if done == 0 {
 					joined = append(joined, rt.New(y.DType, append([]int{length}, y.Dims[1:]...)...))
 				}
@@ -106,7 +111,7 @@ func stepThrough(f *lower.Function, series, state int) lower.Step {
 			if done > 0 {
 				value.Release(carried...)
 			}
-			copy(carried, results[len(stretches):])
+			copy(carried, results[len(ys):])
 			done += steps
 		}
 		return append(joined, carried...)
