@@ -36,6 +36,9 @@ func TestALoadWaitsForARunThatIsBetweenItsSteps(t *testing.T) {
 				b.Refund(10)
 				b.End()
 			}
+			b.Resume() // as a slow op does, whose outputs have their memory already
+			defer b.End()
+			time.Sleep(3 * standstill)
 			return nil
 		})
 		if err := <-loaded; err != nil || b.Used() != 50 {

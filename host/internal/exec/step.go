@@ -15,7 +15,7 @@ import (
 
 // step replaces the arguments of a stage's host step with its results.
 func (r *Run) step(v *variant, args *value.Value) error {
-	rt := &runtime{Run: Run{Context: r.Context, Priority: r.Priority}, caller: r, variant: v}
+	rt := &runtime{caller: r, variant: v}
 	defer func() {
 		releaseAll(rt.made)
 		releaseAll(rt.placed)
@@ -42,7 +42,6 @@ func (r *Run) step(v *variant, args *value.Value) error {
 
 // runtime is the [lower.Runtime] of one step.
 type runtime struct {
-	Run
 	caller  *Run
 	variant *variant
 	made    []*value.Tensor
@@ -54,7 +53,7 @@ type runtime struct {
 }
 
 func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
-	tensors, err := newTensors(rt.Context, rt.variant.owner.engine.Budget, 0, &value.Tensor{DType: dtype, Dims: dims})
+	tensors, err := newTensors(rt.caller.Context, rt.variant.owner.engine.Budget, 0, &value.Tensor{DType: dtype, Dims: dims})
 	ir.Check(err)
 	t := tensors[0]
 	if clear(t.Bytes()); dtype == abi.String {
@@ -65,15 +64,16 @@ func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
 }
 
 func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {
-	results, err := rt.call(rt.variant.callee(f), args)
+	nested := Run{Context: rt.caller.Context, Priority: rt.caller.Priority}
+	results, err := nested.call(rt.variant.callee(f), args)
 	ir.Check(err)
 	rt.track(results...)
 	return results
 }
 
 func (rt *runtime) Poll() {
-	if rt.Context.Err() != nil {
-		ir.Check(context.Cause(rt.Context))
+	if rt.caller.Context.Err() != nil {
+		ir.Check(context.Cause(rt.caller.Context))
 	}
 }
 

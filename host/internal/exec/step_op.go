@@ -25,7 +25,9 @@ type OpRuntime interface {
 	OpReport() *plan.JobReport
 }
 
-func (rt *runtime) Caller() (context.Context, abi.Priority) { return rt.Context, rt.Priority }
+func (rt *runtime) Caller() (context.Context, abi.Priority) {
+	return rt.caller.Context, rt.caller.Priority
+}
 
 func (rt *runtime) Trace() rows.Trace { return rt.caller.trace }
 
@@ -42,7 +44,7 @@ func (rt *runtime) Place(outputs []*value.Tensor) error {
 	switch budget := rt.variant.owner.engine.Budget; {
 	case len(lacking) > 0:
 		rt.end() // or it could wait for itself
-		if err := begin(rt.Context, budget, 0, lacking); err != nil {
+		if err := begin(rt.caller.Context, budget, 0, lacking); err != nil {
 			return err
 		}
 	case !rt.begun:
