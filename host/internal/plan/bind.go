@@ -29,15 +29,17 @@ type Binding struct {
 // maxBindings bounds the cache of each plan.
 const maxBindings = 64
 
+// bindingCache has nil for sizes that break a guard, since runs try one variant after another.
 type bindingCache struct {
 	mu      sync.Mutex
 	entries map[string]*Binding
 }
 
-func (c *bindingCache) get(key []byte) *Binding {
+func (c *bindingCache) get(key []byte) (b *Binding, known bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.entries[string(key)]
+	b, known = c.entries[string(key)]
+	return b, known
 }
 
 func (c *bindingCache) put(key []byte, b *Binding) {
@@ -63,18 +65,17 @@ func (p *Plan) Bind(inputs []*value.Tensor) *Binding {
 	for _, s := range p.symbols {
 		key = binary.AppendVarint(key, int64(s.Read(inputs[s.Input])))
 	}
-	if b := p.bindings.get(key); b != nil {
+	b, known := p.bindings.get(key)
+	if known {
 		return b
 	}
 	symbols := make([]int, len(p.symbols))
 	for i, s := range p.symbols {
 		symbols[i] = s.Read(inputs[s.Input])
 	}
-	values, ok := p.dims.Evaluate(symbols)
-	if !ok || !p.sizesExist(values) {
-		return nil
+	if values, ok := p.dims.Evaluate(symbols); ok && p.sizesExist(values) {
+		b = p.bind(values)
 	}
-	b := p.bind(values)
 	p.bindings.put(key, b)
 	return b
 }
