@@ -1,6 +1,8 @@
 package operators
 
 import (
+	"math"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/ir"
 )
@@ -69,12 +71,10 @@ func mod(n *node) *ir.Value {
 
 func pow(n *node) *ir.Value {
 	x, exponent := n.In(0), n.In(1)
-	if e, ok := exponent.Uniform(); ok && (e == 2 || e == 3) { // as in norms and in GELU
-		y := x.Mul(x)
-		if e == 3 {
-			y = y.Mul(x)
+	if e, ok := exponent.Uniform(); ok {
+		if y := plainPower(x, e); y != nil {
+			return y.Expand(ir.BroadcastShapes(x.Shape, exponent.Shape)...)
 		}
-		return y.Expand(ir.BroadcastShapes(x.Shape, exponent.Shape)...)
 	}
 	base := x
 	switch {
@@ -87,6 +87,25 @@ func pow(n *node) *ir.Value {
 		base = working(x)
 	}
 	return base.Binary(abi.Pow, exponent.Cast(base.DType)).Cast(x.DType)
+}
+
+// plainPower returns xᵉ if products and roots make it, which are far quicker, or else nil.
+func plainPower(x *ir.Value, e float64) *ir.Value {
+	switch {
+	case e == 1:
+		return x
+	case e == 2, e == 3, e == 4:
+		return plainPower(x, e-1).Mul(x)
+	case !x.DType.IsFloat():
+		return nil
+	case e == 0.5: // Unlike the root, this power of −∞ is ∞, and of −0 is 0.
+		return x.Equal(x.Like(math.Inf(-1))).Select(x.Like(math.Inf(1)), x).Unary(abi.Sqrt).Unary(abi.Abs)
+	case e == -0.5:
+		return plainPower(x, 0.5).Unary(abi.Reciprocal)
+	case e == -1, e == -2:
+		return plainPower(x.Unary(abi.Reciprocal), -e)
+	}
+	return nil
 }
 
 func log1p(_ *node, x *ir.Value) *ir.Value {

@@ -10,6 +10,7 @@ func TestGridSample(t *testing.T) {
 		{name: "zeros", op: "GridSample", attrs: padded("zeros"), in: list{x, grid}, want: list{oneRow(0, 3, 0)}},
 		{name: "border", op: "GridSample", attrs: padded("border"), in: list{x, grid}, want: list{oneRow(2, 3, 8)}},
 		{name: "reflection", op: "GridSample", attrs: padded("reflection"), in: list{x, grid}, want: list{oneRow(4, 3, 3)}},
+		{name: "NaN is the near edge", op: "GridSample", attrs: padded("zeros"), in: list{x, f32(nan).shaped(1, 1, 1)}, want: list{oneRow(2)}},
 		{name: "x comes first", op: "GridSample", attrs: attrs{"mode": "nearest"},
 			in: list{counting(2, 1, 2, 2), f32(0.5, -0.5, -0.5, 0.5).shaped(2, 1, 1, 2)}, want: list{f32(1, 6).shaped(2, 1, 1, 1)}},
 		{name: "edges, and infinity", op: "GridSample", in: list{x, f32(-1, 1, inf).shaped(1, 3, 1)}, want: list{oneRow(1, 4, 0)}},

@@ -83,6 +83,8 @@ func gridSample(n *node) *ir.Value {
 	}
 	mode := n.Choice("mode", "linear", "bilinear", "nearest", "cubic", "bicubic")
 	padding := n.Choice("padding_mode", "zeros", "border", "reflection")
+	// PyTorch and ONNX Runtime take NaN for −1. Deformable attention makes some on tiny maps.
+	grid = grid.Equal(grid).Select(grid, grid.Like(-1))
 	taps := make([][]imageTap, len(sizes))
 	for axis, size := range sizes {
 		unit := itemOf(grid, -1, len(sizes)-1-axis).Plus(1) // x comes first

@@ -18,7 +18,7 @@ func Optimize(g *ir.Graph) {
 	g.Rewrite(fuseAttention)
 	g.Rewrite(rotateByStrides)
 	g.Rewrite(computeInFloat32())
-	g.Rewrite(flattenPools)
+	g.Rewrite(separatePools)
 	tidy(g)
 	g.Rewrite(fuseEpilogues())
 }

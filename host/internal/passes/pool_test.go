@@ -21,3 +21,16 @@ func TestPoolsOfThreeAxesAreFlattened(t *testing.T) {
 		"across planes":     pool("Pool", abi.Mean, true, ir.Window{Kernel: []int{3, 1, 1}, Strides: ones, Dilations: ones, Pads: dim.Consts(1, 0, 0, 1, 0, 0)}),
 	})
 }
+
+func TestPoolsOfFewChannelsGoLineByLine(t *testing.T) {
+	w := ir.Window{Kernel: []int{3, 2}, Strides: []int{2, 3}, Dilations: []int{1, 2}, Pads: dim.Consts(1, 0, 2, 1), Ceil: true}
+	pool := func(steps string, channels int, f abi.Func, countPadding bool) pattern {
+		return pattern{steps, func(b *builder) *ir.Value { return b.input(batch, length, 6, channels).Pool(f, w, countPadding) }}
+	}
+	checkPatterns(t, map[string]pattern{
+		"max":               pool("Pool Copy Pool Copy", 1, abi.Max, false),
+		"mean":              pool("Pool Copy Pool Copy", 2, abi.Mean, false),
+		"mean with padding": pool("Pool Copy Pool Copy", 2, abi.Mean, true),
+		"many channels":     pool("Pool", 8, abi.Max, false),
+	})
+}
