@@ -133,7 +133,7 @@ func Broadcast(e, f Expr) (Expr, bool) {
 	}
 	// Broadcasting is associative, commutative and idempotent, so its normal form
 	// is a sorted set.
-	members := slices.Compact(sorted(slices.Concat(e.broadcastMembers(), f.broadcastMembers())...))
+	members := slices.Compact(sorted(f.appendMembers(e.appendMembers(nil))...))
 	if len(members) == 0 {
 		return One, true
 	}
@@ -148,16 +148,17 @@ func Broadcast(e, f Expr) (Expr, bool) {
 	return result, true
 }
 
-func (e Expr) broadcastMembers() []Expr {
+// appendMembers adds the sizes that e is the broadcast of.
+func (e Expr) appendMembers(members []Expr) []Expr {
 	if e == One {
-		return nil
+		return members
 	}
 	if terms := e.allTerms(); len(terms) == 1 && terms[0].coefficient == 1 && len(terms[0].factors) == 1 {
 		if a := terms[0].factors[0]; a.kind == broadcast {
-			return slices.Concat(a.args[0].broadcastMembers(), a.args[1].broadcastMembers())
+			return a.args[1].appendMembers(a.args[0].appendMembers(members))
 		}
 	}
-	return []Expr{e}
+	return append(members, e)
 }
 
 // sorted orders expressions by age, constants first.
