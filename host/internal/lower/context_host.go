@@ -43,14 +43,11 @@ func (c *Context) FloatBits(i int) []dim.Expr {
 // a list of axes. Other values need another compilation.
 func (c *Context) Static(i int) []int { return dim.Statics(c.Exprs(i)) }
 
-// StaticFloats is Static for an input of any numeric dtype.
-func (c *Context) StaticFloats(i int) []float64 {
+// StaticFloat is Static for an input of one element, of any numeric dtype.
+func (c *Context) StaticFloat(i int) float64 {
 	view, _ := c.Known(i).ConstantView()
-	return ir.ReadFloats(view)
+	return only(c, i, ir.ReadFloats(view))
 }
-
-// StaticFloat is StaticFloats for an input of one element.
-func (c *Context) StaticFloat(i int) float64 { return only(c, i, c.StaticFloats(i)) }
 
 func only[T any](c *Context, i int, elements []T) T {
 	if len(elements) != 1 {
