@@ -71,16 +71,17 @@ func elementwiseCases() (cases []testCase) {
 			cases = append(cases, like(abi.Binary{Func: f}, dtype, x, y).then(abi.Neg).then(abi.Sub, x).onto(0))
 		}
 	}
-	for _, dtype := range []abi.DType{abi.Bool, abi.Uint8, abi.Int32, abi.Int64, abi.Float32} {
+	for _, dtype := range []abi.DType{abi.Bool, abi.Uint8, abi.Int32, abi.Int64, abi.Float32, abi.Float64} {
 		x, y := of(dtype, 5, 31), of(dtype, 31).to(5, 31)
 		for _, f := range []abi.Func{abi.Equal, abi.Less, abi.LessEqual} {
 			cases = append(cases, like(abi.Compare{Func: f}, abi.Bool, x, y))
 		}
 		cases = append(cases, like(abi.Select{}, dtype, of(abi.Bool, 5, 1).to(5, 31), x, y).onto(1))
 	}
-	for _, from := range []abi.DType{abi.Bool, abi.Uint8, abi.Int8, abi.Int32, abi.Int64, abi.Float32, abi.Float64} {
-		for _, to := range []abi.DType{abi.Bool, abi.Int32, abi.Int64, abi.Float32, abi.Float64} {
-			cases = append(cases, like(abi.Cast{}, to, of(from, 7, 3).cycling(0, 1, -2.7, 99.5, 1<<33+5, nan, -inf, 3<<62, -5<<62).permuted(1, 0)))
+	cast := []abi.DType{abi.Bool, abi.Uint8, abi.Int8, abi.Uint16, abi.Int16, abi.Int32, abi.Int64, abi.Float32, abi.Float64}
+	for _, from := range cast {
+		for _, to := range cast {
+			cases = append(cases, like(abi.Cast{}, to, of(from, 7, 3).cycling(0, 1, -2.7, 99.5, 300.5, -40000, 1<<33+5, nan, -inf, 3<<62, -5<<62).permuted(1, 0)))
 		}
 	}
 	return cases
@@ -97,7 +98,7 @@ func untunedCases() (cases []testCase) {
 		like(abi.DFT{}, abi.Float32, f32(90, 32, 2)),
 		like(abi.ArgSort{}, abi.Int64, integers),
 		like(abi.Accumulate{Func: abi.Max, Axis: 1}, abi.Int32, integers),
-		newCase("sum of integers", abi.Reduce{Func: abi.Add, First: 1, Last: 1}, of(abi.Int32, 50, 1, 7), integers),
+		newCase("sum of integers", abi.Reduce{Func: abi.Add, First: 1, Last: 1}, of(abi.Int16, 50, 1, 7), of(abi.Int16, 50, 30, 7)),
 	} {
 		cases = append(cases, c.untuned())
 	}

@@ -17,6 +17,15 @@ func indexedCases() (cases []testCase) {
 		name := fmt.Sprint("scatter ", axis, f, data.dtype, data.Layout, indices.Layout)
 		cases = append(cases, newCase(name, abi.Scatter{Axis: axis, Func: f}, of(data.dtype, data.Dims...), data, indices, updates))
 	}
+	for _, dtype := range []abi.DType{abi.Int32, abi.Int64, abi.Float32, abi.Float64} {
+		for _, f := range []abi.Func{abi.Add, abi.Mul, abi.Min, abi.Max} {
+			scatter(1, f, of(dtype, 30, 9), picks(9, 30, 20), of(dtype, 30, 20))
+			scatter(0, f, of(dtype, 9, 203), picks(9, 40, 1).to(40, 203), of(dtype, 40, 203))
+			if dtype.IsFloat() {
+				scatter(0, f, of(dtype, 7, 33).cycling(1, nan, -inf, 0, 2), picks(7, 6, 1).to(6, 33), of(dtype, 6, 33).cycling(3, -1, inf, 2, nan, 0, 5))
+			}
+		}
+	}
 	for _, dtype := range []abi.DType{abi.Uint8, abi.Float32, abi.Int64} {
 		for _, f := range []abi.Func{"", abi.Add} {
 			scatter(0, f, of(dtype, 9), picks(9, 20000), of(dtype, 20000).cycling(1, 2, 3))

@@ -59,7 +59,16 @@ func conversionCases() (cases []testCase) {
 			quantize(f32(3, 5, 70), f32(5, 1), bytesOf(dtype, 5, 1)),
 			quantize(f32(70, 9).permuted(1, 0), f32(70), bytesOf(dtype, 70)))
 	}
-	for _, dtype := range []abi.DType{abi.Uint8, abi.Int8, abi.Int4, abi.Uint2, abi.Int16, abi.Float8E4M3FN} {
+	for _, dtype := range []abi.DType{abi.Uint16, abi.Int16} {
+		everyQuarter := f32(1 << 20).with(func(i int) float64 { return float64(i-1<<19) / 8 })
+		far := append([]float64{-nan, 1 << 21, -1 << 21, -3 << 21, -1 << 23, 1 << 30}, awkward...)
+		cases = append(cases,
+			quantize(everyQuarter, scalar(0.5), of(dtype).cycling(-12345)),
+			quantize(f32(19, 1).cycling(far...).to(19, 4), f32(4).cycling(0.5, 0.5, 0, -3), of(dtype, 4).cycling(0, 32767, 7, -1)),
+			quantize(f32(70, 9).permuted(1, 0), f32(70), of(dtype, 70)),
+			dequantize(of(dtype, 1<<16).with(func(i int) float64 { return float64(i) }), scalar(0.3), of(dtype).cycling(40000)))
+	}
+	for _, dtype := range []abi.DType{abi.Uint8, abi.Int8, abi.Int4, abi.Uint2, abi.Int16, abi.Uint16, abi.Float8E4M3FN} {
 		blocked := like(abi.Dequantize{Block: 32, Axis: 2}, abi.Float32, bytesOf(dtype, 2, 3, 70), f32(2, 3, 3), bytesOf(dtype, 2, 3, 3))
 		blocked.output = f32(2, 3, 70)
 		cases = append(cases, blocked, blocked.then(abi.Add, f32(70)).then(abi.Relu),

@@ -3,6 +3,7 @@ package cpu_test
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -46,12 +47,16 @@ func TestErrorsNameTheNode(t *testing.T) {
 	device := newDevice(t, "", 2)
 	stream := newStream(t, device, abi.Normal)
 	for text, c := range map[string]testCase{
-		"lookup: ":                   newCase("lookup", abi.Gather{}, f32(1), f32(3), of(abi.Int64, 1).cycling(3)),
-		"put: ":                      newCase("put", abi.Scatter{}, f32(3), f32(3), of(abi.Int64, 2).cycling(0, -4), f32(2)),
-		"take: ":                     newCase("take", abi.GatherElements{}, f32(2), f32(3), of(abi.Int64, 2).cycling(0, 3)),
-		"ratio: div of int64":        newCase("ratio", abi.Binary{Func: abi.Div}, of(abi.Int64, 1), of(abi.Int64, 1), of(abi.Int64, 1).cycling(0)),
-		"ratios: div of int64":       newCase("ratios", abi.Binary{Func: abi.Div}, of(abi.Int64, 9000), of(abi.Int64, 9000), of(abi.Int64, 9000).cycling(1, 0)),
-		"too few: a kernel panicked": newCase("too few", abi.Literal{}, of(abi.Int64, 3)),
+		"lookup: ":                     newCase("lookup", abi.Gather{}, f32(1), f32(3), of(abi.Int64, 1).cycling(3)),
+		"put: ":                        newCase("put", abi.Scatter{}, f32(3), f32(3), of(abi.Int64, 2).cycling(0, -4), f32(2)),
+		"take: ":                       newCase("take", abi.GatherElements{}, f32(2), f32(3), of(abi.Int64, 2).cycling(0, 3)),
+		"ratio: div of int64":          newCase("ratio", abi.Binary{Func: abi.Div}, of(abi.Int64, 1), of(abi.Int64, 1), of(abi.Int64, 1).cycling(0)),
+		"ratios: div of int64":         newCase("ratios", abi.Binary{Func: abi.Div}, of(abi.Int64, 9000), of(abi.Int64, 9000), of(abi.Int64, 9000).cycling(1, 0)),
+		"rest+mod: mod of int32":       newCase("rest", abi.Unary{Func: abi.Abs}, of(abi.Int32, 2, 3), of(abi.Int32, 2, 3)).then(abi.Mod, of(abi.Int32, 3).cycling(1, 2, 0)),
+		"by it in place: rem of uint8": newCase("by it", abi.Binary{Func: abi.Rem}, of(abi.Uint8, 2), of(abi.Uint8, 2), of(abi.Uint8, 2).cycling(1, 0)).onto(1),
+		"under it+div: div of int64":   newCase("under it", abi.Unary{Func: abi.Neg}, of(abi.Int64, 1), of(abi.Int64, 1).cycling(0)).then(abi.Div, of(abi.Int64).cycling(1)).swapped(),
+		"share+div: div of int32":      newCase("share", abi.IntegerMatMul{}, of(abi.Int32, 1, 1), slices.Repeat([]tensor{of(abi.Uint8, 1, 1)}, 4)...).then(abi.Div, of(abi.Int32).cycling(0)),
+		"too few: a kernel panicked":   newCase("too few", abi.Literal{}, of(abi.Int64, 3)),
 	} {
 		wantError(t, stream.Run(c.job(t, device, false)), text)
 	}

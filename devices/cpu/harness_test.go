@@ -90,7 +90,7 @@ func (x tensor) fill(data []byte, random *rand.Rand) {
 			abi.Elements[int64](data)[i] = int64(v)
 		case abi.Int32:
 			abi.Elements[int32](data)[i] = int32(v)
-		case abi.Float16, abi.BFloat16, abi.Int16: // given as their bits
+		case abi.Float16, abi.BFloat16, abi.Int16, abi.Uint16: // given as their bits
 			abi.Elements[uint16](data)[i] = uint16(int(v))
 		case abi.Bool:
 			data[i] = byte(int(v) & 1)

@@ -14,7 +14,7 @@ import (
 
 func allCases() []testCase {
 	return slices.Concat(matMulCases(), convCases(), poolCases(), attentionCases(), rowCases(), elementwiseCases(), movementCases(),
-		indexedCases(), orderCases(), untunedCases(), conversionCases(), integerCases(), blockCases())
+		indexedCases(), orderCases(), exactCases(), untunedCases(), conversionCases(), integerCases(), blockCases())
 }
 
 func TestKernelsAgreeWithTheReference(t *testing.T) {

@@ -13,6 +13,10 @@ func conversion(from, to abi.DType) mapper {
 		return convertFrom[uint8](to)
 	case abi.Int8:
 		return convertFrom[int8](to)
+	case abi.Uint16:
+		return convertFrom[uint16](to)
+	case abi.Int16:
+		return convertFrom[int16](to)
 	case abi.Int32:
 		return convertFrom[int32](to)
 	case abi.Int64:
@@ -30,6 +34,10 @@ func convertFrom[X number](to abi.DType) mapper {
 	case abi.Bool:
 		routine := each(func(x X) bool { return x != 0 })
 		return func(dst simd.Grid, in [3]simd.Grid, rows, cols int) { routine(dst, in[0], rows, cols) }
+	case abi.Uint8, abi.Int8: // which wrap to the same bits
+		return truncate[X, uint8]
+	case abi.Uint16, abi.Int16:
+		return truncate[X, uint16]
 	case abi.Int32:
 		return truncate[X, int32]
 	case abi.Int64:

@@ -137,6 +137,8 @@ func (b *builder) halfConversion(from, to abi.DType) mapper {
 }
 
 // alongRuns applies a routine to whole rows, or else to single elements.
+//
+//go:noinline
 func alongRuns[Y, X any](routine func(dst []Y, x []X)) mapper {
 	return func(dst simd.Grid, in [3]simd.Grid, rows, cols int) {
 		run := 1

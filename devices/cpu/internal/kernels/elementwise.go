@@ -18,15 +18,31 @@ type elementwise struct {
 }
 
 func (b *builder) elementwise(node *abi.Node, first abi.Step) kernel {
-	wanted := slices.Concat([]abi.Step{first}, node.Epilogue)
-	steps := b.resolve(node.Outputs[0].DType, wanted)
+	wanted, dtype := slices.Concat([]abi.Step{first}, node.Epilogue), node.Outputs[0].DType
+	steps := b.resolve(dtype, wanted)
 	if len(steps) < len(wanted) {
 		return nil
+	}
+	// Divisors are checked ahead, since the output may overwrite an input.
+	var divisors []int
+	for _, s := range steps {
+		if !dtype.IsInteger() || !s.divides() {
+			continue
+		}
+		if s.Swap {
+			return nil
+		}
+		divisors = append(divisors, s.Input)
 	}
 	return func(r *Runner, call *abi.Call) error {
 		out := &call.Outputs[0]
 		if !out.IsDense() || !hasDims(out.Dims, call.Inputs...) {
 			return errUnsuited
+		}
+		for _, i := range divisors {
+			if hasZero(&call.Inputs[i]) {
+				return errUnsuited
+			}
 		}
 		split := sharedColumns(call)
 		rows, cols := elements(out.Dims[:split]), elements(out.Dims[split:])

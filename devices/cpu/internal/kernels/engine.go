@@ -3,6 +3,9 @@
 // A kernel is chosen for each node when a program is prepared. On every run it binds
 // the call's sizes into state that belongs to the stream, and hands that to the
 // workers as a set of tasks.
+//
+// A function that returns a routine as a closure is marked go:noinline. Where the compiler
+// inlines one, it inlines nothing within the closure, and every element costs a call.
 package kernels
 
 import (

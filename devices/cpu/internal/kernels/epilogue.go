@@ -15,6 +15,9 @@ type step struct {
 	binary simd.Binary
 }
 
+// divides reports whether a step of integers must be kept from a divisor of zero.
+func (s step) divides() bool { return s.Func == abi.Div || s.Func == abi.Mod || s.Func == abi.Rem }
+
 // resolve finds the routines of steps, as far as the first that has none.
 func (e *Engine) resolve(dtype abi.DType, wanted []abi.Step) (steps []step) {
 	for _, w := range wanted {
@@ -40,7 +43,7 @@ func (e *Engine) resolve(dtype abi.DType, wanted []abi.Step) (steps []step) {
 // withEpilogue builds a kernel with the steps that have routines. The reference
 // kernels take any others, so that one rare function does not slow a whole product.
 func (b *builder) withEpilogue(node *abi.Node, build func([]step) kernel) kernel {
-	steps := b.resolve(abi.Float32, node.Epilogue)
+	steps := b.resolve(node.Outputs[0].DType, node.Epilogue)
 	tuned, rest := build(steps), node.Epilogue[len(steps):]
 	if tuned == nil || len(rest) == 0 {
 		return tuned

@@ -42,10 +42,11 @@ type indexedMove uint8
 const (
 	take indexedMove = iota
 	put
-	addOn
+	joinOn
 )
 
-func moveIndexed[T uint8 | uint16 | uint32 | uint64 | float32](move indexedMove) indexedLine {
+//go:noinline
+func moveIndexed[T number](move indexedMove, f folding) indexedLine {
 	return func(w *indexing, at places, n int) bool {
 		a, choices, step := w.axes[len(w.axes)-1], w.choices, w.choiceStep
 		for i := range n {
@@ -59,8 +60,8 @@ func moveIndexed[T uint8 | uint16 | uint32 | uint64 | float32](move indexedMove)
 				*value = *element
 			case put:
 				*element = *value
-			case addOn:
-				*element += *value
+			case joinOn:
+				*element = join(f, *element, *value)
 			}
 		}
 		return true
@@ -69,8 +70,22 @@ func moveIndexed[T uint8 | uint16 | uint32 | uint64 | float32](move indexedMove)
 
 func indexedMover(move indexedMove, dtype abi.DType) indexedLine {
 	return map[int]indexedLine{
-		1: moveIndexed[uint8](move), 2: moveIndexed[uint16](move), 4: moveIndexed[uint32](move), 8: moveIndexed[uint64](move),
+		1: moveIndexed[uint8](move, sum), 2: moveIndexed[uint16](move, sum), 4: moveIndexed[int32](move, sum), 8: moveIndexed[int64](move, sum),
 	}[width(dtype)]
+}
+
+func indexedJoiner(name abi.Func, dtype abi.DType) indexedLine {
+	f, ok := foldings[name]
+	switch {
+	case !ok:
+		return nil
+	case f == sum && dtype.IsInteger(): // whose bits do not depend on the sign
+		return indexedMover(joinOn, dtype)
+	}
+	return map[abi.DType]indexedLine{
+		abi.Int32: moveIndexed[int32](joinOn, f), abi.Int64: moveIndexed[int64](joinOn, f),
+		abi.Float32: moveIndexed[float32](joinOn, f), abi.Float64: moveIndexed[float64](joinOn, f),
+	}[dtype]
 }
 
 func gatherElements(p abi.GatherElements, dtype abi.DType) kernel {
@@ -88,13 +103,8 @@ func gatherElements(p abi.GatherElements, dtype abi.DType) kernel {
 
 func (b *builder) scatter(p abi.Scatter, dtype abi.DType) kernel {
 	routine, copyData := indexedMover(put, dtype), b.copy(dtype)
-	switch {
-	case p.Func == abi.Add && dtype == abi.Float32:
-		routine = moveIndexed[float32](addOn)
-	case p.Func == abi.Add && dtype.IsInteger():
-		routine = indexedMover(addOn, dtype)
-	case p.Func != "":
-		return nil
+	if p.Func != "" {
+		routine = indexedJoiner(p.Func, dtype)
 	}
 	if routine == nil {
 		return nil

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -65,7 +66,7 @@ func (b *builder) exact(node *abi.Node, build func(*abi.Node, []step) kernel) ke
 	if node.Outputs[0].DType == abi.Float32 {
 		return b.withEpilogue(node, func(steps []step) kernel { return build(node, steps) })
 	}
-	if steps := b.resolve(abi.Int32, node.Epilogue); len(steps) == len(node.Epilogue) {
+	if steps := b.resolve(abi.Int32, node.Epilogue); len(steps) == len(node.Epilogue) && !slices.ContainsFunc(steps, step.divides) {
 		return build(node, steps)
 	}
 	return nil

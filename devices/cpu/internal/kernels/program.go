@@ -74,6 +74,12 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return appendTokens
 	case abi.ArgSort:
 		return b.argSort(p, node.Inputs[0].DType)
+	case abi.Reduce:
+		return b.reduce(p, node.Outputs[0].DType)
+	case abi.MatMul:
+		if node.Outputs[0].DType == abi.Float64 {
+			return b.withEpilogue(node, doubleMatMul)
+		}
 	case abi.Accumulate:
 		return accumulate(p, node.Outputs[0].DType)
 	case abi.Literal:
@@ -109,8 +115,6 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return softmax
 	case abi.Pool:
 		return b.pooling(p)
-	case abi.Reduce:
-		return b.reduce(p)
 	}
 	return nil
 }

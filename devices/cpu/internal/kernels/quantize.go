@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -39,13 +40,23 @@ func (w *bounding) Do(task int, _ *workers.Seat) {
 	w.tier.Bounds(&w.found[task], w.x[task*w.grain:min((task+1)*w.grain, len(w.x))])
 }
 
-// quantize makes bytes. It is a mapping whose routine goes along runs of one coding.
 func (b *builder) quantize(dtype abi.DType) kernel {
-	if !isByte(dtype) {
-		return nil
+	switch dtype {
+	case abi.Uint8, abi.Int8:
+		return mapped(quantizeBytes(b.tier, signFlip(dtype)))
+	case abi.Uint16:
+		return mapped(quantizeWords[uint16](0, math.MaxUint16))
+	case abi.Int16:
+		return mapped(quantizeWords[int16](math.MinInt16, math.MaxInt16))
 	}
-	tier, flip := b.tier, signFlip(dtype)
-	return mapped(func(dst simd.Grid, in [3]simd.Grid, rows, cols int) {
+	return nil
+}
+
+// quantizeBytes goes along runs of one coding.
+//
+//go:noinline
+func quantizeBytes(tier *simd.Tier, flip uint32) mapper {
+	return func(dst simd.Grid, in [3]simd.Grid, rows, cols int) {
 		x, scale, zero, run := in[0], in[1], in[2], 1
 		if dst.Col == 1 && x.Col == simd.Float && scale.Col == 0 && zero.Col == 0 {
 			run = cols
@@ -56,7 +67,27 @@ func (b *builder) quantize(dtype abi.DType) kernel {
 				tier.Quantize(unsafe.Slice(simd.At[uint8](dst, r, c), run), x.From(r, c).Floats(0, run), coding)
 			}
 		}
-	})
+	}
+}
+
+//go:noinline
+func quantizeWords[T uint16 | int16](low, high int64) mapper {
+	// Floats near this one are whole, and their bits count up one by one. Those far from
+	// it have bits that are far too, on the same side.
+	const rounder, rounderBits = 0x1.8p23, 0x4b400000
+	return func(dst simd.Grid, in [3]simd.Grid, rows, cols int) {
+		for r := range rows {
+			y, x, scale, zero := rowOf[T](dst, r), rowOf[float32](in[0], r), rowOf[float32](in[1], r), rowOf[T](in[2], r)
+			for c := range cols {
+				rounded := *x.at(c) / *scale.at(c) + rounder
+				code := int64(int32(math.Float32bits(rounded))) - rounderBits + int64(*zero.at(c))
+				if math.IsNaN(float64(rounded)) {
+					code = low
+				}
+				*y.at(c) = T(min(max(code, low), high))
+			}
+		}
+	}
 }
 
 // dequantizing sees its output as rows, along which runs of codes share a scale.
@@ -132,12 +163,23 @@ func (w *dequantizing) Do(task int, seat *workers.Seat) {
 func (w *dequantizing) decode(y []float32, row, col int) {
 	place, which := placeOf(w.codes, row*w.cols+col), row*w.scaleCols+col/w.repeat
 	scale, zero := numbers(nil).at(w.scales, placeOf(w.scales, which)), w.zeroValues.at(w.zeros, placeOf(w.zeros, which))
-	if dtype := w.codes.DType; isByte(dtype) && w.zeros.DType == dtype && w.codeStep == 1 {
+	switch dtype := w.codes.DType; {
+	case isByte(dtype) && w.zeros.DType == dtype && w.codeStep == 1:
 		flip := signFlip(dtype)
 		w.tier.Dequantize(y, w.codes.Data[place:][:len(y)], simd.Coding{Scale: scale, Zero: zero + float32(flip), Flip: flip})
-		return
+	case dtype == abi.Uint16:
+		dequantizeWords(y, abi.Elements[uint16](w.codes.Data), place, w.codeStep, zero, scale)
+	case dtype == abi.Int16:
+		dequantizeWords(y, abi.Elements[int16](w.codes.Data), place, w.codeStep, zero, scale)
+	default:
+		for i := range y {
+			y[i] = (w.codeValues.at(w.codes, place+i*w.codeStep) - zero) * scale
+		}
 	}
+}
+
+func dequantizeWords[T uint16 | int16](y []float32, codes []T, first, step int, zero, scale float32) {
 	for i := range y {
-		y[i] = (w.codeValues.at(w.codes, place+i*w.codeStep) - zero) * scale
+		y[i] = (float32(codes[first+i*step]) - zero) * scale
 	}
 }

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
@@ -18,9 +19,11 @@ type reduction struct {
 	identity float32
 	fold     simd.Fold
 	combine  simd.Binary
+	// plain, unless it is nil, stands in for vector routines.
+	plain plainFold
 }
 
-func (b *builder) reduce(p abi.Reduce) kernel {
+func (b *builder) reduce(p abi.Reduce, dtype abi.DType) kernel {
 	prepared, name := reduction{Engine: b.Engine, mean: p.Func == abi.Mean}, p.Func
 	switch name {
 	case abi.Mean:
@@ -30,8 +33,11 @@ func (b *builder) reduce(p abi.Reduce) kernel {
 	case abi.Min:
 		prepared.identity = float32(math.Inf(1))
 	}
-	if prepared.fold, prepared.combine = b.tier.Fold[name], b.tier.Binary[name]; prepared.fold == nil {
-		return nil
+	prepared.fold, prepared.combine = b.tier.Fold[name], b.tier.Binary[name]
+	if dtype != abi.Float32 || prepared.fold == nil {
+		if prepared.plain = plainReduction(name, dtype); prepared.plain == nil {
+			return nil
+		}
 	}
 	return func(r *Runner, call *abi.Call) error {
 		in, out := &call.Inputs[0], &call.Outputs[0]
@@ -49,8 +55,12 @@ func (b *builder) reduce(p abi.Reduce) kernel {
 }
 
 func (w *reduction) Do(task int, seat *workers.Seat) {
-	b := w.block(task)
 	// A block is whole rows or part of one, so its elements lie side by side.
+	b := w.block(task)
+	if w.plain != nil {
+		w.plain(w, b, unsafe.Pointer(&w.scratch(seat).left))
+		return
+	}
 	totals := w.out.From(b.row, b.col).Floats(0, b.rows*b.cols)
 	fill(totals, w.identity)
 	if w.cols == 1 {

@@ -23,23 +23,24 @@ type Runner struct {
 	// part is a call that one kernel makes to another.
 	part abi.Call
 
-	epilogue     epilogue
-	elementwise  elementwise
-	mapping      mapping
-	gathering    gathering
-	appending    appending
-	product      product
-	matrixRows   matrixRows
-	windowRows   windowRows
-	winograd     winograd
-	windows      windows
-	strips       strips
-	attention    attention
-	rowwise      rowwise
-	reduction    reduction
-	accumulation accumulation
-	sorting      sorting
-	indexing     indexing
+	epilogue      epilogue
+	elementwise   elementwise
+	mapping       mapping
+	gathering     gathering
+	appending     appending
+	product       product
+	matrixRows    matrixRows
+	doubleProduct doubleProduct
+	windowRows    windowRows
+	winograd      winograd
+	windows       windows
+	strips        strips
+	attention     attention
+	rowwise       rowwise
+	reduction     reduction
+	accumulation  accumulation
+	sorting       sorting
+	indexing      indexing
 
 	bounding       bounding
 	dequantizing   dequantizing

@@ -1,6 +1,6 @@
 package kernels
 
-// Plain routines for the masks and indices that models compute on every run.
+// Plain routines over grids of any strides, for the dtypes that have no vector code.
 
 import (
 	"unsafe"
@@ -9,10 +9,13 @@ import (
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 )
 
-type integer interface{ uint8 | int8 | int32 | int64 }
+type integer interface {
+	uint8 | int8 | uint16 | int16 | int32 | int64
+}
 
 type number interface{ integer | float32 | float64 }
 
+//go:noinline
 func each[X, Y any](f func(X) Y) simd.Unary {
 	return func(dst, x simd.Grid, rows, cols int) {
 		for r := range rows {
@@ -22,30 +25,6 @@ func each[X, Y any](f func(X) Y) simd.Unary {
 			}
 		}
 	}
-}
-
-func exactUnary(name abi.Func, dtype abi.DType) simd.Unary {
-	switch {
-	case name == abi.Not && dtype == abi.Bool:
-		return each(func(x uint8) uint8 { return x ^ 1 })
-	case name == abi.Neg && dtype == abi.Int64:
-		return each(func(x int64) int64 { return -x })
-	case name == abi.Neg && dtype == abi.Int32:
-		return each(func(x int32) int32 { return -x })
-	}
-	return nil
-}
-
-func exactBinary(name abi.Func, dtype abi.DType) simd.Binary {
-	switch dtype {
-	case abi.Bool, abi.Uint8:
-		return arithmetic[uint8](name)
-	case abi.Int32:
-		return arithmetic[int32](name)
-	case abi.Int64:
-		return arithmetic[int64](name)
-	}
-	return nil
 }
 
 // strided is a row of a grid of any strides.
@@ -60,9 +39,14 @@ func rowOf[T any](g simd.Grid, r int) strided[T] {
 
 func (s strided[T]) at(c int) *T { return (*T)(unsafe.Add(s.first, c*s.step)) }
 
-// byRows makes a routine of one for a row. Each function has a loop of its own, since a
-// call for every element would take most of the time.
+// byRows makes a routine of one for a row, unless that is nil. Each function has a loop
+// of its own, since a call for every element would take most of the time.
+//
+//go:noinline
 func byRows[X, Y any](f func(y strided[Y], a, b strided[X], cols int)) simd.Binary {
+	if f == nil {
+		return nil
+	}
 	return func(dst, a, b simd.Grid, rows, cols int) {
 		for r := range rows {
 			f(rowOf[Y](dst, r), rowOf[X](a, r), rowOf[X](b, r), cols)
@@ -70,54 +54,16 @@ func byRows[X, Y any](f func(y strided[Y], a, b strided[X], cols int)) simd.Bina
 	}
 }
 
-// arithmetic leaves out the divisions, which can fail.
-func arithmetic[T integer](name abi.Func) simd.Binary {
-	f, ok := map[abi.Func]func(y, a, b strided[T], cols int){
-		abi.Add: func(y, a, b strided[T], cols int) {
-			for c := range cols {
-				*y.at(c) = *a.at(c) + *b.at(c)
-			}
-		},
-		abi.Sub: func(y, a, b strided[T], cols int) {
-			for c := range cols {
-				*y.at(c) = *a.at(c) - *b.at(c)
-			}
-		},
-		abi.Mul: func(y, a, b strided[T], cols int) {
-			for c := range cols {
-				*y.at(c) = *a.at(c) * *b.at(c)
-			}
-		},
-		abi.Min: func(y, a, b strided[T], cols int) {
-			for c := range cols {
-				*y.at(c) = min(*a.at(c), *b.at(c))
-			}
-		},
-		abi.Max: func(y, a, b strided[T], cols int) {
-			for c := range cols {
-				*y.at(c) = max(*a.at(c), *b.at(c))
-			}
-		},
-		abi.And: func(y, a, b strided[T], cols int) {
-			for c := range cols {
-				*y.at(c) = *a.at(c) & *b.at(c)
-			}
-		},
-		abi.Or: func(y, a, b strided[T], cols int) {
-			for c := range cols {
-				*y.at(c) = *a.at(c) | *b.at(c)
-			}
-		},
-		abi.Xor: func(y, a, b strided[T], cols int) {
-			for c := range cols {
-				*y.at(c) = *a.at(c) ^ *b.at(c)
-			}
-		},
-	}[name]
-	if !ok {
+//go:noinline
+func unaryByRows[T any](f func(y, x strided[T], cols int)) simd.Unary {
+	if f == nil {
 		return nil
 	}
-	return byRows(f)
+	return func(dst, x simd.Grid, rows, cols int) {
+		for r := range rows {
+			f(rowOf[T](dst, r), rowOf[T](x, r), cols)
+		}
+	}
 }
 
 func comparison(name abi.Func, dtype abi.DType) mapper {
@@ -130,6 +76,8 @@ func comparison(name abi.Func, dtype abi.DType) mapper {
 		return compare[int64](name)
 	case abi.Float32:
 		return compare[float32](name)
+	case abi.Float64:
+		return compare[float64](name)
 	}
 	return nil
 }
