@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -91,7 +92,8 @@ func (d *faultyDevice) reach(place string, advance func()) error {
 
 func (d *faultyDevice) Describe() abi.Description {
 	_ = d.reach("describe", d.settings.Advance)
-	return abi.Description{Name: "faulty", Paced: d.settings.Options["paced"] != ""}
+	scratch, _ := strconv.Atoi(d.settings.Options["scratch"])
+	return abi.Description{Name: "faulty", ScratchBytes: scratch, Paced: d.settings.Options["paced"] != ""}
 }
 
 func (d *faultyDevice) Supports(node *abi.Node) error {

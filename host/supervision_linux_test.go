@@ -3,6 +3,7 @@ package host_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -221,4 +222,15 @@ func TestADeadProcessGivesItsMemoryBack(t *testing.T) {
 		runtime.GC() // the outputs were not released
 		return r.host.Stats().LimitedBytes == 0
 	})
+}
+
+func TestADevicesScratchStaysBookedWhileItIsDown(t *testing.T) {
+	const scratch = 1 << 20
+	r := newFaultRig(t, "scratch", fmt.Sprint(scratch))
+	m := r.load()
+	r.armForGood("open", "crash")
+	r.arm("run", "crash")
+	if err := spread(t, m, 1); err == nil || r.host.Stats().LimitedBytes < scratch {
+		t.Errorf("the run got %v, and %d bytes are booked", err, r.host.Stats().LimitedBytes)
+	}
 }

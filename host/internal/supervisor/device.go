@@ -34,6 +34,11 @@ type Device struct {
 	life     context.Context
 	close    context.CancelCauseFunc
 
+	// The scratch stays booked from one process to the next. Otherwise runs could take its
+	// room, and hold that while they wait for the process that needs it.
+	ledger  ledger
+	scratch entry
+
 	mu     sync.Mutex
 	next   *birth // nil unless the keeper is running
 	starts int
@@ -43,6 +48,7 @@ type Device struct {
 // New returns a device that is not started yet. It calls launch before each start.
 func New(name string, streams int, budget *storage.Budget, log *slog.Logger, launch func() (client.Launch, error)) *Device {
 	d := &Device{name: name, launch: launch, budget: budget, log: log, requests: semaphore.NewWeighted(wholeDevice)}
+	d.ledger.budget = budget
 	d.life, d.close = context.WithCancelCause(context.Background())
 	d.Streams = stream.NewPool(streams, budget, func(ctx context.Context, priority abi.Priority) (*client.Stream, error) {
 		p, err := d.process(ctx)
@@ -91,6 +97,7 @@ func (d *Device) Close() {
 	d.close(stream.ErrClosed)
 	d.mu.Unlock()
 	d.keeper.Wait()
+	d.ledger.close()
 	d.Streams.Close()
 }
 

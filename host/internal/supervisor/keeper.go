@@ -126,7 +126,7 @@ func (d *Device) start() (*process, error) {
 	}
 	p := &process{Device: device, ledger: ledger{budget: d.budget}}
 	if p.description, err = device.Describe(); err == nil {
-		_, err = p.ledger.charge(d.life, p.description.ScratchBytes)
+		err = d.ledger.correct(d.life, &d.scratch, p.description.ScratchBytes)
 	}
 	if err != nil {
 		device.Close()
