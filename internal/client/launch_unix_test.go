@@ -30,9 +30,25 @@ import (
 // liar is a plugin whose replies make no sense.
 type liar struct {
 	devicepb.UnimplementedDeviceServer
+	link shm.Link
 }
 
-func (liar) Open(context.Context, *devicepb.Settings) (*devicepb.Empty, error) {
+// Open starts the heartbeat, without which a slow test would lose its plugin.
+func (l liar) Open(context.Context, *devicepb.Settings) (*devicepb.Empty, error) {
+	_, parcel, err := l.link.Receive(make([]byte, 8))
+	if err != nil {
+		return nil, err
+	}
+	segment, err := shm.Adopt(parcel)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		defer segment.Close()
+		for pulse, _ := shm.PulseIn(segment); ; time.Sleep(protocol.BeatInterval) {
+			pulse.Beats.Add(1)
+		}
+	}()
 	return &devicepb.Empty{}, nil
 }
 
@@ -55,8 +71,9 @@ func (liar) Attach(context.Context, *devicepb.ID) (*devicepb.Empty, error) {
 
 func TestMain(m *testing.M) {
 	if os.Getenv(protocol.Handshake.MagicCookieKey) != "" {
+		link, _ := shm.InheritedLink() // or else Open fails
 		plugin.Serve(&plugin.ServeConfig{
-			HandshakeConfig: protocol.Handshake, Plugins: protocol.Plugins(liar{}),
+			HandshakeConfig: protocol.Handshake, Plugins: protocol.Plugins(liar{link: link}),
 			GRPCServer: plugin.DefaultGRPCServer, Logger: hclog.NewNullLogger(),
 		})
 		return

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/tenon-runtime/tenon/internal/protocol"
@@ -31,9 +32,18 @@ func comesInTime(event <-chan struct{}) bool {
 		case <-event:
 			return true
 		case <-ticker.C:
+			giveWay()
 		}
 	}
 	return false
+}
+
+// giveWay slows a tick to the pace of a host that has many goroutines to run. One that a
+// timer wakes goes first, while news of a child waits its turn at each of a few steps.
+func giveWay() {
+	for range 4 {
+		runtime.Gosched()
+	}
 }
 
 // usage is what the OS says of a process.
@@ -50,6 +60,9 @@ type vigil struct {
 	mark  uint64
 	quiet int           // the ticks for which it has stood still, though it should move
 	cpu   time.Duration // the process's, when the silence became suspicious
+	// asleep counts the ticks since then at which the process wanted no core. One proves
+	// nothing: a process that was starved may just have answered.
+	asleep int
 }
 
 // expectation is what may keep a counter from moving.
@@ -71,25 +84,30 @@ func (v *vigil) expired(mark uint64, expect expectation, observe func() usage) b
 		*v = vigil{mark: mark}
 		return false
 	}
-	if v.quiet++; v.quiet == suspicion {
-		v.cpu = observe().cpu
-	}
-	if v.quiet < patience {
+	if v.quiet++; v.quiet < suspicion {
 		return false
 	}
 	now := observe()
+	if v.quiet == suspicion {
+		v.cpu = now.cpu
+	} else if !now.runnable {
+		v.asleep++
+	}
+	blocked := v.asleep >= patience-suspicion
 	switch used := now.cpu - v.cpu; {
+	case v.quiet < patience:
+		return false
 	case now.stopped:
 		return true
 	case expect == dueUnlessStopped:
 		return false
 	case expect == dueUnlessStarved:
-		return !now.runnable || used >= fairCPU
+		return blocked || used >= fairCPU
 	case used >= idleCPU:
-		v.quiet, v.cpu = suspicion, now.cpu
+		v.quiet, v.cpu, v.asleep = suspicion, now.cpu, 0
 		return false
 	}
-	return !now.runnable
+	return blocked
 }
 
 // watchdog finds a process that is frozen, or hung in a call or a job.
@@ -117,6 +135,9 @@ func (w *watchdog) run() {
 		case <-p.exited:
 			return
 		case <-ticker.C:
+			if w.device.calls.Load() > w.device.answers.Load() {
+				giveWay()
+			}
 			if p.running.Load() {
 				w.check()
 			}

@@ -45,6 +45,20 @@ func TestWhenASilentCounterIsOverdue(t *testing.T) {
 	}
 }
 
+func TestAProcessThatWasStarvedHasTimeForItsAnswerToArrive(t *testing.T) {
+	for _, expect := range []expectation{dueUnlessBusy, dueUnlessStarved} {
+		const starved = 3 * patience
+		var v vigil
+		ticks := 1
+		for !v.expired(0, expect, func() usage { return usage{runnable: ticks <= starved} }) {
+			ticks++
+		}
+		if want := starved + patience - suspicion; ticks != want {
+			t.Errorf("overdue after %d ticks, want %d", ticks, want)
+		}
+	}
+}
+
 func TestAnyProgressRestartsTheCount(t *testing.T) {
 	var v vigil
 	for i := range 100 {
