@@ -5,7 +5,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"image"
+	"image/jpeg"
 	"slices"
+	"sync"
 )
 
 // This file reads the segments of a JPEG file, as ITU-T T.81 defines them. Package
@@ -54,6 +57,7 @@ type jpegFile struct {
 	steps    [4]*[64]int32
 	dc, ac   [4]*huffman
 	interval int
+	scans    int
 
 	jfif bool
 	// adobe is the transform that Adobe's header names, or −1.
@@ -61,17 +65,35 @@ type jpegFile struct {
 }
 
 func decodeJPEG(data []byte, poll func()) (*Picture, error) {
-	f := &jpegFile{bitReader: bitReader{data: data}, poll: poll, adobe: -1}
+	usual := usualFile()
+	f := &jpegFile{bitReader: bitReader{data: data}, poll: poll, adobe: -1, dc: usual.dc, ac: usual.ac}
+	if f.readSegments(); f.err != nil {
+		return nil, f.err
+	}
+	if f.components == nil || slices.ContainsFunc(f.components, func(c component) bool { return c.steps == nil }) {
+		return nil, errors.New("a channel has no data")
+	}
+	return f.paint(), nil
+}
+
+// usualFile has the Huffman tables of the standard's annex K, which package image/jpeg
+// writes. The frames of webcams and Motion JPEG use them without defining them.
+var usualFile = sync.OnceValue(func() *jpegFile {
+	var file bytes.Buffer
+	err := jpeg.Encode(&file, image.NewRGBA(image.Rect(0, 0, 1, 1)), nil)
+	f := &jpegFile{bitReader: bitReader{data: file.Bytes(), err: err}, poll: func() {}}
+	f.readSegments()
+	return f
+})
+
+func (f *jpegFile) readSegments() {
 	for f.err == nil {
 		switch marker := f.marker(); {
 		case marker == endOfImage:
-			if f.components == nil || slices.ContainsFunc(f.components, func(c component) bool { return c.steps == nil }) {
-				return nil, errors.New("a channel has no data")
-			}
-			return f.paint(), nil
+			return
 		case marker >= firstRestart && marker <= startOfImage: // these stand alone
 		case len(f.data) < 2 || len(f.data) < word(f.data):
-			return nil, errTruncated
+			f.fail(errTruncated)
 		default:
 			size := max(word(f.data), 2)
 			body := f.data[2:size]
@@ -79,7 +101,6 @@ func decodeJPEG(data []byte, poll func()) (*Picture, error) {
 			f.fail(f.segment(marker, body))
 		}
 	}
-	return nil, f.err
 }
 
 func word(data []byte) int { return int(binary.BigEndian.Uint16(data)) }

@@ -2,6 +2,7 @@ package picture
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -27,7 +28,14 @@ type channel struct {
 	level int
 }
 
+// maxScans bounds the work that a small file can ask for, since a few bytes of a scan
+// can pass over every block. Encoders write about ten.
+const maxScans = 100
+
 func (f *jpegFile) readScan(body []byte) error {
+	if f.scans++; f.scans > maxScans {
+		return fmt.Errorf("it has more than %d scans", maxScans)
+	}
 	if len(body) < 6 || len(body) != 4+2*int(body[0]) || len(body) > 4+2*len(f.components) {
 		return malformed("a scan header")
 	}

@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/image/bmp"
 	"golang.org/x/image/tiff"
-	"golang.org/x/image/webp"
 )
 
 // maxPixels keeps a small file from asking for a huge picture.
@@ -36,9 +35,9 @@ var formats = []struct {
 }{
 	{"JPEG", []string{"\xFF\xD8"}, decodeJPEG},
 	{"PNG", []string{"\x89PNG"}, library(png.DecodeConfig, png.Decode)},
-	{"WebP", []string{"RIFF"}, library(webp.DecodeConfig, webp.Decode)},
+	{"WebP", []string{"RIFF"}, decodeWebP},
 	{"BMP", []string{"BM"}, library(bmp.DecodeConfig, bmp.Decode)},
-	{"TIFF", []string{"II*\x00", "MM\x00*"}, library(tiff.DecodeConfig, tiff.Decode)},
+	{"TIFF", []string{"II*\x00", "MM\x00*"}, decodeTIFF},
 	{"PNM", []string{"P1", "P2", "P3", "P4", "P5", "P6"}, decodePNM},
 	{"JPEG 2000", []string{"\x00\x00\x00\x0CjP  ", "\xFF\x4F\xFF\x51"}, func([]byte, func()) (*Picture, error) {
 		return nil, unsupported("this format")
@@ -89,11 +88,11 @@ func library(config func(io.Reader) (image.Config, error), decode func(io.Reader
 			err = checkSize(size.Width, size.Height)
 		}
 		if err != nil {
-			return nil, err
+			return nil, classified(err)
 		}
 		decoded, err := decode(bytes.NewReader(data))
 		if err != nil {
-			return nil, err
+			return nil, classified(err)
 		}
 		switch m := decoded.(type) { // only lossy WebP gives these
 		case *image.YCbCr:
@@ -104,11 +103,31 @@ func library(config func(io.Reader) (image.Config, error), decode func(io.Reader
 		bounds := decoded.Bounds()
 		return paint(bounds.Dx(), bounds.Dy(), poll, func(rgb []byte, y int) {
 			for x := range bounds.Dx() {
-				c := color.NRGBAModel.Convert(decoded.At(bounds.Min.X+x, bounds.Min.Y+y)).(color.NRGBA)
+				c := straight(decoded.At(bounds.Min.X+x, bounds.Min.Y+y))
 				rgb[3*x], rgb[3*x+1], rgb[3*x+2] = c.R, c.G, c.B
 			}
 		}), nil
 	}
+}
+
+// classified tells a sound file that a library cannot read from a damaged one.
+func classified(err error) error {
+	if what, ok := errors.AsType[tiff.UnsupportedError](err); ok {
+		return unsupported(string(what))
+	}
+	if errors.Is(err, bmp.ErrUnsupported) {
+		return unsupported("its header, depth or compression")
+	}
+	return err
+}
+
+// straight returns a colour that is not multiplied by its alpha. The colour model would
+// multiply one of 16 bits and divide again, which loses it where it is transparent.
+func straight(c color.Color) color.NRGBA {
+	if deep, ok := c.(color.NRGBA64); ok {
+		return color.NRGBA{R: byte(deep.R >> 8), G: byte(deep.G >> 8), B: byte(deep.B >> 8), A: byte(deep.A >> 8)}
+	}
+	return color.NRGBAModel.Convert(c).(color.NRGBA)
 }
 
 func clamp(x int) byte { return byte(min(max(x, 0), 255)) }

@@ -3,6 +3,7 @@ package picture
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,12 +58,28 @@ func TestACutJPEGIsAnError(t *testing.T) {
 	}
 }
 
+// tiffOf returns the header of a TIFF file of one pixel, with more tags and their values.
+func tiffOf(pairs ...uint16) string {
+	const widthTag, heightTag = 256, 257
+	pairs = append([]uint16{widthTag, 1, heightTag, 1}, pairs...)
+	words := []uint16{0, 8, uint16(len(pairs) / 2)}
+	for pair := range slices.Chunk(pairs, 2) {
+		words = append(words, pair[0], 3, 0, 1, pair[1], 0)
+	}
+	file := []byte("MM\x00*")
+	for _, word := range words {
+		file = binary.BigEndian.AppendUint16(file, word)
+	}
+	return string(file)
+}
+
 func TestErrorsSayWhatIsWrong(t *testing.T) {
 	jpeg := recordings(t)[0].File
 	frame := bytes.Index(jpeg, []byte{0xFF, baselineFrame})
 	changed := func(at int, to ...byte) string {
 		return string(slices.Replace(slices.Clone(jpeg), frame+at, frame+at+len(to), to...))
 	}
+	scan := jpeg[bytes.Index(jpeg, []byte{0xFF, startOfScan}) : len(jpeg)-2]
 	for _, c := range []struct {
 		file, want  string
 		unsupported bool
@@ -76,6 +93,15 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 		{changed(11, 0), "frame header is malformed", false},
 		{changed(12, 3), "not defined", false},
 		{"\xFF\xD8\xFF\xD9", "no data", false},
+		{string(jpeg[:len(jpeg)-2]) + strings.Repeat(string(scan), maxScans) + "\xFF\xD9", "more than 100 scans", false},
+		{"RIFF\x16\x00\x00\x00WEBPVP8X\x0A\x00\x00\x00\x02" + strings.Repeat("\x00", 9), "animation", true},
+		{tiffOf(photometricTag, 5), "color model", true},
+		{tiffOf(fillOrderTag, 2), "bits reversed", true},
+		{tiffOf(samplesTag, 3, planarTag, 2), "a plane for each channel", true},
+		{tiffOf()[:20], "EOF", false},
+		{"P2 1 1 255 0000000000256", "above its greatest value", false},
+		{"P2 1 10000000000 255 1", "too large", false},
+		{"P5 1 1 255xy", "expected a space", false},
 		{"P6 99999 99999 255\n", "has more than", false},
 		{"P5 2 2 255\nabc", "ends early", false},
 		{"P2 1 1 0 0", "greatest value is 0", false},

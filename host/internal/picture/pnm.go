@@ -3,9 +3,13 @@ package picture
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"strings"
 )
+
+const spaces = " \t\n\v\f\r"
 
 // pnmReader reads the numbers of a Netpbm file. It keeps the first error.
 type pnmReader struct {
@@ -17,10 +21,9 @@ type pnmReader struct {
 // and P6, which are the same in binary.
 func decodePNM(data []byte, poll func()) (*Picture, error) {
 	r, kind := &pnmReader{data: data[2:]}, data[1]
-	const maxDigits = 9
-	width, height, white := r.number(maxDigits), r.number(maxDigits), 1
+	width, height, white := r.number(), r.number(), 1
 	if kind != '1' && kind != '4' {
-		white = r.number(maxDigits)
+		white = r.number()
 	}
 	switch err := cmp.Or(r.err, checkSize(width, height)); {
 	case err != nil:
@@ -31,20 +34,20 @@ func decodePNM(data []byte, poll func()) (*Picture, error) {
 		return nil, errTruncated
 	}
 	if kind >= '4' {
-		r.next() // one space ends the header
+		r.endHeader(binarySize(kind, width, height, white))
 	}
 	var bits int
 	sample := func(x int) int {
 		switch {
 		case kind == '1':
-			return 1 ^ r.number(1)
+			return 1 ^ r.digit() // bits need no space between them
 		case kind == '4':
 			if x%8 == 0 {
 				bits = r.next()
 			}
 			return 1 ^ bits>>(7-x%8)&1
 		case kind < '4':
-			return r.number(maxDigits)
+			return r.number()
 		case white > math.MaxUint8:
 			return r.next()<<8 | r.next()
 		}
@@ -66,6 +69,40 @@ func decodePNM(data []byte, poll func()) (*Picture, error) {
 	return p, r.err
 }
 
+// binarySize is how many bytes the samples of P4, P5 or P6 take.
+func binarySize(kind byte, width, height, white int) int {
+	if kind == '4' {
+		return ceilDiv(width, 8) * height
+	}
+	size := width * height
+	if kind == '6' {
+		size *= 3
+	}
+	if white > math.MaxUint8 {
+		size *= 2
+	}
+	return size
+}
+
+// endHeader skips any comment and the one space before samples of the given size. Files
+// from Windows have CR LF for that space, and only the size tells the LF from a sample.
+func (r *pnmReader) endHeader(size int) {
+	r.skipComment()
+	if len(r.data) == 2+size && bytes.HasPrefix(r.data, []byte("\r\n")) {
+		r.next()
+	}
+	if c := byte(r.next()); strings.IndexByte(spaces, c) < 0 {
+		r.err = cmp.Or(r.err, fmt.Errorf("expected a space after the header, got %q", c))
+	}
+}
+
+// skipComment stops at the end of the comment's line, if it is at one.
+func (r *pnmReader) skipComment() {
+	if bytes.HasPrefix(r.data, []byte("#")) {
+		r.data = bytes.TrimLeftFunc(r.data, func(c rune) bool { return c != '\n' && c != '\r' })
+	}
+}
+
 func (r *pnmReader) next() int {
 	if len(r.data) == 0 {
 		r.err = cmp.Or(r.err, errTruncated)
@@ -76,22 +113,28 @@ func (r *pnmReader) next() int {
 	return int(b)
 }
 
-// number skips spaces and comments, and reads at most so many digits.
-func (r *pnmReader) number(digits int) int {
-	const spaces = " \t\n\v\f\r"
+func (r *pnmReader) atDigit() bool { return len(r.data) > 0 && '0' <= r.data[0] && r.data[0] <= '9' }
+
+// digit skips spaces and comments, and reads one digit.
+func (r *pnmReader) digit() int {
 	for r.data = bytes.TrimLeft(r.data, spaces); bytes.HasPrefix(r.data, []byte("#")); r.data = bytes.TrimLeft(r.data, spaces) {
-		r.data = bytes.TrimLeftFunc(r.data, func(c rune) bool { return c != '\n' && c != '\r' })
+		r.skipComment()
 	}
-	isDigit := func() bool { return len(r.data) > 0 && '0' <= r.data[0] && r.data[0] <= '9' }
-	if !isDigit() {
-		if c := r.next(); r.err == nil {
-			r.err = fmt.Errorf("expected a number, got %q", byte(c))
+	if r.atDigit() {
+		return r.next() - '0'
+	}
+	if c := r.next(); r.err == nil {
+		r.err = fmt.Errorf("expected a number, got %q", byte(c))
+	}
+	return 0
+}
+
+func (r *pnmReader) number() int {
+	n := r.digit()
+	for r.err == nil && r.atDigit() {
+		if n = 10*n + r.digit(); n > maxPixels {
+			r.err = errors.New("a number is too large")
 		}
-		return 0
-	}
-	n := 0
-	for ; digits > 0 && isDigit(); digits-- {
-		n = 10*n + r.next() - '0'
 	}
 	return n
 }

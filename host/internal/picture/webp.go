@@ -1,6 +1,18 @@
 package picture
 
-import "image"
+import (
+	"image"
+
+	"golang.org/x/image/webp"
+)
+
+func decodeWebP(data []byte, poll func()) (*Picture, error) {
+	const flagsAt, animated = 20, 1 << 1
+	if len(data) > flagsAt && string(data[8:16]) == "WEBPVP8X" && data[flagsAt]&animated != 0 {
+		return nil, unsupported("animation")
+	}
+	return library(webp.DecodeConfig, webp.Decode)(data, poll)
+}
 
 // paintWebP converts the samples of a VP8 frame. They have the narrow range of ITU-R 601,
 // which package image does not expect. The fixed-point steps are those of libwebp.

@@ -7,6 +7,8 @@ import base64
 import hashlib
 import io
 import json
+import struct
+import zlib
 
 import numpy as np
 from PIL import Image
@@ -28,8 +30,9 @@ def encode(kind, mode="RGB", size=(35, 20), **options):
     return file.getvalue()
 
 
-def case(name, data):
-    picture = Image.open(io.BytesIO(data)).convert("RGB")
+def case(name, data, like=None):
+    """Records a file, with the pixels of a plainer one if Pillow would misread it."""
+    picture = Image.open(io.BytesIO(like or data)).convert("RGB")
     record = {"Name": name, "Width": picture.width, "Height": picture.height}
     record["Sum"] = hashlib.sha256(picture.tobytes()).hexdigest()
     print(json.dumps(record | {"File": base64.b64encode(data).decode()}))
@@ -42,6 +45,22 @@ def jpeg(**options):
 def resampled(data, old, new):
     """Changes how the first channel is sampled, for layouts that Pillow does not write."""
     return data.replace(bytes([3, 1, old]), bytes([3, 1, new]), 1)
+
+
+def without_codes(data):
+    """Cuts out the Huffman tables, as webcams do."""
+    return data[: data.index(b"\xff\xc4")] + data[data.index(b"\xff\xda") :]
+
+
+def deep_png(*samples):
+    """Returns one row of 16-bit RGBA, which Pillow does not write."""
+    chunks = [
+        b"IHDR" + struct.pack(">II5B", len(samples) // 4, 1, 16, 6, 0, 0, 0),
+        b"IDAT" + zlib.compress(struct.pack(f">x{len(samples)}H", *samples)),
+        b"IEND",
+    ]
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def main():
@@ -71,6 +90,19 @@ def main():
     for name, mode in {"P4": "1", "P5": "L", "P6": "RGB"}.items():
         case(name, encode("PPM", mode, (11, 2)))
     case("P6 of 16 bits", b"P6 1 1 65535\n\x20\x0a\x80\x00\xff\xff")
+    case("P6 with CR LF", b"P6\r\n# a comment\r\n1 1\r\n255\r\nabc", like=b"P6 1 1 255 abc")
+    case("P5 with CR, and then a sample like LF", b"P5\r2 1\r255\r\na")
+    case("P5 with a last comment", b"P5 2 1 255# a comment\nab", like=b"P5 2 1 255 ab")
+    case("JPEG without Huffman tables", without_codes(encode("JPEG", size=(16, 9))))
+    case(
+        "transparent PNG of 16 bits", deep_png(0x1234, 0x8000, 0xFFFF, 0, 0x1234, 0x8000, 0xFFFF, 3)
+    )
+    for group in ["group3", "group4"]:
+        for zero, name in enumerate(["white", "black"]):
+            case(
+                f"TIFF in {group}, where zero is {name}",
+                encode("TIFF", "1", (11, 3), compression=group, tiffinfo={262: zero}),
+            )
 
 
 if __name__ == "__main__":
