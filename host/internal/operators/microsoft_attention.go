@@ -145,9 +145,14 @@ func groupQueryAttention(n *node) []*ir.Value {
 		cached = n.In(3).Dim(2)
 	}
 	capacity := n.Expr(6).Max(cached)
+	if capacity.Less(count) {
+		ir.Fail("total_sequence_length is %v, and there are %v new tokens", n.Expr(6), count)
+	}
 	// Each sequence has its own length, and its new tokens go right after its old ones.
 	lengths := n.In(5).AsIndices().Reshape(a.q.Dim(0), dim.One).Plus(1)
-	starts := checkedBelow(lengths.Sub(n.Literal(count)).Max(lengths.Like(0)), cached.Min(capacity.Sub(count)).Plus(1))
+	// A padded prompt is shorter than its tokens, and starts at 0. A negative length stays, to be refused.
+	starts := lengths.Sub(n.Literal(count)).Max(lengths.Min(lengths.Like(0)))
+	starts = checkedBelow(starts, cached.Min(capacity.Sub(count)).Plus(1))
 	if n.Flag("do_rotary", false) {
 		positions := n.Iota(count).Add(starts)
 		if n.Given(9) {

@@ -49,6 +49,7 @@ func TestOperatorsOfDiffusionModels(t *testing.T) {
 		{op: "GroupNorm", attrs: norm(1, 1), in: list{image, scale, bias}, want: list{f32(silu(-2), silu(4), silu(2), silu(-2)).shaped(1, 1, 2, 2)}},
 		{name: "GroupNorm with the channels first", op: "GroupNorm", attrs: norm(0, 0),
 			in: list{image.shaped(1, 2, 1, 2), scale, bias}, want: list{f32(-2, 2, -2, 4).shaped(1, 2, 1, 2)}},
+		{name: "GroupNorm with another activation", op: "GroupNorm", attrs: norm(2, 1), in: list{image, scale, bias}, err: "activation is 2"},
 		{op: "SkipGroupNorm", attrs: norm(0, 1), in: list{image, scale, bias, f32(4, 0, 0, 0).shaped(1, 1, 2, 2), f32(1, 2)},
 			want: list{f32(2, 4, -2, -2).shaped(1, 1, 2, 2), f32(6, 22, 4, 12).shaped(1, 1, 2, 2)}},
 		{name: "SkipGroupNorm with a row for each image", op: "SkipGroupNorm", attrs: norm(0, 1), in: list{image, scale, bias, f32(1, 2).shaped(1, 2)},

@@ -22,8 +22,10 @@ func activatedGroupNorm(n *node, x *ir.Value) *ir.Value {
 	channels := channelAxis(n)
 	y := working(x).MoveAxis(channels, 1)
 	y = scaleChannels(n, normalizeGroups(n, y, channelGroups(y, n.Int("groups", 0))).Reshape(y.Shape...))
-	if n.Flag("activation", false) {
+	if activation := n.Int("activation", 0); activation == 1 {
 		y = y.Mul(y.Unary(abi.Sigmoid))
+	} else if activation != 0 {
+		ir.Unsupported("activation is %d", activation)
 	}
 	return y.MoveAxis(1, channels).Cast(x.DType)
 }

@@ -59,6 +59,10 @@ func TestMicrosoftAttention(t *testing.T) {
 			want:  list{tokens(1, 2, 4)}},
 		{name: "longer than its cache", op: "GroupQueryAttention", attrs: grouped,
 			in: list{zeroed(1, 1, 2), tokens(0), tokens(0), oneHead(0), oneHead(0), vector[int32](2), vector[int32](3)}, err: "out of range"},
+		{name: "a negative length", op: "GroupQueryAttention", attrs: grouped,
+			in: list{zeroed(1, 1, 2), tokens(0), tokens(0), oneHead(0), oneHead(0), vector[int32](-5), vector[int32](2)}, err: "out of range"},
+		{name: "a total below the new tokens", op: "GroupQueryAttention", attrs: grouped,
+			in: list{zeroed(1, 1, 2), tokens(0), tokens(0), nil, nil, vector[int32](0), vector[int32](0)}, err: "total_sequence_length is 0"},
 	})
 }
 

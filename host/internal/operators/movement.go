@@ -69,6 +69,8 @@ func slice(n *node) *ir.Value {
 	starts, ends := dim.Consts(n.IntList("starts")...), dim.Consts(n.IntList("ends")...)
 	if n.Opset >= 10 || n.Given(1) {
 		starts, ends = n.Exprs(1), n.Exprs(2)
+	} else {
+		n.Require("starts", "ends")
 	}
 	axes, given := axesOf(n, 3)
 	if !given {

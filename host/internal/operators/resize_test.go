@@ -20,6 +20,7 @@ func TestResize(t *testing.T) {
 		{name: "a tie under a scale that no float holds", op: "Resize", in: list{counting(7), nil, nil, i64(2)}, want: list{f32(0, 4)},
 			attrs: attrs{"nearest_mode": "round_prefer_ceil", "coordinate_transformation_mode": "asymmetric"}},
 		{name: "0.7 of 10 is 7", op: "Resize", in: list{zeroed(10), nil, f32(0.7)}, want: list{zeroed(7)}},
+		{name: "13/11 of 11 is 13", op: "Resize", in: list{zeroed(11), nil, f32(13.0 / 11)}, want: list{zeroed(13)}},
 		{name: "half pixel", op: "Resize", attrs: linear("half_pixel"), in: list{x, nil, double}, want: list{oneRow(0, 2, 6, 8)}},
 		{name: "asymmetric", op: "Resize", attrs: linear("asymmetric"), in: list{x, nil, double}, want: list{oneRow(0, 4, 8, 8)}},
 		{name: "corners", op: "Resize", attrs: linear("align_corners"), in: list{x, nil, nil, i64(1, 1, 5)}, want: list{oneRow(0, 2, 4, 6, 8)}},

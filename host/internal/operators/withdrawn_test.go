@@ -19,6 +19,7 @@ func TestWithdrawnOperators(t *testing.T) {
 		{name: "Crop to a size", op: "Crop", opset: 8, attrs: attrs{"border": []int{1, 0, 0, 0}, "scale": []int{2, 1}},
 			in: list{image}, want: list{f32(1, 5).shaped(1, 1, 2, 1)}},
 		{name: "Crop too far", op: "Crop", opset: 8, attrs: attrs{"border": []int{3, 0, 2, 0}}, in: list{image}, err: "no range from 3 to 2"},
+		{name: "DynamicSlice with no bounds", op: "DynamicSlice", opset: 9, in: list{image}, err: "starts"},
 		{op: "DynamicSlice", opset: 9, in: list{image, i64(-1), i64(9), i64(3)}, want: list{f32(3, 7, 11).shaped(1, 1, 3, 1)}},
 	})
 }
