@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/serve"
@@ -41,6 +42,8 @@ func TestTheToken(t *testing.T) {
 
 	f.get("/v2/health/ready").is(200)
 	wantStatus(t, f.conn.Invoke(t.Context(), service+"ServerLive", &pb.Empty{}, &pb.Liveness{}), codes.OK, "")
+	large := wrapperspb.Bytes(make([]byte, 1<<20)) // it would count in request_memory
+	wantStatus(t, f.conn.Invoke(t.Context(), service+"ServerLive", large, &pb.Liveness{}), codes.InvalidArgument, "should be empty")
 	f.get("/", "Authorization", password).is(200)
 	f.post("m", one, "Authorization", "bearer s3cret").is(200, "[2]")
 	_, err = f.infer(metadata.AppendToOutgoingContext(t.Context(), "authorization", "Bearer s3cret"), floatsRequest("m", 1))

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
@@ -102,5 +103,16 @@ func TestAStreamSharesBatchesAndKeepsItsOrder(t *testing.T) {
 	}
 	if _, err := stream.Recv(); !errors.Is(err, io.EOF) || f.metric(`tenon_runs_total{model="m"}`) != 50 {
 		t.Errorf("the stream ended with %v after %v runs", err, f.metric(`tenon_runs_total{model="m"}`))
+	}
+}
+
+func TestAMalformedOrMissingMessageIsTheClientsFault(t *testing.T) {
+	f := start(t, serving(doubling(), host.ServeConfig{}))
+	notText := wrapperspb.Bytes([]byte{0xFF})
+	wantStatus(t, f.conn.Invoke(t.Context(), service+"ModelMetadata", notText, &pb.Empty{}), codes.InvalidArgument, "malformed")
+	for _, method := range []string{service + "ModelMetadata", "/tenon.v1.Tenon/GetVariable"} {
+		silent := must(f.conn.NewStream(t.Context(), &grpc.StreamDesc{ClientStreams: true}, method))
+		must(0, silent.CloseSend())
+		wantStatus(t, silent.RecvMsg(&pb.Empty{}), codes.InvalidArgument, "ended before")
 	}
 }

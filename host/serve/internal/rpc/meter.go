@@ -2,8 +2,6 @@ package rpc
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 
 	"google.golang.org/grpc"
@@ -39,13 +37,7 @@ func (m meter) unary(handle grpc.MethodHandler) grpc.MethodHandler {
 	return func(service any, ctx context.Context, stock func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 		claim := m.EmptyClaim()
 		defer claim.Release()
-		decode := func(into any) error {
-			err := m.decoder(ctx, claim, stock)(into)
-			if errors.Is(err, io.EOF) {
-				return errCutShort
-			}
-			return err
-		}
+		decode := func(into any) error { return cutShort(m.decoder(ctx, claim, stock)(into)) }
 		return handle(service, context.WithValue(ctx, claimKey{}, claim), decode, intercept)
 	}
 }
@@ -54,7 +46,7 @@ func (m meter) streaming(handle grpc.StreamHandler) grpc.StreamHandler {
 	return func(service any, stream grpc.ServerStream) error {
 		claim := m.EmptyClaim()
 		defer claim.Release()
-		return handle(service, meteredStream{stream, m.decoder(stream.Context(), claim, stream.RecvMsg)})
+		return cutShort(handle(service, meteredStream{stream, m.decoder(stream.Context(), claim, stream.RecvMsg)}))
 	}
 }
 

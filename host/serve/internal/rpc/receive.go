@@ -20,6 +20,7 @@ import (
 // tells the size, so a burst of large ones would take any amount of memory. These methods
 // are not among those it promises, and a test fails if they go.
 type call interface {
+	Method() string
 	ReadMessageHeader([]byte) error
 	Read(n int) (mem.BufferSlice, error)
 	RecvCompress() string
@@ -38,17 +39,24 @@ func (s server) decoder(ctx context.Context, claim *inference.Claim, stock func(
 	if !ok {
 		return stock
 	}
+	pay := func(size int) error { return s.pay(claim, size) }
+	if isProbe(c.Method()) {
+		pay = admitProbe
+	}
 	return func(into any) error {
-		data, err := readMessage(c, int(s.Settings().MaxRequest), claim)
+		data, err := readMessage(c, pay)
 		if err != nil {
 			return err
 		}
 		defer data.Free()
-		return payload.Codec{}.Unmarshal(data, into)
+		if err := (payload.Codec{}).Unmarshal(data, into); err != nil {
+			return status.Errorf(codes.InvalidArgument, "the message is malformed: %v", err)
+		}
+		return nil
 	}
 }
 
-func readMessage(c call, limit int, claim *inference.Claim) (mem.BufferSlice, error) {
+func readMessage(c call, pay func(size int) error) (mem.BufferSlice, error) {
 	var header [5]byte // whether it is compressed, and its length
 	if err := c.ReadMessageHeader(header[:]); errors.Is(err, io.EOF) {
 		return nil, err
@@ -56,7 +64,7 @@ func readMessage(c call, limit int, claim *inference.Claim) (mem.BufferSlice, er
 		return nil, cutShort(err)
 	}
 	size, isCompressed := int(binary.BigEndian.Uint32(header[1:])), header[0] != 0
-	if err := pay(claim, size, limit); err != nil {
+	if err := pay(size); err != nil {
 		if r, refused := errors.AsType[*refusal](err); refused {
 			r.call, r.unread, r.compressed = c, size, isCompressed
 		}
@@ -77,7 +85,7 @@ func readMessage(c call, limit int, claim *inference.Claim) (mem.BufferSlice, er
 	if err != nil {
 		return nil, cannotDecompress(err)
 	}
-	whole, err := mem.ReadAll(&paying{Reader: plain, claim: claim, limit: limit}, mem.DefaultBufferPool())
+	whole, err := mem.ReadAll(&paying{Reader: plain, pay: pay}, mem.DefaultBufferPool())
 	if err != nil {
 		whole.Free()
 		return nil, err
@@ -88,8 +96,8 @@ func readMessage(c call, limit int, claim *inference.Claim) (mem.BufferSlice, er
 // paying reads a message as it is decompressed. Its errors but io.EOF are statuses.
 type paying struct {
 	io.Reader
-	claim       *inference.Claim
-	read, limit int
+	pay  func(size int) error
+	read int
 }
 
 func (p *paying) Read(data []byte) (int, error) {
@@ -98,20 +106,28 @@ func (p *paying) Read(data []byte) (int, error) {
 		return 0, cannotDecompress(err)
 	}
 	p.read += n
-	if err := pay(p.claim, p.read, p.limit); err != nil {
+	if err := p.pay(p.read); err != nil {
 		return 0, err
 	}
 	return n, err
 }
 
-func pay(claim *inference.Claim, size, limit int) error {
-	if size > limit {
+func (s server) pay(claim *inference.Claim, size int) error {
+	if limit := int(s.Settings().MaxRequest); size > limit {
 		return status.Errorf(codes.ResourceExhausted, "the message is larger than max_request, which is %d bytes", limit)
 	}
 	if size > freeSize {
 		if err := claim.Cover(size); err != nil {
 			return &refusal{error: err}
 		}
+	}
+	return nil
+}
+
+// admitProbe claims nothing. A probe needs no token, so anyone could fill request_memory with it.
+func admitProbe(size int) error {
+	if size > freeSize {
+		return status.Errorf(codes.InvalidArgument, "a probe's message should be empty, and this has %d bytes", size)
 	}
 	return nil
 }

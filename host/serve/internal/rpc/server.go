@@ -28,8 +28,9 @@ import (
 const serviceName = "inference.GRPCInferenceService"
 
 // The transport buffers up to callWindow for a call that is not being read, and would let that
-// grow to 16 MiB. A message that is being read is not held to it. connectionWindow takes no memory.
-const callWindow, connectionWindow = 256 << 10, 16 << 20
+// grow to 16 MiB. A message that is being read is not held to it, but those behind it are, so
+// it is about what a stream moves in a round trip. connectionWindow takes no memory.
+const callWindow, connectionWindow = 4 << 20, 16 << 20
 
 type server struct {
 	*inference.Service
@@ -82,11 +83,14 @@ func (s server) description() *grpc.ServiceDesc {
 
 // admit checks the token before any of a call's body is read.
 func (s server) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
-	isProbe := call.FullMethodName == "/"+serviceName+"/ServerLive" || call.FullMethodName == "/"+serviceName+"/ServerReady"
-	if isProbe || s.token == nil || slices.ContainsFunc(call.Header.Get("authorization"), s.token.Admits) {
+	if isProbe(call.FullMethodName) || s.token == nil || slices.ContainsFunc(call.Header.Get("authorization"), s.token.Admits) {
 		return ctx, nil
 	}
 	return nil, access.ErrDenied
+}
+
+func isProbe(method string) bool {
+	return method == "/"+serviceName+"/ServerLive" || method == "/"+serviceName+"/ServerReady"
 }
 
 func (s server) acquire(_ context.Context, name string) (*host.Model, func(), error) {
