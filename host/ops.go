@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-runtime/tenon/host/internal/exec"
 	"github.com/tenon-runtime/tenon/host/internal/hub"
 	"github.com/tenon-runtime/tenon/host/internal/sandbox"
 	"github.com/tenon-runtime/tenon/host/internal/toolchain"
@@ -23,7 +24,7 @@ import (
 
 // ErrOpFailed is for a load or a run that a custom op's own fault ended, or that the op
 // chose to fail. Such a call is never repeated.
-var ErrOpFailed = sandbox.ErrFailed
+var ErrOpFailed = exec.ErrOpFailed
 
 // OpStats describes an op: the PIDs of its processes, the Calls that were made to them
 // over gRPC, its Restarts and its pool of Sandboxes.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/rows"
@@ -25,6 +26,10 @@ type Split struct {
 	Inputs, Outputs []string
 	// Check is given the arguments of each slice before it runs.
 	Check func([]value.Value) error
+
+	// probed is set once a slice of another length has found no fault. Trying one for every
+	// run could cost each a trap, or a lowering that fails.
+	probed atomic.Bool
 }
 
 // callSplit is call in slices of the first axis, whose results it joins.
@@ -39,7 +44,7 @@ func (r *Run) callSplit(f *Function, args []value.Value, s *Split) (results []va
 		}
 		return r.call(f, args)
 	}
-	trace := rows.Trace{}
+	trace := &rows.Trace{Fixed: s.FixedRows}
 	r.trace = trace
 	first, err := r.callSlice(f, args, s, 0, s.Rows)
 	r.trace = nil

@@ -21,7 +21,7 @@ type Run struct {
 	// into has, for each result, a tensor that it may be written to, or nil.
 	into []*value.Tensor
 	// trace is not nil while the first of several slices runs.
-	trace rows.Trace
+	trace *rows.Trace
 	// need is the most memory that a stage has needed.
 	need int
 	// borrowed names the inputs of the plan that is being reported.

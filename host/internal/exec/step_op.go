@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -9,6 +10,9 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/rows"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
+
+// ErrOpFailed is wrapped by every error that is an op's own doing.
+var ErrOpFailed = errors.New("the op failed")
 
 // OpRuntime is what the [lower.Runtime] of a step can also do, for one that calls a
 // custom op. Such a step's results are its node's outputs.
@@ -20,7 +24,7 @@ type OpRuntime interface {
 	// this step. It must return these very tensors, which are released if it fails.
 	Place(outputs []*value.Tensor) error
 	// Trace returns the trace for the step to add its outputs to, or nil.
-	Trace() rows.Trace
+	Trace() *rows.Trace
 	// OpReport returns the job for the step to describe, or nil if no plan is wanted.
 	OpReport() *plan.JobReport
 }
@@ -29,7 +33,7 @@ func (rt *runtime) Caller() (context.Context, abi.Priority) {
 	return rt.caller.Context, rt.caller.Priority
 }
 
-func (rt *runtime) Trace() rows.Trace { return rt.caller.trace }
+func (rt *runtime) Trace() *rows.Trace { return rt.caller.trace }
 
 func (rt *runtime) Place(outputs []*value.Tensor) error {
 	if rt.placed = outputs; rt.caller.into != nil {

@@ -20,6 +20,8 @@ type Graph struct {
 	Dims *dim.Table
 	// Symbols says where each symbol of Dims is read from.
 	Symbols []Symbol
+	// FixedRows are the lengths of the first axes that some job takes in only one size.
+	FixedRows []dim.Expr
 	// Values are in an order in which they can run. Some may be dead.
 	Values  []*Value
 	Outputs []*Value

@@ -113,6 +113,9 @@ func admit(name string, want *onnx.Type) *Operator {
 			}
 			ir.Check(mismatch)
 		}
+		if len(want.Shape) > 0 && want.Shape[0].Size >= 0 {
+			v.Graph.FixedRows = append(v.Graph.FixedRows, v.Shape[0])
+		}
 		return c.inputs
 	}}
 }

@@ -29,7 +29,6 @@ type Binding struct {
 // maxBindings bounds the cache of each plan.
 const maxBindings = 64
 
-// bindingCache has nil for sizes that break a guard, since runs try one variant after another.
 type bindingCache struct {
 	mu      sync.Mutex
 	entries map[string]*Binding
@@ -65,17 +64,22 @@ func (p *Plan) Bind(inputs []*value.Tensor) *Binding {
 	for _, s := range p.symbols {
 		key = binary.AppendVarint(key, int64(s.Read(inputs[s.Input])))
 	}
-	b, known := p.bindings.get(key)
-	if known {
+	if b, known := p.bindings.get(key); known {
 		return b
+	}
+	if _, known := p.refusals.get(key); known {
+		return nil
 	}
 	symbols := make([]int, len(p.symbols))
 	for i, s := range p.symbols {
 		symbols[i] = s.Read(inputs[s.Input])
 	}
-	if values, ok := p.dims.Evaluate(symbols); ok && p.sizesExist(values) {
-		b = p.bind(values)
+	values, ok := p.dims.Evaluate(symbols)
+	if !ok || !p.sizesExist(values) {
+		p.refusals.put(key, nil)
+		return nil
 	}
+	b := p.bind(values)
 	p.bindings.put(key, b)
 	return b
 }

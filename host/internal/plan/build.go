@@ -22,7 +22,7 @@ type builder struct {
 // New plans a graph that has been materialized. Like the methods of the graph, it
 // is to be called inside [ir.Try].
 func New(g *ir.Graph, options Options) *Plan {
-	p := &Plan{dims: g.Dims, symbols: g.Symbols, inputs: options.Inputs}
+	p := &Plan{dims: g.Dims, symbols: g.Symbols, fixedRows: g.FixedRows, inputs: options.Inputs}
 	b := &builder{Options: options, plan: p, graph: g, buffers: map[*ir.Value]*buffer{}}
 	for _, job := range g.Jobs {
 		p.Jobs = append(p.Jobs, &Job{Name: job.Name, Device: job.Device, Reason: job.Reason})

@@ -30,8 +30,12 @@ type Plan struct {
 	// unshared is every arena buffer, as it would be if nothing were reused.
 	unshared []*buffer
 	bindings bindingCache
-	// sources has, for each axis of each output, the symbols that its length is made from.
-	sources func() [][][]ir.Symbol
+	// refusals has nil for sizes that break a guard, since runs try one variant after another.
+	// They are kept apart so as not to push out bindings, which cost far more to make.
+	refusals bindingCache
+	// fixedRows is that of the graph.
+	fixedRows []dim.Expr
+	sources   func() sources
 }
 
 // Job is a run of primitives on one device.

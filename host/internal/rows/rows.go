@@ -17,21 +17,36 @@ const (
 )
 
 // Trace has a link for each axis of the tensors that one slice has met so far.
-type Trace map[*value.Tensor][]Link
+type Trace struct {
+	// Fixed is set once a job takes only one size of batch, which any number may then be.
+	Fixed bool
+	links map[*value.Tensor][]Link
+}
 
 // Start adds an argument of the run, whose first axis is the batch if it is split.
-func (t Trace) Start(arg value.Value, split bool) {
+func (t *Trace) Start(arg value.Value, split bool) {
 	for _, leaf := range value.Leaves[*value.Tensor](nil, arg) {
-		if t[leaf] = make([]Link, len(leaf.Dims)); split {
-			t[leaf][0] = Follows
+		links := make([]Link, len(leaf.Dims))
+		if split {
+			links[0] = Follows
 		}
+		t.Add(leaf, links)
 	}
 }
 
-// Of returns the link of an axis, which is Unknown if the tensor was not traced.
-func (t Trace) Of(tensor *value.Tensor, axis int) Link {
-	if links := t[tensor]; axis < len(links) {
-		return links[axis]
+// Add notes the link of each axis of a tensor.
+func (t *Trace) Add(tensor *value.Tensor, links []Link) {
+	if t.links == nil {
+		t.links = map[*value.Tensor][]Link{}
 	}
-	return Unknown
+	t.links[tensor] = links
+}
+
+// Of returns the link of an axis, which is Unknown if the tensor was not traced.
+func (t *Trace) Of(tensor *value.Tensor, axis int) Link {
+	links := t.links[tensor]
+	if axis >= len(links) || links[axis] == None && t.Fixed {
+		return Unknown
+	}
+	return links[axis]
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/exec"
 	"github.com/tenon-runtime/tenon/host/internal/signature"
 	"github.com/tenon-runtime/tenon/host/internal/stream"
 	"github.com/tenon-runtime/tenon/internal/client"
@@ -19,13 +20,10 @@ import (
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
-// ErrFailed is wrapped by every error that is an op's own doing.
-var ErrFailed = errors.New("the op failed")
-
-// failure matches ErrFailed without saying its words.
+// failure matches [exec.ErrOpFailed] without saying its words.
 type failure struct{ error }
 
-func (failure) Is(target error) bool { return target == ErrFailed }
+func (failure) Is(target error) bool { return target == exec.ErrOpFailed }
 
 func failf(format string, args ...any) error { return failure{fmt.Errorf(format, args...)} }
 

@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/host"
@@ -57,5 +58,46 @@ func TestOnlyTheBatchIsJoinedAfterAnOp(t *testing.T) {
 			wantError(t, err, "cannot be joined", "is not the batch")
 		}
 		h.Close()
+	}
+}
+
+// A job that takes one size of batch may write that size as a number, in any later shape.
+func TestTheBatchIsFollowedThroughAJobOfFixedBatch(t *testing.T) {
+	for _, slice := range []int{1, 2} {
+		fixed := graph.New()
+		fixed.Output("flat", fixed.Input("in", tensor.Float32, slice, 3).Sum(1).Reshape(slice))
+		loose := graph.New()
+		loose.Output("in", loose.Input("rows", tensor.Float32, graph.Any, 3).Apply("Neg"))
+		h := open(t, host.OpConfig{Wasm: module{run: doubleFirst}.file(t)}, func(c *host.Config) {
+			c.Models = map[string]host.ModelConfig{"loose": {Graph: loose}, "fixed": {Graph: fixed}}
+		})
+		m := must(h.LoadPlan(t.Context(), host.PlanConfig{MicroBatch: slice, Jobs: []host.JobConfig{
+			{Model: "loose"}, {Model: "fixed"}, {Op: "subject", In: map[string]string{"x": "flat"}},
+		}}))
+		y := run(t, m, tensor.Map{"rows": must(tensor.From(repeated(1, 12), 4, 3))})["y"]
+		want(t, y, slices.Repeat([]float32{-6, 0}[:slice], 4/slice)...)
+	}
+}
+
+func TestTheBatchIsFollowedFromAnOpThatChoosesItIntoOneThatFixesIt(t *testing.T) {
+	shaped := func(x, y string) host.OpConfig {
+		return host.OpConfig{Wasm: module{signature: "input x float32" + x + "\noutput y float32" + y, run: doubleFirst}.file(t)}
+	}
+	h := open(t, shaped("[n]", "[?]"), func(c *host.Config) { c.Ops["fixed"] = shaped("[1]", "[1]") })
+	m := must(h.LoadPlan(t.Context(), host.PlanConfig{MicroBatch: 1, Jobs: []host.JobConfig{
+		{Op: "subject", Out: map[string]string{"y": "between"}}, {Op: "fixed", In: map[string]string{"x": "between"}},
+	}}))
+	want(t, run(t, m, x(1, 2))["y"], float32(4), 8)
+}
+
+func TestAnOpThatFailsOnAShortSliceStillJoinsAndIsTriedOnce(t *testing.T) {
+	onlyTwo := join(getX, field(12), i32(2), []byte{i32LessSigned, ifTrue, noResult, unreachable, end}, doubleFirst)
+	h := open(t, host.OpConfig{Wasm: module{signature: "input x float32[n]\noutput y float32[?]", run: onlyTwo}.file(t)})
+	m := must(h.LoadPlan(t.Context(), host.PlanConfig{MicroBatch: 2, Jobs: []host.JobConfig{{Op: "subject"}}}))
+	for range 3 {
+		want(t, run(t, m, x(1, 0, 3, 0))["y"], float32(2), 0, 6, 0)
+	}
+	if restarts := stats(h).Restarts; restarts != 1 {
+		t.Errorf("the op trapped %d times", restarts)
 	}
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // TraceRows adds the outputs of a call that has succeeded to a trace that has its inputs.
-func (s *Settings) TraceRows(trace rows.Trace, inputs []value.Value, outputs []*value.Tensor) {
+func (s *Settings) TraceRows(trace *rows.Trace, inputs []value.Value, outputs []*value.Tensor) {
 	l := links{variables: map[int]rows.Link{}, rest: map[int]rows.Link{}}
 	for variable, size := range s.variables {
 		if size != unknown {
@@ -20,9 +20,11 @@ func (s *Settings) TraceRows(trace rows.Trace, inputs []value.Value, outputs []*
 	}
 	for i, t := range outputs {
 		if port := &s.signature.Outputs[i]; port.shaped {
-			for axis := range t.Dims {
-				trace[t] = append(trace[t], max(l.of(port.sizeAt(axis, len(t.Dims))), l.least))
+			axes := make([]rows.Link, len(t.Dims))
+			for axis := range axes {
+				axes[axis] = l.of(port.sizeAt(axis, len(axes)))
 			}
+			trace.Add(t, axes)
 		}
 	}
 }
@@ -31,11 +33,9 @@ func (s *Settings) TraceRows(trace rows.Trace, inputs []value.Value, outputs []*
 type links struct {
 	// rest is for the axes of "...". What neither map has, the op chooses.
 	variables, rest map[int]rows.Link
-	// least is Unknown if the op takes only one size of batch, which any number may then be.
-	least rows.Link
 }
 
-func (l *links) learn(p *Port, t *value.Tensor, trace rows.Trace) {
+func (l *links) learn(p *Port, t *value.Tensor, trace *rows.Trace) {
 	for axis := range t.Dims {
 		link := trace.Of(t, axis)
 		d, inRest := p.sizeAt(axis, len(t.Dims))
@@ -43,8 +43,9 @@ func (l *links) learn(p *Port, t *value.Tensor, trace rows.Trace) {
 			l.rest[inRest] = max(l.rest[inRest], link)
 			continue
 		}
-		if link == rows.Follows && d.evaluate(nil) != unknown {
-			l.least = rows.Unknown
+		mayBeBatch := link == rows.Follows || link == rows.Unknown && axis == 0
+		if mayBeBatch && d.evaluate(nil) != unknown {
+			trace.Fixed = true
 		}
 		for _, variable := range d.variables() {
 			l.variables[variable] = max(l.variables[variable], link)
