@@ -208,3 +208,27 @@ func BenchmarkQuantized(b *testing.B) {
 		newCase("bounds", abi.Bounds{}, f32(2), f32(128, 1536)),
 		quantize(f32(128, 1536), scalar(0.01), bytesOf(abi.Uint8)))...)
 }
+
+// BenchmarkSmallNodes times those of a recurrent layer's step, where setting a kernel up
+// costs as much as its arithmetic.
+func BenchmarkSmallNodes(b *testing.B) {
+	const times = 100
+	state := f32(1, 128)
+	for name, c := range map[string]testCase{
+		"product": matMul("", state, f32(128, 512).fixed()).then(abi.Add, f32(1, 512)),
+		"gates":   like(abi.Unary{Func: abi.Sigmoid}, abi.Float32, f32(1, 384)),
+		"mul":     like(abi.Binary{Func: abi.Mul}, abi.Float32, state, state),
+		"chain":   like(abi.Unary{Func: abi.Tanh}, abi.Float32, state).then(abi.Mul, state).then(abi.Add, state),
+		"copy":    like(abi.Copy{}, abi.Float32, f32(1, 1, 128)),
+	} {
+		b.Run(name, func(b *testing.B) {
+			device := newDevice(b, "", *benchThreads)
+			program, binding := c.bind(b, true)
+			program.Nodes, binding.Calls = slices.Repeat(program.Nodes, times), slices.Repeat(binding.Calls, times)
+			prepared := must(device.Prepare(program))(b)
+			b.Cleanup(prepared.Release)
+			stream, job := newStream(b, device, abi.Normal), &plugins.Job{Program: prepared, Binding: binding, Monitor: &monitor{}}
+			best(b, times, c.flops(), func() { must(0, stream.Run(job))(b) })
+		})
+	}
+}

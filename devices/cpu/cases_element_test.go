@@ -57,6 +57,7 @@ func elementwiseCases() (cases []testCase) {
 	add, big := abi.Binary{Func: abi.Add}, f32(3, 7, 2501)
 	cases = slices.Concat(cases, withEpilogues(like(add, abi.Float32, f32(4, 9, 35), f32(9, 1).to(4, 9, 35))), []testCase{
 		like(add, abi.Float32, big, big).then(abi.Tanh).then(abi.Mul, big).onto(2),
+		like(add, abi.Float32, f32(2, 99), f32(2, 99)).then(abi.Tanh).then(abi.Sub, f32(2, 99)).swapped().onto(2),
 		like(add, abi.Float32, f32(70, 90).permuted(1, 0), f32(90, 70).strided(-70, -1)),
 		like(add, abi.Float32, f32(), f32()),
 		like(add, abi.Float32, f32(2, 0), f32(2, 0)),

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
@@ -44,6 +45,10 @@ func (b *builder) elementwise(node *abi.Node, first abi.Step) kernel {
 				return errUnsuited
 			}
 		}
+		if n := out.Len(); n <= shortLength && allDense(call.Inputs) {
+			r.runShort(steps, call, n)
+			return nil
+		}
 		split := sharedColumns(call)
 		rows, cols := elements(out.Dims[:split]), elements(out.Dims[split:])
 		w := &r.elementwise
@@ -61,5 +66,37 @@ func (w *elementwise) Do(task int, seat *workers.Seat) {
 		x, rows := w.x.at(b.row, b.col)
 		b.rows = min(rows, end-b.row)
 		w.chain.apply(w.scratch(seat), w.out.From(b.row, b.col), x, b)
+	}
+}
+
+// shortLength is the most elements for which cutting tasks would take longer than doing them.
+const shortLength = 1 << 10
+
+func allDense(views []abi.View) bool {
+	for i := range views {
+		if !views[i].IsDense() {
+			return false
+		}
+	}
+	return true
+}
+
+// runShort takes n elements of dense operands through the steps, as one row.
+func (r *Runner) runShort(steps []step, call *abi.Call, n int) {
+	y, out := dense(&call.Inputs[0], n), dense(&call.Outputs[0], n)
+	for i := range steps {
+		s, to := &steps[i], out
+		if i < len(steps)-1 { // a later step may read the input that the output overwrites
+			to.Data = unsafe.Pointer(&r.scratch(r.team.Seat()).pieces[0])
+		}
+		switch {
+		case s.unary != nil:
+			s.unary(to, y, 1, n)
+		case s.Swap:
+			s.binary(to, dense(&call.Inputs[s.Input], n), y, 1, n)
+		default:
+			s.binary(to, y, dense(&call.Inputs[s.Input], n), 1, n)
+		}
+		y = to
 	}
 }

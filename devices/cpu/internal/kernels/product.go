@@ -43,6 +43,11 @@ type product struct {
 	// row for each tap.
 	blocks, slices tiling
 	byColumns      bool
+
+	// recent is the packs of the last two products. Those of a recurrent layer come round
+	// again while they are still cached, and fetching them ahead would only take time.
+	recent [2][]float32
+	cached bool
 }
 
 // The multiply-adds in a task.
@@ -59,10 +64,21 @@ func (p *product) run(r *Runner, rows int, pack *packs.Pack) error {
 func (p *product) runFrom(r *Runner, rows int, pack *packs.Pack, coded panelSource) error {
 	p.Engine, p.fused, p.packed, p.coded = r.Engine, p.epilogue.fuse(true), panels{}, coded
 	if pack != nil {
+		p.cached, p.recent = p.isInL2(pack.Data), [2][]float32{pack.Data, p.recent[0]}
 		p.packed = r.panels(pack.Data, p.right.depth(), p.right.cols)
 	}
 	p.plan(rows)
 	return r.team.For(p.right.groups*p.blocks.count, p)
+}
+
+func (p *product) isInL2(pack []float32) bool {
+	readSince := 0
+	for _, earlier := range p.recent {
+		if readSince += len(earlier) * simd.Float; address(earlier) == address(pack) {
+			return readSince < p.l2
+		}
+	}
+	return false
 }
 
 // sliceDepth is how much depth a tile sums before it stores. A narrow panel stays
@@ -144,7 +160,7 @@ func (p *product) Do(task int, seat *workers.Seat) {
 
 			var ahead []float32
 			switch {
-			case p.packed.data == nil:
+			case p.packed.data == nil, p.cached:
 			case col+p.tier.Panel < end:
 				ahead, _ = p.packed.rows(group, col+p.tier.Panel, first, count)
 			case !last:

@@ -41,52 +41,46 @@ func (w *bounding) Do(task int, _ *workers.Seat) {
 }
 
 func (b *builder) quantize(dtype abi.DType) kernel {
+	tier, flip := b.tier, signFlip(dtype)
 	switch dtype {
 	case abi.Uint8, abi.Int8:
-		return mapped(quantizeBytes(b.tier, signFlip(dtype)))
-	case abi.Uint16:
-		return mapped(quantizeWords[uint16](0, math.MaxUint16))
-	case abi.Int16:
-		return mapped(quantizeWords[int16](math.MinInt16, math.MaxInt16))
+		return mapped(alongCodings(flip, tier.Quantize))
+	case abi.Uint16, abi.Int16:
+		return mapped(alongCodings(flip, quantizeWords))
 	}
 	return nil
 }
 
-// quantizeBytes goes along runs of one coding.
+// alongCodings applies a routine to runs that share a scale and a zero point.
 //
 //go:noinline
-func quantizeBytes(tier *simd.Tier, flip uint32) mapper {
+func alongCodings[Code uint8 | uint16](flip uint32, routine func(dst []Code, x []float32, c simd.Coding)) mapper {
 	return func(dst simd.Grid, in [3]simd.Grid, rows, cols int) {
 		x, scale, zero, run := in[0], in[1], in[2], 1
-		if dst.Col == 1 && x.Col == simd.Float && scale.Col == 0 && zero.Col == 0 {
+		if dst.Col == int(unsafe.Sizeof(Code(0))) && x.Col == simd.Float && scale.Col == 0 && zero.Col == 0 {
 			run = cols
 		}
 		for r := range rows {
 			for c := 0; c < cols; c += run {
-				coding := simd.Coding{Scale: *simd.At[float32](scale, r, c), Zero: float32(*simd.At[uint8](zero, r, c) ^ uint8(flip)), Flip: flip}
-				tier.Quantize(unsafe.Slice(simd.At[uint8](dst, r, c), run), x.From(r, c).Floats(0, run), coding)
+				coding := simd.Coding{Scale: *simd.At[float32](scale, r, c), Zero: float32(*simd.At[Code](zero, r, c) ^ Code(flip)), Flip: flip}
+				routine(unsafe.Slice(simd.At[Code](dst, r, c), run), x.From(r, c).Floats(0, run), coding)
 			}
 		}
 	}
 }
 
-//go:noinline
-func quantizeWords[T uint16 | int16](low, high int64) mapper {
-	// Floats near this one are whole, and their bits count up one by one. Those far from
-	// it have bits that are far too, on the same side.
-	const rounder, rounderBits = 0x1.8p23, 0x4b400000
-	return func(dst simd.Grid, in [3]simd.Grid, rows, cols int) {
-		for r := range rows {
-			y, x, scale, zero := rowOf[T](dst, r), rowOf[float32](in[0], r), rowOf[float32](in[1], r), rowOf[T](in[2], r)
-			for c := range cols {
-				rounded := *x.at(c) / *scale.at(c) + rounder
-				code := int64(int32(math.Float32bits(rounded))) - rounderBits + int64(*zero.at(c))
-				if math.IsNaN(float64(rounded)) {
-					code = low
-				}
-				*y.at(c) = T(min(max(code, low), high))
-			}
+func quantizeWords(dst []uint16, x []float32, c simd.Coding) {
+	// Floats near this one are whole, and their bits count up one by one. The bits of
+	// other positive floats lie beyond those, and are clamped.
+	const rounder, rounderBits, infinityBits = 0x1.8p23, 0x4b400000, 0x7f800000
+	offset, dst := int64(c.Zero)-rounderBits, dst[:len(x)]
+	for i, v := range x {
+		bits := math.Float32bits(v/c.Scale + rounder)
+		code := int64(bits) + offset
+		if bits > infinityBits { // negative, or NaN
+			code = 0
 		}
+		dst[i] = uint16(min(max(code, 0), math.MaxUint16)) ^ uint16(c.Flip)
 	}
 }
 

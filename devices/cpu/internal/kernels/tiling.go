@@ -16,6 +16,9 @@ func newTiling(rows, cols, blockRows, blockCols int) tiling {
 
 // tilingOfArea makes blocks as wide as they can be, of about the given area at most.
 func tilingOfArea(rows, cols, area int) tiling {
+	if rows*cols <= area { // so small that the divisions below would show
+		return tiling{rows, cols, rows, cols, 1, 1}
+	}
 	blockCols := cols
 	if cols > area {
 		blockCols = roundUp(evenly(cols, area), 16)
@@ -24,6 +27,9 @@ func tilingOfArea(rows, cols, area int) tiling {
 }
 
 func (t *tiling) block(i int) block {
+	if t.count == 1 {
+		return block{0, 0, t.rows, t.cols}
+	}
 	row, col := i/t.across*t.blockRows, i%t.across*t.blockCols
 	return block{row, col, min(t.blockRows, t.rows-row), min(t.blockCols, t.cols-col)}
 }

@@ -71,7 +71,6 @@ func (l *loop) isOpen() bool { return l.gate.Load()&open != 0 }
 // returns, with an error or without, none is running.
 func (t *Team) For(count int, work Work) error {
 	t.work, t.count, t.seat.Previous = work, count, -1
-	t.failure.Store(nil)
 	var err error
 	if count > 1 && len(t.shares) > 1 {
 		err = t.lead()
@@ -81,6 +80,7 @@ func (t *Team) For(count int, work Work) error {
 		}
 	}
 	if failure := t.failure.Load(); failure != nil {
+		t.failure.Store(nil)
 		return *failure
 	}
 	return err

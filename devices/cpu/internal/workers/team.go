@@ -71,6 +71,9 @@ func (t *Team) End() {
 	t.seat, t.monitor = nil, nil
 }
 
+// Seat is the leader's, until its next checkpoint.
+func (t *Team) Seat() *Seat { return t.seat }
+
 // Checkpoint reports progress and gives way to other jobs. If it fails, the job is over.
 func (t *Team) Checkpoint() error {
 	if t.monitor.Cancelled() {
