@@ -65,6 +65,7 @@ check_packages() {
     grep -q 'Mozilla Public License' "$usr/share/doc/tenon/NOTICES" # go-plugin's
     for op in tokenize mean_pool resize; do test -s "archive/ops/$op.wasm"; done
 
+    # shellcheck disable=SC2030 # it is meant for this subshell alone
     PATH=$usr/bin:$PATH
     tenon version | grep -x "tenon  *v$("$python" -c 'import json; print(json.load(open("metadata.json"))["version"])')"
     tenon device list | grep '^cuda '
@@ -86,6 +87,7 @@ check_crds() {
   [[ -x $kubernetes/bin/kubectl ]] ||
     micromamba create --quiet --yes --prefix "$kubernetes" --channel conda-forge kubernetes-{server,client}=1.34.3 etcd
   go -C "$scratch" mod download "$kserve"
+  # shellcheck disable=SC2031 # the packages are meant to be off it
   PATH=$kubernetes/bin:$PATH unshare --net --pid --fork --kill-child --mount-proc \
     deploy/check_crds "$(go env GOMODCACHE)/$kserve/config/crd/full"
 }
