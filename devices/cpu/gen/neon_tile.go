@@ -104,7 +104,7 @@ func (t *neonTile) taps(table, ahead *register) {
 		t.move(tap, t.field("Tile_A+Grid_Row"))
 		t.sweep(t.field("Tile_Depth"), func(lanes int) {
 			t.steps(rows, lanes, b, bStep)
-			for range lanes * len(t.sums[0]) * neonBytes / (2 * cacheLine) {
+			for range lanes * len(t.sums[0]) * neonBytes / fetchInterval(len(rows), t.shared) {
 				t.emit("PRFM (R%d), PLDL2KEEP", ahead)
 				t.move(ahead, aheadStep)
 			}

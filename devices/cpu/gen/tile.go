@@ -114,6 +114,14 @@ func (t *tile) prefetch(grid string, cursor operand.Mem) {
 	}
 }
 
+// fetchInterval is the bytes of B that a tile reads for each fetch ahead.
+func fetchInterval(rows int, shared func(string) float64) int {
+	if rows <= int(shared("LowRows")) {
+		return cacheLine
+	}
+	return 2 * cacheLine
+}
+
 // accumulate adds the products of every tap to the sums.
 func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
 	b, bStep := t.word(t.field("B.Data")), t.word(t.field("B.Row"))
@@ -131,12 +139,13 @@ func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
 		t.MOVQ(entries, tap)
 		t.NEGQ(k)
 
+		interval := fetchInterval(len(t.sums), t.shared)
 		steps := func(n int) {
 			unfetched := 0
 			for i := range n {
 				t.step(rows, k, i*float, b)
 				t.ADDQ(bStep, b)
-				for unfetched += len(t.sums[0]) * t.bytes(); unfetched >= 2*cacheLine; unfetched -= 2 * cacheLine {
+				for unfetched += len(t.sums[0]) * t.bytes(); unfetched >= interval; unfetched -= interval {
 					t.PREFETCHT1(at(ahead))
 					t.ADDQ(aheadStep, ahead)
 				}

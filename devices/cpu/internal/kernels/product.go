@@ -43,6 +43,8 @@ type product struct {
 	// row for each tap.
 	blocks, slices tiling
 	byColumns      bool
+	// readsOnce says that one low tile streams through packed weights, as in a decoder's step.
+	readsOnce bool
 
 	// recent is the packs of the last two products. Those of a recurrent layer come round
 	// again while they are still cached, and fetching them ahead would only take time.
@@ -93,6 +95,9 @@ func (e *Engine) sliceDepth() int {
 
 func (p *product) plan(rows int) {
 	cols, depth, panel, limit := p.right.cols, p.right.depth(), p.tier.Panel, p.sliceDepth()
+	if p.readsOnce = p.packed.data != nil && rows <= simd.LowRows; p.readsOnce {
+		limit = maxDepth // since long runs come from memory the fastest
+	}
 	length := evenly(p.length, limit)
 	taps := 1
 	if length == p.length {
@@ -161,6 +166,8 @@ func (p *product) Do(task int, seat *workers.Seat) {
 			var ahead []float32
 			switch {
 			case p.packed.data == nil, p.cached:
+			case p.readsOnce:
+				ahead = p.packed.beyond(group, col, first, count)
 			case col+p.tier.Panel < end:
 				ahead, _ = p.packed.rows(group, col+p.tier.Panel, first, count)
 			case !last:

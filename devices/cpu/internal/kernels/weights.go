@@ -77,6 +77,14 @@ func (e *Engine) panels(data []float32, depth, cols int) panels {
 	return panels{data, depth, roundUp(cols, e.tier.Lanes), e.tier.Panel}
 }
 
+// beyond is what to fetch while reading some rows once: as much again, but starting only
+// far enough on to cover the memory's delay.
+func (p *panels) beyond(group, col, first, count int) []float32 {
+	const lead = 4 << 10 / simd.Float
+	rows, _ := p.rows(group, col, first, count)
+	return rows[min(lead, cap(rows)):min(lead+len(rows), cap(rows))]
+}
+
 // rows returns some rows of the panel that starts at a column, and their width.
 func (p *panels) rows(group, col, first, count int) (rows []float32, width int) {
 	width = min(p.panel, p.cols-col)

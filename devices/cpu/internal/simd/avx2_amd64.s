@@ -62,47 +62,49 @@ skip6:
 	MOVQ       40(AX), DX
 	MOVQ       48(AX), BX
 	MOVQ       168(AX), SI
-	MOVQ       8(SP), SI
-	MOVQ       SI, 48(SP)
-	MOVQ       24(AX), SI
-	MOVQ       SI, 56(SP)
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
 
 repeat7:
-	MOVQ 32(AX), SI
-	MOVQ 48(SP), DI
-	SHLQ $0x02, SI
-	MOVQ (DI), R8
-	ADDQ SI, R8
-	ADDQ 8(AX), DI
-	MOVQ DI, 48(SP)
-	NEGQ SI
-	CMPQ SI, $-4
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $-4
 	JGE  end9
 
 while8:
 	VMOVUPS      (DX), Y1
-	VBROADCASTSS (R8)(SI*1), Y2
+	VBROADCASTSS (R9)(DI*1), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Y1
-	VBROADCASTSS 4(R8)(SI*1), Y2
+	VBROADCASTSS 4(R9)(DI*1), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, DX
-	ADDQ         $+8, SI
-	CMPQ         SI, $-4
+	PREFETCHT1   (CX)
+	ADDQ         SI, CX
+	ADDQ         $+8, DI
+	CMPQ         DI, $-4
 	JL           while8
 
 end9:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JGE  end11
 
 while10:
 	VMOVUPS      (DX), Y1
-	VBROADCASTSS (R8)(SI*1), Y2
+	VBROADCASTSS (R9)(DI*1), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, DX
-	ADDQ         $+4, SI
-	CMPQ         SI, $+0
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
 	JL           while10
 
 end11:
@@ -253,6 +255,8 @@ while8:
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         BX, DX
+	PREFETCHT1   (CX)
+	ADDQ         SI, CX
 	VMOVUPS      (DX), Y2
 	VMOVUPS      32(DX), Y3
 	VBROADCASTSS 4(R9)(DI*1), Y4
@@ -276,6 +280,8 @@ while10:
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         BX, DX
+	PREFETCHT1   (CX)
+	ADDQ         SI, CX
 	ADDQ         $+4, DI
 	CMPQ         DI, $+0
 	JL           while10
@@ -416,55 +422,57 @@ skip6:
 	MOVQ       40(AX), DX
 	MOVQ       48(AX), BX
 	MOVQ       168(AX), SI
-	MOVQ       8(SP), SI
-	MOVQ       SI, 48(SP)
-	MOVQ       24(AX), SI
-	MOVQ       SI, 56(SP)
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
 
 repeat7:
-	MOVQ 32(AX), SI
-	MOVQ 48(SP), DI
-	SHLQ $0x02, SI
-	MOVQ (DI), R8
-	ADDQ SI, R8
-	MOVQ 8(DI), R9
-	ADDQ SI, R9
-	ADDQ 8(AX), DI
-	MOVQ DI, 48(SP)
-	NEGQ SI
-	CMPQ SI, $-4
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $-4
 	JGE  end9
 
 while8:
 	VMOVUPS      (DX), Y2
-	VBROADCASTSS (R8)(SI*1), Y3
+	VBROADCASTSS (R9)(DI*1), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (R9)(SI*1), Y3
+	VBROADCASTSS (R10)(DI*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Y2
-	VBROADCASTSS 4(R8)(SI*1), Y3
+	VBROADCASTSS 4(R9)(DI*1), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS 4(R9)(SI*1), Y3
+	VBROADCASTSS 4(R10)(DI*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, DX
-	ADDQ         $+8, SI
-	CMPQ         SI, $-4
+	PREFETCHT1   (CX)
+	ADDQ         SI, CX
+	ADDQ         $+8, DI
+	CMPQ         DI, $-4
 	JL           while8
 
 end9:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JGE  end11
 
 while10:
 	VMOVUPS      (DX), Y2
-	VBROADCASTSS (R8)(SI*1), Y3
+	VBROADCASTSS (R9)(DI*1), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (R9)(SI*1), Y3
+	VBROADCASTSS (R10)(DI*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, DX
-	ADDQ         $+4, SI
-	CMPQ         SI, $+0
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
 	JL           while10
 
 end11:
@@ -643,6 +651,8 @@ while8:
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         BX, DX
+	PREFETCHT1   (CX)
+	ADDQ         SI, CX
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VBROADCASTSS 4(R9)(DI*1), Y6
@@ -672,6 +682,8 @@ while10:
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         BX, DX
+	PREFETCHT1   (CX)
+	ADDQ         SI, CX
 	ADDQ         $+4, DI
 	CMPQ         DI, $+0
 	JL           while10
@@ -838,63 +850,65 @@ skip6:
 	MOVQ       40(AX), DX
 	MOVQ       48(AX), BX
 	MOVQ       168(AX), SI
-	MOVQ       8(SP), SI
-	MOVQ       SI, 48(SP)
-	MOVQ       24(AX), SI
-	MOVQ       SI, 56(SP)
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
 
 repeat7:
-	MOVQ 32(AX), SI
-	MOVQ 48(SP), DI
-	SHLQ $0x02, SI
-	MOVQ (DI), R8
-	ADDQ SI, R8
-	MOVQ 8(DI), R9
-	ADDQ SI, R9
-	MOVQ 16(DI), R10
-	ADDQ SI, R10
-	ADDQ 8(AX), DI
-	MOVQ DI, 48(SP)
-	NEGQ SI
-	CMPQ SI, $-4
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	MOVQ 16(R8), R11
+	ADDQ DI, R11
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $-4
 	JGE  end9
 
 while8:
 	VMOVUPS      (DX), Y3
-	VBROADCASTSS (R8)(SI*1), Y4
+	VBROADCASTSS (R9)(DI*1), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (R9)(SI*1), Y4
+	VBROADCASTSS (R10)(DI*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (R10)(SI*1), Y4
+	VBROADCASTSS (R11)(DI*1), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Y3
-	VBROADCASTSS 4(R8)(SI*1), Y4
+	VBROADCASTSS 4(R9)(DI*1), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS 4(R9)(SI*1), Y4
+	VBROADCASTSS 4(R10)(DI*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS 4(R10)(SI*1), Y4
+	VBROADCASTSS 4(R11)(DI*1), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         BX, DX
-	ADDQ         $+8, SI
-	CMPQ         SI, $-4
+	PREFETCHT1   (CX)
+	ADDQ         SI, CX
+	ADDQ         $+8, DI
+	CMPQ         DI, $-4
 	JL           while8
 
 end9:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JGE  end11
 
 while10:
 	VMOVUPS      (DX), Y3
-	VBROADCASTSS (R8)(SI*1), Y4
+	VBROADCASTSS (R9)(DI*1), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (R9)(SI*1), Y4
+	VBROADCASTSS (R10)(DI*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (R10)(SI*1), Y4
+	VBROADCASTSS (R11)(DI*1), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         BX, DX
-	ADDQ         $+4, SI
-	CMPQ         SI, $+0
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
 	JL           while10
 
 end11:
@@ -1101,6 +1115,8 @@ while8:
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         BX, DX
+	PREFETCHT1   (CX)
+	ADDQ         SI, CX
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VBROADCASTSS 4(R9)(DI*1), Y8
@@ -1136,6 +1152,8 @@ while10:
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
 	ADDQ         BX, DX
+	PREFETCHT1   (CX)
+	ADDQ         SI, CX
 	ADDQ         $+4, DI
 	CMPQ         DI, $+0
 	JL           while10

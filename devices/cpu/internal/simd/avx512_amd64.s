@@ -75,6 +75,8 @@ while6:
 	VBROADCASTSS (R9)(DI*1), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z1
 	VBROADCASTSS 4(R9)(DI*1), Z2
 	VFMADD231PS  Z1, Z2, Z0
@@ -94,6 +96,8 @@ while8:
 	VBROADCASTSS (R9)(DI*1), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	ADDQ         $+4, DI
 	CMPQ         DI, $+0
 	JL           while8
@@ -222,12 +226,16 @@ while6:
 	ADDQ         BX, CX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z2
 	VMOVUPS      64(CX), Z3
 	VBROADCASTSS 4(R9)(DI*1), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	ADDQ         $+8, DI
@@ -245,6 +253,8 @@ while8:
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	ADDQ         $+4, DI
@@ -385,6 +395,10 @@ while6:
 	ADDQ         BX, CX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z3
 	VMOVUPS      64(CX), Z4
 	VMOVUPS      128(CX), Z5
@@ -393,6 +407,8 @@ while6:
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
@@ -414,6 +430,10 @@ while8:
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	ADDQ         $+4, DI
@@ -566,6 +586,10 @@ while6:
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
 	VMOVUPS      128(CX), Z6
@@ -576,6 +600,10 @@ while6:
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
@@ -599,6 +627,10 @@ while8:
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
@@ -746,6 +778,8 @@ while6:
 	VBROADCASTSS (R10)(DI*1), Z3
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z2
 	VBROADCASTSS 4(R9)(DI*1), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -769,6 +803,8 @@ while8:
 	VBROADCASTSS (R10)(DI*1), Z3
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	ADDQ         $+4, DI
 	CMPQ         DI, $+0
 	JL           while8
@@ -920,6 +956,8 @@ while6:
 	ADDQ         BX, CX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z4
 	VMOVUPS      64(CX), Z5
 	VBROADCASTSS 4(R9)(DI*1), Z6
@@ -929,6 +967,8 @@ while6:
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	ADDQ         $+8, DI
@@ -949,6 +989,8 @@ while8:
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	ADDQ         $+4, DI
@@ -1121,6 +1163,10 @@ while6:
 	ADDQ         BX, CX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
 	VMOVUPS      128(CX), Z8
@@ -1133,6 +1179,8 @@ while6:
 	VFMADD231PS  Z7, Z9, Z4
 	VFMADD231PS  Z8, Z9, Z5
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
@@ -1158,6 +1206,10 @@ while8:
 	VFMADD231PS  Z7, Z9, Z4
 	VFMADD231PS  Z8, Z9, Z5
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	ADDQ         $+4, DI
@@ -1351,6 +1403,10 @@ while6:
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z8
 	VMOVUPS      64(CX), Z9
 	VMOVUPS      128(CX), Z10
@@ -1366,6 +1422,10 @@ while6:
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
@@ -1394,6 +1454,10 @@ while8:
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
@@ -1571,6 +1635,8 @@ while6:
 	VBROADCASTSS (R11)(DI*1), Z4
 	VFMADD231PS  Z3, Z4, Z2
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z3
 	VBROADCASTSS 4(R9)(DI*1), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -1598,6 +1664,8 @@ while8:
 	VBROADCASTSS (R11)(DI*1), Z4
 	VFMADD231PS  Z3, Z4, Z2
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	ADDQ         $+4, DI
 	CMPQ         DI, $+0
 	JL           while8
@@ -1772,6 +1840,8 @@ while6:
 	ADDQ         BX, CX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z6
 	VMOVUPS      64(CX), Z7
 	VBROADCASTSS 4(R9)(DI*1), Z8
@@ -1784,6 +1854,8 @@ while6:
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	ADDQ         $+8, DI
@@ -1807,6 +1879,8 @@ while8:
 	VFMADD231PS  Z6, Z8, Z4
 	VFMADD231PS  Z7, Z8, Z5
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	ADDQ         $+4, DI
@@ -2011,6 +2085,10 @@ while6:
 	ADDQ         BX, CX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z9
 	VMOVUPS      64(CX), Z10
 	VMOVUPS      128(CX), Z11
@@ -2027,6 +2105,8 @@ while6:
 	VFMADD231PS  Z10, Z12, Z7
 	VFMADD231PS  Z11, Z12, Z8
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
@@ -2056,6 +2136,10 @@ while8:
 	VFMADD231PS  Z10, Z12, Z7
 	VFMADD231PS  Z11, Z12, Z8
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	ADDQ         $+4, DI
@@ -2290,6 +2374,10 @@ while6:
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VMOVUPS      128(CX), Z14
@@ -2310,6 +2398,10 @@ while6:
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)
@@ -2343,6 +2435,10 @@ while8:
 	VFMADD231PS  Z14, Z16, Z10
 	VFMADD231PS  Z15, Z16, Z11
 	ADDQ         BX, CX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
+	PREFETCHT1   (DX)
+	ADDQ         SI, DX
 	PREFETCHT1   (DX)
 	ADDQ         SI, DX
 	PREFETCHT1   (DX)

@@ -22,8 +22,11 @@ func (tier *Tier) Multiply(t *Tile, rows, aheadBytes int) {
 	vectors := (t.Cols + tier.Lanes - 1) / tier.Lanes
 	count, height, tall := evenTiles(rows)
 
-	// A tile fetches once for every two lines of B that it reads.
-	fetches := max(1, count*t.Taps*t.Depth*vectors*tier.Lanes*Float/(2*CacheLine))
+	interval := 2 * CacheLine
+	if height <= LowRows {
+		interval = CacheLine
+	}
+	fetches := max(1, count*t.Taps*t.Depth*vectors*tier.Lanes*Float/interval)
 	t.AheadStep = min(CacheLine, (aheadBytes+fetches-1)/fetches)
 
 	tier.tiles[height-1][vectors-1](t, tall)

@@ -38,17 +38,17 @@ skip2:
 	MOVD (Tile_B+Grid_Data)(R0), R8
 	MOVD (Tile_B+Grid_Row)(R0), R9
 	MOVD (Tile_AheadStep)(R0), R10
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD R1, R11
+	MOVD (Tile_Taps)(R0), R12
 loop6:
-	MOVD 0(R10), R12
-	MOVD (Tile_A+Grid_Row)(R0), R13
-	ADD R13, R10
-	MOVD (Tile_Depth)(R0), R13
-	SUBS $4, R13
+	MOVD 0(R11), R13
+	MOVD (Tile_A+Grid_Row)(R0), R14
+	ADD R14, R11
+	MOVD (Tile_Depth)(R0), R14
+	SUBS $4, R14
 	BLT end7
 loop8:
-	FMOVQ.P 16(R12), F1
+	FMOVQ.P 16(R13), F1
 	FMOVQ 0(R8), F2
 	WORD $0x4f811040 // fmla v0.4s, v2.4s, v1.s[0]
 	ADD R9, R8
@@ -61,22 +61,24 @@ loop8:
 	FMOVQ 0(R8), F2
 	WORD $0x4fa11840 // fmla v0.4s, v2.4s, v1.s[3]
 	ADD R9, R8
-	SUBS $4, R13
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
+	SUBS $4, R14
 	BGE loop8
 end7:
-	ADD $4, R13
-	SUBS $1, R13
+	ADD $4, R14
+	SUBS $1, R14
 	BLT end9
 loop10:
-	VLD1R.P 4(R12), [V1.S4]
+	VLD1R.P 4(R13), [V1.S4]
 	FMOVQ 0(R8), F2
 	WORD $0x4f811040 // fmla v0.4s, v2.4s, v1.s[0]
 	ADD R9, R8
-	SUBS $1, R13
+	SUBS $1, R14
 	BGE loop10
 end9:
-	ADD $1, R13
-	SUBS $1, R11
+	ADD $1, R14
+	SUBS $1, R12
 	BNE loop6
 	CBZ R5, skip11
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -196,6 +198,8 @@ loop8:
 	FMOVQ 16(R8), F3
 	WORD $0x4fa21861 // fmla v1.4s, v3.4s, v2.s[3]
 	ADD R9, R8
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	PRFM (R3), PLDL2KEEP
 	ADD R10, R3
 	SUBS $4, R14
@@ -351,6 +355,10 @@ loop8:
 	FMOVQ 32(R8), F4
 	WORD $0x4fa31882 // fmla v2.4s, v4.4s, v3.s[3]
 	ADD R9, R8
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	PRFM (R3), PLDL2KEEP
 	ADD R10, R3
 	SUBS $4, R14
@@ -528,6 +536,10 @@ loop8:
 	ADD R10, R3
 	PRFM (R3), PLDL2KEEP
 	ADD R10, R3
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	SUBS $4, R14
 	BGE loop8
 end7:
@@ -545,6 +557,8 @@ loop10:
 	FMOVQ 48(R8), F5
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
 	ADD R9, R8
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	SUBS $1, R14
 	BGE loop10
 end9:
@@ -667,19 +681,19 @@ skip2:
 	MOVD (Tile_B+Grid_Data)(R0), R8
 	MOVD (Tile_B+Grid_Row)(R0), R9
 	MOVD (Tile_AheadStep)(R0), R10
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD R1, R11
+	MOVD (Tile_Taps)(R0), R12
 loop9:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD (Tile_A+Grid_Row)(R0), R14
-	ADD R14, R10
-	MOVD (Tile_Depth)(R0), R14
-	SUBS $4, R14
+	MOVD 0(R11), R13
+	MOVD 8(R11), R14
+	MOVD (Tile_A+Grid_Row)(R0), R15
+	ADD R15, R11
+	MOVD (Tile_Depth)(R0), R15
+	SUBS $4, R15
 	BLT end10
 loop11:
-	FMOVQ.P 16(R12), F2
-	FMOVQ.P 16(R13), F3
+	FMOVQ.P 16(R13), F2
+	FMOVQ.P 16(R14), F3
 	FMOVQ 0(R8), F4
 	WORD $0x4f821080 // fmla v0.4s, v4.4s, v2.s[0]
 	WORD $0x4f831081 // fmla v1.4s, v4.4s, v3.s[0]
@@ -696,24 +710,26 @@ loop11:
 	WORD $0x4fa21880 // fmla v0.4s, v4.4s, v2.s[3]
 	WORD $0x4fa31881 // fmla v1.4s, v4.4s, v3.s[3]
 	ADD R9, R8
-	SUBS $4, R14
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
+	SUBS $4, R15
 	BGE loop11
 end10:
-	ADD $4, R14
-	SUBS $1, R14
+	ADD $4, R15
+	SUBS $1, R15
 	BLT end12
 loop13:
-	VLD1R.P 4(R12), [V2.S4]
-	VLD1R.P 4(R13), [V3.S4]
+	VLD1R.P 4(R13), [V2.S4]
+	VLD1R.P 4(R14), [V3.S4]
 	FMOVQ 0(R8), F4
 	WORD $0x4f821080 // fmla v0.4s, v4.4s, v2.s[0]
 	WORD $0x4f831081 // fmla v1.4s, v4.4s, v3.s[0]
 	ADD R9, R8
-	SUBS $1, R14
+	SUBS $1, R15
 	BGE loop13
 end12:
-	ADD $1, R14
-	SUBS $1, R11
+	ADD $1, R15
+	SUBS $1, R12
 	BNE loop9
 	CBZ R5, skip14
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -895,6 +911,8 @@ loop11:
 	WORD $0x4fa418c1 // fmla v1.4s, v6.4s, v4.s[3]
 	WORD $0x4fa518c3 // fmla v3.4s, v6.4s, v5.s[3]
 	ADD R9, R8
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	PRFM (R3), PLDL2KEEP
 	ADD R10, R3
 	SUBS $4, R15
@@ -1127,6 +1145,10 @@ loop11:
 	WORD $0x4fa61902 // fmla v2.4s, v8.4s, v6.s[3]
 	WORD $0x4fa71905 // fmla v5.4s, v8.4s, v7.s[3]
 	ADD R9, R8
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	PRFM (R3), PLDL2KEEP
 	ADD R10, R3
 	SUBS $4, R15
@@ -1394,6 +1416,10 @@ loop11:
 	ADD R10, R3
 	PRFM (R3), PLDL2KEEP
 	ADD R10, R3
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	SUBS $4, R15
 	BGE loop11
 end10:
@@ -1416,6 +1442,8 @@ loop13:
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
 	ADD R9, R8
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	SUBS $1, R15
 	BGE loop13
 end12:
@@ -1602,21 +1630,21 @@ skip2:
 	MOVD (Tile_B+Grid_Data)(R0), R8
 	MOVD (Tile_B+Grid_Row)(R0), R9
 	MOVD (Tile_AheadStep)(R0), R10
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD R1, R11
+	MOVD (Tile_Taps)(R0), R12
 loop12:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD (Tile_A+Grid_Row)(R0), R15
-	ADD R15, R10
-	MOVD (Tile_Depth)(R0), R15
-	SUBS $4, R15
+	MOVD 0(R11), R13
+	MOVD 8(R11), R14
+	MOVD 16(R11), R15
+	MOVD (Tile_A+Grid_Row)(R0), R16
+	ADD R16, R11
+	MOVD (Tile_Depth)(R0), R16
+	SUBS $4, R16
 	BLT end13
 loop14:
-	FMOVQ.P 16(R12), F3
-	FMOVQ.P 16(R13), F4
-	FMOVQ.P 16(R14), F5
+	FMOVQ.P 16(R13), F3
+	FMOVQ.P 16(R14), F4
+	FMOVQ.P 16(R15), F5
 	FMOVQ 0(R8), F6
 	WORD $0x4f8310c0 // fmla v0.4s, v6.4s, v3.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
@@ -1637,26 +1665,28 @@ loop14:
 	WORD $0x4fa418c1 // fmla v1.4s, v6.4s, v4.s[3]
 	WORD $0x4fa518c2 // fmla v2.4s, v6.4s, v5.s[3]
 	ADD R9, R8
-	SUBS $4, R15
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
+	SUBS $4, R16
 	BGE loop14
 end13:
-	ADD $4, R15
-	SUBS $1, R15
+	ADD $4, R16
+	SUBS $1, R16
 	BLT end15
 loop16:
-	VLD1R.P 4(R12), [V3.S4]
-	VLD1R.P 4(R13), [V4.S4]
-	VLD1R.P 4(R14), [V5.S4]
+	VLD1R.P 4(R13), [V3.S4]
+	VLD1R.P 4(R14), [V4.S4]
+	VLD1R.P 4(R15), [V5.S4]
 	FMOVQ 0(R8), F6
 	WORD $0x4f8310c0 // fmla v0.4s, v6.4s, v3.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
 	WORD $0x4f8510c2 // fmla v2.4s, v6.4s, v5.s[0]
 	ADD R9, R8
-	SUBS $1, R15
+	SUBS $1, R16
 	BGE loop16
 end15:
-	ADD $1, R15
-	SUBS $1, R11
+	ADD $1, R16
+	SUBS $1, R12
 	BNE loop12
 	CBZ R5, skip17
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -1900,6 +1930,8 @@ loop14:
 	WORD $0x4fa71923 // fmla v3.4s, v9.4s, v7.s[3]
 	WORD $0x4fa81925 // fmla v5.4s, v9.4s, v8.s[3]
 	ADD R9, R8
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	PRFM (R3), PLDL2KEEP
 	ADD R10, R3
 	SUBS $4, R16
@@ -2209,6 +2241,10 @@ loop14:
 	WORD $0x4faa1985 // fmla v5.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1988 // fmla v8.4s, v12.4s, v11.s[3]
 	ADD R9, R8
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	PRFM (R3), PLDL2KEEP
 	ADD R10, R3
 	SUBS $4, R16
@@ -2566,6 +2602,10 @@ loop14:
 	ADD R10, R3
 	PRFM (R3), PLDL2KEEP
 	ADD R10, R3
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	SUBS $4, R16
 	BGE loop14
 end13:
@@ -2593,6 +2633,8 @@ loop16:
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
 	ADD R9, R8
+	PRFM (R3), PLDL2KEEP
+	ADD R10, R3
 	SUBS $1, R16
 	BGE loop16
 end15:

@@ -26,6 +26,10 @@ type Clamp struct{ Low, High float32 }
 // TileRows is the height of the tallest tile, on every tier.
 const TileRows = 6
 
+// LowRows is the height of the tallest tile that does too little with B to hide the wait
+// for it. Such a tile fetches ahead once for each line that it reads, and others for every two.
+const LowRows = 3
+
 // Tile describes C = clamp(Start + A·B + Addend) for a column of tiles. The
 // elements of every row lie side by side.
 type Tile struct {
