@@ -49,6 +49,11 @@ func matMulCases() (cases []testCase) {
 			cases = append(cases, matMul("", f32(m, m+2), f32(m+2, n).fixed()).then(abi.Add, f32(n)).then(abi.Add, f32(m, n)))
 		}
 	}
+	for m := 1; m <= 3; m++ { // every broad tile, alone and before a ragged one, in two slices
+		for n := 32; n <= 112; n += 8 {
+			cases = append(cases, matMul("broad", f32(m, 1030), f32(1030, n).fixed()).then(abi.Add, f32(n)).then(abi.Add, f32(m, n)).then(abi.Relu))
+		}
+	}
 	for _, s := range [][3]int{{1, 1, 1}, {1, 700, 200}, {16, 96, 128}, {37, 1100, 83}, {401, 19, 70}, {50, 33, 531}} {
 		m, k, n := s[0], s[1], s[2]
 		cases = append(cases,

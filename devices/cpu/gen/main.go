@@ -54,6 +54,9 @@ func generate(dir string, set isa) error {
 	}
 	g := &generator{Context: build.NewContext(), isa: set, operands: operands}
 	g.tiles()
+	if set == avx2 {
+		g.broadTiles()
+	}
 	g.abreast().functions(g.unary, g.binary)
 	g.folds()
 	g.fetch()

@@ -11,7 +11,9 @@ import (
 // unroll is the steps of depth in one turn of a tile's inner loop.
 const unroll = 2
 
-func (g *generator) tiles() { g.everyTile("tile", "tiles", "Tile", (*tile).column) }
+func (g *generator) tiles() {
+	g.everyTile("tile", "tiles", "Tile", func(t *tile) { t.column(t.accumulate) })
+}
 
 // everyTile writes a routine for each size of tile.
 func (g *generator) everyTile(prefix, table, typeName string, body func(*tile)) {
@@ -47,7 +49,7 @@ func (g *generator) newTile(typeName string, rows, vectors int) *tile {
 	return t
 }
 
-func (t *tile) column() {
+func (t *tile) column(accumulate func(table operand.Mem, ahead reg.Register)) {
 	table, ahead := t.local(t.field("A.Data")), t.word(t.field("Ahead"))
 	start, addend, c := t.local(t.field("Start.Data")), t.local(t.field("Addend.Data")), t.local(t.field("C.Data"))
 	all := slices.Concat(t.sums...)
@@ -63,7 +65,7 @@ func (t *tile) column() {
 		t.unless(addend, 0, func() { t.prefetch("Addend", addend) })
 		t.prefetch("C", c)
 
-		t.accumulate(table, ahead)
+		accumulate(table, ahead)
 
 		t.unless(addend, 0, func() {
 			t.visit("Addend", addend, func(sum vector, place operand.Mem, m mask) { t.VADDPS(t.source(place, m), sum, sum) })
@@ -125,21 +127,8 @@ func fetchInterval(rows int, shared func(string) float64) int {
 // accumulate adds the products of every tap to the sums.
 func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
 	b, bStep := t.word(t.field("B.Data")), t.word(t.field("B.Row"))
-	aheadStep, tap := t.word(t.field("AheadStep")), t.local(table)
-	t.repeat(t.local(t.field("Taps")), func() {
-		// The rows point past their ends, and k counts bytes up to zero.
-		k, entries := t.word(t.field("Depth")), t.word(tap)
-		t.SHLQ(operand.U8(2), k)
-		rows := make([]reg.Register, len(t.sums))
-		for r := range rows {
-			rows[r] = t.word(at(entries).Offset(r * pointer))
-			t.ADDQ(k, rows[r])
-		}
-		t.ADDQ(t.field("A.Row"), entries)
-		t.MOVQ(entries, tap)
-		t.NEGQ(k)
-
-		interval := fetchInterval(len(t.sums), t.shared)
+	aheadStep, interval := t.word(t.field("AheadStep")), fetchInterval(len(t.sums), t.shared)
+	t.everyTap(table, func(rows []reg.Register, k reg.Register) {
 		steps := func(n int) {
 			unfetched := 0
 			for i := range n {
@@ -154,6 +143,25 @@ func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
 		}
 		t.while(k, imm(-(unroll-1)*float), func() { steps(unroll) })
 		t.while(k, imm(0), func() { steps(1) })
+	})
+}
+
+// everyTap runs body on each tap of A. The rows point past their ends, and body counts
+// k up to zero, in bytes.
+func (t *tile) everyTap(table operand.Mem, body func(rows []reg.Register, k reg.Register)) {
+	tap := t.local(table)
+	t.repeat(t.local(t.field("Taps")), func() {
+		k, entries := t.word(t.field("Depth")), t.word(tap)
+		t.SHLQ(operand.U8(2), k)
+		rows := make([]reg.Register, len(t.sums))
+		for r := range rows {
+			rows[r] = t.word(at(entries).Offset(r * pointer))
+			t.ADDQ(k, rows[r])
+		}
+		t.ADDQ(t.field("A.Row"), entries)
+		t.MOVQ(entries, tap)
+		t.NEGQ(k)
+		body(rows, k)
 	})
 }
 

@@ -149,10 +149,10 @@ func (p *product) Do(task int, seat *workers.Seat) {
 		d, first, count := p.slice(i)
 		last := i == p.slices.count-1
 		p.left.point(s, group, b.row, b.rows, d)
-		for col, end := b.col, b.col+b.cols; col < end; col += p.tier.Panel {
-			part := block{row, group*p.groupCols + col, b.rows, min(p.tier.Panel, end-col)}
+		for col, end := b.col, b.col+b.cols; col < end; col += t.Cols {
+			part := block{row, group*p.groupCols + col, b.rows, p.tileCols(b.rows, end-col)}
 			s.aim(d.taps, d.length, b.rows)
-			t.B = p.panel(s, group, block{first, col, count, part.cols}, b.rows)
+			t.B, t.PanelStep = p.panel(s, group, block{first, col, count, part.cols}, b.rows), p.packed.step()
 			t.C, t.Cols, t.Clamp = p.out.From(part.row, part.col), part.cols, p.clamp
 			if i > 0 {
 				t.Start = t.C
@@ -182,6 +182,15 @@ func (p *product) Do(task int, seat *workers.Seat) {
 			}
 		}
 	}
+}
+
+// tileCols returns how many of the columns that remain the next tile takes.
+func (p *product) tileCols(rows, remaining int) int {
+	panel := p.tier.Panel
+	if !p.readsOnce || remaining < 2*panel || p.tier.Breadth(rows) == 1 {
+		return min(panel, remaining)
+	}
+	return panel * evenly(remaining/panel, p.tier.Breadth(rows))
 }
 
 // firstPanel returns the packed weights that a task starts a slice with.

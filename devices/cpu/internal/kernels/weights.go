@@ -77,6 +77,9 @@ func (e *Engine) panels(data []float32, depth, cols int) panels {
 	return panels{data, depth, roundUp(cols, e.tier.Lanes), e.tier.Panel}
 }
 
+// step is the bytes from one whole panel to the next.
+func (p *panels) step() int { return p.panel * p.depth * simd.Float }
+
 // beyond is what to fetch while reading some rows once: as much again, but starting only
 // far enough on to cover the memory's delay.
 func (p *panels) beyond(group, col, first, count int) []float32 {

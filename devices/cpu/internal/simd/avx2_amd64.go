@@ -6,6 +6,9 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func useAVX2(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "avx2", 8, 16
+	tier.broadTiles[0] = make([]func(*Tile, int), 5)
+	tier.broadTiles[1] = make([]func(*Tile, int), 2)
+	tier.broadTiles[2] = make([]func(*Tile, int), 1)
 	tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = 8, 16, 2
 	tier.SmallIntegers.Lanes, tier.SmallIntegers.Panel, tier.SmallIntegers.Group = 8, 16, 4
 	tier.tiles[0][0] = tile1x1AVX2
@@ -20,6 +23,14 @@ func useAVX2(tier *Tier) {
 	tier.tiles[4][1] = tile5x2AVX2
 	tier.tiles[5][0] = tile6x1AVX2
 	tier.tiles[5][1] = tile6x2AVX2
+	tier.broadTiles[0][0] = broadTile1x2AVX2
+	tier.broadTiles[0][1] = broadTile1x3AVX2
+	tier.broadTiles[0][2] = broadTile1x4AVX2
+	tier.broadTiles[0][3] = broadTile1x5AVX2
+	tier.broadTiles[0][4] = broadTile1x6AVX2
+	tier.broadTiles[1][0] = broadTile2x2AVX2
+	tier.broadTiles[1][1] = broadTile2x3AVX2
+	tier.broadTiles[2][0] = broadTile3x2AVX2
 	tier.Unary[abi.Neg] = unaryNegAVX2
 	tier.Unary[abi.Abs] = unaryAbsAVX2
 	tier.Unary[abi.Sign] = unarySignAVX2
@@ -139,6 +150,30 @@ func tile6x1AVX2(t *Tile, count int)
 
 //go:noescape
 func tile6x2AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x2AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x3AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x5AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x6AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile2x2AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile2x3AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile3x2AVX2(t *Tile, count int)
 
 //go:noescape
 func unaryNegAVX2(dst, x Grid, rows, cols int)

@@ -16,9 +16,16 @@ func evenTiles(rows int) (count, height, tall int) {
 	return count, height, rows - count*(height-1)
 }
 
+// Breadth is the most panels that a tile of at most [LowRows] rows can span.
+func (tier *Tier) Breadth(rows int) int { return 1 + len(tier.broadTiles[rows-1]) }
+
 // Multiply computes rows rows of a tile's product, and meanwhile fetches the
 // aheadBytes at t.Ahead. It may move A, Start, Addend and C to a later row.
 func (tier *Tier) Multiply(t *Tile, rows, aheadBytes int) {
+	if t.Cols > tier.Panel {
+		tier.broadTiles[rows-1][t.Cols/tier.Panel-2](t, 1)
+		return
+	}
 	vectors := (t.Cols + tier.Lanes - 1) / tier.Lanes
 	count, height, tall := evenTiles(rows)
 

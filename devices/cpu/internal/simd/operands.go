@@ -42,7 +42,7 @@ type Tile struct {
 	B Grid
 	// Start and Addend are zero if they have no Data. Start may be C.
 	Start, Addend, C Grid
-	// Cols is the width of C, at most a panel's.
+	// Cols is the width of C: at most a panel's, or whole panels up to [Tier.Breadth].
 	Cols    int
 	Clamped bool
 	Clamp   Clamp
@@ -50,6 +50,8 @@ type Tile struct {
 	// and AheadStep is how far each fetch moves it. It need not be valid.
 	Ahead     uintptr
 	AheadStep int
+	// PanelStep is the bytes from one panel of B to the next, if C spans several.
+	PanelStep int
 }
 
 // Window describes a run of output pixels whose windows have the same shape.
