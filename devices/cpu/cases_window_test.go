@@ -115,3 +115,25 @@ func poolCases() (cases []testCase) {
 		pool(f32(1, 40, 40, 64), abi.Max, false, square(3, 2, 1)),
 		pool(f32(1, 6, 6, 3).cycling(1, 2, -inf, 4, 5, 6, 7, 8, 9, 10, nan, 12, 0), abi.Max, false, square(2, 2, 0)))
 }
+
+func regionCases() (cases []testCase) {
+	boxes := f32(7, 4).cycling(
+		0.3, 0.6, 9.1, 7.7, // within the image
+		-4, -2.5, 15, 12, // over every edge
+		20, 20, 30, 30, // outside
+		3, 3, 3, 3, // a point
+		8, 6, 2, 1, // inside out
+		1, 5, 9, 2, // upside down
+		-1.5, -1.5, 0.5, 0.5) // over a corner
+	for _, f := range []abi.Func{abi.Mean, abi.Max} {
+		for _, samples := range []int{0, 1, 3, 40} {
+			c := newCase(fmt.Sprint("regions ", f, samples), abi.RoiPool{Func: f, Samples: samples}, f32(7, 3, 2, 19),
+				f32(2, 9, 11, 19), boxes, of(abi.Int64, 7).cycling(1, 0, 1))
+			if samples == 40 {
+				c = c.untuned()
+			}
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}

@@ -50,6 +50,7 @@ func TestErrorsNameTheNode(t *testing.T) {
 		"lookup: ":                     newCase("lookup", abi.Gather{}, f32(1), f32(3), of(abi.Int64, 1).cycling(3)),
 		"put: ":                        newCase("put", abi.Scatter{}, f32(3), f32(3), of(abi.Int64, 2).cycling(0, -4), f32(2)),
 		"take: ":                       newCase("take", abi.GatherElements{}, f32(2), f32(3), of(abi.Int64, 2).cycling(0, 3)),
+		"crop: box 0 is in image 1":    newCase("crop", abi.RoiPool{Func: abi.Mean}, f32(1, 1, 1, 1), f32(1, 2, 2, 1), f32(1, 4), of(abi.Int64, 1).cycling(1)),
 		"ratio: div of int64":          newCase("ratio", abi.Binary{Func: abi.Div}, of(abi.Int64, 1), of(abi.Int64, 1), of(abi.Int64, 1).cycling(0)),
 		"ratios: div of int64":         newCase("ratios", abi.Binary{Func: abi.Div}, of(abi.Int64, 9000), of(abi.Int64, 9000), of(abi.Int64, 9000).cycling(1, 0)),
 		"rest+mod: mod of int32":       newCase("rest", abi.Unary{Func: abi.Abs}, of(abi.Int32, 2, 3), of(abi.Int32, 2, 3)).then(abi.Mod, of(abi.Int32, 3).cycling(1, 2, 0)),

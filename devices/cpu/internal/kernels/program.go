@@ -115,6 +115,8 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return softmax
 	case abi.Pool:
 		return b.pooling(p)
+	case abi.RoiPool:
+		return poolRegions(p)
 	}
 	return nil
 }

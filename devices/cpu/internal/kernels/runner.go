@@ -35,6 +35,7 @@ type Runner struct {
 	winograd      winograd
 	windows       windows
 	strips        strips
+	regions       regions
 	attention     attention
 	rowwise       rowwise
 	reduction     reduction
