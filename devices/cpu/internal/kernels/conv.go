@@ -80,7 +80,7 @@ func (r *Runner) runDirect(c convolution, groups int, pack *packs.Pack) error {
 	p.right.bindFilters(c.filters, groups)
 	p.right.channels = c.channels / groups // more than the filters have, if the pack has joined groups
 	*left = windowRows{geometry: c.geometry, groupChannels: p.right.channels, span: 1}
-	if groups == 1 && c.channels < fewChannels && c.x.dilation == 1 && c.x.kernel*c.channels <= r.sliceDepth() {
+	if groups == 1 && c.channels < fewChannels && c.x.dilation == 1 && c.x.kernel*c.channels <= r.sliceDepth(pack != nil) {
 		left.span = c.x.kernel
 	}
 	if c.z.isIdentity() && c.y.isIdentity() && c.x.isIdentity() { // all the pixels make one line

@@ -83,18 +83,19 @@ func (p *product) isInL2(pack []float32) bool {
 	return false
 }
 
-// sliceDepth is how much depth a tile sums before it stores. A narrow panel stays
-// in L1. A wide one uses each load enough to be read from L2, beside the next.
-func (e *Engine) sliceDepth() int {
+// sliceDepth is how much depth a tile sums before it stores. A panel is read from L2,
+// beside the next. But a narrow one that is copied on the way stays in L1, which also
+// leaves room for more rows to share the copy.
+func (e *Engine) sliceDepth(packed bool) int {
 	row := e.tier.Panel * simd.Float
-	if inL1 := e.l1 / 2 / row; inL1 >= 256 {
+	if inL1 := e.l1 / 2 / row; inL1 >= 256 && !packed {
 		return min(inL1, maxDepth)
 	}
 	return min(max(e.l2/8/row, 128), maxDepth)
 }
 
 func (p *product) plan(rows int) {
-	cols, depth, panel, limit := p.right.cols, p.right.depth(), p.tier.Panel, p.sliceDepth()
+	cols, depth, panel, limit := p.right.cols, p.right.depth(), p.tier.Panel, p.sliceDepth(p.packed.data != nil)
 	if p.readsOnce = p.packed.data != nil && rows <= simd.LowRows; p.readsOnce {
 		limit = maxDepth // since long runs come from memory the fastest
 	}
