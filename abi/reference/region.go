@@ -18,7 +18,7 @@ func init() {
 func roiPool(p abi.RoiPool, call *abi.Call) error {
 	in, out := call.Inputs[0].Dims, call.Outputs[0]
 	images, boxes := loadAll[float64](call.Inputs[0]), loadAll[float64](call.Inputs[1])
-	y, stored := make([]float64, in[3]), 0
+	y, zeros, stored := make([]float64, in[3]), make([]float64, in[3]), 0
 	for i, index := range loadAll[int64](call.Inputs[2]) {
 		if index < 0 || index >= int64(in[0]) {
 			return abi.DataError(fmt.Sprintf("box %d is in image %d, and there are %d", i, index, in[0]))
@@ -30,7 +30,7 @@ func roiPool(p abi.RoiPool, call *abi.Call) error {
 		across := binShares(p, box[0], box[2], out.Dims[2], in[2])
 		for _, rows := range binShares(p, box[1], box[3], out.Dims[1], in[1]) {
 			for _, columns := range across {
-				foldBin(p.Func, y, image, in[2], rows, columns)
+				foldBin(p.Func, y, zeros, image, in[2], rows, columns)
 				store(out, stored, y)
 				stored += len(y)
 			}
@@ -45,11 +45,17 @@ type pixelShare struct {
 	weight float64
 }
 
-func foldBin(f abi.Func, y, image []float64, width int, rows, columns []pixelShare) {
+// nowhere is the place of a sample outside the image, which is zero whatever the pixels are.
+const nowhere = -1
+
+func foldBin(f abi.Func, y, zeros, image []float64, width int, rows, columns []pixelShare) {
 	clear(y)
 	for i, row := range rows {
 		for j, column := range columns {
-			pixel, weight := image[(row.at*width+column.at)*len(y):], row.weight*column.weight
+			pixel, weight := zeros, row.weight*column.weight
+			if row.at != nowhere && column.at != nowhere {
+				pixel = image[(row.at*width+column.at)*len(y):]
+			}
 			if f == abi.Mean || i+j == 0 {
 				addScaled(y, weight, pixel)
 				continue
@@ -105,7 +111,7 @@ func sampledPixels(start, side float64, count, size int) (shares []pixelShare) {
 		shares = append(shares, pixelShare{int(low), 1 - part}, pixelShare{min(int(low)+1, size-1), part})
 	}
 	if outside { // one zero stands for them all
-		shares = append(shares, pixelShare{})
+		shares = append(shares, pixelShare{at: nowhere})
 	}
 	return shares
 }

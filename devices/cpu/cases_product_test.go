@@ -54,6 +54,7 @@ func matMulCases() (cases []testCase) {
 			cases = append(cases, matMul("broad", f32(m, 1030), f32(1030, n).fixed()).then(abi.Add, f32(n)).then(abi.Add, f32(m, n)).then(abi.Relu))
 		}
 	}
+	cases = append(cases, withEpilogues(matMul("broad", f32(2, 2, 20), f32(2, 20, 75).fixed()))...)
 	for _, s := range [][3]int{{1, 1, 1}, {1, 700, 200}, {16, 96, 128}, {37, 1100, 83}, {401, 19, 70}, {50, 33, 531}} {
 		m, k, n := s[0], s[1], s[2]
 		cases = append(cases,

@@ -63,6 +63,9 @@ func convCases() (cases []testCase) {
 			cases = append(cases, c, variable)
 		}
 	}
+	for windows := 1; windows <= 3; windows++ { // broad tiles, with taps and groups
+		cases = append(cases, conv(f32(1, 3, 2+windows, 40), 2*56, 2, square(3, 1, 0)).then(abi.Add, f32(2*56)))
+	}
 	for _, kernel := range []int{3, 5, 7} {
 		for stride := 1; stride <= 2; stride++ {
 			cases = append(cases,
@@ -126,7 +129,7 @@ func regionCases() (cases []testCase) {
 		1, 5, 9, 2, // upside down
 		-1.5, -1.5, 0.5, 0.5) // over a corner
 	for _, f := range []abi.Func{abi.Mean, abi.Max} {
-		for _, samples := range []int{0, 1, 3, 40} {
+		for _, samples := range []int{0, 1, 3, 32, 40} {
 			c := newCase(fmt.Sprint("regions ", f, samples), abi.RoiPool{Func: f, Samples: samples}, f32(7, 3, 2, 19),
 				f32(2, 9, 11, 19), boxes, of(abi.Int64, 7).cycling(1, 0, 1))
 			if samples == 40 {
@@ -134,6 +137,8 @@ func regionCases() (cases []testCase) {
 			}
 			cases = append(cases, c)
 		}
+		cases = append(cases, newCase(fmt.Sprint("regions beside infinity ", f), abi.RoiPool{Func: f, Samples: 2}, f32(1, 1, 1, 1),
+			f32(1, 2, 2, 1).cycling(inf, 1, 1, 1), f32(1, 4).cycling(20, 20, 30, 30), of(abi.Int64, 1).cycling(0)))
 	}
 	return cases
 }
