@@ -21,7 +21,7 @@ apt_install clang lld wabt & installs+=($!)
 install_rust & installs+=($!)
 python_env ops .ci/ops-requirements.txt & installs+=($!)
 go build -o "$scratch/bin/tenon" ./cmd/tenon
-GOOS=wasip1 GOARCH=wasm go vet -trimpath ./ops/sdk/go ./examples/embed/... ./host/internal/sandbox/testdata/kit
+GOOS=wasip1 GOARCH=wasm go vet -trimpath ./ops/sdk/go ./examples/embed/... ./host/internal/run/sandbox/testdata/kit
 for install in "${installs[@]}"; do wait "$install"; done
 export PATH=$scratch/bin:$rust/bin:$PATH TENON_CACHE_DIR=$scratch/cache ORT_DISABLE_TELEMETRY=1
 

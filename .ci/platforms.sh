@@ -38,12 +38,12 @@ windows() {
   apt_install wine wine64 gcc-mingw-w64-x86-64-win32 &
   compile build -o "$scratch/tenon.exe" ./cmd/tenon
   # Wine has no Go with which the tests could build their op.
-  GOOS=wasip1 GOARCH=wasm go build -trimpath -buildmode=c-shared -o "$scratch/kit.wasm" ./host/internal/sandbox/testdata/kit
+  GOOS=wasip1 GOARCH=wasm go build -trimpath -buildmode=c-shared -o "$scratch/kit.wasm" ./host/internal/run/sandbox/testdata/kit
   printf '{"Replace": {"%s": "%s"}}' "$(go env GOROOT)/src/testing/wine_windows.go" .ci/platforms/testing_windows.go > "$scratch/overlay"
   wait $!
   start_wine
   default_run wine "$scratch/tenon.exe"
-  TENON_TEST_KIT=Z:$scratch/kit.wasm tests -exec wine -overlay "$scratch/overlay" ./host/internal/sandbox "${per_os[@]}"
+  TENON_TEST_KIT=Z:$scratch/kit.wasm tests -exec wine -overlay "$scratch/overlay" ./host/internal/run/sandbox "${per_os[@]}"
 }
 
 arm64() {
@@ -57,7 +57,7 @@ arm64() {
   tests -exec "$qemu" ./devices/cpu ./devices/cpu/internal/simd -run '^Test(KernelsAgree|RandomCases|FunctionsAreAccurate)/neon'
   tests -exec "$qemu" ./internal/shm ./host/tensor
   # These ops are small. One that is written in Go is slow to compile under qemu.
-  tests -exec "$qemu" ./host/internal/sandbox -run '^Test(AModuleIsATarget|MalformedStrings|CancellingAndClosing)'
+  tests -exec "$qemu" ./host/internal/run/sandbox -run '^Test(AModuleIsATarget|MalformedStrings|CancellingAndClosing)'
 }
 
 macos() {

@@ -7,8 +7,8 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/host/internal/discover"
-	"github.com/tenon-runtime/tenon/host/internal/supervisor"
+	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
+	"github.com/tenon-runtime/tenon/host/internal/source/discover"
 	"github.com/tenon-runtime/tenon/internal/client"
 )
 

@@ -3,9 +3,9 @@ package host
 import (
 	"errors"
 
-	"github.com/tenon-runtime/tenon/host/internal/exec"
-	"github.com/tenon-runtime/tenon/host/internal/stream"
-	"github.com/tenon-runtime/tenon/host/internal/supervisor"
+	"github.com/tenon-runtime/tenon/host/internal/run/exec"
+	"github.com/tenon-runtime/tenon/host/internal/run/stream"
+	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
 	"github.com/tenon-runtime/tenon/internal/client"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )

@@ -12,8 +12,8 @@ import (
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/onnx/onnxtest"
-	"github.com/tenon-runtime/tenon/host/internal/operators"
+	"github.com/tenon-runtime/tenon/host/internal/compile/operators"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx/onnxtest"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 

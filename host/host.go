@@ -22,11 +22,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tenon-runtime/tenon/host/internal/exec"
-	"github.com/tenon-runtime/tenon/host/internal/sandbox"
-	"github.com/tenon-runtime/tenon/host/internal/supervisor"
-	"github.com/tenon-runtime/tenon/host/internal/variable"
-	"github.com/tenon-runtime/tenon/host/internal/weights"
+	"github.com/tenon-runtime/tenon/host/internal/run/exec"
+	"github.com/tenon-runtime/tenon/host/internal/run/sandbox"
+	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
+	"github.com/tenon-runtime/tenon/host/internal/run/variable"
+	"github.com/tenon-runtime/tenon/host/internal/run/weights"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 

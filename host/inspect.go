@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/tenon-runtime/tenon/host/internal/lower"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
-	"github.com/tenon-runtime/tenon/host/internal/sandbox"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/run/sandbox"
 )
 
 // Inspection is what a target is made of.

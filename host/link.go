@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/host/internal/ir"
-	"github.com/tenon-runtime/tenon/host/internal/lower"
-	"github.com/tenon-runtime/tenon/host/internal/operators"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/compile/operators"
 )
 
 // linked is the jobs of a plan as one function.

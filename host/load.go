@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host/graph"
-	"github.com/tenon-runtime/tenon/host/internal/exec"
-	"github.com/tenon-runtime/tenon/host/internal/lower"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/run/exec"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 

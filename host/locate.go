@@ -3,7 +3,7 @@ package host
 import (
 	"context"
 
-	"github.com/tenon-runtime/tenon/host/internal/hub"
+	"github.com/tenon-runtime/tenon/host/internal/source/hub"
 )
 
 // Locate returns the path of a file that goes with a model, such as its tokenizer. It

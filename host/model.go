@@ -10,12 +10,12 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host/internal/exec"
-	"github.com/tenon-runtime/tenon/host/internal/lower"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
-	"github.com/tenon-runtime/tenon/host/internal/sandbox"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/run/exec"
+	"github.com/tenon-runtime/tenon/host/internal/run/sandbox"
+	"github.com/tenon-runtime/tenon/host/internal/run/weights"
 	"github.com/tenon-runtime/tenon/host/internal/value"
-	"github.com/tenon-runtime/tenon/host/internal/weights"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 

@@ -15,10 +15,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tenon-runtime/tenon/host/internal/exec"
-	"github.com/tenon-runtime/tenon/host/internal/hub"
-	"github.com/tenon-runtime/tenon/host/internal/sandbox"
-	"github.com/tenon-runtime/tenon/host/internal/toolchain"
+	"github.com/tenon-runtime/tenon/host/internal/run/exec"
+	"github.com/tenon-runtime/tenon/host/internal/run/sandbox"
+	"github.com/tenon-runtime/tenon/host/internal/source/hub"
+	"github.com/tenon-runtime/tenon/host/internal/source/toolchain"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 

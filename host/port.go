@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/host/internal/lower"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
-	"github.com/tenon-runtime/tenon/host/internal/onnx/onnxtest"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx/onnxtest"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/host/internal/ir"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 )
 
 // randomSteps each add a few nodes after x, or return no value if x does not suit them.

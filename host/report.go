@@ -3,31 +3,31 @@ package host
 import (
 	"context"
 
-	"github.com/tenon-runtime/tenon/host/internal/exec"
-	"github.com/tenon-runtime/tenon/host/internal/plan"
+	"github.com/tenon-runtime/tenon/host/internal/compile/jobs"
+	"github.com/tenon-runtime/tenon/host/internal/run/exec"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 // Plan is what a run does: its Jobs, its Buffers and its number of MicroBatches. Its
 // figures are PeakBytes for the arenas, LowerBoundBytes for the least that they could
 // take, NoGCBytes for what they would if nothing were freed, OutputBytes and ScratchBytes.
-type Plan = plan.Report
+type Plan = jobs.Report
 
 // PlanJob is a job's Name, its Device and the Reason if that is not the one asked for,
 // its Keep and Free sets, its Steps, and the number of its FirstStep.
-type PlanJob = plan.JobReport
+type PlanJob = jobs.JobReport
 
 // PlanStep is an Op, such as "MatMul+add+gelu", and the Node that it comes from.
-type PlanStep = plan.Step
+type PlanStep = jobs.Step
 
 // PlanBuffer is an intermediate's Name, Arena, Offset and Bytes. It is live from its
 // FirstStep to its LastStep.
-type PlanBuffer = plan.Buffer
+type PlanBuffer = jobs.Buffer
 
 // Plan says how the model would run on these inputs. Where a shape depends on data,
 // it runs the model as far as it must to learn that shape.
 func (m *Model) Plan(ctx context.Context, inputs tensor.Map) (*Plan, error) {
-	report := &plan.Reporter{}
+	report := &jobs.Reporter{}
 	if _, err := m.call(&exec.Run{Context: ctx, Report: report}, inputs); err != nil {
 		return nil, err
 	}

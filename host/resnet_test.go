@@ -8,7 +8,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/graph"
-	"github.com/tenon-runtime/tenon/host/internal/discover"
+	"github.com/tenon-runtime/tenon/host/internal/source/discover"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 

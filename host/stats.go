@@ -1,8 +1,8 @@
 package host
 
 import (
-	"github.com/tenon-runtime/tenon/host/internal/stream"
-	"github.com/tenon-runtime/tenon/host/internal/supervisor"
+	"github.com/tenon-runtime/tenon/host/internal/run/stream"
+	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
 )
 
 // Stats is a snapshot of a host.

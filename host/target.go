@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/host/internal/hub"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
-	"github.com/tenon-runtime/tenon/host/internal/sandbox"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/run/sandbox"
+	"github.com/tenon-runtime/tenon/host/internal/source/hub"
 )
 
 // LoadOption changes how a target is loaded.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/host/internal/variable"
+	"github.com/tenon-runtime/tenon/host/internal/run/variable"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/host/wire"
 )

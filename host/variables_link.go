@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host/internal/lower"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/run/variable"
 	"github.com/tenon-runtime/tenon/host/internal/value"
-	"github.com/tenon-runtime/tenon/host/internal/variable"
 )
 
 // modelVariable is a hold on a variable, and its place in a model's function.

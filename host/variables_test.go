@@ -13,8 +13,8 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/graph"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
-	"github.com/tenon-runtime/tenon/host/internal/onnx/onnxtest"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx/onnxtest"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/host/wire"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-runtime/tenon/host/internal/profile"
+	"github.com/tenon-runtime/tenon/host/internal/report/profile"
 )
 
 const warmUpRuns = 3

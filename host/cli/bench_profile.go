@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"text/tabwriter"
 
-	"github.com/tenon-runtime/tenon/host/internal/profile"
+	"github.com/tenon-runtime/tenon/host/internal/report/profile"
 )
 
 // profileRuns times each kernel of some more runs, and writes the last as a trace.

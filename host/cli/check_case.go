@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/tenon-runtime/tenon/host/internal/display"
+	"github.com/tenon-runtime/tenon/host/internal/report/display"
 )
 
 // console is stdout or stderr. It is safe for concurrent use, and remembers its

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/discover"
+	"github.com/tenon-runtime/tenon/host/internal/source/discover"
 	"github.com/tenon-runtime/tenon/plugins/devicetest"
 )
 

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
-	"github.com/tenon-runtime/tenon/host/internal/onnx/onnxtest"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx/onnxtest"
 )
 
 // serveHub offers model.onnx, which adds 10 and 20 from its external data, and a few other files.

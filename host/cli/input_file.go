@@ -12,7 +12,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/config"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/host/wire"
 	"github.com/tenon-runtime/tenon/internal/storage"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-runtime/tenon/host/internal/toolchain"
+	"github.com/tenon-runtime/tenon/host/internal/source/toolchain"
 )
 
 func (a *app) opCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/display"
+	"github.com/tenon-runtime/tenon/host/internal/report/display"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 

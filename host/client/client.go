@@ -11,9 +11,9 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/tenon-runtime/tenon/host/internal/payload"
-	"github.com/tenon-runtime/tenon/host/internal/transfer"
-	"github.com/tenon-runtime/tenon/host/internal/wirepb"
+	"github.com/tenon-runtime/tenon/host/internal/format/payload"
+	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
+	"github.com/tenon-runtime/tenon/host/internal/format/wirepb"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/host/wire"
 )

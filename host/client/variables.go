@@ -9,9 +9,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tenon-runtime/tenon/host/internal/payload"
-	"github.com/tenon-runtime/tenon/host/internal/transfer"
-	"github.com/tenon-runtime/tenon/host/internal/wirepb"
+	"github.com/tenon-runtime/tenon/host/internal/format/payload"
+	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
+	"github.com/tenon-runtime/tenon/host/internal/format/wirepb"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/host/wire"
 )

@@ -18,7 +18,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host/internal/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/toolchain"
+	"github.com/tenon-runtime/tenon/host/internal/source/toolchain"
 )
 
 // signal sends one to the server's own CPU device, and waits for its replacement.

@@ -5,8 +5,8 @@ import (
 
 	"google.golang.org/grpc/mem"
 
-	"github.com/tenon-runtime/tenon/host/internal/transfer"
-	"github.com/tenon-runtime/tenon/host/internal/wirepb"
+	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
+	"github.com/tenon-runtime/tenon/host/internal/format/wirepb"
 )
 
 // Encode writes v as a protobuf message, which can have at most 2 GiB. w is given the

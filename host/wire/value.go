@@ -3,7 +3,7 @@ package wire
 import (
 	"fmt"
 
-	"github.com/tenon-runtime/tenon/host/internal/kind"
+	"github.com/tenon-runtime/tenon/host/internal/format/kind"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )

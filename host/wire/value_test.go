@@ -13,10 +13,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host/internal/kind"
-	"github.com/tenon-runtime/tenon/host/internal/payload"
-	"github.com/tenon-runtime/tenon/host/internal/transfer"
-	"github.com/tenon-runtime/tenon/host/internal/wirepb"
+	"github.com/tenon-runtime/tenon/host/internal/format/kind"
+	"github.com/tenon-runtime/tenon/host/internal/format/payload"
+	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
+	"github.com/tenon-runtime/tenon/host/internal/format/wirepb"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 

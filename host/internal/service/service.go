@@ -11,8 +11,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/transfer"
-	"github.com/tenon-runtime/tenon/host/internal/wirepb"
+	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
+	"github.com/tenon-runtime/tenon/host/internal/format/wirepb"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host/internal/payload"
+	"github.com/tenon-runtime/tenon/host/internal/format/payload"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/display"
+	"github.com/tenon-runtime/tenon/host/internal/report/display"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/schedule"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/display"
+	"github.com/tenon-runtime/tenon/host/internal/report/display"
 )
 
 // Picture draws the memory of a model's latest run. It plans made-up inputs of the same

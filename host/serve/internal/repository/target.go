@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/toolchain"
+	"github.com/tenon-runtime/tenon/host/internal/source/toolchain"
 )
 
 const firstVersion = "1"

@@ -6,7 +6,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tenon-runtime/tenon/host/internal/payload"
+	"github.com/tenon-runtime/tenon/host/internal/format/payload"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 	"github.com/tenon-runtime/tenon/host/tensor"

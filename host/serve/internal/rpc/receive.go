@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 
-	"github.com/tenon-runtime/tenon/host/internal/payload"
+	"github.com/tenon-runtime/tenon/host/internal/format/payload"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 )
 

@@ -17,7 +17,7 @@ import (
 	"google.golang.org/grpc/tap"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/payload"
+	"github.com/tenon-runtime/tenon/host/internal/format/payload"
 	"github.com/tenon-runtime/tenon/host/internal/service"
 	"github.com/tenon-runtime/tenon/host/serve/internal/access"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/tenon-runtime/tenon/host/internal/payload"
+	"github.com/tenon-runtime/tenon/host/internal/format/payload"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 )

@@ -1,0 +1,86 @@
+package ir
+
+import (
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// A result larger than smallConstant is folded only if it is at most maxGrowth
+// times the constants that it comes from. That widens float16 weights, but leaves
+// quantised ones small, and keeps a tiny model from asking for a huge allocation.
+const (
+	smallConstant = 256 << 10
+	maxGrowth     = 2
+)
+
+// fold returns the constant that v comes to, or nil if it is left for the device.
+func (v *Value) fold() *Value {
+	dims, fixedShape := dim.Constants(v.Shape)
+	params, fixedParams := dim.Constants(v.Params)
+	if v.IsView() || !fixedShape || !fixedParams {
+		return nil
+	}
+	inputs, source := make([]abi.View, len(v.Inputs)), 0
+	for i, in := range v.Inputs {
+		var ok bool
+		if inputs[i], ok = in.ConstantView(); !ok {
+			return nil
+		}
+		source += len(inputs[i].Data)
+	}
+	if size, _ := value.SizeOf(v.DType, dims); size > max(smallConstant, maxGrowth*source) {
+		return nil
+	}
+	result := NewConstant(v.DType, dims...)
+	if concat, ok := v.Op.(Concat); ok {
+		concat.fold(inputs, result.View())
+	} else {
+		for i := range inputs {
+			if v.NeedsDense(i) && !inputs[i].IsDense() {
+				inputs[i] = denseCopy(inputs[i])
+			}
+		}
+		compute(&abi.Call{Node: v.Node(), Inputs: inputs, Outputs: []abi.View{result.View()}, Params: params})
+	}
+	if v.DType == abi.String {
+		for _, key := range abi.Elements[int64](result.Data) {
+			result.Strings = append(result.Strings, v.Graph.Lexicon[key])
+		}
+	}
+	return v.Graph.Constant(result)
+}
+
+func (c Concat) fold(pieces []abi.View, whole abi.View) {
+	for _, piece := range pieces {
+		whole.Dims = piece.Dims
+		copyView(piece, whole)
+		whole.Offset += piece.Dims[c.Axis] * whole.Strides[c.Axis]
+	}
+}
+
+func denseCopy(view abi.View) abi.View {
+	dense := NewConstant(view.DType, view.Dims...).View()
+	copyView(view, dense)
+	return dense
+}
+
+func copyView(from, to abi.View) {
+	if from.Len() > 0 {
+		compute(&abi.Call{Node: &abi.Node{Primitive: abi.Copy{}}, Inputs: []abi.View{from}, Outputs: []abi.View{to}})
+	}
+}
+
+// NeedsDense reports whether v's operation cannot take its i-th input with strides.
+func (v *Value) NeedsDense(i int) bool {
+	p, ok := v.Op.(abi.Primitive)
+	if !ok || abi.Has(p, abi.Strided) {
+		return false
+	}
+	for _, step := range v.Epilogue {
+		if step.Input == i && i > 0 {
+			return false
+		}
+	}
+	return true
+}

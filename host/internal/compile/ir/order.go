@@ -1,0 +1,27 @@
+package ir
+
+import (
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
+)
+
+// Reverse returns v with one axis backwards.
+func (v *Value) Reverse(axis int) *Value {
+	return v.Slice(axis, v.Dim(axis).Plus(-1).Max(dim.Zero), v.Dim(axis), -1)
+}
+
+// Accumulate folds along an axis, and keeps every partial result.
+func (v *Value) Accumulate(f abi.Func, axis int) *Value {
+	v.mustBeNumeric()
+	return v.Graph.Apply(abi.Accumulate{Func: f, Axis: v.Axis(axis)}, v.DType, v.Shape, v)
+}
+
+// ArgSort returns the first k of the indices that would sort v along an axis.
+func (v *Value) ArgSort(axis int, k dim.Expr, descending bool) *Value {
+	v.mustBeNumeric()
+	if k.Less(dim.Zero) || v.Dim(axis).Less(k) {
+		Fail("cannot choose %v of the %v elements along axis %d of %v", k, v.Dim(axis), axis, v)
+	}
+	x := v.MoveAxis(axis, -1)
+	return v.Graph.Apply(abi.ArgSort{Descending: descending}, abi.Int64, With(x.Shape, x.Rank()-1, k), x).MoveAxis(-1, axis)
+}

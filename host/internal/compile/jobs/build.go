@@ -1,0 +1,93 @@
+package jobs
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// builder is the state of New.
+type builder struct {
+	Options
+	plan    *Plan
+	graph   *ir.Graph
+	steps   []*ir.Value // the values that a device computes, in order
+	buffers map[*ir.Value]*buffer
+	poison  *ir.Value
+}
+
+// New plans a graph that has been materialized. Like the methods of the graph, it
+// is to be called inside [ir.Try].
+func New(g *ir.Graph, options Options) *Plan {
+	p := &Plan{dims: g.Dims, symbols: g.Symbols, fixedRows: g.FixedRows, inputs: options.Inputs}
+	b := &builder{Options: options, plan: p, graph: g, buffers: map[*ir.Value]*buffer{}}
+	for _, job := range g.Jobs {
+		p.Jobs = append(p.Jobs, &Job{Name: job.Name, Device: job.Device, Reason: job.Reason})
+	}
+	b.findBuffers()
+	b.findOutputs()
+	b.findLifetimes()
+	b.findSets()
+	b.fillArenas()
+	b.emit()
+	return p
+}
+
+func (b *builder) jobOf(v *ir.Value) int { return slices.Index(b.graph.Jobs, v.Job) }
+
+func (b *builder) findBuffers() {
+	if b.Poison {
+		b.poison = b.graph.Constant(&ir.Constant{DType: abi.Uint8, Data: []byte{0xFF}})
+	}
+	var constants []*ir.Constant
+	var settled []*buffer
+	for _, v := range b.graph.Values {
+		if v.IsView() {
+			continue
+		}
+		buf := &buffer{label: v.Label, dtype: value.Stored(v.DType), count: v.Len(), lastJob: -1}
+		switch op := v.Op.(type) {
+		case *ir.Input:
+			buf.kind, buf.index = input, op.Index
+		case *ir.Constant:
+			buf.kind = constant
+			constants, settled = append(constants, op), append(settled, buf)
+		default:
+			b.steps = append(b.steps, v)
+		}
+		b.buffers[v] = buf
+	}
+	for i, region := range b.Settle(constants) {
+		settled[i].region = region
+	}
+}
+
+func (b *builder) findOutputs() {
+	p := b.plan
+	for _, v := range b.graph.Outputs {
+		buf := b.buffers[v.Base()]
+		if buf.kind == inArena {
+			buf.kind, buf.index = result, len(p.results)
+			p.results = append(p.results, buf)
+		}
+		p.Outputs = append(p.Outputs, Output{DType: v.DType, Place: p.placeOf(buf), dims: v.Shape})
+	}
+	p.sources = sync.OnceValue(p.findSources) // only micro-batches need them
+}
+
+// placeOf returns the index of what a run supplies for a buffer: an input, a result,
+// or after those the shared arena. It is -1 if the run supplies nothing.
+func (p *Plan) placeOf(buf *buffer) int {
+	switch {
+	case buf.kind == input:
+		return buf.index
+	case buf.kind == result:
+		return p.inputs + buf.index
+	case buf.kind == inArena && buf.arena == p.arenas[len(p.Devices)]:
+		return p.inputs + len(p.results)
+	}
+	return -1
+}

@@ -1,0 +1,134 @@
+package lower
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// lowering is the state of one call of Lower. Its values are made of *ir.Value.
+type lowering struct {
+	graph     *ir.Graph
+	variables map[*Slot]value.Value
+	bound     map[*Slot]*ir.Constant
+	pending   []*Node
+	results   []*Slot
+}
+
+// Lower builds the first stage of f for arguments like these. A tensor among them
+// may lack its block, if only its shape is known.
+func (f *Function) Lower(args []value.Value) (*Stage, error) {
+	l := &lowering{graph: ir.New(), variables: map[*Slot]value.Value{}, bound: f.bound, pending: f.nodes, results: f.results}
+	var stage *Stage
+	var pause *suspension
+	err := ir.Try(func() { l.receive(f.parameters, args) })
+	l.enter(f.origin)
+	for err == nil && len(l.pending) > 0 {
+		node := l.pending[0]
+		l.enter(node.origin)
+		if err = ir.Try(func() { l.step(node) }); errors.As(err, &pause) {
+			err = ir.Try(func() { stage = l.suspend(pause) })
+			return stage, err
+		} else if err != nil {
+			err = fmt.Errorf("%s: %w", node.origin.Label, err)
+		}
+	}
+	if err == nil {
+		err = ir.Try(func() { stage = &Stage{Graph: l.graph, Results: l.export(l.readAll(l.results))} })
+	}
+	return stage, err
+}
+
+func (l *lowering) receive(parameters []parameter, args []value.Value) {
+	if len(args) != len(parameters) {
+		ir.Fail("the graph takes %d inputs, and %d were given", len(parameters), len(args))
+	}
+	count := 0
+	for i, p := range parameters {
+		l.assign(p.slot, value.Map(args[i], func(t *value.Tensor) value.Value {
+			count++
+			return l.graph.Input(count-1, t, p.fixed)
+		}))
+	}
+}
+
+func (l *lowering) enter(origin ir.Origin) {
+	if l.graph.Origin = origin; !slices.Contains(l.graph.Jobs, origin.Job) {
+		l.graph.Jobs = append(l.graph.Jobs, origin.Job)
+	}
+}
+
+func (l *lowering) step(node *Node) {
+	c := &Context{Graph: l.graph, Opset: node.opset, lowering: l, node: node, inputs: l.readAll(node.inputs)}
+	outputs := node.operator.Lower(c)
+	l.pending = l.pending[1:]
+	if c.inlined != nil {
+		l.pending = slices.Concat(c.inlined, l.pending)
+		return
+	}
+	for i, slot := range node.outputs {
+		if slot == nil {
+			continue
+		}
+		if i >= len(outputs) {
+			ir.Unsupported("it has no output %d", i)
+		}
+		l.assign(slot, outputs[i])
+	}
+}
+
+func (l *lowering) assign(slot *Slot, v value.Value) {
+	if slot.mark != nil {
+		v = value.Map(v, func(t *ir.Value) value.Value { return t.Mark(*slot.mark) })
+	}
+	l.variables[slot] = v
+}
+
+// read returns a slot's value, which is nil for a slot that is left out.
+func (l *lowering) read(slot *Slot) value.Value {
+	if v, ok := l.variables[slot]; ok || slot == nil {
+		return v
+	}
+	c := l.bound[slot]
+	if c == nil {
+		c = slot.Constant
+	}
+	if c == nil {
+		ir.Fail("nothing defines the tensor %q", slot.Name)
+	}
+	l.variables[slot] = l.graph.Constant(c)
+	return l.variables[slot]
+}
+
+func (l *lowering) readAll(slots []*Slot) []value.Value {
+	values := make([]value.Value, len(slots))
+	for i, slot := range slots {
+		values[i] = l.read(slot)
+	}
+	return values
+}
+
+// export makes the tensors of values the graph's outputs.
+func (l *lowering) export(values []value.Value) []value.Value {
+	return value.Map(value.Sequence(values), func(v *ir.Value) value.Value {
+		l.graph.Outputs = append(l.graph.Outputs, v)
+		return Output(len(l.graph.Outputs) - 1)
+	}).(value.Sequence)
+}
+
+// Foresee returns what f would return for arguments like these, as tensors without
+// blocks, or nil if only a run could tell.
+func (f *Function) Foresee(args []value.Value) []value.Value {
+	stage, err := f.Lower(args)
+	if err != nil || stage.Next != nil {
+		return nil
+	}
+	return value.Map(value.Sequence(stage.Results), func(i Output) value.Value {
+		out := stage.Graph.Outputs[i]
+		return &value.Tensor{DType: out.DType, Dims: dim.Hints(out.Shape)}
+	}).(value.Sequence)
+}

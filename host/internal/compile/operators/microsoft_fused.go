@@ -1,0 +1,54 @@
+package operators
+
+import (
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+)
+
+// ONNX Runtime's optimiser writes these. They are taken apart here, and Tenon's own
+// passes fuse them again.
+
+func init() {
+	define("com.microsoft::Gelu", biased(abi.Gelu))
+	define("com.microsoft::BiasGelu", biased(abi.Gelu))
+	define("com.microsoft::FastGelu", biased(abi.GeluTanh))
+	define("com.microsoft::QuickGelu", quickGelu, "alpha")
+	define("com.microsoft::FusedMatMul", fusedMatMul, "alpha", "transA", "transB", "transBatchA", "transBatchB")
+	define("com.microsoft::FusedGemm", fusedGemm, "alpha", "beta", "transA", "transB", "activation", "activation_alpha", "activation_beta")
+	define("com.microsoft::FusedConv", fusedConv, windowAttributes("group", "activation", "activation_params")...)
+}
+
+func biased(f abi.Func) func(*node) *ir.Value {
+	return func(n *node) *ir.Value { return plusOptional(n.In(0), n.Optional(1)).Unary(f) }
+}
+
+func quickGelu(n *node) *ir.Value {
+	return n.In(0).Times(n.Float("alpha", 1.702)).Unary(abi.Sigmoid).Mul(n.In(0))
+}
+
+func fusedMatMul(n *node) *ir.Value {
+	operand := func(i int, name string) *ir.Value {
+		x := n.In(i)
+		if n.Flag("transBatch"+name, false) {
+			x = x.MoveAxis(0, -2)
+		}
+		if n.Flag("trans"+name, false) && x.Rank() > 1 {
+			x = x.MoveAxis(-1, -2)
+		}
+		return x
+	}
+	return operand(0, "A").MatMul(operand(1, "B")).Times(n.Float("alpha", 1))
+}
+
+func fusedGemm(n *node) *ir.Value {
+	parameters := activationParameters{optionalFloat(n, "activation_alpha"), optionalFloat(n, "activation_beta")}
+	return parameters.take(n.Text("activation", "Identity"))(gemm(n))
+}
+
+func fusedConv(n *node) *ir.Value {
+	var parameters activationParameters
+	if list := n.FloatList("activation_params"); len(list) > 0 {
+		parameters = activationParameters{list[:1], list[1:]}
+	}
+	return parameters.take(n.Text("activation", "Identity"))(plusOptional(conv(n), n.Optional(3)))
+}

@@ -1,0 +1,114 @@
+package operators
+
+import (
+	"math"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+func init() {
+	define(ml+"LabelEncoder", labelEncoder, "classes_strings",
+		"keys_floats", "keys_int64s", "keys_strings", "keys_tensor", "values_floats", "values_int64s", "values_strings", "values_tensor",
+		"default_float", "default_int64", "default_string", "default_tensor")
+	define(ml+"CategoryMapper", func(n *node) *ir.Value { return mapEitherWay(n, mlList(n, "cats_strings"), mlList(n, "cats_int64s")) },
+		"cats_int64s", "cats_strings", "default_int64", "default_string")
+	define(ml+"OneHotEncoder", oneHotEncoder, "cats_int64s", "cats_strings", "zeros")
+}
+
+// codesOf returns, for each element, a number that only equal elements share.
+// NaN equals itself here, since it stands for a missing value.
+func codesOf(view abi.View) []int {
+	if !view.DType.IsFloat() {
+		return ir.ReadInts(view)
+	}
+	var codes []int
+	for _, x := range ir.ReadFloats(view) {
+		if x == 0 {
+			x = 0 // not −0
+		} else if math.IsNaN(x) {
+			x = math.NaN()
+		}
+		codes = append(codes, int(math.Float64bits(x)))
+	}
+	return codes
+}
+
+// keyIndex has the place of each key of a node, by its code. The last of equal keys counts.
+func keyIndex(n *node, keys *ir.Value) map[int]int {
+	return lower.Once(n, func() map[int]int {
+		view, _ := keys.ConstantView()
+		index := map[int]int{}
+		for i, code := range codesOf(view) {
+			index[code] = i
+		}
+		return index
+	})
+}
+
+// findKeys returns the place of each element of x among constant keys, or −1. If strict
+// is set, one that is not there is an error.
+func findKeys(n *node, x, keys *ir.Value, strict bool) *ir.Value {
+	if widest(x.DType) != widest(keys.DType) {
+		ir.Fail("its keys are %v, and its input is %v", keys.DType, x)
+	}
+	index := keyIndex(n, keys)
+	return onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+		places := codesOf(x.View())
+		for i, code := range places {
+			var found bool
+			if places[i], found = index[code]; !found && strict {
+				ir.Fail("element %d of its input is none of the categories", i)
+			} else if !found {
+				places[i] = -1
+			}
+		}
+		return hostInts(rt, places, x.Dims...)
+	}).Reshape(x.Shape...)
+}
+
+// mapKeys replaces each key in a node's input with its value, and anything else with
+// the node's default.
+func mapKeys(n *node, keys, values *ir.Value) *ir.Value {
+	if keys.Len() != values.Len() {
+		ir.Fail("it has %v keys and %v values", keys.Len(), values.Len())
+	}
+	fallback := n.Tensor("default_tensor")
+	switch {
+	case fallback != nil:
+	case values.DType == abi.String:
+		fallback = n.Constant(ir.NewStrings([]string{n.Text("default_string", "_Unused")}))
+	case values.DType.IsFloat():
+		fallback = values.Like(n.Float("default_float", math.Copysign(0, -1)))
+	default:
+		fallback = n.Ints(n.Int("default_int64", -1)).Cast(values.DType)
+	}
+	return n.Concat(0, values, fallback.Reshape(dim.One)).Gather(0, findKeys(n, n.In(0), keys, false))
+}
+
+func mapEitherWay(n *node, texts, numbers *ir.Value) *ir.Value {
+	if n.In(0).DType == abi.String {
+		return mapKeys(n, texts, numbers)
+	}
+	return mapKeys(n, numbers, texts)
+}
+
+func labelEncoder(n *node) *ir.Value {
+	if n.Opset < 2 {
+		classes := mlList(n, "classes_strings")
+		return mapEitherWay(n, classes, n.Ints(ir.Axes(classes.Len().Static())...))
+	}
+	return mapKeys(n, mlList(n, "keys_tensor", "keys_strings", "keys_int64s", "keys_floats"),
+		mlList(n, "values_tensor", "values_strings", "values_int64s", "values_floats"))
+}
+
+func oneHotEncoder(n *node) *ir.Value {
+	x, categories := n.In(0), mlList(n, "cats_strings", "cats_int64s")
+	if x.DType != abi.String {
+		x = x.Cast(abi.Int64)
+	}
+	return findKeys(n, x, categories, !n.Flag("zeros", true)).Unsqueeze(-1).Equal(n.Iota(categories.Len())).Cast(abi.Float32)
+}

@@ -1,0 +1,105 @@
+package operators
+
+import (
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
+	"github.com/tenon-runtime/tenon/host/internal/compile/forest"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+func init() {
+	define(ml+"TreeEnsemble", treeEnsemble, "aggregate_function", "leaf_targetids", "leaf_weights", "membership_values", "n_targets",
+		"nodes_falseleafs", "nodes_falsenodeids", "nodes_featureids", "nodes_hitrates", "nodes_missing_value_tracks_true", "nodes_modes",
+		"nodes_splits", "nodes_trueleafs", "nodes_truenodeids", "post_transform", "tree_roots")
+	attributes := func(votes string, own ...string) []string {
+		return append(own, "base_values", "base_values_as_tensor", "nodes_falsenodeids", "nodes_featureids", "nodes_hitrates",
+			"nodes_hitrates_as_tensor", "nodes_missing_value_tracks_true", "nodes_modes", "nodes_nodeids", "nodes_treeids",
+			"nodes_truenodeids", "nodes_values", "nodes_values_as_tensor", "post_transform",
+			votes+"_ids", votes+"_nodeids", votes+"_treeids", votes+"_weights", votes+"_weights_as_tensor")
+	}
+	define(ml+"TreeEnsembleRegressor", treeRegressor, attributes("target", "aggregate_function", "n_targets")...)
+	define(ml+"TreeEnsembleClassifier", treeClassifier, attributes("class", "classlabels_int64s", "classlabels_strings")...)
+}
+
+// forestScores returns the Float64 scores of a node's input, with its base values added.
+func forestScores(n *node, f *forest.Forest, base []float64) *ir.Value {
+	x := mlFeatures(n)
+	if x.Dim(1).Less(dim.Const(f.Features)) {
+		ir.Fail("its trees test %d features, and its input is %v", f.Features, x)
+	}
+	if x.DType != abi.Float32 {
+		x = x.Cast(abi.Float64)
+	}
+	scores := onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+		rows, width := x.Dims[0], x.Dims[1]
+		y := rt.New(abi.Float64, rows, f.Targets)
+		for row := 0; row < rows; row += forest.Batch {
+			rt.Poll()
+			from, to := row*width, min(row+forest.Batch, rows)*width
+			if scores := abi.Elements[float64](y.Bytes())[row*f.Targets:]; x.DType == abi.Float32 {
+				forest.Score(f, abi.Elements[float32](x.Bytes())[from:to], width, scores)
+			} else {
+				forest.Score(f, abi.Elements[float64](x.Bytes())[from:to], width, scores)
+			}
+		}
+		return y
+	}).Reshape(x.Dim(0), dim.Const(f.Targets))
+	if len(base) == 0 {
+		return scores
+	}
+	return scores.Add(n.Floats(abi.Float64, base...).Expand(scores.Shape...))
+}
+
+func treeEnsemble(n *node) *ir.Value {
+	transform := n.Int("post_transform", 0)
+	if transform < 0 || transform >= len(postTransforms) {
+		ir.Unsupported("the post_transform %d", transform)
+	}
+	f := lower.Once(n, func() *forest.Forest { return indexedForest(n) })
+	return transformScores(postTransforms[transform], forestScores(n, f, nil)).Cast(n.In(0).DType)
+}
+
+func treeRegressor(n *node) *ir.Value {
+	f := lower.Once(n, func() *forest.Forest {
+		aggregate := map[string]forest.Aggregate{"SUM": forest.Sum, "AVERAGE": forest.Average, "MIN": forest.Min, "MAX": forest.Max}
+		function := aggregate[n.Choice("aggregate_function", "SUM", "AVERAGE", "MIN", "MAX")]
+		return namedForest(n, "target", n.IntList("target_ids"), n.Int("n_targets", 1), function)
+	})
+	return postTransform(n, forestScores(n, f, treeNumbers(n, "base_values")).Cast(abi.Float32))
+}
+
+// classForest is a forest, and what its scores mean.
+type classForest struct {
+	*forest.Forest
+	// isChance is set if its one score is the chance of the second of two classes.
+	// Otherwise a lone score is a margin for that class.
+	isChance bool
+}
+
+func treeClassifier(n *node) []*ir.Value {
+	labels := mlList(n, "classlabels_strings", "classlabels_int64s")
+	classes := labels.Len().Static()
+	f := lower.Once(n, func() classForest {
+		ids := n.IntList("class_ids")
+		if classes != 2 || len(ids) == 0 || slices.Min(ids) != slices.Max(ids) {
+			return classForest{Forest: namedForest(n, "class", ids, classes, forest.Sum)}
+		}
+		f := namedForest(n, "class", make([]int, len(ids)), 1, forest.Sum)
+		return classForest{f, slices.Min(treeNumbers(n, "class_weights")) >= 0 && n.Text("post_transform", "NONE") == "NONE"}
+	})
+	base := treeNumbers(n, "base_values")
+	if f.Targets < classes && len(base) == classes {
+		base = base[:1]
+	}
+	scores := forestScores(n, f.Forest, base).Cast(abi.Float32)
+	if f.isChance {
+		scores = n.Concat(1, scores.Like(1).Sub(scores), scores)
+	} else if f.Targets < classes {
+		scores = bothClasses(scores)
+	}
+	return []*ir.Value{bestLabel(labels, scores), postTransform(n, scores)}
+}

@@ -1,0 +1,32 @@
+package operators
+
+import (
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+)
+
+// working returns x in a float dtype that is wide enough for a formula of several
+// steps, which in float16 would overflow, or lose too much at each.
+func working(x *ir.Value) *ir.Value {
+	switch {
+	case x.DType.IsInteger():
+		return x.Cast(abi.Float64)
+	case x.DType.IsFloat() && x.DType.Bits() < 32:
+		return x.Cast(abi.Float32)
+	}
+	return x
+}
+
+// formula makes an operator of a function of its first input, which it is given in
+// the working dtype.
+func formula(f func(n *node, x *ir.Value) *ir.Value) func(*node) *ir.Value {
+	return func(n *node) *ir.Value { return f(n, working(n.In(0))).Cast(n.In(0).DType) }
+}
+
+// blankLike returns the scalar that pads x: zero, false or the empty string.
+func blankLike(x *ir.Value) *ir.Value {
+	if x.DType == abi.String {
+		return x.Graph.Constant(ir.NewStrings([]string{""}))
+	}
+	return x.Like(0)
+}

@@ -1,0 +1,130 @@
+package operators
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// recurrence carries a state along a sequence.
+type recurrence struct {
+	// series have time as their first axis. fixed are the same at every step.
+	series, state, fixed []*ir.Value
+	step                 stepFunc
+	// yields is the shape of each y.
+	yields []dim.Expr
+}
+
+// A stepFunc may be called for another graph, so it uses no tensor but those it is given.
+type stepFunc func(now, state, fixed []*ir.Value) (y *ir.Value, next []*ir.Value)
+
+const (
+	// longestCall bounds the steps that are compiled together. Any sequence is made of it and
+	// the lesser powers of two. A greater one saves few trips to the device, and is slow to compile.
+	longestCall = 32
+	// longestInline bounds a fixed length that is spelled out in the model's own graph.
+	longestInline = 16
+)
+
+// runTogether runs recurrences of one length and layout, which share their trips to the
+// device. For each it returns the ys along a new first axis, and then the last state.
+func runTogether(n *node, all ...recurrence) (results [][]*ir.Value) {
+	length := all[0].series[0].Dim(0)
+	// A model that streams takes a step or a few at a time, and needs no loop.
+	if steps, fixed := length.Constant(); fixed && steps <= longestInline || length.Less(dim.Const(2)) {
+		for _, r := range all {
+			results = append(results, r.unroll())
+		}
+		return results
+	}
+	var series, state, fixed []*ir.Value
+	var steps []stepFunc
+	for _, r := range all {
+		series, state, fixed, steps = append(series, r.series...), append(state, r.state...), append(fixed, r.fixed...), append(steps, r.step)
+	}
+	f, captured := n.Compose(len(series)+len(state), len(all)+len(state), fixed, unrollEach(steps, len(series), len(state)))
+	answers := n.Host(stepThrough(f, len(series), len(state)), slices.Concat(asValues(series...), asValues(state...), captured)...)
+	for i, r := range all {
+		own := []*ir.Value{answers[i].(*ir.Value).Reshape(slices.Insert(slices.Clone(r.yields), 0, length)...)}
+		for j, initial := range r.state {
+			own = append(own, answers[len(all)+i*len(r.state)+j].(*ir.Value).Reshape(initial.Shape...))
+		}
+		results = append(results, own)
+	}
+	return results
+}
+
+// unrollEach returns a body that takes so many series, so many tensors of state, and then
+// the fixed ones, with an equal share of each for each step. It gives the ys of each, and
+// then the states. They go one after the other, so that their weights stay in the cache.
+func unrollEach(steps []stepFunc, series, state int) func([]*ir.Value) []*ir.Value {
+	return func(in []*ir.Value) (ys []*ir.Value) {
+		var last []*ir.Value
+		for i, step := range steps {
+			share := func(all []*ir.Value) []*ir.Value { return all[i*len(all)/len(steps) : (i+1)*len(all)/len(steps)] }
+			out := recurrence{series: share(in[:series]), state: share(in[series:][:state]), fixed: share(in[series+state:]), step: step}.unroll()
+			ys, last = append(ys, out[0]), append(last, out[1:]...)
+		}
+		return append(ys, last...)
+	}
+}
+
+func (r recurrence) unroll() []*ir.Value {
+	ys := make([]*ir.Value, r.series[0].Dim(0).Static())
+	for t := range ys {
+		var now []*ir.Value
+		for _, series := range r.series {
+			now = append(now, itemOf(series, 0, t))
+		}
+		ys[t], r.state = r.step(now, r.state, r.fixed)
+		ys[t] = ys[t].Unsqueeze(0)
+	}
+	if len(ys) == 0 {
+		ys = append(ys, r.state[0].Like(0).Expand(append([]dim.Expr{dim.Zero}, r.yields...)...))
+	}
+	return append([]*ir.Value{ys[0].Graph.Concat(0, ys...)}, r.state...)
+}
+
+// stepThrough calls a body of unrollEach on one stretch of the series after another, and
+// joins the ys.
+func stepThrough(f *lower.Function, series, state int) lower.Step {
+	return func(rt lower.Runtime, args []value.Value) (joined []value.Value) {
+		length, call := args[0].(*value.Tensor).Dims[0], slices.Clone(args)
+		carried := call[series : series+state]
+		for done := 0; done < length; {
+			rt.Poll()
+			steps := min(1<<(bits.Len(uint(length-done))-1), longestCall)
+			results := callOnRows(rt, f, call, args[:series], done, done+steps)
+			ys := results[:len(results)-state]
+			for i := range ys {
+				y := ys[i].(*value.Tensor)
+				if done == 0 {
+					joined = append(joined, rt.New(y.DType, append([]int{length}, y.Dims[1:]...)...))
+				}
+				hostCopy(joined[i].(*value.Tensor), done*y.Len()/steps, y, 0, y.Len())
+				y.Release()
+			}
+			if done > 0 {
+				value.Release(carried...)
+			}
+			copy(carried, results[len(ys):])
+			done += steps
+		}
+		return append(joined, carried...)
+	}
+}
+
+// callOnRows calls f with some rows of each series as the first of its arguments.
+func callOnRows(rt lower.Runtime, f *lower.Function, args, series []value.Value, from, to int) []value.Value {
+	for i, whole := range series {
+		rows, err := whole.(*value.Tensor).Rows(from, to)
+		ir.Check(err)
+		defer rows.Release()
+		args[i] = rows
+	}
+	return rt.Call(f, args...)
+}

@@ -1,0 +1,102 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+)
+
+func isHalf(dtype abi.DType) bool { return dtype == abi.Float16 || dtype == abi.BFloat16 }
+
+// widener computes a graph's 16-bit floats in Float32. Each such value becomes a
+// rounding of a wide one, which dies unless something needs the narrow form: an
+// output, or a primitive that is left alone. The model's own casts still round.
+type widener struct {
+	// wide has the Float32 form of each narrow value that has one.
+	wide map[*ir.Value]*ir.Value
+}
+
+func computeInFloat32() func(*ir.Value) *ir.Value {
+	return widener{wide: map[*ir.Value]*ir.Value{}}.rewrite
+}
+
+func (w widener) rewrite(v *ir.Value) *ir.Value {
+	if !isHalf(v.DType) && !slices.ContainsFunc(v.Inputs, func(in *ir.Value) bool { return isHalf(in.DType) }) {
+		return nil
+	}
+	y := w.compute(v)
+	if y == nil {
+		return nil
+	}
+	narrow := y.Cast(v.DType)
+	if isHalf(v.DType) && !is[abi.Cast](v) {
+		w.wide[narrow] = y
+	}
+	return narrow
+}
+
+// compute returns v without its last rounding, or nil if it is best left as it is.
+func (w widener) compute(v *ir.Value) *ir.Value {
+	switch op := v.Op.(type) {
+	case abi.Cast:
+		if v.DType.IsFloat() && w.hasWideForm(v.Inputs[0]) {
+			return w.widen(v.Inputs[0])
+		}
+	case abi.Copy, abi.Gather, abi.GatherElements, ir.Concat:
+		// Moving elements rounds nothing, so a table or a cache stays narrow.
+		if !slices.ContainsFunc(v.Inputs, func(in *ir.Value) bool { return isHalf(in.DType) && !w.hasWideForm(in) }) {
+			return w.again(v)
+		}
+	case abi.MatMul:
+		// Weights stay narrow in the host. A device widens them as it packs them.
+		if weights, ok := v.Inputs[1].ConstantView(); ok && len(weights.Dims) == 2 && weights.Len() > 0 {
+			return w.widen(v.Inputs[0]).BlockMatMul(ir.Quantized{
+				Codes: v.Inputs[1], Scale: v.Graph.Scalar(abi.Float32, 1), Zero: v.Like(0),
+				Blocks: abi.Dequantize{Block: weights.Dims[0]},
+			})
+		}
+		return w.again(v)
+	case abi.Dequantize:
+		if isHalf(v.DType) {
+			return ir.Quantized{Codes: v.Inputs[0], Scale: w.widen(v.Inputs[1]), Zero: v.Inputs[2], Blocks: op}.Dequantize()
+		}
+	case abi.Unary, abi.Binary, abi.Compare, abi.Select, abi.Reduce, abi.Softmax, abi.Normalize,
+		abi.Attention, abi.Conv, abi.Pool, abi.BlockMatMul:
+		return w.again(v)
+	}
+	return nil
+}
+
+// again adds v's operation on wide inputs.
+func (w widener) again(v *ir.Value) *ir.Value {
+	y := *v
+	y.Inputs = slices.Clone(v.Inputs)
+	for i, in := range y.Inputs {
+		if isHalf(in.DType) && (i != 1 || !is[abi.BlockMatMul](v)) {
+			y.Inputs[i] = w.widen(in)
+		}
+	}
+	if isHalf(y.DType) {
+		y.DType = abi.Float32
+	}
+	return v.Graph.Add(y)
+}
+
+func (w widener) hasWideForm(x *ir.Value) bool {
+	for x.IsView() && !is[ir.Mark](x) {
+		x = x.Inputs[0]
+	}
+	return w.wide[x] != nil
+}
+
+func (w widener) widen(x *ir.Value) *ir.Value {
+	switch {
+	case w.wide[x] != nil:
+	case is[ir.Mark](x) || !x.IsView() || is[ir.Slice](x) && !w.hasWideForm(x):
+		w.wide[x] = x.Cast(abi.Float32)
+	default:
+		return sameView(x, w.widen(x.Inputs[0]))
+	}
+	return w.wide[x]
+}

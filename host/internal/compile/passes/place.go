@@ -1,0 +1,59 @@
+package passes
+
+import (
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+)
+
+// Refusal says why the device of a job cannot run a node, or "" if it can.
+type Refusal func(job *ir.Job, node *abi.Node) string
+
+// of asks about a value. It is "" for one that no device computes.
+func (refusal Refusal) of(v *ir.Value) string {
+	if is[ir.Concat](v) {
+		return refusal(v.Job, &abi.Node{Primitive: abi.Copy{}, Inputs: []abi.Operand{v.Operand()}, Outputs: []abi.Operand{v.Operand()}})
+	}
+	if !is[abi.Primitive](v) {
+		return ""
+	}
+	node := v.Node()
+	for i, in := range v.Inputs {
+		if view, ok := in.ConstantView(); ok {
+			node.Inputs[i].Fixed = &view.Layout
+		}
+	}
+	return refusal(v.Job, node)
+}
+
+// Place cuts each job where its device refuses a node, and gives those nodes to the
+// fallback device. It is the last pass, since the others add nodes.
+func Place(g *ir.Graph, refusal Refusal, fallback string) {
+	pieces := map[*ir.Job][]*ir.Job{}
+	for _, v := range g.Values {
+		if !is[abi.Primitive](v) && !is[ir.Concat](v) {
+			continue
+		}
+		piece := *v.Job
+		if reason := refusal.of(v); reason != "" {
+			piece.Device, piece.Reason = fallback, v.Job.Device+" refuses "+v.OpName()+": "+reason
+		}
+		list := pieces[v.Job]
+		if len(list) == 0 || list[len(list)-1].Device != piece.Device {
+			list = append(list, &piece)
+		}
+		pieces[v.Job], v.Job = list, list[len(list)-1]
+	}
+	for _, mark := range g.Marks {
+		if list := pieces[mark.Job]; list != nil {
+			mark.Job = list[len(list)-1]
+		}
+	}
+	var jobs []*ir.Job
+	for _, job := range g.Jobs {
+		if pieces[job] == nil {
+			jobs = append(jobs, job)
+		}
+		jobs = append(jobs, pieces[job]...)
+	}
+	g.Jobs = jobs
+}

@@ -1,0 +1,127 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/compile/jobs"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/storage"
+)
+
+// step replaces the arguments of a stage's host step with its results.
+func (r *Run) step(v *variant, args *value.Value) error {
+	rt := &runtime{caller: r, variant: v}
+	defer func() {
+		releaseAll(rt.made)
+		releaseAll(rt.placed)
+		rt.end()
+	}()
+	err := ir.Try(func() {
+		var results value.Value = value.Sequence(v.stage.Step(rt, (*args).(value.Sequence)))
+		if rt.placed == nil {
+			results = value.Clone(results)
+		}
+		value.Release(*args)
+		*args, rt.placed = results, nil
+	})
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", v.stage.Origin.Label, err)
+	case rt.opJob != nil:
+		r.Report.AddOp(*rt.opJob, r.borrowed)
+	case r.Report != nil:
+		r.Report.AddHostStep(v.stage.Origin.Job.Name, v.stage.Origin.Label)
+	}
+	return nil
+}
+
+// runtime is the [lower.Runtime] of one step.
+type runtime struct {
+	caller  *Run
+	variant *variant
+	made    []*value.Tensor
+	// placed are an op's outputs, which pass to the run if the step succeeds.
+	placed []*value.Tensor
+	// begun is set while the budget counts the step as running.
+	begun bool
+	opJob *jobs.JobReport
+}
+
+func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
+	tensors, err := newTensors(rt.caller.Context, rt.variant.owner.engine.Budget, 0, &value.Tensor{DType: dtype, Dims: dims})
+	ir.Check(err)
+	t := tensors[0]
+	if clear(t.Bytes()); dtype == abi.String {
+		t.Strings = make([]string, t.Len())
+	}
+	rt.track(t)
+	return t
+}
+
+func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {
+	nested := Run{Context: rt.caller.Context, Priority: rt.caller.Priority}
+	results, err := nested.call(rt.variant.callee(f), args)
+	ir.Check(err)
+	rt.track(results...)
+	return results
+}
+
+func (rt *runtime) Poll() {
+	if rt.caller.Context.Err() != nil {
+		ir.Check(context.Cause(rt.caller.Context))
+	}
+}
+
+// track notes tensors to release at the end. It forgets those that the step has
+// released itself, so that an endless loop takes no memory.
+func (rt *runtime) track(values ...value.Value) {
+	if len(rt.made) == cap(rt.made) {
+		rt.made = slices.DeleteFunc(rt.made, func(t *value.Tensor) bool { return t.Block == nil })
+		rt.made = slices.Grow(rt.made, len(rt.made))
+	}
+	rt.made = value.Leaves(rt.made, values...)
+}
+
+// newTensors returns tensors like the given ones, with arbitrary contents. It waits
+// until the budget has room for them and for spare bytes more, which it leaves free.
+func newTensors(ctx context.Context, budget *storage.Budget, spare int, like ...*value.Tensor) ([]*value.Tensor, error) {
+	tensors := make([]*value.Tensor, len(like))
+	for i, t := range like {
+		tensors[i] = &value.Tensor{DType: t.DType, Dims: slices.Clone(t.Dims)}
+	}
+	if err := begin(ctx, budget, spare, tensors); err != nil {
+		return nil, err
+	}
+	budget.End()
+	return tensors, nil
+}
+
+// begin gives the tensors their blocks. If it succeeds, it has begun a run in the budget.
+func begin(ctx context.Context, budget *storage.Budget, spare int, tensors []*value.Tensor) (err error) {
+	total := spare
+	for _, t := range tensors {
+		size, err := value.SizeOf(t.DType, t.Dims)
+		if err != nil {
+			return err
+		}
+		total += storage.Footprint(size)
+	}
+	if err := budget.Begin(ctx, total); err != nil {
+		return fmt.Errorf("the run %w", err)
+	}
+	defer func() { budget.Refund(total) }()
+	for _, t := range tensors {
+		total -= storage.Footprint(t.Size())
+		if t.Block, err = budget.Alloc(t.Size()); err != nil {
+			releaseAll(tensors)
+			budget.End()
+			return err
+		}
+	}
+	return nil
+}
