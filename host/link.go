@@ -26,7 +26,7 @@ func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, err
 	l := &linked{Inspection: Inspection{Operators: map[string]int{}, Opsets: map[string]int{}}}
 	var linker lower.Linker
 	for i, config := range plan.Jobs {
-		job := &ir.Job{}
+		job := &ir.JobTag{}
 		body, err := l.resolve(job, config, from, loadWeights)
 		if len(plan.Jobs) > 1 {
 			job.Name = fmt.Sprintf("%d:%s", i+1, cmp.Or(job.Name, config.Model, config.Op))
@@ -48,7 +48,7 @@ func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, err
 	return l, err
 }
 
-func (l *linked) resolve(job *ir.Job, config JobConfig, from *loader, loadWeights weightLoader) (*lower.Body, error) {
+func (l *linked) resolve(job *ir.JobTag, config JobConfig, from *loader, loadWeights weightLoader) (*lower.Body, error) {
 	s, err := from.open(config)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ func (s *stream) Run(job *plugins.Job) (err error) {
 		}
 	}
 	job.Binding.Resolve(s.arena.Data)
-	return s.runner.Run(job.Program.(*kernels.Program), job)
+	return s.runner.Run(job.Program.(*kernels.Executable), job)
 }
 
 func (s *stream) Trim() { s.arena.Free() }

@@ -10,7 +10,7 @@ import (
 
 // Value is a [Dense], a [Ragged] or a [SparseRows]. Each has a tensor in its field
 // Values, and a method Release that releases it.
-type Value = kind.Value
+type Value = kind.Any
 
 // Dense is a whole tensor.
 //

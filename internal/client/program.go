@@ -8,8 +8,8 @@ import (
 	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
 )
 
-// Program is a program that one process has prepared.
-type Program struct {
+// ProgramHandle is a program that one process has prepared.
+type ProgramHandle struct {
 	device *Device
 	id     uint64
 	// HostBytes is how much memory the device says that preparing it took.
@@ -41,7 +41,7 @@ func (d *Device) EncodedRefusals(message *devicepb.Program) ([]string, error) {
 }
 
 // Prepare sends a program, whose constants must lie in attached segments.
-func (d *Device) Prepare(p *abi.Program) (*Program, error) {
+func (d *Device) Prepare(p *abi.Program) (*ProgramHandle, error) {
 	message, err := protocol.EncodeProgram(p)
 	if err != nil {
 		return nil, err
@@ -51,13 +51,13 @@ func (d *Device) Prepare(p *abi.Program) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Program{device: d, id: message.Id, HostBytes: reportedSize(reply.HostBytes)}, nil
+	return &ProgramHandle{device: d, id: message.Id, HostBytes: reportedSize(reply.HostBytes)}, nil
 }
 
 // Device is the process that prepared the program.
-func (p *Program) Device() *Device { return p.device }
+func (p *ProgramHandle) Device() *Device { return p.device }
 
 // Release frees a program that no stream is running.
-func (p *Program) Release() {
+func (p *ProgramHandle) Release() {
 	_, _ = p.device.rpc.Release(p.device.life, &devicepb.ID{Id: p.id}) // it fails only if the process is gone
 }

@@ -42,13 +42,13 @@ func (s *Stream) Device() *Device { return s.device }
 
 // Submit queues a run of a program, waiting first if the ring is full. The binding,
 // and all that it points to, must stay as it is until the stream is idle.
-func (s *Stream) Submit(ctx context.Context, p *Program, binding abi.Region) error {
+func (s *Stream) Submit(ctx context.Context, p *ProgramHandle, binding abi.Region) error {
 	return s.submit(ctx, shm.Command{Program: p.id, Segment: binding.Segment, Offset: int64(binding.Offset), Size: int64(binding.Size)})
 }
 
 // RunTimed runs a program on an idle stream, and waits for it. The device may write
 // its timings to the room that must follow the binding.
-func (s *Stream) RunTimed(ctx context.Context, p *Program, binding abi.Region) error {
+func (s *Stream) RunTimed(ctx context.Context, p *ProgramHandle, binding abi.Region) error {
 	s.ring.SetTimed(true)
 	if err := s.Submit(ctx, p, binding); err != nil {
 		return err

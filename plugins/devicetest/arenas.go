@@ -31,7 +31,7 @@ func (s *session) checkArenas() (string, error) {
 // arenaTrip is three calls in two jobs, with the values between them in the arena.
 type arenaTrip struct {
 	jobs     [2]job
-	programs [2]*client.Program
+	programs [2]*client.ProgramHandle
 	want     []byte
 }
 

@@ -20,7 +20,7 @@ func (s *session) checkErrors() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	mustFail := func(bad *client.Program, binding abi.Region, inData bool) error {
+	mustFail := func(bad *client.ProgramHandle, binding abi.Region, inData bool) error {
 		stream, err := s.openStream(abi.Normal)
 		if err != nil {
 			return err

@@ -49,7 +49,7 @@ var errUndefined = errors.New("the reference does not define this case")
 // checkCase reports whether the device claims a case, and if so runs it. Unless it has
 // constants, it runs at several sizes, the empty one included, as one program.
 func (s *session) checkCase(r recipe, st style) (claimed bool, err error) {
-	var program *client.Program
+	var program *client.ProgramHandle
 	for _, n := range []int{usualSize, 0, 1} {
 		e := r(n)
 		c := s.present(e, st)
@@ -78,7 +78,7 @@ func (s *session) checkCase(r recipe, st style) (claimed bool, err error) {
 	return true, nil
 }
 
-func (s *session) runAndVerify(program *client.Program, c *call) error {
+func (s *session) runAndVerify(program *client.ProgramHandle, c *call) error {
 	verify, err := c.expect()
 	if err != nil {
 		return fmt.Errorf("a fault in the kit: the reference fails: %w", err)
@@ -108,7 +108,7 @@ func (s *session) subject(chained bool) (recipe, error) {
 }
 
 // ready presents an example in the plain style, and prepares it.
-func (s *session) ready(e example) (*call, *client.Program, error) {
+func (s *session) ready(e example) (*call, *client.ProgramHandle, error) {
 	c := s.present(e, plain)
 	program, err := s.prepare(job{c})
 	return c, program, err

@@ -120,7 +120,7 @@ func (s *session) claims(c *call) (bool, error) {
 }
 
 // prepare prepares a job's program, which lasts until tidy.
-func (s *session) prepare(j job) (*client.Program, error) {
+func (s *session) prepare(j job) (*client.ProgramHandle, error) {
 	for _, t := range j.buffers() {
 		if t.fixed && t.space != abi.Constant {
 			if err := s.seal(t); err != nil {
@@ -142,7 +142,7 @@ func (s *session) bind(j job, arenaSize int) abi.Region {
 	return region
 }
 
-func (s *session) run(stream *client.Stream, program *client.Program, binding abi.Region) error {
+func (s *session) run(stream *client.Stream, program *client.ProgramHandle, binding abi.Region) error {
 	if err := stream.Submit(s.ctx, program, binding); err != nil {
 		return err
 	}

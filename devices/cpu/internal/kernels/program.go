@@ -12,17 +12,17 @@ import (
 // its inputs are as it found them.
 type kernel func(r *Runner, call *abi.Call) error
 
-// Program is a kernel for each node, and the packs that they read.
-type Program struct {
+// Executable is a kernel for each node, and the packs that they read.
+type Executable struct {
 	kernels []kernel
 	lease   *packs.Lease
 }
 
 // HostBytes is the size of the packs that the program did not find ready.
-func (p *Program) HostBytes() int { return p.lease.Bytes }
+func (p *Executable) HostBytes() int { return p.lease.Bytes }
 
 // Release lets go of the packs.
-func (p *Program) Release() { p.lease.Release() }
+func (p *Executable) Release() { p.lease.Release() }
 
 // builder chooses the kernels of one program.
 type builder struct {
@@ -33,8 +33,8 @@ type builder struct {
 }
 
 // Prepare chooses a program's kernels and packs its weights.
-func (e *Engine) Prepare(program *abi.Program) (*Program, error) {
-	p := &Program{kernels: make([]kernel, len(program.Nodes))}
+func (e *Engine) Prepare(program *abi.Program) (*Executable, error) {
+	p := &Executable{kernels: make([]kernel, len(program.Nodes))}
 	b := builder{Engine: e, program: program, team: e.pool.NewTeam(abi.Normal)}
 	var err error
 	p.lease, err = e.store.Lease(func(lease *packs.Lease) {

@@ -53,7 +53,7 @@ type Runner struct {
 }
 
 // Run runs a job's calls in order.
-func (r *Runner) Run(program *Program, job *plugins.Job) error {
+func (r *Runner) Run(program *Executable, job *plugins.Job) error {
 	begun, calls := time.Now(), job.Binding.Calls
 	defer r.team.End()
 	if err := r.team.Begin(job.Monitor); err != nil {

@@ -47,13 +47,13 @@ func (c *Constant) View() abi.View {
 }
 
 // Constant adds a constant.
-func (g *Graph) Constant(c *Constant) *Value {
+func (g *Graph) Constant(c *Constant) *Tensor {
 	Check(g.Lexicon.Add(c.Strings))
-	return g.keep(g.newValue(Value{Op: c, DType: c.DType, Shape: dim.Consts(c.Dims...)}))
+	return g.keep(g.newValue(Tensor{Op: c, DType: c.DType, Shape: dim.Consts(c.Dims...)}))
 }
 
 // Ints adds an Int64 constant of rank 1.
-func (g *Graph) Ints(elements ...int) *Value {
+func (g *Graph) Ints(elements ...int) *Tensor {
 	c := NewConstant(abi.Int64, len(elements))
 	for i, n := range elements {
 		abi.Elements[int64](c.Data)[i] = int64(n)
@@ -62,20 +62,20 @@ func (g *Graph) Ints(elements ...int) *Value {
 }
 
 // Floats adds a constant of rank 1, rounded to a dtype.
-func (g *Graph) Floats(dtype abi.DType, elements ...float64) *Value {
+func (g *Graph) Floats(dtype abi.DType, elements ...float64) *Tensor {
 	c := NewConstant(abi.Float64, len(elements))
 	copy(abi.Elements[float64](c.Data), elements)
 	return g.Constant(c).Cast(dtype)
 }
 
 // Scalar adds a constant of rank 0, rounded to a dtype.
-func (g *Graph) Scalar(dtype abi.DType, x float64) *Value { return g.Floats(dtype, x).Reshape() }
+func (g *Graph) Scalar(dtype abi.DType, x float64) *Tensor { return g.Floats(dtype, x).Reshape() }
 
 // Like returns the scalar x in v's dtype.
-func (v *Value) Like(x float64) *Value { return v.Graph.Scalar(v.DType, x) }
+func (v *Tensor) Like(x float64) *Tensor { return v.Graph.Scalar(v.DType, x) }
 
 // ConstantView returns the elements of a constant, or of a fixed view of one.
-func (v *Value) ConstantView() (abi.View, bool) {
+func (v *Tensor) ConstantView() (abi.View, bool) {
 	if _, ok := v.Base().Op.(*Constant); !ok {
 		return abi.View{}, false
 	}
@@ -91,7 +91,7 @@ func (v *Value) ConstantView() (abi.View, bool) {
 }
 
 // Uniform returns the number that fills v, if v is a view of a constant scalar.
-func (v *Value) Uniform() (float64, bool) {
+func (v *Tensor) Uniform() (float64, bool) {
 	c, ok := v.Base().Op.(*Constant)
 	if !ok || c.DType == abi.String || c.View().Len() != 1 {
 		return 0, false

@@ -6,13 +6,13 @@ import (
 )
 
 // Unary applies a function of one argument.
-func (v *Value) Unary(f abi.Func) *Value {
+func (v *Tensor) Unary(f abi.Func) *Tensor {
 	v.mustBeNumeric()
 	return v.Graph.Apply(abi.Unary{Func: f}, v.DType, v.Shape, v)
 }
 
 // Binary applies a function of two arguments, which it broadcasts.
-func (v *Value) Binary(f abi.Func, w *Value) *Value {
+func (v *Tensor) Binary(f abi.Func, w *Tensor) *Tensor {
 	v.mustBeNumeric()
 	SameDType(v, w)
 	shape, inputs := broadcast(v, w)
@@ -20,28 +20,28 @@ func (v *Value) Binary(f abi.Func, w *Value) *Value {
 }
 
 // Add returns v + w.
-func (v *Value) Add(w *Value) *Value { return v.Binary(abi.Add, w) }
+func (v *Tensor) Add(w *Tensor) *Tensor { return v.Binary(abi.Add, w) }
 
 // Sub returns v − w.
-func (v *Value) Sub(w *Value) *Value { return v.Binary(abi.Sub, w) }
+func (v *Tensor) Sub(w *Tensor) *Tensor { return v.Binary(abi.Sub, w) }
 
 // Mul returns v · w.
-func (v *Value) Mul(w *Value) *Value { return v.Binary(abi.Mul, w) }
+func (v *Tensor) Mul(w *Tensor) *Tensor { return v.Binary(abi.Mul, w) }
 
 // Div returns v / w.
-func (v *Value) Div(w *Value) *Value { return v.Binary(abi.Div, w) }
+func (v *Tensor) Div(w *Tensor) *Tensor { return v.Binary(abi.Div, w) }
 
 // Min returns the lesser of v and w.
-func (v *Value) Min(w *Value) *Value { return v.Binary(abi.Min, w) }
+func (v *Tensor) Min(w *Tensor) *Tensor { return v.Binary(abi.Min, w) }
 
 // Max returns the greater of v and w.
-func (v *Value) Max(w *Value) *Value { return v.Binary(abi.Max, w) }
+func (v *Tensor) Max(w *Tensor) *Tensor { return v.Binary(abi.Max, w) }
 
 // Plus returns v + x.
-func (v *Value) Plus(x float64) *Value { return v.Add(v.Like(x)) }
+func (v *Tensor) Plus(x float64) *Tensor { return v.Add(v.Like(x)) }
 
 // Times returns v · x.
-func (v *Value) Times(x float64) *Value {
+func (v *Tensor) Times(x float64) *Tensor {
 	if x == 1 {
 		return v
 	}
@@ -49,7 +49,7 @@ func (v *Value) Times(x float64) *Value {
 }
 
 // Compare applies a predicate to two values, which it broadcasts.
-func (v *Value) Compare(f abi.Func, w *Value) *Value {
+func (v *Tensor) Compare(f abi.Func, w *Tensor) *Tensor {
 	if f != abi.Equal {
 		v.mustBeNumeric()
 	}
@@ -59,13 +59,13 @@ func (v *Value) Compare(f abi.Func, w *Value) *Value {
 }
 
 // Less returns v < w.
-func (v *Value) Less(w *Value) *Value { return v.Compare(abi.Less, w) }
+func (v *Tensor) Less(w *Tensor) *Tensor { return v.Compare(abi.Less, w) }
 
 // Equal returns v = w.
-func (v *Value) Equal(w *Value) *Value { return v.Compare(abi.Equal, w) }
+func (v *Tensor) Equal(w *Tensor) *Tensor { return v.Compare(abi.Equal, w) }
 
 // Select picks a where the condition v holds and b elsewhere, broadcasting all three.
-func (v *Value) Select(a, b *Value) *Value {
+func (v *Tensor) Select(a, b *Tensor) *Tensor {
 	if v.DType != abi.Bool {
 		Fail("expected a condition of bool, got %v", v)
 	}
@@ -75,7 +75,7 @@ func (v *Value) Select(a, b *Value) *Value {
 }
 
 // Cast converts v to a numeric dtype.
-func (v *Value) Cast(dtype abi.DType) *Value {
+func (v *Tensor) Cast(dtype abi.DType) *Tensor {
 	if v.DType == dtype {
 		return v
 	}
@@ -85,7 +85,7 @@ func (v *Value) Cast(dtype abi.DType) *Value {
 	return v.Graph.Apply(abi.Cast{}, dtype, v.Shape, v)
 }
 
-func broadcast(values ...*Value) (shape []dim.Expr, expanded []*Value) {
+func broadcast(values ...*Tensor) (shape []dim.Expr, expanded []*Tensor) {
 	for _, v := range values {
 		shape = BroadcastShapes(shape, v.Shape)
 	}
@@ -96,7 +96,7 @@ func broadcast(values ...*Value) (shape []dim.Expr, expanded []*Value) {
 }
 
 // SameDType fails unless all the values have one dtype.
-func SameDType(values ...*Value) {
+func SameDType(values ...*Tensor) {
 	for _, v := range values[1:] {
 		if v.DType != values[0].DType {
 			Fail("expected one dtype, got %v and %v", values[0], v)
@@ -105,7 +105,7 @@ func SameDType(values ...*Value) {
 }
 
 // mustBeNumeric stops arithmetic on the keys of strings.
-func (v *Value) mustBeNumeric() {
+func (v *Tensor) mustBeNumeric() {
 	if v.DType == abi.String {
 		Fail("expected numbers, got %v", v)
 	}

@@ -15,7 +15,7 @@ const (
 )
 
 // fold returns the constant that v comes to, or nil if it is left for the device.
-func (v *Value) fold() *Value {
+func (v *Tensor) fold() *Tensor {
 	dims, fixedShape := dim.Constants(v.Shape)
 	params, fixedParams := dim.Constants(v.Params)
 	if v.IsView() || !fixedShape || !fixedParams {
@@ -72,7 +72,7 @@ func copyView(from, to abi.View) {
 }
 
 // NeedsDense reports whether v's operation cannot take its i-th input with strides.
-func (v *Value) NeedsDense(i int) bool {
+func (v *Tensor) NeedsDense(i int) bool {
 	p, ok := v.Op.(abi.Primitive)
 	if !ok || abi.Has(p, abi.Strided) {
 		return false

@@ -30,18 +30,18 @@ func TestFoldingDoesNotBlowUp(t *testing.T) {
 }
 
 func TestMisfitsAreErrors(t *testing.T) {
-	for want, build := range map[string]func(x *ir.Value){
-		"cannot reshape":      func(x *ir.Value) { x.Reshape(dim.Const(5)) },
-		"do not broadcast":    func(x *ir.Value) { x.Add(x.Transpose(1, 0)) },
-		"cannot multiply":     func(x *ir.Value) { x.MatMul(x) },
-		"cannot join":         func(x *ir.Value) { x.Graph.Concat(0, x, x.Transpose(1, 0)) },
-		"has no axis 2":       func(x *ir.Value) { x.Softmax(2) },
-		"out of range":        func(x *ir.Value) { x.Gather(0, x.Graph.Ints(2)) },
-		"expected one dtype":  func(x *ir.Value) { x.Add(x.Cast(abi.Int32)) },
-		"divided by zero":     func(x *ir.Value) { x.Len().Div(dim.Zero) },
-		"a fault in Tenon":    func(x *ir.Value) { _ = x.Shape[x.Rank()] },
-		"not a permutation":   func(x *ir.Value) { x.Transpose(0, 0) },
-		"cannot squeeze axis": func(x *ir.Value) { x.Squeeze(0) },
+	for want, build := range map[string]func(x *ir.Tensor){
+		"cannot reshape":      func(x *ir.Tensor) { x.Reshape(dim.Const(5)) },
+		"do not broadcast":    func(x *ir.Tensor) { x.Add(x.Transpose(1, 0)) },
+		"cannot multiply":     func(x *ir.Tensor) { x.MatMul(x) },
+		"cannot join":         func(x *ir.Tensor) { x.Graph.Concat(0, x, x.Transpose(1, 0)) },
+		"has no axis 2":       func(x *ir.Tensor) { x.Softmax(2) },
+		"out of range":        func(x *ir.Tensor) { x.Gather(0, x.Graph.Ints(2)) },
+		"expected one dtype":  func(x *ir.Tensor) { x.Add(x.Cast(abi.Int32)) },
+		"divided by zero":     func(x *ir.Tensor) { x.Len().Div(dim.Zero) },
+		"a fault in Tenon":    func(x *ir.Tensor) { _ = x.Shape[x.Rank()] },
+		"not a permutation":   func(x *ir.Tensor) { x.Transpose(0, 0) },
+		"cannot squeeze axis": func(x *ir.Tensor) { x.Squeeze(0) },
 	} {
 		err := ir.Try(func() { build(free(2, 3)) })
 		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, errors.ErrUnsupported) {

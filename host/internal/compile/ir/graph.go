@@ -22,13 +22,13 @@ type Graph struct {
 	Symbols []Symbol
 	// FixedRows are the lengths of the first axes that some job takes in only one size.
 	FixedRows []dim.Expr
-	// Values are in an order in which they can run. Some may be dead.
-	Values  []*Value
-	Outputs []*Value
+	// Tensors are in an order in which they can run. Some may be dead.
+	Tensors []*Tensor
+	Outputs []*Tensor
 	// Jobs are those that the stage has some part of, in order.
-	Jobs []*Job
+	Jobs []*JobTag
 	// Marks are all the tensors that jobs hand on by name, dead ones included.
-	Marks []*Value
+	Marks []*Tensor
 	// Lexicon has the strings of the constants.
 	Lexicon value.Lexicon
 	// Origin is given to each new value.
@@ -38,21 +38,21 @@ type Graph struct {
 // Origin says where a value comes from.
 type Origin struct {
 	Label string
-	Job   *Job
+	Job   *JobTag
 }
 
-// Job is one model's part in a plan.
-type Job struct {
+// JobTag is one model's part in a plan.
+type JobTag struct {
 	Name, Device string
 	// Reason is set if Device is not the one that was asked for, and says why.
 	Reason string
 }
 
-// Value is a tensor, and the operation that yields it.
-type Value struct {
+// Tensor is a tensor, and the operation that yields it.
+type Tensor struct {
 	// Op is an abi.Primitive, an *[Input], a *[Constant], a view, or a [Concat].
 	Op       any
-	Inputs   []*Value
+	Inputs   []*Tensor
 	Params   []dim.Expr
 	Epilogue []abi.Step
 	DType    abi.DType
@@ -63,19 +63,19 @@ type Value struct {
 	// elements is the content of a small tensor that follows from shapes.
 	elements    []dim.Expr
 	uses        int
-	replacement *Value
+	replacement *Tensor
 }
 
 // New returns an empty graph.
 func New() *Graph { return &Graph{Dims: dim.NewTable(), Lexicon: value.Lexicon{}} }
 
 // Apply adds a primitive whose shape the caller has worked out.
-func (g *Graph) Apply(p abi.Primitive, dtype abi.DType, shape []dim.Expr, inputs ...*Value) *Value {
-	return g.Add(Value{Op: p, DType: dtype, Shape: shape, Inputs: inputs})
+func (g *Graph) Apply(p abi.Primitive, dtype abi.DType, shape []dim.Expr, inputs ...*Tensor) *Tensor {
+	return g.Add(Tensor{Op: p, DType: dtype, Shape: shape, Inputs: inputs})
 }
 
 // Add adds a value, or the constant that it comes to.
-func (g *Graph) Add(template Value) *Value {
+func (g *Graph) Add(template Tensor) *Tensor {
 	v := g.newValue(template)
 	if _, ok := v.Op.(abi.Primitive); ok {
 		if err := reference.Supports(v.Node()); err != nil {
@@ -93,25 +93,25 @@ func (g *Graph) Add(template Value) *Value {
 	return g.keep(v)
 }
 
-func (g *Graph) newValue(template Value) *Value {
+func (g *Graph) newValue(template Tensor) *Tensor {
 	_, err := abi.Count(dim.Hints(template.Shape))
 	Check(err)
-	return &Value{
+	return &Tensor{
 		Op: template.Op, Inputs: template.Inputs, Params: template.Params, Epilogue: template.Epilogue,
 		DType: template.DType, Shape: template.Shape, Origin: g.Origin, Graph: g,
 	}
 }
 
-func (g *Graph) keep(v *Value) *Value {
+func (g *Graph) keep(v *Tensor) *Tensor {
 	for _, in := range v.Inputs {
 		in.uses++
 	}
-	g.Values = append(g.Values, v)
+	g.Tensors = append(g.Tensors, v)
 	return v
 }
 
 // Node returns a primitive's value as a device sees it, but for its buffers.
-func (v *Value) Node() *abi.Node {
+func (v *Tensor) Node() *abi.Node {
 	node := &abi.Node{
 		Label:     v.Label,
 		Primitive: v.Op.(abi.Primitive),
@@ -126,19 +126,19 @@ func (v *Value) Node() *abi.Node {
 }
 
 // Operand returns v's dtype and rank as a device sees them.
-func (v *Value) Operand() abi.Operand {
+func (v *Tensor) Operand() abi.Operand {
 	return abi.Operand{DType: value.Stored(v.DType), Rank: v.Rank()}
 }
 
 // Rank is the number of axes.
-func (v *Value) Rank() int { return len(v.Shape) }
+func (v *Tensor) Rank() int { return len(v.Shape) }
 
 // Len is the number of elements.
-func (v *Value) Len() dim.Expr { return dim.Product(v.Shape) }
+func (v *Tensor) Len() dim.Expr { return dim.Product(v.Shape) }
 
 // Axis checks an axis, which counts from the end if it is negative, and returns it
 // counted from the start.
-func (v *Value) Axis(axis int) int {
+func (v *Tensor) Axis(axis int) int {
 	if axis < -v.Rank() || axis >= v.Rank() {
 		Fail("%v has no axis %d", v, axis)
 	}
@@ -146,7 +146,7 @@ func (v *Value) Axis(axis int) int {
 }
 
 // Dim is the size of an axis.
-func (v *Value) Dim(axis int) dim.Expr { return v.Shape[v.Axis(axis)] }
+func (v *Tensor) Dim(axis int) dim.Expr { return v.Shape[v.Axis(axis)] }
 
 // String gives the dtype and the shape for the inputs at hand.
-func (v *Value) String() string { return value.Describe(v.DType, dim.Hints(v.Shape)) }
+func (v *Tensor) String() string { return value.Describe(v.DType, dim.Hints(v.Shape)) }

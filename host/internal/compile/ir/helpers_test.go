@@ -11,18 +11,18 @@ import (
 )
 
 // free returns the input of a new graph. All its sizes are symbols, with the given hints.
-func free(hints ...int) *ir.Value {
+func free(hints ...int) *ir.Tensor {
 	return ir.New().Input(0, &value.Tensor{DType: abi.Float32, Dims: hints}, nil)
 }
 
 // counting returns a constant of 0, 1, 2… in a new graph.
-func counting(dims ...int) *ir.Value {
+func counting(dims ...int) *ir.Tensor {
 	shape := dim.Consts(dims...)
 	return ir.New().Iota(dim.Product(shape)).Reshape(shape...)
 }
 
 // at gives v's graph other sizes, which must keep its guards.
-func at(t *testing.T, v *ir.Value, sizes ...int) dim.Values {
+func at(t *testing.T, v *ir.Tensor, sizes ...int) dim.Values {
 	t.Helper()
 	values, ok := v.Graph.Dims.Evaluate(sizes)
 	if !ok {
@@ -31,7 +31,7 @@ func at(t *testing.T, v *ir.Value, sizes ...int) dim.Values {
 	return values
 }
 
-func expectConstant(t *testing.T, v *ir.Value, want ...int) {
+func expectConstant(t *testing.T, v *ir.Tensor, want ...int) {
 	t.Helper()
 	view, ok := v.ConstantView()
 	if !ok {

@@ -47,7 +47,7 @@ func (s Symbol) Read(t *value.Tensor) int {
 
 // Input adds the input of the given index. sample gives the hints, and may lack a
 // block. Each dimension is a symbol of its own, unless fixed gives its size.
-func (g *Graph) Input(index int, sample *value.Tensor, fixed []int) *Value {
+func (g *Graph) Input(index int, sample *value.Tensor, fixed []int) *Tensor {
 	shape := make([]dim.Expr, len(sample.Dims))
 	for axis, size := range sample.Dims {
 		if axis < len(fixed) && fixed[axis] >= 0 {
@@ -57,12 +57,12 @@ func (g *Graph) Input(index int, sample *value.Tensor, fixed []int) *Value {
 		shape[axis] = g.Dims.Size(size)
 		g.Symbols = append(g.Symbols, Symbol{Input: index, Index: axis, Expr: shape[axis]})
 	}
-	return g.keep(g.newValue(Value{Op: &Input{Index: index, sample: sample}, DType: sample.DType, Shape: shape}))
+	return g.keep(g.newValue(Tensor{Op: &Input{Index: index, sample: sample}, DType: sample.DType, Shape: shape}))
 }
 
 // inputElements returns a symbol for each element of an input, or nil if it is not
 // one whose elements the host reads.
-func (v *Value) inputElements() []dim.Expr {
+func (v *Tensor) inputElements() []dim.Expr {
 	in := v.Op.(*Input)
 	if in.sample.Block == nil || v.DType.Bits() < 8 || in.sample.Len() > maxElements {
 		return nil
@@ -80,7 +80,7 @@ func (v *Value) inputElements() []dim.Expr {
 }
 
 // inputNumbers is inputElements with floats in the form in which they are followed.
-func (v *Value) inputNumbers() []dim.Expr {
+func (v *Tensor) inputNumbers() []dim.Expr {
 	elements := slices.Clone(v.inputElements())
 	if v.DType == abi.Float32 {
 		for i, bits := range elements {
@@ -92,7 +92,7 @@ func (v *Value) inputNumbers() []dim.Expr {
 
 // Specialize returns an input as a constant, and guards that its elements stay as
 // they are. It returns nil for any other value, and for an input that is too large.
-func (v *Value) Specialize() *Value {
+func (v *Tensor) Specialize() *Tensor {
 	in, ok := v.Op.(*Input)
 	if !ok || v.inputElements() == nil {
 		return nil

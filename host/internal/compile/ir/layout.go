@@ -10,7 +10,7 @@ import (
 // Layout is where a value's elements lie in those of a base, which is dense. It is
 // [abi.Layout] with expressions.
 type Layout struct {
-	Base    *Value
+	Base    *Tensor
 	Offset  dim.Expr
 	Dims    []dim.Expr
 	Strides []dim.Expr
@@ -20,7 +20,7 @@ type Layout struct {
 
 // Layout returns v's layout. It reports false if v reshapes a view in a way that
 // strides cannot express, so that a copy is needed.
-func (v *Value) Layout() (Layout, bool) {
+func (v *Tensor) Layout() (Layout, bool) {
 	if !v.IsView() {
 		return Layout{Base: v, Dims: v.Shape, Strides: denseStrides(v.Shape, dim.One)}, true
 	}

@@ -10,29 +10,29 @@ import (
 
 func TestLayouts(t *testing.T) {
 	two := dim.Const(2)
-	flatten := func(x *ir.Value) *ir.Value { return x.Reshape(x.Len()) }
+	flatten := func(x *ir.Tensor) *ir.Tensor { return x.Reshape(x.Len()) }
 	// Each view is built for [2, 3, 4], and then read for [5, 7, 6].
 	for name, c := range map[string]struct {
-		view         func(x *ir.Value) *ir.Value
+		view         func(x *ir.Tensor) *ir.Tensor
 		offset       int
 		strides      []int // nil if a copy is needed
 		dense, whole bool
 	}{
-		"the base":  {func(x *ir.Value) *ir.Value { return x }, 0, []int{42, 6, 1}, true, true},
+		"the base":  {func(x *ir.Tensor) *ir.Tensor { return x }, 0, []int{42, 6, 1}, true, true},
 		"flattened": {flatten, 0, []int{1}, true, true},
-		"swapped":   {func(x *ir.Value) *ir.Value { return x.Transpose(2, 0, 1) }, 0, []int{1, 42, 6}, false, false},
-		"last rows": {func(x *ir.Value) *ir.Value { return x.Range(0, dim.One, x.Dim(0)) }, 42, []int{42, 6, 1}, true, false},
-		"reversed":  {func(x *ir.Value) *ir.Value { return x.Slice(1, x.Dim(1).Plus(-1), x.Dim(1), -1) }, 36, []int{42, -6, 1}, false, false},
-		"repeated": {func(x *ir.Value) *ir.Value {
+		"swapped":   {func(x *ir.Tensor) *ir.Tensor { return x.Transpose(2, 0, 1) }, 0, []int{1, 42, 6}, false, false},
+		"last rows": {func(x *ir.Tensor) *ir.Tensor { return x.Range(0, dim.One, x.Dim(0)) }, 42, []int{42, 6, 1}, true, false},
+		"reversed":  {func(x *ir.Tensor) *ir.Tensor { return x.Slice(1, x.Dim(1).Plus(-1), x.Dim(1), -1) }, 36, []int{42, -6, 1}, false, false},
+		"repeated": {func(x *ir.Tensor) *ir.Tensor {
 			return x.Unsqueeze(1).Expand(x.Dim(0), two, x.Dim(1), x.Dim(2))
 		}, 0, []int{42, 0, 6, 1}, false, false},
-		"axes that stayed together, merged": {func(x *ir.Value) *ir.Value {
+		"axes that stayed together, merged": {func(x *ir.Tensor) *ir.Tensor {
 			return x.Transpose(2, 0, 1).Reshape(x.Dim(2), x.Dim(0).Mul(x.Dim(1)))
 		}, 0, []int{1, 6}, false, false},
-		"split into heads under a guard": {func(x *ir.Value) *ir.Value {
+		"split into heads under a guard": {func(x *ir.Tensor) *ir.Tensor {
 			return x.Transpose(1, 0, 2).Reshape(x.Dim(1), x.Dim(0), two, x.Dim(2).Div(two))
 		}, 0, []int{6, 42, 3, 1}, false, false},
-		"swapped and flattened": {view: func(x *ir.Value) *ir.Value { return flatten(x.Transpose(0, 2, 1)) }},
+		"swapped and flattened": {view: func(x *ir.Tensor) *ir.Tensor { return flatten(x.Transpose(0, 2, 1)) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := c.view(free(2, 3, 4))

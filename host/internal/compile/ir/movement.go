@@ -11,12 +11,12 @@ import (
 type Concat struct{ Axis int }
 
 // Concat joins values along an axis.
-func (g *Graph) Concat(axis int, pieces ...*Value) *Value {
+func (g *Graph) Concat(axis int, pieces ...*Tensor) *Tensor {
 	first := pieces[0]
 	axis = first.Axis(axis)
 	SameDType(pieces...)
 	total := dim.Zero
-	var kept []*Value
+	var kept []*Tensor
 	for _, piece := range pieces {
 		if piece.Rank() != first.Rank() || !slices.EqualFunc(With(piece.Shape, axis, first.Shape[axis]), first.Shape, dim.Expr.Is) {
 			Fail("cannot join %v and %v along axis %d", first, piece, axis)
@@ -31,19 +31,19 @@ func (g *Graph) Concat(axis int, pieces ...*Value) *Value {
 	case 1:
 		return kept[0]
 	}
-	return g.Add(Value{Op: Concat{axis}, Inputs: kept, DType: first.DType, Shape: With(first.Shape, axis, total)})
+	return g.Add(Tensor{Op: Concat{axis}, Inputs: kept, DType: first.DType, Shape: With(first.Shape, axis, total)})
 }
 
 // Copy returns v's elements in a dense buffer of their own.
-func (v *Value) Copy() *Value { return v.Graph.Apply(abi.Copy{}, v.DType, v.Shape, v) }
+func (v *Tensor) Copy() *Tensor { return v.Graph.Apply(abi.Copy{}, v.DType, v.Shape, v) }
 
 // CopyOnDevice is Copy, but is never folded: a run's output cannot be a constant.
-func (v *Value) CopyOnDevice() *Value {
-	return v.Graph.keep(v.Graph.newValue(Value{Op: abi.Copy{}, Inputs: []*Value{v}, DType: v.DType, Shape: v.Shape}))
+func (v *Tensor) CopyOnDevice() *Tensor {
+	return v.Graph.keep(v.Graph.newValue(Tensor{Op: abi.Copy{}, Inputs: []*Tensor{v}, DType: v.DType, Shape: v.Shape}))
 }
 
 // Gather picks whole slices of v along an axis.
-func (v *Value) Gather(axis int, indices *Value) *Value {
+func (v *Tensor) Gather(axis int, indices *Tensor) *Tensor {
 	axis = v.Axis(axis)
 	shape := slices.Concat(v.Shape[:axis], indices.Shape, v.Shape[axis+1:])
 	if index, ok := indices.Uniform(); ok && indices.Len() == dim.One && indices.DType.IsInteger() {
@@ -60,7 +60,7 @@ func (v *Value) Gather(axis int, indices *Value) *Value {
 }
 
 // GatherInEachBatch picks slices along an axis of v, by indices [batch, count].
-func (v *Value) GatherInEachBatch(axis int, indices *Value) *Value {
+func (v *Tensor) GatherInEachBatch(axis int, indices *Tensor) *Tensor {
 	between, size := dim.Product(v.Shape[1:axis]), v.Dim(axis)
 	runs := v.Dim(0).Mul(between)
 	firsts := v.Graph.Iota(runs).Mul(v.Graph.Literal(size)).Reshape(v.Dim(0), between, dim.One)
@@ -69,14 +69,14 @@ func (v *Value) GatherInEachBatch(axis int, indices *Value) *Value {
 }
 
 // GatherElements picks single elements of v along an axis.
-func (v *Value) GatherElements(axis int, indices *Value) *Value {
+func (v *Tensor) GatherElements(axis int, indices *Tensor) *Tensor {
 	axis = v.Axis(axis)
 	v.mustFitIndices(axis, indices)
 	return v.Graph.Apply(abi.GatherElements{Axis: axis}, v.DType, indices.Shape, v, indices.AsIndices())
 }
 
 // Append applies [abi.Append] to v [B, H, P, D], fresh [B, H, N, D] and kept [B].
-func (v *Value) Append(fresh, kept *Value, capacity dim.Expr) *Value {
+func (v *Tensor) Append(fresh, kept *Tensor, capacity dim.Expr) *Tensor {
 	SameDType(v, fresh)
 	if v.Rank() != 4 || fresh.Rank() != 4 || !slices.EqualFunc(With(v.Shape, 2, fresh.Dim(2)), fresh.Shape, dim.Expr.Is) || capacity.Less(fresh.Dim(2)) {
 		Fail("cannot append %v to %v, in room for %v", fresh, v, capacity)
@@ -85,7 +85,7 @@ func (v *Value) Append(fresh, kept *Value, capacity dim.Expr) *Value {
 }
 
 // AsIndices returns integers as Int64, the one type of index that devices take.
-func (v *Value) AsIndices() *Value {
+func (v *Tensor) AsIndices() *Tensor {
 	if !v.DType.IsInteger() {
 		Fail("expected integer indices, got %v", v)
 	}
@@ -93,4 +93,4 @@ func (v *Value) AsIndices() *Value {
 }
 
 // Iota returns the first n Int64 numbers, from 0.
-func (g *Graph) Iota(n dim.Expr) *Value { return g.Apply(abi.Iota{}, abi.Int64, []dim.Expr{n}) }
+func (g *Graph) Iota(n dim.Expr) *Tensor { return g.Apply(abi.Iota{}, abi.Int64, []dim.Expr{n}) }

@@ -6,18 +6,18 @@ import (
 )
 
 // Reverse returns v with one axis backwards.
-func (v *Value) Reverse(axis int) *Value {
+func (v *Tensor) Reverse(axis int) *Tensor {
 	return v.Slice(axis, v.Dim(axis).Plus(-1).Max(dim.Zero), v.Dim(axis), -1)
 }
 
 // Accumulate folds along an axis, and keeps every partial result.
-func (v *Value) Accumulate(f abi.Func, axis int) *Value {
+func (v *Tensor) Accumulate(f abi.Func, axis int) *Tensor {
 	v.mustBeNumeric()
 	return v.Graph.Apply(abi.Accumulate{Func: f, Axis: v.Axis(axis)}, v.DType, v.Shape, v)
 }
 
 // ArgSort returns the first k of the indices that would sort v along an axis.
-func (v *Value) ArgSort(axis int, k dim.Expr, descending bool) *Value {
+func (v *Tensor) ArgSort(axis int, k dim.Expr, descending bool) *Tensor {
 	v.mustBeNumeric()
 	if k.Less(dim.Zero) || v.Dim(axis).Less(k) {
 		Fail("cannot choose %v of the %v elements along axis %d of %v", k, v.Dim(axis), axis, v)

@@ -10,13 +10,13 @@ import (
 // String lists the values, one on each line, with the hints as their sizes.
 func (g *Graph) String() string {
 	var text strings.Builder
-	numbers := map[*Value]int{}
-	refs := func(values []*Value) {
+	numbers := map[*Tensor]int{}
+	refs := func(values []*Tensor) {
 		for _, v := range values {
 			fmt.Fprintf(&text, " %%%d", numbers[v])
 		}
 	}
-	for i, v := range g.Values {
+	for i, v := range g.Tensors {
 		numbers[v] = i
 		fmt.Fprintf(&text, "%%%d %v = %s", i, v, v.OpName())
 		refs(v.Inputs)
@@ -28,7 +28,7 @@ func (g *Graph) String() string {
 }
 
 // OpName names v's operation and its epilogue, as in "MatMul+add+gelu".
-func (v *Value) OpName() string {
+func (v *Tensor) OpName() string {
 	var name string
 	switch op := v.Op.(type) {
 	case abi.Unary:

@@ -9,7 +9,7 @@ import (
 
 // MatMul multiplies matrices as numpy does: it broadcasts the leading axes, and
 // takes a vector as one row on the left or one column on the right.
-func (v *Value) MatMul(w *Value) *Value {
+func (v *Tensor) MatMul(w *Tensor) *Tensor {
 	v.mustBeNumeric()
 	SameDType(v, w)
 	if v.Rank() == 0 || w.Rank() == 0 || !v.Dim(-1).Is(w.Shape[max(w.Rank()-2, 0)]) {
@@ -32,14 +32,14 @@ func (v *Value) MatMul(w *Value) *Value {
 
 // Attention applies [abi.Attention] to q [B, Sq, H, D], k [B, Sk, G, D] and
 // v [B, Sk, G, E]. mask, which may be nil, is broadcast to [B, H, Sq, Sk].
-func (g *Graph) Attention(p abi.Attention, q, k, v, mask *Value) *Value {
+func (g *Graph) Attention(p abi.Attention, q, k, v, mask *Tensor) *Tensor {
 	SameDType(q, k, v)
 	if q.Rank() != 4 || k.Rank() != 4 || v.Rank() != 4 ||
 		!slices.EqualFunc(k.Shape[:3], v.Shape[:3], dim.Expr.Is) || !q.Dim(0).Is(k.Dim(0)) || !q.Dim(3).Is(k.Dim(3)) ||
 		!q.Dim(2).Mod(k.Dim(2)).Is(dim.Zero) {
 		Fail("queries %v, keys %v and values %v do not fit", q, k, v)
 	}
-	inputs := []*Value{q, k, v}
+	inputs := []*Tensor{q, k, v}
 	if p.Masked = mask != nil; p.Masked {
 		SameDType(q, mask)
 		inputs = append(inputs, mask.Expand(q.Dim(0), q.Dim(2), q.Dim(1), k.Dim(1)))

@@ -10,7 +10,7 @@ import (
 // Quantized is a tensor that stands for (Codes − Zero)·Scale. Scale and Zero broadcast
 // to the shape of Codes or, if there are blocks, to that with one element for each.
 type Quantized struct {
-	Codes, Scale, Zero *Value
+	Codes, Scale, Zero *Tensor
 	Blocks             abi.Dequantize
 }
 
@@ -26,7 +26,7 @@ func (q Quantized) Spread() Quantized {
 
 // Dequantize returns what q stands for, in the dtype of its scale. It does not fold
 // what may be weights, however few, so that a pass can still see their codes.
-func (q Quantized) Dequantize() *Value {
+func (q Quantized) Dequantize() *Tensor {
 	q = q.Spread()
 	q.Codes.mustBeNumeric()
 	q.Zero.mustBeNumeric()
@@ -34,7 +34,7 @@ func (q Quantized) Dequantize() *Value {
 		Fail("expected a scale of floats, got %v", q.Scale)
 	}
 	g := q.Codes.Graph
-	v := Value{Op: q.Blocks, Inputs: []*Value{q.Codes, q.Scale, q.Zero}, DType: q.Scale.DType, Shape: q.Codes.Shape}
+	v := Tensor{Op: q.Blocks, Inputs: []*Tensor{q.Codes, q.Scale, q.Zero}, DType: q.Scale.DType, Shape: q.Codes.Shape}
 	if q.Codes.Rank() >= 2 && q.Codes.DType.Bits() < 32 {
 		return g.keep(g.newValue(v))
 	}
@@ -42,13 +42,13 @@ func (q Quantized) Dequantize() *Value {
 }
 
 // Gather picks whole slices of q along an axis.
-func (q Quantized) Gather(axis int, indices *Value) Quantized {
+func (q Quantized) Gather(axis int, indices *Tensor) Quantized {
 	q, axis = q.Spread(), q.Codes.Axis(axis)
 	places := indices
 	if b := q.Blocks; b.Block > 0 && b.Axis == axis {
 		places, q.Blocks = q.blockOfEach().Gather(0, indices), abi.Dequantize{}
 	}
-	pick := func(x *Value) *Value {
+	pick := func(x *Tensor) *Tensor {
 		if x = x.Unrepeated(); x.Varies(axis) {
 			return x.Gather(axis, places)
 		}
@@ -72,31 +72,31 @@ func (q Quantized) Unblocked() Quantized {
 }
 
 // blockOfEach returns the block of each index along the axis that has blocks.
-func (q Quantized) blockOfEach() *Value {
+func (q Quantized) blockOfEach() *Tensor {
 	g := q.Codes.Graph
 	return g.Iota(q.Codes.Dim(q.Blocks.Axis)).Div(g.Ints(q.Blocks.Block))
 }
 
 // Bounds returns the least and the greatest among zero and v's elements.
-func (v *Value) Bounds() (low, high *Value) {
+func (v *Tensor) Bounds() (low, high *Tensor) {
 	both := v.Graph.Apply(abi.Bounds{}, v.DType, dim.Consts(2), v)
 	return both.Slice(0, dim.Zero, dim.One, 1).Reshape(), both.Slice(0, dim.One, dim.One, 1).Reshape()
 }
 
 // Quantize returns the integer codes of v, in the dtype of zero.
-func (v *Value) Quantize(scale, zero *Value) *Value {
+func (v *Tensor) Quantize(scale, zero *Tensor) *Tensor {
 	return v.Graph.Apply(abi.Quantize{}, zero.DType, v.Shape,
 		v.Cast(abi.Float32), scale.Cast(abi.Float32).Expand(v.Shape...), zero.Expand(v.Shape...))
 }
 
 // Varies reports whether v's elements can differ along an axis.
-func (v *Value) Varies(axis int) bool {
+func (v *Tensor) Varies(axis int) bool {
 	l, ok := v.Layout()
 	return v.Dim(axis) != dim.One && (!ok || l.Strides[v.Axis(axis)] != dim.Zero)
 }
 
 // Unrepeated returns v with size 1 along the axes that it is broadcast along.
-func (v *Value) Unrepeated() *Value {
+func (v *Tensor) Unrepeated() *Tensor {
 	for axis := range v.Shape {
 		if !v.Varies(axis) {
 			v = v.Slice(axis, dim.Zero, dim.One, 1)
@@ -107,7 +107,7 @@ func (v *Value) Unrepeated() *Value {
 
 // Unpack splits each Uint8 along v's last axis into unsigned fields of 2, 4 or 8
 // bits, the lowest first. A constant shares its bytes with the result.
-func (v *Value) Unpack(bits int) *Value {
+func (v *Tensor) Unpack(bits int) *Tensor {
 	dtype, narrow := map[int]abi.DType{2: abi.Uint2, 4: abi.Uint4}[bits]
 	switch {
 	case v.DType != abi.Uint8:

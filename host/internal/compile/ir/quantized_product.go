@@ -7,9 +7,9 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 )
 
-// IntegerMatMul multiplies the codes of a and b, less their zeros, as [Value.MatMul]
+// IntegerMatMul multiplies the codes of a and b, less their zeros, as [Tensor.MatMul]
 // would. The zeros must not vary along the axis that is summed. Scales are ignored.
-func IntegerMatMul(a, b Quantized, dtype abi.DType) *Value {
+func IntegerMatMul(a, b Quantized, dtype abi.DType) *Tensor {
 	x, w := a.Codes, b.Codes
 	mustBeIntegers(x, w, a.Zero, b.Zero)
 	if x.Rank() == 0 || w.Rank() == 0 || !x.Dim(-1).Is(w.Shape[max(w.Rank()-2, 0)]) {
@@ -32,24 +32,24 @@ func IntegerMatMul(a, b Quantized, dtype abi.DType) *Value {
 }
 
 // IntegerConv correlates the codes of an image and of weights, less their zeros, as
-// [Value.Conv] would. The image has one zero, and the weights one or one for each
+// [Tensor.Conv] would. The image has one zero, and the weights one or one for each
 // filter. Scales are ignored.
-func IntegerConv(image, weights Quantized, w Window, groups int, dtype abi.DType) *Value {
+func IntegerConv(image, weights Quantized, w Window, groups int, dtype abi.DType) *Tensor {
 	x, filters := image.Codes, weights.Codes
 	mustBeIntegers(x, filters, image.Zero, weights.Zero)
 	if x.Rank() < 3 || filters.Rank() != x.Rank() || groups < 1 || !slices.Equal(dim.Statics(filters.Shape[2:]), w.Kernel) ||
 		!filters.Dim(0).Mod(dim.Const(groups)).Is(dim.Zero) || !x.Dim(-1).Is(filters.Dim(1).Times(groups)) {
 		Fail("weights %v do not fit the channels-last image %v, the kernel %v and %d groups", filters, x, w.Kernel, groups)
 	}
-	return x.Graph.Add(Value{
+	return x.Graph.Add(Tensor{
 		Op:     abi.IntegerConv{Strides: w.Strides, Dilations: w.Dilations, Groups: groups},
-		Inputs: []*Value{x, filters, image.Zero.Reshape(), weights.Zero.Reshape(weights.Zero.Len()).Expand(filters.Dim(0))},
+		Inputs: []*Tensor{x, filters, image.Zero.Reshape(), weights.Zero.Reshape(weights.Zero.Len()).Expand(filters.Dim(0))},
 		Params: w.Pads, DType: dtype,
 		Shape: slices.Concat(x.Shape[:1], w.Slide(x.Shape[1:x.Rank()-1]), filters.Shape[:1]),
 	})
 }
 
-func mustBeIntegers(values ...*Value) {
+func mustBeIntegers(values ...*Tensor) {
 	for _, v := range values {
 		if !v.DType.IsInteger() {
 			Fail("expected integers, got %v", v)
@@ -59,7 +59,7 @@ func mustBeIntegers(values ...*Value) {
 
 // BlockMatMul multiplies v […, K] by the matrix that w stands for, which has blocks
 // along its first axis.
-func (v *Value) BlockMatMul(w Quantized) *Value {
+func (v *Tensor) BlockMatMul(w Quantized) *Tensor {
 	SameDType(v, w.Scale)
 	if v.Rank() == 0 || w.Codes.Rank() != 2 || !v.Dim(-1).Is(w.Codes.Dim(0)) {
 		Fail("cannot multiply %v by %v", v, w.Codes)

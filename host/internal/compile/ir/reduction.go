@@ -8,7 +8,7 @@ import (
 )
 
 // Reduce folds the given axes, which keep size 1.
-func (v *Value) Reduce(f abi.Func, axes ...int) *Value {
+func (v *Tensor) Reduce(f abi.Func, axes ...int) *Tensor {
 	v.mustBeNumeric()
 	reduced := make([]bool, v.Rank())
 	for _, axis := range axes {
@@ -29,13 +29,13 @@ func (v *Value) Reduce(f abi.Func, axes ...int) *Value {
 }
 
 // Softmax normalises exponentials along an axis.
-func (v *Value) Softmax(axis int) *Value {
+func (v *Tensor) Softmax(axis int) *Tensor {
 	x := v.MoveAxis(axis, -1)
 	return v.Graph.Apply(abi.Softmax{}, x.DType, x.Shape, x).MoveAxis(-1, axis)
 }
 
 // Normalize standardises v over all its axes from the given one on.
-func (v *Value) Normalize(from int, p abi.Normalize) *Value {
+func (v *Tensor) Normalize(from int, p abi.Normalize) *Tensor {
 	from = v.Axis(from)
 	rows := v.Reshape(append(slices.Clone(v.Shape[:from]), dim.Product(v.Shape[from:]))...)
 	return v.Graph.Apply(p, v.DType, rows.Shape, rows).Reshape(v.Shape...)

@@ -6,7 +6,7 @@ import (
 )
 
 // RoiPool pools boxes [R, 4] of the images v [N, H, W, C] into so many bins.
-func (v *Value) RoiPool(p abi.RoiPool, boxes, images *Value, rows, columns int) *Value {
+func (v *Tensor) RoiPool(p abi.RoiPool, boxes, images *Tensor, rows, columns int) *Tensor {
 	SameDType(v, boxes)
 	if v.Rank() != 4 || boxes.Rank() != 2 || !boxes.Dim(1).Is(dim.Const(4)) || images.Rank() != 1 || !images.Dim(0).Is(boxes.Dim(0)) {
 		Fail("the boxes %v and their indices %v do not fit the images %v", boxes, images, v)

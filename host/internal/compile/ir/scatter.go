@@ -9,7 +9,7 @@ import (
 
 // Scatter returns v with updates stored where GatherElements would read them. f, if
 // not empty, joins each to what is there.
-func (v *Value) Scatter(f abi.Func, axis int, indices, updates *Value) *Value {
+func (v *Tensor) Scatter(f abi.Func, axis int, indices, updates *Tensor) *Tensor {
 	axis = v.Axis(axis)
 	if SameDType(v, updates); f != "" {
 		v.mustBeNumeric()
@@ -23,7 +23,7 @@ func (v *Value) Scatter(f abi.Func, axis int, indices, updates *Value) *Value {
 
 // mustFitIndices fails unless indices can point to single elements along an axis. v
 // must also have somewhere to point to: no kernel runs for an empty result.
-func (v *Value) mustFitIndices(axis int, indices *Value) {
+func (v *Tensor) mustFitIndices(axis int, indices *Tensor) {
 	fits := indices.Rank() == v.Rank()
 	for k := 0; fits && k < v.Rank(); k++ {
 		fits = k == axis || !v.Shape[k].Less(indices.Shape[k])

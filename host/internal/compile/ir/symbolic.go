@@ -16,13 +16,13 @@ import (
 const maxElements = 64
 
 // Literal adds an Int64 tensor of rank 1 whose elements are expressions.
-func (g *Graph) Literal(elements ...dim.Expr) *Value {
-	return g.Add(Value{Op: abi.Literal{}, Params: elements, DType: abi.Int64, Shape: dim.Consts(len(elements))})
+func (g *Graph) Literal(elements ...dim.Expr) *Tensor {
+	return g.Add(Tensor{Op: abi.Literal{}, Params: elements, DType: abi.Int64, Shape: dim.Consts(len(elements))})
 }
 
 // Elements returns the content of an integer tensor as expressions, if it follows
 // from constants, shapes and the elements of small inputs.
-func (v *Value) Elements() ([]dim.Expr, bool) {
+func (v *Tensor) Elements() ([]dim.Expr, bool) {
 	if view, ok := v.ConstantView(); ok {
 		return dim.Consts(ReadInts(view)...), true
 	}
@@ -33,14 +33,14 @@ func (v *Value) Elements() ([]dim.Expr, bool) {
 }
 
 // FloatBits is Elements for any numbers, and gives each as the bits of a float64.
-func (v *Value) FloatBits() ([]dim.Expr, bool) { return v.Cast(abi.Float64).follow() }
+func (v *Tensor) FloatBits() ([]dim.Expr, bool) { return v.Cast(abi.Float64).follow() }
 
 // follow looks for v's elements as far back as the inputs. A search that fails leaves
 // no guard, since the device can always compute v instead.
-func (v *Value) follow() (elements []dim.Expr, ok bool) {
-	found := map[*Value][]dim.Expr{}
-	var find func(*Value) []dim.Expr
-	find = func(w *Value) []dim.Expr {
+func (v *Tensor) follow() (elements []dim.Expr, ok bool) {
+	found := map[*Tensor][]dim.Expr{}
+	var find func(*Tensor) []dim.Expr
+	find = func(w *Tensor) []dim.Expr {
 		elements, seen := found[w]
 		if seen {
 			return elements
@@ -63,7 +63,7 @@ func (v *Value) follow() (elements []dim.Expr, ok bool) {
 
 // summarizes reports whether v has a fixed size and an input has not, as with the sum
 // of a mask. To follow that input would make a variant for each of its lengths.
-func (v *Value) summarizes(input *Value) bool {
+func (v *Tensor) summarizes(input *Tensor) bool {
 	_, fixed := v.Len().Constant()
 	_, fixedInput := input.Len().Constant()
 	return fixed && !fixedInput && input.Len().Hint() > 1
@@ -74,12 +74,12 @@ func followed(dtype abi.DType) bool {
 }
 
 // small reports whether v is of a kind that is followed.
-func (v *Value) small() bool {
+func (v *Tensor) small() bool {
 	count, ok := v.Len().Constant()
 	return ok && count <= maxElements && followed(v.DType)
 }
 
-func knownElements(v *Value) []dim.Expr {
+func knownElements(v *Tensor) []dim.Expr {
 	if !v.small() {
 		return nil
 	}
@@ -94,7 +94,7 @@ func knownElements(v *Value) []dim.Expr {
 }
 
 // constantOf returns the constant that v comes to, given the elements that it has.
-func (v *Value) constantOf(elements []int) *Value {
+func (v *Tensor) constantOf(elements []int) *Tensor {
 	c := v.Graph.Ints(elements...)
 	if v.DType.IsFloat() {
 		c = v.Graph.Constant(&Constant{DType: abi.Float64, Dims: []int{len(elements)}, Data: c.Op.(*Constant).Data})
@@ -104,7 +104,7 @@ func (v *Value) constantOf(elements []int) *Value {
 
 // deriveElements works out v's elements from those of its inputs, or returns nil.
 // If decide is set, it may settle comparisons with guards.
-func (v *Value) deriveElements(elementsOf func(*Value) []dim.Expr, decide bool) (elements []dim.Expr) {
+func (v *Tensor) deriveElements(elementsOf func(*Tensor) []dim.Expr, decide bool) (elements []dim.Expr) {
 	if _, constant := v.Base().Op.(*Constant); constant || !followed(v.DType) {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (v *Value) deriveElements(elementsOf func(*Value) []dim.Expr, decide bool) 
 	}
 	sources := v.Inputs
 	if v.IsView() {
-		sources = []*Value{v.Base()}
+		sources = []*Tensor{v.Base()}
 	}
 	inputs := make([][]dim.Expr, len(sources))
 	for i, in := range sources {
@@ -135,7 +135,7 @@ func (v *Value) deriveElements(elementsOf func(*Value) []dim.Expr, decide bool) 
 	return elements
 }
 
-func (v *Value) combine(inputs [][]dim.Expr, decide bool) []dim.Expr {
+func (v *Tensor) combine(inputs [][]dim.Expr, decide bool) []dim.Expr {
 	if v.IsView() {
 		return v.pickElements(inputs[0])
 	}
@@ -171,7 +171,7 @@ func reduceElements(f abi.Func, dtype abi.DType, elements []dim.Expr) []dim.Expr
 	return []dim.Expr{total}
 }
 
-func (v *Value) pickElements(base []dim.Expr) []dim.Expr {
+func (v *Tensor) pickElements(base []dim.Expr) []dim.Expr {
 	l, ok := v.Layout()
 	if !ok {
 		return nil

@@ -6,7 +6,7 @@ import (
 )
 
 // combineEach follows an element-wise primitive. A Bool is the expression 0 or 1.
-func (v *Value) combineEach(inputs [][]dim.Expr, decide bool) []dim.Expr {
+func (v *Tensor) combineEach(inputs [][]dim.Expr, decide bool) []dim.Expr {
 	if len(v.Epilogue) > 0 {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (v *Value) combineEach(inputs [][]dim.Expr, decide bool) []dim.Expr {
 	return elements
 }
 
-func (v *Value) combineIntegers(a, b dim.Expr, decide bool) (dim.Expr, bool) {
+func (v *Tensor) combineIntegers(a, b dim.Expr, decide bool) (dim.Expr, bool) {
 	switch op := v.Op.(type) {
 	case abi.Compare:
 		return truth(decide && compare(op.Func, a, b)), decide

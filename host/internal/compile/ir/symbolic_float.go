@@ -14,7 +14,7 @@ func followedFloat(dtype abi.DType) bool { return dtype == abi.Float32 || dtype 
 
 func toBits(x float64) int { return int(math.Float64bits(x)) }
 
-// FromBits returns the number that an element of [Value.FloatBits] stands for.
+// FromBits returns the number that an element of [Tensor.FloatBits] stands for.
 func FromBits(n int) float64 { return math.Float64frombits(uint64(n)) }
 
 func floatFunction(f func(x, y float64) float64) *dim.Function {
@@ -66,7 +66,7 @@ var (
 )
 
 // combineFloats follows one element of a primitive that takes or gives floats.
-func (v *Value) combineFloats(a, b dim.Expr, decide bool) (y dim.Expr, ok bool) {
+func (v *Tensor) combineFloats(a, b dim.Expr, decide bool) (y dim.Expr, ok bool) {
 	var f *dim.Function
 	switch op := v.Op.(type) {
 	case abi.Cast:
@@ -91,7 +91,7 @@ func (v *Value) combineFloats(a, b dim.Expr, decide bool) (y dim.Expr, ok bool) 
 	return v.rounded(f.Call(a, b)), true
 }
 
-func (v *Value) rounded(element dim.Expr) dim.Expr {
+func (v *Tensor) rounded(element dim.Expr) dim.Expr {
 	if v.DType == abi.Float32 {
 		return roundToFloat32.Call(element, element)
 	}

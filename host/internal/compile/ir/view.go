@@ -29,7 +29,7 @@ type (
 )
 
 // IsView reports whether v has no elements of its own.
-func (v *Value) IsView() bool {
+func (v *Tensor) IsView() bool {
 	switch v.Op.(type) {
 	case Reshape, Transpose, Slice, Expand, Mark:
 		return true
@@ -38,27 +38,27 @@ func (v *Value) IsView() bool {
 }
 
 // Base returns the value whose elements v is a view of, or v itself.
-func (v *Value) Base() *Value {
+func (v *Tensor) Base() *Tensor {
 	for v.IsView() {
 		v = v.Inputs[0]
 	}
 	return v
 }
 
-func (v *Value) view(op any, shape []dim.Expr) *Value {
-	return v.Graph.Add(Value{Op: op, Inputs: []*Value{v}, DType: v.DType, Shape: slices.Clone(shape)})
+func (v *Tensor) view(op any, shape []dim.Expr) *Tensor {
+	return v.Graph.Add(Tensor{Op: op, Inputs: []*Tensor{v}, DType: v.DType, Shape: slices.Clone(shape)})
 }
 
 // Mark names v as a tensor of the plan.
-func (v *Value) Mark(m Mark) *Value {
-	mark := v.Graph.keep(v.Graph.newValue(Value{Op: m, Inputs: []*Value{v}, DType: v.DType, Shape: v.Shape}))
+func (v *Tensor) Mark(m Mark) *Tensor {
+	mark := v.Graph.keep(v.Graph.newValue(Tensor{Op: m, Inputs: []*Tensor{v}, DType: v.DType, Shape: v.Shape}))
 	mark.elements = v.elements
 	v.Graph.Marks = append(v.Graph.Marks, mark)
 	return mark
 }
 
 // Reshape returns v with another shape of as many elements.
-func (v *Value) Reshape(shape ...dim.Expr) *Value {
+func (v *Tensor) Reshape(shape ...dim.Expr) *Tensor {
 	for _, size := range shape {
 		if size.Less(dim.Zero) {
 			Fail("cannot reshape %v to %v", v, shape)
@@ -82,13 +82,13 @@ func (v *Value) Reshape(shape ...dim.Expr) *Value {
 }
 
 // known reports whether v is a constant, or its elements follow from shapes.
-func (v *Value) known() bool {
+func (v *Tensor) known() bool {
 	_, constant := v.ConstantView()
 	return constant || v.elements != nil
 }
 
 // Unsqueeze adds an axis of size 1, which is the given axis of the result.
-func (v *Value) Unsqueeze(axis int) *Value {
+func (v *Tensor) Unsqueeze(axis int) *Tensor {
 	if axis < 0 {
 		axis += v.Rank() + 1
 	}
@@ -96,7 +96,7 @@ func (v *Value) Unsqueeze(axis int) *Value {
 }
 
 // Squeeze removes axes, which must have size 1.
-func (v *Value) Squeeze(axes ...int) *Value {
+func (v *Tensor) Squeeze(axes ...int) *Tensor {
 	removed := make([]bool, v.Rank())
 	for _, axis := range axes {
 		if removed[v.Axis(axis)] = true; !v.Dim(axis).Is(dim.One) {
@@ -113,7 +113,7 @@ func (v *Value) Squeeze(axes ...int) *Value {
 }
 
 // Transpose returns v with its axis perm[i] as axis i.
-func (v *Value) Transpose(perm ...int) *Value {
+func (v *Tensor) Transpose(perm ...int) *Tensor {
 	if !slices.Equal(slices.Sorted(slices.Values(perm)), Axes(v.Rank())) {
 		Fail("%v is not a permutation of the axes of %v", perm, v)
 	}
@@ -127,14 +127,14 @@ func (v *Value) Transpose(perm ...int) *Value {
 }
 
 // MoveAxis returns v with one axis at another place, and the rest in their order.
-func (v *Value) MoveAxis(from, to int) *Value {
+func (v *Tensor) MoveAxis(from, to int) *Tensor {
 	from, to = v.Axis(from), v.Axis(to)
 	return v.Transpose(slices.Insert(slices.Delete(Axes(v.Rank()), from, from+1), to, from)...)
 }
 
 // Slice returns count elements along an axis, from start and step apart. The caller
 // sees to it that they exist.
-func (v *Value) Slice(axis int, start, count dim.Expr, step int) *Value {
+func (v *Tensor) Slice(axis int, start, count dim.Expr, step int) *Tensor {
 	axis = v.Axis(axis)
 	if start == dim.Zero && step == 1 && count == v.Shape[axis] {
 		return v
@@ -143,7 +143,7 @@ func (v *Value) Slice(axis int, start, count dim.Expr, step int) *Value {
 }
 
 // Range returns the elements along an axis from one index up to another.
-func (v *Value) Range(axis int, from, to dim.Expr) *Value {
+func (v *Tensor) Range(axis int, from, to dim.Expr) *Tensor {
 	if from.Less(dim.Zero) || to.Less(from) || v.Dim(axis).Less(to) {
 		Fail("axis %d of %v has no range from %v to %v", axis, v, from, to)
 	}
@@ -151,7 +151,7 @@ func (v *Value) Range(axis int, from, to dim.Expr) *Value {
 }
 
 // Expand broadcasts v to a shape.
-func (v *Value) Expand(shape ...dim.Expr) *Value {
+func (v *Tensor) Expand(shape ...dim.Expr) *Tensor {
 	if slices.Equal(v.Shape, shape) {
 		return v
 	}

@@ -52,13 +52,13 @@ func (w Window) Slide(sizes []dim.Expr) []dim.Expr {
 }
 
 // slide applies a window primitive to a channels-last image.
-func (v *Value) slide(p abi.Primitive, w Window, channels dim.Expr, more ...*Value) *Value {
+func (v *Tensor) slide(p abi.Primitive, w Window, channels dim.Expr, more ...*Tensor) *Tensor {
 	shape := slices.Concat(v.Shape[:1], w.Slide(v.Shape[1:v.Rank()-1]), []dim.Expr{channels})
-	return v.Graph.Add(Value{Op: p, Inputs: append([]*Value{v}, more...), Params: w.Pads, DType: v.DType, Shape: shape})
+	return v.Graph.Add(Tensor{Op: p, Inputs: append([]*Tensor{v}, more...), Params: w.Pads, DType: v.DType, Shape: shape})
 }
 
 // Conv correlates the image v [N, spatial…, C] with weights [M, C/groups, kernel…].
-func (v *Value) Conv(weights *Value, w Window, groups int) *Value {
+func (v *Tensor) Conv(weights *Tensor, w Window, groups int) *Tensor {
 	SameDType(v, weights)
 	if v.Rank() < 3 || weights.Rank() != v.Rank() || groups < 1 ||
 		!slices.EqualFunc(weights.Shape[2:], dim.Consts(w.Kernel...), dim.Expr.Is) ||
@@ -72,7 +72,7 @@ func (v *Value) Conv(weights *Value, w Window, groups int) *Value {
 }
 
 // Pool folds each window of the image v [N, spatial…, C] with Max or Mean.
-func (v *Value) Pool(f abi.Func, w Window, countPadding bool) *Value {
+func (v *Tensor) Pool(f abi.Func, w Window, countPadding bool) *Tensor {
 	v.mustBeNumeric()
 	if v.Rank() < 3 {
 		Fail("expected an image of rank 3 or more, got %v", v)

@@ -59,7 +59,7 @@ func (c *bindingCache) put(key []byte, b *Binding) {
 
 // Bind returns the binding for inputs of the dtypes and ranks that the plan was
 // made for, or nil if they break one of its guards.
-func (p *Plan) Bind(inputs []*value.Tensor) *Binding {
+func (p *Schedule) Bind(inputs []*value.Tensor) *Binding {
 	key := make([]byte, 0, 128)
 	for _, s := range p.symbols {
 		key = binary.AppendVarint(key, int64(s.Read(inputs[s.Input])))
@@ -85,7 +85,7 @@ func (p *Plan) Bind(inputs []*value.Tensor) *Binding {
 }
 
 // sizesExist fails for a tensor so large that sums of sizes could overflow.
-func (p *Plan) sizesExist(values dim.Values) bool {
+func (p *Schedule) sizesExist(values dim.Values) bool {
 	for _, list := range [][]*buffer{p.unshared, p.results} {
 		for _, buf := range list {
 			if count := values.Of(buf.count); count < 0 || count > abi.MaxElements {
@@ -96,7 +96,7 @@ func (p *Plan) sizesExist(values dim.Values) bool {
 	return true
 }
 
-func (p *Plan) bind(values dim.Values) *Binding {
+func (p *Schedule) bind(values dim.Values) *Binding {
 	b := &Binding{values: values, offsets: map[*arena][]int{}}
 	for _, a := range p.arenas {
 		var size int
@@ -157,7 +157,7 @@ func (b *Binding) encode(job *Job) []int64 {
 
 // Encode writes a job's binding to words, and returns how many it took. places has
 // the run's inputs, then its results, then its shared arena.
-func (p *Plan) Encode(words []int64, b *Binding, job int, places []*value.Tensor) int {
+func (p *Schedule) Encode(words []int64, b *Binding, job int, places []*value.Tensor) int {
 	n := copy(words, b.encoded[job])
 	for _, s := range p.Jobs[job].Supplied {
 		region, entry := places[s.Place].Region(), words[1+abi.RegionWords*s.buffer:]

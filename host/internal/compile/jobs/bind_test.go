@@ -10,7 +10,7 @@ import (
 )
 
 func TestRefusalsAreBoundedAndPushNoBindingOut(t *testing.T) {
-	p := &Plan{dims: dim.NewTable(), arenas: []*arena{{keepAll: true}}}
+	p := &Schedule{dims: dim.NewTable(), arenas: []*arena{{keepAll: true}}}
 	p.symbols = []ir.Symbol{{Expr: p.dims.Size(0)}}
 	p.symbols[0].Expr.Less(dim.Const(maxBindings)) // a guard
 	bind := func(length int) *Binding { return p.Bind([]*value.Tensor{{DType: abi.Float32, Dims: []int{length}}}) }

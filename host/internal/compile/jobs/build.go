@@ -12,18 +12,18 @@ import (
 // builder is the state of New.
 type builder struct {
 	Options
-	plan    *Plan
+	plan    *Schedule
 	graph   *ir.Graph
-	steps   []*ir.Value // the values that a device computes, in order
-	buffers map[*ir.Value]*buffer
-	poison  *ir.Value
+	steps   []*ir.Tensor // the values that a device computes, in order
+	buffers map[*ir.Tensor]*buffer
+	poison  *ir.Tensor
 }
 
 // New plans a graph that has been materialized. Like the methods of the graph, it
 // is to be called inside [ir.Try].
-func New(g *ir.Graph, options Options) *Plan {
-	p := &Plan{dims: g.Dims, symbols: g.Symbols, fixedRows: g.FixedRows, inputs: options.Inputs}
-	b := &builder{Options: options, plan: p, graph: g, buffers: map[*ir.Value]*buffer{}}
+func New(g *ir.Graph, options Options) *Schedule {
+	p := &Schedule{dims: g.Dims, symbols: g.Symbols, fixedRows: g.FixedRows, inputs: options.Inputs}
+	b := &builder{Options: options, plan: p, graph: g, buffers: map[*ir.Tensor]*buffer{}}
 	for _, job := range g.Jobs {
 		p.Jobs = append(p.Jobs, &Job{Name: job.Name, Device: job.Device, Reason: job.Reason})
 	}
@@ -36,7 +36,7 @@ func New(g *ir.Graph, options Options) *Plan {
 	return p
 }
 
-func (b *builder) jobOf(v *ir.Value) int { return slices.Index(b.graph.Jobs, v.Job) }
+func (b *builder) jobOf(v *ir.Tensor) int { return slices.Index(b.graph.Jobs, v.Job) }
 
 func (b *builder) findBuffers() {
 	if b.Poison {
@@ -44,7 +44,7 @@ func (b *builder) findBuffers() {
 	}
 	var constants []*ir.Constant
 	var settled []*buffer
-	for _, v := range b.graph.Values {
+	for _, v := range b.graph.Tensors {
 		if v.IsView() {
 			continue
 		}
@@ -80,7 +80,7 @@ func (b *builder) findOutputs() {
 
 // placeOf returns the index of what a run supplies for a buffer: an input, a result,
 // or after those the shared arena. It is -1 if the run supplies nothing.
-func (p *Plan) placeOf(buf *buffer) int {
+func (p *Schedule) placeOf(buf *buffer) int {
 	switch {
 	case buf.kind == input:
 		return buf.index

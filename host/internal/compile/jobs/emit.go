@@ -34,7 +34,7 @@ func (b *builder) emit() {
 	}
 }
 
-func (e *emitter) primitive(v *ir.Value) {
+func (e *emitter) primitive(v *ir.Tensor) {
 	node := v.Node()
 	for i, in := range v.Inputs {
 		node.Inputs[i] = e.operand(layoutOf(in))
@@ -44,7 +44,7 @@ func (e *emitter) primitive(v *ir.Value) {
 	e.job.Program.Nodes = append(e.job.Program.Nodes, *node)
 }
 
-func (e *emitter) concat(v *ir.Value, axis int) {
+func (e *emitter) concat(v *ir.Tensor, axis int) {
 	part := layoutOf(v)
 	for _, piece := range v.Inputs {
 		part.Dims = piece.Shape
@@ -55,7 +55,7 @@ func (e *emitter) concat(v *ir.Value, axis int) {
 
 // poisonFreed fills the buffers that the step was the last to read, so that a use
 // after free shows in the answer even if nothing else has taken their place.
-func (e *emitter) poisonFreed(v *ir.Value, step int) {
+func (e *emitter) poisonFreed(v *ir.Tensor, step int) {
 	var done []*buffer
 	for _, in := range v.Inputs {
 		memory := e.buffers[in.Base()].memory()
@@ -99,7 +99,7 @@ func (e *emitter) indexOf(buf *buffer) int {
 	return e.indices[buf]
 }
 
-func layoutOf(v *ir.Value) ir.Layout {
+func layoutOf(v *ir.Tensor) ir.Layout {
 	l, ok := v.Layout()
 	if !ok {
 		ir.Fail("%s: a view was left that strides cannot express", v.Label)

@@ -92,17 +92,17 @@ func (b *builder) fillArenas() {
 }
 
 // dyingInput returns the memory of an input that v can be written over, or nil.
-func (b *builder) dyingInput(v *ir.Value, step int) *buffer {
+func (b *builder) dyingInput(v *ir.Tensor, step int) *buffer {
 	p, ok := v.Op.(abi.Primitive)
 	if !ok || !abi.Has(p, abi.InPlace) || b.NoGC {
 		return nil
 	}
 	own := b.buffers[v]
-	memoryOf := func(in *ir.Value) *buffer { return b.buffers[in.Base()].memory() }
+	memoryOf := func(in *ir.Tensor) *buffer { return b.buffers[in.Base()].memory() }
 	for _, candidate := range v.Inputs {
 		memory := memoryOf(candidate)
 		// Any other way of reading that memory could meet elements already overwritten.
-		readOtherwise := func(in *ir.Value) bool {
+		readOtherwise := func(in *ir.Tensor) bool {
 			l, _ := in.Layout()
 			return memoryOf(in) == memory && !l.IsWhole()
 		}

@@ -73,7 +73,7 @@ type Buffer struct {
 }
 
 // Add appends a stage. Stages run one after another, in the same arenas.
-func (r *Reporter) Add(p *Plan, b *Binding) {
+func (r *Reporter) Add(p *Schedule, b *Binding) {
 	step := r.steps()
 	peak, bound := b.SharedSize, 0
 	for _, size := range b.ArenaSizes {
@@ -104,7 +104,7 @@ func (r *Reporter) Add(p *Plan, b *Binding) {
 }
 
 // outputBytes counts what the run has made. After the first stage, that includes inputs.
-func outputBytes(p *Plan, b *Binding, resumed bool) (total int) {
+func outputBytes(p *Schedule, b *Binding, resumed bool) (total int) {
 	counted := map[int]bool{}
 	for i, out := range p.Outputs {
 		if !counted[out.Place] && (resumed || out.Place >= p.inputs) {

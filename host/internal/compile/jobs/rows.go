@@ -16,7 +16,7 @@ type sources struct {
 }
 
 // TraceRows adds the outputs of a run to a trace that has its inputs.
-func (p *Plan) TraceRows(trace *rows.Trace, inputs, outputs []*value.Tensor) {
+func (p *Schedule) TraceRows(trace *rows.Trace, inputs, outputs []*value.Tensor) {
 	linkOf := func(symbols []ir.Symbol) (link rows.Link) {
 		for _, s := range symbols {
 			if s.Element {
@@ -38,7 +38,7 @@ func (p *Plan) TraceRows(trace *rows.Trace, inputs, outputs []*value.Tensor) {
 	}
 }
 
-func (p *Plan) findSources() sources {
+func (p *Schedule) findSources() sources {
 	from := sources{outputs: make([][][]ir.Symbol, len(p.Outputs)), fixedRows: p.symbolsIn(p.fixedRows...)}
 	for i, out := range p.Outputs {
 		for _, size := range out.dims {
@@ -48,7 +48,7 @@ func (p *Plan) findSources() sources {
 	return from
 }
 
-func (p *Plan) symbolsIn(sizes ...dim.Expr) (symbols []ir.Symbol) {
+func (p *Schedule) symbolsIn(sizes ...dim.Expr) (symbols []ir.Symbol) {
 	for _, s := range p.symbols {
 		if slices.ContainsFunc(sizes, func(size dim.Expr) bool { return size.Mentions(s.Expr) }) {
 			symbols = append(symbols, s)

@@ -1,7 +1,7 @@
 // Package jobs is the GC planner. It cuts a graph into jobs, gives every buffer a
 // lifetime, and for each input shape gives every buffer an offset.
 //
-// [New] does all that does not depend on sizes, once. [Plan.Bind] does the rest, and
+// [New] does all that does not depend on sizes, once. [Schedule.Bind] does the rest, and
 // is cheap enough for a decoder that meets a new shape at every token.
 package jobs
 
@@ -12,9 +12,9 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/placement"
 )
 
-// Plan is one stage of a run. It keeps no part of the graph but its expressions,
+// Schedule is one stage of a run. It keeps no part of the graph but its expressions,
 // and is safe for concurrent use.
-type Plan struct {
+type Schedule struct {
 	Jobs []*Job
 	// Devices are those that have work, sorted by name.
 	Devices []string
@@ -43,7 +43,7 @@ type Job struct {
 	Name, Device string
 	// Reason says why Device is not the one that was asked for, if it is not.
 	Reason string
-	// DeviceIndex is Device's place in [Plan.Devices], if the program has any node.
+	// DeviceIndex is Device's place in [Schedule.Devices], if the program has any node.
 	DeviceIndex int
 	Program     abi.Program
 	// Keep names the tensors that outlive the job, because a later job reads them or

@@ -40,8 +40,8 @@ func (c *Context) Value(i int) value.Value {
 func (c *Context) Given(i int) bool { return c.Value(i) != nil }
 
 // In returns an input that must be a tensor.
-func (c *Context) In(i int) *ir.Value {
-	t, ok := c.Value(i).(*ir.Value)
+func (c *Context) In(i int) *ir.Tensor {
+	t, ok := c.Value(i).(*ir.Tensor)
 	if !ok {
 		ir.Fail("expected a tensor as input %d, got %s", i, value.Kind(c.Value(i)))
 	}
@@ -52,7 +52,7 @@ func (c *Context) In(i int) *ir.Value {
 }
 
 // Optional is like In, but returns nil for an input that is left out.
-func (c *Context) Optional(i int) *ir.Value {
+func (c *Context) Optional(i int) *ir.Tensor {
 	if !c.Given(i) {
 		return nil
 	}
@@ -60,8 +60,8 @@ func (c *Context) Optional(i int) *ir.Value {
 }
 
 // Inputs returns all the inputs, which must be tensors, and at least one.
-func (c *Context) Inputs() []*ir.Value {
-	tensors := make([]*ir.Value, max(len(c.inputs), 1))
+func (c *Context) Inputs() []*ir.Tensor {
+	tensors := make([]*ir.Tensor, max(len(c.inputs), 1))
 	for i := range tensors {
 		tensors[i] = c.In(i)
 	}
@@ -70,8 +70,8 @@ func (c *Context) Inputs() []*ir.Value {
 
 // Sequence returns an input that must be a sequence: its items if lowering knows
 // them, and otherwise the tensor of [value.ListDType] that stands for them.
-func (c *Context) Sequence(i int) (items value.Sequence, list *ir.Value) {
-	if list, ok := c.Value(i).(*ir.Value); ok && list.DType == value.ListDType {
+func (c *Context) Sequence(i int) (items value.Sequence, list *ir.Tensor) {
+	if list, ok := c.Value(i).(*ir.Tensor); ok && list.DType == value.ListDType {
 		return nil, list
 	}
 	items, ok := c.Value(i).(value.Sequence)

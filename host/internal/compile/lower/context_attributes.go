@@ -97,7 +97,7 @@ func (c *Context) TextList(name string, fallback ...string) []string {
 }
 
 // Tensor returns a tensor attribute, or nil.
-func (c *Context) Tensor(name string) *ir.Value {
+func (c *Context) Tensor(name string) *ir.Tensor {
 	if constant := Attribute[*ir.Constant](c, name, nil); constant != nil {
 		return c.Constant(constant)
 	}

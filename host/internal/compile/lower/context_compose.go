@@ -9,7 +9,7 @@ import (
 
 // Compose is [Context.Function] for a body written in Go. The body is given the
 // function's own arguments, and then the shared tensors, of which constants stay so.
-func (c *Context) Compose(arguments, results int, shared []*ir.Value, body func([]*ir.Value) []*ir.Value) (*Function, []value.Value) {
+func (c *Context) Compose(arguments, results int, shared []*ir.Tensor, body func([]*ir.Tensor) []*ir.Tensor) (*Function, []value.Value) {
 	node := &Node{origin: c.node.origin, operator: &Operator{Lower: func(c *Context) (outputs []value.Value) {
 		for _, output := range body(c.Inputs()) {
 			outputs = append(outputs, output)
@@ -35,7 +35,7 @@ func newPorts(count int) []Port {
 // Through inlines a body of one input and one output, and has rest yield the node's
 // one output from the body's. rest must use no tensor but those of its own Context,
 // since the stage may end inside the body.
-func (c *Context) Through(body *Body, x *ir.Value, rest func(c *Context, y *ir.Value) *ir.Value) {
+func (c *Context) Through(body *Body, x *ir.Tensor, rest func(c *Context, y *ir.Tensor) *ir.Tensor) {
 	if len(body.Inputs) != 1 || len(body.Outputs) != 1 {
 		ir.Fail("expected a body with 1 input and 1 output, got %d and %d", len(body.Inputs), len(body.Outputs))
 	}

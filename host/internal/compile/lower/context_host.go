@@ -27,7 +27,7 @@ func (c *Context) Exprs(i int) []dim.Expr {
 // Expr is Exprs for an input of one element.
 func (c *Context) Expr(i int) dim.Expr { return only(c, i, c.Exprs(i)) }
 
-// FloatBits is Exprs for an input of any numeric dtype. See [ir.Value.FloatBits].
+// FloatBits is Exprs for an input of any numeric dtype. See [ir.Tensor.FloatBits].
 func (c *Context) FloatBits(i int) []dim.Expr {
 	if elements, ok := c.In(i).FloatBits(); ok {
 		return elements
@@ -58,7 +58,7 @@ func only[T any](c *Context, i int, elements []T) T {
 
 // Known returns a small input as a constant. If the model computes it, the stage
 // ends here, and it is an input of the next.
-func (c *Context) Known(i int) *ir.Value {
+func (c *Context) Known(i int) *ir.Tensor {
 	v := c.In(i)
 	if _, ok := v.ConstantView(); ok {
 		return v
@@ -91,9 +91,9 @@ func (c *Context) Host(step Step, args ...value.Value) []value.Value {
 
 // Fetch returns the elements of an integer tensor that the operator has computed
 // itself, such as a count. It is a call of Host.
-func (c *Context) Fetch(v *ir.Value) []dim.Expr {
+func (c *Context) Fetch(v *ir.Tensor) []dim.Expr {
 	echo := func(_ Runtime, args []value.Value) []value.Value { return args }
-	elements, ok := c.Host(echo, v.AsIndices())[0].(*ir.Value).Elements()
+	elements, ok := c.Host(echo, v.AsIndices())[0].(*ir.Tensor).Elements()
 	if !ok {
 		ir.Unsupported("the host would have to read %v, which is too large", v)
 	}

@@ -19,8 +19,8 @@ type Linker struct {
 	Inputs []Port
 
 	tensors   map[string]Port
-	producers map[string]*ir.Job
-	first     *ir.Job
+	producers map[string]*ir.JobTag
+	first     *ir.JobTag
 	last      []string // the outputs of the latest job
 	nodes     []*Node
 }
@@ -30,9 +30,9 @@ type Linker struct {
 type WiringError struct{ error }
 
 // Add adds a job. in and out map the body's names to the plan's, where they differ.
-func (l *Linker) Add(job *ir.Job, body *Body, in, out map[string]string) error {
+func (l *Linker) Add(job *ir.JobTag, body *Body, in, out map[string]string) error {
 	if l.tensors == nil {
-		l.tensors, l.producers, l.first = map[string]Port{}, map[string]*ir.Job{}, job
+		l.tensors, l.producers, l.first = map[string]Port{}, map[string]*ir.JobTag{}, job
 	}
 	if err := cmp.Or(checkNames("input", in, body.Inputs), checkNames("output", out, body.Outputs)); err != nil {
 		return fmt.Errorf("job %s: %w", job.Name, err)
@@ -68,7 +68,7 @@ func (l *Linker) Add(job *ir.Job, body *Body, in, out map[string]string) error {
 	return nil
 }
 
-func (l *Linker) wire(job *ir.Job, role, name string, op *Operator, from, to *Slot) {
+func (l *Linker) wire(job *ir.JobTag, role, name string, op *Operator, from, to *Slot) {
 	origin := ir.Origin{Label: fmt.Sprintf("job %s, %s %q", job.Name, role, name), Job: job}
 	l.nodes = append(l.nodes, &Node{operator: op, inputs: []*Slot{from}, outputs: []*Slot{to}, origin: origin})
 }
@@ -96,7 +96,7 @@ func compatible(given, wanted *onnx.Type) bool {
 // admit passes on a tensor of the plan if it is of the type that a job declares.
 func admit(name string, want *onnx.Type) *Operator {
 	return &Operator{Lower: func(c *Context) []value.Value {
-		v, ok := c.Value(0).(*ir.Value)
+		v, ok := c.Value(0).(*ir.Tensor)
 		if !ok || want == nil || want.Kind != onnx.TensorKind {
 			return c.inputs
 		}

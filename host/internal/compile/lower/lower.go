@@ -10,7 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
-// lowering is the state of one call of Lower. Its values are made of *ir.Value.
+// lowering is the state of one call of Lower. Its values are made of *ir.Tensor.
 type lowering struct {
 	graph     *ir.Graph
 	variables map[*Slot]value.Value
@@ -83,7 +83,7 @@ func (l *lowering) step(node *Node) {
 
 func (l *lowering) assign(slot *Slot, v value.Value) {
 	if slot.mark != nil {
-		v = value.Map(v, func(t *ir.Value) value.Value { return t.Mark(*slot.mark) })
+		v = value.Map(v, func(t *ir.Tensor) value.Value { return t.Mark(*slot.mark) })
 	}
 	l.variables[slot] = v
 }
@@ -114,7 +114,7 @@ func (l *lowering) readAll(slots []*Slot) []value.Value {
 
 // export makes the tensors of values the graph's outputs.
 func (l *lowering) export(values []value.Value) []value.Value {
-	return value.Map(value.Sequence(values), func(v *ir.Value) value.Value {
+	return value.Map(value.Sequence(values), func(v *ir.Tensor) value.Value {
 		l.graph.Outputs = append(l.graph.Outputs, v)
 		return Output(len(l.graph.Outputs) - 1)
 	}).(value.Sequence)

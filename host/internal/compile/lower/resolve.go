@@ -27,7 +27,7 @@ type Source struct {
 	// constant. See [Function.AddParameter].
 	Variables map[string]*Slot
 	Table     Table
-	Job       *ir.Job
+	Job       *ir.JobTag
 }
 
 // Survey is what a model asks of Tenon.

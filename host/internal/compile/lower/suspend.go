@@ -51,7 +51,7 @@ func (l *lowering) closure(slots []*Slot) (f *Function, args []value.Value) {
 			v = l.read(slot)
 		}
 		p := parameter{slot: slot}
-		if t, ok := v.(*ir.Value); ok {
+		if t, ok := v.(*ir.Tensor); ok {
 			if f.bound[slot] = asConstant(t); f.bound[slot] != nil {
 				continue
 			}
@@ -62,7 +62,7 @@ func (l *lowering) closure(slots []*Slot) (f *Function, args []value.Value) {
 	return f, args
 }
 
-func asConstant(v *ir.Value) *ir.Constant {
+func asConstant(v *ir.Tensor) *ir.Constant {
 	if _, ok := v.ConstantView(); ok && v.IsView() {
 		v = v.Copy()
 	}

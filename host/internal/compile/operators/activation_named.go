@@ -9,7 +9,7 @@ import (
 )
 
 // activator is an activation that an attribute of another operator names.
-type activator func(*ir.Value) *ir.Value
+type activator func(*ir.Tensor) *ir.Tensor
 
 // activationParameters are the alphas and the betas that no activation has yet taken.
 type activationParameters [2][]float64
@@ -17,22 +17,22 @@ type activationParameters [2][]float64
 // namedActivations have the defaults of the parameters that they take.
 var namedActivations = map[string]struct {
 	defaults []float64
-	apply    func(x *ir.Value, alpha, beta float64) *ir.Value
+	apply    func(x *ir.Tensor, alpha, beta float64) *ir.Tensor
 }{
-	"identity":        {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x }},
-	"relu":            {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Relu) }},
-	"tanh":            {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Tanh) }},
-	"sigmoid":         {nil, func(x *ir.Value, _, _ float64) *ir.Value { return x.Unary(abi.Sigmoid) }},
-	"softsign":        {nil, func(x *ir.Value, _, _ float64) *ir.Value { return softsignOf(x) }},
-	"affine":          {[]float64{1, 0}, func(x *ir.Value, a, b float64) *ir.Value { return x.Times(a).Plus(b) }},
-	"scaledtanh":      {[]float64{1, 1}, func(x *ir.Value, a, b float64) *ir.Value { return x.Times(b).Unary(abi.Tanh).Times(a) }},
+	"identity":        {nil, func(x *ir.Tensor, _, _ float64) *ir.Tensor { return x }},
+	"relu":            {nil, func(x *ir.Tensor, _, _ float64) *ir.Tensor { return x.Unary(abi.Relu) }},
+	"tanh":            {nil, func(x *ir.Tensor, _, _ float64) *ir.Tensor { return x.Unary(abi.Tanh) }},
+	"sigmoid":         {nil, func(x *ir.Tensor, _, _ float64) *ir.Tensor { return x.Unary(abi.Sigmoid) }},
+	"softsign":        {nil, func(x *ir.Tensor, _, _ float64) *ir.Tensor { return softsignOf(x) }},
+	"affine":          {[]float64{1, 0}, func(x *ir.Tensor, a, b float64) *ir.Tensor { return x.Times(a).Plus(b) }},
+	"scaledtanh":      {[]float64{1, 1}, func(x *ir.Tensor, a, b float64) *ir.Tensor { return x.Times(b).Unary(abi.Tanh).Times(a) }},
 	"clip":            {[]float64{math.Inf(-1), math.Inf(1)}, keepBetween},
 	"hardsigmoid":     {[]float64{0.2, 0.5}, hardSigmoidOf},
-	"hardswish":       {nil, func(x *ir.Value, _, _ float64) *ir.Value { return hardSigmoidOf(x, 1.0/6, 0.5).Mul(x) }},
-	"leakyrelu":       {[]float64{0.01}, func(x *ir.Value, a, _ float64) *ir.Value { return leakyReluOf(x, a) }},
-	"elu":             {[]float64{1}, func(x *ir.Value, a, _ float64) *ir.Value { return eluOf(x, a) }},
-	"softplus":        {nil, func(x *ir.Value, _, _ float64) *ir.Value { return softplusOf(x) }},
-	"thresholdedrelu": {[]float64{1}, func(x *ir.Value, a, _ float64) *ir.Value { return x.Like(a).Less(x).Select(x, x.Like(0)) }},
+	"hardswish":       {nil, func(x *ir.Tensor, _, _ float64) *ir.Tensor { return hardSigmoidOf(x, 1.0/6, 0.5).Mul(x) }},
+	"leakyrelu":       {[]float64{0.01}, func(x *ir.Tensor, a, _ float64) *ir.Tensor { return leakyReluOf(x, a) }},
+	"elu":             {[]float64{1}, func(x *ir.Tensor, a, _ float64) *ir.Tensor { return eluOf(x, a) }},
+	"softplus":        {nil, func(x *ir.Tensor, _, _ float64) *ir.Tensor { return softplusOf(x) }},
+	"thresholdedrelu": {[]float64{1}, func(x *ir.Tensor, a, _ float64) *ir.Tensor { return x.Like(a).Less(x).Select(x, x.Like(0)) }},
 }
 
 // take returns an activation with the next of the parameters that it needs.
@@ -47,7 +47,7 @@ func (p *activationParameters) take(name string) activator {
 			taken[i], p[i] = p[i][0], p[i][1:]
 		}
 	}
-	return func(x *ir.Value) *ir.Value { return named.apply(x, taken[0], taken[1]) }
+	return func(x *ir.Tensor) *ir.Tensor { return named.apply(x, taken[0], taken[1]) }
 }
 
 // optionalFloat returns an attribute as a list of one parameter, or of none.
@@ -58,6 +58,6 @@ func optionalFloat(n *node, name string) []float64 {
 	return []float64{n.Float(name, 0)}
 }
 
-func keepBetween(x *ir.Value, low, high float64) *ir.Value {
+func keepBetween(x *ir.Tensor, low, high float64) *ir.Tensor {
 	return x.Max(x.Like(low)).Min(x.Like(high))
 }

@@ -29,12 +29,12 @@ func init() {
 	define("Expm1", formula(expm1))
 }
 
-func unary(f abi.Func) func(*node) *ir.Value {
-	return func(n *node) *ir.Value { return n.In(0).Unary(f) }
+func unary(f abi.Func) func(*node) *ir.Tensor {
+	return func(n *node) *ir.Tensor { return n.In(0).Unary(f) }
 }
 
-func pairwise(f abi.Func) func(*node) *ir.Value {
-	return func(n *node) *ir.Value {
+func pairwise(f abi.Func) func(*node) *ir.Tensor {
+	return func(n *node) *ir.Tensor {
 		if n.NumInputs() != 2 {
 			ir.Fail("expected 2 inputs, got %d", n.NumInputs())
 		}
@@ -43,8 +43,8 @@ func pairwise(f abi.Func) func(*node) *ir.Value {
 }
 
 // folded applies a function of two arguments across all the inputs, from the left.
-func folded(f abi.Func) func(*node) *ir.Value {
-	return func(n *node) *ir.Value {
+func folded(f abi.Func) func(*node) *ir.Tensor {
+	return func(n *node) *ir.Tensor {
 		y := n.In(0)
 		for _, x := range n.Inputs()[1:] {
 			y = y.Binary(f, x)
@@ -53,7 +53,7 @@ func folded(f abi.Func) func(*node) *ir.Value {
 	}
 }
 
-func mean(n *node) *ir.Value {
+func mean(n *node) *ir.Tensor {
 	ir.SameDType(n.Inputs()...)
 	sum := working(n.In(0))
 	for _, x := range n.Inputs()[1:] {
@@ -62,14 +62,14 @@ func mean(n *node) *ir.Value {
 	return sum.Div(sum.Like(float64(n.NumInputs()))).Cast(n.In(0).DType)
 }
 
-func mod(n *node) *ir.Value {
+func mod(n *node) *ir.Tensor {
 	if n.Flag("fmod", false) {
 		return n.In(0).Binary(abi.Rem, n.In(1))
 	}
 	return n.In(0).Binary(abi.Mod, n.In(1))
 }
 
-func pow(n *node) *ir.Value {
+func pow(n *node) *ir.Tensor {
 	x, exponent := n.In(0), n.In(1)
 	if e, ok := exponent.Uniform(); ok {
 		if y := plainPower(x, e); y != nil {
@@ -90,7 +90,7 @@ func pow(n *node) *ir.Value {
 }
 
 // plainPower returns xᵉ if products and roots make it, which are far quicker, or else nil.
-func plainPower(x *ir.Value, e float64) *ir.Value {
+func plainPower(x *ir.Tensor, e float64) *ir.Tensor {
 	switch {
 	case e == 1:
 		return x
@@ -108,13 +108,13 @@ func plainPower(x *ir.Value, e float64) *ir.Value {
 	return nil
 }
 
-func log1p(_ *node, x *ir.Value) *ir.Value {
+func log1p(_ *node, x *ir.Tensor) *ir.Tensor {
 	sum := x.Plus(1)
 	y := x.Unary(abi.Abs).Less(x.Like(1)).Select(logOnePlus(x), sum.Unary(abi.Log))
 	return sum.Equal(x.Like(1)).Select(x, y) // which keeps the sign of a zero
 }
 
 // expm1 uses eˣ − 1 = tanh(x/2)·(eˣ + 1), in which nothing cancels.
-func expm1(_ *node, x *ir.Value) *ir.Value {
+func expm1(_ *node, x *ir.Tensor) *ir.Tensor {
 	return x.Times(0.5).Unary(abi.Tanh).Mul(x.Unary(abi.Exp).Plus(1))
 }

@@ -12,27 +12,27 @@ import (
 // its own inputs and attributes.
 type attending struct {
 	// q, k and v are [batch, heads, tokens, depth].
-	q, k, v *ir.Value
+	q, k, v *ir.Tensor
 	// scale is 1/√depth if it is 0.
 	scale, softcap float64
 	// bias and visible broadcast to the scores, [batch, heads, queries, keys]. sink
 	// is one more score in each row, for a key with no value. All may be nil.
-	bias, visible, sink *ir.Value
+	bias, visible, sink *ir.Tensor
 }
 
 // splitHeads turns [batch, tokens, heads·depth] into [batch, heads, tokens, depth].
-func splitHeads(x *ir.Value, heads int) *ir.Value {
+func splitHeads(x *ir.Tensor, heads int) *ir.Tensor {
 	if x.Rank() != 3 || heads < 1 || !x.Dim(2).Mod(dim.Const(heads)).Is(dim.Zero) {
 		ir.Fail("cannot split %v into %d heads", x, heads)
 	}
 	return x.Reshape(x.Dim(0), x.Dim(1), dim.Const(heads), x.Dim(2).Div(dim.Const(heads))).Transpose(0, 2, 1, 3)
 }
 
-func joinHeads(x *ir.Value) *ir.Value { return mergeFrom(x.Transpose(0, 2, 1, 3), 2) }
+func joinHeads(x *ir.Tensor) *ir.Tensor { return mergeFrom(x.Transpose(0, 2, 1, 3), 2) }
 
 // remember puts earlier keys and values, if there are any, before the new ones.
 // It returns how many there were.
-func (a *attending) remember(keys, values *ir.Value) dim.Expr {
+func (a *attending) remember(keys, values *ir.Tensor) dim.Expr {
 	if (keys == nil) != (values == nil) {
 		ir.Fail("past keys and past values must be given together")
 	}
@@ -43,25 +43,25 @@ func (a *attending) remember(keys, values *ir.Value) dim.Expr {
 	return keys.Dim(2)
 }
 
-func (a *attending) addBias(bias *ir.Value) {
+func (a *attending) addBias(bias *ir.Tensor) {
 	if a.bias != nil {
 		bias = a.bias.Add(bias)
 	}
 	a.bias = bias
 }
 
-func (a *attending) showOnly(visible *ir.Value) {
+func (a *attending) showOnly(visible *ir.Tensor) {
 	if a.visible != nil {
 		visible = a.visible.Binary(abi.And, visible)
 	}
 	a.visible = visible
 }
 
-func (a *attending) keyPositions() *ir.Value { return a.k.Graph.Iota(a.k.Dim(2)) }
+func (a *attending) keyPositions() *ir.Tensor { return a.k.Graph.Iota(a.k.Dim(2)) }
 
 // showWindow lets each query see only so many keys to its left and right, or all
 // for a negative number. first is the position of the first query in each batch.
-func (a *attending) showWindow(first *ir.Value, left, right int) {
+func (a *attending) showWindow(first *ir.Tensor, left, right int) {
 	queries := a.q.Graph.Iota(a.q.Dim(2)).Unsqueeze(1).Add(perSequence(first))
 	if left >= 0 {
 		a.showOnly(queries.Plus(-float64(min(left, abi.MaxElements))).Compare(abi.LessEqual, a.keyPositions()))
@@ -72,12 +72,12 @@ func (a *attending) showWindow(first *ir.Value, left, right int) {
 }
 
 // perSequence shapes an integer for each batch to broadcast to the scores.
-func perSequence(x *ir.Value) *ir.Value {
+func perSequence(x *ir.Tensor) *ir.Tensor {
 	return x.AsIndices().Reshape(x.Len(), dim.One, dim.One, dim.One)
 }
 
 // mask returns all that is added to the scores, or nil.
-func (a *attending) mask() *ir.Value {
+func (a *attending) mask() *ir.Tensor {
 	bias := a.bias
 	if a.visible == nil {
 		return bias
@@ -96,11 +96,11 @@ func (a *attending) factor() float64 {
 }
 
 // result is [batch, heads, queries, depth]. A query that sees no key gives zeros.
-func (a *attending) result() *ir.Value {
+func (a *attending) result() *ir.Tensor {
 	if a.softcap != 0 || a.sink != nil {
 		return multiplyHeads(a.scores()[attentionWeights], working(a.v)).Cast(a.q.DType)
 	}
-	swap := func(x *ir.Value) *ir.Value { return x.Transpose(0, 2, 1, 3) }
+	swap := func(x *ir.Tensor) *ir.Tensor { return x.Transpose(0, 2, 1, 3) }
 	mask := a.mask()
 	p := abi.Attention{Scale: a.factor(), ZeroNaN: mask != nil}
 	return swap(a.q.Graph.Attention(p, swap(a.q), swap(a.k), swap(a.v.Cast(a.q.DType)), mask))
@@ -115,7 +115,7 @@ const (
 )
 
 // scores spells out the steps that the Attention primitive keeps to itself.
-func (a *attending) scores() (steps [attentionWeights + 1]*ir.Value) {
+func (a *attending) scores() (steps [attentionWeights + 1]*ir.Tensor) {
 	x := multiplyHeads(working(a.q), working(a.k).MoveAxis(2, 3)).Times(a.factor())
 	if steps[rawScores] = x; a.softcap != 0 {
 		x = x.Div(x.Like(a.softcap)).Unary(abi.Tanh).Times(a.softcap)
@@ -138,11 +138,11 @@ func (a *attending) scores() (steps [attentionWeights + 1]*ir.Value) {
 }
 
 // hidesAll reports which rows of scores, or of a mask, are −∞ throughout.
-func hidesAll(x *ir.Value) *ir.Value { return x.Reduce(abi.Max, -1).Equal(x.Like(math.Inf(-1))) }
+func hidesAll(x *ir.Tensor) *ir.Tensor { return x.Reduce(abi.Max, -1).Equal(x.Like(math.Inf(-1))) }
 
 // multiplyHeads multiplies each head of x by that of y, whose heads may be fewer
 // and are then shared by neighbours.
-func multiplyHeads(x, y *ir.Value) *ir.Value {
+func multiplyHeads(x, y *ir.Tensor) *ir.Tensor {
 	if x.Rank() != 4 || y.Rank() != 4 || !x.Dim(1).Mod(y.Dim(1)).Is(dim.Zero) {
 		ir.Fail("the heads of %v cannot share those of %v", x, y)
 	}

@@ -14,8 +14,8 @@ func init() {
 		"softmax_precision", "qk_matmul_output_mode", "left_window_size", "right_window_size")
 }
 
-func attention(n *node) []*ir.Value {
-	heads := func(i int, count string) *ir.Value {
+func attention(n *node) []*ir.Tensor {
+	heads := func(i int, count string) *ir.Tensor {
 		if n.In(i).Rank() == 4 {
 			return n.In(i)
 		}
@@ -43,7 +43,7 @@ func attention(n *node) []*ir.Value {
 	}
 	a.showWindow(first, n.Int("left_window_size", -1), right)
 
-	results := []*ir.Value{a.result(), a.k, a.v}
+	results := []*ir.Tensor{a.result(), a.k, a.v}
 	if n.In(0).Rank() == 3 {
 		results[0] = joinHeads(results[0])
 	}
@@ -58,7 +58,7 @@ func attention(n *node) []*ir.Value {
 }
 
 // addShortMask applies a mask of bools or of biases, and hides the keys past its end.
-func (a *attending) addShortMask(mask *ir.Value) {
+func (a *attending) addShortMask(mask *ir.Tensor) {
 	apply, hidden := a.showOnly, 0.0
 	if mask.DType != abi.Bool {
 		apply, hidden, mask = a.addBias, math.Inf(-1), mask.Cast(a.q.DType)

@@ -10,7 +10,7 @@ import (
 
 func init() { define("TensorScatter", tensorScatter, "axis", "mode") }
 
-func tensorScatter(n *node) *ir.Value {
+func tensorScatter(n *node) *ir.Tensor {
 	cache, update := n.In(0), n.In(1)
 	axis := cache.Axis(n.Int("axis", -2))
 	capacity, count := cache.Dim(axis), update.Dim(axis)
@@ -32,17 +32,17 @@ func tensorScatter(n *node) *ir.Value {
 }
 
 // liesBelow reports where 0 ≤ x < limit.
-func liesBelow(x *ir.Value, limit dim.Expr) *ir.Value {
+func liesBelow(x *ir.Tensor, limit dim.Expr) *ir.Tensor {
 	return x.Like(0).Compare(abi.LessEqual, x).Binary(abi.And, x.Less(sizeAs(x, limit)))
 }
 
 // sizeAs returns a size as a scalar of x's dtype.
-func sizeAs(x *ir.Value, size dim.Expr) *ir.Value {
+func sizeAs(x *ir.Tensor, size dim.Expr) *ir.Tensor {
 	return sizeAsScalar(x.Graph, size).Cast(x.DType)
 }
 
 // checkedBelow returns indices as they are, and fails a run unless 0 ≤ index < limit.
-func checkedBelow(indices *ir.Value, limit dim.Expr) *ir.Value {
+func checkedBelow(indices *ir.Tensor, limit dim.Expr) *ir.Tensor {
 	// Gather would take a small negative index as counting from the end.
 	indices = indices.Less(indices.Like(0)).Select(indices.Sub(sizeAs(indices, limit)), indices)
 	return indices.Graph.Iota(limit).Gather(0, indices)

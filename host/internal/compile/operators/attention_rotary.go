@@ -12,7 +12,7 @@ func init() {
 		"interleaved", "num_heads", "rotary_embedding_dim", "is_packed_batching", "scale")
 }
 
-func rotaryEmbedding(n *node) *ir.Value {
+func rotaryEmbedding(n *node) *ir.Tensor {
 	r := rotation{n.In(1), n.In(2), n.Flag("interleaved", false)}
 	if n.Given(3) {
 		r = r.at(n.In(3))
@@ -20,7 +20,7 @@ func rotaryEmbedding(n *node) *ir.Value {
 	return r.applyToInput(n, n.Int("num_heads", 0))
 }
 
-func microsoftRotaryEmbedding(n *node) *ir.Value {
+func microsoftRotaryEmbedding(n *node) *ir.Tensor {
 	x, positions, heads := n.In(0), n.In(1), n.Int("num_heads", 0)
 	if positions.Rank() < 2 { // only the first is given
 		positions = n.Iota(x.Dim(-2)).Add(positions.AsIndices().Reshape()).Unsqueeze(0)
@@ -35,17 +35,17 @@ func microsoftRotaryEmbedding(n *node) *ir.Value {
 // rotation turns pairs of features by angles that depend on the token.
 type rotation struct {
 	// cos and sin are [batch, tokens, pairs], or tables [positions, pairs].
-	cos, sin *ir.Value
+	cos, sin *ir.Tensor
 	// interleaved pairs neighbours. Otherwise the first half is paired with the second.
 	interleaved bool
 }
 
 // at looks up positions [batch, tokens] in the tables.
-func (r rotation) at(positions *ir.Value) rotation {
+func (r rotation) at(positions *ir.Tensor) rotation {
 	return rotation{r.cos.Gather(0, positions), r.sin.Gather(0, positions), r.interleaved}
 }
 
-func (r rotation) applyToInput(n *node, heads int) *ir.Value {
+func (r rotation) applyToInput(n *node, heads int) *ir.Tensor {
 	x := n.In(0)
 	if x.Rank() != 4 {
 		x = splitHeads(x, heads)
@@ -61,7 +61,7 @@ func (r rotation) applyToInput(n *node, heads int) *ir.Value {
 }
 
 // apply turns the first width features of x [batch, heads, tokens, depth].
-func (r rotation) apply(x *ir.Value, width dim.Expr) *ir.Value {
+func (r rotation) apply(x *ir.Tensor, width dim.Expr) *ir.Tensor {
 	two := dim.Const(2)
 	count := width.Div(two)
 	if r.cos.Rank() != 3 || r.cos.Dim(2).Less(count) || !width.Is(count.Times(2)) {
@@ -72,7 +72,7 @@ func (r rotation) apply(x *ir.Value, width dim.Expr) *ir.Value {
 	if r.interleaved {
 		axis, inner, signs = 4, []dim.Expr{count, two}, signs.Squeeze(1)
 	}
-	spread := func(table *ir.Value) *ir.Value { return table.Range(2, dim.Zero, count).Unsqueeze(2).Unsqueeze(axis) }
+	spread := func(table *ir.Tensor) *ir.Tensor { return table.Range(2, dim.Zero, count).Unsqueeze(2).Unsqueeze(axis) }
 	pairs := x.Range(3, dim.Zero, width).Reshape(append(x.Shape[:3:3], inner...)...)
 	turned := pairs.Mul(spread(r.cos)).Add(pairs.Reverse(axis).Mul(spread(r.sin).Mul(signs))).Expand(pairs.Shape...)
 	if turned = mergeFrom(turned, 3); width.Less(x.Dim(3)) {

@@ -8,8 +8,8 @@ import (
 )
 
 func init() {
-	define("Cast", func(n *node) *ir.Value { return cast(n, targetDType(n)) }, "to", "saturate", "round_mode")
-	define("CastLike", func(n *node) *ir.Value { return cast(n, n.In(1).DType) }, "saturate", "round_mode")
+	define("Cast", func(n *node) *ir.Tensor { return cast(n, targetDType(n)) }, "to", "saturate", "round_mode")
+	define("CastLike", func(n *node) *ir.Tensor { return cast(n, n.In(1).DType) }, "saturate", "round_mode")
 	define("BitCast", bitCast, "to")
 }
 
@@ -18,7 +18,7 @@ func targetDType(n *node) abi.DType {
 	return n.DType("to", 0)
 }
 
-func cast(n *node, to abi.DType) *ir.Value {
+func cast(n *node, to abi.DType) *ir.Tensor {
 	switch x := n.In(0); {
 	case x.DType == to:
 		return x
@@ -37,7 +37,7 @@ var float8Limits = map[abi.DType]float64{
 }
 
 // castNumbers converts as the node's attributes say.
-func castNumbers(n *node, x *ir.Value, to abi.DType) *ir.Value {
+func castNumbers(n *node, x *ir.Tensor, to abi.DType) *ir.Tensor {
 	limit, saturate := float8Limits[to], n.Flag("saturate", true)
 	switch {
 	case x.DType == abi.Bool:
@@ -55,7 +55,7 @@ func castNumbers(n *node, x *ir.Value, to abi.DType) *ir.Value {
 
 // roundToPowerOfTwo prepares x for the cast to Float8E8M0, which alone would round to
 // the nearest.
-func roundToPowerOfTwo(x *ir.Value, mode string, saturate bool) *ir.Value {
+func roundToPowerOfTwo(x *ir.Tensor, mode string, saturate bool) *ir.Tensor {
 	x = x.Unary(abi.Abs)
 	if lowest, highest := x.Like(0x1p-127), x.Like(0x1p127); saturate {
 		x = x.Max(lowest).Min(highest)
@@ -71,7 +71,7 @@ func roundToPowerOfTwo(x *ir.Value, mode string, saturate bool) *ir.Value {
 	return x
 }
 
-func bitCast(n *node) *ir.Value {
+func bitCast(n *node) *ir.Tensor {
 	x, to := n.In(0), targetDType(n)
 	if x.DType.Bits() != to.Bits() || to == abi.String {
 		ir.Fail("expected two dtypes of one width, got %v and %v", x.DType, to)

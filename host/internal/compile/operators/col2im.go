@@ -11,7 +11,7 @@ import (
 func init() { define("Col2Im", col2Im, "dilations", "pads", "strides") }
 
 // col2Im adds each tap of each window to the pixel that lies under it.
-func col2Im(n *node) *ir.Value {
+func col2Im(n *node) *ir.Tensor {
 	x, image := n.In(0), sizes(n, 1)
 	w := kernelOf(n, n.Static(2), len(image))
 	windows, taps := w.Slide(image), dim.Product(dim.Consts(w.Kernel...))

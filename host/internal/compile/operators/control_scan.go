@@ -46,7 +46,7 @@ func scan(n *node) []value.Value {
 	outputs := slices.Clone(n.Host(s.whole, args...))
 	backward := scanSettings(n, "scan_output_directions", len(s.scanned))
 	for i, axis := range scanSettings(n, "scan_output_axes", len(s.scanned)) {
-		y := outputs[states+i].(*ir.Value)
+		y := outputs[states+i].(*ir.Tensor)
 		if backward[i] != 0 {
 			y = y.Slice(0, y.Dim(0).Plus(-1).Max(dim.Zero), y.Dim(0), -1)
 		}

@@ -9,12 +9,12 @@ func init() {
 	define("Conv", conv, windowAttributes("group")...)
 }
 
-func conv(n *node) *ir.Value {
+func conv(n *node) *ir.Tensor {
 	return channelsFirst(withBias(n, convolve(n, n.In(0), n.In(1))))
 }
 
 // withBias adds the third input, if there is one, to a channels-last image.
-func withBias(n *node, y *ir.Value) *ir.Value {
+func withBias(n *node, y *ir.Tensor) *ir.Tensor {
 	if !n.Given(2) {
 		return y
 	}
@@ -22,7 +22,7 @@ func withBias(n *node, y *ir.Value) *ir.Value {
 }
 
 // convolve takes a channels-first image and gives a channels-last one.
-func convolve(n *node, x, weights *ir.Value) *ir.Value {
+func convolve(n *node, x, weights *ir.Tensor) *ir.Tensor {
 	if weights.Rank() != x.Rank() {
 		ir.Fail("the weights %v do not fit the image %v", weights, x)
 	}

@@ -12,14 +12,14 @@ func init() {
 }
 
 // deformConv samples every window's taps, lays them end to end, and convolves that.
-func deformConv(n *node) *ir.Value {
+func deformConv(n *node) *ir.Tensor {
 	image, weights := working(sampledImage(n.In(0))), working(n.In(1))
 	sizes, batch, groups := spatial(image), image.Dim(0), dim.Const(n.Int("offset_group", 1))
 	w := windowOf(n, sizes, dim.Statics(weights.Shape[min(2, weights.Rank()):]))
 	windows, kernel := w.Slide(sizes), dim.Consts(w.Kernel...)
 	count := dim.Product(kernel)
 	// byTap gives [batch, windows…, kernel…, groups, each].
-	byTap := func(i, each int) *ir.Value {
+	byTap := func(i, each int) *ir.Tensor {
 		want := slices.Concat([]dim.Expr{batch, groups.Mul(count).Times(each)}, windows)
 		if !slices.EqualFunc(n.In(i).Shape, want, dim.Expr.Is) {
 			ir.Fail("expected input %d to have the shape %v, got %v", i, want, n.In(i))

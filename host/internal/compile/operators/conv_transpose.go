@@ -14,7 +14,7 @@ func init() {
 // convTranspose is one ordinary convolution of stride 1. Along an axis of stride s,
 // the outputs come in blocks of s, and each place in a block (a phase) meets only
 // every s-th weight. So the phases are computed as channels, and then interleaved.
-func convTranspose(n *node) *ir.Value {
+func convTranspose(n *node) *ir.Tensor {
 	image, weights, groups := channelsLast(n.In(0)), n.In(1), n.Int("group", 1)
 	if weights.Rank() != image.Rank() || groups < 1 || !weights.Dim(0).Is(image.Dim(-1)) || weights.Dim(0).Static()%groups != 0 {
 		ir.Fail("the weights %v do not fit the image %v in %d groups", weights, n.In(0), groups)
@@ -76,7 +76,7 @@ func transposedCrop(n *node, w ir.Window, in []dim.Expr) (starts, out []dim.Expr
 
 // phaseFilters turns weights [C, M/groups, kernel…] into the filters of a Conv whose
 // channels are [groups, phases…, M/groups], and returns that Conv's window too.
-func phaseFilters(weights *ir.Value, w ir.Window, groups int) (*ir.Value, ir.Window) {
+func phaseFilters(weights *ir.Tensor, w ir.Window, groups int) (*ir.Tensor, ir.Window) {
 	axes := len(w.Kernel)
 	phased := ir.Window{Strides: slices.Repeat([]int{1}, axes), Dilations: slices.Clone(w.Dilations), Pads: make([]dim.Expr, 2*axes)}
 	shape := []dim.Expr{dim.Const(groups), weights.Dim(0).Div(dim.Const(groups)), weights.Dim(1)}
@@ -101,7 +101,7 @@ func phaseFilters(weights *ir.Value, w ir.Window, groups int) (*ir.Value, ir.Win
 }
 
 // interleavePhases turns [N, blocks…, groups·phases…·perGroup] into a channels-last image.
-func interleavePhases(y *ir.Value, strides []int, groups int, perGroup dim.Expr) *ir.Value {
+func interleavePhases(y *ir.Tensor, strides []int, groups int, perGroup dim.Expr) *ir.Tensor {
 	axes := len(strides)
 	order, shape := []int{0}, []dim.Expr{y.Dim(0)}
 	for axis, stride := range strides {

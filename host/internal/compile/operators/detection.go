@@ -11,7 +11,7 @@ func init() {
 	define("MaxRoiPool", maxRoiPool, "pooled_shape", "spatial_scale")
 }
 
-func roiAlign(n *node) *ir.Value {
+func roiAlign(n *node) *ir.Tensor {
 	p := abi.RoiPool{Func: abi.Mean, Samples: n.Int("sampling_ratio", 0)}
 	if n.Choice("mode", "avg", "max") == "max" {
 		p.Func = abi.Max
@@ -25,7 +25,7 @@ func roiAlign(n *node) *ir.Value {
 	return poolBoxes(n, p, boxes, n.In(2), n.Int("output_height", 1), n.Int("output_width", 1))
 }
 
-func maxRoiPool(n *node) *ir.Value {
+func maxRoiPool(n *node) *ir.Tensor {
 	bins := n.IntList("pooled_shape")
 	if len(bins) != 2 {
 		ir.Fail("expected a pooled_shape of 2 sizes, got %v", bins)
@@ -39,12 +39,12 @@ func maxRoiPool(n *node) *ir.Value {
 
 // atLeastOnePixel moves each box's far corner out by margin, and further if the box
 // would be smaller than a pixel.
-func atLeastOnePixel(boxes *ir.Value, margin float64) *ir.Value {
+func atLeastOnePixel(boxes *ir.Tensor, margin float64) *ir.Tensor {
 	corners := splitInto(boxes, 1, dim.Consts(2, 2))
 	return boxes.Graph.Concat(1, corners[0], corners[1].Plus(margin).Max(corners[0].Plus(1)))
 }
 
-func poolBoxes(n *node, p abi.RoiPool, boxes, images *ir.Value, rows, columns int) *ir.Value {
+func poolBoxes(n *node, p abi.RoiPool, boxes, images *ir.Tensor, rows, columns int) *ir.Tensor {
 	x := n.In(0)
 	return channelsFirst(working(channelsLast(x)).RoiPool(p, boxes, images, rows, columns).Cast(x.DType))
 }

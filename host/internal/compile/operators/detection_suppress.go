@@ -14,7 +14,7 @@ import (
 
 func init() { define("NonMaxSuppression", nonMaxSuppression, "center_point_box") }
 
-func nonMaxSuppression(n *node) *ir.Value {
+func nonMaxSuppression(n *node) *ir.Tensor {
 	boxes, scores := n.In(0).Cast(abi.Float32), n.In(1).Cast(abi.Float32)
 	if scores.Rank() != 3 || !slices.EqualFunc(boxes.Shape, []dim.Expr{scores.Dim(0), scores.Dim(2), dim.Const(4)}, dim.Expr.Is) {
 		ir.Fail("the boxes %v do not fit the scores %v", boxes, scores)
@@ -24,14 +24,14 @@ func nonMaxSuppression(n *node) *ir.Value {
 	if n.Flag("center_point_box", false) {
 		a, b = a.Sub(b.Times(0.5)), a.Add(b.Times(0.5))
 	}
-	setting := func(i int, dtype abi.DType, fallback float64) *ir.Value {
+	setting := func(i int, dtype abi.DType, fallback float64) *ir.Tensor {
 		if n.Given(i) {
 			return n.In(i).Reshape().Cast(dtype)
 		}
 		return n.Scalar(dtype, fallback)
 	}
 	selected := n.Host(suppress, n.Concat(2, a.Min(b), a.Max(b)), scores,
-		setting(2, abi.Int64, 0), setting(3, abi.Float32, 0), setting(4, abi.Float32, math.NaN()))[0].(*ir.Value)
+		setting(2, abi.Int64, 0), setting(3, abi.Float32, 0), setting(4, abi.Float32, math.NaN()))[0].(*ir.Tensor)
 	return selected.Reshape(selected.Dim(0), dim.Const(3))
 }
 

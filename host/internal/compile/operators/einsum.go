@@ -13,13 +13,13 @@ func init() { define("Einsum", einsum, "equation") }
 // labelled is a tensor with a label for each axis. A label is a letter or, for an
 // axis of an ellipsis, its place counted back from −1.
 type labelled struct {
-	*ir.Value
+	*ir.Tensor
 	labels []rune
 }
 
 // einsum multiplies its inputs from the left, and sums each label out as soon as
 // nothing later has it.
-func einsum(n *node) *ir.Value {
+func einsum(n *node) *ir.Tensor {
 	n.Require("equation")
 	operands, result := parseEquation(n.Text("equation", ""), n.Inputs())
 	y := operands[0].diagonal()
@@ -43,7 +43,7 @@ func (x labelled) sizes(labels []rune) (shape []dim.Expr) {
 }
 
 // arrange puts the axes in the order of the labels.
-func (x labelled) arrange(labels ...[]rune) *ir.Value {
+func (x labelled) arrange(labels ...[]rune) *ir.Tensor {
 	var perm []int
 	for _, label := range slices.Concat(labels...) {
 		perm = append(perm, slices.Index(x.labels, label))
@@ -60,7 +60,7 @@ func (x labelled) diagonal() labelled {
 		}
 		size := x.Shape[first]
 		if !size.Is(x.Shape[second]) {
-			ir.Fail("the label %c stands for axes of two sizes in %v", label, x.Value)
+			ir.Fail("the label %c stands for axes of two sizes in %v", label, x.Tensor)
 		}
 		square := mergeFrom(x.MoveAxis(second, -1).MoveAxis(first, -1), x.Rank()-2)
 		picked := square.Gather(-1, x.Graph.Iota(size).Mul(sizeAsScalar(x.Graph, size.Plus(1))))
@@ -98,13 +98,13 @@ func (x labelled) contract(y labelled, needed []rune) labelled {
 	}
 	columns := slices.DeleteFunc(slices.Clone(y.labels), x.has)
 	depth := ir.BroadcastShapes(x.sizes(inner), y.sizes(inner))
-	matrices := func(v *ir.Value, height, width []dim.Expr) *ir.Value {
+	matrices := func(v *ir.Tensor, height, width []dim.Expr) *ir.Tensor {
 		stack := v.Shape[:len(batch)]
 		return v.Expand(slices.Concat(stack, height, width)...).Reshape(append(slices.Clone(stack), dim.Product(height), dim.Product(width))...)
 	}
-	multiply := (*ir.Value).MatMul
+	multiply := (*ir.Tensor).MatMul
 	if len(inner) == 0 {
-		multiply = (*ir.Value).Mul
+		multiply = (*ir.Tensor).Mul
 	}
 	z := multiply(matrices(x.arrange(batch, rows, inner), x.sizes(rows), depth), matrices(y.arrange(batch, inner, columns), depth, y.sizes(columns)))
 	return labelled{z.Reshape(slices.Concat(z.Shape[:len(batch)], x.sizes(rows), y.sizes(columns))...), slices.Concat(batch, rows, columns)}

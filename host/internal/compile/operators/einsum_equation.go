@@ -8,7 +8,7 @@ import (
 )
 
 // parseEquation labels the inputs of an Einsum, and returns the labels of its result.
-func parseEquation(equation string, inputs []*ir.Value) (operands []labelled, result []rune) {
+func parseEquation(equation string, inputs []*ir.Tensor) (operands []labelled, result []rune) {
 	left, right, explicit := strings.Cut(strings.ReplaceAll(equation, " ", ""), "->")
 	terms := strings.Split(left, ",")
 	if len(terms) != len(inputs) {

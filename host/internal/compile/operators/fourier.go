@@ -13,7 +13,7 @@ func init() {
 	define("STFT", formula(shortTimeTransform), "onesided")
 }
 
-func fourierTransform(n *node, x *ir.Value) *ir.Value {
+func fourierTransform(n *node, x *ir.Tensor) *ir.Tensor {
 	axis := n.Int("axis", 1)
 	if n.Given(2) {
 		axis = n.Expr(2).Static()
@@ -44,7 +44,7 @@ func fourierTransform(n *node, x *ir.Value) *ir.Value {
 	return x.MoveAxis(-2, axis)
 }
 
-func asComplex(x *ir.Value) *ir.Value {
+func asComplex(x *ir.Tensor) *ir.Tensor {
 	if x.Dim(-1).Is(dim.Const(2)) {
 		return x
 	}
@@ -55,7 +55,7 @@ func asComplex(x *ir.Value) *ir.Value {
 }
 
 // withLength cuts an axis short, or adds zeros to it.
-func withLength(x *ir.Value, axis int, length dim.Expr) *ir.Value {
+func withLength(x *ir.Tensor, axis int, length dim.Expr) *ir.Tensor {
 	return padAxis(x, axis, dim.Zero, length.Sub(x.Dim(axis)).Max(dim.Zero), x.Like(0)).Slice(axis, dim.Zero, length, 1)
 }
 
@@ -63,7 +63,7 @@ func withLength(x *ir.Value, axis int, length dim.Expr) *ir.Value {
 func oneSide(length dim.Expr) dim.Expr { return length.Div(dim.Const(2)).Plus(1) }
 
 // spectrum transforms x […, N, 2].
-func spectrum(x *ir.Value, onesided bool) *ir.Value {
+func spectrum(x *ir.Tensor, onesided bool) *ir.Tensor {
 	y := x.Graph.Apply(abi.DFT{}, x.DType, x.Shape, x)
 	if onesided {
 		return y.Range(-2, dim.Zero, oneSide(y.Dim(-2)))
@@ -72,19 +72,19 @@ func spectrum(x *ir.Value, onesided bool) *ir.Value {
 }
 
 // inverseSpectrum swaps the two parts before and after, which turns the other way.
-func inverseSpectrum(x *ir.Value) *ir.Value {
+func inverseSpectrum(x *ir.Tensor) *ir.Tensor {
 	return spectrum(x.Reverse(-1), false).Reverse(-1).Div(sizeAsScalar(x.Graph, x.Dim(-2)).Cast(x.DType))
 }
 
 // wholeSpectrum restores the other side, which is the conjugate in a mirror.
-func wholeSpectrum(side *ir.Value, length dim.Expr) *ir.Value {
+func wholeSpectrum(side *ir.Tensor, length dim.Expr) *ir.Tensor {
 	g := side.Graph
 	side = withLength(side, -2, oneSide(length))
 	mirror := side.Range(-2, dim.One, length.Sub(oneSide(length)).Plus(1)).Reverse(-2)
 	return g.Concat(-2, side, mirror.Mul(g.Floats(side.DType, 1, -1)))
 }
 
-func shortTimeTransform(n *node, x *ir.Value) *ir.Value {
+func shortTimeTransform(n *node, x *ir.Tensor) *ir.Tensor {
 	if x.Rank() == 2 { // as PyTorch exports a real signal
 		x = x.Unsqueeze(2)
 	}

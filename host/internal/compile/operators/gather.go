@@ -8,12 +8,12 @@ import (
 )
 
 func init() {
-	define("Gather", func(n *node) *ir.Value { return n.In(0).Gather(n.Int("axis", 0), n.In(1)) }, "axis")
-	define("GatherElements", func(n *node) *ir.Value { return n.In(0).GatherElements(n.Int("axis", 0), n.In(1)) }, "axis")
+	define("Gather", func(n *node) *ir.Tensor { return n.In(0).Gather(n.Int("axis", 0), n.In(1)) }, "axis")
+	define("GatherElements", func(n *node) *ir.Tensor { return n.In(0).GatherElements(n.Int("axis", 0), n.In(1)) }, "axis")
 	define("GatherND", gatherND, "batch_dims")
 }
 
-func gatherND(n *node) *ir.Value {
+func gatherND(n *node) *ir.Tensor {
 	data := n.In(0)
 	rows, axes := rowIndices(data, n.In(1), n.Int("batch_dims", 0))
 	return data.Reshape(slices.Concat([]dim.Expr{dim.Product(data.Shape[:axes])}, data.Shape[axes:])...).Gather(0, rows)
@@ -22,7 +22,7 @@ func gatherND(n *node) *ir.Value {
 // rowIndices turns tuples of indices, which lie along the last axis, into indices
 // of rows, where a row is what is left of data after the returned number of axes.
 // The first batch axes are indexed by a tuple's own position.
-func rowIndices(data, tuples *ir.Value, batch int) (rows *ir.Value, axes int) {
+func rowIndices(data, tuples *ir.Tensor, batch int) (rows *ir.Tensor, axes int) {
 	g, depth := data.Graph, tuples.Dim(-1).Static()
 	if batch < 0 || batch >= tuples.Rank() || batch+depth > data.Rank() ||
 		!slices.EqualFunc(tuples.Shape[:batch], data.Shape[:batch], dim.Expr.Is) {

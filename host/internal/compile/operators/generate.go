@@ -16,7 +16,7 @@ func init() {
 	define("OneHot", oneHot, "axis")
 }
 
-func constant(n *node) *ir.Value {
+func constant(n *node) *ir.Tensor {
 	switch {
 	case n.Has("sparse_value"):
 		return n.Tensor("sparse_value")
@@ -38,7 +38,7 @@ func constant(n *node) *ir.Value {
 	return n.Tensor("value")
 }
 
-func constantOfShape(n *node) *ir.Value {
+func constantOfShape(n *node) *ir.Tensor {
 	fill := n.Tensor("value")
 	if fill == nil {
 		fill = n.Scalar(abi.Float32, 0)
@@ -46,7 +46,7 @@ func constantOfShape(n *node) *ir.Value {
 	return fill.Reshape().Expand(sizes(n, 0)...)
 }
 
-func numberRange(n *node) *ir.Value {
+func numberRange(n *node) *ir.Tensor {
 	ir.SameDType(n.Inputs()...)
 	start, step := summable(soleElement(n, 0)), summable(soleElement(n, 2))
 	return n.Iota(rangeLength(n).Max(dim.Zero)).Cast(start.DType).Mul(step).Add(start).Cast(n.In(0).DType)
@@ -98,7 +98,7 @@ func wholeInput(n *node, i int) (dim.Expr, bool) {
 	return dim.Zero, false
 }
 
-func eyeLike(n *node) *ir.Value {
+func eyeLike(n *node) *ir.Tensor {
 	x := n.In(0)
 	if x.Rank() != 2 {
 		ir.Fail("expected a matrix, got %v", x)
@@ -106,7 +106,7 @@ func eyeLike(n *node) *ir.Value {
 	return diagonalColumns(x, n.Ints(n.Int("k", 0))).Equal(positionsAlong(x, 1)).Cast(n.DType("dtype", x.DType))
 }
 
-func oneHot(n *node) *ir.Value {
+func oneHot(n *node) *ir.Tensor {
 	indices, values := n.In(0).Cast(abi.Int64), n.In(2)
 	depth, whole := wholeInput(n, 1)
 	if !whole {

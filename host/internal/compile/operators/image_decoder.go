@@ -13,7 +13,7 @@ import (
 
 func init() { define("ImageDecoder", imageDecoder, "pixel_format") }
 
-func imageDecoder(n *node) *ir.Value {
+func imageDecoder(n *node) *ir.Tensor {
 	if x := n.In(0); x.DType != abi.Uint8 || x.Rank() != 1 {
 		ir.Fail("expected uint8 of rank 1, got %v", x)
 	}

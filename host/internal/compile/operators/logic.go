@@ -22,18 +22,18 @@ func init() {
 	define("LessOrEqual", comparison(abi.LessEqual, 0, 1))
 	define("Greater", comparison(abi.Less, 1, 0))
 	define("GreaterOrEqual", comparison(abi.LessEqual, 1, 0))
-	define("IsNaN", func(n *node) *ir.Value { return isNaN(n.In(0)) })
+	define("IsNaN", func(n *node) *ir.Tensor { return isNaN(n.In(0)) })
 	define("IsInf", isInf, "detect_negative", "detect_positive")
-	define("Where", func(n *node) *ir.Value { return n.In(0).Select(n.In(1), n.In(2)) })
+	define("Where", func(n *node) *ir.Tensor { return n.In(0).Select(n.In(1), n.In(2)) })
 }
 
-func comparison(f abi.Func, left, right int) func(*node) *ir.Value {
-	return func(n *node) *ir.Value { return n.In(left).Compare(f, n.In(right)) }
+func comparison(f abi.Func, left, right int) func(*node) *ir.Tensor {
+	return func(n *node) *ir.Tensor { return n.In(left).Compare(f, n.In(right)) }
 }
 
-func isNaN(x *ir.Value) *ir.Value { return x.Equal(x).Unary(abi.Not) }
+func isNaN(x *ir.Tensor) *ir.Tensor { return x.Equal(x).Unary(abi.Not) }
 
-func isInf(n *node) *ir.Value {
+func isInf(n *node) *ir.Tensor {
 	x := working(n.In(0)) // some narrow floats have no ∞ to compare with
 	switch negative, positive := n.Flag("detect_negative", true), n.Flag("detect_positive", true); {
 	case negative && positive:
@@ -46,7 +46,7 @@ func isInf(n *node) *ir.Value {
 	return x.Equal(x.Like(math.Inf(1)))
 }
 
-func bitShift(n *node) *ir.Value {
+func bitShift(n *node) *ir.Tensor {
 	n.Require("direction")
 	x, places, shift := n.In(0), n.In(1), abi.Shr
 	if n.Choice("direction", "LEFT", "RIGHT") == "LEFT" {

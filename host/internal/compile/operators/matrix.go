@@ -11,14 +11,14 @@ import (
 )
 
 func init() {
-	define("MatMul", func(n *node) *ir.Value { return n.In(0).MatMul(n.In(1)) })
+	define("MatMul", func(n *node) *ir.Tensor { return n.In(0).MatMul(n.In(1)) })
 	define("Det", determinant)
 	define("Gemm", gemm, "alpha", "beta", "transA", "transB")
 	define("GroupedMatMul", groupedMatMul, "transB")
 }
 
-func gemm(n *node) *ir.Value {
-	matrix := func(i int, transposed string) *ir.Value {
+func gemm(n *node) *ir.Tensor {
+	matrix := func(i int, transposed string) *ir.Tensor {
 		x, anyRank := n.In(i), i == 0 && n.Opset >= 29
 		if x.Rank() != 2 && !anyRank {
 			ir.Fail("expected a matrix as input %d, got %v", i, x)
@@ -40,19 +40,19 @@ func gemm(n *node) *ir.Value {
 }
 
 // groupedMatMul multiplies each row by the few matrices, or experts, that it picks.
-func groupedMatMul(n *node) *ir.Value {
+func groupedMatMul(n *node) *ir.Tensor {
 	x, experts := n.In(0), n.In(1)
 	if x.Rank() != 2 || experts.Rank() != 3 || n.In(2).Rank() != 2 || !n.In(2).Dim(0).Is(x.Dim(0)) {
 		ir.Fail("expected rows, a stack of matrices and indices for each row, got %v, %v and %v", x, experts, n.In(2))
 	}
-	oriented := func(w *ir.Value) *ir.Value {
+	oriented := func(w *ir.Tensor) *ir.Tensor {
 		if n.Flag("transB", false) {
 			return w.MoveAxis(-1, -2)
 		}
 		return w
 	}
 	picks := checkedBelow(n.In(2).AsIndices(), experts.Dim(0))
-	var y *ir.Value
+	var y *ir.Tensor
 	if picks.Len().Less(experts.Dim(0)) { // so the copies are smaller than the weights
 		y = x.Unsqueeze(1).Unsqueeze(1).MatMul(oriented(experts.Gather(0, picks))).Squeeze(2)
 	} else {
@@ -64,14 +64,14 @@ func groupedMatMul(n *node) *ir.Value {
 	return y
 }
 
-func squareMatrices(x *ir.Value) *ir.Value {
+func squareMatrices(x *ir.Tensor) *ir.Tensor {
 	if x.Rank() < 2 || !x.Dim(-1).Is(x.Dim(-2)) {
 		ir.Fail("expected square matrices, got %v", x)
 	}
 	return x
 }
 
-func determinant(n *node) *ir.Value {
+func determinant(n *node) *ir.Tensor {
 	x := squareMatrices(n.In(0))
 	return onHost(n, x, determinants).Reshape(x.Shape[:x.Rank()-2]...).Cast(x.DType)
 }
@@ -86,7 +86,7 @@ func determinants(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 	return y
 }
 
-func inverse(n *node) *ir.Value {
+func inverse(n *node) *ir.Tensor {
 	x := squareMatrices(n.In(0))
 	return onHost(n, x, inverses).Reshape(x.Shape...).Cast(x.DType)
 }

@@ -8,10 +8,10 @@ import (
 
 func init() {
 	projected := []string{"num_heads", "scale", "unidirectional", "mask_filter_value", "qkv_hidden_sizes", "do_rotary", "past_present_share_buffer"}
-	define("com.microsoft::Attention", func(n *node) []*ir.Value {
+	define("com.microsoft::Attention", func(n *node) []*ir.Tensor {
 		return projectedAttention(n, n.In(0).MatMul(n.In(1)), n.Optional(3), n.Optional(4), n.Optional(5))
 	}, projected...)
-	define("com.microsoft::QAttention", func(n *node) []*ir.Value {
+	define("com.microsoft::QAttention", func(n *node) []*ir.Tensor {
 		x := scaledMatMul(quantizedInput(n, 0, 3, 6), quantizedInput(n, 1, 4, 7)).Cast(n.In(2).DType)
 		return projectedAttention(n, x, n.Optional(5), n.Optional(8), nil)
 	}, projected...)
@@ -21,7 +21,7 @@ func init() {
 }
 
 // projectedAttention takes queries, keys and values side by side in x, before their bias.
-func projectedAttention(n *node, x, padding, cache, bias *ir.Value) []*ir.Value {
+func projectedAttention(n *node, x, padding, cache, bias *ir.Tensor) []*ir.Tensor {
 	for _, flag := range []string{"do_rotary", "past_present_share_buffer"} {
 		if n.Flag(flag, false) {
 			ir.Unsupported("%s is set", flag)
@@ -36,7 +36,7 @@ func projectedAttention(n *node, x, padding, cache, bias *ir.Value) []*ir.Value 
 	parts, heads := splitInto(x, -1, widths), n.Int("num_heads", 0)
 	a := attending{q: splitHeads(parts[0], heads), k: splitHeads(parts[1], heads), v: splitHeads(parts[2], heads)}
 	if cache == nil && !n.Wants(1) {
-		return []*ir.Value{a.microsoftResult(n, dim.Zero, padding, bias)}
+		return []*ir.Tensor{a.microsoftResult(n, dim.Zero, padding, bias)}
 	}
 	past, present := dim.Zero, n.Concat(0, a.k.Unsqueeze(0), a.v.Unsqueeze(0))
 	if cache != nil {
@@ -44,15 +44,15 @@ func projectedAttention(n *node, x, padding, cache, bias *ir.Value) []*ir.Value 
 	}
 	// Reading keys and values from the output saves a second copy of the cache.
 	a.k, a.v = itemOf(present, 0, 0), itemOf(present, 0, 1)
-	return []*ir.Value{a.microsoftResult(n, past, padding, bias), present}
+	return []*ir.Tensor{a.microsoftResult(n, past, padding, bias), present}
 }
 
-func multiHeadAttention(n *node) []*ir.Value {
+func multiHeadAttention(n *node) []*ir.Tensor {
 	if n.Given(8) || n.Given(9) {
 		ir.Unsupported("it has past_sequence_length or cache_indirection, for a cache that is changed in place")
 	}
 	heads := n.Int("num_heads", 0)
-	var qkv []*ir.Value
+	var qkv []*ir.Tensor
 	for i := 0; len(qkv) < 3; i++ {
 		switch x := n.In(i); x.Rank() {
 		case 5: // several in one: [batch, tokens, heads, 2 or 3, depth]
@@ -77,13 +77,13 @@ func multiHeadAttention(n *node) []*ir.Value {
 	a := attending{q: qkv[0], k: qkv[1], v: qkv[2]}
 	y := a.microsoftResult(n, a.remember(n.Optional(6), n.Optional(7)), n.Optional(4), n.Optional(5))
 	if !n.Wants(3) {
-		return []*ir.Value{y, a.k, a.v}
+		return []*ir.Tensor{y, a.k, a.v}
 	}
-	return []*ir.Value{y, a.k, a.v, a.scores()[maskedScores].Cast(y.DType)}
+	return []*ir.Tensor{y, a.k, a.v, a.scores()[maskedScores].Cast(y.DType)}
 }
 
 // microsoftResult applies what Attention and MultiHeadAttention share.
-func (a *attending) microsoftResult(n *node, past dim.Expr, padding, bias *ir.Value) *ir.Value {
+func (a *attending) microsoftResult(n *node, past dim.Expr, padding, bias *ir.Tensor) *ir.Tensor {
 	a.scale, a.bias = n.Float("scale", 0), bias
 	if padding != nil {
 		a.addBias(a.unpadded(padding).Select(a.q.Like(0), a.q.Like(n.Float("mask_filter_value", -10000))))
@@ -111,7 +111,7 @@ func refusalOf(a, b dim.Expr) func(format string, args ...any) {
 
 // unpadded reads a mask that is a flag for each key, or where each sequence ends
 // and then perhaps where each starts.
-func (a *attending) unpadded(mask *ir.Value) *ir.Value {
+func (a *attending) unpadded(mask *ir.Tensor) *ir.Tensor {
 	batch := a.q.Dim(0)
 	switch {
 	case mask.Rank() == 2:
@@ -129,7 +129,7 @@ func (a *attending) unpadded(mask *ir.Value) *ir.Value {
 	return a.unpadded(bounds[0]).Binary(abi.And, perSequence(bounds[1]).Compare(abi.LessEqual, a.keyPositions()))
 }
 
-func groupQueryAttention(n *node) []*ir.Value {
+func groupQueryAttention(n *node) []*ir.Tensor {
 	for i := 12; i < n.NumInputs(); i++ {
 		if n.Given(i) {
 			ir.Unsupported("it has input %d, for a quantised cache, normalised heads or padded queries", i)
@@ -178,7 +178,7 @@ func groupQueryAttention(n *node) []*ir.Value {
 	} else if n.Int("smooth_softmax", 0) == 1 {
 		a.sink = a.q.Like(0)
 	}
-	return []*ir.Value{joinHeads(a.result()), a.k, a.v}
+	return []*ir.Tensor{joinHeads(a.result()), a.k, a.v}
 }
 
 // groupedHeads reads queries, keys and values that are three inputs or one.
@@ -193,7 +193,7 @@ func groupedHeads(n *node) attending {
 
 // appendToCache returns a cache of the given capacity in which each sequence has
 // as many old tokens as starts [batch, 1] says, then the new ones, then zeros.
-func appendToCache(old, fresh, starts *ir.Value, capacity dim.Expr) *ir.Value {
+func appendToCache(old, fresh, starts *ir.Tensor, capacity dim.Expr) *ir.Tensor {
 	if old == nil {
 		old = fresh.Like(0).Expand(ir.With(fresh.Shape, 2, dim.Zero)...)
 	}

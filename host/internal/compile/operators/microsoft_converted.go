@@ -19,7 +19,7 @@ func init() {
 }
 
 // pairwiseDistances has a row for each row of a, and a column for each row of the second input.
-func pairwiseDistances(n *node, a *ir.Value) *ir.Value {
+func pairwiseDistances(n *node, a *ir.Tensor) *ir.Tensor {
 	b := working(n.In(1))
 	if a.Rank() != 2 || b.Rank() != 2 {
 		ir.Fail("expected two matrices, got %v and %v", n.In(0), n.In(1))
@@ -32,14 +32,14 @@ func pairwiseDistances(n *node, a *ir.Value) *ir.Value {
 }
 
 // squaredDistances compares each row with each column, by way of one product.
-func squaredDistances(rows, columns *ir.Value) *ir.Value {
+func squaredDistances(rows, columns *ir.Tensor) *ir.Tensor {
 	squares := rows.Mul(rows).Reduce(abi.Add, 1).Add(columns.Mul(columns).Reduce(abi.Add, 0))
 	return squares.Sub(rows.MatMul(columns).Times(2))
 }
 
 // cropAndResize is how TensorFlow's detectors cut out their boxes. A box is top, left,
 // bottom and right, where 0 and 1 are the centres of the image's outer pixels.
-func cropAndResize(n *node, x *ir.Value) *ir.Value {
+func cropAndResize(n *node, x *ir.Tensor) *ir.Tensor {
 	boxes, images, size := n.In(1).Cast(x.DType), n.In(2), sizes(n, 3)
 	if x.Rank() != 4 || images.Rank() != 1 || len(size) != 2 ||
 		!slices.EqualFunc(boxes.Shape, []dim.Expr{images.Dim(0), dim.Const(4)}, dim.Expr.Is) {
@@ -47,7 +47,7 @@ func cropAndResize(n *node, x *ir.Value) *ir.Value {
 	}
 	image, taps, inside := channelsLast(x), make([][]imageTap, 2), n.Scalar(abi.Bool, 1)
 	for axis, length := range spatial(image) {
-		edge := func(i int) *ir.Value { return itemOf(boxes, 1, i).Mul(sizeAs(x, length.Plus(-1))).Unsqueeze(1) }
+		edge := func(i int) *ir.Tensor { return itemOf(boxes, 1, i).Mul(sizeAs(x, length.Plus(-1))).Unsqueeze(1) }
 		places := spreadBetween(edge(axis), edge(axis+2), size[axis]).Unsqueeze(2 - axis)
 		inside = inside.Binary(abi.And, clampedPlaces(places, length).Equal(places))
 		if n.Choice("mode", "bilinear", "nearest") == "nearest" {
@@ -61,7 +61,7 @@ func cropAndResize(n *node, x *ir.Value) *ir.Value {
 }
 
 // spreadBetween returns count places from start to end, or the middle if count is 1.
-func spreadBetween(start, end *ir.Value, count dim.Expr) *ir.Value {
+func spreadBetween(start, end *ir.Tensor, count dim.Expr) *ir.Tensor {
 	if count.Is(dim.One) {
 		return start.Add(end).Times(0.5)
 	}

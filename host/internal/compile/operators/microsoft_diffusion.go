@@ -10,14 +10,14 @@ import (
 
 func init() {
 	shared := []string{"activation", "channels_last", "epsilon", "groups"}
-	define("com.microsoft::GroupNorm", func(n *node) *ir.Value { return activatedGroupNorm(n, n.In(0)) }, shared...)
+	define("com.microsoft::GroupNorm", func(n *node) *ir.Tensor { return activatedGroupNorm(n, n.In(0)) }, shared...)
 	define("com.microsoft::SkipGroupNorm", skipGroupNorm, shared...)
-	define("com.microsoft::BiasAdd", func(n *node) *ir.Value { return n.In(0).Add(n.In(1)).Add(n.In(2)) })
+	define("com.microsoft::BiasAdd", func(n *node) *ir.Tensor { return n.In(0).Add(n.In(1)).Add(n.In(2)) })
 	define("com.microsoft::BiasSplitGelu", biasSplitGelu)
 	define("com.microsoft::NhwcConv", nhwcConv, windowAttributes("group")...)
 }
 
-func activatedGroupNorm(n *node, x *ir.Value) *ir.Value {
+func activatedGroupNorm(n *node, x *ir.Tensor) *ir.Tensor {
 	n.Require("activation", "groups")
 	channels := channelAxis(n)
 	y := working(x).MoveAxis(channels, 1)
@@ -37,7 +37,7 @@ func channelAxis(n *node) int {
 	return 1
 }
 
-func skipGroupNorm(n *node) []*ir.Value {
+func skipGroupNorm(n *node) []*ir.Tensor {
 	x, skip := n.In(0).MoveAxis(channelAxis(n), -1), n.In(3)
 	if skip.Rank() == 2 { // one row for all the pixels of an image
 		skip = skip.Unsqueeze(1).Unsqueeze(1)
@@ -45,10 +45,10 @@ func skipGroupNorm(n *node) []*ir.Value {
 		skip = skip.MoveAxis(channelAxis(n), -1)
 	}
 	sum := plusOptional(x.Add(skip.Expand(x.Shape...)), n.Optional(4)).MoveAxis(-1, channelAxis(n))
-	return []*ir.Value{activatedGroupNorm(n, sum), sum}
+	return []*ir.Tensor{activatedGroupNorm(n, sum), sum}
 }
 
-func biasSplitGelu(n *node) *ir.Value {
+func biasSplitGelu(n *node) *ir.Tensor {
 	x := n.In(0).Add(n.In(1))
 	half := x.Dim(-1).Div(dim.Const(2))
 	halves := splitInto(x, -1, []dim.Expr{half, half})
@@ -56,6 +56,6 @@ func biasSplitGelu(n *node) *ir.Value {
 }
 
 // nhwcConv has the channels last in its weights too.
-func nhwcConv(n *node) *ir.Value {
+func nhwcConv(n *node) *ir.Tensor {
 	return withBias(n, convolve(n, channelsFirst(n.In(0)), channelsFirst(n.In(1))))
 }

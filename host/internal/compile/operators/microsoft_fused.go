@@ -18,16 +18,16 @@ func init() {
 	define("com.microsoft::FusedConv", fusedConv, windowAttributes("group", "activation", "activation_params")...)
 }
 
-func biased(f abi.Func) func(*node) *ir.Value {
-	return func(n *node) *ir.Value { return plusOptional(n.In(0), n.Optional(1)).Unary(f) }
+func biased(f abi.Func) func(*node) *ir.Tensor {
+	return func(n *node) *ir.Tensor { return plusOptional(n.In(0), n.Optional(1)).Unary(f) }
 }
 
-func quickGelu(n *node) *ir.Value {
+func quickGelu(n *node) *ir.Tensor {
 	return n.In(0).Times(n.Float("alpha", 1.702)).Unary(abi.Sigmoid).Mul(n.In(0))
 }
 
-func fusedMatMul(n *node) *ir.Value {
-	operand := func(i int, name string) *ir.Value {
+func fusedMatMul(n *node) *ir.Tensor {
+	operand := func(i int, name string) *ir.Tensor {
 		x := n.In(i)
 		if n.Flag("transBatch"+name, false) {
 			x = x.MoveAxis(0, -2)
@@ -40,12 +40,12 @@ func fusedMatMul(n *node) *ir.Value {
 	return operand(0, "A").MatMul(operand(1, "B")).Times(n.Float("alpha", 1))
 }
 
-func fusedGemm(n *node) *ir.Value {
+func fusedGemm(n *node) *ir.Tensor {
 	parameters := activationParameters{optionalFloat(n, "activation_alpha"), optionalFloat(n, "activation_beta")}
 	return parameters.take(n.Text("activation", "Identity"))(gemm(n))
 }
 
-func fusedConv(n *node) *ir.Value {
+func fusedConv(n *node) *ir.Tensor {
 	var parameters activationParameters
 	if list := n.FloatList("activation_params"); len(list) > 0 {
 		parameters = activationParameters{list[:1], list[1:]}

@@ -14,7 +14,7 @@ func init() { define("com.microsoft::MurmurHash3", murmurHash, "positive", "seed
 
 // murmurHash is how scikit-learn's FeatureHasher finds a feature's column. It hashes
 // the bytes of each element.
-func murmurHash(n *node) *ir.Value {
+func murmurHash(n *node) *ir.Tensor {
 	x, seed, dtype := n.In(0), uint32(n.Int("seed", 0)), abi.Int32
 	if x.DType != abi.String && x.DType.Bits() < 32 {
 		ir.Fail("expected strings, or numbers of 32 or 64 bits, got %v", x)

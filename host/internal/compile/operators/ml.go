@@ -15,7 +15,7 @@ import (
 const ml = "ai.onnx.ml::"
 
 // mlFeatures returns a node's first input as a matrix with a row for each example.
-func mlFeatures(n *node) *ir.Value {
+func mlFeatures(n *node) *ir.Tensor {
 	x := n.In(0)
 	if x.Rank() == 1 {
 		return x.Unsqueeze(0)
@@ -27,16 +27,16 @@ func mlFeatures(n *node) *ir.Value {
 }
 
 // mlFloats returns an attribute of floats as a Float32 constant of rank 1.
-func mlFloats(n *node, name string, fallback ...float32) *ir.Value {
+func mlFloats(n *node, name string, fallback ...float32) *ir.Tensor {
 	floats := lower.Attribute(n, name, fallback)
 	return n.Constant(&ir.Constant{DType: abi.Float32, Dims: []int{len(floats)}, Data: abi.Bytes(floats)})
 }
 
 // mlList returns, as a constant of rank 1, the first of these attributes that has any
 // elements. Exporters write the ones that they do not use as empty lists.
-func mlList(n *node, names ...string) *ir.Value {
+func mlList(n *node, names ...string) *ir.Tensor {
 	for _, name := range names {
-		var list *ir.Value
+		var list *ir.Tensor
 		switch {
 		case strings.HasSuffix(name, "tensor"):
 			list = n.Tensor(name)
@@ -56,7 +56,7 @@ func mlList(n *node, names ...string) *ir.Value {
 }
 
 // mlRows returns an attribute of floats as a matrix of so many rows.
-func mlRows(n *node, name string, rows int) *ir.Value {
+func mlRows(n *node, name string, rows int) *ir.Tensor {
 	flat := mlFloats(n, name)
 	if rows < 1 || flat.Len().Static()%rows != 0 {
 		ir.Fail("the %v numbers of %s do not make %d rows", flat.Len(), name, rows)
@@ -67,11 +67,11 @@ func mlRows(n *node, name string, rows int) *ir.Value {
 // postTransforms are in the order of TreeEnsemble's numbers for them.
 var postTransforms = []string{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"}
 
-func postTransform(n *node, scores *ir.Value) *ir.Value {
+func postTransform(n *node, scores *ir.Tensor) *ir.Tensor {
 	return transformScores(n.Choice("post_transform", postTransforms...), scores)
 }
 
-func transformScores(transform string, x *ir.Value) *ir.Value {
+func transformScores(transform string, x *ir.Tensor) *ir.Tensor {
 	switch transform {
 	case "SOFTMAX":
 		return x.Softmax(-1)
@@ -91,12 +91,12 @@ func transformScores(transform string, x *ir.Value) *ir.Value {
 }
 
 // bothClasses makes one score for the second of two classes into a score for each.
-func bothClasses(score *ir.Value) *ir.Value {
+func bothClasses(score *ir.Tensor) *ir.Tensor {
 	return score.Graph.Concat(1, score.Unary(abi.Neg), score)
 }
 
 // bestLabel returns, for each row, the label of the first of its greatest scores.
-func bestLabel(labels, scores *ir.Value) *ir.Value {
+func bestLabel(labels, scores *ir.Tensor) *ir.Tensor {
 	g, classes := scores.Graph, scores.Dim(1)
 	if !labels.Len().Is(classes) {
 		ir.Fail("it has %v labels for %v scores", labels.Len(), classes)

@@ -32,16 +32,16 @@ func zipMap(n *node) []value.Value {
 }
 
 // dictInput returns the keys and the values of a node's first input.
-func dictInput(n *node) (keys, values *ir.Value) {
+func dictInput(n *node) (keys, values *ir.Tensor) {
 	dict, ok := n.Value(0).(value.Dict)
 	if !ok {
 		ir.Fail("expected a dictionary as input 0, got %s", value.Kind(n.Value(0)))
 	}
-	return dict.Keys.(*ir.Value), dict.Values.(*ir.Value)
+	return dict.Keys.(*ir.Tensor), dict.Values.(*ir.Tensor)
 }
 
 // dictLookup returns the value of each wanted key, or else fallback.
-func dictLookup(n *node, keys, values, wanted, fallback *ir.Value) *ir.Value {
+func dictLookup(n *node, keys, values, wanted, fallback *ir.Tensor) *ir.Tensor {
 	ir.SameDType(keys, wanted)
 	places := n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		after := map[int]int{} // one more than a key's place, so that 0 is none
@@ -53,17 +53,17 @@ func dictLookup(n *node, keys, values, wanted, fallback *ir.Value) *ir.Value {
 			places[i] = after[code]
 		}
 		return []value.Value{hostInts(rt, places, len(places))}
-	}, keys, wanted)[0].(*ir.Value)
+	}, keys, wanted)[0].(*ir.Tensor)
 	return n.Concat(0, fallback, values).Gather(0, places).Reshape(dim.One, wanted.Len())
 }
 
-func dictVectorizer(n *node) *ir.Value {
+func dictVectorizer(n *node) *ir.Tensor {
 	keys, values := dictInput(n)
 	zero := n.Constant(ir.NewConstant(values.DType, 1))
 	return dictLookup(n, keys, values, mlList(n, "string_vocabulary", "int64_vocabulary"), zero)
 }
 
-func castMap(n *node) *ir.Value {
+func castMap(n *node) *ir.Tensor {
 	keys, values := dictInput(n)
 	to := map[string]abi.DType{"TO_FLOAT": abi.Float32, "TO_INT64": abi.Int64, "TO_STRING": abi.String}[n.Choice("cast_to", "TO_FLOAT", "TO_INT64", "TO_STRING")]
 	if values.DType == abi.String || to == abi.String {

@@ -14,7 +14,7 @@ func init() {
 	define(ml+"LabelEncoder", labelEncoder, "classes_strings",
 		"keys_floats", "keys_int64s", "keys_strings", "keys_tensor", "values_floats", "values_int64s", "values_strings", "values_tensor",
 		"default_float", "default_int64", "default_string", "default_tensor")
-	define(ml+"CategoryMapper", func(n *node) *ir.Value { return mapEitherWay(n, mlList(n, "cats_strings"), mlList(n, "cats_int64s")) },
+	define(ml+"CategoryMapper", func(n *node) *ir.Tensor { return mapEitherWay(n, mlList(n, "cats_strings"), mlList(n, "cats_int64s")) },
 		"cats_int64s", "cats_strings", "default_int64", "default_string")
 	define(ml+"OneHotEncoder", oneHotEncoder, "cats_int64s", "cats_strings", "zeros")
 }
@@ -38,7 +38,7 @@ func codesOf(view abi.View) []int {
 }
 
 // keyIndex has the place of each key of a node, by its code. The last of equal keys counts.
-func keyIndex(n *node, keys *ir.Value) map[int]int {
+func keyIndex(n *node, keys *ir.Tensor) map[int]int {
 	return lower.Once(n, func() map[int]int {
 		view, _ := keys.ConstantView()
 		index := map[int]int{}
@@ -51,7 +51,7 @@ func keyIndex(n *node, keys *ir.Value) map[int]int {
 
 // findKeys returns the place of each element of x among constant keys, or −1. If strict
 // is set, one that is not there is an error.
-func findKeys(n *node, x, keys *ir.Value, strict bool) *ir.Value {
+func findKeys(n *node, x, keys *ir.Tensor, strict bool) *ir.Tensor {
 	if widest(x.DType) != widest(keys.DType) {
 		ir.Fail("its keys are %v, and its input is %v", keys.DType, x)
 	}
@@ -72,7 +72,7 @@ func findKeys(n *node, x, keys *ir.Value, strict bool) *ir.Value {
 
 // mapKeys replaces each key in a node's input with its value, and anything else with
 // the node's default.
-func mapKeys(n *node, keys, values *ir.Value) *ir.Value {
+func mapKeys(n *node, keys, values *ir.Tensor) *ir.Tensor {
 	if keys.Len() != values.Len() {
 		ir.Fail("it has %v keys and %v values", keys.Len(), values.Len())
 	}
@@ -89,14 +89,14 @@ func mapKeys(n *node, keys, values *ir.Value) *ir.Value {
 	return n.Concat(0, values, fallback.Reshape(dim.One)).Gather(0, findKeys(n, n.In(0), keys, false))
 }
 
-func mapEitherWay(n *node, texts, numbers *ir.Value) *ir.Value {
+func mapEitherWay(n *node, texts, numbers *ir.Tensor) *ir.Tensor {
 	if n.In(0).DType == abi.String {
 		return mapKeys(n, texts, numbers)
 	}
 	return mapKeys(n, numbers, texts)
 }
 
-func labelEncoder(n *node) *ir.Value {
+func labelEncoder(n *node) *ir.Tensor {
 	if n.Opset < 2 {
 		classes := mlList(n, "classes_strings")
 		return mapEitherWay(n, classes, n.Ints(ir.Axes(classes.Len().Static())...))
@@ -105,7 +105,7 @@ func labelEncoder(n *node) *ir.Value {
 		mlList(n, "values_tensor", "values_strings", "values_int64s", "values_floats"))
 }
 
-func oneHotEncoder(n *node) *ir.Value {
+func oneHotEncoder(n *node) *ir.Tensor {
 	x, categories := n.In(0), mlList(n, "cats_strings", "cats_int64s")
 	if x.DType != abi.String {
 		x = x.Cast(abi.Int64)

@@ -20,7 +20,7 @@ func init() {
 	define(ml+"FeatureVectorizer", featureVectorizer, "inputdimensions")
 }
 
-func linearScores(n *node, targets int) *ir.Value {
+func linearScores(n *node, targets int) *ir.Tensor {
 	y := mlFeatures(n).Cast(abi.Float32).MatMul(mlRows(n, "coefficients", targets).Transpose(1, 0))
 	if intercepts := mlFloats(n, "intercepts"); intercepts.Len() != dim.Zero {
 		y = y.Add(intercepts.Expand(y.Shape...))
@@ -28,33 +28,33 @@ func linearScores(n *node, targets int) *ir.Value {
 	return y
 }
 
-func linearRegressor(n *node) *ir.Value {
+func linearRegressor(n *node) *ir.Tensor {
 	return postTransform(n, linearScores(n, n.Int("targets", 1)))
 }
 
-func linearClassifier(n *node) []*ir.Value {
+func linearClassifier(n *node) []*ir.Tensor {
 	labels := mlList(n, "classlabels_strings", "classlabels_ints")
 	scores := linearScores(n, mlFloats(n, "coefficients").Len().Static()/max(mlFeatures(n).Dim(1).Static(), 1))
 	if scores.Dim(1) == dim.One && labels.Len() == dim.Const(2) {
 		scores = bothClasses(scores)
 	}
-	return []*ir.Value{bestLabel(labels, scores), postTransform(n, scores)}
+	return []*ir.Tensor{bestLabel(labels, scores), postTransform(n, scores)}
 }
 
-func scaler(n *node) *ir.Value {
+func scaler(n *node) *ir.Tensor {
 	x := n.In(0)
 	if x.DType != abi.Float64 {
 		x = x.Cast(abi.Float32)
 	}
-	each := func(name string, fallback float32) *ir.Value {
+	each := func(name string, fallback float32) *ir.Tensor {
 		return mlFloats(n, name, fallback).Cast(x.DType).Expand(x.Shape...)
 	}
 	return x.Sub(each("offset", 0)).Mul(each("scale", 1)).Cast(abi.Float32)
 }
 
-func normalizer(n *node) *ir.Value {
+func normalizer(n *node) *ir.Tensor {
 	x := n.In(0).Cast(abi.Float32)
-	var norm *ir.Value
+	var norm *ir.Tensor
 	switch n.Choice("norm", "MAX", "L1", "L2") {
 	case "MAX":
 		norm = x.Reduce(abi.Max, -1)
@@ -66,7 +66,7 @@ func normalizer(n *node) *ir.Value {
 	return x.Div(norm.Equal(x.Like(0)).Select(x.Like(1), norm))
 }
 
-func binarizer(n *node) *ir.Value {
+func binarizer(n *node) *ir.Tensor {
 	x := n.In(0)
 	if !x.DType.IsFloat() {
 		x = x.Cast(abi.Float64) // the threshold may be a fraction
@@ -74,9 +74,9 @@ func binarizer(n *node) *ir.Value {
 	return x.Like(n.Float("threshold", 0)).Less(x).Cast(n.In(0).DType)
 }
 
-func imputer(n *node) *ir.Value {
+func imputer(n *node) *ir.Tensor {
 	x := n.In(0)
-	var missing *ir.Value
+	var missing *ir.Tensor
 	switch replaced := n.Float("replaced_value_float", 0); {
 	case !x.DType.IsFloat():
 		missing = x.AsIndices().Equal(n.Ints(n.Int("replaced_value_int64", 0)))
@@ -88,7 +88,7 @@ func imputer(n *node) *ir.Value {
 	return missing.Select(mlList(n, "imputed_value_floats", "imputed_value_int64s").Cast(x.DType).Expand(x.Shape...), x)
 }
 
-func arrayFeatureExtractor(n *node) *ir.Value {
+func arrayFeatureExtractor(n *node) *ir.Tensor {
 	x, indices := n.In(0), n.In(1)
 	if x.Rank() == 1 {
 		x = x.Unsqueeze(0)
@@ -97,12 +97,12 @@ func arrayFeatureExtractor(n *node) *ir.Value {
 }
 
 // featureVectorizer joins its inputs, each cut or padded with zeros to its width.
-func featureVectorizer(n *node) *ir.Value {
+func featureVectorizer(n *node) *ir.Tensor {
 	widths := dim.Consts(n.IntList("inputdimensions")...)
 	if len(widths) != n.NumInputs() {
 		ir.Fail("it has %d inputs and the inputdimensions %v", n.NumInputs(), widths)
 	}
-	var pieces []*ir.Value
+	var pieces []*ir.Tensor
 	for i, x := range n.Inputs() {
 		if x.Rank() < 2 {
 			x = x.Unsqueeze(0)

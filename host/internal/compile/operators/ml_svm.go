@@ -17,7 +17,7 @@ func init() {
 
 // svmKernel compares each example with each row of vectors. It works in Float64, since
 // the sums that follow cancel.
-func svmKernel(n *node, vectors *ir.Value) *ir.Value {
+func svmKernel(n *node, vectors *ir.Tensor) *ir.Tensor {
 	x, columns := mlFeatures(n).Cast(abi.Float64), vectors.Cast(abi.Float64).Transpose(1, 0)
 	params := append(n.FloatList("kernel_params"), 0, 0, 0)
 	gamma, offset, degree := params[0], params[1], params[2]
@@ -35,19 +35,19 @@ func svmKernel(n *node, vectors *ir.Value) *ir.Value {
 
 // svmDecision returns the scores of a machine that weighs its support vectors with each
 // column of weights.
-func svmDecision(n *node, weights *ir.Value) *ir.Value {
+func svmDecision(n *node, weights *ir.Tensor) *ir.Tensor {
 	y := svmKernel(n, mlRows(n, "support_vectors", weights.Dim(0).Static())).MatMul(weights.Cast(abi.Float64))
 	return y.Add(mlFloats(n, "rho").Cast(abi.Float64).Expand(y.Shape...)).Cast(abi.Float32)
 }
 
 // svmLinear returns the scores of a machine that has no support vectors.
-func svmLinear(n *node, targets int) *ir.Value {
+func svmLinear(n *node, targets int) *ir.Tensor {
 	y := mlFeatures(n).Cast(abi.Float32).MatMul(mlRows(n, "coefficients", targets).Transpose(1, 0))
 	return y.Add(mlFloats(n, "rho").Range(0, dim.Zero, dim.One))
 }
 
-func svmRegressor(n *node) *ir.Value {
-	var y *ir.Value
+func svmRegressor(n *node) *ir.Tensor {
+	var y *ir.Tensor
 	if supports := n.Int("n_supports", 0); supports > 0 {
 		y = svmDecision(n, mlRows(n, "coefficients", supports))
 	} else {
@@ -59,12 +59,12 @@ func svmRegressor(n *node) *ir.Value {
 	return postTransform(n, y)
 }
 
-func svmClassifier(n *node) []*ir.Value {
+func svmClassifier(n *node) []*ir.Tensor {
 	labels, counts := mlList(n, "classlabels_strings", "classlabels_ints"), n.IntList("vectors_per_class")
 	classes := labels.Len().Static()
 	if len(counts) == 0 {
 		scores := svmLinear(n, classes)
-		return []*ir.Value{bestLabel(labels, scores), postTransform(n, scores)}
+		return []*ir.Tensor{bestLabel(labels, scores), postTransform(n, scores)}
 	}
 	if classes < 2 || len(counts) != classes || len(n.FloatList("rho")) != classes*(classes-1)/2 {
 		ir.Fail("its vectors_per_class and rho do not fit %d classes", classes)
@@ -80,12 +80,12 @@ func svmClassifier(n *node) []*ir.Value {
 	case classes == 2:
 		scores = bothClasses(scores)
 	}
-	return []*ir.Value{bestLabel(labels, votes), postTransform(n, scores)}
+	return []*ir.Tensor{bestLabel(labels, votes), postTransform(n, scores)}
 }
 
 // svmPairs returns the weights of the support vectors, with a column for each pair of
 // classes, and the two classes of each pair.
-func svmPairs(n *node, counts []int) (weights *ir.Value, first, second []int) {
+func svmPairs(n *node, counts []int) (weights *ir.Tensor, first, second []int) {
 	coefficients, starts := n.FloatList("coefficients"), []int{0}
 	for i, count := range counts {
 		if count < 0 || count > len(coefficients) {

@@ -13,7 +13,7 @@ import (
 // coupledChances turns the chance that the first of each pair of classes beats the
 // second into a chance for each class. It iterates until each row settles, which is
 // why the host does it.
-func coupledChances(n *node, pairwise *ir.Value, classes int) *ir.Value {
+func coupledChances(n *node, pairwise *ir.Tensor, classes int) *ir.Tensor {
 	return onHost(n, pairwise, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		y := rt.New(abi.Float32, x.Dims[0], classes)
 		for row := range x.Dims[0] {

@@ -26,7 +26,7 @@ func init() {
 }
 
 // forestScores returns the Float64 scores of a node's input, with its base values added.
-func forestScores(n *node, f *forest.Forest, base []float64) *ir.Value {
+func forestScores(n *node, f *forest.Forest, base []float64) *ir.Tensor {
 	x := mlFeatures(n)
 	if x.Dim(1).Less(dim.Const(f.Features)) {
 		ir.Fail("its trees test %d features, and its input is %v", f.Features, x)
@@ -54,7 +54,7 @@ func forestScores(n *node, f *forest.Forest, base []float64) *ir.Value {
 	return scores.Add(n.Floats(abi.Float64, base...).Expand(scores.Shape...))
 }
 
-func treeEnsemble(n *node) *ir.Value {
+func treeEnsemble(n *node) *ir.Tensor {
 	transform := n.Int("post_transform", 0)
 	if transform < 0 || transform >= len(postTransforms) {
 		ir.Unsupported("the post_transform %d", transform)
@@ -63,7 +63,7 @@ func treeEnsemble(n *node) *ir.Value {
 	return transformScores(postTransforms[transform], forestScores(n, f, nil)).Cast(n.In(0).DType)
 }
 
-func treeRegressor(n *node) *ir.Value {
+func treeRegressor(n *node) *ir.Tensor {
 	f := lower.Once(n, func() *forest.Forest {
 		aggregate := map[string]forest.Aggregate{"SUM": forest.Sum, "AVERAGE": forest.Average, "MIN": forest.Min, "MAX": forest.Max}
 		function := aggregate[n.Choice("aggregate_function", "SUM", "AVERAGE", "MIN", "MAX")]
@@ -80,7 +80,7 @@ type classForest struct {
 	isChance bool
 }
 
-func treeClassifier(n *node) []*ir.Value {
+func treeClassifier(n *node) []*ir.Tensor {
 	labels := mlList(n, "classlabels_strings", "classlabels_int64s")
 	classes := labels.Len().Static()
 	f := lower.Once(n, func() classForest {
@@ -101,5 +101,5 @@ func treeClassifier(n *node) []*ir.Value {
 	} else if f.Targets < classes {
 		scores = bothClasses(scores)
 	}
-	return []*ir.Value{bestLabel(labels, scores), postTransform(n, scores)}
+	return []*ir.Tensor{bestLabel(labels, scores), postTransform(n, scores)}
 }

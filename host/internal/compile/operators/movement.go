@@ -16,23 +16,23 @@ func init() {
 	define("Slice", slice, "starts", "ends", "axes")
 }
 
-func transpose(n *node) *ir.Value {
+func transpose(n *node) *ir.Tensor {
 	reversed := ir.Axes(n.In(0).Rank())
 	slices.Reverse(reversed)
 	return n.In(0).Transpose(n.IntList("perm", reversed...)...)
 }
 
-func expand(n *node) *ir.Value {
+func expand(n *node) *ir.Tensor {
 	x := n.In(0)
 	return x.Expand(ir.BroadcastShapes(x.Shape, sizes(n, 1))...)
 }
 
-func concat(n *node) *ir.Value {
+func concat(n *node) *ir.Tensor {
 	n.Require("axis")
 	return n.Concat(n.Int("axis", 0), n.Inputs()...)
 }
 
-func split(n *node) []*ir.Value {
+func split(n *node) []*ir.Tensor {
 	x, axis := n.In(0), n.Int("axis", 0)
 	lengths := dim.Consts(n.IntList("split")...)
 	if n.Given(1) {
@@ -54,8 +54,8 @@ func split(n *node) []*ir.Value {
 	return splitInto(x, axis, lengths)
 }
 
-func splitInto(x *ir.Value, axis int, lengths []dim.Expr) []*ir.Value {
-	parts, start := make([]*ir.Value, len(lengths)), dim.Zero
+func splitInto(x *ir.Tensor, axis int, lengths []dim.Expr) []*ir.Tensor {
+	parts, start := make([]*ir.Tensor, len(lengths)), dim.Zero
 	for i, length := range lengths {
 		parts[i], start = x.Range(axis, start, start.Add(length)), start.Add(length)
 	}
@@ -65,7 +65,7 @@ func splitInto(x *ir.Value, axis int, lengths []dim.Expr) []*ir.Value {
 	return parts
 }
 
-func slice(n *node) *ir.Value {
+func slice(n *node) *ir.Tensor {
 	starts, ends := dim.Consts(n.IntList("starts")...), dim.Consts(n.IntList("ends")...)
 	if n.Opset >= 10 || n.Given(1) {
 		starts, ends = n.Exprs(1), n.Exprs(2)
@@ -91,7 +91,7 @@ func slice(n *node) *ir.Value {
 }
 
 // sliceAxis slices as Python does.
-func sliceAxis(x *ir.Value, axis int, start, end dim.Expr, step int) *ir.Value {
+func sliceAxis(x *ir.Tensor, axis int, start, end dim.Expr, step int) *ir.Tensor {
 	size := x.Dim(axis)
 	// Exporters write "to the end" as the extreme integers, which would overflow.
 	const far = abi.MaxElements + 1

@@ -18,7 +18,7 @@ func init() {
 	define("LpNormalization", formula(lpNormalization), "axis", "p")
 }
 
-func layerNormalization(n *node) []*ir.Value {
+func layerNormalization(n *node) []*ir.Tensor {
 	x, epsilon := n.In(0), n.Float("epsilon", 1e-5)
 	axis := x.Axis(n.Int("axis", -1))
 	y := x.Normalize(axis, abi.Normalize{Epsilon: epsilon}).Mul(n.In(1).Expand(x.Shape...))
@@ -26,31 +26,31 @@ func layerNormalization(n *node) []*ir.Value {
 		y = y.Add(n.In(2).Expand(x.Shape...))
 	}
 	if n.NumOutputs() == 1 {
-		return []*ir.Value{y}
+		return []*ir.Tensor{y}
 	}
 	stash := n.DType("stash_type", abi.Float32)
 	mean, variance := moments(working(x), ir.Axes(x.Rank())[axis:])
-	return []*ir.Value{y, mean.Cast(stash), variance.Plus(epsilon).Unary(abi.Sqrt).Unary(abi.Reciprocal).Cast(stash)}
+	return []*ir.Tensor{y, mean.Cast(stash), variance.Plus(epsilon).Unary(abi.Sqrt).Unary(abi.Reciprocal).Cast(stash)}
 }
 
 // moments returns the mean and the variance over some axes, which keep size 1.
-func moments(x *ir.Value, axes []int) (mean, variance *ir.Value) {
+func moments(x *ir.Tensor, axes []int) (mean, variance *ir.Tensor) {
 	mean = x.Reduce(abi.Mean, axes...)
 	deviation := x.Sub(mean)
 	return mean, deviation.Mul(deviation).Reduce(abi.Mean, axes...)
 }
 
-func rmsNormalization(n *node) *ir.Value {
+func rmsNormalization(n *node) *ir.Tensor {
 	x, scale := n.In(0), n.In(1)
 	y := x.Normalize(n.Int("axis", -1), abi.Normalize{Epsilon: n.Float("epsilon", 1e-5), RMS: true})
 	return y.Cast(scale.DType).Mul(scale.Expand(x.Shape...))
 }
 
-func instanceNormalization(n *node, x *ir.Value) *ir.Value {
+func instanceNormalization(n *node, x *ir.Tensor) *ir.Tensor {
 	return scaleChannels(n, normalizeGroups(n, x, x.Dim(1))).Reshape(x.Shape...)
 }
 
-func groupNormalization(n *node, x *ir.Value) *ir.Value {
+func groupNormalization(n *node, x *ir.Tensor) *ir.Tensor {
 	y := normalizeGroups(n, x, channelGroups(x, n.Int("num_groups", 0)))
 	if n.Opset >= 21 { // before, each group had one scale
 		y = y.Reshape(x.Shape...)
@@ -59,7 +59,7 @@ func groupNormalization(n *node, x *ir.Value) *ir.Value {
 }
 
 // channelGroups checks that the channels of x make so many groups.
-func channelGroups(x *ir.Value, groups int) dim.Expr {
+func channelGroups(x *ir.Tensor, groups int) dim.Expr {
 	if groups < 1 || !x.Dim(1).Mod(dim.Const(groups)).Is(dim.Zero) {
 		ir.Fail("the channels of %v do not make %v groups", x, groups)
 	}
@@ -67,7 +67,7 @@ func channelGroups(x *ir.Value, groups int) dim.Expr {
 }
 
 // normalizeGroups standardises x [N, C, …] as [N, groups, the rest].
-func normalizeGroups(n *node, x *ir.Value, groups dim.Expr) *ir.Value {
+func normalizeGroups(n *node, x *ir.Tensor, groups dim.Expr) *ir.Tensor {
 	rest := dim.Product(x.Shape[2:])
 	if groups != x.Dim(1) {
 		rest = rest.Mul(x.Dim(1).Div(groups))
@@ -76,13 +76,13 @@ func normalizeGroups(n *node, x *ir.Value, groups dim.Expr) *ir.Value {
 }
 
 // scaleChannels applies the scale and the bias that are the inputs 1 and 2.
-func scaleChannels(n *node, x *ir.Value) *ir.Value {
+func scaleChannels(n *node, x *ir.Tensor) *ir.Tensor {
 	return x.Mul(statisticInput(n, 1, x, x.Shape[1:2])).Add(statisticInput(n, 2, x, x.Shape[1:2]))
 }
 
 // statisticInput returns an input, which must have the given shape, ready to
 // broadcast against x from the channels on.
-func statisticInput(n *node, i int, x *ir.Value, shape []dim.Expr) *ir.Value {
+func statisticInput(n *node, i int, x *ir.Tensor, shape []dim.Expr) *ir.Tensor {
 	v := n.In(i)
 	if !slices.EqualFunc(v.Shape, shape, dim.Expr.Is) {
 		ir.Fail("expected input %d to have the shape %v, got %v", i, shape, v)
@@ -91,7 +91,7 @@ func statisticInput(n *node, i int, x *ir.Value, shape []dim.Expr) *ir.Value {
 	return v.Cast(x.DType).Reshape(slices.Concat(v.Shape, ones)...)
 }
 
-func batchNormalization(n *node) []*ir.Value {
+func batchNormalization(n *node) []*ir.Tensor {
 	x := working(n.In(0))
 	if x.Rank() == 1 { // one channel
 		x = x.Unsqueeze(1)
@@ -100,24 +100,26 @@ func batchNormalization(n *node) []*ir.Value {
 	if !n.Flag("spatial", true) {
 		shape, axes = x.Shape[1:], axes[:1]
 	}
-	in := func(i int) *ir.Value { return statisticInput(n, i, x, shape) }
-	scaleFor := func(variance *ir.Value) *ir.Value {
+	in := func(i int) *ir.Tensor { return statisticInput(n, i, x, shape) }
+	scaleFor := func(variance *ir.Tensor) *ir.Tensor {
 		return in(1).Div(variance.Plus(n.Float("epsilon", 1e-5)).Unary(abi.Sqrt))
 	}
-	like := func(v *ir.Value, i int) *ir.Value { return v.Reshape(n.In(i).Shape...).Cast(n.In(i).DType) }
+	like := func(v *ir.Tensor, i int) *ir.Tensor { return v.Reshape(n.In(i).Shape...).Cast(n.In(i).DType) }
 	if !n.Flag("training_mode", n.Opset < 14 && (n.Wants(1) || n.Wants(2) || n.Wants(3) || n.Wants(4))) {
 		// With constant statistics this folds to one multiply and one add.
 		scale := scaleFor(in(4))
-		return []*ir.Value{like(x.Mul(scale).Add(in(2).Sub(in(3).Mul(scale))), 0)}
+		return []*ir.Tensor{like(x.Mul(scale).Add(in(2).Sub(in(3).Mul(scale))), 0)}
 	}
 	mean, variance := moments(x, axes)
 	momentum := n.Float("momentum", 0.9)
-	running := func(i int, now *ir.Value) *ir.Value { return like(in(i).Times(momentum).Add(now.Times(1-momentum)), i) }
+	running := func(i int, now *ir.Tensor) *ir.Tensor {
+		return like(in(i).Times(momentum).Add(now.Times(1-momentum)), i)
+	}
 	y := x.Sub(mean).Mul(scaleFor(variance)).Add(in(2))
-	return []*ir.Value{like(y, 0), running(3, mean), running(4, variance), like(mean, 3), like(variance, 4)}
+	return []*ir.Tensor{like(y, 0), running(3, mean), running(4, variance), like(mean, 3), like(variance, 4)}
 }
 
-func meanVarianceNormalization(n *node, x *ir.Value) *ir.Value {
+func meanVarianceNormalization(n *node, x *ir.Tensor) *ir.Tensor {
 	axes := n.IntList("axes", 0, 2, 3)
 	if len(axes) == 0 {
 		axes = ir.Axes(x.Rank())
@@ -126,8 +128,8 @@ func meanVarianceNormalization(n *node, x *ir.Value) *ir.Value {
 	return x.Sub(mean).Div(variance.Unary(abi.Sqrt).Plus(n.Float("epsilon", 1e-9)))
 }
 
-func lpNormalization(n *node, x *ir.Value) *ir.Value {
-	measure := map[int]func(*ir.Value, []int) *ir.Value{1: normL1, 2: normL2}[n.Int("p", 2)]
+func lpNormalization(n *node, x *ir.Tensor) *ir.Tensor {
+	measure := map[int]func(*ir.Tensor, []int) *ir.Tensor{1: normL1, 2: normL2}[n.Int("p", 2)]
 	if measure == nil {
 		ir.Fail("expected p to be 1 or 2, got %d", n.Int("p", 2))
 	}

@@ -11,10 +11,10 @@ func init() {
 	define("TopK", topK, "axis", "k", "largest", "sorted")
 }
 
-func argExtreme(largest bool) func(*node) *ir.Value {
-	return func(n *node) *ir.Value {
+func argExtreme(largest bool) func(*node) *ir.Tensor {
+	return func(n *node) *ir.Tensor {
 		x, axis := n.In(0), n.Int("axis", 0)
-		var index *ir.Value
+		var index *ir.Tensor
 		if n.Flag("select_last_index", false) {
 			index = sizeAsScalar(n.Graph, x.Dim(axis).Plus(-1)).Sub(x.Reverse(axis).ArgSort(axis, dim.One, largest))
 		} else {
@@ -28,7 +28,7 @@ func argExtreme(largest bool) func(*node) *ir.Value {
 }
 
 // topK always sorts, which is one of the orders that sorted = 0 allows.
-func topK(n *node) []*ir.Value {
+func topK(n *node) []*ir.Tensor {
 	x, axis, k := n.In(0), n.Int("axis", -1), dim.Const(n.Int("k", 0))
 	if n.Opset >= 10 {
 		k = n.Expr(1)
@@ -36,5 +36,5 @@ func topK(n *node) []*ir.Value {
 		n.Require("k")
 	}
 	indices := x.ArgSort(axis, k, n.Flag("largest", true))
-	return []*ir.Value{x.GatherElements(axis, indices), indices}
+	return []*ir.Tensor{x.GatherElements(axis, indices), indices}
 }

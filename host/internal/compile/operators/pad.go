@@ -13,7 +13,7 @@ func init() {
 	define("CenterCropPad", centerCropPad, "axes")
 }
 
-func padOperator(n *node) *ir.Value {
+func padOperator(n *node) *ir.Tensor {
 	y, mode := n.In(0), n.Choice("mode", "constant", "reflect", "edge", "wrap")
 	pads, fill := dim.Consts(n.IntList("pads")...), blankLike(y)
 	if n.Opset >= 11 {
@@ -41,14 +41,14 @@ func padOperator(n *node) *ir.Value {
 
 // padAxis puts a scalar before and after the elements of an axis. A negative count
 // takes elements away.
-func padAxis(x *ir.Value, axis int, before, after dim.Expr, fill *ir.Value) *ir.Value {
+func padAxis(x *ir.Tensor, axis int, before, after dim.Expr, fill *ir.Tensor) *ir.Tensor {
 	axis = x.Axis(axis)
-	border := func(count dim.Expr) *ir.Value { return fill.Expand(ir.With(x.Shape, axis, count.Max(dim.Zero))...) }
+	border := func(count dim.Expr) *ir.Tensor { return fill.Expand(ir.With(x.Shape, axis, count.Max(dim.Zero))...) }
 	return cropAxis(x.Graph.Concat(axis, border(before), x, border(after)), axis, before, after)
 }
 
 // cropAxis applies those pads that are negative.
-func cropAxis(x *ir.Value, axis int, before, after dim.Expr) *ir.Value {
+func cropAxis(x *ir.Tensor, axis int, before, after dim.Expr) *ir.Tensor {
 	from, to := before.Min(dim.Zero).Times(-1), x.Dim(axis).Add(after.Min(dim.Zero))
 	if to.Less(from) {
 		ir.Fail("the pads %v and %v remove more than there is of axis %d of %v", before, after, axis, x)
@@ -57,7 +57,7 @@ func cropAxis(x *ir.Value, axis int, before, after dim.Expr) *ir.Value {
 }
 
 // padWithItself pads an axis with its own elements.
-func padWithItself(x *ir.Value, axis int, before, after dim.Expr, mode string) *ir.Value {
+func padWithItself(x *ir.Tensor, axis int, before, after dim.Expr, mode string) *ir.Tensor {
 	x = cropAxis(x, axis, before, after)
 	g, size := x.Graph, x.Dim(axis)
 	before, after = before.Max(dim.Zero), after.Max(dim.Zero)
@@ -67,14 +67,14 @@ func padWithItself(x *ir.Value, axis int, before, after dim.Expr, mode string) *
 	if size.Is(dim.Zero) && !before.Add(after).Is(dim.Zero) {
 		ir.Fail("axis %d of %v has no elements to pad with in the mode %s", axis, x, mode)
 	}
-	border := func(from, count dim.Expr) *ir.Value {
+	border := func(from, count dim.Expr) *ir.Tensor {
 		return x.Gather(axis, foldIndices(g.Iota(count).Add(sizeAsScalar(g, from)), size, mode))
 	}
 	return g.Concat(axis, border(before.Times(-1), before), x, border(size, after))
 }
 
 // foldIndices brings indices that lie outside an axis of the given size into it.
-func foldIndices(indices *ir.Value, size dim.Expr, mode string) *ir.Value {
+func foldIndices(indices *ir.Tensor, size dim.Expr, mode string) *ir.Tensor {
 	g, last := indices.Graph, size.Plus(-1)
 	switch mode {
 	case "edge":
@@ -87,7 +87,7 @@ func foldIndices(indices *ir.Value, size dim.Expr, mode string) *ir.Value {
 	return indices.Min(period.Sub(indices))
 }
 
-func centerCropPad(n *node) *ir.Value {
+func centerCropPad(n *node) *ir.Tensor {
 	y, shape := n.In(0), sizes(n, 1)
 	axes := axesOrAll(n, 2, y)
 	if len(shape) != len(axes) {
@@ -103,7 +103,7 @@ func centerCropPad(n *node) *ir.Value {
 }
 
 // axesOrAll is axesOf for an operator that otherwise takes every axis of x.
-func axesOrAll(n *node, input int, x *ir.Value) []int {
+func axesOrAll(n *node, input int, x *ir.Tensor) []int {
 	axes, given := axesOf(n, input)
 	if !given {
 		return ir.Axes(x.Rank())

@@ -12,30 +12,30 @@ func init() {
 	define("MaxPool", maxPool, windowAttributes("ceil_mode", "storage_order")...)
 	define("AveragePool", averagePool, windowAttributes("ceil_mode", "count_include_pad")...)
 	define("LpPool", lpPool, windowAttributes("ceil_mode", "p")...)
-	define("GlobalMaxPool", func(n *node) *ir.Value { return poolAll(n.In(0), abi.Max) })
-	define("GlobalAveragePool", func(n *node) *ir.Value { return poolAll(n.In(0), abi.Mean) })
-	define("GlobalLpPool", func(n *node) *ir.Value {
-		return pooledNorm(n, func(x *ir.Value) *ir.Value { return poolAll(x, abi.Add) })
+	define("GlobalMaxPool", func(n *node) *ir.Tensor { return poolAll(n.In(0), abi.Max) })
+	define("GlobalAveragePool", func(n *node) *ir.Tensor { return poolAll(n.In(0), abi.Mean) })
+	define("GlobalLpPool", func(n *node) *ir.Tensor {
+		return pooledNorm(n, func(x *ir.Tensor) *ir.Tensor { return poolAll(x, abi.Add) })
 	}, "p")
 	define("MaxUnpool", maxUnpool, "kernel_shape", "pads", "strides")
 	define("LRN", localResponseNormalization, "alpha", "beta", "bias", "size")
 }
 
-func poolAll(x *ir.Value, f abi.Func) *ir.Value {
+func poolAll(x *ir.Tensor, f abi.Func) *ir.Tensor {
 	return x.Reduce(f, ir.Axes(x.Rank())[x.Axis(1)+1:]...)
 }
 
-func averagePool(n *node) *ir.Value {
+func averagePool(n *node) *ir.Tensor {
 	image := channelsLast(n.In(0))
 	return channelsFirst(image.Pool(abi.Mean, windowOf(n, spatial(image), nil), n.Flag("count_include_pad", false)))
 }
 
-func maxPool(n *node) []*ir.Value {
+func maxPool(n *node) []*ir.Tensor {
 	image := channelsLast(n.In(0))
 	w := windowOf(n, spatial(image), nil)
 	y := image.Pool(abi.Max, w, false)
 	if !n.Wants(1) {
-		return []*ir.Value{channelsFirst(y)}
+		return []*ir.Tensor{channelsFirst(y)}
 	}
 	pixels, area := firstMatches(image, y, w), dim.Product(spatial(image))
 	if n.Flag("storage_order", false) { // column-major
@@ -44,11 +44,11 @@ func maxPool(n *node) []*ir.Value {
 		pixels = n.Iota(area).Reshape(ir.Permute(spatial(image), order)...).Transpose(order...).Reshape(area).Gather(0, pixels)
 	}
 	planes := n.Iota(y.Dim(0).Mul(y.Dim(-1))).Mul(n.Literal(area)).Reshape(y.Dim(0), y.Dim(-1))
-	return []*ir.Value{channelsFirst(y), channelsFirst(pixels).Add(lyingAlong(planes, y, 1))}
+	return []*ir.Tensor{channelsFirst(y), channelsFirst(pixels).Add(lyingAlong(planes, y, 1))}
 }
 
 // firstMatches returns the first pixel of each window that has the pooled value y.
-func firstMatches(image, y *ir.Value, w ir.Window) *ir.Value {
+func firstMatches(image, y *ir.Tensor, w ir.Window) *ir.Tensor {
 	g, sizes := image.Graph, spatial(image)
 	batch, area, channels := image.Dim(0), dim.Product(sizes), image.Dim(-1)
 	pixels, inside := pixelNumbers(g.Scalar(abi.Int64, 0), sizes, tapPlaces(g, w, spatial(y)))
@@ -62,7 +62,7 @@ func firstMatches(image, y *ir.Value, w ir.Window) *ir.Value {
 
 // pixelNumbers turns whole places along each axis into row-major numbers of pixels
 // in a batch of images, and says which are inside. The others have the number −1.
-func pixelNumbers(image *ir.Value, sizes []dim.Expr, places []*ir.Value) (pixels, inside *ir.Value) {
+func pixelNumbers(image *ir.Tensor, sizes []dim.Expr, places []*ir.Tensor) (pixels, inside *ir.Tensor) {
 	pixels, inside = image, image.Graph.Scalar(abi.Bool, 1)
 	for axis, size := range sizes {
 		pixels = pixels.Mul(sizeAs(pixels, size)).Add(places[axis].Cast(abi.Int64))
@@ -71,7 +71,7 @@ func pixelNumbers(image *ir.Value, sizes []dim.Expr, places []*ir.Value) (pixels
 	return inside.Select(pixels, pixels.Like(-1)), inside
 }
 
-func maxUnpool(n *node) *ir.Value {
+func maxUnpool(n *node) *ir.Tensor {
 	x, shape := n.In(0), slices.Clone(n.In(0).Shape)
 	in := spatial(channelsLast(x))
 	w := kernelOf(n, nil, len(in))
@@ -85,8 +85,8 @@ func maxUnpool(n *node) *ir.Value {
 	return x.Like(0).Expand(dim.Product(shape)).Scatter("", 0, indices, x.Reshape(x.Len())).Reshape(shape...)
 }
 
-func lpPool(n *node) *ir.Value {
-	return pooledNorm(n, func(x *ir.Value) *ir.Value {
+func lpPool(n *node) *ir.Tensor {
+	return pooledNorm(n, func(x *ir.Tensor) *ir.Tensor {
 		image := channelsLast(x)
 		sizes := spatial(image)
 		w := windowOf(n, sizes, nil)
@@ -100,7 +100,7 @@ func lpPool(n *node) *ir.Value {
 }
 
 // pooledNorm returns the p-norm of the input, given a way to add up its powers.
-func pooledNorm(n *node, sum func(*ir.Value) *ir.Value) *ir.Value {
+func pooledNorm(n *node, sum func(*ir.Tensor) *ir.Tensor) *ir.Tensor {
 	x, p := working(n.In(0)), float64(n.Int("p", 2))
 	if p < 1 {
 		ir.Fail("expected a positive p, got %v", p)
@@ -111,7 +111,7 @@ func pooledNorm(n *node, sum func(*ir.Value) *ir.Value) *ir.Value {
 	return sum(x.Unary(abi.Abs).Binary(abi.Pow, x.Like(p))).Binary(abi.Pow, x.Like(1/p)).Cast(n.In(0).DType)
 }
 
-func localResponseNormalization(n *node) *ir.Value {
+func localResponseNormalization(n *node) *ir.Tensor {
 	n.Require("size")
 	x, size := working(n.In(0)), n.Int("size", 0)
 	// The window slides over the channels, so the pixels stand where channels would.

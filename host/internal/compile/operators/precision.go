@@ -7,7 +7,7 @@ import (
 
 // working returns x in a float dtype that is wide enough for a formula of several
 // steps, which in float16 would overflow, or lose too much at each.
-func working(x *ir.Value) *ir.Value {
+func working(x *ir.Tensor) *ir.Tensor {
 	switch {
 	case x.DType.IsInteger():
 		return x.Cast(abi.Float64)
@@ -19,12 +19,12 @@ func working(x *ir.Value) *ir.Value {
 
 // formula makes an operator of a function of its first input, which it is given in
 // the working dtype.
-func formula(f func(n *node, x *ir.Value) *ir.Value) func(*node) *ir.Value {
-	return func(n *node) *ir.Value { return f(n, working(n.In(0))).Cast(n.In(0).DType) }
+func formula(f func(n *node, x *ir.Tensor) *ir.Tensor) func(*node) *ir.Tensor {
+	return func(n *node) *ir.Tensor { return f(n, working(n.In(0))).Cast(n.In(0).DType) }
 }
 
 // blankLike returns the scalar that pads x: zero, false or the empty string.
-func blankLike(x *ir.Value) *ir.Value {
+func blankLike(x *ir.Tensor) *ir.Tensor {
 	if x.DType == abi.String {
 		return x.Graph.Constant(ir.NewStrings([]string{""}))
 	}

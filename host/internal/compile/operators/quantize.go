@@ -11,13 +11,13 @@ func init() {
 	define("DequantizeLinear", dequantizeLinear, "axis", "block_size", "output_dtype")
 	define("com.microsoft::QuantizeLinear", quantizeLinear, "axis")
 	define("com.microsoft::DequantizeLinear", dequantizeLinear, "axis")
-	define("DynamicQuantizeLinear", func(n *node) []*ir.Value {
+	define("DynamicQuantizeLinear", func(n *node) []*ir.Tensor {
 		q := quantizeToRange(n.In(0))
-		return []*ir.Value{q.Codes, q.Scale, q.Zero}
+		return []*ir.Tensor{q.Codes, q.Scale, q.Zero}
 	})
 }
 
-func quantizeLinear(n *node) *ir.Value {
+func quantizeLinear(n *node) *ir.Tensor {
 	dtype := abi.Uint8
 	if n.Given(2) {
 		dtype = n.In(2).DType
@@ -38,7 +38,7 @@ func quantizeLinear(n *node) *ir.Value {
 	return toCodes(x, scale, q.Zero, n.Flag("saturate", true))
 }
 
-func dequantizeLinear(n *node) *ir.Value {
+func dequantizeLinear(n *node) *ir.Tensor {
 	ir.SameDType(n.In(0), zeroPoint(n, 2, n.In(0).DType))
 	q := alongQuantizedAxis(n, zeroPoint(n, 2, n.In(0).DType))
 	dtype := q.Scale.DType
@@ -60,7 +60,7 @@ func dtypeUnlessZero(n *node, name string, fallback abi.DType) abi.DType {
 }
 
 // zeroPoint returns an optional input, or else a zero of the given dtype.
-func zeroPoint(n *node, i int, dtype abi.DType) *ir.Value {
+func zeroPoint(n *node, i int, dtype abi.DType) *ir.Tensor {
 	if n.Given(i) {
 		return n.In(i)
 	}
@@ -69,10 +69,10 @@ func zeroPoint(n *node, i int, dtype abi.DType) *ir.Value {
 
 // alongQuantizedAxis pairs a node's first input with its scale and a zero point. Their
 // shapes say whether they are for the whole tensor, for an axis or for blocks.
-func alongQuantizedAxis(n *node, zero *ir.Value) ir.Quantized {
+func alongQuantizedAxis(n *node, zero *ir.Tensor) ir.Quantized {
 	x, block := n.In(0), n.Int("block_size", 0)
 	q := ir.Quantized{Codes: x}
-	place := func(p *ir.Value) *ir.Value {
+	place := func(p *ir.Tensor) *ir.Tensor {
 		if p.Rank() <= 1 && p.Len().Is(dim.One) {
 			return p.Reshape()
 		}
@@ -93,7 +93,7 @@ func alongQuantizedAxis(n *node, zero *ir.Value) ir.Quantized {
 }
 
 // toCodes quantises x to the dtype of zero. Only 8-bit floats can overflow.
-func toCodes(x, scale, zero *ir.Value, saturate bool) *ir.Value {
+func toCodes(x, scale, zero *ir.Tensor, saturate bool) *ir.Tensor {
 	if !zero.DType.IsFloat() {
 		return x.Quantize(scale, zero)
 	}
@@ -105,7 +105,7 @@ func toCodes(x, scale, zero *ir.Value, saturate bool) *ir.Value {
 }
 
 // quantizeToRange spreads the Uint8 codes over x's range, widened to hold 0.
-func quantizeToRange(x *ir.Value) ir.Quantized {
+func quantizeToRange(x *ir.Tensor) ir.Quantized {
 	if x.DType != abi.Float32 {
 		ir.Fail("expected float32, got %v", x)
 	}

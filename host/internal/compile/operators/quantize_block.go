@@ -22,11 +22,11 @@ func blockSize(n *node) int {
 }
 
 // middleCode is the zero point of unsigned fields that come without one.
-func middleCode(fields *ir.Value, bits int) *ir.Value {
+func middleCode(fields *ir.Tensor, bits int) *ir.Tensor {
 	return fields.Like(float64(int(1) << (bits - 1)))
 }
 
-func matMulNBits(n *node) *ir.Value {
+func matMulNBits(n *node) *ir.Tensor {
 	n.Require("K", "N", "block_size")
 	if n.Given(4) {
 		ir.Unsupported("it has g_idx, which reorders the blocks")
@@ -34,7 +34,7 @@ func matMulNBits(n *node) *ir.Value {
 	depth, cols, bits, block := dim.Const(n.Int("K", 0)), dim.Const(n.Int("N", 0)), n.Int("bits", 4), blockSize(n)
 	blocks := depth.CeilDiv(dim.Const(block))
 	// Each input has a run of elements for each column, which may end in padding.
-	byColumns := func(x *ir.Value, run, used dim.Expr) *ir.Value {
+	byColumns := func(x *ir.Tensor, run, used dim.Expr) *ir.Tensor {
 		return x.Reshape(cols, run).Range(1, dim.Zero, used).Transpose(1, 0)
 	}
 	w := ir.Quantized{
@@ -60,7 +60,7 @@ var bnb4Levels = map[int][]float64{
 		0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1},
 }
 
-func matMulBnb4(n *node) *ir.Value {
+func matMulBnb4(n *node) *ir.Tensor {
 	n.Require("K", "N", "block_size", "quant_type")
 	levels := bnb4Levels[n.Int("quant_type", 0)]
 	if levels == nil {
@@ -86,7 +86,7 @@ func matMulBnb4(n *node) *ir.Value {
 	return n.In(0).MatMul(w)
 }
 
-func gatherBlockQuantized(n *node) *ir.Value {
+func gatherBlockQuantized(n *node) *ir.Tensor {
 	data, bits := n.In(0), n.Int("bits", 4)
 	axis, gatherAxis := data.Axis(n.Int("quantize_axis", 1)), data.Axis(n.Int("gather_axis", 0))
 	table := ir.Quantized{Codes: data, Scale: n.In(2), Zero: zeroPoint(n, 3, data.DType), Blocks: abi.Dequantize{Block: blockSize(n), Axis: axis}}

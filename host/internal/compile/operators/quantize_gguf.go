@@ -11,7 +11,7 @@ import (
 
 func init() { define("DequantizePacked", dequantizePacked, "format", "shape", "output_dtype") }
 
-func dequantizePacked(n *node) *ir.Value {
+func dequantizePacked(n *node) *ir.Tensor {
 	n.Require("format", "shape")
 	name, dims, dtype := n.Text("format", ""), n.IntList("shape"), n.DType("output_dtype", abi.Float32)
 	format := gguf.Formats[name]
@@ -41,7 +41,7 @@ func dequantizePacked(n *node) *ir.Value {
 
 // readBlocks returns the codes, the scales and any offsets of a node's input. Weights
 // are read as the model is compiled, and any other input by the host.
-func readBlocks(n *node, format *gguf.Format, count int) (parts []*ir.Value) {
+func readBlocks(n *node, format *gguf.Format, count int) (parts []*ir.Tensor) {
 	read := func(blocks []byte, allocate func(dtype abi.DType, count int) []byte) {
 		w := gguf.Weights{
 			Codes:  abi.Elements[int8](allocate(abi.Int8, count)),
@@ -68,7 +68,7 @@ func readBlocks(n *node, format *gguf.Format, count int) (parts []*ir.Value) {
 		})
 		return results
 	}, n.In(0)) {
-		parts = append(parts, part.(*ir.Value))
+		parts = append(parts, part.(*ir.Tensor))
 	}
 	return parts
 }

@@ -50,7 +50,7 @@ func (p packing) sizes(codes dim.Expr) (groups, words dim.Expr) {
 	return groups, groups.Times(p.width).CeilDiv(dim.Const(p.word))
 }
 
-func pack(n *node) *ir.Value {
+func pack(n *node) *ir.Tensor {
 	dtype, axis := n.DType("output_type", abi.Uint8), n.Int("axis", -1)
 	p, codes := packingOf(n, dtype), n.In(0).MoveAxis(axis, -1)
 	if codes.DType != abi.Uint8 {
@@ -65,7 +65,7 @@ func pack(n *node) *ir.Value {
 	return recutBits(numbers, p.width, p.word, words).Cast(dtype).MoveAxis(-1, axis)
 }
 
-func unpack(n *node) *ir.Value {
+func unpack(n *node) *ir.Tensor {
 	axis, count := n.Int("axis", -1), n.Expr(1)
 	p, x := packingOf(n, n.In(0).DType), n.In(0).MoveAxis(axis, -1)
 	groups, words := p.sizes(count)
@@ -79,12 +79,12 @@ func unpack(n *node) *ir.Value {
 
 // recutBits reads the last axis as a string of bits, from so many in each element,
 // and cuts it into count elements of another width. Bits beyond the end are 0.
-func recutBits(x *ir.Value, from, to int, count dim.Expr) *ir.Value {
+func recutBits(x *ir.Tensor, from, to int, count dim.Expr) *ir.Tensor {
 	g, last, pieces := x.Graph, x.Rank()-1, (to+from-2)/from+1
 	x = padAxis(x, last, dim.Zero, dim.Const(pieces), x.Like(0))
 	starts := g.Iota(count).Times(float64(to))
 	first, skipped := starts.Div(g.Ints(from)), starts.Binary(abi.Mod, g.Ints(from)).Cast(abi.Uint64)
-	piece := func(k int) *ir.Value { return x.Gather(last, first.Plus(float64(k))).Cast(abi.Uint64) }
+	piece := func(k int) *ir.Tensor { return x.Gather(last, first.Plus(float64(k))).Cast(abi.Uint64) }
 	y := piece(0).Binary(abi.Shr, skipped)
 	for k := 1; k < pieces; k++ {
 		y = y.Binary(abi.Or, piece(k).Binary(abi.Shl, y.Like(float64(k*from)).Sub(skipped)))

@@ -16,7 +16,7 @@ func init() {
 	define("ReverseSequence", reverseSequence, "batch_axis", "time_axis")
 }
 
-func tile(n *node) *ir.Value {
+func tile(n *node) *ir.Tensor {
 	x, repeats := n.In(0), sizes(n, 1)
 	if len(repeats) != x.Rank() {
 		ir.Fail("expected a count for each axis of %v, got %v", x, repeats)
@@ -32,7 +32,7 @@ func tile(n *node) *ir.Value {
 	return x.Reshape(once...).Expand(repeated...).Reshape(merged...)
 }
 
-func trilu(n *node) *ir.Value {
+func trilu(n *node) *ir.Tensor {
 	x, k := n.In(0), n.Scalar(abi.Int64, 0)
 	if n.Given(1) {
 		k = soleElement(n, 1).AsIndices()
@@ -44,11 +44,11 @@ func trilu(n *node) *ir.Value {
 }
 
 // diagonalColumns returns where each row of the matrices of x meets the k-th diagonal.
-func diagonalColumns(x, k *ir.Value) *ir.Value {
+func diagonalColumns(x, k *ir.Tensor) *ir.Tensor {
 	return positionsAlong(x, -2).Add(k.Min(k.Like(abi.MaxElements))) // or the sum could overflow
 }
 
-func depthToSpace(n *node) *ir.Value {
+func depthToSpace(n *node) *ir.Tensor {
 	x, block := blockedImage(n)
 	batch, channels, height, width := x.Shape[0], x.Shape[1].Div(block.Mul(block)), x.Shape[2], x.Shape[3]
 	if !channels.Mul(block).Mul(block).Is(x.Shape[1]) {
@@ -62,7 +62,7 @@ func depthToSpace(n *node) *ir.Value {
 	return x.Reshape(batch, channels, height.Mul(block), width.Mul(block))
 }
 
-func spaceToDepth(n *node) *ir.Value {
+func spaceToDepth(n *node) *ir.Tensor {
 	x, block := blockedImage(n)
 	batch, channels, height, width := x.Shape[0], x.Shape[1], x.Shape[2].Div(block), x.Shape[3].Div(block)
 	if !height.Mul(block).Is(x.Shape[2]) || !width.Mul(block).Is(x.Shape[3]) {
@@ -75,7 +75,7 @@ func spaceToDepth(n *node) *ir.Value {
 	return x.Reshape(batch, channels.Mul(block).Mul(block), height, width)
 }
 
-func blockedImage(n *node) (x *ir.Value, block dim.Expr) {
+func blockedImage(n *node) (x *ir.Tensor, block dim.Expr) {
 	x, block = n.In(0), dim.Const(n.Int("blocksize", 0))
 	if x.Rank() != 4 || block.Less(dim.One) {
 		ir.Fail("expected an input of rank 4 and a positive blocksize, got %v and %v", x, block)
@@ -83,7 +83,7 @@ func blockedImage(n *node) (x *ir.Value, block dim.Expr) {
 	return x, block
 }
 
-func reverseSequence(n *node) *ir.Value {
+func reverseSequence(n *node) *ir.Tensor {
 	x, lengths, batch, time := n.In(0), n.In(1).AsIndices(), n.Int("batch_axis", 1), n.Int("time_axis", 0)
 	if min(batch, time) != 0 || max(batch, time) != 1 {
 		ir.Fail("expected batch_axis and time_axis to be 0 and 1 in either order, got %d and %d", batch, time)
@@ -99,7 +99,7 @@ func reverseSequence(n *node) *ir.Value {
 
 // mustLieBelow has the host check that Int64 elements are from 0 up to a limit. It is
 // for those where a negative one is a mistake, which a gather would count from the end.
-func mustLieBelow(n *node, what string, v *ir.Value, limit dim.Expr) {
+func mustLieBelow(n *node, what string, v *ir.Tensor, limit dim.Expr) {
 	n.Host(func(_ lower.Runtime, args []value.Value) []value.Value {
 		limit := intsOfArgument(args[1])[0]
 		for _, element := range intsOfArgument(args[0]) {

@@ -13,14 +13,14 @@ import (
 // recurrence carries a state along a sequence.
 type recurrence struct {
 	// series have time as their first axis. fixed are the same at every step.
-	series, state, fixed []*ir.Value
+	series, state, fixed []*ir.Tensor
 	step                 stepFunc
 	// yields is the shape of each y.
 	yields []dim.Expr
 }
 
 // A stepFunc may be called for another graph, so it uses no tensor but those it is given.
-type stepFunc func(now, state, fixed []*ir.Value) (y *ir.Value, next []*ir.Value)
+type stepFunc func(now, state, fixed []*ir.Tensor) (y *ir.Tensor, next []*ir.Tensor)
 
 const (
 	// longestCall bounds the steps that are compiled together. Any sequence is made of it and
@@ -32,7 +32,7 @@ const (
 
 // runTogether runs recurrences of one length and layout, which share their trips to the
 // device. For each it returns the ys along a new first axis, and then the last state.
-func runTogether(n *node, all ...recurrence) (results [][]*ir.Value) {
+func runTogether(n *node, all ...recurrence) (results [][]*ir.Tensor) {
 	length := all[0].series[0].Dim(0)
 	// A model that streams takes a step or a few at a time, and needs no loop.
 	if steps, fixed := length.Constant(); fixed && steps <= longestInline || length.Less(dim.Const(2)) {
@@ -41,7 +41,7 @@ func runTogether(n *node, all ...recurrence) (results [][]*ir.Value) {
 		}
 		return results
 	}
-	var series, state, fixed []*ir.Value
+	var series, state, fixed []*ir.Tensor
 	var steps []stepFunc
 	for _, r := range all {
 		series, state, fixed, steps = append(series, r.series...), append(state, r.state...), append(fixed, r.fixed...), append(steps, r.step)
@@ -49,9 +49,9 @@ func runTogether(n *node, all ...recurrence) (results [][]*ir.Value) {
 	f, captured := n.Compose(len(series)+len(state), len(all)+len(state), fixed, unrollEach(steps, len(series), len(state)))
 	answers := n.Host(stepThrough(f, len(series), len(state)), slices.Concat(asValues(series...), asValues(state...), captured)...)
 	for i, r := range all {
-		own := []*ir.Value{answers[i].(*ir.Value).Reshape(slices.Insert(slices.Clone(r.yields), 0, length)...)}
+		own := []*ir.Tensor{answers[i].(*ir.Tensor).Reshape(slices.Insert(slices.Clone(r.yields), 0, length)...)}
 		for j, initial := range r.state {
-			own = append(own, answers[len(all)+i*len(r.state)+j].(*ir.Value).Reshape(initial.Shape...))
+			own = append(own, answers[len(all)+i*len(r.state)+j].(*ir.Tensor).Reshape(initial.Shape...))
 		}
 		results = append(results, own)
 	}
@@ -61,11 +61,11 @@ func runTogether(n *node, all ...recurrence) (results [][]*ir.Value) {
 // unrollEach returns a body that takes so many series, so many tensors of state, and then
 // the fixed ones, with an equal share of each for each step. It gives the ys of each, and
 // then the states. They go one after the other, so that their weights stay in the cache.
-func unrollEach(steps []stepFunc, series, state int) func([]*ir.Value) []*ir.Value {
-	return func(in []*ir.Value) (ys []*ir.Value) {
-		var last []*ir.Value
+func unrollEach(steps []stepFunc, series, state int) func([]*ir.Tensor) []*ir.Tensor {
+	return func(in []*ir.Tensor) (ys []*ir.Tensor) {
+		var last []*ir.Tensor
 		for i, step := range steps {
-			share := func(all []*ir.Value) []*ir.Value { return all[i*len(all)/len(steps) : (i+1)*len(all)/len(steps)] }
+			share := func(all []*ir.Tensor) []*ir.Tensor { return all[i*len(all)/len(steps) : (i+1)*len(all)/len(steps)] }
 			out := recurrence{series: share(in[:series]), state: share(in[series:][:state]), fixed: share(in[series+state:]), step: step}.unroll()
 			ys, last = append(ys, out[0]), append(last, out[1:]...)
 		}
@@ -73,10 +73,10 @@ func unrollEach(steps []stepFunc, series, state int) func([]*ir.Value) []*ir.Val
 	}
 }
 
-func (r recurrence) unroll() []*ir.Value {
-	ys := make([]*ir.Value, r.series[0].Dim(0).Static())
+func (r recurrence) unroll() []*ir.Tensor {
+	ys := make([]*ir.Tensor, r.series[0].Dim(0).Static())
 	for t := range ys {
-		var now []*ir.Value
+		var now []*ir.Tensor
 		for _, series := range r.series {
 			now = append(now, itemOf(series, 0, t))
 		}
@@ -86,7 +86,7 @@ func (r recurrence) unroll() []*ir.Value {
 	if len(ys) == 0 {
 		ys = append(ys, r.state[0].Like(0).Expand(append([]dim.Expr{dim.Zero}, r.yields...)...))
 	}
-	return append([]*ir.Value{ys[0].Graph.Concat(0, ys...)}, r.state...)
+	return append([]*ir.Tensor{ys[0].Graph.Concat(0, ys...)}, r.state...)
 }
 
 // stepThrough calls a body of unrollEach on one stretch of the series after another, and

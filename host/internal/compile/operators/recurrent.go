@@ -22,13 +22,13 @@ type cellKind struct {
 	gates, states int
 	activations   []string
 	// step takes the projected input, and returns the next state, the hidden one first.
-	step func(c cell, x *ir.Value, state []*ir.Value) []*ir.Value
+	step func(c cell, x *ir.Tensor, state []*ir.Tensor) []*ir.Tensor
 	// quantized weights come transposed, with their scales and zero points as inputs 8 to 11.
 	quantized bool
 }
 
 // weights returns input i as [directions, gates·hidden, features].
-func (k cellKind) weights(n *node, i int) *ir.Value {
+func (k cellKind) weights(n *node, i int) *ir.Tensor {
 	if k.quantized {
 		return n.In(i).MoveAxis(-1, -2)
 	}
@@ -37,15 +37,15 @@ func (k cellKind) weights(n *node, i int) *ir.Value {
 
 // matrix returns one direction of input i as [features, gates·hidden], and then any
 // scale and zero point.
-func (k cellKind) matrix(n *node, i, d int) []*ir.Value {
+func (k cellKind) matrix(n *node, i, d int) []*ir.Tensor {
 	w := itemOf(k.weights(n, i), 0, d).Transpose(1, 0)
 	if k.quantized {
-		return []*ir.Value{w, itemOf(n.In(6+2*i), 0, d), itemOf(n.In(7+2*i), 0, d)}
+		return []*ir.Tensor{w, itemOf(n.In(6+2*i), 0, d), itemOf(n.In(7+2*i), 0, d)}
 	}
-	return []*ir.Value{working(w)}
+	return []*ir.Tensor{working(w)}
 }
 
-func (k cellKind) lower(n *node) []*ir.Value {
+func (k cellKind) lower(n *node) []*ir.Tensor {
 	directions := []string{n.Choice("direction", "forward", "reverse", "bidirectional")}
 	if directions[0] == "bidirectional" {
 		directions = []string{"forward", "reverse"}
@@ -69,7 +69,7 @@ func (k cellKind) lower(n *node) []*ir.Value {
 		}
 		passes = append(passes, k.pass(n, c, d, direction == "reverse"))
 	}
-	pieces := make([][]*ir.Value, 1+k.states)
+	pieces := make([][]*ir.Tensor, 1+k.states)
 	for d, results := range runTogether(n, passes...) {
 		if directions[d] == "reverse" {
 			results[0] = results[0].Reverse(0)
@@ -78,7 +78,7 @@ func (k cellKind) lower(n *node) []*ir.Value {
 			pieces[i] = append(pieces[i], result.Cast(x.DType).Unsqueeze(-3))
 		}
 	}
-	results := make([]*ir.Value, len(pieces))
+	results := make([]*ir.Tensor, len(pieces))
 	for i := range pieces {
 		if results[i] = n.Concat(-3, pieces[i]...); n.Flag("layout", false) {
 			results[i] = results[i].MoveAxis(-2, 0)
@@ -89,14 +89,14 @@ func (k cellKind) lower(n *node) []*ir.Value {
 
 // pass is one direction of a layer. It yields hidden states [batch, hidden].
 func (k cellKind) pass(n *node, c cell, d int, reverse bool) recurrence {
-	batchSecond := func(i int) *ir.Value {
+	batchSecond := func(i int) *ir.Tensor {
 		if n.Flag("layout", false) {
 			return n.In(i).Transpose(1, 0, 2)
 		}
 		return n.In(i)
 	}
-	own := func(v *ir.Value) *ir.Value { return working(itemOf(v, 0, d)) }
-	inOrder := func(v *ir.Value) *ir.Value {
+	own := func(v *ir.Tensor) *ir.Tensor { return working(itemOf(v, 0, d)) }
+	inOrder := func(v *ir.Tensor) *ir.Tensor {
 		if reverse {
 			return v.Reverse(0)
 		}
@@ -114,8 +114,8 @@ func (k cellKind) pass(n *node, c cell, d int, reverse bool) recurrence {
 		bias = padAxis(bias.Range(0, dim.Zero, hidden.Times(2)), 0, dim.Zero, hidden, x.Like(0))
 	}
 	r := recurrence{
-		series: []*ir.Value{timesMatrix(inOrder(x), k.matrix(n, 1, d)).Add(bias.Add(itemOf(biases, 0, 0)))},
-		fixed:  append([]*ir.Value{itemOf(biases, 0, 1)}, weights...),
+		series: []*ir.Tensor{timesMatrix(inOrder(x), k.matrix(n, 1, d)).Add(bias.Add(itemOf(biases, 0, 0)))},
+		fixed:  append([]*ir.Tensor{itemOf(biases, 0, 1)}, weights...),
 		yields: []dim.Expr{x.Dim(1), hidden},
 		step:   k.maskedStep(c, n.Given(7)),
 	}
@@ -138,7 +138,7 @@ func (k cellKind) pass(n *node, c cell, d int, reverse bool) recurrence {
 
 // maskedStep steps a cell. Past its end a sequence keeps its state and yields zeros.
 func (k cellKind) maskedStep(settings cell, peeps bool) stepFunc {
-	return func(now, state, fixed []*ir.Value) (*ir.Value, []*ir.Value) {
+	return func(now, state, fixed []*ir.Tensor) (*ir.Tensor, []*ir.Tensor) {
 		c := settings
 		if last := len(fixed) - 1; peeps {
 			fixed, c.peepholes = fixed[:last], fixed[last]

@@ -22,11 +22,11 @@ type stretch struct {
 	from, to dim.Expr
 	up, down dim.Expr
 	// start and end are the part of the axis to take, from 0 to 1. They may be nil.
-	start, end *ir.Value
+	start, end *ir.Tensor
 }
 
 // resize works on one axis at a time, since every filter is separable.
-func resize(n *node) *ir.Value {
+func resize(n *node) *ir.Tensor {
 	x, f := n.In(0), filterOf(n)
 	stretches := slices.DeleteFunc(stretchesOf(n, f.mapping == "tf_crop_and_resize"), func(s stretch) bool {
 		return s.start == nil && s.up.Is(s.down)
@@ -57,7 +57,7 @@ func resize(n *node) *ir.Value {
 }
 
 // roundedTo casts x, and gives the nearest integer of the dtype if it is not a float.
-func roundedTo(x *ir.Value, dtype abi.DType) *ir.Value {
+func roundedTo(x *ir.Tensor, dtype abi.DType) *ir.Tensor {
 	if x.DType != dtype && dtype.IsInteger() {
 		low, high := 0.0, math.Ldexp(1, dtype.Bits())
 		if dtype.IsSigned() {

@@ -13,7 +13,7 @@ import (
 type resizeFilter struct {
 	mapping, rounding string
 	// kernel weighs an element by its distance, up to radius. It is nil for "nearest".
-	kernel                    func(distance *ir.Value) *ir.Value
+	kernel                    func(distance *ir.Tensor) *ir.Tensor
 	radius                    int
 	antialias, excludeOutside bool
 	extrapolated              float64
@@ -39,26 +39,26 @@ func filterOf(n *node) resizeFilter {
 	return f
 }
 
-func linearWeight(distance *ir.Value) *ir.Value {
+func linearWeight(distance *ir.Tensor) *ir.Tensor {
 	return distance.Like(1).Sub(distance).Unary(abi.Relu)
 }
 
 // cubicWeight is the kernel of Keys (1981), factored so that its zeros are exact.
-func cubicWeight(a float64) func(*ir.Value) *ir.Value {
-	return func(d *ir.Value) *ir.Value {
+func cubicWeight(a float64) func(*ir.Tensor) *ir.Tensor {
+	return func(d *ir.Tensor) *ir.Tensor {
 		near := d.Times(a + 2).Plus(-1).Mul(d).Plus(-1)
 		beyond := d.Plus(-2).Min(d.Like(0))
 		return d.Less(d.Like(1)).Select(near, beyond.Mul(beyond).Times(a)).Mul(d.Plus(-1))
 	}
 }
 
-func (f resizeFilter) apply(x *ir.Value, s stretch) *ir.Value {
+func (f resizeFilter) apply(x *ir.Tensor, s stretch) *ir.Tensor {
 	like := x
 	if x.DType != abi.Float64 {
 		like = x.Graph.Scalar(abi.Float32, 0)
 	}
 	places := f.places(like, s)
-	var y *ir.Value
+	var y *ir.Tensor
 	if f.kernel == nil {
 		y = x.Gather(s.axis, clampedIndices(f.nearest(places, s), s.from))
 	} else {
@@ -72,13 +72,13 @@ func (f resizeFilter) apply(x *ir.Value, s stretch) *ir.Value {
 }
 
 // places returns where in the input each element of the result lies, in like's dtype.
-func (f resizeFilter) places(like *ir.Value, s stretch) *ir.Value {
-	size := func(e dim.Expr) *ir.Value { return sizeAs(like, e) }
+func (f resizeFilter) places(like *ir.Tensor, s stretch) *ir.Tensor {
+	size := func(e dim.Expr) *ir.Tensor { return sizeAs(like, e) }
 	i, scale := like.Graph.Iota(s.to).Cast(like.DType), size(s.up).Div(size(s.down))
-	shrink := func(x *ir.Value) *ir.Value { return x.Div(scale) } // as ONNX Runtime rounds it
+	shrink := func(x *ir.Tensor) *ir.Tensor { return x.Div(scale) } // as ONNX Runtime rounds it
 	if f.kernel == nil && strings.HasPrefix(f.rounding, "round_prefer") {
 		// A rounded scale would move a place that is halfway to one side.
-		shrink = func(x *ir.Value) *ir.Value { return x.Mul(size(s.down)).Div(size(s.up)) }
+		shrink = func(x *ir.Tensor) *ir.Tensor { return x.Mul(size(s.down)).Div(size(s.up)) }
 	}
 	centred, last, gaps := shrink(i.Plus(0.5)), size(s.from.Plus(-1)), s.to.Plus(-1)
 	several := size(gaps.Min(dim.One)) // 0 for a result of one element, and otherwise 1
@@ -104,7 +104,7 @@ func (f resizeFilter) places(like *ir.Value, s stretch) *ir.Value {
 	return centred.Plus(-0.5)
 }
 
-func (f resizeFilter) nearest(places *ir.Value, s stretch) *ir.Value {
+func (f resizeFilter) nearest(places *ir.Tensor, s stretch) *ir.Tensor {
 	switch {
 	case f.rounding == "round_prefer_floor":
 		return places.Plus(-0.5).Unary(abi.Ceil)
@@ -117,7 +117,7 @@ func (f resizeFilter) nearest(places *ir.Value, s stretch) *ir.Value {
 }
 
 // mix adds up the weighted elements around each place.
-func (f resizeFilter) mix(x, places *ir.Value, s stretch) *ir.Value {
+func (f resizeFilter) mix(x, places *ir.Tensor, s stretch) *ir.Tensor {
 	reach, squeeze := dim.Const(f.radius), places.Like(1)
 	stretched := f.antialias && s.up.Less(s.down) && !s.up.Is(dim.Zero)
 	if stretched {
@@ -136,28 +136,28 @@ func (f resizeFilter) mix(x, places *ir.Value, s stretch) *ir.Value {
 	if stretched {
 		return x.Gather(s.axis, indices).Mul(lyingAlong(weights, x, s.axis)).Reduce(abi.Add, s.axis).Squeeze(s.axis)
 	}
-	var sum *ir.Value
+	var sum *ir.Tensor
 	for tap := range 2 * f.radius {
 		sum = plusOptional(x.Gather(s.axis, itemOf(indices, 0, tap)).Mul(lyingAlong(itemOf(weights, 0, tap), x, s.axis)), sum)
 	}
 	return sum
 }
 
-func clampedPlaces(places *ir.Value, size dim.Expr) *ir.Value {
+func clampedPlaces(places *ir.Tensor, size dim.Expr) *ir.Tensor {
 	return places.Min(sizeAs(places, size.Plus(-1))).Max(places.Like(0))
 }
 
 // clampedIndices turns whole places into indices of an axis of the given size.
-func clampedIndices(places *ir.Value, size dim.Expr) *ir.Value {
+func clampedIndices(places *ir.Tensor, size dim.Expr) *ir.Tensor {
 	return clampedPlaces(places.Cast(abi.Int64), size)
 }
 
 // lyingAlong shapes v so that its last axis meets the given one of x.
-func lyingAlong(v, x *ir.Value, axis int) *ir.Value {
+func lyingAlong(v, x *ir.Tensor, axis int) *ir.Tensor {
 	return v.Reshape(slices.Concat(v.Shape, slices.Repeat([]dim.Expr{dim.One}, x.Rank()-1-axis))...)
 }
 
 // itemOf returns one index of an axis, without that axis.
-func itemOf(x *ir.Value, axis, index int) *ir.Value {
+func itemOf(x *ir.Tensor, axis, index int) *ir.Tensor {
 	return x.Range(axis, dim.Const(index), dim.Const(index+1)).Squeeze(axis)
 }

@@ -16,9 +16,9 @@ func init() {
 }
 
 // imageTap is whole places along one axis, and their weights. nil weights are ones.
-type imageTap struct{ places, weights *ir.Value }
+type imageTap struct{ places, weights *ir.Tensor }
 
-func tapsAround(places *ir.Value, radius int, kernel func(*ir.Value) *ir.Value) (taps []imageTap) {
+func tapsAround(places *ir.Tensor, radius int, kernel func(*ir.Tensor) *ir.Tensor) (taps []imageTap) {
 	floor := places.Unary(abi.Floor)
 	for step := 1 - radius; step <= radius; step++ {
 		whole := floor.Plus(float64(step))
@@ -30,17 +30,17 @@ func tapsAround(places *ir.Value, radius int, kernel func(*ir.Value) *ir.Value) 
 // samplePixels adds up the pixels of a channels-last image, which is zero outside,
 // under every choice of one tap for each axis. The taps have the batch as their first
 // axis, and the result has their shape and then the channels.
-func samplePixels(image *ir.Value, taps [][]imageTap) *ir.Value {
+func samplePixels(image *ir.Tensor, taps [][]imageTap) *ir.Tensor {
 	return sampleImages(image, image.Graph.Iota(image.Dim(0)), taps)
 }
 
 // sampleImages is samplePixels where the taps' first axis goes with the chosen images.
-func sampleImages(image, chosen *ir.Value, taps [][]imageTap) (sum *ir.Value) {
+func sampleImages(image, chosen *ir.Tensor, taps [][]imageTap) (sum *ir.Tensor) {
 	pixels := image.Reshape(dim.Product(image.Shape[:image.Rank()-1]), image.Dim(-1))
 	pixels = padAxis(pixels, 0, dim.Zero, dim.One, image.Like(0)) // for the number −1
 	batch := lyingAlong(chosen, taps[0][0].places, 0)
-	var choose func(places []*ir.Value, weights *ir.Value)
-	choose = func(places []*ir.Value, weights *ir.Value) {
+	var choose func(places []*ir.Tensor, weights *ir.Tensor)
+	choose = func(places []*ir.Tensor, weights *ir.Tensor) {
 		if len(places) == len(taps) {
 			numbers, _ := pixelNumbers(batch, spatial(image), places)
 			sum = plusOptional(timesOptional(pixels.Gather(0, numbers), weights), sum)
@@ -58,7 +58,7 @@ func sampleImages(image, chosen *ir.Value, taps [][]imageTap) (sum *ir.Value) {
 	return sum
 }
 
-func timesOptional(x, y *ir.Value) *ir.Value {
+func timesOptional(x, y *ir.Tensor) *ir.Tensor {
 	if y == nil {
 		return x
 	}
@@ -68,14 +68,14 @@ func timesOptional(x, y *ir.Value) *ir.Value {
 // maxSampledAxes bounds the taps of a sample, which double with each axis.
 const maxSampledAxes = 5
 
-func sampledImage(x *ir.Value) *ir.Value {
+func sampledImage(x *ir.Tensor) *ir.Tensor {
 	if x.Rank() > 2+maxSampledAxes {
 		ir.Unsupported("the image %v has more than %d spatial axes", x, maxSampledAxes)
 	}
 	return channelsLast(x)
 }
 
-func gridSample(n *node) *ir.Value {
+func gridSample(n *node) *ir.Tensor {
 	image, grid := sampledImage(n.In(0)), working(n.In(1))
 	sizes, aligned := spatial(image), n.Flag("align_corners", false)
 	if grid.Rank() != image.Rank() || !grid.Dim(0).Is(image.Dim(0)) || !grid.Dim(-1).Is(dim.Const(len(sizes))) {
@@ -114,7 +114,7 @@ func gridSample(n *node) *ir.Value {
 }
 
 // broughtInside moves whole places into an axis, as a padding_mode says.
-func broughtInside(places *ir.Value, size dim.Expr, padding string, aligned bool) *ir.Value {
+func broughtInside(places *ir.Tensor, size dim.Expr, padding string, aligned bool) *ir.Tensor {
 	switch padding {
 	case "border":
 		return clampedPlaces(places, size)
@@ -130,14 +130,14 @@ func broughtInside(places *ir.Value, size dim.Expr, padding string, aligned bool
 	return places
 }
 
-func affineGrid(n *node) *ir.Value {
+func affineGrid(n *node) *ir.Tensor {
 	theta, shape := working(n.In(0)), sizes(n, 1)
 	axes := len(shape) - 2
 	if axes < 1 || !slices.EqualFunc(theta.Shape, append(shape[:1:1], dim.Consts(axes, axes+1)...), dim.Expr.Is) {
 		ir.Fail("the matrices %v do not fit the size %v", theta, shape)
 	}
 	point := append(slices.Clone(shape[2:]), dim.One)
-	coordinates := []*ir.Value{theta.Like(1).Expand(point...)}
+	coordinates := []*ir.Tensor{theta.Like(1).Expand(point...)}
 	for axis, size := range shape[2:] {
 		span := size
 		if n.Flag("align_corners", false) {

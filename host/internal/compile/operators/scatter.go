@@ -15,7 +15,7 @@ func init() {
 }
 
 // scatterInto stores updates in data, or joins them to it by the node's reduction.
-func scatterInto(n *node, data *ir.Value, axis int, indices, updates *ir.Value) *ir.Value {
+func scatterInto(n *node, data *ir.Tensor, axis int, indices, updates *ir.Tensor) *ir.Tensor {
 	reduction := n.Choice("reduction", "none", "add", "mul", "min", "max", "mean")
 	if reduction != "mean" {
 		funcs := map[string]abi.Func{"add": abi.Add, "mul": abi.Mul, "min": abi.Min, "max": abi.Max}
@@ -32,11 +32,11 @@ func scatterInto(n *node, data *ir.Value, axis int, indices, updates *ir.Value) 
 	return sum.Div(count).Cast(data.DType)
 }
 
-func scatterElements(n *node) *ir.Value {
+func scatterElements(n *node) *ir.Tensor {
 	return scatterInto(n, n.In(0), n.Int("axis", 0), n.In(1), n.In(2))
 }
 
-func scatterND(n *node) *ir.Value {
+func scatterND(n *node) *ir.Tensor {
 	data, updates := n.In(0), n.In(2)
 	rows, axes := rowIndices(data, n.In(1), 0)
 	if shape := slices.Concat(rows.Shape, data.Shape[axes:]); !slices.EqualFunc(updates.Shape, shape, dim.Expr.Is) {

@@ -22,7 +22,7 @@ func init() {
 	define("Unique", unique, "axis", "sorted")
 }
 
-func nonZero(n *node) *ir.Value {
+func nonZero(n *node) *ir.Tensor {
 	x := n.In(0)
 	if x.Rank() == 0 {
 		x = x.Reshape(dim.One)
@@ -34,7 +34,7 @@ func nonZero(n *node) *ir.Value {
 }
 
 // trueIndices returns a row for each axis of mask, and a column for each true element.
-func trueIndices(n *node, mask *ir.Value) *ir.Value {
+func trueIndices(n *node, mask *ir.Tensor) *ir.Tensor {
 	indices := onHost(n, mask, func(rt lower.Runtime, mask *value.Tensor) *value.Tensor {
 		count := mask.Len() - bytes.Count(mask.Bytes(), []byte{0})
 		result := rt.New(abi.Int64, len(mask.Dims), count)
@@ -55,7 +55,7 @@ func trueIndices(n *node, mask *ir.Value) *ir.Value {
 
 // axisOrFlat returns a node's first input and its axis, which if it is not given is
 // the only one of that input flattened.
-func axisOrFlat(n *node) (*ir.Value, int) {
+func axisOrFlat(n *node) (*ir.Tensor, int) {
 	x := n.In(0)
 	if !n.Has("axis") {
 		return x.Reshape(x.Len()), 0
@@ -63,7 +63,7 @@ func axisOrFlat(n *node) (*ir.Value, int) {
 	return x, x.Axis(n.Int("axis", 0))
 }
 
-func compress(n *node) *ir.Value {
+func compress(n *node) *ir.Tensor {
 	x, axis := axisOrFlat(n)
 	mask := n.In(1)
 	if mask.DType != abi.Bool || mask.Rank() != 1 {
@@ -73,16 +73,16 @@ func compress(n *node) *ir.Value {
 	return x.Gather(axis, trueIndices(n, mask).Squeeze(0))
 }
 
-func unique(n *node) []*ir.Value {
+func unique(n *node) []*ir.Tensor {
 	x, axis := axisOrFlat(n)
 	rows, sorted := mergeFrom(x.MoveAxis(axis, 0), 1), n.Flag("sorted", true)
-	results := value.Leaves[*ir.Value](nil, n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
+	results := value.Leaves[*ir.Tensor](nil, n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		rows := hostTensor(args[0])
 		inverse := rt.New(abi.Int64, rows.Dims[0])
 		firsts, counts := groupEqual(abi.Elements[int64](inverse.Bytes()), rowOrder(rows), sorted)
 		return []value.Value{hostInts(rt, firsts, len(firsts)), inverse, hostInts(rt, counts, len(counts))}
 	}, rows.Cast(widest(x.DType)))...)
-	return append([]*ir.Value{x.Gather(axis, results[0])}, results...)
+	return append([]*ir.Tensor{x.Gather(axis, results[0])}, results...)
 }
 
 // rowOrder compares two rows of a matrix, as words in a dictionary.

@@ -34,7 +34,7 @@ func sequenceConstruct(n *node) value.Sequence {
 	return asValues(n.Inputs()...)
 }
 
-func sequenceLength(n *node) *ir.Value {
+func sequenceLength(n *node) *ir.Tensor {
 	items, list := n.Sequence(0)
 	if list != nil {
 		return n.Literal(list.Dim(0)).Reshape()
@@ -145,7 +145,7 @@ func sequenceMap(n *node) []value.Value {
 	}, append(inputValues(n, 0), captured...)...)
 }
 
-func optionalHasElement(n *node) *ir.Value {
+func optionalHasElement(n *node) *ir.Tensor {
 	if n.Given(0) {
 		return n.Scalar(abi.Bool, 1)
 	}

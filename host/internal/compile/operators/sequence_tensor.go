@@ -17,7 +17,7 @@ const (
 	maxParts = 1 << 22
 )
 
-func concatFromSequence(n *node) *ir.Value {
+func concatFromSequence(n *node) *ir.Tensor {
 	n.Require("axis")
 	axis, stack := n.Int("axis", 0), n.Flag("new_axis", false)
 	items, list := n.Sequence(0)
@@ -27,9 +27,9 @@ func concatFromSequence(n *node) *ir.Value {
 	if list != nil {
 		return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 			return []value.Value{hostJoin(rt, hostItems(args[0]), axis, stack)}
-		}, list)[0].(*ir.Value)
+		}, list)[0].(*ir.Tensor)
 	}
-	pieces := value.Leaves[*ir.Value](nil, items...)
+	pieces := value.Leaves[*ir.Tensor](nil, items...)
 	for i, piece := range pieces {
 		if stack && (axis < -piece.Rank()-1 || axis > piece.Rank()) {
 			ir.Fail("cannot stack %v along axis %d", piece, axis)

@@ -13,14 +13,14 @@ import (
 func init() {
 	define("Identity", func(n *node) []value.Value { return []value.Value{n.Value(0)} })
 	define("Shape", shape, "start", "end")
-	define("Size", func(n *node) *ir.Value { return sizeAsScalar(n.Graph, n.In(0).Len()) })
+	define("Size", func(n *node) *ir.Tensor { return sizeAsScalar(n.Graph, n.In(0).Len()) })
 	define("Reshape", reshape, "allowzero")
 	define("Flatten", flatten, "axis")
 	define("Squeeze", squeeze, "axes")
 	define("Unsqueeze", unsqueeze, "axes")
 }
 
-func shape(n *node) *ir.Value {
+func shape(n *node) *ir.Tensor {
 	x := n.In(0)
 	bound := func(name string, fallback int) int {
 		axis := n.Int(name, fallback)
@@ -33,7 +33,7 @@ func shape(n *node) *ir.Value {
 	return n.Literal(x.Shape[start:max(start, bound("end", x.Rank()))]...)
 }
 
-func reshape(n *node) *ir.Value {
+func reshape(n *node) *ir.Tensor {
 	x, asked := n.In(0), n.Exprs(1)
 	shape, inferred := slices.Clone(asked), -1
 	for axis, size := range asked {
@@ -58,7 +58,7 @@ func reshape(n *node) *ir.Value {
 	return x.Reshape(shape...)
 }
 
-func flatten(n *node) *ir.Value {
+func flatten(n *node) *ir.Tensor {
 	x, axis := n.In(0), n.Int("axis", 1)
 	if axis != x.Rank() {
 		axis = x.Axis(axis)
@@ -66,7 +66,7 @@ func flatten(n *node) *ir.Value {
 	return x.Reshape(dim.Product(x.Shape[:axis]), dim.Product(x.Shape[axis:]))
 }
 
-func squeeze(n *node) *ir.Value {
+func squeeze(n *node) *ir.Tensor {
 	x := n.In(0)
 	axes, given := axesOf(n, 1)
 	if !given {
@@ -75,7 +75,7 @@ func squeeze(n *node) *ir.Value {
 	return x.Squeeze(axes...)
 }
 
-func unsqueeze(n *node) *ir.Value {
+func unsqueeze(n *node) *ir.Tensor {
 	x := n.In(0)
 	axes, given := axesOf(n, 1)
 	if !given {
@@ -115,12 +115,12 @@ func sizes(n *node, input int) []dim.Expr {
 }
 
 // mergeFrom makes one axis of all those from the given one on.
-func mergeFrom(x *ir.Value, axis int) *ir.Value {
+func mergeFrom(x *ir.Tensor, axis int) *ir.Tensor {
 	return x.Reshape(append(slices.Clone(x.Shape[:axis]), dim.Product(x.Shape[axis:]))...)
 }
 
 // distinctAxes counts axes of x from the start, and fails if one comes twice.
-func distinctAxes(x *ir.Value, axes []int) []int {
+func distinctAxes(x *ir.Tensor, axes []int) []int {
 	var resolved []int
 	for _, axis := range axes {
 		if slices.Contains(resolved, x.Axis(axis)) {
@@ -132,7 +132,7 @@ func distinctAxes(x *ir.Value, axes []int) []int {
 }
 
 // soleElement returns an input of one element, of any rank, as a scalar.
-func soleElement(n *node, i int) *ir.Value {
+func soleElement(n *node, i int) *ir.Tensor {
 	if !n.In(i).Len().Is(dim.One) {
 		ir.Fail("expected one element as input %d, got %v", i, n.In(i))
 	}
@@ -140,10 +140,10 @@ func soleElement(n *node, i int) *ir.Value {
 }
 
 // sizeAsScalar returns a size as an Int64 tensor of rank 0.
-func sizeAsScalar(g *ir.Graph, size dim.Expr) *ir.Value { return g.Literal(size).Reshape() }
+func sizeAsScalar(g *ir.Graph, size dim.Expr) *ir.Tensor { return g.Literal(size).Reshape() }
 
 // positionsAlong returns each element's index along an axis, to broadcast against x.
-func positionsAlong(x *ir.Value, axis int) *ir.Value {
+func positionsAlong(x *ir.Tensor, axis int) *ir.Tensor {
 	ones := slices.Repeat([]dim.Expr{dim.One}, x.Rank()-x.Axis(axis))
 	return x.Graph.Iota(x.Dim(axis)).Reshape(ir.With(ones, 0, x.Dim(axis))...)
 }

@@ -49,7 +49,7 @@ func TestNewSizesNeedNoCompilation(t *testing.T) {
 // lowerFor lowers a model whose one input is float32, for a shape.
 func lowerFor(t *testing.T, model *onnx.Model, dims ...int) *lower.Stage {
 	var linker lower.Linker
-	job := &ir.Job{}
+	job := &ir.JobTag{}
 	body, _, err := lower.Resolve(lower.Source{Model: model, Table: operators.Builtin, Job: job})
 	if err != nil {
 		t.Fatal(err)

@@ -8,15 +8,15 @@ import (
 
 func init() {
 	define("Softmax", softmax, "axis")
-	define("LogSoftmax", func(n *node) *ir.Value { return alongAxis(n, logSoftmax) }, "axis")
-	define("Hardmax", func(n *node) *ir.Value { return alongAxis(n, hardmax) }, "axis")
+	define("LogSoftmax", func(n *node) *ir.Tensor { return alongAxis(n, logSoftmax) }, "axis")
+	define("Hardmax", func(n *node) *ir.Tensor { return alongAxis(n, hardmax) }, "axis")
 }
 
-func softmax(n *node) *ir.Value { return alongAxis(n, (*ir.Value).Softmax) }
+func softmax(n *node) *ir.Tensor { return alongAxis(n, (*ir.Tensor).Softmax) }
 
 // alongAxis applies one of the softmax family. Before opset 13 they worked on all
 // the axes from the given one on, as if those were one.
-func alongAxis(n *node, f func(x *ir.Value, axis int) *ir.Value) *ir.Value {
+func alongAxis(n *node, f func(x *ir.Tensor, axis int) *ir.Tensor) *ir.Tensor {
 	x := n.In(0)
 	if n.Opset >= 13 {
 		return f(x, n.Int("axis", -1))
@@ -25,7 +25,7 @@ func alongAxis(n *node, f func(x *ir.Value, axis int) *ir.Value) *ir.Value {
 	return f(mergeFrom(x, axis), axis).Reshape(x.Shape...)
 }
 
-func logSoftmax(x *ir.Value, axis int) *ir.Value {
+func logSoftmax(x *ir.Tensor, axis int) *ir.Tensor {
 	shifted := working(x)
 	shifted = shifted.Sub(shifted.Reduce(abi.Max, axis))
 	// The greatest power is 1. It is summed apart, or it would swallow a tiny remainder.
@@ -35,6 +35,6 @@ func logSoftmax(x *ir.Value, axis int) *ir.Value {
 	return shifted.Sub(logOnePlus(remainder)).Cast(x.DType)
 }
 
-func hardmax(x *ir.Value, axis int) *ir.Value {
+func hardmax(x *ir.Tensor, axis int) *ir.Tensor {
 	return x.ArgSort(axis, x.Dim(axis).Min(dim.One), true).Equal(positionsAlong(x, axis)).Cast(x.DType)
 }

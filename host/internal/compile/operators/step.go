@@ -10,13 +10,13 @@ import (
 )
 
 // This file is what host steps share. A step sees *value.Tensor where lowering sees
-// *ir.Value.
+// *ir.Tensor.
 
 // onHost has the host compute one tensor from another.
-func onHost(n *node, x *ir.Value, compute func(rt lower.Runtime, x *value.Tensor) *value.Tensor) *ir.Value {
+func onHost(n *node, x *ir.Tensor, compute func(rt lower.Runtime, x *value.Tensor) *value.Tensor) *ir.Tensor {
 	return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		return []value.Value{compute(rt, hostTensor(args[0]))}
-	}, x)[0].(*ir.Value)
+	}, x)[0].(*ir.Tensor)
 }
 
 // hostTensor returns a value that must be a tensor.

@@ -21,14 +21,14 @@ func init() {
 }
 
 // textInput returns an input that must be a tensor of strings.
-func textInput(n *node, i int) *ir.Value {
+func textInput(n *node, i int) *ir.Tensor {
 	if n.In(i).DType != abi.String {
 		ir.Fail("expected strings as input %d, got %v", i, n.In(i))
 	}
 	return n.In(i)
 }
 
-func stringConcat(n *node) *ir.Value {
+func stringConcat(n *node) *ir.Tensor {
 	a, b := textInput(n, 0), textInput(n, 1)
 	shape := ir.BroadcastShapes(a.Shape, b.Shape)
 	return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
@@ -38,7 +38,7 @@ func stringConcat(n *node) *ir.Value {
 			joined[i] = a.Strings[i] + b.Strings[i]
 		}
 		return []value.Value{hostStrings(rt, joined, a.Dims...)}
-	}, a.Expand(shape...), b.Expand(shape...))[0].(*ir.Value).Reshape(shape...)
+	}, a.Expand(shape...), b.Expand(shape...))[0].(*ir.Tensor).Reshape(shape...)
 }
 
 func stringSplit(n *node) []value.Value {
@@ -91,7 +91,7 @@ func paddedRows(rt lower.Runtime, rows [][]string, padding string, dims []int) *
 	return t
 }
 
-func stringNormalizer(n *node) *ir.Value {
+func stringNormalizer(n *node) *ir.Tensor {
 	x := textInput(n, 0)
 	if x.Rank() != 1 && (x.Rank() != 2 || !x.Dim(0).Is(dim.One)) {
 		ir.Fail("expected the shape [C] or [1, C], got %v", x)
@@ -123,7 +123,7 @@ func stringNormalizer(n *node) *ir.Value {
 	})
 }
 
-func regexFullMatch(n *node) *ir.Value {
+func regexFullMatch(n *node) *ir.Tensor {
 	n.Require("pattern")
 	pattern, err := regexp.Compile(n.Text("pattern", ""))
 	ir.Check(err)

@@ -13,9 +13,9 @@ import (
 )
 
 // castStrings converts a node's first input to or from strings.
-func castStrings(n *node, to abi.DType) *ir.Value { return castText(n, n.In(0), to) }
+func castStrings(n *node, to abi.DType) *ir.Tensor { return castText(n, n.In(0), to) }
 
-func castText(n *node, x *ir.Value, to abi.DType) *ir.Value {
+func castText(n *node, x *ir.Tensor, to abi.DType) *ir.Tensor {
 	switch from := x.DType; {
 	case from == to:
 		return x

@@ -25,7 +25,7 @@ type ngrams struct {
 
 type ngramEdge struct{ state, token int }
 
-func tfIdfVectorizer(n *node) *ir.Value {
+func tfIdfVectorizer(n *node) *ir.Tensor {
 	n.Require("max_gram_length", "max_skip_count", "min_gram_length", "mode", "ngram_counts", "ngram_indexes")
 	x, pool := mlFeatures(n), mlList(n, "pool_strings", "pool_int64s")
 	if widest(x.DType) != pool.DType {
@@ -50,7 +50,7 @@ func tfIdfVectorizer(n *node) *ir.Value {
 	return y
 }
 
-func newNgrams(n *node, pool *ir.Value) *ngrams {
+func newNgrams(n *node, pool *ir.Tensor) *ngrams {
 	g := &ngrams{
 		next: map[ngramEdge]int{}, columns: []int{-1},
 		shortest: n.Int("min_gram_length", 0), longest: n.Int("max_gram_length", 0), skip: n.Int("max_skip_count", 0),

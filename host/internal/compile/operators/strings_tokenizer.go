@@ -15,7 +15,7 @@ func init() {
 }
 
 // tokenizer is how scikit-learn's text vectorizers split their documents.
-func tokenizer(n *node) *ir.Value {
+func tokenizer(n *node) *ir.Tensor {
 	n.Require("mark", "mincharnum", "pad_value")
 	mark, shortest, padding := n.Flag("mark", false), n.Int("mincharnum", 0), n.Text("pad_value", "")
 	split := lower.Once(n, func() func(string) []string { return tokenSplitter(n) })

@@ -33,7 +33,7 @@ func (Table) NewestOpset(domain string) (int, bool) {
 // outputs is what an operator's function may return: one tensor, several, one
 // sequence, or values of any kind. A tensor that is not wanted may be nil.
 type outputs interface {
-	*ir.Value | []*ir.Value | value.Sequence | []value.Value
+	*ir.Tensor | []*ir.Tensor | value.Sequence | []value.Value
 }
 
 // define adds an operator, with the names of all the attributes that it understands.
@@ -45,7 +45,7 @@ func define[T outputs](name string, lowerNode func(*node) T, attributes ...strin
 		switch result := any(lowerNode(n)).(type) {
 		case []value.Value:
 			return result
-		case []*ir.Value:
+		case []*ir.Tensor:
 			return asValues(result...)
 		default:
 			return []value.Value{result}
@@ -53,7 +53,7 @@ func define[T outputs](name string, lowerNode func(*node) T, attributes ...strin
 	}}
 }
 
-func asValues(tensors ...*ir.Value) []value.Value {
+func asValues(tensors ...*ir.Tensor) []value.Value {
 	values := make([]value.Value, len(tensors))
 	for i, t := range tensors {
 		if t != nil {

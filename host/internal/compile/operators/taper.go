@@ -17,7 +17,7 @@ func init() {
 	define("MelWeightMatrix", melWeightMatrix, "output_datatype")
 }
 
-func hammingWindow(n *node) *ir.Value {
+func hammingWindow(n *node) *ir.Tensor {
 	if n.Opset < 29 {
 		return cosineWindow(25.0/46, -21.0/46)(n)
 	}
@@ -25,8 +25,8 @@ func hammingWindow(n *node) *ir.Value {
 }
 
 // cosineWindow is Σ weights[k]·cos(2πk·i/period).
-func cosineWindow(weights ...float64) func(*node) *ir.Value {
-	return func(n *node) *ir.Value {
+func cosineWindow(weights ...float64) func(*node) *ir.Tensor {
+	return func(n *node) *ir.Tensor {
 		size := n.Expr(0)
 		period := size
 		if !n.Flag("periodic", true) {
@@ -42,7 +42,7 @@ func cosineWindow(weights ...float64) func(*node) *ir.Value {
 }
 
 // melWeightMatrix has a triangle in each column, from one edge over the next to a third.
-func melWeightMatrix(n *node) *ir.Value {
+func melWeightMatrix(n *node) *ir.Tensor {
 	bands, length, rate, low, high := n.Expr(0), n.Expr(1).Static(), n.StaticFloat(2), n.StaticFloat(3), n.StaticFloat(4)
 	if bands.Less(dim.Zero) || length < 0 || !(0 <= low && low <= high && high <= rate/2 && rate > 0) {
 		ir.Fail("there are no %v bands from %v Hz to %v Hz in a transform of %d samples at %v Hz", bands, low, high, length, rate)
@@ -51,9 +51,9 @@ func melWeightMatrix(n *node) *ir.Value {
 	// The edges are whole frequency bins, evenly spaced in mels.
 	edges := n.Iota(bands.Plus(2)).Cast(abi.Float64).Times((mel(high) - mel(low)) / float64(bands.Static()+2))
 	edges = expMinusOne(edges).Times(700 + low).Plus(low).Times(float64(length + 1)).Div(edges.Like(rate)).Unary(abi.Floor)
-	edge := func(i int) *ir.Value { return edges.Slice(0, dim.Const(i), bands, 1) }
+	edge := func(i int) *ir.Tensor { return edges.Slice(0, dim.Const(i), bands, 1) }
 	bin := n.Iota(oneSide(dim.Const(length))).Cast(abi.Float64).Unsqueeze(1)
-	slope := func(foot *ir.Value) *ir.Value {
+	slope := func(foot *ir.Tensor) *ir.Tensor {
 		return bin.Sub(edge(1)).Unary(abi.Abs).Div(foot.Sub(edge(1)).Unary(abi.Abs).Max(bin.Like(1)))
 	}
 	drop := bin.Less(edge(1)).Select(slope(edge(0)), slope(edge(2)))

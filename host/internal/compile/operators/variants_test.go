@@ -83,7 +83,7 @@ func TestACacheIsCopiedOnce(t *testing.T) {
 		{op: "TensorScatter", in: list{zeroed(4, 2, 500, 32), zeroed(4, 2, 1, 32)}},
 	} {
 		written, both := 0, 2*2*2*500*32
-		for _, v := range compileInOneStage(t, c).Values {
+		for _, v := range compileInOneStage(t, c).Tensors {
 			if _, given := v.Op.(*ir.Input); !given && !v.IsView() {
 				written += v.Len().Hint()
 			}
@@ -121,7 +121,7 @@ func compileInOneStage(t *testing.T, c opCase) *ir.Graph {
 }
 
 func lowerFirstStage(t *testing.T, c opCase) *lower.Stage {
-	job := &ir.Job{}
+	job := &ir.JobTag{}
 	body, _, err := lower.Resolve(lower.Source{Model: c.model(false), Table: operators.Builtin, Job: job})
 	if err != nil {
 		t.Fatal(err)

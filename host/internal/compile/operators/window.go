@@ -10,14 +10,14 @@ import (
 // ONNX's images are channels-first and the primitives' are channels-last. These
 // operators transpose on the way in and out, and a pass cancels the transposes.
 
-func channelsLast(x *ir.Value) *ir.Value {
+func channelsLast(x *ir.Tensor) *ir.Tensor {
 	if x.Rank() < 3 {
 		ir.Fail("expected an image [batch, channels, …] of rank 3 or more, got %v", x)
 	}
 	return x.MoveAxis(1, -1)
 }
 
-func channelsFirst(x *ir.Value) *ir.Value { return x.MoveAxis(-1, 1) }
+func channelsFirst(x *ir.Tensor) *ir.Tensor { return x.MoveAxis(-1, 1) }
 
 // windowAttributes returns those that windowOf reads, and more.
 func windowAttributes(more ...string) []string {
@@ -72,12 +72,12 @@ func paddingBefore(total dim.Expr, mode string) dim.Expr {
 
 // tapPlaces returns, for each spatial axis, where along it each tap of each window
 // lies. They broadcast to [windows…, kernel…], and may be outside the image.
-func tapPlaces(g *ir.Graph, w ir.Window, windows []dim.Expr) []*ir.Value {
+func tapPlaces(g *ir.Graph, w ir.Window, windows []dim.Expr) []*ir.Tensor {
 	axes := len(windows)
-	steps := func(count dim.Expr, step, axis int) *ir.Value {
+	steps := func(count dim.Expr, step, axis int) *ir.Tensor {
 		return g.Iota(count).Times(float64(step)).Reshape(ir.With(slices.Repeat([]dim.Expr{dim.One}, 2*axes), axis, count)...)
 	}
-	places := make([]*ir.Value, axes)
+	places := make([]*ir.Tensor, axes)
 	for axis, count := range windows {
 		places[axis] = steps(count, w.Strides[axis], axis).Sub(g.Literal(w.Pads[axis])).
 			Add(steps(dim.Const(w.Kernel[axis]), w.Dilations[axis], axes+axis))
@@ -86,4 +86,4 @@ func tapPlaces(g *ir.Graph, w ir.Window, windows []dim.Expr) []*ir.Value {
 }
 
 // spatial returns the sizes of the spatial axes of a channels-last image.
-func spatial(image *ir.Value) []dim.Expr { return image.Shape[1 : image.Rank()-1] }
+func spatial(image *ir.Tensor) []dim.Expr { return image.Shape[1 : image.Rank()-1] }

@@ -12,31 +12,31 @@ func init() {
 	define("Affine", formula(withAlphaAndBeta("Affine")), "alpha", "beta")
 	define("ScaledTanh", formula(withAlphaAndBeta("ScaledTanh")), "alpha", "beta")
 	define("ParametricSoftplus", formula(parametricSoftplus), "alpha", "beta")
-	define("Scale", formula(func(n *node, x *ir.Value) *ir.Value { return x.Times(n.Float("scale", 1)) }), "scale")
+	define("Scale", formula(func(n *node, x *ir.Tensor) *ir.Tensor { return x.Times(n.Float("scale", 1)) }), "scale")
 	define("ImageScaler", formula(imageScaler), "bias", "scale")
 	define("Crop", crop, "border", "scale")
 	define("DynamicSlice", slice)
 }
 
-func withAlphaAndBeta(activation string) func(*node, *ir.Value) *ir.Value {
-	return func(n *node, x *ir.Value) *ir.Value {
+func withAlphaAndBeta(activation string) func(*node, *ir.Tensor) *ir.Tensor {
+	return func(n *node, x *ir.Tensor) *ir.Tensor {
 		parameters := activationParameters{optionalFloat(n, "alpha"), optionalFloat(n, "beta")}
 		return parameters.take(activation)(x)
 	}
 }
 
-func parametricSoftplus(n *node, x *ir.Value) *ir.Value {
+func parametricSoftplus(n *node, x *ir.Tensor) *ir.Tensor {
 	return softplusOf(x.Times(n.Float("beta", 1))).Times(n.Float("alpha", 1))
 }
 
-func imageScaler(n *node, x *ir.Value) *ir.Value {
+func imageScaler(n *node, x *ir.Tensor) *ir.Tensor {
 	bias := n.Floats(x.DType, n.FloatList("bias", 0)...).Expand(x.Dim(1))
 	return x.Times(n.Float("scale", 1)).Add(lyingAlong(bias, x, 1))
 }
 
 // crop takes its border as left, top, right and bottom. Its scale is no factor, but the
 // height and width to keep, in place of the last two.
-func crop(n *node) *ir.Value {
+func crop(n *node) *ir.Tensor {
 	x, border, kept := n.In(0), n.IntList("border"), n.IntList("scale")
 	if x.Rank() != 4 || len(border) != 4 || len(kept) != 0 && len(kept) != 2 {
 		ir.Fail("the border %v and the scale %v do not fit the image %v", border, kept, x)

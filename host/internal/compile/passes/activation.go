@@ -8,7 +8,7 @@ import (
 )
 
 // fuseActivation finds the activations that exporters spell out as x times a gate.
-func fuseActivation(v *ir.Value) *ir.Value {
+func fuseActivation(v *ir.Tensor) *ir.Tensor {
 	if v.Op != (abi.Binary{Func: abi.Mul}) || !v.DType.IsFloat() {
 		return nil
 	}
@@ -26,7 +26,7 @@ func fuseActivation(v *ir.Value) *ir.Value {
 }
 
 // gate returns x, f and c if c·x·gate is f(x).
-func (m *match) gate(gate *ir.Value) (x *ir.Value, f abi.Func, c float64) {
+func (m *match) gate(gate *ir.Tensor) (x *ir.Tensor, f abi.Func, c float64) {
 	if x := m.unary(gate, abi.Sigmoid); x != nil {
 		return x, abi.Silu, 1
 	}
@@ -44,7 +44,7 @@ func (m *match) gate(gate *ir.Value) (x *ir.Value, f abi.Func, c float64) {
 }
 
 // geluCubic returns x if v is x + 0.044715·x³.
-func (m *match) geluCubic(v *ir.Value) *ir.Value {
+func (m *match) geluCubic(v *ir.Tensor) *ir.Tensor {
 	x, cube := m.binary(v, abi.Add)
 	for range 2 {
 		c, f := m.factors(cube)

@@ -10,7 +10,7 @@ import (
 )
 
 // fuseAttention finds softmax(scale·q·kᵀ + mask)·v, with heads or without.
-func fuseAttention(v *ir.Value) *ir.Value {
+func fuseAttention(v *ir.Tensor) *ir.Tensor {
 	if !is[abi.MatMul](v) || !v.DType.IsFloat() || v.Rank() < 3 || v.Inputs[1].Rank() != v.Rank() {
 		return nil
 	}
@@ -30,7 +30,7 @@ func fuseAttention(v *ir.Value) *ir.Value {
 	if heads[1].Is(dim.Zero) {
 		return nil // no heads cannot be shared out in groups
 	}
-	split := func(x *ir.Value) *ir.Value { return x.Reshape(heads[0], heads[1], x.Dim(-2), x.Dim(-1)) }
+	split := func(x *ir.Tensor) *ir.Tensor { return x.Reshape(heads[0], heads[1], x.Dim(-2), x.Dim(-1)) }
 	if l.mask != nil {
 		l.mask = split(l.mask)
 	}
@@ -43,7 +43,7 @@ func fuseAttention(v *ir.Value) *ir.Value {
 
 // batchAndHeads divides the leading axes of some matrices in two. Many models merge
 // batch and heads for their products, and dividing them as they were saves copies.
-func batchAndHeads(matrices ...*ir.Value) []dim.Expr {
+func batchAndHeads(matrices ...*ir.Tensor) []dim.Expr {
 	for _, x := range matrices {
 		if x != nil && x.Rank() != 4 && regroups(x) {
 			x = x.Inputs[0]
@@ -57,13 +57,13 @@ func batchAndHeads(matrices ...*ir.Value) []dim.Expr {
 }
 
 // regroups reports whether v reshapes only the leading axes of a stack of matrices.
-func regroups(v *ir.Value) bool {
+func regroups(v *ir.Tensor) bool {
 	return is[ir.Reshape](v) && v.Rank() >= 3 && v.Inputs[0].Rank() >= 3 &&
 		dim.Alike(v.Shape[v.Rank()-2:], v.Inputs[0].Shape[v.Inputs[0].Rank()-2:])
 }
 
 // regrouped looks through such a reshape.
-func (m *match) regrouped(v *ir.Value) *ir.Value {
+func (m *match) regrouped(v *ir.Tensor) *ir.Tensor {
 	if v = m.peel(v); !regroups(v) {
 		return v
 	}
@@ -73,7 +73,7 @@ func (m *match) regrouped(v *ir.Value) *ir.Value {
 }
 
 // withoutNaN returns x if v is x with zeros in place of NaNs.
-func (m *match) withoutNaN(v *ir.Value) *ir.Value {
+func (m *match) withoutNaN(v *ir.Tensor) *ir.Tensor {
 	choice := m.inputs(v, abi.Select{})
 	pair := m.inputs(m.unary(choice[0], abi.Not), abi.Compare{Func: abi.Equal})
 	x := m.peel(choice[2])
@@ -85,7 +85,7 @@ func (m *match) withoutNaN(v *ir.Value) *ir.Value {
 
 // sharedHeads undoes the repeating of keys and values [B, H, S, D] for each head of a
 // group, since the primitive reads them in place.
-func sharedHeads(k, v *ir.Value) (*ir.Value, *ir.Value) {
+func sharedHeads(k, v *ir.Tensor) (*ir.Tensor, *ir.Tensor) {
 	var m match
 	if k, v := m.unrepeated(k), m.unrepeated(v); k != nil && v != nil && k.Dim(1) == v.Dim(1) && m.holds() {
 		return k, v
@@ -94,7 +94,7 @@ func sharedHeads(k, v *ir.Value) (*ir.Value, *ir.Value) {
 }
 
 // unrepeated returns x [B, G, S, D] if v has each of its heads several times in a row.
-func (m *match) unrepeated(v *ir.Value) *ir.Value {
+func (m *match) unrepeated(v *ir.Tensor) *ir.Tensor {
 	if !is[ir.Reshape](v) || !is[ir.Expand](v.Inputs[0]) {
 		return nil
 	}

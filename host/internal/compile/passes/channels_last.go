@@ -9,15 +9,15 @@ import (
 
 // keepChannelsLast moves the transpose that follows each convolution or pool past
 // the operations that do not care, until it cancels the one before the next.
-func keepChannelsLast() func(*ir.Value) *ir.Value {
-	images := map[*ir.Value]bool{} // the values that are channels-last
-	isImage := func(v *ir.Value) bool { return images[v] }
-	transposedImage := func(v *ir.Value) bool {
+func keepChannelsLast() func(*ir.Tensor) *ir.Tensor {
+	images := map[*ir.Tensor]bool{} // the values that are channels-last
+	isImage := func(v *ir.Tensor) bool { return images[v] }
+	transposedImage := func(v *ir.Tensor) bool {
 		t, ok := v.Op.(ir.Transpose)
 		// In three dimensions the same transpose is also that of any stack of matrices.
 		return ok && (images[v.Inputs[0]] || v.Rank() > 3) && slices.Equal(t.Perm, toChannelsFirst(v.Rank()))
 	}
-	return func(v *ir.Value) *ir.Value {
+	return func(v *ir.Tensor) *ir.Tensor {
 		if is[abi.Conv](v) || is[abi.IntegerConv](v) || is[abi.Pool](v) || isElementwise(v) && slices.ContainsFunc(v.Inputs, isImage) {
 			images[v] = true
 			return nil
@@ -34,7 +34,7 @@ func keepChannelsLast() func(*ir.Value) *ir.Value {
 	}
 }
 
-func isElementwise(v *ir.Value) bool {
+func isElementwise(v *ir.Tensor) bool {
 	p, ok := v.Op.(abi.Primitive)
 	return ok && abi.Has(p, abi.InPlace)
 }
@@ -45,13 +45,13 @@ func toChannelsFirst(rank int) []int {
 }
 
 // onChannelsLast returns v computed in channels-last order, or nil if that is no gain.
-func onChannelsLast(v *ir.Value) *ir.Value {
+func onChannelsLast(v *ir.Tensor) *ir.Tensor {
 	if v.Rank() != v.Inputs[0].Rank() || v.Rank() < 3 {
 		return nil
 	}
 	place := toChannelsFirst(v.Rank())
 	shape := slices.Concat(v.Shape[:1], v.Shape[2:], v.Shape[1:2])
-	inputs := func() (moved []*ir.Value) {
+	inputs := func() (moved []*ir.Tensor) {
 		for _, in := range v.Inputs {
 			moved = append(moved, in.MoveAxis(1, -1))
 		}

@@ -13,9 +13,9 @@ const maxEpilogue = 8
 
 // fuseEpilogues makes each element-wise function a step of the node that yields
 // its input, so that the value between them is never stored.
-func fuseEpilogues() func(*ir.Value) *ir.Value {
-	position := map[*ir.Value]int{}
-	return func(v *ir.Value) *ir.Value {
+func fuseEpilogues() func(*ir.Tensor) *ir.Tensor {
+	position := map[*ir.Tensor]int{}
+	return func(v *ir.Tensor) *ir.Tensor {
 		position[v] = len(position)
 		var step abi.Step
 		switch op := v.Op.(type) {
@@ -39,7 +39,7 @@ func fuseEpilogues() func(*ir.Value) *ir.Value {
 	}
 }
 
-func latest(position map[*ir.Value]int, v *ir.Value) int {
+func latest(position map[*ir.Tensor]int, v *ir.Tensor) int {
 	if host := hostOf(v); host != nil {
 		return position[host]
 	}
@@ -48,7 +48,7 @@ func latest(position map[*ir.Value]int, v *ir.Value) int {
 
 // hostOf returns the node that could take a step on v: one that yields exactly the
 // elements of v, for no other reader.
-func hostOf(v *ir.Value) *ir.Value {
+func hostOf(v *ir.Tensor) *ir.Tensor {
 	for v.Uses() == 1 && (is[ir.Reshape](v) || is[ir.Expand](v) && dim.Alike(v.Shape, v.Inputs[0].Shape)) {
 		v = v.Inputs[0]
 	}
@@ -59,7 +59,7 @@ func hostOf(v *ir.Value) *ir.Value {
 	return v
 }
 
-func fuseInto(v *ir.Value, side int, step abi.Step) *ir.Value {
+func fuseInto(v *ir.Tensor, side int, step abi.Step) *ir.Tensor {
 	host := hostOf(v.Inputs[side])
 	if host == nil {
 		return nil

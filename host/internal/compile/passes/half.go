@@ -14,15 +14,15 @@ func isHalf(dtype abi.DType) bool { return dtype == abi.Float16 || dtype == abi.
 // output, or a primitive that is left alone. The model's own casts still round.
 type widener struct {
 	// wide has the Float32 form of each narrow value that has one.
-	wide map[*ir.Value]*ir.Value
+	wide map[*ir.Tensor]*ir.Tensor
 }
 
-func computeInFloat32() func(*ir.Value) *ir.Value {
-	return widener{wide: map[*ir.Value]*ir.Value{}}.rewrite
+func computeInFloat32() func(*ir.Tensor) *ir.Tensor {
+	return widener{wide: map[*ir.Tensor]*ir.Tensor{}}.rewrite
 }
 
-func (w widener) rewrite(v *ir.Value) *ir.Value {
-	if !isHalf(v.DType) && !slices.ContainsFunc(v.Inputs, func(in *ir.Value) bool { return isHalf(in.DType) }) {
+func (w widener) rewrite(v *ir.Tensor) *ir.Tensor {
+	if !isHalf(v.DType) && !slices.ContainsFunc(v.Inputs, func(in *ir.Tensor) bool { return isHalf(in.DType) }) {
 		return nil
 	}
 	y := w.compute(v)
@@ -37,7 +37,7 @@ func (w widener) rewrite(v *ir.Value) *ir.Value {
 }
 
 // compute returns v without its last rounding, or nil if it is best left as it is.
-func (w widener) compute(v *ir.Value) *ir.Value {
+func (w widener) compute(v *ir.Tensor) *ir.Tensor {
 	switch op := v.Op.(type) {
 	case abi.Cast:
 		if v.DType.IsFloat() && w.hasWideForm(v.Inputs[0]) {
@@ -45,7 +45,7 @@ func (w widener) compute(v *ir.Value) *ir.Value {
 		}
 	case abi.Copy, abi.Gather, abi.GatherElements, ir.Concat:
 		// Moving elements rounds nothing, so a table or a cache stays narrow.
-		if !slices.ContainsFunc(v.Inputs, func(in *ir.Value) bool { return isHalf(in.DType) && !w.hasWideForm(in) }) {
+		if !slices.ContainsFunc(v.Inputs, func(in *ir.Tensor) bool { return isHalf(in.DType) && !w.hasWideForm(in) }) {
 			return w.again(v)
 		}
 	case abi.MatMul:
@@ -69,7 +69,7 @@ func (w widener) compute(v *ir.Value) *ir.Value {
 }
 
 // again adds v's operation on wide inputs.
-func (w widener) again(v *ir.Value) *ir.Value {
+func (w widener) again(v *ir.Tensor) *ir.Tensor {
 	y := *v
 	y.Inputs = slices.Clone(v.Inputs)
 	for i, in := range y.Inputs {
@@ -83,14 +83,14 @@ func (w widener) again(v *ir.Value) *ir.Value {
 	return v.Graph.Add(y)
 }
 
-func (w widener) hasWideForm(x *ir.Value) bool {
+func (w widener) hasWideForm(x *ir.Tensor) bool {
 	for x.IsView() && !is[ir.Mark](x) {
 		x = x.Inputs[0]
 	}
 	return w.wide[x] != nil
 }
 
-func (w widener) widen(x *ir.Value) *ir.Value {
+func (w widener) widen(x *ir.Tensor) *ir.Tensor {
 	switch {
 	case w.wide[x] != nil:
 	case is[ir.Mark](x) || !x.IsView() || is[ir.Slice](x) && !w.hasWideForm(x):

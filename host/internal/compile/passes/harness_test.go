@@ -20,7 +20,7 @@ import (
 type pattern struct {
 	// steps are separated by spaces. Their order does not matter.
 	steps string
-	build func(b *builder) *ir.Value
+	build func(b *builder) *ir.Tensor
 }
 
 // Two sizes that are free. Each input has symbols of its own for them.
@@ -59,12 +59,12 @@ type builder struct {
 	shapes [][]int // of the inputs
 }
 
-func compile(t *testing.T, build func(*builder) *ir.Value, pass func(*ir.Graph)) *builder {
+func compile(t *testing.T, build func(*builder) *ir.Tensor, pass func(*ir.Graph)) *builder {
 	b := &builder{Graph: ir.New()}
-	b.Jobs = []*ir.Job{{Device: "test"}}
+	b.Jobs = []*ir.JobTag{{Device: "test"}}
 	b.Origin.Job = b.Jobs[0]
 	if err := ir.Try(func() {
-		b.Outputs = []*ir.Value{build(b)}
+		b.Outputs = []*ir.Tensor{build(b)}
 		pass(b.Graph)
 		passes.Materialize(b.Graph)
 	}); err != nil {
@@ -73,12 +73,12 @@ func compile(t *testing.T, build func(*builder) *ir.Value, pass func(*ir.Graph))
 	return b
 }
 
-func (b *builder) input(shape ...int) *ir.Value {
+func (b *builder) input(shape ...int) *ir.Tensor {
 	b.shapes = append(b.shapes, shape)
 	return b.Input(len(b.shapes)-1, &value.Tensor{DType: abi.Float32, Dims: resolve(shape, sizes[0])}, shape)
 }
 
-func (b *builder) weights(dims ...int) *ir.Value { return b.Constant(noise(len(b.Values), dims)) }
+func (b *builder) weights(dims ...int) *ir.Tensor { return b.Constant(noise(len(b.Tensors), dims)) }
 
 func resolve(shape []int, free map[int]int) []int {
 	dims := slices.Clone(shape)
@@ -99,7 +99,7 @@ func noise(seed int, dims []int) *ir.Constant {
 }
 
 func (b *builder) steps() (names []string) {
-	for _, v := range b.Values {
+	for _, v := range b.Tensors {
 		if name := v.OpName(); !v.IsView() && name != "Input" && name != "Constant" {
 			names = append(names, name)
 		}
@@ -117,8 +117,8 @@ func (b *builder) run(t *testing.T, free map[int]int) []float64 {
 	if !ok {
 		t.Fatalf("the sizes %v need another compilation", symbols)
 	}
-	m := machine{values, map[*ir.Value][]byte{}}
-	for _, v := range b.Values {
+	m := machine{values, map[*ir.Tensor][]byte{}}
+	for _, v := range b.Tensors {
 		if !v.IsView() {
 			if err := m.compute(v); err != nil {
 				t.Fatal(err)
@@ -130,15 +130,15 @@ func (b *builder) run(t *testing.T, free map[int]int) []float64 {
 
 type machine struct {
 	dim.Values
-	memory map[*ir.Value][]byte
+	memory map[*ir.Tensor][]byte
 }
 
-func (m machine) view(v *ir.Value) abi.View {
+func (m machine) view(v *ir.Tensor) abi.View {
 	l, _ := v.Layout()
 	return abi.View{DType: v.DType, Data: m.memory[l.Base], Layout: abi.Layout{Offset: m.Of(l.Offset), Dims: m.All(l.Dims), Strides: m.All(l.Strides)}}
 }
 
-func (m machine) compute(v *ir.Value) (err error) {
+func (m machine) compute(v *ir.Tensor) (err error) {
 	m.memory[v] = ir.NewConstant(v.DType, m.All(v.Shape)...).Data
 	var inputs []abi.View
 	for _, in := range v.Inputs {

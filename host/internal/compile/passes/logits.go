@@ -9,7 +9,7 @@ import (
 
 // logits is scale·q·kᵀ + mask. The mask is nil, or has the shape of the whole.
 type logits struct {
-	q, kT, mask *ir.Value
+	q, kT, mask *ir.Tensor
 	scale       float64
 }
 
@@ -18,11 +18,11 @@ const maxMaskSteps = 6
 
 // logits takes apart the input of a softmax, gathering all that is added to the scores
 // or put in their place into one mask. steps is how far v is from the softmax.
-func (m *match) logits(v *ir.Value, steps int) *logits {
+func (m *match) logits(v *ir.Tensor, steps int) *logits {
 	if v == nil || steps > maxMaskSteps {
 		return nil
 	}
-	within := func(x *ir.Value) *logits {
+	within := func(x *ir.Tensor) *logits {
 		trial := *m
 		l := trial.logits(x, steps+1)
 		if l != nil {
@@ -56,7 +56,7 @@ func (m *match) logits(v *ir.Value, steps int) *logits {
 	return &logits{q: q, kT: kT, scale: scale * qScale * kScale}
 }
 
-func (l *logits) plus(term *ir.Value) *logits {
+func (l *logits) plus(term *ir.Tensor) *logits {
 	if l.mask != nil {
 		l.mask = unexpanded(l.mask).Add(unexpanded(term)).Expand(term.Shape...)
 	} else if c, ok := term.Uniform(); !ok || c != 0 {
@@ -70,7 +70,7 @@ func (l *logits) plus(term *ir.Value) *logits {
 // Putting a constant in a score's place is the same as adding it only if it is so low
 // that the sum rounds to it. One like −1e9 can be lowered that far if nothing else is
 // added: it weighs nothing beside a real score, and a row of it alone weighs evenly.
-func (l *logits) chosen(choice *ir.Value, side int, outermost bool) *logits {
+func (l *logits) chosen(choice *ir.Tensor, side int, outermost bool) *logits {
 	const absorbing, negligible = -1e30, -1e9
 	fill, ok := choice.Inputs[2-side].Uniform()
 	if fill > absorbing && fill <= negligible && outermost && l.mask == nil {
@@ -79,7 +79,7 @@ func (l *logits) chosen(choice *ir.Value, side int, outermost bool) *logits {
 	if !ok || math.IsNaN(fill) || fill > absorbing || choice.DType == abi.Float64 && !math.IsInf(fill, -1) {
 		return nil
 	}
-	var sides [2]*ir.Value
+	var sides [2]*ir.Tensor
 	if sides[side], sides[1-side] = choice.Like(0), choice.Like(fill); l.mask != nil {
 		sides[side] = unexpanded(l.mask)
 	}

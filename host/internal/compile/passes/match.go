@@ -23,7 +23,7 @@ func (m *match) holds() bool { return dim.Assume(m.from, m.to) }
 func (m *match) assume(a, b []dim.Expr) { m.from, m.to = append(m.from, a...), append(m.to, b...) }
 
 // peel looks through an Expand that repeats nothing for the inputs at hand.
-func (m *match) peel(v *ir.Value) *ir.Value {
+func (m *match) peel(v *ir.Tensor) *ir.Tensor {
 	if !is[ir.Expand](v) || !dim.Alike(v.Shape, v.Inputs[0].Shape) {
 		return v
 	}
@@ -32,7 +32,7 @@ func (m *match) peel(v *ir.Value) *ir.Value {
 }
 
 // inputs returns the inputs of v if it is the given primitive, and otherwise nils.
-func (m *match) inputs(v *ir.Value, p abi.Primitive) (inputs [3]*ir.Value) {
+func (m *match) inputs(v *ir.Tensor, p abi.Primitive) (inputs [3]*ir.Tensor) {
 	if v = m.peel(v); v != nil && v.Op == p && len(v.Epilogue) == 0 {
 		copy(inputs[:], v.Inputs)
 	}
@@ -40,18 +40,18 @@ func (m *match) inputs(v *ir.Value, p abi.Primitive) (inputs [3]*ir.Value) {
 }
 
 // unary returns x if v is f(x).
-func (m *match) unary(v *ir.Value, f abi.Func) *ir.Value {
+func (m *match) unary(v *ir.Tensor, f abi.Func) *ir.Tensor {
 	return m.peel(m.inputs(v, abi.Unary{Func: f})[0])
 }
 
 // binary returns a and b if v is f(a, b).
-func (m *match) binary(v *ir.Value, f abi.Func) (a, b *ir.Value) {
+func (m *match) binary(v *ir.Tensor, f abi.Func) (a, b *ir.Tensor) {
 	inputs := m.inputs(v, abi.Binary{Func: f})
 	return m.peel(inputs[0]), m.peel(inputs[1])
 }
 
 // offset returns x and c if v is x + c, for a constant scalar c.
-func (m *match) offset(v *ir.Value) (x *ir.Value, c float64) {
+func (m *match) offset(v *ir.Tensor) (x *ir.Tensor, c float64) {
 	a, b := m.binary(v, abi.Add)
 	for range 2 {
 		if c, ok := uniform(b); ok {
@@ -63,10 +63,10 @@ func (m *match) offset(v *ir.Value) (x *ir.Value, c float64) {
 }
 
 // factors returns v as a constant times a product of other values.
-func (m *match) factors(v *ir.Value) (scale float64, factors []*ir.Value) {
+func (m *match) factors(v *ir.Tensor) (scale float64, factors []*ir.Tensor) {
 	const most = 4 // bounds the walk, since a value can be both sides of a product
 	scale = 1
-	for pending := []*ir.Value{v}; len(pending) > 0; pending = pending[1:] {
+	for pending := []*ir.Tensor{v}; len(pending) > 0; pending = pending[1:] {
 		v := m.peel(pending[0])
 		if c, ok := uniform(v); ok {
 			scale *= c
@@ -82,7 +82,7 @@ func (m *match) factors(v *ir.Value) (scale float64, factors []*ir.Value) {
 }
 
 // scaled returns x and c if v is c·x, for a constant scalar c that may be 1.
-func (m *match) scaled(v *ir.Value) (x *ir.Value, c float64) {
+func (m *match) scaled(v *ir.Tensor) (x *ir.Tensor, c float64) {
 	if scale, factors := m.factors(v); len(factors) == 1 {
 		return factors[0], scale
 	}
@@ -90,7 +90,7 @@ func (m *match) scaled(v *ir.Value) (x *ir.Value, c float64) {
 }
 
 // quotient returns x and c if v is x / c, for a constant scalar c.
-func (m *match) quotient(v *ir.Value) (x *ir.Value, c float64) {
+func (m *match) quotient(v *ir.Tensor) (x *ir.Tensor, c float64) {
 	a, b := m.binary(v, abi.Div)
 	if c, ok := uniform(b); ok {
 		return a, c
@@ -98,7 +98,7 @@ func (m *match) quotient(v *ir.Value) (x *ir.Value, c float64) {
 	return nil, 0
 }
 
-func is[Op any](v *ir.Value) bool {
+func is[Op any](v *ir.Tensor) bool {
 	if v == nil {
 		return false
 	}
@@ -107,14 +107,14 @@ func is[Op any](v *ir.Value) bool {
 }
 
 // unexpanded returns what v broadcasts, or v.
-func unexpanded(v *ir.Value) *ir.Value {
+func unexpanded(v *ir.Tensor) *ir.Tensor {
 	if is[ir.Expand](v) {
 		return v.Inputs[0]
 	}
 	return v
 }
 
-func uniform(v *ir.Value) (float64, bool) {
+func uniform(v *ir.Tensor) (float64, bool) {
 	if v == nil {
 		return 0, false
 	}
@@ -122,7 +122,7 @@ func uniform(v *ir.Value) (float64, bool) {
 }
 
 // near reports whether a constant of v's dtype is want, as exporters round it.
-func near(got, want float64, v *ir.Value) bool {
+func near(got, want float64, v *ir.Tensor) bool {
 	tolerance := 1e-6
 	if v.DType.Bits() < 32 {
 		tolerance = 4e-3

@@ -6,14 +6,14 @@ import "github.com/tenon-runtime/tenon/host/internal/compile/ir"
 // cannot express a view, where a primitive needs a dense input, and where an output
 // is not the whole of a buffer that a caller could own.
 func Materialize(g *ir.Graph) {
-	copies := map[*ir.Value]*ir.Value{}
-	copyOf := func(v *ir.Value) *ir.Value {
+	copies := map[*ir.Tensor]*ir.Tensor{}
+	copyOf := func(v *ir.Tensor) *ir.Tensor {
 		if copies[v] == nil {
 			copies[v] = v.Copy()
 		}
 		return copies[v]
 	}
-	g.Rewrite(func(v *ir.Value) *ir.Value {
+	g.Rewrite(func(v *ir.Tensor) *ir.Tensor {
 		if _, ok := v.Layout(); !ok {
 			v.Inputs[0] = copyOf(v.Inputs[0])
 		}

@@ -7,7 +7,7 @@ import (
 
 // fuseNorm finds a layer norm or an RMS norm that is spelled out, as in every export
 // before opset 17.
-func fuseNorm(v *ir.Value) *ir.Value {
+func fuseNorm(v *ir.Tensor) *ir.Tensor {
 	if !v.DType.IsFloat() || !is[abi.Binary](v) || v.Rank() == 0 {
 		return nil
 	}
@@ -25,7 +25,7 @@ func fuseNorm(v *ir.Value) *ir.Value {
 }
 
 // ratio returns a and b if v is a / b or a · (1 / b), where b is broadcast.
-func (m *match) ratio(v *ir.Value) (a, b *ir.Value) {
+func (m *match) ratio(v *ir.Tensor) (a, b *ir.Tensor) {
 	if a, b = m.binary(v, abi.Div); a != nil {
 		return a, unexpanded(b)
 	}
@@ -44,7 +44,7 @@ func (m *match) ratio(v *ir.Value) (a, b *ir.Value) {
 }
 
 // rowMean returns x if v is its mean along the last axis.
-func (m *match) rowMean(v *ir.Value) *ir.Value {
+func (m *match) rowMean(v *ir.Tensor) *ir.Tensor {
 	if v == nil {
 		return nil
 	}

@@ -6,10 +6,10 @@ import (
 )
 
 // Refusal says why the device of a job cannot run a node, or "" if it can.
-type Refusal func(job *ir.Job, node *abi.Node) string
+type Refusal func(job *ir.JobTag, node *abi.Node) string
 
 // of asks about a value. It is "" for one that no device computes.
-func (refusal Refusal) of(v *ir.Value) string {
+func (refusal Refusal) of(v *ir.Tensor) string {
 	if is[ir.Concat](v) {
 		return refusal(v.Job, &abi.Node{Primitive: abi.Copy{}, Inputs: []abi.Operand{v.Operand()}, Outputs: []abi.Operand{v.Operand()}})
 	}
@@ -28,8 +28,8 @@ func (refusal Refusal) of(v *ir.Value) string {
 // Place cuts each job where its device refuses a node, and gives those nodes to the
 // fallback device. It is the last pass, since the others add nodes.
 func Place(g *ir.Graph, refusal Refusal, fallback string) {
-	pieces := map[*ir.Job][]*ir.Job{}
-	for _, v := range g.Values {
+	pieces := map[*ir.JobTag][]*ir.JobTag{}
+	for _, v := range g.Tensors {
 		if !is[abi.Primitive](v) && !is[ir.Concat](v) {
 			continue
 		}
@@ -48,7 +48,7 @@ func Place(g *ir.Graph, refusal Refusal, fallback string) {
 			mark.Job = list[len(list)-1]
 		}
 	}
-	var jobs []*ir.Job
+	var jobs []*ir.JobTag
 	for _, job := range g.Jobs {
 		if pieces[job] == nil {
 			jobs = append(jobs, job)

@@ -12,7 +12,7 @@ import (
 const fewChannels = 2
 
 // separatePools takes a pool one part at a time, where that suits devices better.
-func separatePools(v *ir.Value) *ir.Value {
+func separatePools(v *ir.Tensor) *ir.Tensor {
 	p, ok := v.Op.(abi.Pool)
 	if !ok || v.DType != abi.Float32 {
 		return nil
@@ -28,7 +28,7 @@ func separatePools(v *ir.Value) *ir.Value {
 
 // poolByLines pools down the columns and then along the rows, each time with the other
 // axis among the channels. Detectors of keypoints find the peaks of one map so.
-func poolByLines(v *ir.Value) *ir.Value {
+func poolByLines(v *ir.Tensor) *ir.Tensor {
 	x := v.Inputs[0]
 	for axis := range 2 {
 		lines := poolAlong(v, axis, axis+1, x.Reshape(x.Dim(0), x.Dim(1), x.Dim(2).Mul(x.Dim(3))))
@@ -39,7 +39,7 @@ func poolByLines(v *ir.Value) *ir.Value {
 
 // poolByPlanes turns a pool over three axes into one over each plane and one across the
 // planes. Devices tune pools of one axis and two, and the windows are smaller.
-func poolByPlanes(v *ir.Value) *ir.Value {
+func poolByPlanes(v *ir.Tensor) *ir.Tensor {
 	x := v.Inputs[0]
 	x = poolAlong(v, 1, 3, x.Reshape(x.Dim(0).Mul(x.Dim(1)), x.Dim(2), x.Dim(3), x.Dim(4)))
 	x = poolAlong(v, 0, 1, x.Reshape(v.Dim(0), v.Inputs[0].Dim(1), dim.Product(v.Shape[2:])))
@@ -47,7 +47,7 @@ func poolByPlanes(v *ir.Value) *ir.Value {
 }
 
 // poolAlong applies some of a pool's axes to an image that has only those.
-func poolAlong(pool *ir.Value, from, to int, image *ir.Value) *ir.Value {
+func poolAlong(pool *ir.Tensor, from, to int, image *ir.Tensor) *ir.Tensor {
 	p := pool.Op.(abi.Pool)
 	pads := slices.Concat(pool.Params[from:to], pool.Params[len(p.Kernel):][from:to])
 	p.Kernel, p.Strides, p.Dilations = p.Kernel[from:to], p.Strides[from:to], p.Dilations[from:to]
@@ -55,5 +55,5 @@ func poolAlong(pool *ir.Value, from, to int, image *ir.Value) *ir.Value {
 		return image
 	}
 	shape := slices.Concat(image.Shape[:1], pool.Shape[1+from:1+to], []dim.Expr{image.Dim(-1)})
-	return pool.Graph.Add(ir.Value{Op: p, Inputs: []*ir.Value{image}, Params: pads, DType: pool.DType, Shape: shape})
+	return pool.Graph.Add(ir.Tensor{Op: p, Inputs: []*ir.Tensor{image}, Params: pads, DType: pool.DType, Shape: shape})
 }

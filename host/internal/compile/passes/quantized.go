@@ -10,7 +10,7 @@ import (
 )
 
 // useCodes has whatever reads dequantised weights read their codes instead.
-func useCodes(v *ir.Value) *ir.Value {
+func useCodes(v *ir.Tensor) *ir.Tensor {
 	switch op := v.Op.(type) {
 	case abi.MatMul:
 		return matMulOfCodes(v.Inputs[0], v.Inputs[1])
@@ -29,7 +29,7 @@ func useCodes(v *ir.Value) *ir.Value {
 }
 
 // quantizedOf returns the codes of v, if it is a Dequantize or a view of one.
-func quantizedOf(v *ir.Value) (q ir.Quantized, ok bool) {
+func quantizedOf(v *ir.Tensor) (q ir.Quantized, ok bool) {
 	if blocks, ok := v.Op.(abi.Dequantize); ok {
 		return ir.Quantized{Codes: v.Inputs[0], Scale: v.Inputs[1], Zero: v.Inputs[2], Blocks: blocks}, true
 	}
@@ -51,13 +51,13 @@ func quantizedOf(v *ir.Value) (q ir.Quantized, ok bool) {
 }
 
 // weightsOf is [quantizedOf] for constant codes.
-func weightsOf(v *ir.Value) (ir.Quantized, bool) {
+func weightsOf(v *ir.Tensor) (ir.Quantized, bool) {
 	q, ok := quantizedOf(v)
 	return q, ok && is[*ir.Constant](q.Codes.Base())
 }
 
 // sameView views x as the view v does its own input.
-func sameView(v, x *ir.Value) *ir.Value {
+func sameView(v, x *ir.Tensor) *ir.Tensor {
 	switch op := v.Op.(type) {
 	case ir.Transpose:
 		return x.Transpose(op.Perm...)
@@ -86,14 +86,14 @@ func unrepeated(q ir.Quantized) ir.Quantized {
 }
 
 // scaledBy multiplies the Float32 sums of a product by its two scales.
-func scaledBy(sums, a, b *ir.Value) *ir.Value {
+func scaledBy(sums, a, b *ir.Tensor) *ir.Tensor {
 	return sums.Mul(a.Cast(abi.Float32).Mul(b.Cast(abi.Float32))).Cast(a.DType)
 }
 
 // longestSum keeps a sum of products of 9-bit differences within an Int32.
 const longestSum = 1 << 15
 
-func matMulOfCodes(x, weights *ir.Value) *ir.Value {
+func matMulOfCodes(x, weights *ir.Tensor) *ir.Tensor {
 	w, ok := weightsOf(weights)
 	depth, fixed := weights.Dim(-2).Constant()
 	if !ok || !fixed || depth == 0 {
@@ -115,7 +115,7 @@ func matMulOfCodes(x, weights *ir.Value) *ir.Value {
 	return x.BlockMatMul(w)
 }
 
-func convOfCodes(v *ir.Value, p abi.Conv) *ir.Value {
+func convOfCodes(v *ir.Tensor, p abi.Conv) *ir.Tensor {
 	w, ok := weightsOf(v.Inputs[1])
 	if !ok || !summable(w, ir.Axes(v.Rank())[1:]...) {
 		return nil
@@ -126,9 +126,9 @@ func convOfCodes(v *ir.Value, p abi.Conv) *ir.Value {
 		return nil
 	}
 	x, w = unrepeated(x), unrepeated(w)
-	sums := v.Graph.Add(ir.Value{
+	sums := v.Graph.Add(ir.Tensor{
 		Op: abi.IntegerConv(p), Params: v.Params, DType: abi.Float32, Shape: v.Shape,
-		Inputs: []*ir.Value{x.Codes, w.Codes, x.Zero.Reshape(), w.Zero.Reshape(w.Zero.Len()).Expand(v.Dim(-1))},
+		Inputs: []*ir.Tensor{x.Codes, w.Codes, x.Zero.Reshape(), w.Zero.Reshape(w.Zero.Len()).Expand(v.Dim(-1))},
 	})
 	return scaledBy(sums, x.Scale.Reshape(), w.Scale.Reshape(w.Scale.Len()))
 }

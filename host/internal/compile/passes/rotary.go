@@ -11,7 +11,7 @@ import (
 // rotateByStrides finds the term [−x₂, x₁]·sin of a rotary embedding. It swaps the
 // halves with a negative stride and moves the sign to the sines, which all the layers
 // share, so nothing is copied.
-func rotateByStrides(v *ir.Value) *ir.Value {
+func rotateByStrides(v *ir.Tensor) *ir.Tensor {
 	if v.Op != (abi.Binary{Func: abi.Mul}) || !v.DType.IsFloat() {
 		return nil
 	}
@@ -29,7 +29,7 @@ func rotateByStrides(v *ir.Value) *ir.Value {
 }
 
 // halfRotated returns x if v is its second half negated and then its first half.
-func (m *match) halfRotated(v *ir.Value) *ir.Value {
+func (m *match) halfRotated(v *ir.Tensor) *ir.Tensor {
 	last := v.Rank() - 1
 	if v = m.peel(v); v.Op != (ir.Concat{Axis: last}) || len(v.Inputs) != 2 {
 		return nil
@@ -46,7 +46,7 @@ func (m *match) halfRotated(v *ir.Value) *ir.Value {
 	return x
 }
 
-func inHalves(x *ir.Value) *ir.Value {
+func inHalves(x *ir.Tensor) *ir.Tensor {
 	two := dim.Const(2)
 	return x.Reshape(append(slices.Clone(x.Shape[:x.Rank()-1]), two, x.Dim(-1).Div(two))...)
 }

@@ -12,15 +12,15 @@ const maxSharedConstant = 1 << 10
 
 // shareEqual computes each value once. Exporters repeat a mask's arithmetic in every
 // layer, and patterns compare their parts by identity.
-func shareEqual() func(*ir.Value) *ir.Value {
+func shareEqual() func(*ir.Tensor) *ir.Tensor {
 	type likeness struct {
 		op          reflect.Type
-		job         *ir.Job
-		first, last *ir.Value
+		job         *ir.JobTag
+		first, last *ir.Tensor
 		data        string
 	}
-	seen := map[likeness][]*ir.Value{}
-	return func(v *ir.Value) *ir.Value {
+	seen := map[likeness][]*ir.Tensor{}
+	return func(v *ir.Tensor) *ir.Tensor {
 		key := likeness{op: reflect.TypeOf(v.Op), job: v.Job}
 		switch op := v.Op.(type) {
 		case *ir.Input, ir.Mark:
@@ -44,7 +44,7 @@ func shareEqual() func(*ir.Value) *ir.Value {
 	}
 }
 
-func sameOperation(a, b *ir.Value) bool {
+func sameOperation(a, b *ir.Tensor) bool {
 	return a.DType == b.DType && slices.Equal(a.Shape, b.Shape) && slices.Equal(a.Inputs, b.Inputs) &&
 		slices.Equal(a.Params, b.Params) && slices.Equal(a.Epilogue, b.Epilogue) &&
 		(is[*ir.Constant](a) || reflect.DeepEqual(a.Op, b.Op))

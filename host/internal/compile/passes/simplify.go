@@ -17,7 +17,7 @@ func tidy(g *ir.Graph) {
 }
 
 // simplify drops element-wise work that changes nothing or is done many times over.
-func simplify(v *ir.Value) *ir.Value {
+func simplify(v *ir.Tensor) *ir.Tensor {
 	if x := withoutIdentity(v); x != nil {
 		return x
 	}
@@ -25,7 +25,7 @@ func simplify(v *ir.Value) *ir.Value {
 }
 
 // withoutIdentity returns the input that v is equal to, or nil.
-func withoutIdentity(v *ir.Value) *ir.Value {
+func withoutIdentity(v *ir.Tensor) *ir.Tensor {
 	switch op := v.Op.(type) {
 	case abi.Select:
 		if condition, ok := v.Inputs[0].Uniform(); ok && condition == 0 {
@@ -64,7 +64,7 @@ func isIdentity(f abi.Func, c float64, onRight bool, dtype abi.DType) bool {
 }
 
 // beforeBroadcasting computes v once along the axes that all its inputs repeat.
-func beforeBroadcasting(v *ir.Value) *ir.Value {
+func beforeBroadcasting(v *ir.Tensor) *ir.Tensor {
 	if !isElementwise(v) {
 		return nil
 	}
@@ -80,7 +80,7 @@ func beforeBroadcasting(v *ir.Value) *ir.Value {
 	if slices.Equal(shape, v.Shape) {
 		return nil
 	}
-	var inputs []*ir.Value
+	var inputs []*ir.Tensor
 	for _, in := range v.Inputs {
 		inputs = append(inputs, unexpanded(in).Expand(shape...))
 	}

@@ -14,7 +14,7 @@ import (
 // fallback device.
 func Unfuse(g *ir.Graph, refusal Refusal) {
 	// An epilogue comes off first, and what it was on may then come apart too.
-	g.Rewrite(func(v *ir.Value) *ir.Value {
+	g.Rewrite(func(v *ir.Tensor) *ir.Tensor {
 		if len(v.Epilogue) == 0 || refusal.of(v) == "" {
 			return nil
 		}
@@ -24,7 +24,7 @@ func Unfuse(g *ir.Graph, refusal Refusal) {
 		}
 		return applyEpilogue(bare, v)
 	})
-	g.Rewrite(func(v *ir.Value) *ir.Value {
+	g.Rewrite(func(v *ir.Tensor) *ir.Tensor {
 		if len(v.Epilogue) > 0 || refusal.of(v) == "" {
 			return nil
 		}
@@ -32,7 +32,7 @@ func Unfuse(g *ir.Graph, refusal Refusal) {
 	})
 }
 
-func withoutEpilogue(v *ir.Value) *ir.Value {
+func withoutEpilogue(v *ir.Tensor) *ir.Tensor {
 	bare := *v
 	bare.Epilogue = nil
 	for _, step := range v.Epilogue {
@@ -44,7 +44,7 @@ func withoutEpilogue(v *ir.Value) *ir.Value {
 	return v.Graph.Add(bare)
 }
 
-func applyEpilogue(y, fused *ir.Value) *ir.Value {
+func applyEpilogue(y, fused *ir.Tensor) *ir.Tensor {
 	for _, step := range fused.Epilogue {
 		switch other := fused.Inputs[step.Input]; {
 		case step.Input == 0:
@@ -60,9 +60,9 @@ func applyEpilogue(y, fused *ir.Value) *ir.Value {
 
 // decomposed returns v in simpler primitives, or nil if its device would not run them.
 // Where they include products, it need only run those.
-func decomposed(v *ir.Value, refusal Refusal) *ir.Value {
-	first := len(v.Graph.Values)
-	var y *ir.Value
+func decomposed(v *ir.Tensor, refusal Refusal) *ir.Tensor {
+	first := len(v.Graph.Tensors)
+	var y *ir.Tensor
 	switch p := v.Op.(type) {
 	case abi.Softmax:
 		y = plainSoftmax(v.Inputs[0])
@@ -76,7 +76,7 @@ func decomposed(v *ir.Value, refusal Refusal) *ir.Value {
 		y = plainAppend(v)
 	}
 	onlyProducts := is[abi.Attention](v) || is[abi.BlockMatMul](v)
-	for _, part := range v.Graph.Values[first:] {
+	for _, part := range v.Graph.Tensors[first:] {
 		if (is[abi.MatMul](part) || !onlyProducts) && refusal.of(part) != "" {
 			return nil
 		}
@@ -84,19 +84,19 @@ func decomposed(v *ir.Value, refusal Refusal) *ir.Value {
 	return y
 }
 
-func plainSoftmax(x *ir.Value) *ir.Value {
+func plainSoftmax(x *ir.Tensor) *ir.Tensor {
 	e := x.Sub(x.Reduce(abi.Max, -1)).Unary(abi.Exp)
 	return e.Div(e.Reduce(abi.Add, -1))
 }
 
-func plainNormalize(x *ir.Value, p abi.Normalize) *ir.Value {
+func plainNormalize(x *ir.Tensor, p abi.Normalize) *ir.Tensor {
 	if !p.RMS {
 		x = x.Sub(x.Reduce(abi.Mean, -1))
 	}
 	return x.Div(x.Mul(x).Reduce(abi.Mean, -1).Plus(p.Epsilon).Unary(abi.Sqrt))
 }
 
-func plainBlockMatMul(v *ir.Value, p abi.BlockMatMul) *ir.Value {
+func plainBlockMatMul(v *ir.Tensor, p abi.BlockMatMul) *ir.Tensor {
 	w := ir.Quantized{Codes: v.Inputs[1], Scale: v.Inputs[2], Zero: v.Inputs[3], Blocks: abi.Dequantize{Block: p.Block}}
 	if isHalf(w.Codes.DType) { // its scale is 1 and its zero 0
 		return v.Inputs[0].MatMul(w.Codes.Cast(v.DType))
@@ -106,7 +106,7 @@ func plainBlockMatMul(v *ir.Value, p abi.BlockMatMul) *ir.Value {
 
 // plainAppend lines up the fresh rows, one of zeros and the old ones, and picks from
 // those. It leaves checking the counts to the operator.
-func plainAppend(v *ir.Value) *ir.Value {
+func plainAppend(v *ir.Tensor) *ir.Tensor {
 	g, old, fresh, kept := v.Graph, v.Inputs[0], v.Inputs[1], v.Inputs[2].Unsqueeze(1)
 	rows := g.Concat(2, fresh, fresh.Like(0).Expand(ir.With(fresh.Shape, 2, dim.One)...), old)
 	places, count := g.Iota(v.Dim(2)), g.Literal(fresh.Dim(2))
@@ -114,10 +114,10 @@ func plainAppend(v *ir.Value) *ir.Value {
 	return rows.GatherInEachBatch(2, picks)
 }
 
-func plainAttention(v *ir.Value, p abi.Attention, refusal Refusal) *ir.Value {
+func plainAttention(v *ir.Tensor, p abi.Attention, refusal Refusal) *ir.Tensor {
 	q, groups := v.Inputs[0], v.Inputs[1].Dim(2)
 	// Each is [B, G, heads of a group, …], so that keys and values are broadcast.
-	grouped := func(x *ir.Value) *ir.Value {
+	grouped := func(x *ir.Tensor) *ir.Tensor {
 		return x.Reshape(slices.Concat([]dim.Expr{x.Dim(0), groups, x.Dim(1).Div(groups)}, x.Shape[2:])...)
 	}
 	scores := grouped(q.Transpose(0, 2, 1, 3)).MatMul(grouped(v.Inputs[1].Transpose(0, 2, 3, 1))).Times(p.Scale)

@@ -9,7 +9,7 @@ import (
 
 // mergeViews shortens chains of views, so that patterns see through them and
 // strides can express them.
-func mergeViews(v *ir.Value) *ir.Value {
+func mergeViews(v *ir.Tensor) *ir.Tensor {
 	switch op := v.Op.(type) {
 	case ir.Transpose:
 		if is[ir.Transpose](v.Inputs[0]) {
@@ -30,7 +30,7 @@ func mergeViews(v *ir.Value) *ir.Value {
 
 // swapInPlaceOfFlattening finds how PyTorch's exporter swaps the last two axes of
 // a tensor of unknown rank: flatten the others, transpose, and restore them.
-func swapInPlaceOfFlattening(v *ir.Value) *ir.Value {
+func swapInPlaceOfFlattening(v *ir.Tensor) *ir.Tensor {
 	swap, ok := v.Inputs[0].Op.(ir.Transpose)
 	if !ok || !slices.Equal(swap.Perm, []int{0, 2, 1}) {
 		return nil

@@ -13,8 +13,8 @@ import (
 // MaxLevels bounds the nesting of a ragged value.
 const MaxLevels = 16
 
-// Value is a [Dense], a [Ragged] or a [SparseRows].
-type Value interface {
+// Any is a [Dense], a [Ragged] or a [SparseRows].
+type Any interface {
 	// Release releases the value's tensor.
 	Release()
 	check() error
@@ -47,7 +47,7 @@ func (r Ragged) Release() { r.Values.Release() }
 func (s SparseRows) Release() { s.Values.Release() }
 
 // Check says how a value contradicts itself, if it does.
-func Check(v Value) error {
+func Check(v Any) error {
 	switch v.(type) {
 	case Dense, Ragged, SparseRows:
 		return v.check()

@@ -22,7 +22,7 @@ const ChunkSize = 1 << 20
 type Envelope func(*wirepb.Piece) proto.Message
 
 // Send sends v in pieces that have at most chunkSize bytes of data each.
-func Send(v kind.Value, chunkSize int, envelope Envelope, send func(any) error) error {
+func Send(v kind.Any, chunkSize int, envelope Envelope, send func(any) error) error {
 	first := &wirepb.Piece{}
 	m := Schema.Message(envelope(first))
 	defer m.Release()
@@ -83,7 +83,7 @@ type Carrier interface {
 // Receive returns the value that starts in first, whose header is a Carrier, and reads
 // the rest of its stream with next. The chunked tensors may take limit bytes in all.
 // Each chunk is decoded straight into its place.
-func Receive(first *payload.Message, limit int, next func(*payload.Message) error) (kind.Value, error) {
+func Receive(first *payload.Message, limit int, next func(*payload.Message) error) (kind.Any, error) {
 	piece := first.Header.(Carrier).GetPiece()
 	if len(first.Payloads(piece)) > 0 && first.Payloads(piece)[0].Len() > 0 {
 		return nil, errors.New("the first piece has data outside its value")

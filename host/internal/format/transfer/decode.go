@@ -15,7 +15,7 @@ import (
 const maxRank = 64
 
 // TakeValue returns the value that a part of m describes, without copying its tensor.
-func TakeValue(m *payload.Message, header *wirepb.Value) (kind.Value, error) {
+func TakeValue(m *payload.Message, header *wirepb.Value) (kind.Any, error) {
 	return assemble(header, func(part *wirepb.Tensor) (*tensor.Tensor, error) { return TakeTensor(m, part) })
 }
 
@@ -67,7 +67,7 @@ func typeOf(header *wirepb.Tensor) (dtype tensor.DType, shape []int, size int, e
 }
 
 // assemble undoes describe, and asks take for the tensors in the same order.
-func assemble(header *wirepb.Value, take func(*wirepb.Tensor) (*tensor.Tensor, error)) (v kind.Value, err error) {
+func assemble(header *wirepb.Value, take func(*wirepb.Tensor) (*tensor.Tensor, error)) (v kind.Any, err error) {
 	whole := func(part *wirepb.Tensor) (t *tensor.Tensor) {
 		if err == nil {
 			t, err = take(part)

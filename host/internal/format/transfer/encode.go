@@ -15,7 +15,7 @@ import (
 var Schema = payload.NewSchema(payload.Field(&wirepb.Tensor{}, "data"), payload.Field(&wirepb.Piece{}, "data"))
 
 // PutValue returns v as a part of m, to which it attaches the bytes.
-func PutValue(m *payload.Message, v kind.Value) (*wirepb.Value, error) {
+func PutValue(m *payload.Message, v kind.Any) (*wirepb.Value, error) {
 	return describe(v, func(t *tensor.Tensor) (*wirepb.Tensor, error) { return PutTensor(m, t) })
 }
 
@@ -47,7 +47,7 @@ func Sizes[To, From int | int64](shape []From) []To {
 }
 
 // describe returns the message for v. put is given its tensors in the order of their chunks.
-func describe(v kind.Value, put func(*tensor.Tensor) (*wirepb.Tensor, error)) (*wirepb.Value, error) {
+func describe(v kind.Any, put func(*tensor.Tensor) (*wirepb.Tensor, error)) (*wirepb.Value, error) {
 	err := kind.Check(v)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ type kernel struct {
 }
 
 // kernels trusts no timing that lies outside the job.
-func (j *Job) kernels() (list []kernel) {
+func (j *JobTiming) kernels() (list []kernel) {
 	whole := abi.Timing{End: j.End.Sub(j.Start)}
 	untimed := kernel{op: "job " + j.Name, node: j.Name, Timing: whole}
 	binding := abi.NewBinding(j.Program)

@@ -9,8 +9,8 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 )
 
-// Job is one program's run on a device.
-type Job struct {
+// JobTiming is one program's run on a device.
+type JobTiming struct {
 	Name, Device string
 	Program      *abi.Program
 	// Binding is encoded, and Timings is as the device left it.
@@ -25,7 +25,7 @@ type Run struct {
 	start, end time.Time
 
 	mu   sync.Mutex
-	jobs []Job
+	jobs []JobTiming
 }
 
 type key struct{}
@@ -46,7 +46,7 @@ func Of(ctx context.Context) *Run {
 }
 
 // Add records a job that has completed.
-func (r *Run) Add(job Job) {
+func (r *Run) Add(job JobTiming) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.jobs = append(r.jobs, job)

@@ -22,7 +22,7 @@ func timedProduct(timing abi.Timing) *Run {
 		0, 10, 2, 2, 1,
 	}
 	start := time.Now()
-	return &Run{start: start, end: start.Add(10 * time.Microsecond), jobs: []Job{
+	return &Run{start: start, end: start.Add(10 * time.Microsecond), jobs: []JobTiming{
 		{"model", "npu", program, binding, []abi.Timing{timing}, start, start.Add(4 * time.Microsecond)},
 	}}
 }

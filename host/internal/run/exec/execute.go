@@ -30,7 +30,7 @@ type execution struct {
 
 // execute runs the jobs of a stage, and returns its outputs.
 func (r *Run) execute(v *variant, binding *jobs.Binding, inputs []*value.Tensor) ([]*value.Tensor, error) {
-	programs, err := v.prepared(r.Context, make([]*client.Program, 0, 8))
+	programs, err := v.prepared(r.Context, make([]*client.ProgramHandle, 0, 8))
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (x *execution) reserve(fresh int) error {
 }
 
 // submit queues the jobs, and waits wherever the device changes and at the end.
-func (x *execution) submit(programs []*client.Program) (err error) {
+func (x *execution) submit(programs []*client.ProgramHandle) (err error) {
 	record, size := profile.Of(x.Context), 8*x.binding.Words
 	if record != nil {
 		size += timingRoom(x.variant.plan)
@@ -183,7 +183,7 @@ func (x *execution) submit(programs []*client.Program) (err error) {
 	return busy.Wait(x.Context)
 }
 
-func (x *execution) attach(process *client.Device, program *client.Program, job *jobs.Job) error {
+func (x *execution) attach(process *client.Device, program *client.ProgramHandle, job *jobs.Job) error {
 	if program.Device() != process { // one of the two has died since the other began
 		return cmp.Or(program.Device().Err(), process.Err())
 	}

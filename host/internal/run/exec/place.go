@@ -27,7 +27,7 @@ func (e *Engine) arrange(ctx context.Context, g *ir.Graph) {
 // what it refuses is an error, which preparing the program reports.
 func (e *Engine) refusal(ctx context.Context) passes.Refusal {
 	answers := map[string]string{}
-	return func(job *ir.Job, node *abi.Node) string {
+	return func(job *ir.JobTag, node *abi.Node) string {
 		if job.Device == fallbackDevice {
 			return ""
 		}

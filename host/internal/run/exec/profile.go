@@ -13,7 +13,7 @@ import (
 
 // timingRoom is the bytes for the timings of any one of the plan's jobs. Timed jobs
 // run one at a time, so each can use the place of the next one's binding.
-func timingRoom(p *jobs.Plan) (size int) {
+func timingRoom(p *jobs.Schedule) (size int) {
 	for _, job := range p.Jobs {
 		size = max(size, protocol.TimingSize*len(job.Program.Nodes))
 	}
@@ -21,7 +21,7 @@ func timingRoom(p *jobs.Plan) (size int) {
 }
 
 // runTimed runs a job to its end, and records it.
-func (x *execution) runTimed(record *profile.Run, stream *client.Stream, program *client.Program, job *jobs.Job, binding abi.Region) error {
+func (x *execution) runTimed(record *profile.Run, stream *client.Stream, program *client.ProgramHandle, job *jobs.Job, binding abi.Region) error {
 	memory := x.encoded.Bytes()[binding.Offset-x.encoded.Region().Offset:]
 	timings := protocol.Timings(memory[binding.Size:])[:len(job.Program.Nodes)]
 	clear(timings)
@@ -29,7 +29,7 @@ func (x *execution) runTimed(record *profile.Run, stream *client.Stream, program
 	if err := stream.RunTimed(x.Context, program, binding); err != nil {
 		return err
 	}
-	record.Add(profile.Job{
+	record.Add(profile.JobTiming{
 		Name: job.Name, Device: job.Device, Program: &job.Program, Start: start, End: time.Now(),
 		Binding: slices.Clone(abi.Elements[int64](memory[:binding.Size])), Timings: slices.Clone(timings),
 	})

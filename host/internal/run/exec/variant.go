@@ -30,10 +30,10 @@ type variant struct {
 	owner     *Function
 	signature string
 	stage     *lower.Stage // without its graph
-	plan      *jobs.Plan
+	plan      *jobs.Schedule
 	lexicon   value.Lexicon
 	devices   []*supervisor.Device
-	programs  []*supervisor.Program // nil for a job that has no node
+	programs  []*supervisor.Registration // nil for a job that has no node
 	bundles   []*weights.Bundle
 	refs      atomic.Int64
 
@@ -81,7 +81,7 @@ func (v *variant) makePrograms() {
 	for _, bundle := range v.bundles {
 		constants = append(constants, bundle.Segment)
 	}
-	v.programs = make([]*supervisor.Program, len(v.plan.Jobs))
+	v.programs = make([]*supervisor.Registration, len(v.plan.Jobs))
 	for i, job := range v.plan.Jobs {
 		if len(job.Program.Nodes) > 0 {
 			v.programs[i] = v.devices[job.DeviceIndex].NewProgram(&job.Program, constants)
@@ -90,9 +90,9 @@ func (v *variant) makePrograms() {
 }
 
 // prepared appends each job's program, as its device's live process has it.
-func (v *variant) prepared(ctx context.Context, list []*client.Program) ([]*client.Program, error) {
+func (v *variant) prepared(ctx context.Context, list []*client.ProgramHandle) ([]*client.ProgramHandle, error) {
 	for _, program := range v.programs {
-		var p *client.Program
+		var p *client.ProgramHandle
 		if program != nil {
 			var err error
 			if p, err = program.Prepared(ctx); err != nil {

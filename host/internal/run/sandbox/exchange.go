@@ -24,7 +24,7 @@ func (p *process) exchange(ctx context.Context, request *opcall.Message) error {
 	}
 	program, err := p.bind(request)
 	if err == nil {
-		err = p.stream.Submit(ctx, program.Program, program.binding.Region())
+		err = p.stream.Submit(ctx, program.ProgramHandle, program.binding.Region())
 	}
 	if err == nil {
 		err = p.stream.Wait(ctx)
@@ -79,7 +79,7 @@ func (p *process) programOf(buffers int) (prepared program, err error) {
 	if prepared, ok := p.programs[buffers]; ok {
 		return prepared, nil
 	}
-	if prepared.Program, err = p.Prepare(&abi.Program{Buffers: slices.Repeat([]abi.Buffer{{Space: abi.Shared}}, buffers)}); err != nil {
+	if prepared.ProgramHandle, err = p.Prepare(&abi.Program{Buffers: slices.Repeat([]abi.Buffer{{Space: abi.Shared}}, buffers)}); err != nil {
 		return prepared, err
 	}
 	if prepared.binding, err = storage.Alloc(8 * (1 + abi.RegionWords*buffers)); err != nil {

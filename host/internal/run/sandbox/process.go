@@ -36,7 +36,7 @@ type process struct {
 
 // program has room for its own binding.
 type program struct {
-	*client.Program
+	*client.ProgramHandle
 	binding *storage.Block
 }
 

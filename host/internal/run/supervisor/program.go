@@ -13,8 +13,8 @@ import (
 	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
-// Program is a program that is prepared on whichever process a device has.
-type Program struct {
+// Registration is a program that is prepared on whichever process a device has.
+type Registration struct {
 	device    *Device
 	source    *abi.Program
 	constants []*shm.Segment
@@ -23,26 +23,26 @@ type Program struct {
 }
 
 type prepared struct {
-	*client.Program
+	*client.ProgramHandle
 	process *process
 	booked  []*entry
 }
 
 // NewProgram returns a program whose constants lie in the given segments, which
 // must stay open until it is released.
-func (d *Device) NewProgram(source *abi.Program, constants []*shm.Segment) *Program {
-	return &Program{device: d, source: source, constants: constants, preparing: make(chan struct{}, 1)}
+func (d *Device) NewProgram(source *abi.Program, constants []*shm.Segment) *Registration {
+	return &Registration{device: d, source: source, constants: constants, preparing: make(chan struct{}, 1)}
 }
 
 // Prepared returns the program on the live process. It makes no RPC unless the
 // program or the process is new.
-func (p *Program) Prepared(ctx context.Context) (*client.Program, error) {
+func (p *Registration) Prepared(ctx context.Context) (*client.ProgramHandle, error) {
 	process, err := p.device.process(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if current := p.current.Load(); current != nil && current.process == process {
-		return current.Program, nil
+		return current.ProgramHandle, nil
 	}
 	select {
 	case p.preparing <- struct{}{}:
@@ -52,17 +52,17 @@ func (p *Program) Prepared(ctx context.Context) (*client.Program, error) {
 	}
 	// A caller that still has the last process must not undo the work for the next.
 	if current := p.current.Load(); current != nil && current.process.Err() == nil {
-		return current.Program, nil
+		return current.ProgramHandle, nil
 	}
 	fresh, err := p.prepare(ctx, process)
 	if err != nil {
 		return nil, err
 	}
 	p.current.Store(fresh)
-	return fresh.Program, nil
+	return fresh.ProgramHandle, nil
 }
 
-func (p *Program) prepare(ctx context.Context, on *process) (*prepared, error) {
+func (p *Registration) prepare(ctx context.Context, on *process) (*prepared, error) {
 	if err := p.checkSupport(on); err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (p *Program) prepare(ctx context.Context, on *process) (*prepared, error) {
 	return fresh, nil
 }
 
-func (p *Program) checkSupport(on *process) error {
+func (p *Registration) checkSupport(on *process) error {
 	refusals, err := on.Refusals(p.source.Nodes)
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (p *Program) checkSupport(on *process) error {
 }
 
 // Release frees a program that no run is using or will use.
-func (p *Program) Release() {
+func (p *Registration) Release() {
 	if current := p.current.Swap(nil); current != nil {
 		current.release()
 	}

@@ -23,7 +23,7 @@ type change struct {
 }
 
 // changeTo returns a change that holds its values, and shares no slice with the caller.
-func (v *Variable) changeTo(given kind.Value) (c change, err error) {
+func (v *Variable) changeTo(given kind.Any) (c change, err error) {
 	if err := kind.Check(given); err != nil {
 		return c, &Mismatch{err}
 	}

@@ -27,7 +27,7 @@ type spare struct {
 }
 
 // Set replaces the value, or some rows of it. If it fails, nothing has changed.
-func (v *Variable) Set(ctx context.Context, given kind.Value) error {
+func (v *Variable) Set(ctx context.Context, given kind.Any) error {
 	c, err := v.changeTo(given)
 	if err != nil {
 		return err
