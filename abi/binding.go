@@ -122,7 +122,8 @@ func (b *Binding) Resolve(arena []byte) {
 	resolve := func(views []View, operands []Operand) {
 		for i, operand := range operands {
 			r := &b.Buffers[operand.Buffer]
-			if views[i].Data = r.Data; r.Segment == 0 {
+			views[i].Data = r.Data
+			if r.Segment == 0 {
 				views[i].Data = arena[r.Offset : r.Offset+r.Size : r.Offset+r.Size]
 			}
 		}

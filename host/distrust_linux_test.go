@@ -59,7 +59,8 @@ func TestTheHostSurvivesASpoiledRing(t *testing.T) {
 		m := r.load()
 		r.arm("run", "rant")
 		err := spread(t, m, 1)
-		if wantError(t, err, "\uFFFD[2Jrant\uFFFD"); err != nil && len(err.Error()) > 4*shm.RingSize {
+		wantError(t, err, "\uFFFD[2Jrant\uFFFD")
+		if err != nil && len(err.Error()) > 4*shm.RingSize {
 			t.Errorf("the error has %d bytes", len(err.Error()))
 		}
 		r.wantAnswer(m)

@@ -54,7 +54,8 @@ func (in *Inspection) add(model *onnx.Model, survey lower.Survey) {
 		in.Opsets[domain] = max(in.Opsets[domain], version)
 	}
 	for _, t := range model.Graph.Initializers {
-		if in.WeightBytes += len(t.Data); t.Extent != nil {
+		in.WeightBytes += len(t.Data)
+		if t.Extent != nil {
 			in.WeightBytes += int(t.Extent.Size)
 		}
 	}

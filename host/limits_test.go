@@ -60,7 +60,8 @@ func TestARunThatCanNeverFitIsRefused(t *testing.T) {
 	m := loadGraph(t, openGated(t, 100*kib, 0).Host, squares())
 	_, err := m.Run(t.Context(), tensor.Map{"x": noise(0, 256, 1)})
 	var limit *host.MemoryError
-	if wantError(t, err, "needs 257", "KiB", "limits.memory is 100 KiB"); !errors.As(err, &limit) || limit.Need < 257*kib || limit.Limit != 100*kib {
+	wantError(t, err, "needs 257", "KiB", "limits.memory is 100 KiB")
+	if !errors.As(err, &limit) || limit.Need < 257*kib || limit.Limit != 100*kib {
 		t.Errorf("got %v, want a MemoryError with the need and the limit", err)
 	}
 	wantFloats(t, runModel(t, m, tensor.Map{"x": floats([]float32{1, 2}, 2, 1)})["y"], 3, 6)

@@ -32,7 +32,8 @@ func describePorts(ports []lower.Port) []Port {
 			t = t.Elem
 		}
 		if t != nil && t.Kind == onnx.TensorKind {
-			if p.DType = t.DType; t.Ranked {
+			p.DType = t.DType
+			if t.Ranked {
 				p.Shape = []int{}
 			}
 			for _, d := range t.Shape {

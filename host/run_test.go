@@ -98,7 +98,8 @@ func TestBadInputsAreNamed(t *testing.T) {
 		{tensor.Map{"a": good, "b": tensor.Sequence{good}}, []string{`"b"`, "a sequence of 1"}},
 	} {
 		_, err := m.Run(t.Context(), c.inputs)
-		if wantError(t, err, c.want...); !errors.Is(err, host.ErrBadInput) {
+		wantError(t, err, c.want...)
+		if !errors.Is(err, host.ErrBadInput) {
 			t.Errorf("%v is not ErrBadInput", err)
 		}
 	}
@@ -110,7 +111,8 @@ func TestEverythingUnsupportedIsListedAtOnce(t *testing.T) {
 	_, err := h.LoadGraph(t.Context(), mapping(func(g *graph.Graph, x graph.Value) graph.Value {
 		return g.Op("Relu", graph.Attributes{"slope": 1}, x.Apply("Frobnicate").Apply("com.example::Twiddle"))
 	}, 2))
-	if wantError(t, err, "Frobnicate", "com.example::Twiddle", "slope of Relu"); !errors.Is(err, host.ErrUnsupported) {
+	wantError(t, err, "Frobnicate", "com.example::Twiddle", "slope of Relu")
+	if !errors.Is(err, host.ErrUnsupported) {
 		t.Errorf("%v is not ErrUnsupported", err)
 	}
 	if pid := h.Stats().Devices["cpu"].PID; pid != 0 {

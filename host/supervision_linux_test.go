@@ -120,7 +120,8 @@ func TestARequestThatKillsTheDeviceFailsAlone(t *testing.T) {
 	}
 	for range 3 {
 		err := spread(t, m, poison)
-		if wantError(t, err, "panic: poisoned"); !errors.Is(err, host.ErrDeviceDied) {
+		wantError(t, err, "panic: poisoned")
+		if !errors.Is(err, host.ErrDeviceDied) {
 			t.Errorf("got %v", err)
 		}
 		r.wantAnswer(m)

@@ -66,7 +66,8 @@ func TestAVariableIsSetAndReadInEveryKind(t *testing.T) {
 		wantFloats(t, must(m.Variable(ctx, "table")), c.want...)
 		wantFloats(t, must(m.VariableRows(ctx, "table", []int64{2, 0})).Values, slices.Concat(c.want[4:], c.want[:2])...)
 		ragged := must(m.RaggedVariable(ctx, "table"))
-		if wantFloats(t, ragged.Values, c.items...); len(ragged.Offsets) != 1 || !slices.Equal(ragged.Offsets[0], c.offsets) {
+		wantFloats(t, ragged.Values, c.items...)
+		if len(ragged.Offsets) != 1 || !slices.Equal(ragged.Offsets[0], c.offsets) {
 			t.Errorf("got the offsets %v, want %v", ragged.Offsets, c.offsets)
 		}
 	}
@@ -95,7 +96,8 @@ func TestABadUpdateChangesNothing(t *testing.T) {
 		"expected items of float32":                 wire.Ragged{Offsets: [][]int64{{0, 1, 1, 1}}, Values: must(tensor.Zeros(tensor.Int8, 1))},
 	} {
 		err := m.SetVariable(t.Context(), "table", v)
-		if wantError(t, err, `variable "table"`, want); !errors.Is(err, host.ErrBadInput) {
+		wantError(t, err, `variable "table"`, want)
+		if !errors.Is(err, host.ErrBadInput) {
 			t.Errorf("%v is no ErrBadInput", err)
 		}
 	}
@@ -232,7 +234,8 @@ func TestRowUpdatesUnderLoadAreNeverMixed(t *testing.T) {
 						}
 						wantFloats(t, out["first"], want...)
 						wantFloats(t, out["y"], want...)
-						if out.Release(); n < least || n > begun.Load() {
+						out.Release()
+						if n < least || n > begun.Load() {
 							t.Errorf("a run saw update %d, after %d was done", n, least)
 						}
 					}

@@ -45,7 +45,8 @@ func (g *guest) call(tensors, reply []opcall.Tensor) ([]opcall.Tensor, error) {
 	}
 	g.calling = true
 	err := g.run.CallWithStack(context.Background(), nil)
-	if g.calling = false; err != nil {
+	g.calling = false
+	if err != nil {
 		return nil, err
 	}
 	for i := range g.tensors {
@@ -86,7 +87,8 @@ func (g *guest) place(t *placed) (_ int, err error) {
 		return 0, err
 	}
 	if !t.mapped {
-		if t.at = t.record + recordSize; !t.Output {
+		t.at = t.record + recordSize
+		if !t.Output {
 			copy(g.memory.bytes[t.at:], t.Region.Data)
 		}
 	}
@@ -146,7 +148,8 @@ func (g *guest) output(name []byte, dtype abi.DType, dims []int, textSize int) (
 	}
 	t := &opcall.Tensor{Name: string(name), DType: dtype, Dims: slices.Clone(dims), Output: true}
 	count, err := abi.Count(t.Dims)
-	if t.Region.Size = dtype.Size(count); dtype == abi.String {
+	t.Region.Size = dtype.Size(count)
+	if dtype == abi.String {
 		t.Region.Size = opcall.EndSize*count + textSize
 	}
 	switch g.selfSized += t.Region.Size; {

@@ -89,7 +89,8 @@ func (g *guest) extend(size int) (int, error) {
 	calling := g.calling
 	g.calling = false // so that it cannot come back here
 	results, err := g.reserve.Call(context.Background(), uint64(size))
-	if g.calling = calling; err != nil {
+	g.calling = calling
+	if err != nil {
 		return 0, err
 	}
 	at := int(uint32(results[0]))

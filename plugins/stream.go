@@ -32,7 +32,8 @@ func (s *service) startStream(segment *shm.Segment, priority abi.Priority) (*str
 		runtime.LockOSThread()
 		device, err := s.device.OpenStream(priority)
 		st.device = device
-		if opened <- err; err == nil {
+		opened <- err
+		if err == nil {
 			ring.Serve(st.run)
 			st.closed <- device.Close()
 		}

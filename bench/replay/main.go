@@ -44,7 +44,8 @@ func main() {
 	tier := flag.String("tier", "", "hold the device to one `tier` of kernels")
 	save := flag.Bool("save", false, "write the outputs beside the inputs")
 	idle := flag.Duration("idle", 0, "after the runs, measure the use of the CPU for this `time`")
-	if flag.Parse(); flag.NArg() < 2 {
+	flag.Parse()
+	if flag.NArg() < 2 {
 		log.Fatal("usage: replay [flags] MODEL.onnx INPUTS.npz…")
 	}
 	if *tier != "" {
@@ -85,7 +86,8 @@ func replay(ctx context.Context, device host.DeviceConfig, path string, files []
 		}
 		result.Runs = append(result.Runs, millisecondsSince(start))
 		result.RPCs = append(result.RPCs, h.Stats().Devices["cpu"].Calls-calls)
-		if previous.Release(); save {
+		previous.Release()
+		if save {
 			if err := write(strings.TrimSuffix(file, ".npz")+".tenon.npz", outputs); err != nil {
 				return nil, err
 			}

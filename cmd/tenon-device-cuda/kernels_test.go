@@ -115,7 +115,8 @@ func TestAttention(t *testing.T) {
 		// The whole first tile of keys is hidden.
 		key := 0
 		mask := random(0, []int{1, 1, 1, 135}, func(*rand.Rand) float32 {
-			if key++; key <= 66 {
+			key++
+			if key <= 66 {
 				return float32(math.Inf(-1))
 			}
 			return 0
@@ -124,7 +125,8 @@ func TestAttention(t *testing.T) {
 		n.Output(fmt.Sprint("masked ", features), n.attend(q, k, v, n.given(mask), features))
 	}
 	n.Output("dense mask", n.attend(n.some(2, 33, 1, 32), n.some(2, 130, 1, 32), n.some(2, 130, 1, 8), n.some(2, 1, 33, 130), 32))
-	if r.load(n.Graph).agree(n.inputs, tolerance); !realGPU {
+	r.load(n.Graph).agree(n.inputs, tolerance)
+	if !realGPU {
 		r.calls().mustHave(t, "cuLaunchKernel attend32", "cuLaunchKernel attend64")
 	}
 }

@@ -149,7 +149,8 @@ func (p pair) agree(inputs tensor.Map, within float64, options ...host.RunOption
 				continue
 			}
 			distance := math.Abs(ours[i]-x) / (1 + math.Abs(x))
-			if worst = max(worst, distance); !(distance <= within) {
+			worst = max(worst, distance)
+			if !(distance <= within) {
 				p.Errorf("element %d of %s is %v, want %v", i, name, ours[i], x)
 				break
 			}

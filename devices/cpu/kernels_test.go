@@ -81,7 +81,8 @@ func agree(t testing.TB, got abi.View, want []byte) {
 		}
 	}
 	typical := 0.0
-	if slices.Sort(sizes); len(sizes) > 0 {
+	slices.Sort(sizes)
+	if len(sizes) > 0 {
 		typical = sizes[len(sizes)/2]
 	}
 	for i, value := range abi.Elements[float32](got.Data) {

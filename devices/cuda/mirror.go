@@ -53,7 +53,8 @@ func mirrorsOf(p *program, binding *abi.Binding, at driver.Address) (mirrors []*
 				m.filled = bytes
 			}
 		}
-		if m.used = m.used.including(bytes); writes {
+		m.used = m.used.including(bytes)
+		if writes {
 			m.written = m.written.including(bytes)
 		}
 	}

@@ -38,7 +38,8 @@ func (m *modules) load(ptx string) error {
 	case err != nil:
 		return fmt.Errorf("the NVIDIA driver cannot compile the kernels: %w %s", err, untilNUL(log))
 	}
-	if m.loaded = append(m.loaded, module); m.kernels == nil {
+	m.loaded = append(m.loaded, module)
+	if m.kernels == nil {
 		m.kernels = map[string]driver.Function{}
 	}
 	for _, match := range entry.FindAllStringSubmatch(ptx, -1) {

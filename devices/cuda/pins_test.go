@@ -36,7 +36,8 @@ func TestSlowUnregisteringHoldsUpOnlyADetach(t *testing.T) {
 
 		detached := make(chan error, 1)
 		go func() { detached <- p.detach(1) }()
-		if synctest.Wait(); len(detached) > 0 {
+		synctest.Wait()
+		if len(detached) > 0 {
 			t.Error("the segment could be unmapped while it was registered")
 		}
 		close(gpuIdle)

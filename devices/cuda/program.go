@@ -58,7 +58,8 @@ func (p *program) prepare(index int, node *abi.Node) error {
 		if err != nil {
 			return err
 		}
-		if p.held = append(p.held, w); packing == nil {
+		p.held = append(p.held, w)
+		if packing == nil {
 			p.constants[operand.Buffer] = w.address
 			continue
 		}

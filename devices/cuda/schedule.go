@@ -95,7 +95,8 @@ func (s *stream) plan(p *program, binding *abi.Binding) (*schedule, int, error) 
 	mirrors, size := mirrorsOf(p, binding, s.workspace.address)
 	origins := make([]driver.Address, len(p.buffers))
 	for i, region := range binding.Buffers {
-		if origins[i] = p.constants[i]; region.Segment == 0 {
+		origins[i] = p.constants[i]
+		if region.Segment == 0 {
 			origins[i] = s.arena.address.Plus(region.Offset)
 		}
 	}

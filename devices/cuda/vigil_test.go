@@ -18,13 +18,16 @@ func TestVigilVouchesForAWaitUntilItsPatienceEnds(t *testing.T) {
 			time.Sleep(time.Second)
 			return count.Load() > before
 		}
-		if v.begin(advance); !advancesAfter(patience/2) || advancesAfter(patience) {
+		v.begin(advance)
+		if !advancesAfter(patience/2) || advancesAfter(patience) {
 			t.Error("a wait should advance at first, and stop once the GPU has been silent for too long")
 		}
-		if v.begin(advance); !advancesAfter(0) {
+		v.begin(advance)
+		if !advancesAfter(0) {
 			t.Error("a new wait does not advance")
 		}
-		if v.end(); advancesAfter(0) {
+		v.end()
+		if advancesAfter(0) {
 			t.Error("it advances after its end")
 		}
 	})

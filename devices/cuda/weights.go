@@ -77,7 +77,8 @@ func (w *weights) release(held []*weight) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, one := range held {
-		if one.users--; one.users == 0 {
+		one.users--
+		if one.users == 0 {
 			one.free(w.api)
 			delete(w.copies, one.key)
 		}

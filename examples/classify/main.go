@@ -29,14 +29,16 @@ func main() {
 	log.SetFlags(0)
 	folder := flag.String("model", "hf://microsoft/resnet-50", "the `FOLDER` with config.json and model.safetensors: a path or hf://ORG/REPO")
 	onnx := flag.String("onnx", "", "run this `FILE`, a path or an hf:// URL, in place of model.safetensors")
-	if flag.Parse(); flag.NArg() != 1 {
+	flag.Parse()
+	if flag.NArg() != 1 {
 		log.Print("usage: classify [flags] PHOTO")
 		flag.PrintDefaults()
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Stdout, flag.Arg(0), *folder, *onnx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }

@@ -40,7 +40,8 @@ func resnet(config modelConfig, weights tensor.Map) (*graph.Graph, error) {
 			if block == 0 && (stage > 0 || config.DownsampleInFirstStage) {
 				stride = 2
 			}
-			if x = b.block(x, fmt.Sprintf("resnet.encoder.stages.%d.layers.%d", stage, block), stride); b.err != nil {
+			x = b.block(x, fmt.Sprintf("resnet.encoder.stages.%d.layers.%d", stage, block), stride)
+			if b.err != nil {
 				return nil, b.err
 			}
 		}
@@ -53,7 +54,8 @@ func resnet(config modelConfig, weights tensor.Map) (*graph.Graph, error) {
 func (b *builder) block(x graph.Value, name string, stride int) graph.Value {
 	sides, strided := []int{3, 3}, 0
 	if b.config.Layer == "bottleneck" {
-		if sides = []int{1, 3, 1}; !b.config.DownsampleInBottleneck {
+		sides = []int{1, 3, 1}
+		if !b.config.DownsampleInBottleneck {
 			strided = 1
 		}
 	}

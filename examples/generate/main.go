@@ -28,7 +28,8 @@ func main() {
 	limit := flag.Int("tokens", 64, "write at most `N` tokens")
 	chat := flag.Bool("chat", false, "put the prompt to an instruction-tuned model, in ChatML")
 	tokenizer := flag.String("tokenizer", "", "the path or hf:// URL of tokenizer.json (default: the model's)")
-	if flag.Parse(); flag.NArg() != 2 {
+	flag.Parse()
+	if flag.NArg() != 2 {
 		log.Print("usage: generate [flags] MODEL PROMPT")
 		flag.PrintDefaults()
 		os.Exit(2)
@@ -38,7 +39,8 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, flag.Arg(0), *tokenizer, flag.Arg(1), *chat, *limit)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -82,7 +84,8 @@ func run(ctx context.Context, target, tokenizerFile, text string, chat bool, lim
 		if err != nil {
 			return err
 		}
-		if count++; tokenizer.special[token] {
+		count++
+		if tokenizer.special[token] {
 			break // the end of the text, or of the answer
 		}
 		fmt.Print(tokenizer.pieces[token])

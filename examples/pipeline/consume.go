@@ -28,7 +28,8 @@ func consume(ctx context.Context, modelPath string, handles io.Reader, w io.Writ
 			return err
 		}
 		out, err := model.Run(ctx, tensor.Map{"image": batch})
-		if batch.Release(); err != nil {
+		batch.Release()
+		if err != nil {
 			return err
 		}
 		probabilities, err := tensor.Read[float32](out["probabilities"])

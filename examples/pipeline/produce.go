@@ -43,7 +43,8 @@ func produce(ctx context.Context, w io.Writer) error {
 		// A handle dies with its exporter, and waiting also keeps a fast producer in step.
 		waiting, cancel := context.WithTimeout(ctx, patience)
 		err = handle.Wait(waiting)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return fmt.Errorf("nobody opened the batch: %w", err)
 		}
 	}

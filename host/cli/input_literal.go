@@ -45,7 +45,8 @@ func shapeOf(literal any, declared []int) []int {
 		if !nested {
 			break
 		}
-		if shape = append(shape, len(items)); len(items) == 0 {
+		shape = append(shape, len(items))
+		if len(items) == 0 {
 			for _, size := range declared[min(len(shape), len(declared)):] {
 				shape = append(shape, max(size, 0))
 			}

@@ -89,7 +89,8 @@ func (i interruptible) Write(data []byte) (written int, err error) {
 			return written, err
 		}
 		n, err := i.w.Write(part)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

@@ -26,7 +26,8 @@ func writeONNX(w io.Writer, ports []host.Port, outputs tensor.Map) error {
 		}
 		m.value(value)
 	}
-	if m.bytes(nameField, []byte(ports[0].Name)); len(m.data) > maxWholeBytes {
+	m.bytes(nameField, []byte(ports[0].Name))
+	if len(m.data) > maxWholeBytes {
 		return tooLarge(maxWholeBytes)
 	}
 	if m.err == nil {
@@ -73,7 +74,8 @@ func (m *message) tensor(t *tensor.Tensor, shape []int, from, to int) {
 	for _, size := range shape {
 		m.int(1, int64(size))
 	}
-	if m.int(2, int64(t.DType())); t.DType() == tensor.String {
+	m.int(2, int64(t.DType()))
+	if t.DType() == tensor.String {
 		m.strings(6, t, from, to)
 		return
 	}
@@ -85,7 +87,8 @@ func (m *message) tensor(t *tensor.Tensor, shape []int, from, to int) {
 
 func (m *message) strings(field protowire.Number, t *tensor.Tensor, from, to int) {
 	texts, err := tensor.Read[string](t)
-	if m.err = cmp.Or(m.err, err); err == nil {
+	m.err = cmp.Or(m.err, err)
+	if err == nil {
 		for _, text := range texts[from:to] {
 			m.bytes(field, []byte(text))
 		}
@@ -114,7 +117,8 @@ func (m *message) sequence(items tensor.Sequence) {
 }
 
 func (m *message) dict(d tensor.Dict) {
-	if m.int(2, int64(d.Keys.DType())); d.Keys.DType() == tensor.String {
+	m.int(2, int64(d.Keys.DType()))
+	if d.Keys.DType() == tensor.String {
 		m.strings(4, d.Keys, 0, d.Keys.Len())
 	} else {
 		m.err = cmp.Or(m.err, viewAs(d.Keys, tensor.Int64, func(keys []int64) {

@@ -105,7 +105,8 @@ func TestUnwritableOutputs(t *testing.T) {
 		"string 0 has a line break": {"string", "x=a\nb", "y.txt"},
 		"strings to a .json":        {"string", "x=a", "y.csv"},
 	} {
-		if tenon(t, "run", line[0]+".onnx", "-i", line[1], "-o", line[2]).fails(exitFailure, want); exists(line[2]) {
+		tenon(t, "run", line[0]+".onnx", "-i", line[1], "-o", line[2]).fails(exitFailure, want)
+		if exists(line[2]) {
 			t.Errorf("%s was left behind", line[2])
 		}
 	}

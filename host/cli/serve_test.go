@@ -37,7 +37,8 @@ func TestServe(t *testing.T) {
 	if body := string(must(io.ReadAll(response.Body))); !strings.Contains(body, `"data":[-7]`) {
 		t.Errorf("got %s", body)
 	}
-	if interrupt(); <-status != exitSuccess {
+	interrupt()
+	if <-status != exitSuccess {
 		t.Error("draining is not a success")
 	}
 }

@@ -106,7 +106,8 @@ func TestVariablesRoundTripInChunks(t *testing.T) {
 		}
 		must(0, c.SetVariable(ctx, "bag", "table", rows))
 		got := must(c.VariableRows(ctx, "bag", "table", rows.IDs))
-		if wantSame(t, got.Values, rows.Values); !slices.Equal(got.IDs, rows.IDs) || got.Height != height {
+		wantSame(t, got.Values, rows.Values)
+		if !slices.Equal(got.IDs, rows.IDs) || got.Height != height {
 			t.Errorf("%d rows came back with other ids, or the height %d", count, got.Height)
 		}
 	}
@@ -118,7 +119,8 @@ func TestVariablesRoundTripInChunks(t *testing.T) {
 	ragged := wire.Ragged{Offsets: [][]int64{offsets}, Values: counting(1, int(offsets[height]))}
 	must(0, c.SetVariable(ctx, "bag", "table", ragged))
 	got := must(c.RaggedVariable(ctx, "bag", "table"))
-	if wantSame(t, got.Values, ragged.Values); !slices.EqualFunc(got.Offsets, ragged.Offsets, slices.Equal) {
+	wantSame(t, got.Values, ragged.Values)
+	if !slices.EqualFunc(got.Offsets, ragged.Offsets, slices.Equal) {
 		t.Error("the offsets came back changed")
 	}
 	wantSame(t, must(c.VariableRows(ctx, "bag", "table", []int64{2})).Values, must(tensor.From([]float32{2, 3, 0, 0}, 1, width)))
@@ -171,7 +173,8 @@ func TestRefusals(t *testing.T) {
 func wantLive(t *testing.T, want int) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); storage.Live() > want; time.Sleep(10 * time.Millisecond) {
-		if storage.Collect(); time.Now().After(deadline) {
+		storage.Collect()
+		if time.Now().After(deadline) {
 			t.Fatalf("%d bytes are still held", storage.Live()-want)
 		}
 	}

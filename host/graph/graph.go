@@ -93,7 +93,8 @@ func (g *Graph) initializer(name string, t *tensor.Tensor) Value {
 	c, err := copyOf(t)
 	v := Value{graph: g}
 	g.edit(func(model *onnx.Graph, newName func() string) error {
-		if v.name = cmp.Or(name, newName()); err != nil {
+		v.name = cmp.Or(name, newName())
+		if err != nil {
 			return fmt.Errorf("a constant: %w", err)
 		}
 		c.Name = v.name

@@ -129,7 +129,8 @@ func TestTheServersBatchIsForModelsThatTheConfigDoesNotName(t *testing.T) {
 	for x, y := range map[string]string{"[3]": "[6]", "[4]": "[8]"} {
 		clients.Go(func() { f.post("found", vectorJSON("FP32", 1, x)).is(200, y) })
 	}
-	if clients.Wait(); f.metric(`tenon_runs_total{model="found"}`) != 1 {
+	clients.Wait()
+	if f.metric(`tenon_runs_total{model="found"}`) != 1 {
 		t.Error("the folder's model was not batched")
 	}
 

@@ -88,7 +88,8 @@ func BenchmarkBatching(b *testing.B) {
 			request.Header.Set(jsonLength, strconv.Itoa(len(header)))
 			response := must(m.client.Do(request))
 			defer response.Body.Close()
-			if must(io.Copy(io.Discard, response.Body)); response.StatusCode != 200 {
+			must(io.Copy(io.Discard, response.Body))
+			if response.StatusCode != 200 {
 				b.Error(response.Status)
 			}
 		},

@@ -37,7 +37,8 @@ func TestKillingAndFreezingLosesNoRequest(t *testing.T) {
 			f := start(t, serving(model, host.ServeConfig{}))
 			f.underLoad(func(x, y float32) bool { return y == 2*x }, func(progress func()) {
 				for i := range 11 {
-					if progress(); i == 5 {
+					progress()
+					if i == 5 {
 						f.signal(syscall.SIGSTOP)
 					} else {
 						f.signal(syscall.SIGKILL)

@@ -87,7 +87,8 @@ func TestAStreamSharesBatchesAndKeepsItsOrder(t *testing.T) {
 	go func() {
 		for i := range count {
 			request := floatsRequest("m", float32(i))
-			if request.Id = strconv.Itoa(i); i == bad {
+			request.Id = strconv.Itoa(i)
+			if i == bad {
 				request.Inputs[0].Name = "z"
 			}
 			_ = stream.Send(request) // Recv reports a broken stream

@@ -84,7 +84,8 @@ func TestBinaryTensors(t *testing.T) {
 	wantTail := func(r reply, want string) {
 		t.Helper()
 		length, _ := strconv.Atoi(r.header.Get(jsonLength))
-		if r.is(200, fmt.Sprintf(`"binary_data_size":%d}`, len(want))); r.body[length:] != want {
+		r.is(200, fmt.Sprintf(`"binary_data_size":%d}`, len(want)))
+		if r.body[length:] != want {
 			t.Errorf("got %q after the JSON, want %q", r.body[length:], want)
 		}
 	}

@@ -117,7 +117,8 @@ func TestAViewOutlivesReleaseAndUpdate(t *testing.T) {
 	must(0, tensor.View(x, func(seen []int32) {
 		must(0, tensor.Update(x, func(e []int32) { e[0] = 6 }))
 		x.Release()
-		if must(tensor.From([]int32{7}, 1)); seen[0] != 5 {
+		must(tensor.From([]int32{7}, 1))
+		if seen[0] != 5 {
 			t.Errorf("the view changed to %d", seen[0])
 		}
 	}))

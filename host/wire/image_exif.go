@@ -78,7 +78,8 @@ func exifOfPNG(file io.Reader) []byte {
 		if _, err := io.ReadFull(r, head[:]); err != nil {
 			return nil
 		}
-		if skip = int64(binary.BigEndian.Uint32(head[:])); string(head[4:]) == "eXIf" {
+		skip = int64(binary.BigEndian.Uint32(head[:]))
+		if string(head[4:]) == "eXIf" {
 			exif, _ := io.ReadAll(io.LimitReader(r, min(skip, maxEXIFBytes)))
 			return exif
 		}

@@ -93,7 +93,8 @@ func (h header) eachElement(r io.Reader, visit func(index int, element []byte)) 
 		for i := range axes {
 			a := &axes[i]
 			index += a.stride
-			if a.at++; a.at < a.size {
+			a.at++
+			if a.at < a.size {
 				break
 			}
 			a.at, index = 0, index-a.size*a.stride

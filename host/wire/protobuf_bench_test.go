@@ -59,7 +59,8 @@ func BenchmarkEncode(b *testing.B) {
 	v, out := large(), &copyCounter{}
 	must(0, v.Values.ViewBytes(func(data []byte) error { out.own = &data[0]; return nil }))
 	loopWithin(b, func() { out.copied = 0; must(0, Encode(out, v)) })
-	if b.ReportMetric(float64(out.copied), "header-bytes"); out.copied > 64 {
+	b.ReportMetric(float64(out.copied), "header-bytes")
+	if out.copied > 64 {
 		b.Errorf("%d bytes were copied", out.copied)
 	}
 }

@@ -63,7 +63,8 @@ func (o *output) add(line string) {
 		return
 	}
 	if level, message, attrs, ok := parseRecord(line); ok {
-		if o.log.LogAttrs(context.Background(), level, printable(message), attrs...); level < slog.LevelInfo {
+		o.log.LogAttrs(context.Background(), level, printable(message), attrs...)
+		if level < slog.LevelInfo {
 			return
 		}
 		line = message

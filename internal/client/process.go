@@ -58,7 +58,8 @@ func (p *process) Start(context.Context) error {
 		defer stderr.close()
 		p.status = p.group.start(p.cmd)
 		p.running.Store(p.status == nil)
-		if started <- p.status; p.status == nil {
+		started <- p.status
+		if p.status == nil {
 			p.status = p.cmd.Wait()
 			p.reaped.Store(true)
 			p.group.close()

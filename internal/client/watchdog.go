@@ -84,7 +84,8 @@ func (v *vigil) expired(mark uint64, expect expectation, observe func() usage) b
 		*v = vigil{mark: mark}
 		return false
 	}
-	if v.quiet++; v.quiet < suspicion {
+	v.quiet++
+	if v.quiet < suspicion {
 		return false
 	}
 	now := observe()

@@ -101,7 +101,8 @@ func settle(key string, deliver func(*offer)) bool {
 	o.block.Release()
 	desk.Lock()
 	defer desk.Unlock()
-	if delete(desk.offers, key); len(desk.offers) == 0 {
+	delete(desk.offers, key)
+	if len(desk.offers) == 0 {
 		desk.listener.close()
 	}
 	close(o.settled)

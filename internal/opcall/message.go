@@ -88,7 +88,8 @@ func (m *Message) appendTo(out []byte) []byte {
 		for _, size := range t.Dims {
 			out = appendNumber(out, size)
 		}
-		if out = appendNumber(out, int(t.Region.Segment)); t.Region.Segment == 0 {
+		out = appendNumber(out, int(t.Region.Segment))
+		if t.Region.Segment == 0 {
 			out = appendBytes(out, t.Region.Data)
 		}
 	}

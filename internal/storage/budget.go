@@ -114,7 +114,8 @@ func (b *Budget) queue(ctx context.Context, size int) error {
 
 func (b *Budget) awaitRoom(ctx context.Context, size int) error {
 	for collected := false; !b.take(size, true); {
-		if b.reclaim(); b.take(size, true) {
+		b.reclaim()
+		if b.take(size, true) {
 			break
 		}
 		if err := b.refuseOutright(size); err != nil {
@@ -140,7 +141,8 @@ func (b *Budget) awaitRoom(ctx context.Context, size int) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-giveUp:
-			if Collect(); !b.take(size, true) {
+			Collect()
+			if !b.take(size, true) {
 				return &LimitError{Need: size, InUse: used, Limit: b.limit, passing: true}
 			}
 			return nil

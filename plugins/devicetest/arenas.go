@@ -19,7 +19,8 @@ func (s *session) checkArenas() (string, error) {
 		if err := s.keepInArenas(r(usualSize), size); err != nil {
 			return "", fmt.Errorf("with an arena of %d bytes: %w", size, err)
 		}
-		if s.tidy(); round == 1 {
+		s.tidy()
+		if round == 1 {
 			if err := s.stream.Trim(s.ctx); err != nil {
 				return "", err
 			}

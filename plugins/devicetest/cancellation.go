@@ -26,7 +26,8 @@ func (s *session) checkCancellation() (string, error) {
 	}
 	for nodes := 16; nodes <= mostNodes; nodes *= 4 {
 		stopped, err := s.cancelMidway(r(256), nodes)
-		if s.tidy(); err != nil || stopped {
+		s.tidy()
+		if err != nil || stopped {
 			return fmt.Sprintf("a job of %d nodes stopped early", nodes), err
 		}
 	}

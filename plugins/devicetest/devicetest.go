@@ -94,7 +94,8 @@ func runChecks(ctx context.Context, plugin Plugin, checks []check, report func(R
 		}
 		result := Result{Name: c.name}
 		result.Detail, result.Err = c.run(s)
-		if s.tidy(); ctx.Err() != nil {
+		s.tidy()
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		if reason, ok := errors.AsType[skipped](result.Err); ok {

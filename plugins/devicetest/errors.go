@@ -58,7 +58,8 @@ func (s *session) checkErrors() (string, error) {
 		if err == nil {
 			err = mustFail(bad, s.bind(job{c}, 0), true)
 		}
-		if failures++; err != nil {
+		failures++
+		if err != nil {
 			return "", fmt.Errorf("%v, with a bad index or divisor: %w", e, err)
 		}
 	}

@@ -34,7 +34,8 @@ func (s *session) checkLeaks() (string, error) {
 			}
 		}
 		err := s.leakCycle(r(usualSize))
-		if s.tidy(); err != nil {
+		s.tidy()
+		if err != nil {
 			return "", err
 		}
 	}

@@ -26,12 +26,14 @@ func (s *session) checkPrimitive(name string) (string, error) {
 				continue
 			}
 			ran, err := s.checkCase(r, st)
-			if s.tidy(); errors.Is(err, errUndefined) {
+			s.tidy()
+			if errors.Is(err, errUndefined) {
 				continue
 			} else if err != nil {
 				return "", err
 			}
-			if offered++; !ran {
+			offered++
+			if !ran {
 				continue
 			}
 			claimed, styled[key] = claimed+1, true

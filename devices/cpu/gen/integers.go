@@ -93,7 +93,8 @@ func (t *tile) accumulateIntegers(d dot, a operand.Mem, ahead reg.Register) {
 	t.while(k, imm(0), func() {
 		right := make([]vector, len(t.sums[0]))
 		for v := range right {
-			if right[v] = t.vector(); d == widened {
+			right[v] = t.vector()
+			if d == widened {
 				t.VPMOVSXBW(at(b).Offset(v*size), right[v])
 			} else {
 				t.VMOVUPS(at(b).Offset(v*size), right[v])

@@ -139,7 +139,8 @@ func (a *assembler) allocate() {
 			return earlier.isVector == r.isVector && earlier.number == r.number && earlier.last >= r.first
 		}
 		for reserved(r) || slices.ContainsFunc(a.registers[:i], clashes) {
-			if r.number++; r.number == 32 {
+			r.number++
+			if r.number == 32 {
 				panic("a routine needs more registers than arm64 has")
 			}
 		}

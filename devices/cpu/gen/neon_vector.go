@@ -35,7 +35,8 @@ func (n *neon) encodeAs(op opcode, part string, registers []any) {
 		bits, text := op.bits, op.name
 		for i, number := range numbers {
 			bits |= uint32(number.(int)) << []int{0, 5, 16}[i]
-			if text += fmt.Sprintf(" v%d", number); i < len(numbers)-1 {
+			text += fmt.Sprintf(" v%d", number)
+			if i < len(numbers)-1 {
 				text += ".4s,"
 			}
 		}

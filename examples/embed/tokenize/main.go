@@ -37,7 +37,8 @@ func tokenize(c *op.Call) (err error) {
 	op.Output[int64](c, "token_type_ids", len(rows), length) // zeros
 	for i, row := range rows {
 		for j := range length {
-			if ids[i*length+j] = loaded.pad; j < len(row) {
+			ids[i*length+j] = loaded.pad
+			if j < len(row) {
 				ids[i*length+j], mask[i*length+j] = row[j], 1
 			}
 		}

@@ -26,7 +26,8 @@ func (t *tokenizer) encode(text string) []int64 {
 				break
 			}
 		}
-		if text = text[len(plain):]; added != nil {
+		text = text[len(plain):]
+		if added != nil {
 			ids, text = append(ids, added.ID), text[len(added.Content):]
 		}
 	}

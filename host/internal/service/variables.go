@@ -28,7 +28,8 @@ func (s *service) withVariable(ctx context.Context, model, name string, use func
 	defer release()
 	var names []string
 	for _, v := range m.Variables() {
-		if names = append(names, v.Name); v.Name == name {
+		names = append(names, v.Name)
+		if v.Name == name {
 			return statusOf(use(m, v), codes.Internal)
 		}
 	}

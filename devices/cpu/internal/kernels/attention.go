@@ -154,7 +154,8 @@ func (a *attention) Do(task int, seat *workers.Seat) {
 	}
 
 	for i, total := range t.total {
-		if t.total[i] = 1 / total; a.ZeroNaN && !(total > 0) {
+		t.total[i] = 1 / total
+		if a.ZeroNaN && !(total > 0) {
 			clear(out.Floats(i, a.width))
 			t.total[i] = 0
 		}

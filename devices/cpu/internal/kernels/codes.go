@@ -127,7 +127,8 @@ func (b *builder) halfConversion(from, to abi.DType) mapper {
 	case [2]abi.DType{abi.Float32, abi.BFloat16}:
 		return alongRuns(func(dst []uint16, x []float32) {
 			for i, v := range x {
-				if dst[i] = uint16(simd.RoundBits(math.Float32bits(v), 16)); math.IsNaN(float64(v)) {
+				dst[i] = uint16(simd.RoundBits(math.Float32bits(v), 16))
+				if math.IsNaN(float64(v)) {
 					dst[i] = 0x7fc0
 				}
 			}

@@ -113,7 +113,8 @@ func (w *windowRows) point(s *scratch, group, row, rows int, d slice) {
 		for tap := range d.taps {
 			entries := s.table[tap*rows+done:][:count]
 			z, y, x := w.z.at(layer, deep), w.y.at(window, down), w.x.at(first, right)
-			if right++; right == across {
+			right++
+			if right == across {
 				if down, right = down+1, 0; down == w.y.kernel {
 					deep, down = deep+1, 0
 				}

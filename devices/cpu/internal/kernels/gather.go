@@ -84,7 +84,8 @@ func (w *gathering) gatherSlices(b block) {
 	for row := b.row; row < b.row+b.rows; row++ {
 		from := run*w.choices + fromEnd(w.indices[i], w.choices)
 		copy(w.out[row*w.cols+b.col:][:b.cols], w.data[from*w.cols+b.col:])
-		if i++; i == len(w.indices) {
+		i++
+		if i == len(w.indices) {
 			run, i = run+1, 0
 		}
 	}

@@ -152,7 +152,8 @@ func (w *indexing) run(r *Runner, routine indexedLine) error {
 	total := 1
 	for k, a := range w.axes {
 		// An early axis keeps the lines long, so take the first that gives enough tasks.
-		if total *= a.size; !a.indexed && a.size > w.axes[w.cut].size && w.axes[w.cut].size < r.threads*tasksPerThread {
+		total *= a.size
+		if !a.indexed && a.size > w.axes[w.cut].size && w.axes[w.cut].size < r.threads*tasksPerThread {
 			w.cut = k
 		}
 	}

@@ -105,7 +105,8 @@ var one = float32(1)
 // fuse takes the steps that tiles do in registers from the front of the epilogue.
 func (p *integerProduct) fuse() {
 	e := p.epilogue
-	if p.scale, p.fused = (simd.Grid{}), (fused{}); e.dtype != abi.Float32 {
+	p.scale, p.fused = (simd.Grid{}), (fused{})
+	if e.dtype != abi.Float32 {
 		return
 	}
 	p.scale = single(&one)
@@ -200,7 +201,8 @@ func (p *integerProduct) describeColumns(s *integerScratch, group, col int, part
 	} else {
 		fill(s.biases[:], float32(math.Copysign(0, -1))) // adding which changes nothing
 	}
-	if s.tile.Scales, s.tile.Biases = &s.scales[0], &s.biases[0]; p.addend.Data != nil {
+	s.tile.Scales, s.tile.Biases = &s.scales[0], &s.biases[0]
+	if p.addend.Data != nil {
 		s.tile.Addend = p.addend.From(part.row, part.col)
 	}
 }

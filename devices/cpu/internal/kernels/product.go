@@ -76,7 +76,8 @@ func (p *product) runFrom(r *Runner, rows int, pack *packs.Pack, coded panelSour
 func (p *product) isInL2(pack []float32) bool {
 	readSince := 0
 	for _, earlier := range p.recent {
-		if readSince += len(earlier) * simd.Float; address(earlier) == address(pack) {
+		readSince += len(earlier) * simd.Float
+		if address(earlier) == address(pack) {
 			return readSince < p.l2
 		}
 	}
@@ -160,7 +161,8 @@ func (p *product) Do(task int, seat *workers.Seat) {
 			} else if p.bias.Data != nil {
 				t.Start = p.bias.From(0, part.col)
 			}
-			if t.Clamped = last && p.clamped; last && p.addend.Data != nil {
+			t.Clamped = last && p.clamped
+			if last && p.addend.Data != nil {
 				t.Addend = p.addend.From(part.row, part.col)
 			}
 

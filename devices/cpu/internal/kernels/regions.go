@@ -54,7 +54,8 @@ type boxSide struct {
 func (w *regions) sides(box int) (down, across boxSide) {
 	side := func(start, end float32, bins, pixels int) boxSide {
 		s := boxSide{start: float64(start), length: float64(end) - float64(start), samples: float64(w.Samples), pixels: pixels}
-		if s.bin = s.length / float64(bins); s.samples == 0 {
+		s.bin = s.length / float64(bins)
+		if s.samples == 0 {
 			s.samples = math.Ceil(s.bin)
 		}
 		return s
@@ -85,7 +86,8 @@ func (w *regions) Do(task int, _ *workers.Seat) {
 	down, across := w.sides(box)
 	for col := range w.binsAcross {
 		bin := w.out[(task*w.binsAcross+col)*w.channels:][:w.channels]
-		if clear(bin); w.Func == abi.Max && min(down.samples, across.samples) > 0 {
+		clear(bin)
+		if w.Func == abi.Max && min(down.samples, across.samples) > 0 {
 			fill(bin, float32(math.Inf(-1)))
 		}
 		for i := range int(down.samples) {

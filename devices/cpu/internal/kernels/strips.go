@@ -43,7 +43,8 @@ func (w *strips) run(r *Runner) error {
 func (w *strips) Do(task int, seat *workers.Seat) {
 	s, image, b := w.scratch(seat), task/w.count, w.block(task%w.count)
 	last := b.col+b.cols == w.cols
-	if b.col, b.cols = b.col*simd.StripWindows, b.cols*simd.StripWindows; last {
+	b.col, b.cols = b.col*simd.StripWindows, b.cols*simd.StripWindows
+	if last {
 		b.cols = w.x.out - b.col
 	}
 	table, a := w.listPixels(s, image, b), &s.strip
@@ -57,7 +58,8 @@ func (w *strips) Do(task int, seat *workers.Seat) {
 			a.Pixels, a.Out = table.From(row*w.y.stride, col*w.x.stride), w.out.From(first+col, 0).Data
 			w.routine(a, count)
 		}
-		if convolve(0, b.cols/simd.StripWindows); b.cols%simd.StripWindows != 0 {
+		convolve(0, b.cols/simd.StripWindows)
+		if b.cols%simd.StripWindows != 0 {
 			convolve(b.cols-simd.StripWindows, 1) // which does some windows again
 		}
 		w.epilogue.finish(s, w.out, block{first, 0, b.cols, w.channels})

@@ -60,7 +60,8 @@ func (w *weights) panel(tier *simd.Tier, into []float32, group int, b block) sim
 // subnormal numbers would slow the arithmetic.
 func panelOf(tier *simd.Tier, memory []float32, rows, cols int) simd.Grid {
 	padded := roundUp(cols, tier.Lanes)
-	if memory = memory[:rows*padded]; padded > cols {
+	memory = memory[:rows*padded]
+	if padded > cols {
 		clear(memory)
 	}
 	return simd.Dense(memory, padded)

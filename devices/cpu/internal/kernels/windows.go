@@ -79,7 +79,8 @@ func (w *windows) Do(task int, seat *workers.Seat) {
 	s, image, b := w.scratch(seat), task/w.count, w.block(task%w.count)
 	filters := w.packed
 	if w.filters != nil && filters == nil {
-		if filters = s.right[:]; seat.Previous < 0 {
+		filters = s.right[:]
+		if seat.Previous < 0 {
 			byTaps(w.tier, filters, w.filters)
 		}
 	}

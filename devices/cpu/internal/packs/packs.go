@@ -58,7 +58,8 @@ func (s *Store) Lease(request func(*Lease)) (*Lease, error) {
 	}
 	l, made := &Lease{store: s}, false
 	defer func() {
-		if l.orders = nil; !made {
+		l.orders = nil
+		if !made {
 			l.drop()
 		}
 	}()
@@ -105,12 +106,14 @@ func (l *Lease) Release() {
 
 func (l *Lease) drop() {
 	for _, pack := range l.held {
-		if pack.users--; pack.users > 0 {
+		pack.users--
+		if pack.users > 0 {
 			continue
 		}
 		delete(l.store.packs, pack.key)
 		if memory := pack.slab; memory != nil {
-			if memory.packs--; memory.packs == 0 {
+			memory.packs--
+			if memory.packs == 0 {
 				memory.Free()
 			}
 		}

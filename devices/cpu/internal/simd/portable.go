@@ -81,7 +81,8 @@ func dotProducts(t *Tile, row int, b Grid) [portableLanes]float32 {
 func depthwise(w *Window) {
 	for p := range w.Pixels {
 		out := unsafe.Slice((*float32)(unsafe.Add(w.Out, p*w.OutStep)), w.Channels)
-		if clear(out); w.Bias != nil {
+		clear(out)
+		if w.Bias != nil {
 			copy(out, unsafe.Slice((*float32)(w.Bias), w.Channels))
 		}
 		for tap := range w.Height * w.Width {

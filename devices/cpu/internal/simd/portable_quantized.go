@@ -54,7 +54,8 @@ func multiplyIntegers(t *IntegerTile, rows int) {
 }
 
 func (t *IntegerTile) finish(r, c int, sum int32) {
-	if sum -= *nth(t.RowZeros, r) * *nth(t.ColSums, c); t.ColZeros != nil {
+	sum -= *nth(t.RowZeros, r) * *nth(t.ColSums, c)
+	if t.ColZeros != nil {
 		sum -= *nth(t.RowSums, r) * *nth(t.ColZeros, c)
 	}
 	if t.Scales == nil {

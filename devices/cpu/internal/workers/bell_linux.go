@@ -38,7 +38,8 @@ func newBell() *bell { return &bell{} }
 func (b *bell) wait() {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if b.thread = unix.Gettid(); unix.SchedGetaffinity(0, &b.allowed) != nil {
+	b.thread = unix.Gettid()
+	if unix.SchedGetaffinity(0, &b.allowed) != nil {
 		b.allowed.Zero()
 	}
 	b.state.CompareAndSwap(quiet, waiting)

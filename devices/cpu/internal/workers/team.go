@@ -43,7 +43,8 @@ func (p *Pool) NewTeam(priority abi.Priority) *Team {
 func (t *Team) Begin(monitor plugins.Monitor) error {
 	t.monitor = monitor
 	t.pool.update(func() {
-		if t.pool.jobs[t.level]++; t.pool.hasJobBelow(t.level) {
+		t.pool.jobs[t.level]++
+		if t.pool.hasJobBelow(t.level) {
 			t.pool.urgent.Add(1)
 		}
 		t.queue()

@@ -162,7 +162,8 @@ func checkLinks(nodes []Node, roots []int) error {
 	for at := 0; at < len(freed); at++ {
 		if n := nodes[freed[at]]; !n.Leaf {
 			for _, child := range [2]int{n.True, n.False} {
-				if parents[child]--; parents[child] == 0 {
+				parents[child]--
+				if parents[child] == 0 {
 					freed = append(freed, child)
 				}
 			}

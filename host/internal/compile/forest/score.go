@@ -36,7 +36,8 @@ func Score[T float32 | float64](f *Forest, x []T, width int, scores []float64) {
 	for _, root := range f.roots {
 		for r := range int32(rows) {
 			at[used], row[used] = root, r
-			if used++; used == lanes {
+			used++
+			if used == lanes {
 				flush()
 			}
 		}

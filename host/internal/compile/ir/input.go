@@ -67,7 +67,8 @@ func (v *Tensor) inputElements() []dim.Expr {
 	if in.sample.Block == nil || v.DType.Bits() < 8 || in.sample.Len() > maxElements {
 		return nil
 	}
-	if dim.Statics(v.Shape); in.elements != nil {
+	dim.Statics(v.Shape)
+	if in.elements != nil {
 		return in.elements
 	}
 	in.elements = []dim.Expr{}

@@ -24,7 +24,8 @@ func IntegerMatMul(a, b Quantized, dtype abi.DType) *Tensor {
 		return IntegerMatMul(a, b, dtype).Squeeze(-2)
 	}
 	batch := BroadcastShapes(x.Shape[:x.Rank()-2], w.Shape[:w.Rank()-2])
-	if x = x.Expand(slices.Concat(batch, x.Shape[x.Rank()-2:])...); w.Rank() > 2 {
+	x = x.Expand(slices.Concat(batch, x.Shape[x.Rank()-2:])...)
+	if w.Rank() > 2 {
 		w = w.Expand(slices.Concat(batch, w.Shape[w.Rank()-2:])...)
 	}
 	return x.Graph.Apply(abi.IntegerMatMul{}, dtype, With(x.Shape, x.Rank()-1, w.Dim(-1)), x, w,

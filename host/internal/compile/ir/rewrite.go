@@ -51,7 +51,8 @@ func replaceAll(values []*Tensor) {
 
 func (v *Tensor) dropInputs() {
 	for _, in := range v.Inputs {
-		if in.uses--; in.uses == 0 {
+		in.uses--
+		if in.uses == 0 {
 			in.dropInputs()
 		}
 	}

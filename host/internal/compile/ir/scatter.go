@@ -11,7 +11,8 @@ import (
 // not empty, joins each to what is there.
 func (v *Tensor) Scatter(f abi.Func, axis int, indices, updates *Tensor) *Tensor {
 	axis = v.Axis(axis)
-	if SameDType(v, updates); f != "" {
+	SameDType(v, updates)
+	if f != "" {
 		v.mustBeNumeric()
 	}
 	if !slices.EqualFunc(indices.Shape, updates.Shape, dim.Expr.Is) {

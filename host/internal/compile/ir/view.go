@@ -99,7 +99,8 @@ func (v *Tensor) Unsqueeze(axis int) *Tensor {
 func (v *Tensor) Squeeze(axes ...int) *Tensor {
 	removed := make([]bool, v.Rank())
 	for _, axis := range axes {
-		if removed[v.Axis(axis)] = true; !v.Dim(axis).Is(dim.One) {
+		removed[v.Axis(axis)] = true
+		if !v.Dim(axis).Is(dim.One) {
 			Fail("cannot squeeze axis %d of %v", axis, v)
 		}
 	}

@@ -41,7 +41,8 @@ func (w Window) Slide(sizes []dim.Expr) []dim.Expr {
 	for axis, size := range sizes {
 		before, stride := size.Add(w.Pads[axis]), dim.Const(w.Strides[axis])
 		room := before.Add(w.Pads[len(sizes)+axis]).Sub(w.Extent(axis))
-		if counts[axis] = room.Div(stride).Plus(1); w.Ceil {
+		counts[axis] = room.Div(stride).Plus(1)
+		if w.Ceil {
 			counts[axis] = room.CeilDiv(stride).Plus(1).Min(before.CeilDiv(stride))
 		}
 		if counts[axis].Less(dim.One) && !size.Is(dim.Zero) || counts[axis].Less(dim.Zero) {

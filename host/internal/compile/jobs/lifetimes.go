@@ -18,7 +18,8 @@ func (b *builder) findLifetimes() {
 		own.first, own.last, own.lastJob, own.device = step, step, job, v.Job.Device
 		for _, in := range v.Inputs {
 			buf := b.buffers[in.Base()]
-			if buf.last, buf.lastJob = step, job; buf.device != v.Job.Device {
+			buf.last, buf.lastJob = step, job
+			if buf.device != v.Job.Device {
 				buf.device = ""
 			}
 		}
@@ -70,7 +71,8 @@ func (b *builder) fillArenas() {
 			continue
 		}
 		p.unshared = append(p.unshared, buf)
-		if buf.arena = p.arenas[len(p.Devices)]; buf.device != "" {
+		buf.arena = p.arenas[len(p.Devices)]
+		if buf.device != "" {
 			buf.arena = p.arenas[slices.Index(p.Devices, buf.device)]
 		}
 		if buf.host = b.dyingInput(v, step); buf.host != nil {

@@ -83,7 +83,8 @@ func (c *Context) Known(i int) *ir.Tensor {
 // step's results as inputs of the next stage. That stage lowers the node again, so
 // an operator must reach its calls of Host in the same order each time.
 func (c *Context) Host(step Step, args ...value.Value) []value.Value {
-	if c.steps++; c.steps > len(c.node.answers) {
+	c.steps++
+	if c.steps > len(c.node.answers) {
 		ir.Check(&suspension{step, args})
 	}
 	return c.lowering.read(c.node.answers[c.steps-1]).(value.Sequence)

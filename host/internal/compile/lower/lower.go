@@ -57,7 +57,8 @@ func (l *lowering) receive(parameters []parameter, args []value.Value) {
 }
 
 func (l *lowering) enter(origin ir.Origin) {
-	if l.graph.Origin = origin; !slices.Contains(l.graph.Jobs, origin.Job) {
+	l.graph.Origin = origin
+	if !slices.Contains(l.graph.Jobs, origin.Job) {
 		l.graph.Jobs = append(l.graph.Jobs, origin.Job)
 	}
 }

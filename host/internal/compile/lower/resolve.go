@@ -123,7 +123,8 @@ func (r *resolver) constant(t *onnx.Tensor) *ir.Constant {
 }
 
 func (r *resolver) node(source *onnx.Node, s *scope) {
-	if r.nodeCount++; r.nodeCount > maxNodes {
+	r.nodeCount++
+	if r.nodeCount > maxNodes {
 		ir.Fail("the model has more than %d nodes once its functions are expanded", maxNodes)
 	}
 	node := &Node{attributes: map[string]any{}, memo: &memo{}, origin: ir.Origin{Label: label(source), Job: r.Job}}
@@ -206,7 +207,8 @@ func (r *resolver) call(f *onnx.Function, caller *Node, outer *scope) []*Slot {
 		}
 	}
 	for i, name := range f.Inputs {
-		if s.slots[name] = nil; i < len(caller.inputs) {
+		s.slots[name] = nil
+		if i < len(caller.inputs) {
 			s.slots[name] = caller.inputs[i]
 		}
 	}

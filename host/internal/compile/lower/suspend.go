@@ -47,7 +47,8 @@ func (l *lowering) closure(slots []*Slot) (f *Function, args []value.Value) {
 		if seen[slot] || !assigned && l.bound[slot] == nil {
 			continue
 		}
-		if seen[slot] = true; !assigned {
+		seen[slot] = true
+		if !assigned {
 			v = l.read(slot)
 		}
 		p := parameter{slot: slot}

@@ -134,7 +134,8 @@ func swish(n *node, x *ir.Tensor) *ir.Tensor {
 // gatedBy multiplies the second input by an activation of the first.
 func gatedBy(activation func(*node, *ir.Tensor) *ir.Tensor) func(*node) *ir.Tensor {
 	return formula(func(n *node, gate *ir.Tensor) *ir.Tensor {
-		if ir.SameDType(n.In(0), n.In(1)); !slices.EqualFunc(gate.Shape, n.In(1).Shape, dim.Expr.Is) {
+		ir.SameDType(n.In(0), n.In(1))
+		if !slices.EqualFunc(gate.Shape, n.In(1).Shape, dim.Expr.Is) {
 			ir.Fail("expected a gate and a value of one shape, got %v and %v", n.In(0), n.In(1))
 		}
 		return activation(n, gate).Mul(working(n.In(1)))

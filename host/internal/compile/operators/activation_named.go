@@ -43,7 +43,8 @@ func (p *activationParameters) take(name string) activator {
 	}
 	var taken [2]float64
 	for i, fallback := range named.defaults {
-		if taken[i] = fallback; len(p[i]) > 0 {
+		taken[i] = fallback
+		if len(p[i]) > 0 {
 			taken[i], p[i] = p[i][0], p[i][1:]
 		}
 	}

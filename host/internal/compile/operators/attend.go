@@ -117,7 +117,8 @@ const (
 // scores spells out the steps that the Attention primitive keeps to itself.
 func (a *attending) scores() (steps [attentionWeights + 1]*ir.Tensor) {
 	x := multiplyHeads(working(a.q), working(a.k).MoveAxis(2, 3)).Times(a.factor())
-	if steps[rawScores] = x; a.softcap != 0 {
+	steps[rawScores] = x
+	if a.softcap != 0 {
 		x = x.Div(x.Like(a.softcap)).Unary(abi.Tanh).Times(a.softcap)
 	}
 	steps[cappedScores] = x
@@ -126,7 +127,8 @@ func (a *attending) scores() (steps [attentionWeights + 1]*ir.Tensor) {
 		mask = mask.Cast(x.DType)
 		x = x.Add(mask.Expand(x.Shape...))
 	}
-	if steps[maskedScores] = x; a.sink != nil {
+	steps[maskedScores] = x
+	if a.sink != nil {
 		x = x.Graph.Concat(3, x, a.sink.Cast(x.DType).Expand(ir.With(x.Shape, 3, dim.One)...))
 	}
 	x = x.Softmax(3).Slice(3, dim.Zero, a.k.Dim(2), 1)

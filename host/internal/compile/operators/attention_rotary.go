@@ -54,7 +54,8 @@ func (r rotation) applyToInput(n *node, heads int) *ir.Tensor {
 	if width == dim.Zero {
 		width = x.Dim(3)
 	}
-	if x = r.apply(x, width); n.In(0).Rank() != 4 {
+	x = r.apply(x, width)
+	if n.In(0).Rank() != 4 {
 		return joinHeads(x)
 	}
 	return x
@@ -75,7 +76,8 @@ func (r rotation) apply(x *ir.Tensor, width dim.Expr) *ir.Tensor {
 	spread := func(table *ir.Tensor) *ir.Tensor { return table.Range(2, dim.Zero, count).Unsqueeze(2).Unsqueeze(axis) }
 	pairs := x.Range(3, dim.Zero, width).Reshape(append(x.Shape[:3:3], inner...)...)
 	turned := pairs.Mul(spread(r.cos)).Add(pairs.Reverse(axis).Mul(spread(r.sin).Mul(signs))).Expand(pairs.Shape...)
-	if turned = mergeFrom(turned, 3); width.Less(x.Dim(3)) {
+	turned = mergeFrom(turned, 3)
+	if width.Less(x.Dim(3)) {
 		turned = x.Graph.Concat(3, turned, x.Range(3, width, x.Dim(3)))
 	}
 	return turned.Transpose(0, 2, 1, 3)

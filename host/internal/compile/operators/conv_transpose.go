@@ -61,7 +61,8 @@ func transposedCrop(n *node, w ir.Window, in []dim.Expr) (starts, out []dim.Expr
 		whole := covered(w, axis, size).Plus(extra[axis])
 		start, kept := w.Pads[axis], whole.Sub(w.Pads[axis]).Sub(w.Pads[axes+axis])
 		if len(asked) > 0 || mode == "SAME_UPPER" || mode == "SAME_LOWER" {
-			if kept = size.Times(w.Strides[axis]); len(asked) > 0 {
+			kept = size.Times(w.Strides[axis])
+			if len(asked) > 0 {
 				kept = dim.Const(asked[axis])
 			}
 			start = paddingBefore(whole.Sub(kept).Max(dim.Zero), mode)

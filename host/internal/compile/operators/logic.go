@@ -52,7 +52,8 @@ func bitShift(n *node) *ir.Tensor {
 	if n.Choice("direction", "LEFT", "RIGHT") == "LEFT" {
 		shift = abi.Shl
 	}
-	if ir.SameDType(x, places); !x.DType.IsInteger() || !x.DType.IsSigned() {
+	ir.SameDType(x, places)
+	if !x.DType.IsInteger() || !x.DType.IsSigned() {
 		return x.Binary(shift, places)
 	}
 	// Only unsigned integers shift, and zeros come in. Flipped bits make those ones.

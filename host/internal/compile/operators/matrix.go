@@ -128,7 +128,8 @@ func eliminate(rt lower.Runtime, rows [][]float64) float64 {
 				rows[i], rows[k], product = rows[k], rows[i], -product
 			}
 		}
-		if product *= rows[k][k]; rows[k][k] == 0 {
+		product *= rows[k][k]
+		if rows[k][k] == 0 {
 			continue
 		}
 		for _, row := range rows[k+1:] {

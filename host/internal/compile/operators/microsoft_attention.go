@@ -157,7 +157,8 @@ func groupQueryAttention(n *node) []*ir.Tensor {
 		positions := n.Iota(count).Add(starts)
 		if n.Given(9) {
 			// Of a prompt's positions only the first counts.
-			if positions = n.In(9).AsIndices(); n.Expr(6).Is(count) {
+			positions = n.In(9).AsIndices()
+			if n.Expr(6).Is(count) {
 				positions = n.Iota(count).Add(itemOf(itemOf(positions, 0, 0), 0, 0)).Unsqueeze(0)
 			}
 		}

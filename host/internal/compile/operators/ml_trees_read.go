@@ -96,7 +96,8 @@ func namedForest(n *node, prefix string, voted []int, targets int, aggregate for
 	places, seen := make(map[[2]int]int, len(nodes)), map[int]bool{}
 	var roots []int
 	for i, tree := range trees {
-		if places[[2]int{tree, ids[i]}] = i; !seen[tree] {
+		places[[2]int{tree, ids[i]}] = i
+		if !seen[tree] {
 			roots, seen[tree] = append(roots, i), true
 		}
 	}
@@ -112,7 +113,8 @@ func namedForest(n *node, prefix string, voted []int, targets int, aggregate for
 	}
 	for i, name := range treeColumn("nodes_modes", n.TextList("nodes_modes"), len(nodes)) {
 		mode, isBranch := branchModes[name]
-		if nodes[i].Leaf = name == "LEAF"; isBranch {
+		nodes[i].Leaf = name == "LEAF"
+		if isBranch {
 			nodes[i].Mode, nodes[i].True, nodes[i].False = mode, find(trees[i], nodes[i].True), find(trees[i], nodes[i].False)
 		} else if name != "LEAF" {
 			ir.Unsupported("the node mode %q", name)

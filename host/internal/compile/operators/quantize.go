@@ -31,7 +31,8 @@ func quantizeLinear(n *node) *ir.Tensor {
 	x, scale := q.Codes, q.Scale
 	if precision := dtypeUnlessZero(n, "precision", abi.Float32); precision != abi.Float32 {
 		x = x.Cast(precision).Div(scale.Cast(precision))
-		if scale = x.Like(1); dtype.IsInteger() {
+		scale = x.Like(1)
+		if dtype.IsInteger() {
 			x = x.Unary(abi.Round)
 		}
 	}

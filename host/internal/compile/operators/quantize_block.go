@@ -96,7 +96,8 @@ func gatherBlockQuantized(n *node) *ir.Tensor {
 	}
 	if data.DType == abi.Uint8 {
 		table.Codes = data.Unpack(bits)
-		if table.Zero = middleCode(table.Codes, bits); n.Given(3) {
+		table.Zero = middleCode(table.Codes, bits)
+		if n.Given(3) {
 			table.Zero = n.In(3).Unpack(bits).Range(-1, dim.Zero, table.Scale.Dim(-1))
 		}
 	}

@@ -80,7 +80,8 @@ func (k cellKind) lower(n *node) []*ir.Tensor {
 	}
 	results := make([]*ir.Tensor, len(pieces))
 	for i := range pieces {
-		if results[i] = n.Concat(-3, pieces[i]...); n.Flag("layout", false) {
+		results[i] = n.Concat(-3, pieces[i]...)
+		if n.Flag("layout", false) {
 			results[i] = results[i].MoveAxis(-2, 0)
 		}
 	}

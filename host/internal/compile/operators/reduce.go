@@ -107,7 +107,8 @@ func cumulative(f abi.Func, identity float64) func(*node) *ir.Tensor {
 		if n.Flag("exclusive", false) {
 			x = padAxis(x, axis, dim.One, dim.Const(-1), x.Like(identity))
 		}
-		if x = x.Accumulate(f, axis); backwards {
+		x = x.Accumulate(f, axis)
+		if backwards {
 			return x.Reverse(axis)
 		}
 		return x

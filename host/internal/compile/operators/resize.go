@@ -50,7 +50,8 @@ func resize(n *node) *ir.Tensor {
 		}
 		x = f.apply(x, s)
 	}
-	if x = roundedTo(x, n.In(0).DType); image {
+	x = roundedTo(x, n.In(0).DType)
+	if image {
 		return channelsFirst(x)
 	}
 	return x

@@ -21,7 +21,8 @@ func scatterInto(n *node, data *ir.Tensor, axis int, indices, updates *ir.Tensor
 		funcs := map[string]abi.Func{"add": abi.Add, "mul": abi.Mul, "min": abi.Min, "max": abi.Max}
 		return data.Scatter(funcs[reduction], axis, indices, updates)
 	}
-	if ir.SameDType(data, updates); !data.DType.IsFloat() && !data.DType.IsInteger() {
+	ir.SameDType(data, updates)
+	if !data.DType.IsFloat() && !data.DType.IsInteger() {
 		ir.Fail("there is no mean of %v", data)
 	}
 	sum := widened(data).Scatter(abi.Add, axis, indices, widened(updates))

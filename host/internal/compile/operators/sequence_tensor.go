@@ -101,7 +101,8 @@ func hostSplit(rt lower.Runtime, x *value.Tensor, axis int, lengths []int, drop 
 	size, start := x.Dims[axis], 0
 	outer, inner := abi.Layout{Dims: x.Dims[:axis]}.Len(), abi.Layout{Dims: x.Dims[axis+1:]}.Len()
 	for _, length := range lengths {
-		if rt.Poll(); length < 0 || length > size-start {
+		rt.Poll()
+		if length < 0 || length > size-start {
 			break
 		}
 		kept := []int{length}

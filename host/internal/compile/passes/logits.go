@@ -80,7 +80,8 @@ func (l *logits) chosen(choice *ir.Tensor, side int, outermost bool) *logits {
 		return nil
 	}
 	var sides [2]*ir.Tensor
-	if sides[side], sides[1-side] = choice.Like(0), choice.Like(fill); l.mask != nil {
+	sides[side], sides[1-side] = choice.Like(0), choice.Like(fill)
+	if l.mask != nil {
 		sides[side] = unexpanded(l.mask)
 	}
 	l.mask = unexpanded(choice.Inputs[0]).Select(sides[0], sides[1]).Expand(choice.Shape...)

@@ -132,7 +132,8 @@ func (a *Attribute) encode(given any) (opcall.Tensor, error) {
 	if !ok {
 		return t, fmt.Errorf("expected the attribute %q to be of the kind %s, got %#v", a.Name, a.kind, given)
 	}
-	if t.Region.Data = data; t.DType == abi.String {
+	t.Region.Data = data
+	if t.DType == abi.String {
 		t.Region.Data = opcall.PackStrings(texts)
 	}
 	return t, nil

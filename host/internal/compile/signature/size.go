@@ -35,7 +35,8 @@ func (s *Signature) parseSize(text string) (size, error) {
 			return d, fmt.Errorf(`expected a size such as 3, n, 2*n+1 or ?, or one "...", got %q`, text)
 		}
 		t := term{operator: m[1][0], variable: unknown}
-		if t.number, _ = strconv.Atoi(m[2]); m[3] != "" {
+		t.number, _ = strconv.Atoi(m[2])
+		if m[3] != "" {
 			t.variable = s.variable(m[3])
 		}
 		d.terms, rest = append(d.terms, t), strings.TrimPrefix(rest, m[0])

@@ -77,12 +77,14 @@ func (p *Padding) Rows() (*tensor.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	if clear(rows.Bytes()); rows.DType == tensor.String {
+	clear(rows.Bytes())
+	if rows.DType == tensor.String {
 		rows.Strings = make([]string, rows.Len())
 	}
 	from, to, size, length := values.Bytes(), rows.Bytes(), p.itemSize(), p.itemLen()
 	p.eachRun(func(start, end, place int) {
-		if copy(to[place*size:], from[start*size:end*size]); rows.DType == tensor.String {
+		copy(to[place*size:], from[start*size:end*size])
+		if rows.DType == tensor.String {
 			copy(rows.Strings[place*length:], values.Strings[start*length:end*length])
 		}
 	})

@@ -140,7 +140,8 @@ func TestOtherFilesAreCalledWhatTheyAre(t *testing.T) {
 	wantError(t, err, folder, "a folder")
 	missing := filepath.Join(folder, "missing.onnx")
 	_, err = onnx.OpenPath(missing)
-	if wantError(t, err, missing+": expected an ONNX model"); !errors.Is(err, fs.ErrNotExist) {
+	wantError(t, err, missing+": expected an ONNX model")
+	if !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("%v is not fs.ErrNotExist", err)
 	}
 }

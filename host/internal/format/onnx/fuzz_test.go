@@ -28,7 +28,8 @@ func FuzzOpen(f *testing.F) {
 			defined[input.Name] = true
 		}
 		for _, tensor := range file.Graph.Initializers {
-			if defined[tensor.Name] = true; tensor.Extent != nil {
+			defined[tensor.Name] = true
+			if tensor.Extent != nil {
 				r, err := file.Open(tensor.Extent)
 				must(t, err)
 				tensor.Data, err = io.ReadAll(r)

@@ -53,7 +53,8 @@ func dtypeName(dtype abi.DType) string {
 }
 
 func (d *decoder) dtype(f field) abi.DType {
-	if d.int(f); f.value > math.MaxUint8 {
+	d.int(f)
+	if f.value > math.MaxUint8 {
 		d.failf("unknown dtype %d", int64(f.value))
 	}
 	return abi.DType(f.value)

@@ -62,14 +62,16 @@ func (d *decoder) message(into protoreflect.Message, size, depth int) error {
 			d.gather(length)
 			continue
 		}
-		if d.parts++; d.parts > maxParts {
+		d.parts++
+		if d.parts > maxParts {
 			return fmt.Errorf("it has more than %d parts", maxParts)
 		}
 		if field.IsMap() {
 			d.gather(length)
 			continue
 		}
-		if d.plain = d.plain[:start]; isPayload {
+		d.plain = d.plain[:start]
+		if isPayload {
 			err = d.payload(into.Interface(), field, length)
 		} else if err = d.flush(into); err == nil { // first, since the last member of a oneof wins
 			err = d.message(open(into, field), length, depth+1)

@@ -57,7 +57,8 @@ func (m *Message) encode(message protoreflect.Message) (mem.BufferSlice, error) 
 	for _, field := range nested {
 		for _, inner := range messagesIn(message, field) {
 			content, err := m.encode(inner)
-			if data = appendField(data, field, content...); err != nil {
+			data = appendField(data, field, content...)
+			if err != nil {
 				return data, err
 			}
 		}

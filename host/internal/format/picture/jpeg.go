@@ -67,7 +67,8 @@ type jpegFile struct {
 func decodeJPEG(data []byte, poll func()) (*Picture, error) {
 	usual := usualFile()
 	f := &jpegFile{bitReader: bitReader{data: data}, poll: poll, adobe: -1, dc: usual.dc, ac: usual.ac}
-	if f.readSegments(); f.err != nil {
+	f.readSegments()
+	if f.err != nil {
 		return nil, f.err
 	}
 	if f.components == nil || slices.ContainsFunc(f.components, func(c component) bool { return c.steps == nil }) {

@@ -46,7 +46,8 @@ func (r *bitReader) fill() {
 // bits reads a number of at most 16 bits.
 func (r *bitReader) bits(n int) int {
 	if r.count < n {
-		if r.fill(); r.count < n {
+		r.fill()
+		if r.count < n {
 			r.fail(errTruncated)
 			r.count = n
 		}

@@ -33,7 +33,8 @@ type channel struct {
 const maxScans = 100
 
 func (f *jpegFile) readScan(body []byte) error {
-	if f.scans++; f.scans > maxScans {
+	f.scans++
+	if f.scans > maxScans {
 		return fmt.Errorf("it has more than %d scans", maxScans)
 	}
 	if len(body) < 6 || len(body) != 4+2*int(body[0]) || len(body) > 4+2*len(f.components) {
@@ -128,7 +129,8 @@ func (s *scan) readBlock(c *channel, b *block) {
 // one more zero after 15, and after fewer it sets quiet.
 func (s *scan) readRun(codes *huffman) (zeros, size int) {
 	if zeros, size = nibbles(s.symbol(codes)); size == 0 && zeros < 15 {
-		if s.quiet = 1; s.progressive {
+		s.quiet = 1
+		if s.progressive {
 			s.quiet = 1<<zeros + s.bits(zeros)
 		}
 	}
@@ -138,7 +140,8 @@ func (s *scan) readRun(codes *huffman) (zeros, size int) {
 func (s *scan) readBand(codes *huffman, b *block) {
 	for k := max(s.first, 1); k <= s.last && s.quiet == 0; k++ {
 		zeros, size := s.readRun(codes)
-		if k += zeros; size > 0 {
+		k += zeros
+		if size > 0 {
 			s.store(b, k, s.signed(size))
 		}
 	}
@@ -153,7 +156,8 @@ func (s *scan) refineBand(codes *huffman, b *block) {
 			break
 		}
 		sign := s.signed(min(size, 1))
-		if k = s.refineUpTo(zeros, b, k); sign != 0 {
+		k = s.refineUpTo(zeros, b, k)
+		if sign != 0 {
 			s.store(b, k, sign)
 		}
 	}

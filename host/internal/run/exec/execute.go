@@ -170,7 +170,8 @@ func (x *execution) submit(programs []*client.ProgramHandle) (err error) {
 			return err
 		}
 		n := x.variant.plan.Encode(words, x.binding, i, x.places)
-		if region.Size = 8 * n; record != nil {
+		region.Size = 8 * n
+		if record != nil {
 			err = x.runTimed(record, stream, programs[i], job, region)
 		} else {
 			err = stream.Submit(x.Context, programs[i], region)

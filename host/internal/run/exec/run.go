@@ -32,7 +32,8 @@ type Run struct {
 // caller owns the results. It starts over if it has to give its memory up to other runs.
 func (r *Run) Do(f *Function, args []value.Value, split *Split) (results []value.Value, err error) {
 	err = f.engine.Budget.Arbitrate(r.Context, func(ctx context.Context) error {
-		if *r = (Run{Context: ctx, Priority: r.Priority, Report: r.Report}); r.Report != nil {
+		*r = (Run{Context: ctx, Priority: r.Priority, Report: r.Report})
+		if r.Report != nil {
 			*r.Report = jobs.Reporter{Report: jobs.Report{MicroBatches: 1}}
 		}
 		if split == nil {
@@ -81,7 +82,8 @@ func (r *Run) stage(f *Function, args []value.Value) (*variant, []value.Value, e
 		return nil, nil, err
 	}
 	if r.Report != nil {
-		if r.Report.Add(v.plan, binding); v.stage.Next == nil {
+		r.Report.Add(v.plan, binding)
+		if v.stage.Next == nil {
 			return v, nil, nil
 		}
 	}

@@ -56,7 +56,8 @@ func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
 	tensors, err := newTensors(rt.caller.Context, rt.variant.owner.engine.Budget, 0, &value.Tensor{DType: dtype, Dims: dims})
 	ir.Check(err)
 	t := tensors[0]
-	if clear(t.Bytes()); dtype == abi.String {
+	clear(t.Bytes())
+	if dtype == abi.String {
 		t.Strings = make([]string, t.Len())
 	}
 	rt.track(t)

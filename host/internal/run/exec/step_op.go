@@ -36,7 +36,8 @@ func (rt *runtime) Caller() (context.Context, abi.Priority) {
 func (rt *runtime) Trace() *rows.Trace { return rt.caller.trace }
 
 func (rt *runtime) Place(outputs []*value.Tensor) error {
-	if rt.placed = outputs; rt.caller.into != nil {
+	rt.placed = outputs
+	if rt.caller.into != nil {
 		rt.useJoinedRows(outputs)
 	}
 	lacking := make([]*value.Tensor, 0, 4)

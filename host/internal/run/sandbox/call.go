@@ -110,7 +110,8 @@ func (c *call) accept(reply []opcall.Tensor) error {
 		if err := c.sandbox.binding.Admit(&ports[index], t.DType, t.Dims); err != nil {
 			return failf("an output contradicts its signature: %w", err)
 		}
-		if made[index] = t; c.outputs[index] == nil {
+		made[index] = t
+		if c.outputs[index] == nil {
 			c.outputs[index] = &value.Tensor{DType: t.DType, Dims: slices.Clone(t.Dims)}
 		}
 	}
@@ -141,7 +142,8 @@ func fill(t *value.Tensor, data []byte) error {
 		return err
 	}
 	copy(t.Bytes(), data)
-	if t.ClearSpareBits(); t.DType == abi.Bool {
+	t.ClearSpareBits()
+	if t.DType == abi.Bool {
 		elements := t.Bytes()
 		for i, b := range elements {
 			elements[i] = min(b, 1)

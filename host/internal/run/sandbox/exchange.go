@@ -32,7 +32,8 @@ func (p *process) exchange(ctx context.Context, request *opcall.Message) error {
 	if err != nil {
 		p.Kill()
 	}
-	if p.forwardLog(); err != nil {
+	p.forwardLog()
+	if err != nil {
 		return err
 	}
 	return p.mailbox().Get(&p.reply)

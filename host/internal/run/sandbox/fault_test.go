@@ -35,7 +35,8 @@ func TestBadModulesAreRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := open(t, c.op)
 			_, err := h.Load(t.Context(), "subject")
-			if wantError(t, err, "op subject: ", c.cause); !errors.Is(err, host.ErrOpFailed) {
+			wantError(t, err, "op subject: ", c.cause)
+			if !errors.Is(err, host.ErrOpFailed) {
 				t.Error("it is not an ErrOpFailed")
 			}
 			if left := h.Stats().Ops; len(left) > 0 {
@@ -88,7 +89,8 @@ func TestAFaultFailsOnlyItsOwnRun(t *testing.T) {
 			others.Go(func() {
 				for ; bystander.Err() == nil; time.Sleep(time.Millisecond) {
 					outputs, err := m.Run(t.Context(), x(4))
-					if want(t, outputs["y"], float32(8)); err != nil {
+					want(t, outputs["y"], float32(8))
+					if err != nil {
 						t.Error(err)
 						return
 					}
@@ -97,7 +99,8 @@ func TestAFaultFailsOnlyItsOwnRun(t *testing.T) {
 			_, err := m.Run(t.Context(), x(-1))
 			stop()
 			others.Wait()
-			if wantError(t, err, append(c.cause, "op subject: ")...); !errors.Is(err, host.ErrOpFailed) {
+			wantError(t, err, append(c.cause, "op subject: ")...)
+			if !errors.Is(err, host.ErrOpFailed) {
 				t.Error("it is not an ErrOpFailed")
 			}
 			want(t, run(t, m, x(3))["y"], float32(6))
@@ -162,7 +165,8 @@ func TestAStartOutlastsCallersThatGiveUp(t *testing.T) {
 	})
 	eventually(t, func() bool { return len(stats(h).PIDs) == 1 })
 	started := stats(h).PIDs
-	if want(t, run(t, m, x(1))["y"], float32(2)); !slices.Equal(stats(h).PIDs, started) {
+	want(t, run(t, m, x(1))["y"], float32(2))
+	if !slices.Equal(stats(h).PIDs, started) {
 		t.Errorf("the process %v was not kept for the next call: %+v", started, stats(h))
 	}
 }

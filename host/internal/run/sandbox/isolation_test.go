@@ -62,7 +62,8 @@ func TestAnOpCannotChangeItsInput(t *testing.T) {
 		inputs := x(repeated(1, count)...)
 		_, err := m.Run(t.Context(), inputs)
 		if count == large && runtime.GOOS == "linux" && err != nil {
-			if wantError(t, err, "op subject: ", "inputs are read-only"); !errors.Is(err, host.ErrOpFailed) || stats(h).Restarts > 0 {
+			wantError(t, err, "op subject: ", "inputs are read-only")
+			if !errors.Is(err, host.ErrOpFailed) || stats(h).Restarts > 0 {
 				t.Errorf("it was not put down to the op, or was repeated: %+v", stats(h))
 			}
 		} else if err != nil {

@@ -32,13 +32,15 @@ func TestAKilledSandboxIsReplaced(t *testing.T) {
 	go func() {
 		defer close(done)
 		outputs, err := m.Run(t.Context(), x(repeated(1000, large)...))
-		if want(t, outputs["y"], repeated(2000, large)...); err != nil {
+		want(t, outputs["y"], repeated(2000, large)...)
+		if err != nil {
 			t.Error(err)
 		}
 	}()
 	eventually(t, func() bool { return stats(h).Sandboxes.Lent == 1 })
 	killOne(t, h, idle)
-	if <-done; stats(h).Restarts == 0 {
+	<-done
+	if stats(h).Restarts == 0 {
 		t.Error("no sandbox was replaced")
 	}
 }

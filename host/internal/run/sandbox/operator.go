@@ -38,7 +38,8 @@ func (op *Op) lower(c *lower.Context) []value.Value {
 	}
 	given := map[string]any{}
 	for _, a := range s.Attributes {
-		if given[a.Name] = lower.Attribute[any](c, a.Name, nil); a.IsTensor() && c.Has(a.Name) {
+		given[a.Name] = lower.Attribute[any](c, a.Name, nil)
+		if a.IsTensor() && c.Has(a.Name) {
 			n.names, args = append(n.names, a.Name), append(args, c.Tensor(a.Name))
 		}
 	}

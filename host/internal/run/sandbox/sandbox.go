@@ -99,7 +99,8 @@ func (s *sandbox) revive(ctx context.Context) error {
 		return nil
 	}
 	if s.starting == nil {
-		if s.Close(); s.started {
+		s.Close()
+		if s.started {
 			s.op.restarts.Add(1)
 		}
 		starting := make(chan birth, 1)

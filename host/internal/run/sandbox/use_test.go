@@ -25,7 +25,8 @@ func TestAModuleIsATarget(t *testing.T) {
 	m := must(h.Load(t.Context(), path))
 	want(t, run(t, m, x(21))["y"], float32(42))
 	calls := h.Stats().Ops["module"].Calls
-	if run(t, m, x(1)); h.Stats().Ops["module"].Calls != calls || h.Stats().Devices["cpu"].PID != 0 {
+	run(t, m, x(1))
+	if h.Stats().Ops["module"].Calls != calls || h.Stats().Devices["cpu"].PID != 0 {
 		t.Errorf("a warm call made an RPC, or started a device: %+v", h.Stats())
 	}
 	if _, err := m.Run(t.Context(), tensor.Map{"x": vector[int64](1)}); !errors.Is(err, host.ErrBadInput) {
@@ -142,13 +143,15 @@ func TestThePoolIsBounded(t *testing.T) {
 		callers.Go(func() {
 			for i := range 50 {
 				outputs, err := m.Run(t.Context(), x(float32(100*caller+i)))
-				if want(t, outputs["y"], float32(200*caller+2*i)); err != nil {
+				want(t, outputs["y"], float32(200*caller+2*i))
+				if err != nil {
 					t.Error(err)
 				}
 			}
 		})
 	}
-	if callers.Wait(); len(stats(h).PIDs) > 3 {
+	callers.Wait()
+	if len(stats(h).PIDs) > 3 {
 		t.Errorf("got %+v", stats(h))
 	}
 }

@@ -108,7 +108,8 @@ func TestAnIdleArenaIsGivenBack(t *testing.T) {
 			time.Sleep(idleArena * 3 / 4)
 		}
 		busy := l.Stream.trims.Load()
-		if time.Sleep(10 * idleArena); busy != 0 || l.Stream.trims.Load() != 1 {
+		time.Sleep(10 * idleArena)
+		if busy != 0 || l.Stream.trims.Load() != 1 {
 			t.Errorf("got %d trims while in use and %d in all, want 0 and 1", busy, l.Stream.trims.Load())
 		}
 	})

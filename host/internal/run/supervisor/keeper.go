@@ -106,7 +106,8 @@ func (d *Device) keep() {
 func (d *Device) announce(p *process, err error, next *birth) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.current.Store(p); p != nil {
+	d.current.Store(p)
+	if p != nil {
 		d.starts++
 	}
 	d.next.process, d.next.err = p, err

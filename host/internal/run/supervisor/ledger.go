@@ -90,7 +90,8 @@ func (l *ledger) release(entries []*entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range entries {
-		if e.programs--; e.programs == 0 {
+		e.programs--
+		if e.programs == 0 {
 			l.refund(e.bytes)
 		}
 	}

@@ -115,7 +115,8 @@ func (s *Store) Release(v *Variable) {
 		if e.Variable != v {
 			continue
 		}
-		if e.holds--; e.holds == 0 {
+		e.holds--
+		if e.holds == 0 {
 			delete(s.entries, k)
 			v.free()
 		}

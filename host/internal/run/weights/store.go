@@ -60,7 +60,8 @@ func (s *Store) Intern(ctx context.Context, pieces []Piece) (*Bundle, error) {
 		compared = append(compared, twin)
 	}
 	err := fresh.fill(ctx, pieces)
-	if close(fresh.filled); err != nil {
+	close(fresh.filled)
+	if err != nil {
 		fresh.Release()
 		return nil, err
 	}

@@ -95,7 +95,8 @@ func TestAMissingToolchainIsExplained(t *testing.T) {
 
 			onlyProgram(t, c.program, "echo 'line 3: no such name'; exit 1")
 			_, err = toolchain.Build(t.Context(), dir)
-			if wantError(t, err, "line 3: no such name"); err != nil && strings.Contains(err.Error(), c.advice) {
+			wantError(t, err, "line 3: no such name")
+			if err != nil && strings.Contains(err.Error(), c.advice) {
 				t.Errorf("a mistake in the source is put down to the toolchain: %v", err)
 			}
 		})

@@ -49,7 +49,8 @@ func (c *certificate) current() (*tls.Certificate, error) {
 		return c.pair, nil
 	}
 	pair, err := tls.LoadX509KeyPair(c.paths[0], c.paths[1])
-	if c.changed = changed; err == nil {
+	c.changed = changed
+	if err == nil {
 		c.pair = &pair
 	}
 	return c.pair, err

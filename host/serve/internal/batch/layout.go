@@ -52,7 +52,8 @@ func (l *Layout) Fit(inputs tensor.Map) Fit {
 		if len(shape) == 0 || !agree(&fit.Rows, shape[0]) {
 			return alone
 		}
-		if shape = shape[1:]; slices.Contains(l.Padded, name) {
+		shape = shape[1:]
+		if slices.Contains(l.Padded, name) {
 			if len(shape) == 0 || !agree(&fit.Length, shape[0]) {
 				return alone
 			}

@@ -74,7 +74,8 @@ func declared(m Model, mask string) *Layout {
 			l.whole = append(l.whole, port.Name)
 			continue
 		}
-		if l.Joined = append(l.Joined, port.Name); free(1) {
+		l.Joined = append(l.Joined, port.Name)
+		if free(1) {
 			l.Padded = append(l.Padded, port.Name)
 		}
 	}

@@ -80,7 +80,8 @@ func (o output) add(reply *Reply, t *tensor.Tensor) (err error) {
 	if header.Datatype == "" {
 		return fmt.Errorf("the protocol has no datatype for %v", t.DType())
 	}
-	if reply.Outputs = append(reply.Outputs, header); o.span == nil {
+	reply.Outputs = append(reply.Outputs, header)
+	if o.span == nil {
 		reply.Tensors = append(reply.Tensors, t.Clone())
 		return nil
 	}

@@ -42,7 +42,8 @@ func New(service *inference.Service) *Metrics {
 
 // Observe counts an inference.
 func (m *Metrics) Observe(model string, code codes.Code, took time.Duration) {
-	if m.requests.WithLabelValues(model, code.String()).Inc(); code == codes.OK {
+	m.requests.WithLabelValues(model, code.String()).Inc()
+	if code == codes.OK {
 		m.seconds.WithLabelValues(model).Observe(took.Seconds())
 	}
 }

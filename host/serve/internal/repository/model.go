@@ -144,7 +144,8 @@ func (m *Model) run(ctx context.Context, inputs tensor.Map, options ...host.RunO
 		if _, isTensor := v.(*tensor.Tensor); isTensor {
 			continue
 		}
-		if delete(outputs, name); v != nil {
+		delete(outputs, name)
+		if v != nil {
 			if table := tabulate(v); table != nil {
 				outputs[name] = table
 			}

@@ -69,7 +69,8 @@ func (r *Repository) Add(ctx context.Context, targets []string) error {
 	r.targets = all
 	r.mu.Unlock()
 	for _, name := range slices.Sorted(maps.Keys(added)) {
-		if err = errors.Join(err, r.load(ctx, added[name])); ctx.Err() != nil {
+		err = errors.Join(err, r.load(ctx, added[name]))
+		if ctx.Err() != nil {
 			break
 		}
 	}
@@ -107,7 +108,8 @@ func (r *Repository) load(ctx context.Context, s source) error {
 		e.source, e.reason, e.model, m = s, "", m, e.model
 	}
 	r.mu.Unlock()
-	if m.Release(); err == nil {
+	m.Release()
+	if err == nil {
 		r.Config.Logger.Info("loaded", "model", s.name, "version", s.version, "took", time.Since(start).Round(time.Millisecond))
 	}
 	return err

@@ -52,7 +52,8 @@ func (b *body) Read(data []byte) (int, error) {
 	if err := b.pay(n); err != nil {
 		return 0, err
 	}
-	if b.read += n; err != nil && !errors.Is(err, io.EOF) {
+	b.read += n
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = invalid("the body cannot be read: %v", err)
 	}
 	return n, err

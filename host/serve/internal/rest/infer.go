@@ -65,7 +65,8 @@ func (h *handler) decode(r *http.Request, claim *inference.Claim) (decoded infer
 	if err != nil {
 		return decoded, err
 	}
-	if decoded.Claim = claim; jsonLength == 0 {
+	decoded.Claim = claim
+	if jsonLength == 0 {
 		decoded.InferRequest, decoded.Data, err = h.readBare(b, modelOf(r))
 		return decoded, err
 	}
@@ -138,7 +139,8 @@ func sizeOf(t *tensor.Tensor) int { return t.DType().Size(t.Len()) }
 
 func (r *response) send(w http.ResponseWriter) {
 	size, header := len(r.text), w.Header()
-	if header.Set("Content-Type", "application/json"); len(r.raw) > 0 {
+	header.Set("Content-Type", "application/json")
+	if len(r.raw) > 0 {
 		header.Set("Content-Type", "application/octet-stream")
 		header.Set(jsonLengthHeader, strconv.Itoa(size))
 	}

@@ -54,14 +54,16 @@ func screen(text []byte) ([]byte, error) {
 		case '"':
 			i = closingQuote(text, i)
 		case '[', '{':
-			if depth++; depth > maxNesting {
+			depth++
+			if depth > maxNesting {
 				return nil, invalid("the JSON is nested more than %d deep", maxNesting)
 			}
 		case ']', '}':
 			depth--
 		case ',', ':':
 			if depth < dataDepth || text[i] == ':' {
-				if items++; items > maxItems {
+				items++
+				if items > maxItems {
 					return nil, invalid("the JSON has more than %d items outside its tensors", maxItems)
 				}
 			}

@@ -102,18 +102,21 @@ func walk(data []byte, visit func(token []byte) error) (lengths []int, err error
 			if lengths[depth-1] >= 0 && lengths[depth-1] != length {
 				return nil, errRagged
 			}
-			if lengths[depth-1], open = length, open[:depth-1]; depth > 1 {
+			lengths[depth-1], open = length, open[:depth-1]
+			if depth > 1 {
 				open[depth-2]++
 			}
 		default:
-			if elementDepth = depth; depth < len(lengths) {
+			elementDepth = depth
+			if depth < len(lengths) {
 				return nil, errRagged
 			}
 			end := endOfToken(data, i)
 			if err := visit(data[i:end]); err != nil {
 				return nil, err
 			}
-			if i = end - 1; depth > 0 {
+			i = end - 1
+			if depth > 0 {
 				open[depth-1]++
 			}
 		}
@@ -169,7 +172,8 @@ func parseInteger[T integer](token []byte) (T, bool) {
 	n, err := strconv.ParseInt(string(token), 10, 64)
 	if err != nil { // 2.0 and 1e3 are integers too, while a float64 is sure to hold them exactly
 		x, err := strconv.ParseFloat(string(token), 64)
-		if n = int64(x); err != nil || x != math.Trunc(x) || math.Abs(x) >= 1<<53 {
+		n = int64(x)
+		if err != nil || x != math.Trunc(x) || math.Abs(x) >= 1<<53 {
 			return 0, false
 		}
 	}
