@@ -123,7 +123,7 @@ func TestTheArenaLastsBetweenJobsAndGrows(t *testing.T) {
 	}
 }
 
-// Streams take each other's seats, and with them each other's scratch.
+// Streams take each other's workers, and with them each other's scratch.
 func TestStreamsOfEveryPriorityGetTheirOwnAnswers(t *testing.T) {
 	device := newDevice(t, "", 2)
 	cases := []testCase{

@@ -44,8 +44,8 @@ func accumulate(p abi.Accumulate, dtype abi.DType) kernel {
 	}
 }
 
-func (w *accumulation) Do(task int, seat *workers.Seat) {
-	b, totals := w.block(task), unsafe.Pointer(&w.scratch(seat).left)
+func (w *accumulation) Do(task int, worker *workers.Worker) {
+	b, totals := w.block(task), unsafe.Pointer(&w.scratch(worker).left)
 	for row := b.row; row < b.row+b.rows; row++ {
 		w.routine(w.out.From(row*w.size, b.col), w.in.From(row*w.size, b.col), totals, w.size, b.cols)
 	}

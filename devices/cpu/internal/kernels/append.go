@@ -35,7 +35,7 @@ func isLikeCache(x, cache *abi.View) bool {
 	return len(x.Dims) == 4 && len(cache.Dims) == 4 && x.IsDense() && slices.Equal(x.Dims[:2], cache.Dims[:2]) && x.Dims[3] == cache.Dims[3]
 }
 
-func (w *appending) Do(task int, _ *workers.Seat) {
+func (w *appending) Do(task int, _ *workers.Worker) {
 	b, oldSize, freshSize := w.block(task), len(w.old)/w.rows, len(w.fresh)/w.rows
 	for row := b.row; row < b.row+b.rows; row++ {
 		old := w.old[row*oldSize:][:int(w.kept[row/w.heads])*w.token]

@@ -105,11 +105,11 @@ type span struct{ first, count int }
 // tally is what attention knows of each query in a block.
 type tally struct{ greatest, previous, shift, total []float32 }
 
-func (a *attention) Do(task int, seat *workers.Seat) {
-	s, blocks := a.scratch(seat), ceilDiv(a.queries, a.queryRows)
+func (a *attention) Do(task int, worker *workers.Worker) {
+	s, blocks := a.scratch(worker), ceilDiv(a.queries, a.queryRows)
 	batch, head, first := task/blocks/a.heads, task/blocks%a.heads, task%blocks*a.queryRows
 	rows := min(a.queryRows, a.queries-first)
-	if seat.Previous < 0 || seat.Previous/blocks/a.sharing != task/blocks/a.sharing {
+	if worker.Previous < 0 || worker.Previous/blocks/a.sharing != task/blocks/a.sharing {
 		s.packedKeys = span{}
 	}
 

@@ -144,8 +144,8 @@ func (w *blockDots) run(r *Runner, weights *blockPanels, left *matrix, rows int,
 	return r.team.For(w.count, w)
 }
 
-func (w *blockDots) Do(task int, seat *workers.Seat) {
-	s, b, depth := w.scratch(seat), w.block(task), w.weights.depth
+func (w *blockDots) Do(task int, worker *workers.Worker) {
+	s, b, depth := w.scratch(worker), w.block(task), w.weights.depth
 	a := simd.Dense(s.left[:], w.weights.paddedDepth())
 	for r := range b.rows {
 		row, _ := w.left.at(r, 0)

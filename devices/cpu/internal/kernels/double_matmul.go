@@ -46,8 +46,8 @@ func doubleMatMul(steps []step) kernel {
 	}
 }
 
-func (p *doubleProduct) Do(task int, seat *workers.Seat) {
-	s, group, b := p.scratch(seat), task/p.count, p.block(task%p.count)
+func (p *doubleProduct) Do(task int, worker *workers.Worker) {
+	s, group, b := p.scratch(worker), task/p.count, p.block(task%p.count)
 	b.row += group * p.rows
 	for first := 0; first < p.right.depth(); first += doublePanelRows {
 		panel, depth := p.right.tap(group, 0).From(first, b.col), min(doublePanelRows, p.right.depth()-first)

@@ -60,12 +60,12 @@ func (b *builder) elementwise(node *abi.Node, first abi.Step) kernel {
 	}
 }
 
-func (w *elementwise) Do(task int, seat *workers.Seat) {
+func (w *elementwise) Do(task int, worker *workers.Worker) {
 	b := w.block(task)
 	for end := b.row + b.rows; b.row < end; b.row += b.rows {
 		x, rows := w.x.at(b.row, b.col)
 		b.rows = min(rows, end-b.row)
-		w.chain.apply(w.scratch(seat), w.out.From(b.row, b.col), x, b)
+		w.chain.apply(w.scratch(worker), w.out.From(b.row, b.col), x, b)
 	}
 }
 
@@ -87,7 +87,7 @@ func (r *Runner) runShort(steps []step, call *abi.Call, n int) {
 	for i := range steps {
 		s, to := &steps[i], out
 		if i < len(steps)-1 { // a later step may read the input that the output overwrites
-			to.Data = unsafe.Pointer(&r.scratch(r.team.Seat()).pieces[0])
+			to.Data = unsafe.Pointer(&r.scratch(r.team.Worker()).pieces[0])
 		}
 		switch {
 		case s.unary != nil:

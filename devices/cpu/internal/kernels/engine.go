@@ -57,7 +57,7 @@ type buffers struct {
 	discard [maxDepth]float32
 }
 
-// scratch is what a seat's holder may use.
+// scratch is a worker's private state.
 type scratch struct {
 	*buffers
 	table  [tableSize]unsafe.Pointer
@@ -108,4 +108,4 @@ func (e *Engine) Close() {
 	e.memory.Free()
 }
 
-func (e *Engine) scratch(seat *workers.Seat) *scratch { return &e.scratches[seat.Index] }
+func (e *Engine) scratch(worker *workers.Worker) *scratch { return &e.scratches[worker.Index] }

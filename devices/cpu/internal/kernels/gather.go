@@ -51,7 +51,7 @@ func gather(p abi.Gather, dtype abi.DType) kernel {
 	}
 }
 
-func (w *gathering) Do(task int, _ *workers.Seat) {
+func (w *gathering) Do(task int, _ *workers.Worker) {
 	b := w.block(task)
 	switch w.cols { // a call to copy would cost more than so few bytes
 	case 1:

@@ -169,7 +169,7 @@ func (w *indexing) run(r *Runner, routine indexedLine) error {
 	return errUnsuited // the reference kernel writes the output afresh
 }
 
-func (w *indexing) Do(task int, _ *workers.Seat) {
+func (w *indexing) Do(task int, _ *workers.Worker) {
 	first := task * w.part
 	if !w.walk(0, w.start.along(&w.axes[w.cut], first), min(w.part, w.axes[w.cut].size-first)) {
 		w.outOfRange.Store(true)

@@ -131,8 +131,8 @@ func (p *integerProduct) plan(rows int) {
 	p.blocks = newTiling(rows, w.cols, blockRows, panels*w.Panel)
 }
 
-func (p *integerProduct) Do(task int, seat *workers.Seat) {
-	s, w := p.scratch(seat), &p.right
+func (p *integerProduct) Do(task int, worker *workers.Worker) {
+	s, w := p.scratch(worker), &p.right
 	group, b := task/p.blocks.count, p.blocks.block(task%p.blocks.count)
 	t, a := &s.integers.tile, p.stage(s, group, b)
 	for col, end := b.col, b.col+b.cols; col < end; col += w.Panel {

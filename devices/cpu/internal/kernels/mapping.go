@@ -46,7 +46,7 @@ func (r *Runner) runMapping(routine mapper, call *abi.Call) error {
 	return r.team.For(w.count, w)
 }
 
-func (w *mapping) Do(task int, _ *workers.Seat) {
+func (w *mapping) Do(task int, _ *workers.Worker) {
 	b := w.block(task)
 	for row, end := b.row, b.row+b.rows; row < end; {
 		dst, rows := w.out.at(row, b.col)

@@ -142,8 +142,8 @@ func (p *product) slice(i int) (d slice, first, count int) {
 	return slice{b.row, b.rows, b.col, b.cols}, b.row*p.length + b.col, b.rows * b.cols
 }
 
-func (p *product) Do(task int, seat *workers.Seat) {
-	s := p.scratch(seat)
+func (p *product) Do(task int, worker *workers.Worker) {
+	s := p.scratch(worker)
 	t := &s.tile
 	group, b := p.task(task)
 	row := group*p.groupRows + b.row

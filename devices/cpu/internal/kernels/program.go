@@ -139,7 +139,7 @@ func (b *builder) pack(form string, operand abi.Operand, floats, tasks int, fill
 		if err := b.team.Begin(unwatched{}); err != nil {
 			return err
 		}
-		return b.team.For(tasks, workers.Func(func(task int, seat *workers.Seat) { fill(data, task, b.scratch(seat)) }))
+		return b.team.For(tasks, workers.Func(func(task int, worker *workers.Worker) { fill(data, task, b.scratch(worker)) }))
 	})
 }
 

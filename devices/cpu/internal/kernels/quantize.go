@@ -35,7 +35,7 @@ func findBounds(r *Runner, call *abi.Call) error {
 	return nil
 }
 
-func (w *bounding) Do(task int, _ *workers.Seat) {
+func (w *bounding) Do(task int, _ *workers.Worker) {
 	w.found[task] = [2]float32{}
 	w.tier.Bounds(&w.found[task], w.x[task*w.grain:min((task+1)*w.grain, len(w.x))])
 }
@@ -134,8 +134,8 @@ func columnStride(v *abi.View, split int) (stride int) {
 	return stride
 }
 
-func (w *dequantizing) Do(task int, seat *workers.Seat) {
-	s, b := w.scratch(seat), w.block(task)
+func (w *dequantizing) Do(task int, worker *workers.Worker) {
+	s, b := w.scratch(worker), w.block(task)
 	dst := w.out.From(b.row, b.col)
 	y := dst
 	if len(w.epilogue.steps) > 0 { // whose operands the output may overwrite

@@ -54,11 +54,11 @@ func (b *builder) reduce(p abi.Reduce, dtype abi.DType) kernel {
 	}
 }
 
-func (w *reduction) Do(task int, seat *workers.Seat) {
+func (w *reduction) Do(task int, worker *workers.Worker) {
 	// A block is whole rows or part of one, so its elements lie side by side.
 	b := w.block(task)
 	if w.plain != nil {
-		w.plain(w, b, unsafe.Pointer(&w.scratch(seat).left))
+		w.plain(w, b, unsafe.Pointer(&w.scratch(worker).left))
 		return
 	}
 	totals := w.out.From(b.row, b.col).Floats(0, b.rows*b.cols)
@@ -69,7 +69,7 @@ func (w *reduction) Do(task int, seat *workers.Seat) {
 		inRuns(w.size, func(col, cols int) { w.fold(&totals[0], x.From(0, col), b.rows, cols) })
 	} else {
 		for i := range b.rows {
-			w.foldRows(w.scratch(seat), w.out.From(b.row+i, b.col), w.in.From((b.row+i)*w.size, b.col), b.cols)
+			w.foldRows(w.scratch(worker), w.out.From(b.row+i, b.col), w.in.From((b.row+i)*w.size, b.col), b.cols)
 		}
 	}
 	if w.mean {

@@ -30,7 +30,7 @@ func (r *Runner) reference(call *abi.Call) error {
 		var failure atomic.Pointer[error]
 		length := out.Dims[axis]
 		part := max(1, r.grain(size, referenceGrain, 8*referenceGrain)/(size/length))
-		err := r.team.For(ceilDiv(length, part), workers.Func(func(task int, _ *workers.Seat) {
+		err := r.team.For(ceilDiv(length, part), workers.Func(func(task int, _ *workers.Worker) {
 			cut := func(views []abi.View) []abi.View { return partsOf(views, axis, task*part, min(part, length-task*part)) }
 			if err := reference.Run(&abi.Call{Node: call.Node, Inputs: cut(call.Inputs), Outputs: cut(call.Outputs)}); err != nil {
 				failure.CompareAndSwap(nil, &err)

@@ -80,7 +80,7 @@ func (s boxSide) sample(bin, i int) (b between, inside bool) {
 	return between{int(low), min(int(low)+1, s.pixels-1), float32(1 - part), float32(part)}, at >= -1 && at <= float64(s.pixels)
 }
 
-func (w *regions) Do(task int, _ *workers.Seat) {
+func (w *regions) Do(task int, _ *workers.Worker) {
 	box, row := task/w.binsDown, task%w.binsDown
 	image := w.images[int(w.indices[box])*w.height*w.width*w.channels:]
 	down, across := w.sides(box)

@@ -47,10 +47,10 @@ func (w *rowwise) run(r *Runner, call *abi.Call, steps []step) error {
 	return r.team.For(w.count, w)
 }
 
-func (w *rowwise) Do(task int, seat *workers.Seat) {
+func (w *rowwise) Do(task int, worker *workers.Worker) {
 	b, tall := w.block(task), max(1, pieceSize/w.cols)
 	for row, end := b.row, b.row+b.rows; row < end; row += tall {
-		w.method(w, w.scratch(seat), row, min(tall, end-row))
+		w.method(w, w.scratch(worker), row, min(tall, end-row))
 	}
 }
 

@@ -60,8 +60,8 @@ func (w *sorting) key(x float32, index int) uint64 {
 	return uint64(rank^w.flip)<<32 | uint64(index)
 }
 
-func (w *sorting) Do(task int, seat *workers.Seat) {
-	s, b := w.scratch(seat), w.block(task)
+func (w *sorting) Do(task int, worker *workers.Worker) {
+	s, b := w.scratch(worker), w.block(task)
 	for row := b.row; row < b.row+b.rows; row++ {
 		x, out := w.in.Floats(row, w.cols), unsafe.Slice(simd.At[int64](w.out, row, 0), w.wanted)
 		if w.wanted == 1 && w.cols <= sortStride {

@@ -40,8 +40,8 @@ func (w *strips) run(r *Runner) error {
 	return r.team.For(w.images*w.count, w)
 }
 
-func (w *strips) Do(task int, seat *workers.Seat) {
-	s, image, b := w.scratch(seat), task/w.count, w.block(task%w.count)
+func (w *strips) Do(task int, worker *workers.Worker) {
+	s, image, b := w.scratch(worker), task/w.count, w.block(task%w.count)
 	last := b.col+b.cols == w.cols
 	b.col, b.cols = b.col*simd.StripWindows, b.cols*simd.StripWindows
 	if last {

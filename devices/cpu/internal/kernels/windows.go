@@ -75,12 +75,12 @@ func (w *windows) stretch(s *slide, window, end int) stretch {
 	return result
 }
 
-func (w *windows) Do(task int, seat *workers.Seat) {
-	s, image, b := w.scratch(seat), task/w.count, w.block(task%w.count)
+func (w *windows) Do(task int, worker *workers.Worker) {
+	s, image, b := w.scratch(worker), task/w.count, w.block(task%w.count)
 	filters := w.packed
 	if w.filters != nil && filters == nil {
 		filters = s.right[:]
-		if seat.Previous < 0 {
+		if worker.Previous < 0 {
 			byTaps(w.tier, filters, w.filters)
 		}
 	}

@@ -95,11 +95,11 @@ func (r *Runner) runWinograd(c convolution, method *simd.Winograd, packed []floa
 // skew keeps the points of a patch in different cache sets.
 const skew = 16
 
-func (w *winograd) Do(task int, seat *workers.Seat) {
-	s, b, panel := w.scratch(seat), w.block(task), w.tier.Panel
+func (w *winograd) Do(task int, worker *workers.Worker) {
+	s, b, panel := w.scratch(worker), w.block(task), w.tier.Panel
 	// Each point has a matrix of inputs and one of products, with a row for each patch.
 	inputs, products := b.rows*w.channels+skew, b.rows*b.cols+skew
-	if seat.Previous < 0 || w.block(seat.Previous).row != b.row {
+	if worker.Previous < 0 || w.block(worker.Previous).row != b.row {
 		for i := range b.rows {
 			s.patch.Points = simd.Dense(s.left[i*w.channels:], inputs)
 			w.transformInput(s, b.row+i)

@@ -9,14 +9,14 @@ import (
 // Work is a set of tasks that can run in any order. A task should take from a few
 // microseconds to a few hundred.
 type Work interface {
-	Do(task int, seat *Seat)
+	Do(task int, worker *Worker)
 }
 
 // Func is a function as [Work].
-type Func func(task int, seat *Seat)
+type Func func(task int, worker *Worker)
 
 // Do calls f.
-func (f Func) Do(task int, seat *Seat) { f(task, seat) }
+func (f Func) Do(task int, worker *Worker) { f(task, worker) }
 
 // loop is the work that a team is doing.
 type loop struct {
@@ -34,7 +34,7 @@ const (
 	asleep = 1 << 29 // the last helper to leave must wake the leader
 )
 
-// share is a range of tasks. A seat works through its own from the front, so that
+// share is a range of tasks. A worker works through its own from the front, so that
 // it can fetch ahead and reuse what it has cached, and then robs others from the back.
 type share struct {
 	bounds atomic.Uint64 // first<<32 | end
@@ -56,9 +56,9 @@ func (s *share) claim(own bool) (task int, ok bool) {
 	}
 }
 
-func (l *loop) claim(seat *Seat) (task int, ok bool) {
+func (l *loop) claim(worker *Worker) (task int, ok bool) {
 	for i := range l.shares {
-		if task, ok = l.shares[(seat.Index+i)%len(l.shares)].claim(i == 0); ok {
+		if task, ok = l.shares[(worker.Index+i)%len(l.shares)].claim(i == 0); ok {
 			break
 		}
 	}
@@ -70,12 +70,12 @@ func (l *loop) isOpen() bool { return l.gate.Load()&open != 0 }
 // For does the tasks from 0 up to count, with any help that it can get. When it
 // returns, with an error or without, none is running.
 func (t *Team) For(count int, work Work) error {
-	t.work, t.count, t.seat.Previous = work, count, -1
+	t.work, t.count, t.worker.Previous = work, count, -1
 	var err error
 	if count > 1 && len(t.shares) > 1 {
 		err = t.lead()
 	} else {
-		for task := 0; task < count && err == nil && t.do(task, t.seat); task++ {
+		for task := 0; task < count && err == nil && t.do(task, t.worker); task++ {
 			err = t.Checkpoint()
 		}
 	}
@@ -95,12 +95,12 @@ func (t *Team) lead() error {
 	defer t.drain()
 	t.pool.posted.Add(1)
 	for t.isOpen() {
-		task, ok := t.claim(t.seat)
+		task, ok := t.claim(t.worker)
 		if !ok {
 			break
 		}
 		t.pool.recruit(t.count - 1)
-		t.do(task, t.seat)
+		t.do(task, t.worker)
 		if err := t.Checkpoint(); err != nil {
 			return err
 		}
@@ -109,7 +109,7 @@ func (t *Team) lead() error {
 }
 
 // do runs a task and reports whether it went well. If not, the loop closes.
-func (l *loop) do(task int, seat *Seat) (ok bool) {
+func (l *loop) do(task int, worker *Worker) (ok bool) {
 	defer func() {
 		if !ok {
 			err := fmt.Errorf("a kernel panicked: %v", recover())
@@ -117,8 +117,8 @@ func (l *loop) do(task int, seat *Seat) (ok bool) {
 			l.gate.And(^open)
 		}
 	}()
-	l.work.Do(task, seat)
-	seat.Previous = task
+	l.work.Do(task, worker)
+	worker.Previous = task
 	return true
 }
 
@@ -126,7 +126,7 @@ func (l *loop) do(task int, seat *Seat) (ok bool) {
 func (t *Team) drain() {
 	t.gate.And(^open)
 	for since := time.Now(); t.gate.Load() != 0; t.pool.pause() {
-		if time.Since(since) > patience {
+		if time.Since(since) > spinTime {
 			if t.gate.Or(asleep) != 0 {
 				<-t.drained
 			}
@@ -136,21 +136,21 @@ func (t *Team) drain() {
 }
 
 // assist has a helper work in the team's loop, if it has one open.
-func (t *Team) assist(seat *Seat) {
+func (t *Team) assist(worker *Worker) {
 	for gate := t.gate.Load(); gate&open == 0 || !t.gate.CompareAndSwap(gate, gate+1); gate = t.gate.Load() {
 		if gate&open == 0 {
 			return
 		}
 	}
-	seat.Previous = -1
+	worker.Previous = -1
 	for t.isOpen() && !t.outranked() && !t.pool.wanted.Load() {
-		task, ok := t.claim(seat)
+		task, ok := t.claim(worker)
 		if !ok {
 			break
 		}
 		t.pool.recruit(t.count - 1)
-		t.do(task, seat)
-		t.offerCore(seat)
+		t.do(task, worker)
+		t.offerCore(worker)
 	}
 	if t.gate.Add(-1) == asleep {
 		t.drained <- struct{}{}

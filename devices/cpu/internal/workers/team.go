@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// turn is how long a job keeps its seat while another of its priority waits.
+	// turn is how long a job keeps its worker while another of its priority waits.
 	turn = 4 * time.Millisecond
 	// heartbeat is how often a job that is held up looks at its monitor.
 	heartbeat = 10 * time.Millisecond
@@ -19,11 +19,11 @@ const (
 type Team struct {
 	pool    *Pool
 	level   int
-	granted chan *Seat
+	granted chan *Worker
 	timer   *time.Timer
 
 	monitor plugins.Monitor
-	seat    *Seat
+	worker  *Worker
 	// contested is when the leader first saw an equal waiting, or zero.
 	contested time.Time
 
@@ -32,14 +32,14 @@ type Team struct {
 
 // NewTeam makes a team of a priority from [abi.Low] to [abi.High].
 func (p *Pool) NewTeam(priority abi.Priority) *Team {
-	t := &Team{pool: p, level: int(priority - abi.Low), granted: make(chan *Seat, 1), timer: time.NewTimer(heartbeat)}
+	t := &Team{pool: p, level: int(priority - abi.Low), granted: make(chan *Worker, 1), timer: time.NewTimer(heartbeat)}
 	t.timer.Stop()
 	p.update(func() { p.highest.Store(max(p.highest.Load(), int32(t.level))) })
-	t.shares, t.drained = make([]share, len(p.seats)), make(chan struct{}, 1)
+	t.shares, t.drained = make([]share, len(p.workers)), make(chan struct{}, 1)
 	return t
 }
 
-// Begin starts a job and waits for a seat. End must follow, even if it fails.
+// Begin starts a job and waits for a worker. End must follow, even if it fails.
 func (t *Team) Begin(monitor plugins.Monitor) error {
 	t.monitor = monitor
 	t.pool.update(func() {
@@ -61,19 +61,19 @@ func (t *Team) End() {
 			p.lingering = t.level
 			p.graceOver.Reset(grace)
 		}
-		if t.seat != nil {
-			p.vacate(t.seat)
+		if t.worker != nil {
+			p.release(t.worker)
 		} else if place := slices.Index(p.waiting[t.level], t); place >= 0 {
 			p.waiting[t.level] = slices.Delete(p.waiting[t.level], place, place+1)
 		} else { // granted just as the job was cancelled
-			p.vacate(<-t.granted)
+			p.release(<-t.granted)
 		}
 	})
-	t.seat, t.monitor = nil, nil
+	t.worker, t.monitor = nil, nil
 }
 
-// Seat is the leader's, until its next checkpoint.
-func (t *Team) Seat() *Seat { return t.seat }
+// Worker returns the one that the leader holds until its next checkpoint.
+func (t *Team) Worker() *Worker { return t.worker }
 
 // Checkpoint reports progress and gives way to other jobs. If it fails, the job is over.
 func (t *Team) Checkpoint() error {
@@ -82,16 +82,16 @@ func (t *Team) Checkpoint() error {
 	}
 	t.monitor.Advance()
 	if !t.outranked() {
-		t.offerCore(t.seat)
+		t.offerCore(t.worker)
 	}
 	if !t.outranked() && !t.turnIsOver() {
 		return nil
 	}
 	t.pool.update(func() {
-		t.pool.vacate(t.seat)
+		t.pool.release(t.worker)
 		t.queue()
 	})
-	t.seat = nil
+	t.worker = nil
 	return t.await()
 }
 
@@ -128,17 +128,17 @@ func (t *Team) turnIsOver() bool {
 
 func (t *Team) queue() { t.pool.waiting[t.level] = append(t.pool.waiting[t.level], t) }
 
-// await sleeps until the team has a seat.
+// await sleeps until the team has a worker.
 func (t *Team) await() error {
 	select {
-	case t.seat = <-t.granted:
+	case t.worker = <-t.granted:
 	default:
 		defer t.timer.Stop()
 	}
-	for t.seat == nil {
+	for t.worker == nil {
 		t.timer.Reset(heartbeat)
 		select {
-		case t.seat = <-t.granted:
+		case t.worker = <-t.granted:
 		case <-t.timer.C:
 			if t.monitor.Cancelled() {
 				return plugins.ErrCancelled
@@ -146,8 +146,8 @@ func (t *Team) await() error {
 			t.monitor.Advance() // waiting is not being frozen
 		}
 	}
-	t.contested, t.seat.Previous = time.Time{}, -1
-	t.seat.leader.Store(t)
+	t.contested, t.worker.Previous = time.Time{}, -1
+	t.worker.leader.Store(t)
 	if t.isOpen() {
 		t.pool.posted.Add(1)
 	}

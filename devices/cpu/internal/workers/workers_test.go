@@ -24,10 +24,10 @@ func (m *monitor) Advance()        { m.advances.Add(1) }
 // forever is more tasks than a test lasts.
 const forever = 1 << 30
 
-func newPool(t *testing.T, seats int) *Pool {
-	p := NewPool(seats, runtime.Gosched)
+func newPool(t *testing.T, workers int) *Pool {
+	p := NewPool(workers, runtime.Gosched)
 	t.Cleanup(func() {
-		eventually(t, "every seat is free again", func() bool { return int(p.vacant.Load()) == seats })
+		eventually(t, "every worker is free again", func() bool { return int(p.available.Load()) == workers })
 		p.Close()
 	})
 	return p
@@ -70,12 +70,12 @@ func TestEveryTaskRunsOnce(t *testing.T) {
 	p := newPool(t, 5)
 	for tasks := range 200 {
 		done, last := make([]int, tasks), [5]int{}
-		err := run(p, abi.Normal, &monitor{}, tasks, func(task int, seat *Seat) {
-			if seat.Previous != -1 && seat.Previous != last[seat.Index] {
-				t.Errorf("Previous is %d after task %d", seat.Previous, last[seat.Index])
+		err := run(p, abi.Normal, &monitor{}, tasks, func(task int, worker *Worker) {
+			if worker.Previous != -1 && worker.Previous != last[worker.Index] {
+				t.Errorf("Previous is %d after task %d", worker.Previous, last[worker.Index])
 			}
 			done[task]++
-			last[seat.Index] = task
+			last[worker.Index] = task
 			runtime.Gosched()
 		})
 		for task, times := range done {
@@ -86,15 +86,15 @@ func TestEveryTaskRunsOnce(t *testing.T) {
 	}
 }
 
-func TestEqualsTakeTurnsWithinTheSeats(t *testing.T) {
-	for seats := 1; seats <= 2; seats++ {
-		p := newPool(t, seats)
+func TestEqualsTakeTurnsWithinTheWorkers(t *testing.T) {
+	for workers := 1; workers <= 2; workers++ {
+		p := newPool(t, workers)
 		var busy atomic.Int32
 		var tasks [5]atomic.Int64
 		for i := range tasks {
-			_, stop := background(t, p, abi.Normal, func(int, *Seat) {
-				if n := int(busy.Add(1)); n > seats {
-					t.Errorf("%d tasks are running in %d seats", n, seats)
+			_, stop := background(t, p, abi.Normal, func(int, *Worker) {
+				if n := int(busy.Add(1)); n > workers {
+					t.Errorf("%d tasks are running in %d workers", n, workers)
 				}
 				tasks[i].Add(1)
 				runtime.Gosched()
@@ -110,18 +110,18 @@ func TestEqualsTakeTurnsWithinTheSeats(t *testing.T) {
 	}
 }
 
-func TestHigherPriorityTakesEverySeat(t *testing.T) {
-	const seats = 3
-	p := newPool(t, seats)
+func TestHigherPriorityTakesEveryWorker(t *testing.T) {
+	const workers = 3
+	p := newPool(t, workers)
 	var low atomic.Int64
-	paused, stopPaused := background(t, p, abi.Low, func(int, *Seat) { low.Add(1) })
-	background(t, p, abi.Low, func(int, *Seat) { low.Add(1) })
+	paused, stopPaused := background(t, p, abi.Low, func(int, *Worker) { low.Add(1) })
+	background(t, p, abi.Low, func(int, *Worker) { low.Add(1) })
 	eventually(t, "the low jobs run", func() bool { return low.Load() > 0 })
 
-	var served [seats]atomic.Bool
-	_, stopHigh := background(t, p, abi.High, func(_ int, seat *Seat) { served[seat.Index].Store(true) })
+	var served [workers]atomic.Bool
+	_, stopHigh := background(t, p, abi.High, func(_ int, worker *Worker) { served[worker.Index].Store(true) })
 	for i := range served {
-		eventually(t, "each seat serves the high job", served[i].Load)
+		eventually(t, "each worker serves the high job", served[i].Load)
 	}
 	before, advances := low.Load(), paused.advances.Load()
 	eventually(t, "a paused job shows that it is alive", func() bool { return paused.advances.Load() > advances+1 })
@@ -133,11 +133,11 @@ func TestHigherPriorityTakesEverySeat(t *testing.T) {
 	eventually(t, "the other low job resumes", func() bool { return low.Load() > before })
 }
 
-func TestAPanicOnAnySeatIsAnError(t *testing.T) {
+func TestAPanicOnAnyWorkerIsAnError(t *testing.T) {
 	p := newPool(t, 2)
 	for culprit := range 2 {
-		err := run(p, abi.Normal, &monitor{}, forever, func(_ int, seat *Seat) {
-			if seat.Index == culprit {
+		err := run(p, abi.Normal, &monitor{}, forever, func(_ int, worker *Worker) {
+			if worker.Index == culprit {
 				panic("out of glue")
 			}
 		})
@@ -149,13 +149,13 @@ func TestAPanicOnAnySeatIsAnError(t *testing.T) {
 
 func TestTheLeaderOutwaitsASlowHelper(t *testing.T) {
 	var started, finished atomic.Bool
-	err := run(newPool(t, 2), abi.Normal, &monitor{}, 2, func(_ int, seat *Seat) {
-		if seat.leader.Load() != nil {
+	err := run(newPool(t, 2), abi.Normal, &monitor{}, 2, func(_ int, worker *Worker) {
+		if worker.leader.Load() != nil {
 			eventually(t, "a helper comes", started.Load)
 			return
 		}
 		if !started.Swap(true) {
-			time.Sleep(20 * patience)
+			time.Sleep(20 * spinTime)
 			finished.Store(true)
 		}
 	})
