@@ -43,6 +43,15 @@ func (c cache) find(ref Ref) (pinned Ref, ok bool) {
 	return ref, ref.isPinned() && sizeOf(c.snapshot(ref)) >= 0
 }
 
+// lacks reports whether a commit is known not to have a file.
+func (c cache) lacks(pinned Ref) bool { return pinned.isPinned() && sizeOf(c.absence(pinned)) >= 0 }
+
+// hasCommit reports whether any file of a commit was ever downloaded.
+func (c cache) hasCommit(pinned Ref) bool {
+	_, err := os.Stat(c.path(pinned, "snapshots", pinned.Revision))
+	return pinned.isPinned() && err == nil
+}
+
 // remember records the commit that ref's revision names.
 func (c cache) remember(ref Ref, commit string) error {
 	if known, _ := c.find(ref); known.Revision == commit {

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -12,7 +13,22 @@ import (
 // refusal is an answer from the Hub that asking again would not change.
 type refusal struct {
 	status int
+	// code is the Hub's X-Error-Code, which mirrors leave out.
+	code   string
 	reason string
+}
+
+const (
+	missingFile     = "EntryNotFound"
+	missingRevision = "RevisionNotFound"
+)
+
+// notFound returns the code of a 404, and false for any other error.
+func notFound(err error) (code string, ok bool) {
+	if r, ok := errors.AsType[*refusal](err); ok && r.status == http.StatusNotFound {
+		return r.code, true
+	}
+	return "", false
 }
 
 func (r *refusal) Error() string { return r.reason }
@@ -32,7 +48,11 @@ func noSuchFile(ref Ref) error {
 	if first, _, _ := strings.Cut(ref.Path, "/"); first == "blob" || first == "resolve" {
 		reason += fmt.Sprintf("; leave out the %s/REVISION/ of the web address", first)
 	}
-	return &refusal{http.StatusNotFound, reason}
+	return &refusal{http.StatusNotFound, missingFile, reason}
+}
+
+func (c *client) notCached() error {
+	return fmt.Errorf("it is not in the cache at %s, and %s forbids a download", c.cache, c.offline)
 }
 
 // statusError explains a response that does not carry the file.
@@ -46,13 +66,14 @@ func (c *client) statusError(ref Ref, response *http.Response) error {
 	if c.token != "" {
 		access = "the token in use is invalid or cannot read it"
 	}
-	switch code := response.Header.Get("X-Error-Code"); {
+	code := response.Header.Get("X-Error-Code")
+	switch {
 	case status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
 		wait, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32)
-		return &transient{&refusal{status, reason}, time.Duration(wait) * time.Second}
-	case code == "EntryNotFound":
+		return &transient{&refusal{status, code, reason}, time.Duration(wait) * time.Second}
+	case code == missingFile:
 		return noSuchFile(ref)
-	case code == "RevisionNotFound":
+	case code == missingRevision:
 		reason = fmt.Sprintf("repository %s has no revision %q", ref.Repo, ref.Revision)
 	case code == "GatedRepo":
 		reason = fmt.Sprintf("repository %s is gated: ask for access at %s/%s; %s", ref.Repo, c.endpoint.Redacted(), ref.Repo, access)
@@ -62,5 +83,5 @@ func (c *client) statusError(ref Ref, response *http.Response) error {
 	case status == http.StatusNotFound:
 		reason += ": check the repository, the revision and the path"
 	}
-	return &refusal{status, reason}
+	return &refusal{status, code, reason}
 }

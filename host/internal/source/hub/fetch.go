@@ -35,12 +35,14 @@ func (c *client) fetch(ctx context.Context, ref Ref, progress Progress) (Ref, er
 	}
 	known, cached := c.cache.find(ref)
 	switch {
+	case ref.Path == "":
+		return Ref{}, errors.New("expected the path of a file after the repository")
 	case cached && (ref.isPinned() || c.offline != ""):
 		return known, nil
-	case ref.isPinned() && sizeOf(c.cache.absence(ref)) >= 0:
+	case (ref.isPinned() || c.offline != "") && c.cache.lacks(known):
 		return Ref{}, noSuchFile(ref)
 	case c.offline != "":
-		return Ref{}, fmt.Errorf("it is not in the cache at %s, and %s forbids a download", c.cache, c.offline)
+		return Ref{}, c.notCached()
 	}
 
 	file, err := c.describe(ctx, ref)

@@ -3,7 +3,6 @@
 package hub
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -20,35 +19,35 @@ const (
 
 var (
 	// urlForm lets the Hub's own refs keep their slashes. Other revisions escape theirs.
-	urlForm  = regexp.MustCompile(`^` + scheme + `([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?/(.+)$`)
+	urlForm  = regexp.MustCompile(`^` + scheme + `([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(.*))?$`)
 	repoForm = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*$`)
 	// commitForm and etagForm also keep a server's answers from steering paths.
 	commitForm = regexp.MustCompile(`^[0-9a-f]{40}$`)
 	etagForm   = regexp.MustCompile(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)
 )
 
-// Ref names a file in a model repository.
+// Ref names a model repository, or a file or a folder in it.
 type Ref struct {
 	// Repo is ORG/REPO.
 	Repo string
 	// Revision is a branch, a tag or a commit.
 	Revision string
-	// Path is slash-separated.
+	// Path is slash-separated, and empty for the whole repository.
 	Path string
 }
 
 // IsURL reports whether s is meant for [Parse] rather than the file system.
 func IsURL(s string) bool { return strings.HasPrefix(s, scheme) }
 
-// Parse reads hf://ORG/REPO[@REVISION]/PATH. The default revision is main. A
+// Parse reads hf://ORG/REPO[@REVISION][/PATH]. The default revision is main. A
 // slash in a revision is written %2F, though refs/pr/N needs no escaping.
 func Parse(s string) (Ref, error) {
 	parts := urlForm.FindStringSubmatch(s)
 	if parts == nil {
-		return Ref{}, fmt.Errorf("expected %sORG/REPO[@REVISION]/PATH, got %q", scheme, s)
+		return Ref{}, fmt.Errorf("expected %sORG/REPO[@REVISION][/PATH], got %q", scheme, s)
 	}
 	revision, err := url.PathUnescape(parts[2])
-	ref := Ref{Repo: parts[1], Revision: revision, Path: parts[3]}
+	ref := Ref{Repo: parts[1], Revision: revision, Path: strings.TrimSuffix(parts[3], "/")}
 	if revision == "" {
 		ref.Revision = defaultRevision
 	}
@@ -68,9 +67,7 @@ func (r Ref) check() error {
 		return fmt.Errorf("%q is not a valid repository name", r.Repo)
 	case !isLocal(r.Revision):
 		return fmt.Errorf("%q is not a valid revision", r.Revision)
-	case strings.HasSuffix(r.Path, "/"):
-		return errors.New("expected the path of a file, got that of a folder")
-	case !isLocal(r.Path):
+	case r.Path != "" && !isLocal(r.Path):
 		return fmt.Errorf("%q is not a plain path inside the repository", r.Path)
 	}
 	return nil
@@ -88,10 +85,14 @@ func (r Ref) Sibling(relative string) Ref {
 
 // String is the inverse of [Parse].
 func (r Ref) String() string {
-	if r.Revision == defaultRevision {
-		return scheme + r.Repo + "/" + r.Path
+	s := scheme + r.Repo
+	if r.Revision != defaultRevision {
+		s += "@" + url.PathEscape(r.Revision)
 	}
-	return scheme + r.Repo + "@" + url.PathEscape(r.Revision) + "/" + r.Path
+	if r.Path != "" {
+		s += "/" + r.Path
+	}
+	return s
 }
 
 func (r Ref) isPinned() bool { return commitForm.MatchString(r.Revision) }

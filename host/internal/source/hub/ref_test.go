@@ -7,6 +7,10 @@ import (
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]Ref{
+		"hf://org/repo":                       {"org/repo", "main", ""},
+		"hf://org/repo@refs/pr/7":             {"org/repo", "refs/pr/7", ""},
+		"hf://org/repo@v1/":                   {"org/repo", "v1", ""},
+		"hf://org/repo/onnx/":                 {"org/repo", "main", "onnx"},
 		"hf://org/repo/model.onnx":            {"org/repo", "main", "model.onnx"},
 		"hf://org/re-po.1@v1.0/onnx/a b@2.pb": {"org/re-po.1", "v1.0", "onnx/a b@2.pb"},
 		"hf://org/repo@refs/pr/7/model.onnx":  {"org/repo", "refs/pr/7", "model.onnx"},
@@ -23,13 +27,12 @@ func TestParse(t *testing.T) {
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		"org/repo/model.onnx":       "expected hf://ORG/REPO",
-		"hf://org/repo":             "expected hf://ORG/REPO",
+		"hf://org":                  "expected hf://ORG/REPO",
 		"hf://org/repo@/m":          "expected hf://ORG/REPO",
 		"hf://../repo/m":            "repository name",
 		"hf://org/a--b/m":           "repository name",
 		"hf://org/repo@..%2F../m":   "revision",
 		"hf://org/repo@%zz/m":       "escape",
-		"hf://org/repo/onnx/":       "folder",
 		"hf://org/repo/../m":        "inside the repository",
 		`hf://org/repo/a\..\..\..m`: "inside the repository",
 	} {

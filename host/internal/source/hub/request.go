@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -41,6 +43,10 @@ func (c *client) isEndpoint(u *url.URL) bool {
 func (c *client) request(ctx context.Context, method string, ref Ref, from int64) (*http.Response, error) {
 	path := (&url.URL{Path: "/" + ref.Path}).EscapedPath()
 	address := fmt.Sprintf("%s/%s/resolve/%s%s", c.endpoint, ref.Repo, url.PathEscape(ref.Revision), path)
+	return c.send(ctx, method, address, from)
+}
+
+func (c *client) send(ctx context.Context, method, address string, from int64) (*http.Response, error) {
 	r, err := http.NewRequestWithContext(ctx, method, address, nil)
 	if err != nil {
 		return nil, withoutURL(err)
@@ -75,9 +81,33 @@ func withoutURL(err error) error {
 	return err
 }
 
+func (c *client) withDescribeTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, c.describeTimeout, fmt.Errorf("timed out after %v (HF_HUB_ETAG_TIMEOUT)", c.describeTimeout))
+}
+
+// commitOf asks the Hub's API which commit a revision names.
+func (c *client) commitOf(ctx context.Context, ref Ref) (string, error) {
+	ctx, cancel := c.withDescribeTimeout(ctx)
+	defer cancel()
+	response, err := c.send(ctx, http.MethodGet, fmt.Sprintf("%s/api/models/%s/revision/%s", c.endpoint, ref.Repo, url.PathEscape(ref.Revision)), 0)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return "", c.statusError(ref, response)
+	}
+	var info struct{ SHA string }
+	err = json.NewDecoder(io.LimitReader(response.Body, 16<<20)).Decode(&info)
+	if err != nil || !commitForm.MatchString(info.SHA) {
+		return "", fmt.Errorf("%s does not say which commit %q is", c.endpoint.Host, ref.Revision)
+	}
+	return info.SHA, nil
+}
+
+// describe asks about a file. If the Hub says that a commit lacks it, the result has that commit beside the error.
 func (c *client) describe(ctx context.Context, ref Ref) (remoteFile, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.describeTimeout,
-		fmt.Errorf("timed out after %v (HF_HUB_ETAG_TIMEOUT)", c.describeTimeout))
+	ctx, cancel := c.withDescribeTimeout(ctx)
 	defer cancel()
 	response, err := c.request(ctx, http.MethodHead, ref, 0)
 	if err != nil {
@@ -87,8 +117,9 @@ func (c *client) describe(ctx context.Context, ref Ref) (remoteFile, error) {
 
 	file := remoteFile{pinned: ref.at(header(response, "X-Repo-Commit"))}
 	if response.StatusCode >= http.StatusBadRequest {
-		if response.Header.Get("X-Error-Code") == "EntryNotFound" && file.pinned.isPinned() {
+		if response.Header.Get("X-Error-Code") == missingFile && file.pinned.isPinned() {
 			c.cache.noteAbsence(file.pinned)
+			return file, noSuchFile(ref)
 		}
 		return remoteFile{}, c.statusError(ref, response)
 	}
