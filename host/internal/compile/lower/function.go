@@ -114,4 +114,6 @@ type Runtime interface {
 	Call(f *Function, args ...value.Value) []value.Value
 	// Poll stops the step if the run has been cancelled.
 	Poll()
+	// Trip tells apart the calls of a loop's body, nested loops included. It is 0 outside any.
+	Trip() uint64
 }

@@ -12,6 +12,7 @@ import (
 )
 
 // The host draws the numbers: afresh on each run or, given a seed, the same on each.
+// Each trip of a loop draws its own.
 
 func init() {
 	for name, distribution := range map[string]struct {
@@ -46,7 +47,7 @@ func drawOnHost(n *node, shape []dim.Expr, next func(*rand.Rand) float64) *ir.Te
 	step := func(rt lower.Runtime, dims *value.Tensor) *value.Tensor {
 		source := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 		if seeded {
-			source = rand.New(rand.NewPCG(seed, 0))
+			source = rand.New(rand.NewPCG(seed, rt.Trip()))
 		}
 		y := rt.New(abi.Float64, ir.ReadInts(dims.View())...)
 		elements := abi.Elements[float64](y.Bytes())

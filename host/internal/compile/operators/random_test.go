@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 func TestCertainDraws(t *testing.T) {
@@ -60,5 +61,21 @@ func TestDistributions(t *testing.T) {
 				t.Errorf("the mean is %v and the deviation %v, want %v and %v", mean, deviation, c.mean, c.deviation)
 			}
 		})
+	}
+}
+
+func TestASeededLoopDrawsAfreshOnEachTrip(t *testing.T) {
+	draw := bodyOf("i go", "go y", nodeOf("RandomUniform", "", "y", attrs{"shape": []int{1}, "seed": 1.0}))
+	inner := bodyOf("j more", "more ys", loopNode("trips _", "ys", draw))
+	m := must(loadModel(t, modelOf(bodyOf("trips", "all", loopNode("trips _", "all", inner)))))
+	run := func() []float64 {
+		return arrayOf(must(m.Run(t.Context(), tensor.Map{"trips": i64(3).shaped().tensor()})).Tensor("all")).floats()
+	}
+	draws := run()
+	if again := run(); !slices.Equal(draws, again) {
+		t.Errorf("two runs drew %v and %v", draws, again)
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(draws)))) != 9 {
+		t.Errorf("3 loops of 3 trips drew %v", draws)
 	}
 }

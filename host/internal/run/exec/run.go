@@ -24,6 +24,8 @@ type Run struct {
 	trace *rows.Trace
 	// need is the most memory that a stage has needed.
 	need int
+	// trip is what [lower.Runtime.Trip] returns.
+	trip uint64
 	// borrowed names the inputs of the plan that is being reported.
 	borrowed []string
 }

@@ -50,6 +50,7 @@ type runtime struct {
 	// begun is set while the budget counts the step as running.
 	begun bool
 	opJob *jobs.JobReport
+	calls uint64
 }
 
 func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
@@ -65,12 +66,16 @@ func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
 }
 
 func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {
-	nested := Run{Context: rt.caller.Context, Priority: rt.caller.Priority}
+	const radix = 0x9e3779b97f4a7c15 // large and odd, so that the trips of nested loops do not collide
+	rt.calls++
+	nested := Run{Context: rt.caller.Context, Priority: rt.caller.Priority, trip: rt.Trip()*radix + rt.calls}
 	results, err := nested.call(rt.variant.callee(f), args)
 	ir.Check(err)
 	rt.track(results...)
 	return results
 }
+
+func (rt *runtime) Trip() uint64 { return rt.caller.trip }
 
 func (rt *runtime) Poll() {
 	if rt.caller.Context.Err() != nil {
