@@ -15,6 +15,8 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
+const pngMagic = "\x89PNG\r\n\x1a\n"
+
 func asPNG(t testing.TB, picture image.Image) string {
 	var file bytes.Buffer
 	if err := png.Encode(&file, picture); err != nil {
@@ -127,11 +129,11 @@ func TestImageOrientation(t *testing.T) {
 
 func TestRefusedImages(t *testing.T) {
 	for want, file := range map[string]string{
-		"empty":                       "",
-		"not a PNG or JPEG":           "GIF89a",
-		"65536 by 4096 passes the":    pngMagic + pngChunk("IHDR", "\x00\x01\x00\x00\x00\x00\x10\x00\x08\x00\x00\x00\x00"),
-		"65535 by 65535 passes the":   strings.Replace(inkedJPEG, "\x08\x00\x01\x00\x01", "\x08\xff\xff\xff\xff", 1),
-		"precision: save the picture": strings.Replace(inkedJPEG, "\x08\x00\x01\x00\x01", "\x0c\x00\x01\x00\x01", 1),
+		"empty":                   "",
+		"not a JPEG, PNG":         "GIF89a",
+		"65536 by 4096 has more":  pngMagic + pngChunk("IHDR", "\x00\x01\x00\x00\x00\x00\x10\x00\x08\x00\x00\x00\x00"),
+		"65535 by 65535 has more": strings.Replace(inkedJPEG, "\x08\x00\x01\x00\x01", "\x08\xff\xff\xff\xff", 1),
+		"4 channels of 12 bits":   strings.Replace(inkedJPEG, "\x08\x00\x01\x00\x01", "\x0c\x00\x01\x00\x01", 1),
 	} {
 		if _, err := readPicture(file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -144,22 +146,4 @@ func TestRefusedImages(t *testing.T) {
 			}
 		}
 	}
-}
-
-func FuzzImage(f *testing.F) {
-	const limit = 1 << 12
-	f.Add(withEXIF(asPNG(f, sixGreys), exifWith(6, binary.LittleEndian)))
-	f.Add(withEXIF(asJPEG(f, sixGreys), exifWith(7, binary.BigEndian)))
-	f.Add(inkedJPEG)
-	f.Fuzz(func(t *testing.T, file string) {
-		orientationOf([]byte(file))
-		picture, err := readImage(strings.NewReader(file), int64(len(file)), limit)
-		if err != nil {
-			return
-		}
-		defer picture.Release()
-		if shape := picture.Shape(); shape[0]*shape[1] > limit || shape[2] != 3 {
-			t.Errorf("got %v", picture)
-		}
-	})
 }

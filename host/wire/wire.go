@@ -1,5 +1,5 @@
 // Package wire turns tensors into bytes and back: as protobuf, as NumPy's npy and npz, and
-// as safetensors. It also reads PNG and JPEG pictures.
+// as safetensors. It also reads pictures.
 //
 // The protobuf is the message Value of tenon.proto, in this folder. It is dense, ragged
 // or sparse rows, and is encoded without a copy of its tensor.

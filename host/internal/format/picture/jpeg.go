@@ -22,12 +22,12 @@ const (
 	huffmanTables    = 0xC4
 	lastFrameKind    = 0xCF
 	firstRestart     = 0xD0
-	startOfImage     = 0xD8
 	endOfImage       = 0xD9
 	startOfScan      = 0xDA
 	quantizers       = 0xDB
 	restartInterval  = 0xDD
 	jfifHeader       = 0xE0
+	metadataHeader   = 0xE1
 	adobeHeader      = 0xEE
 )
 
@@ -88,20 +88,22 @@ var usualFile = sync.OnceValue(func() *jpegFile {
 })
 
 func (f *jpegFile) readSegments() {
-	for f.err == nil {
-		switch marker := f.marker(); {
-		case marker == endOfImage:
-			return
-		case marker >= firstRestart && marker <= startOfImage: // these stand alone
-		case len(f.data) < 2 || len(f.data) < word(f.data):
-			f.fail(errTruncated)
-		default:
-			size := max(word(f.data), 2)
-			body := f.data[2:size]
-			f.data = f.data[size:]
-			f.fail(f.segment(marker, body))
-		}
+	for marker, body := f.nextSegment(); f.err == nil && marker != endOfImage; marker, body = f.nextSegment() {
+		f.fail(f.segment(marker, body))
 	}
+}
+
+// nextSegment skips to the next marker, and returns it with what it heads.
+func (r *bitReader) nextSegment() (marker byte, body []byte) {
+	switch marker = r.marker(); {
+	case marker >= firstRestart && marker <= endOfImage: // these stand alone
+	case len(r.data) < 2 || len(r.data) < word(r.data):
+		r.fail(errTruncated)
+	default:
+		size := max(word(r.data), 2)
+		body, r.data = r.data[2:size], r.data[size:]
+	}
+	return marker, body
 }
 
 func word(data []byte) int { return int(binary.BigEndian.Uint16(data)) }

@@ -1,6 +1,6 @@
-// Package picture decodes image files. The lossy formats leave some arithmetic to the
-// decoder, and models were trained on what libjpeg and libwebp make of them, so this
-// package gives the very pixels of those.
+// Package picture takes the bytes of an image file and gives 8-bit RGB pixels. The lossy
+// formats leave some arithmetic to the decoder, and models were trained on what libjpeg and
+// libwebp make of them, so it gives the very pixels of those, as Pillow does.
 package picture
 
 import (
@@ -18,21 +18,25 @@ import (
 )
 
 // maxPixels keeps a small file from asking for a huge picture.
-const maxPixels = 1 << 26
+const maxPixels = 1 << 27
 
 // Picture has a red, a green and a blue byte for each pixel, row by row.
 type Picture struct {
 	Width, Height int
 	RGB           []byte
+	// alpha has a byte for each pixel, or is nil if all are opaque.
+	alpha []byte
 }
 
 type decoder func(data []byte, poll func()) (*Picture, error)
 
-var formats = []struct {
+type format struct {
 	name     string
 	prefixes []string
 	decode   decoder
-}{
+}
+
+var formats = []format{
 	{"JPEG", []string{"\xFF\xD8"}, decodeJPEG},
 	{"PNG", []string{"\x89PNG"}, library(png.DecodeConfig, png.Decode)},
 	{"WebP", []string{"RIFF"}, decodeWebP},
@@ -44,22 +48,60 @@ var formats = []struct {
 	}},
 }
 
-// Decode reads a file of any format that it knows, and drops transparency. It calls
-// poll now and then, which may panic to end the work.
-func Decode(data []byte, poll func()) (*Picture, error) {
-	for _, format := range formats {
-		if slices.ContainsFunc(format.prefixes, func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }) {
-			p, err := format.decode(data, poll)
-			if err != nil {
-				return nil, fmt.Errorf("cannot decode the %s file: %w", format.name, err)
-			}
-			return p, nil
+// Extensions are those of the files that this package decodes.
+var Extensions = []string{".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".pnm"}
+
+func formatOf(data []byte) format {
+	for _, f := range formats {
+		if slices.ContainsFunc(f.prefixes, func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }) {
+			return f
 		}
 	}
-	return nil, errors.New("the data is not a JPEG, PNG, WebP, BMP, TIFF or PNM file")
+	return format{}
 }
 
-var errTruncated = errors.New("it ends early")
+// Read gives what models are trained on: the picture turned upright, with its transparency
+// dropped. In Pillow that is ImageOps.exif_transpose(Image.open(f)).convert("RGB"), except
+// that Pillow clips 16-bit grey to 255, and Read scales it.
+func Read(data []byte) (*Picture, error) {
+	p, err := Decode(data, func() {})
+	if err != nil {
+		return nil, err
+	}
+	return orientationOf(data).upright(p), nil
+}
+
+// ReadOnWhite is like [Read], but lays what is transparent on white, as a viewer does.
+func ReadOnWhite(data []byte) (*Picture, error) {
+	p, err := Decode(data, func() {})
+	if err != nil {
+		return nil, err
+	}
+	for i, alpha := range p.alpha {
+		for j, level := range p.RGB[3*i:][:3] {
+			p.RGB[3*i+j] = byte(int(level)*int(alpha)*0x101/0xFF>>8) + 255 - alpha
+		}
+	}
+	return orientationOf(data).upright(p), nil
+}
+
+// Decode gives the pixels as they are stored, without their transparency. It calls poll now
+// and then, which may panic to end the work.
+func Decode(data []byte, poll func()) (*Picture, error) {
+	f := formatOf(data)
+	if len(data) == 0 {
+		return nil, errors.New("the file is empty")
+	} else if f.decode == nil {
+		return nil, errors.New("the data is not a JPEG, PNG, WebP, BMP, TIFF or PNM file")
+	}
+	p, err := f.decode(data, poll)
+	if err != nil {
+		return nil, fmt.Errorf("cannot decode the %s file: %w", f.name, err)
+	}
+	return p, nil
+}
+
+var errTruncated = errors.New("it is truncated")
 
 func unsupported(what string) error { return fmt.Errorf("%w: %s", errors.ErrUnsupported, what) }
 
@@ -72,7 +114,7 @@ func checkSize(width, height int) error {
 
 // paint makes a picture of the rows that fill gives it.
 func paint(width, height int, poll func(), fill func(rgb []byte, y int)) *Picture {
-	p := &Picture{width, height, make([]byte, 3*width*height)}
+	p := &Picture{Width: width, Height: height, RGB: make([]byte, 3*width*height)}
 	for y := range height {
 		poll()
 		fill(p.RGB[3*width*y:][:3*width], y)
@@ -98,16 +140,43 @@ func library(config func(io.Reader) (image.Config, error), decode func(io.Reader
 		case *image.YCbCr:
 			return paintWebP(m, poll), nil
 		case *image.NYCbCrA:
-			return paintWebP(&m.YCbCr, poll), nil
+			p := paintWebP(&m.YCbCr, poll)
+			p.alpha = m.A
+			return p, nil
 		}
-		bounds := decoded.Bounds()
-		return paint(bounds.Dx(), bounds.Dy(), poll, func(rgb []byte, y int) {
-			for x := range bounds.Dx() {
-				c := straight(decoded.At(bounds.Min.X+x, bounds.Min.Y+y))
-				rgb[3*x], rgb[3*x+1], rgb[3*x+2] = c.R, c.G, c.B
-			}
-		}), nil
+		return fromImage(decoded, poll), nil
 	}
+}
+
+// FromImage gives the pixels of an image, without their transparency.
+func FromImage(m image.Image) *Picture { return fromImage(m, func() {}) }
+
+func fromImage(m image.Image, poll func()) *Picture {
+	bounds := m.Bounds()
+	at := func(x, y int) color.NRGBA { return straight(m.At(x, y)) }
+	switch m := m.(type) { // the usual kinds, for which At would allocate
+	case *image.NRGBA:
+		at = m.NRGBAAt
+	case *image.RGBA:
+		if m.Opaque() {
+			at = (*image.NRGBA)(m).NRGBAAt
+		}
+	}
+	var alpha []byte
+	p := paint(bounds.Dx(), bounds.Dy(), poll, func(rgb []byte, y int) {
+		for x := range bounds.Dx() {
+			c := at(bounds.Min.X+x, bounds.Min.Y+y)
+			rgb[3*x], rgb[3*x+1], rgb[3*x+2] = c.R, c.G, c.B
+			if c.A < 255 {
+				if alpha == nil {
+					alpha = bytes.Repeat([]byte{255}, bounds.Dx()*bounds.Dy())
+				}
+				alpha[y*bounds.Dx()+x] = c.A
+			}
+		}
+	})
+	p.alpha = alpha
+	return p
 }
 
 // classified tells a sound file that a library cannot read from a damaged one.
@@ -117,6 +186,9 @@ func classified(err error) error {
 	}
 	if errors.Is(err, bmp.ErrUnsupported) {
 		return unsupported("its header, depth or compression")
+	}
+	if _, damaged := errors.AsType[png.FormatError](err); damaged || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%w or damaged: %w", errTruncated, err)
 	}
 	return err
 }

@@ -39,7 +39,7 @@ func decode(data []byte) (*Picture, error) { return Decode(data, func() {}) }
 
 func TestPixelsAreThoseOfPillow(t *testing.T) {
 	for _, r := range recordings(t) {
-		p, err := decode(r.File)
+		p, err := Read(r.File)
 		if err != nil {
 			t.Errorf("%s: %v", r.Name, err)
 		} else if p.Width != r.Width || p.Height != r.Height || fmt.Sprintf("%x", sha256.Sum256(p.RGB)) != r.Sum {
@@ -89,7 +89,7 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 		{changed(1, 0xC9), "arithmetic", true},
 		{changed(4, 12), "12 bits", true},
 		{changed(5, 0xFF, 0xFF, 0xFF, 0xFF), "65535 by 65535 has more than", false},
-		{changed(5, 0x10, 0, 0x10, 0), "ends early", false},
+		{changed(5, 0x10, 0, 0x10, 0), "truncated", false},
 		{changed(11, 0), "frame header is malformed", false},
 		{changed(12, 3), "not defined", false},
 		{"\xFF\xD8\xFF\xD9", "no data", false},
@@ -103,7 +103,7 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 		{"P2 1 10000000000 255 1", "too large", false},
 		{"P5 1 1 255xy", "expected a space", false},
 		{"P6 99999 99999 255\n", "has more than", false},
-		{"P5 2 2 255\nabc", "ends early", false},
+		{"P5 2 2 255\nabc", "truncated", false},
 		{"P2 1 1 0 0", "greatest value is 0", false},
 		{"P2 1 1 9 10", "above its greatest value", false},
 		{"P3 1 1 9 1 x 3", "expected a number", false},
@@ -120,7 +120,7 @@ func FuzzDecode(f *testing.F) {
 		f.Add(r.File)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if p, err := decode(data); err == nil && len(p.RGB) != 3*p.Width*p.Height {
+		if p, err := ReadOnWhite(data); err == nil && len(p.RGB) != 3*p.Width*p.Height {
 			t.Errorf("got %d bytes for %d by %d", len(p.RGB), p.Width, p.Height)
 		}
 	})

@@ -1,6 +1,7 @@
 package picture
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -12,6 +13,7 @@ const (
 	compressionTag = 259
 	photometricTag = 262
 	fillOrderTag   = 266
+	orientationTag = 274
 	samplesTag     = 277
 	planarTag      = 284
 )
@@ -41,7 +43,7 @@ func decodeTIFF(data []byte, poll func()) (*Picture, error) {
 func shortTags(data []byte) map[uint16]uint16 {
 	const headerSize, entrySize, short = 8, 12, 3
 	var order binary.ByteOrder = binary.LittleEndian
-	if data[0] == 'M' {
+	if bytes.HasPrefix(data, []byte("M")) {
 		order = binary.BigEndian
 	}
 	if len(data) < headerSize || int64(order.Uint32(data[4:]))+2 > int64(len(data)) {

@@ -11,7 +11,7 @@ import struct
 import zlib
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 random = np.random.default_rng(1)
 
@@ -32,7 +32,7 @@ def encode(kind, mode="RGB", size=(35, 20), **options):
 
 def case(name, data, like=None):
     """Records a file, with the pixels of a plainer one if Pillow would misread it."""
-    picture = Image.open(io.BytesIO(like or data)).convert("RGB")
+    picture = ImageOps.exif_transpose(Image.open(io.BytesIO(like or data))).convert("RGB")
     record = {"Name": name, "Width": picture.width, "Height": picture.height}
     record["Sum"] = hashlib.sha256(picture.tobytes()).hexdigest()
     print(json.dumps(record | {"File": base64.b64encode(data).decode()}))
@@ -103,6 +103,15 @@ def main():
                 f"TIFF in {group}, where zero is {name}",
                 encode("TIFF", "1", (11, 3), compression=group, tiffinfo={262: zero}),
             )
+    for value in range(2, 9):
+        exif = Image.Exif()
+        exif[0x0112] = value
+        for kind in ["JPEG", "PNG", "WEBP", "TIFF"] if value == 6 else ["PNG"]:
+            case(f"{kind} in orientation {value}", encode(kind, size=(5, 3), exif=exif))
+    for kind in ["JPEG", "WEBP"]:
+        case(f"{kind} turned by XMP", encode(kind, size=(5, 3), xmp=b'<x tiff:Orientation="8"/>'))
+    for mode in ["RGBA", "LA", "P"]:
+        case(f"PNG in {mode}", encode("PNG", mode, (5, 3)))
 
 
 if __name__ == "__main__":
