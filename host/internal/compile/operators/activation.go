@@ -95,8 +95,10 @@ func eluOf(x *ir.Tensor, alpha float64) *ir.Tensor {
 	return expMinusOne(x.Min(x.Like(0))).Times(alpha).Add(x.Unary(abi.Relu))
 }
 
+const seluAlpha, seluGamma = 1.6732632, 1.050701
+
 func selu(n *node, x *ir.Tensor) *ir.Tensor {
-	return eluOf(x, n.Float("alpha", 1.6732632)).Times(n.Float("gamma", 1.050701))
+	return eluOf(x, n.Float("alpha", seluAlpha)).Times(n.Float("gamma", seluGamma))
 }
 
 func celu(n *node, x *ir.Tensor) *ir.Tensor {

@@ -31,6 +31,7 @@ var namedActivations = map[string]struct {
 	"hardswish":       {nil, func(x *ir.Tensor, _, _ float64) *ir.Tensor { return hardSigmoidOf(x, 1.0/6, 0.5).Mul(x) }},
 	"leakyrelu":       {[]float64{0.01}, func(x *ir.Tensor, a, _ float64) *ir.Tensor { return leakyReluOf(x, a) }},
 	"elu":             {[]float64{1}, func(x *ir.Tensor, a, _ float64) *ir.Tensor { return eluOf(x, a) }},
+	"selu":            {[]float64{seluAlpha, seluGamma}, func(x *ir.Tensor, a, g float64) *ir.Tensor { return eluOf(x, a).Times(g) }},
 	"softplus":        {nil, func(x *ir.Tensor, _, _ float64) *ir.Tensor { return softplusOf(x) }},
 	"thresholdedrelu": {[]float64{1}, func(x *ir.Tensor, a, _ float64) *ir.Tensor { return x.Like(a).Less(x).Select(x, x.Like(0)) }},
 }

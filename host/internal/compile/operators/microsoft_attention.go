@@ -7,7 +7,8 @@ import (
 )
 
 func init() {
-	projected := []string{"num_heads", "scale", "unidirectional", "mask_filter_value", "qkv_hidden_sizes", "do_rotary", "past_present_share_buffer"}
+	projected := []string{"num_heads", "scale", "unidirectional", "mask_filter_value", "qkv_hidden_sizes", "past_present_share_buffer",
+		"do_rotary", "rotary_embedding_dim"}
 	define("com.microsoft::Attention", func(n *node) []*ir.Tensor {
 		return projectedAttention(n, n.In(0).MatMul(n.In(1)), n.Optional(3), n.Optional(4), n.Optional(5))
 	}, projected...)
@@ -16,17 +17,15 @@ func init() {
 		return projectedAttention(n, x, n.Optional(5), n.Optional(8), nil)
 	}, projected...)
 	define("com.microsoft::MultiHeadAttention", multiHeadAttention, "num_heads", "scale", "unidirectional", "mask_filter_value")
+	// The epsilons count only with the inputs that normalise heads, which are refused.
 	define("com.microsoft::GroupQueryAttention", groupQueryAttention, "num_heads", "kv_num_heads", "scale", "softcap",
-		"causal", "local_window_size", "do_rotary", "rotary_interleaved", "smooth_softmax", "qk_output")
+		"causal", "local_window_size", "do_rotary", "rotary_interleaved", "smooth_softmax", "qk_output",
+		"k_quant_type", "v_quant_type", "kv_cache_bit_width", "sliding_window_cache", "qk_norm_epsilon", "q_norm_epsilon", "k_norm_epsilon")
 }
 
 // projectedAttention takes queries, keys and values side by side in x, before their bias.
 func projectedAttention(n *node, x, padding, cache, bias *ir.Tensor) []*ir.Tensor {
-	for _, flag := range []string{"do_rotary", "past_present_share_buffer"} {
-		if n.Flag(flag, false) {
-			ir.Unsupported("%s is set", flag)
-		}
-	}
+	refuseUnlessZero(n, "do_rotary", "past_present_share_buffer")
 	x = plusOptional(x, n.Optional(2))
 	third := x.Dim(-1).Static() / 3
 	widths := dim.Consts(n.IntList("qkv_hidden_sizes", third, third, third)...)
@@ -135,9 +134,9 @@ func groupQueryAttention(n *node) []*ir.Tensor {
 			ir.Unsupported("it has input %d, for a quantised cache, normalised heads or padded queries", i)
 		}
 	}
-	if n.Int("qk_output", 0) != 0 {
-		ir.Unsupported("qk_output is set")
-	}
+	refuseUnlessZero(n, "qk_output", "kv_cache_bit_width", "sliding_window_cache")
+	n.Choice("k_quant_type", "NONE")
+	n.Choice("v_quant_type", "NONE")
 	a := groupedHeads(n)
 	a.scale, a.softcap = n.Float("scale", 0), n.Float("softcap", 0)
 	count, cached := a.q.Dim(2), dim.Zero
@@ -168,8 +167,13 @@ func groupQueryAttention(n *node) []*ir.Tensor {
 	a.k, a.v = appendToCache(n.Optional(3), a.k, starts, capacity), appendToCache(n.Optional(4), a.v, starts, capacity)
 
 	a.showOnly(a.keyPositions().Less(perSequence(lengths)))
-	if n.Flag("causal", true) {
-		a.showWindow(starts, n.Int("local_window_size", -1)-1, 0)
+	switch window, causal := n.Int("local_window_size", -1), n.Flag("causal", true); {
+	case !causal && window != -1:
+		ir.Fail("local_window_size is %d, and must be -1 when causal is 0", window)
+	case window == 0: // the window counts the query's own key, so this one is empty
+		a.showOnly(n.Scalar(abi.Bool, 0))
+	case causal:
+		a.showWindow(starts, window-1, 0)
 	}
 	if n.Given(10) {
 		a.addShortMask(n.In(10))

@@ -14,7 +14,8 @@ func init() {
 	define("com.microsoft::FastGelu", biased(abi.GeluTanh))
 	define("com.microsoft::QuickGelu", quickGelu, "alpha")
 	define("com.microsoft::FusedMatMul", fusedMatMul, "alpha", "transA", "transB", "transBatchA", "transBatchB")
-	define("com.microsoft::FusedGemm", fusedGemm, "alpha", "beta", "transA", "transB", "activation", "activation_alpha", "activation_beta")
+	define("com.microsoft::FusedGemm", fusedGemm, "alpha", "beta", "transA", "transB",
+		"activation", "activation_alpha", "activation_beta", "activation_gamma")
 	define("com.microsoft::FusedConv", fusedConv, windowAttributes("group", "activation", "activation_params")...)
 }
 
@@ -41,8 +42,12 @@ func fusedMatMul(n *node) *ir.Tensor {
 }
 
 func fusedGemm(n *node) *ir.Tensor {
-	parameters := activationParameters{optionalFloat(n, "activation_alpha"), optionalFloat(n, "activation_beta")}
-	return parameters.take(n.Text("activation", "Identity"))(gemm(n))
+	activation, second := n.Text("activation", "Identity"), "activation_beta"
+	if activation == "Selu" {
+		second = "activation_gamma"
+	}
+	parameters := activationParameters{optionalFloat(n, "activation_alpha"), optionalFloat(n, second)}
+	return parameters.take(activation)(gemm(n))
 }
 
 func fusedConv(n *node) *ir.Tensor {

@@ -117,3 +117,35 @@ func TestMicrosoftFused(t *testing.T) {
 		{name: "unknown activation", op: "FusedGemm", attrs: attrs{"activation": "Step"}, in: list{counting(1, 1), counting(1, 1)}, err: `activation "Step"`},
 	})
 }
+
+// ONNX Runtime's tools write out attributes that change nothing. The answers here are its own.
+func TestMicrosoftAttributesAreHonouredOrRefused(t *testing.T) {
+	values := f32(2, 4).shaped(1, 2, 1)
+	grouped := func(name string, more attrs, want *array, err string) opCase {
+		return opCase{
+			name: name, op: "GroupQueryAttention", attrs: more.and(attrs{"num_heads": 1, "kv_num_heads": 1}), want: list{want}, err: err,
+			in: list{zeroed(1, 2, 1), zeroed(1, 2, 1), values, nil, nil, vector[int32](1), vector[int32](2)},
+		}
+	}
+	sizes, codes := attrs{"K": 2, "N": 1, "block_size": 2}, list{f32(1, 10).shaped(1, 2), uCodes(0xa9).shaped(1, 1, 1), f32(1)}
+	one := f32(1).shaped(1, 1)
+	runMicrosoftCases(t, []opCase{
+		grouped("no effect", attrs{
+			"k_quant_type": "NONE", "v_quant_type": "NONE", "kv_cache_bit_width": 0, "sliding_window_cache": 0,
+			"qk_norm_epsilon": 1e-6, "q_norm_epsilon": 1e-5, "k_norm_epsilon": 1e-5,
+		}, f32(2, 3).shaped(1, 2, 1), ""),
+		grouped("a window of no keys", attrs{"local_window_size": 0}, zeroed(1, 2, 1), ""),
+		grouped("a window of no keys and a sink", attrs{"local_window_size": 0, "smooth_softmax": 1}, zeroed(1, 2, 1), ""),
+		grouped("a window that is not causal", attrs{"local_window_size": 1, "causal": 0}, values, "local_window_size"),
+		grouped("quantised keys", attrs{"k_quant_type": "PER_TENSOR"}, values, "k_quant_type to be"),
+		grouped("quantised values", attrs{"v_quant_type": "PER_CHANNEL"}, values, "v_quant_type to be"),
+		grouped("a narrow cache", attrs{"kv_cache_bit_width": 8}, values, "kv_cache_bit_width is 8"),
+		grouped("a sliding cache", attrs{"sliding_window_cache": 1}, values, "sliding_window_cache is 1"),
+		{op: "MatMulNBits", attrs: sizes.and(attrs{"weight_prepacked": 0}), in: codes, want: list{f32(21).shaped(1, 1)}},
+		{name: "prepacked", op: "MatMulNBits", attrs: sizes.and(attrs{"weight_prepacked": 1}), in: codes, err: "weight_prepacked is 1"},
+		{op: "Attention", attrs: attrs{"num_heads": 1, "rotary_embedding_dim": 32},
+			in: list{values, f32(0, 0, 1).shaped(1, 3), f32(0, 0, 0)}, want: list{f32(3, 3).shaped(1, 2, 1)}},
+		{op: "FusedGemm", attrs: attrs{"activation": "Selu", "activation_alpha": 2.0, "activation_gamma": 3.0},
+			in: list{f32(-1, 2).shaped(2, 1), one}, want: list{f32(6/math.E-6, 6).shaped(2, 1)}},
+	})
+}

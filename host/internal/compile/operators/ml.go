@@ -90,9 +90,21 @@ func transformScores(transform string, x *ir.Tensor) *ir.Tensor {
 	return x
 }
 
-// bothClasses makes one score for the second of two classes into a score for each.
-func bothClasses(score *ir.Tensor) *ir.Tensor {
-	return score.Graph.Concat(1, score.Unary(abi.Neg), score)
+// bothClasses turns one score for the second of two classes into a score for each.
+// The first class gets 1 − score if that is a probability, and −score if it is a margin.
+func bothClasses(score *ir.Tensor, isProbability bool) *ir.Tensor {
+	first := score.Unary(abi.Neg)
+	if isProbability {
+		first = first.Plus(1)
+	}
+	return score.Graph.Concat(1, first, score)
+}
+
+// takesProbabilities reports whether a node's post_transform makes sense of scores that
+// are already probabilities. The other transforms take margins.
+func takesProbabilities(n *node) bool {
+	transform := n.Text("post_transform", "NONE")
+	return transform == "NONE" || transform == "PROBIT"
 }
 
 // bestLabel returns, for each row, the label of the first of its greatest scores.

@@ -36,7 +36,8 @@ func linearClassifier(n *node) []*ir.Tensor {
 	labels := mlList(n, "classlabels_strings", "classlabels_ints")
 	scores := linearScores(n, mlFloats(n, "coefficients").Len().Static()/max(mlFeatures(n).Dim(1).Static(), 1))
 	if scores.Dim(1) == dim.One && labels.Len() == dim.Const(2) {
-		scores = bothClasses(scores)
+		// As in ONNX Runtime, the label follows the sign even where the scores sum to 1.
+		return []*ir.Tensor{bestLabel(labels, bothClasses(scores, false)), postTransform(n, bothClasses(scores, takesProbabilities(n)))}
 	}
 	return []*ir.Tensor{bestLabel(labels, scores), postTransform(n, scores)}
 }

@@ -78,7 +78,7 @@ func svmClassifier(n *node) []*ir.Tensor {
 		chances := scores.Mul(mlFloats(n, "prob_a")).Add(mlFloats(n, "prob_b")).Unary(abi.Neg).Unary(abi.Sigmoid)
 		scores = coupledChances(n, chances.Expand(scores.Shape...), classes)
 	case classes == 2:
-		scores = bothClasses(scores)
+		scores = bothClasses(scores, n.Text("post_transform", "NONE") == "PROBIT")
 	}
 	return []*ir.Tensor{bestLabel(labels, votes), postTransform(n, scores)}
 }

@@ -56,6 +56,14 @@ func TestLinearModels(t *testing.T) {
 			op: "LinearClassifier", attrs: line.and(attrs{"classlabels_strings": []string{"no", "yes"}, "post_transform": "LOGISTIC"}),
 			in: list{x}, want: list{vector("yes", "no"), f32(0.268941, 0.731059, 0.880797, 0.119203).shaped(2, 2)},
 		},
+		{
+			name: "one score for two classes", op: "LinearClassifier", attrs: line.and(attrs{"classlabels_ints": []int{7, 8}}),
+			in: list{f32(0.25, 0, 0, 2).shaped(2, 2)}, want: list{i64(8, 7), f32(0.75, 0.25, 3, -2).shaped(2, 2)},
+		},
+		{
+			name: "probit of one score", op: "SVMClassifier", attrs: classes.and(attrs{"post_transform": "PROBIT"}),
+			in: list{f32(0.841345, 0)}, want: list{i64(7), f32(-1, 1).shaped(1, 2)}, tolerance: 2e-3,
+		},
 		{ // the two vectors are √5 apart
 			op: "SVMRegressor", attrs: machine.and(attrs{"n_supports": 2, "kernel_type": "RBF", "kernel_params": []float64{0.2, 0, 0}}),
 			in: list{x}, want: list{f32(1-1/math.E, 1/math.E-1).shaped(2, 1)},
@@ -93,6 +101,26 @@ func TestTrees(t *testing.T) {
 		{
 			name: "margin", op: "TreeEnsembleClassifier", attrs: classifier.and(attrs{"class_weights": []float64{0.25, -1}}),
 			in: x, want: list{i64(4, 3), f32(-0.25, 0.25, 1, -1).shaped(2, 2)},
+		},
+		{
+			name: "votes for the second class", op: "TreeEnsembleClassifier", attrs: classifier.and(attrs{"class_ids": []int{1, 1}}),
+			in: x, want: list{i64(3, 4), f32(0, 0.25, 0, 1).shaped(2, 2)},
+		},
+		{
+			name: "each class has its base", op: "TreeEnsembleClassifier", attrs: classifier.and(attrs{"class_ids": []int{1, 1}, "base_values": []float64{0.125, 0.5}}),
+			in: x, want: list{i64(4, 4), f32(0.125, 0.75, 0.125, 1.5).shaped(2, 2)},
+		},
+		{
+			name: "a base for each class", op: "TreeEnsembleClassifier", attrs: classifier.and(attrs{"base_values": []float64{0.125, 0}}),
+			in: x, want: list{i64(3, 4), f32(0.375, 0, 1.125, 0).shaped(2, 2)},
+		},
+		{
+			name: "one base for two classes", op: "TreeEnsembleClassifier", attrs: classifier.and(attrs{"class_ids": []int{0, 1}, "base_values": []float64{2}}),
+			in: x, want: list{i64(3, 3), f32(2.25, 0, 2, 1).shaped(2, 2)},
+		},
+		{
+			name: "probit of a chance", op: "TreeEnsembleClassifier", attrs: classifier.and(attrs{"class_weights": []float64{0.158655, 0.841345}, "post_transform": "PROBIT"}),
+			in: x, want: list{i64(3, 4), f32(1, -1, -1, 1).shaped(2, 2)}, tolerance: 2e-3,
 		},
 		{op: "TreeEnsemble", opset: 5, attrs: sets, in: x, want: list{f32(0, 9, 8, 0).shaped(2, 2)}},
 	})

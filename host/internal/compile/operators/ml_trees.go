@@ -72,12 +72,13 @@ func treeRegressor(n *node) *ir.Tensor {
 	return postTransform(n, forestScores(n, f, treeNumbers(n, "base_values")).Cast(abi.Float32))
 }
 
-// classForest is a forest, and what its scores mean.
+// classForest is a classifier's forest. With two classes, exporters have all the leaves vote
+// for one of them. The forest then has one target, whose score speaks for the second class.
 type classForest struct {
 	*forest.Forest
-	// isChance is set if its one score is the chance of the second of two classes.
-	// Otherwise a lone score is a margin for that class.
-	isChance bool
+	// voted is the class that the leaves name, and isProbability is false for a margin.
+	voted         int
+	isProbability bool
 }
 
 func treeClassifier(n *node) []*ir.Tensor {
@@ -85,21 +86,36 @@ func treeClassifier(n *node) []*ir.Tensor {
 	classes := labels.Len().Static()
 	f := lower.Once(n, func() classForest {
 		ids := n.IntList("class_ids")
-		if classes != 2 || len(ids) == 0 || slices.Min(ids) != slices.Max(ids) {
+		if classes != 2 || len(ids) == 0 || slices.Min(ids) != slices.Max(ids) || ids[0] < 0 || ids[0] > 1 {
 			return classForest{Forest: namedForest(n, "class", ids, classes, forest.Sum)}
 		}
 		f := namedForest(n, "class", make([]int, len(ids)), 1, forest.Sum)
-		return classForest{f, slices.Min(treeNumbers(n, "class_weights")) >= 0 && n.Text("post_transform", "NONE") == "NONE"}
+		return classForest{f, ids[0], slices.Min(treeNumbers(n, "class_weights")) >= 0 && takesProbabilities(n)}
 	})
 	base := treeNumbers(n, "base_values")
-	if f.Targets < classes && len(base) == classes {
-		base = base[:1]
+	if f.Targets < classes {
+		return binaryTreeClassifier(n, labels, f, base)
+	}
+	if classes == 2 && len(base) == 1 {
+		base = []float64{base[0], 0}
 	}
 	scores := forestScores(n, f.Forest, base).Cast(abi.Float32)
-	if f.isChance {
-		scores = n.Concat(1, scores.Like(1).Sub(scores), scores)
-	} else if f.Targets < classes {
-		scores = bothClasses(scores)
-	}
 	return []*ir.Tensor{bestLabel(labels, scores), postTransform(n, scores)}
+}
+
+// binaryTreeClassifier follows ONNX Runtime. Votes for class 0, with at most one base value,
+// are the exporters' short form of both scores. Otherwise each class scores its own votes and base.
+func binaryTreeClassifier(n *node, labels *ir.Tensor, f classForest, base []float64) []*ir.Tensor {
+	complements, other := f.voted == 0, 0.0
+	if len(base) == 2 {
+		complements, other, base = false, base[1-f.voted], base[f.voted:][:1]
+	}
+	score := forestScores(n, f.Forest, base).Cast(abi.Float32)
+	scores := bothClasses(score, f.isProbability)
+	label := bestLabel(labels, scores)
+	if !complements {
+		columns := []*ir.Tensor{score.Like(other).Expand(score.Shape...)}
+		scores = n.Concat(1, slices.Insert(columns, f.voted, score)...)
+	}
+	return []*ir.Tensor{label, postTransform(n, scores)}
 }

@@ -8,7 +8,7 @@ import (
 
 func init() {
 	// accuracy_level only permits less precision than float32.
-	define("com.microsoft::MatMulNBits", matMulNBits, "K", "N", "bits", "block_size", "accuracy_level")
+	define("com.microsoft::MatMulNBits", matMulNBits, "K", "N", "bits", "block_size", "accuracy_level", "weight_prepacked")
 	define("com.microsoft::MatMulBnb4", matMulBnb4, "K", "N", "block_size", "quant_type", "transB", "training_mode")
 	define("com.microsoft::GatherBlockQuantized", gatherBlockQuantized, "gather_axis", "quantize_axis", "block_size", "bits")
 }
@@ -28,6 +28,7 @@ func middleCode(fields *ir.Tensor, bits int) *ir.Tensor {
 
 func matMulNBits(n *node) *ir.Tensor {
 	n.Require("K", "N", "block_size")
+	refuseUnlessZero(n, "weight_prepacked")
 	if n.Given(4) {
 		ir.Unsupported("it has g_idx, which reorders the blocks")
 	}

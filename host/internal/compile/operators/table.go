@@ -53,6 +53,15 @@ func define[T outputs](name string, lowerNode func(*node) T, attributes ...strin
 	}}
 }
 
+// refuseUnlessZero refuses a node that switches on any of these integer attributes.
+func refuseUnlessZero(n *node, attributes ...string) {
+	for _, name := range attributes {
+		if setting := n.Int(name, 0); setting != 0 {
+			ir.Unsupported("%s is %d", name, setting)
+		}
+	}
+}
+
 func asValues(tensors ...*ir.Tensor) []value.Value {
 	values := make([]value.Value, len(tensors))
 	for i, t := range tensors {
