@@ -32,7 +32,7 @@ func (h *Host) Inspect(ctx context.Context, target string, options ...LoadOption
 	from := h.newLoader(ctx, options)
 	from.holds, from.inspected = &sandbox.Holds{}, target
 	defer func() { from.holds.Release() }()
-	linked, err := link(h.planOf(target), from, nil)
+	linked, err := link(from.config.planOf(target), from, nil)
 	if err != nil {
 		return nil, err
 	}

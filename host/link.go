@@ -23,6 +23,9 @@ type weightLoader func(from *source, to *lower.Source) error
 // link reads and wires the models of a plan. The function can be lowered only if
 // loadWeights is given and nothing is unsupported.
 func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, error) {
+	if err := from.config.check(); err != nil { // that of FromConfig is new to the host
+		return nil, err
+	}
 	l := &linked{Inspection: Inspection{Operators: map[string]int{}, Opsets: map[string]int{}}}
 	var linker lower.Linker
 	for i, config := range plan.Jobs {
@@ -86,9 +89,9 @@ func (t table) Lookup(name string) *lower.Operator {
 	if t.job.op != nil {
 		return t.job.op.Operator()
 	}
-	target := t.from.host.config.opServing(name)
+	target := t.from.config.opServing(name)
 	if target == "" {
-		if builtin := t.Table.Lookup(name); builtin != nil || !t.job.drafted || !t.from.host.isOp(name) {
+		if builtin := t.Table.Lookup(name); builtin != nil || !t.job.drafted || !t.from.config.isOp(name) {
 			return builtin
 		}
 		target = name

@@ -22,7 +22,8 @@ import (
 // the error matches [ErrUnsupported] and lists all of it. Models that have the same
 // weights share one copy.
 func (h *Host) Load(ctx context.Context, target string, options ...LoadOption) (*Model, error) {
-	return h.load(ctx, target, h.planOf(target), h.newLoader(ctx, options))
+	from := h.newLoader(ctx, options)
+	return h.load(ctx, target, from.config.planOf(target), from)
 }
 
 // LoadPlan is Load for a plan that is not in the config.

@@ -38,9 +38,9 @@ const (
 )
 
 // isOp reports whether a target is an op of the config or a module's file.
-func (h *Host) isOp(target string) bool {
-	_, isOp := h.config.Ops[target]
-	_, isModel := h.config.Models[target]
+func (c *Config) isOp(target string) bool {
+	_, isOp := c.Ops[target]
+	_, isModel := c.Models[target]
 	return isOp || !isModel && strings.EqualFold(path.Ext(target), ".wasm")
 }
 
@@ -49,11 +49,11 @@ func (l *loader) openOp(target string) (*sandbox.Op, error) {
 	if op := l.ops[target]; op != nil {
 		return op, nil
 	}
-	config, named := l.host.config.Ops[target]
+	config, named := l.config.Ops[target]
 	name := target
 	if !named {
-		if !l.host.isOp(target) {
-			return nil, fmt.Errorf("there is no op %q: expected a .wasm file or one of the config's %q", target, slices.Sorted(maps.Keys(l.host.config.Ops)))
+		if !l.config.isOp(target) {
+			return nil, fmt.Errorf("there is no op %q: expected a .wasm file or one of the config's %q", target, slices.Sorted(maps.Keys(l.config.Ops)))
 		}
 		config.Wasm, name = target, toolchain.NameOf(target)
 	}

@@ -23,6 +23,8 @@ type LoadOption func(*loadOptions)
 type loadOptions struct {
 	device string
 	files  fs.FS
+	// config defines the names of models, ops and plans.
+	config *Config
 }
 
 // OnDevice runs all of a target on the named device, whatever its config says.
@@ -31,6 +33,10 @@ func OnDevice(name string) LoadOption { return func(o *loadOptions) { o.device =
 // FromFS reads models, ops' modules and their files from a file system, such as an embed.FS.
 // An op must then be a module: one that has an [OpConfig.Source] is an error.
 func FromFS(files fs.FS) LoadOption { return func(o *loadOptions) { o.files = files } }
+
+// FromConfig looks names up among the models, ops and plans of config, in place of those
+// that the host was opened with. Devices and limits stay the host's.
+func FromConfig(config Config) LoadOption { return func(o *loadOptions) { o.config = &config } }
 
 func applyLoadOptions(options []LoadOption) (o loadOptions) {
 	for _, option := range options {
@@ -42,11 +48,11 @@ func applyLoadOptions(options []LoadOption) (o loadOptions) {
 }
 
 // planOf returns the plan that a target names. A lone model or op is a plan of one job.
-func (h *Host) planOf(target string) PlanConfig {
-	if plan, ok := h.config.Plans[target]; ok {
+func (c *Config) planOf(target string) PlanConfig {
+	if plan, ok := c.Plans[target]; ok {
 		return plan
 	}
-	return PlanConfig{Jobs: []JobConfig{{Model: target}}, Priority: h.config.Models[target].Priority}
+	return PlanConfig{Jobs: []JobConfig{{Model: target}}, Priority: c.Models[target].Priority}
 }
 
 // loader opens what one target is made of.
@@ -63,7 +69,9 @@ type loader struct {
 }
 
 func (h *Host) newLoader(ctx context.Context, options []LoadOption) *loader {
-	return &loader{loadOptions: applyLoadOptions(options), ctx: ctx, host: h, ops: map[string]*sandbox.Op{}}
+	l := &loader{loadOptions: applyLoadOptions(options), ctx: ctx, host: h, ops: map[string]*sandbox.Op{}}
+	l.config = cmp.Or(l.config, &h.config)
+	return l
 }
 
 // source is the model of one job. An op is a model of one node.
@@ -81,7 +89,7 @@ func (l *loader) open(job JobConfig) (*source, error) {
 	switch {
 	case l.graph != nil:
 		return l.graph, nil
-	case job.Op == "" && !l.host.isOp(job.Model):
+	case job.Op == "" && !l.config.isOp(job.Model):
 		return l.host.openModel(l.ctx, job.Model, l.loadOptions)
 	}
 	op, err := l.openOp(cmp.Or(job.Op, job.Model))
@@ -96,7 +104,7 @@ func (l *loader) open(job JobConfig) (*source, error) {
 
 // openModel reads the model that a job names: one of the config, a URL or a file.
 func (h *Host) openModel(ctx context.Context, model string, o loadOptions) (*source, error) {
-	config, named := h.config.Models[model]
+	config, named := o.config.Models[model]
 	s := &source{name: model, device: cmp.Or(o.device, config.Device, defaultDevice), variables: config.Variables, drafted: config.Graph != nil}
 	if !named {
 		config.Path = model
@@ -115,14 +123,14 @@ func (h *Host) openModel(ctx context.Context, model string, o loadOptions) (*sou
 	default:
 		s.File, err = onnx.OpenPath(config.Path)
 	}
-	if known := h.targets(); !named && errors.Is(err, fs.ErrNotExist) && len(known) > 0 && !strings.ContainsAny(model, `./\`) {
+	if known := o.config.targets(); !named && errors.Is(err, fs.ErrNotExist) && len(known) > 0 && !strings.ContainsAny(model, `./\`) {
 		err = fmt.Errorf("%w; nor is it one of the config's %q", err, known)
 	}
 	return s, err
 }
 
-func (h *Host) targets() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(h.config.Models)), slices.Sorted(maps.Keys(h.config.Ops)), slices.Sorted(maps.Keys(h.config.Plans)))
+func (c *Config) targets() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(c.Models)), slices.Sorted(maps.Keys(c.Ops)), slices.Sorted(maps.Keys(c.Plans)))
 }
 
 // download fetches a model and its external data, all from one commit.
