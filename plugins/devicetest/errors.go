@@ -49,7 +49,7 @@ func (s *session) checkErrors() (string, error) {
 		return "", fmt.Errorf("a binding that is too short: %w", err)
 	}
 	failures := 1
-	for _, e := range invalid() {
+	for _, e := range slices.Concat(invalid(), badOffsets()) {
 		c := s.present(e, plain)
 		if claimed, _ := s.claims(c); !claimed { // a death shows in the last run
 			continue
@@ -60,7 +60,7 @@ func (s *session) checkErrors() (string, error) {
 		}
 		failures++
 		if err != nil {
-			return "", fmt.Errorf("%v, with a bad index or divisor: %w", e, err)
+			return "", fmt.Errorf("%v, with a bad index, offset or divisor: %w", e, err)
 		}
 	}
 	return fmt.Sprintf("%d bad jobs", failures), s.runAndVerify(program, good)

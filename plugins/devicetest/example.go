@@ -22,6 +22,8 @@ type operand struct {
 	dtype  abi.DType
 	dims   []int
 	values func(*rand.Rand) float64
+	// elements, if set, are the very elements of an Int64 operand.
+	elements []int64
 }
 
 // A family makes examples for a dtype, with n along some axis such as the batch. The
@@ -29,7 +31,7 @@ type operand struct {
 // define for the dtype are left out later.
 type family func(dtype abi.DType, n int) []example
 
-var families = []family{unaries, binaries, conversions, movements, reductions, products, windows, regions, quantized, manyTiles}
+var families = []family{unaries, binaries, conversions, movements, reductions, products, packedRows, windows, regions, quantized, manyTiles}
 
 // recipe makes one example at any size.
 type recipe func(n int) example

@@ -82,7 +82,11 @@ func (s *session) newTensor(o operand, layout func([]int) abi.Layout) *tensor {
 		}
 		convert(whole, flat(abi.Float64, abi.Bytes(values)))
 	}
-	return &tensor{View: abi.View{DType: o.dtype, Data: region.Data, Layout: l}, space: abi.Shared, region: region}
+	view := abi.View{DType: o.dtype, Data: region.Data, Layout: l}
+	for i, element := range o.elements {
+		abi.Elements[int64](view.Data)[l.Offset+i*l.Strides[0]] = element
+	}
+	return &tensor{View: view, space: abi.Shared, region: region}
 }
 
 // blank returns an unwritten tensor like t.

@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"math"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -9,32 +8,17 @@ import (
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
 )
 
-// attention takes a block of one head's queries through the keys, a block at a time.
-// It keeps each query's greatest score and total weight so far, and rescales what it
-// has summed when the greatest changes.
+// attention is Attention. A task is a block of one head's queries.
 type attention struct {
-	*Engine
+	blockAttention
 	abi.Attention
 	q, k, v, mask, out heads
 	heads, sharing     int // sharing is the heads that read the same keys
 	batches            int
 	fetches            bool // whether q, k and v are too large to be in L2
 	queries, keys      int
-	depth, width       int
-	queryRows, keyRows int // in a block
-	scale              float32
-	multiply, add      simd.Binary
-	subtract           simd.Binary
-	greatest           simd.Fold
-	exp                simd.Unary
+	queryRows          int // in a block
 }
-
-// The most queries and keys in a block, and the elements of q, k or v.
-const (
-	blockQueries = 32 * simd.TileRows
-	blockKeys    = 256
-	blockFloats  = rightSize / 2
-)
 
 // heads is a matrix for each batch and head.
 type heads struct {
@@ -68,13 +52,10 @@ func attend(p abi.Attention) kernel {
 		}
 		a := &r.attention
 		*a = attention{
-			Engine: r.Engine, Attention: p, scale: float32(p.Scale),
+			blockAttention: r.newBlockAttention(p.Scale, depth, width), Attention: p,
 			q: headsOf(q, 2, 1), k: headsOf(k, 2, 1), v: headsOf(v, 2, 1), out: headsOf(out, 2, 1),
 			batches: batches, fetches: 3*q.Len()*simd.Float > r.l2,
-			heads: count, sharing: count / groups, queries: queries, keys: keys, depth: depth, width: width,
-			keyRows:  min(blockKeys, blockFloats/roundUp(max(depth, width), 64)&^63),
-			multiply: r.tier.Binary[abi.Mul], add: r.tier.Binary[abi.Add], subtract: r.tier.Binary[abi.Sub],
-			greatest: r.tier.Fold[abi.Max], exp: r.tier.Unary[abi.Exp],
+			heads: count, sharing: count / groups, queries: queries, keys: keys,
 		}
 		if p.Masked {
 			a.mask = headsOf(&call.Inputs[3], 1, 2)
@@ -99,11 +80,8 @@ func (a *attention) stackHeads() {
 	a.queries, a.heads, a.sharing = a.sharing, a.heads/a.sharing, 1
 }
 
-// span is some keys.
+// span is some neighbouring tokens or heads.
 type span struct{ first, count int }
-
-// tally is what attention knows of each query in a block.
-type tally struct{ greatest, previous, shift, total []float32 }
 
 func (a *attention) Do(task int, worker *workers.Worker) {
 	s, blocks := a.scratch(worker), ceilDiv(a.queries, a.queryRows)
@@ -113,16 +91,8 @@ func (a *attention) Do(task int, worker *workers.Worker) {
 		s.packedKeys = span{}
 	}
 
-	q, out := a.q.at(batch, head, first), a.out.at(batch, head, first)
-	if q.Col != simd.Float {
-		copied := simd.Dense(s.left[2*blockQueries*blockKeys:], a.depth)
-		a.tier.Copy(copied, q, rows, a.depth)
-		q = copied
-	}
-	memory := s.pieces[0][:]
-	t := tally{memory[:rows], memory[rows:][:rows], memory[2*rows:][:rows], memory[3*rows:][:rows]}
-	fill(t.greatest, float32(math.Inf(-1)))
-	clear(t.total)
+	out := a.out.at(batch, head, first)
+	q, t := a.begin(s, a.q.at(batch, head, first), rows)
 
 	end := a.keys
 	if a.Masked {
@@ -147,20 +117,12 @@ func (a *attention) Do(task int, worker *workers.Worker) {
 		a.fetchNext(&a.v, task, key)
 		a.weigh(t, scores, out, keys, key == 0)
 		a.fetchNext(&a.q, task, key)
-		a.mix(s, out, scores, a.v.at(batch, head/a.sharing, key), rows, keys, key == 0, ready)
+		a.mix(s, out, scores, a.v.at(batch, head/a.sharing, key), rows, keys, a.queries, key == 0, ready)
 		if key+keys == end && !(slices.Min(t.greatest) > hidden/2) {
 			end = a.keys // a query that sees nothing weighs the hidden keys too
 		}
 	}
-
-	for i, total := range t.total {
-		t.total[i] = 1 / total
-		if a.ZeroNaN && !(total > 0) {
-			clear(out.Floats(i, a.width))
-			t.total[i] = 0
-		}
-	}
-	a.multiply(out, out, perRow(t.total), rows, a.width)
+	a.finish(t, out, a.ZeroNaN)
 }
 
 // fetchNext starts on what the next task will read of q, k or v. A head has a short part
@@ -205,63 +167,4 @@ func (a *attention) visibleEnd(spare []float32, mask simd.Grid) int {
 		end = key
 	}
 	return end
-}
-
-// score stores scale·q·kᵀ + mask. The scale goes on the packed keys.
-func (a *attention) score(s *scratch, scores, q, k, mask simd.Grid, rows, keys int, ready bool) {
-	pointAt(s.table[:rows], q)
-	for col := 0; col < keys; col += a.tier.Panel {
-		cols, memory := min(a.tier.Panel, keys-col), s.right[col*a.depth:]
-		panel := simd.Dense(memory, roundUp(cols, a.tier.Lanes))
-		if !ready {
-			a.tier.Copy(panelOf(a.tier, memory, a.depth, cols), k.From(col, 0).T(), a.depth, cols)
-			a.multiply(panel, panel, single(&a.scale), 1, a.depth*panel.Row/simd.Float)
-		}
-		s.aim(1, a.depth, rows)
-		s.tile.B, s.tile.C, s.tile.Cols = panel, scores.From(0, col), cols
-		if mask.Data != nil {
-			s.tile.Addend = mask.From(0, col)
-		}
-		a.tier.Multiply(&s.tile, rows, 0)
-	}
-}
-
-// weigh turns scores into weights, and brings earlier sums to the same scale.
-func (a *attention) weigh(t tally, scores, out simd.Grid, keys int, first bool) {
-	rows := len(t.total)
-	copy(t.previous, t.greatest)
-	a.greatest(&t.greatest[0], scores, rows, keys)
-	for i, greatest := range t.greatest {
-		// While all is masked, the weights are zeros and not NaN: a later key may count.
-		t.shift[i] = max(greatest, -math.MaxFloat32)
-	}
-	if !first {
-		factors, totals := simd.Dense(t.previous, rows), simd.Dense(t.total, rows)
-		a.subtract(factors, factors, simd.Dense(t.shift, rows), 1, rows)
-		a.exp(factors, factors, 1, rows)
-		a.multiply(totals, totals, factors, 1, rows)
-		a.multiply(out, out, perRow(t.previous), rows, a.width)
-	}
-	a.tier.ExpSum(scores, scores, &t.shift[0], &t.total[0], rows, keys)
-}
-
-// mix adds weights·v to out, or stores it there the first time.
-func (a *attention) mix(s *scratch, out, weights, v simd.Grid, rows, keys int, first, ready bool) {
-	pointAt(s.table[:rows], weights)
-	for col := 0; col < a.width; col += a.tier.Panel {
-		cols, panel := min(a.tier.Panel, a.width-col), v.From(0, col)
-		if !inPlace(a.tier, v.Col, cols, a.queries) {
-			memory := s.right[blockFloats+col*keys:]
-			if !ready {
-				a.tier.Copy(panelOf(a.tier, memory, keys, cols), panel, keys, cols)
-			}
-			panel = simd.Dense(memory, roundUp(cols, a.tier.Lanes))
-		}
-		s.aim(1, keys, rows)
-		s.tile.B, s.tile.C, s.tile.Cols = panel, out.From(0, col), cols
-		if !first {
-			s.tile.Start = s.tile.C
-		}
-		a.tier.Multiply(&s.tile, rows, 0)
-	}
 }

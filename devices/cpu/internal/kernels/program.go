@@ -111,6 +111,10 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return findBounds
 	case abi.Attention:
 		return attend(p)
+	case abi.PackedAttention:
+		return attendPacked(p)
+	case abi.ReduceRows:
+		return reduceRows(p)
 	case abi.Softmax:
 		return softmax
 	case abi.Pool:

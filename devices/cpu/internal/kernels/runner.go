@@ -43,6 +43,11 @@ type Runner struct {
 	sorting       sorting
 	indexing      indexing
 
+	packedAttention packedAttention
+	rowReduction    rowReduction
+	// rowOffsets are those of the packed rows at hand, once checked.
+	rowOffsets []int
+
 	bounding       bounding
 	dequantizing   dequantizing
 	integerProduct integerProduct
