@@ -109,6 +109,15 @@ func (b *builder) steps() (names []string) {
 
 // run interprets the graph with the reference kernels.
 func (b *builder) run(t *testing.T, free map[int]int) []float64 {
+	y, err := b.try(t, free)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return y
+}
+
+// try is run, but returns a kernel's error.
+func (b *builder) try(t *testing.T, free map[int]int) ([]float64, error) {
 	var symbols []int
 	for _, s := range b.Symbols {
 		symbols = append(symbols, resolve(b.shapes[s.Input], free)[s.Index])
@@ -121,11 +130,11 @@ func (b *builder) run(t *testing.T, free map[int]int) []float64 {
 	for _, v := range b.Tensors {
 		if !v.IsView() {
 			if err := m.compute(v); err != nil {
-				t.Fatal(err)
+				return nil, err
 			}
 		}
 	}
-	return ir.ReadFloats(m.view(b.Outputs[0]))
+	return ir.ReadFloats(m.view(b.Outputs[0])), nil
 }
 
 type machine struct {

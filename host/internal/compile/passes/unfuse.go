@@ -24,12 +24,17 @@ func Unfuse(g *ir.Graph, refusal Refusal) {
 		}
 		return applyEpilogue(bare, v)
 	})
+	refused := false
 	g.Rewrite(func(v *ir.Tensor) *ir.Tensor {
 		if len(v.Epilogue) > 0 || refusal.of(v) == "" {
 			return nil
 		}
+		refused = true
 		return decomposed(v, refusal)
 	})
+	if refused {
+		g.Rewrite(shareEqual()) // each layer has made the same masks
+	}
 }
 
 func withoutEpilogue(v *ir.Tensor) *ir.Tensor {
@@ -70,6 +75,10 @@ func decomposed(v *ir.Tensor, refusal Refusal) *ir.Tensor {
 		y = plainNormalize(v.Inputs[0], p)
 	case abi.Attention:
 		y = plainAttention(v, p, refusal)
+	case abi.PackedAttention:
+		y = plainPackedAttention(v, p)
+	case abi.ReduceRows:
+		y = plainReduceRows(v, p)
 	case abi.BlockMatMul:
 		y = plainBlockMatMul(v, p)
 	case abi.Append:

@@ -23,12 +23,13 @@ func (e *Engine) arrange(ctx context.Context, g *ir.Graph) {
 	passes.Place(g, refusal, fallbackDevice)
 }
 
-// refusal asks each device once about each kind of node. The fallback is not asked:
-// what it refuses is an error, which preparing the program reports.
+// refusal asks each device once about each kind of node. What the fallback refuses is an
+// error, which preparing the program reports. So it is asked only about the primitives that
+// the first release lacks, since the config may name such a plugin for it.
 func (e *Engine) refusal(ctx context.Context) passes.Refusal {
 	answers := map[string]string{}
 	return func(job *ir.JobTag, node *abi.Node) string {
-		if job.Device == fallbackDevice {
+		if job.Device == fallbackDevice && !isRecent(node.Primitive) {
 			return ""
 		}
 		node.Label = ""
@@ -42,4 +43,12 @@ func (e *Engine) refusal(ctx context.Context) passes.Refusal {
 		}
 		return answer
 	}
+}
+
+func isRecent(p abi.Primitive) bool {
+	switch p.(type) {
+	case abi.PackedAttention, abi.ReduceRows:
+		return true
+	}
+	return false
 }
