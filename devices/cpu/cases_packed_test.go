@@ -28,6 +28,7 @@ type packedHeads struct{ heads, groups, depth, width int }
 
 // attention has q, k and v strided as in the output of one product.
 func (h packedHeads) attention(p abi.PackedAttention, lengths ...int) testCase {
+	p.Scale = 1 / math.Sqrt(float64(h.depth))
 	offsets, tokens := rowsOf(lengths...)
 	part := func(heads, cols int) tensor {
 		return f32(tokens, heads, cols).strided(h.heads*h.depth+h.groups*(h.depth+h.width), cols, 1)
@@ -46,8 +47,7 @@ func reduceRows(f abi.Func, cols int, lengths ...int) testCase {
 }
 
 var packedForms = []abi.PackedAttention{
-	{Scale: 0.3}, {Scale: 0.3, Causal: true}, {Scale: 0.3, Window: 5}, {Scale: 0.3, Biased: true},
-	{Scale: 0.3, Causal: true, Window: 270, Biased: true}, {Scale: 0.3, Window: math.MaxInt},
+	{}, {Causal: true}, {Window: 5}, {Biased: true}, {Causal: true, Window: 270, Biased: true}, {Window: math.MaxInt},
 }
 
 func packedCases() (cases []testCase) {
@@ -132,7 +132,6 @@ func BenchmarkPackedAttention(b *testing.B) {
 		sentences[i] = 5 + random.IntN(56)
 	}
 	named := func(name string, h packedHeads, p abi.PackedAttention, lengths ...int) testCase {
-		p.Scale = 0.125
 		c := h.attention(p, lengths...)
 		c.name = name
 		return c
