@@ -21,7 +21,7 @@ type Config struct {
 	// Logger receives what devices and ops print, and news of their deaths. If it is nil,
 	// nothing is logged.
 	Logger *slog.Logger `toml:"-"`
-	// Progress, if not nil, is called as a model downloads.
+	// Progress, if not nil, is called as a model downloads. total is -1 until the size is known.
 	Progress func(file string, done, total int64) `toml:"-"`
 }
 

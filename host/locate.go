@@ -15,3 +15,7 @@ func (h *Host) Locate(ctx context.Context, file string) (string, error) {
 	path, _, err := h.fetch(ctx, file)
 	return path, err
 }
+
+func (h *Host) hubReporter() hub.Reporter {
+	return hub.Reporter{Progress: h.config.Progress, Logger: h.config.Logger}
+}

@@ -135,5 +135,5 @@ func (h *Host) fetch(ctx context.Context, url string) (path string, pinned hub.R
 	if err != nil {
 		return "", ref, err
 	}
-	return hub.Fetch(ctx, ref, h.config.Progress)
+	return hub.Fetch(ctx, ref, h.hubReporter())
 }

@@ -144,7 +144,7 @@ func (h *Host) download(ctx context.Context, url string) (*onnx.File, error) {
 		return nil, err
 	}
 	for _, location := range locations {
-		if _, _, err := hub.Fetch(ctx, pinned.Sibling(location), h.config.Progress); err != nil {
+		if _, _, err := hub.Fetch(ctx, pinned.Sibling(location), h.hubReporter()); err != nil {
 			return nil, err
 		}
 	}

@@ -3,7 +3,9 @@ package hub
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,7 +19,9 @@ import (
 //	blobs/ETAG              content
 //	refs/REVISION           the commit that a branch or a tag last named
 //	snapshots/COMMIT/PATH   a link to a blob
-//	.no_exist/COMMIT/PATH   an empty file, if the commit is known to lack PATH
+//	.no_exist/COMMIT/PATH   an empty file, if the Hub said that the commit lacks PATH
+//	trees/COMMIT.json       every file of the commit, if Python downloaded it whole
+//	.unserved/COMMIT/PATH   Tenon's own: the address of a mirror that answered 404
 type cache string
 
 func repoFolder(ref Ref) string { return "models--" + strings.ReplaceAll(ref.Repo, "/", "--") }
@@ -34,6 +38,10 @@ func (c cache) absence(pinned Ref) string {
 	return c.path(pinned, ".no_exist", pinned.Revision, pinned.Path)
 }
 
+func (c cache) unserved(pinned Ref) string {
+	return c.path(pinned, ".unserved", pinned.Revision, pinned.Path)
+}
+
 // find pins ref to the commit that it last named, and reports whether the file is there.
 func (c cache) find(ref Ref) (pinned Ref, ok bool) {
 	if !ref.isPinned() {
@@ -44,12 +52,38 @@ func (c cache) find(ref Ref) (pinned Ref, ok bool) {
 }
 
 // lacks reports whether a commit is known not to have a file.
-func (c cache) lacks(pinned Ref) bool { return pinned.isPinned() && sizeOf(c.absence(pinned)) >= 0 }
+func (c cache) lacks(pinned Ref) bool {
+	if !pinned.isPinned() {
+		return false
+	}
+	if sizeOf(c.absence(pinned)) >= 0 {
+		return true
+	}
+	var tree struct {
+		Version int                 `json:"format_version"`
+		Files   map[string]struct{} `json:"files"`
+	}
+	listing, err := os.ReadFile(c.path(pinned, "trees", pinned.Revision+".json"))
+	if err != nil || json.Unmarshal(listing, &tree) != nil || tree.Version != 1 {
+		return false
+	}
+	_, listed := tree.Files[pinned.Path]
+	return !listed
+}
 
-// hasCommit reports whether any file of a commit was ever downloaded.
-func (c cache) hasCommit(pinned Ref) bool {
-	_, err := os.Stat(c.path(pinned, "snapshots", pinned.Revision))
-	return pinned.isPinned() && err == nil
+// anyFile returns the path in the repository of a cached file of a commit, or "".
+func (c cache) anyFile(pinned Ref) (found string) {
+	if !pinned.isPinned() {
+		return ""
+	}
+	_ = fs.WalkDir(os.DirFS(c.path(pinned, "snapshots", pinned.Revision)), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		found = name
+		return fs.SkipAll
+	})
+	return found
 }
 
 // remember records the commit that ref's revision names.
@@ -57,16 +91,11 @@ func (c cache) remember(ref Ref, commit string) error {
 	if known, _ := c.find(ref); known.Revision == commit {
 		return nil
 	}
-	return c.place(ref, c.path(ref, "refs", ref.Revision), func(temporary string) error {
-		return os.WriteFile(temporary, []byte(commit), 0o666)
-	})
+	return c.write(ref, c.path(ref, "refs", ref.Revision), commit)
 }
 
-// noteAbsence saves later requests for a file that a commit lacks, where it can.
-func (c cache) noteAbsence(pinned Ref) {
-	_ = c.place(pinned, c.absence(pinned), func(temporary string) error {
-		return os.WriteFile(temporary, nil, 0o666)
-	})
+func (c cache) write(ref Ref, path, content string) error {
+	return c.place(ref, path, func(temporary string) error { return os.WriteFile(temporary, []byte(content), 0o666) })
 }
 
 // link makes a blob appear in a snapshot. Without symbolic links, as on Windows
@@ -99,12 +128,12 @@ func (c cache) place(ref Ref, path string, create func(temporary string) error) 
 }
 
 // lock waits until no other process, Python included, is fetching a blob.
-func (c cache) lock(ctx context.Context, ref Ref, etag string) (*flock.Flock, error) {
+func (c cache) lock(ctx context.Context, ref Ref, blob string) (*flock.Flock, error) {
 	folder := filepath.Join(string(c), ".locks", repoFolder(ref))
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return nil, fmt.Errorf("cannot write to the cache, which HF_HUB_CACHE can move: %w", err)
 	}
-	lock := flock.New(filepath.Join(folder, etag+".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	lock := flock.New(filepath.Join(folder, blob+".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
 	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
 		return nil, fmt.Errorf("waiting for %s: %w", lock.Path(), err)
 	}

@@ -88,7 +88,7 @@ func TestStalledDownloadIsGivenUp(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	c.stallTimeout = 20 * time.Millisecond
-	_, err := c.fetch(t.Context(), model, nil)
+	_, err := c.fetch(t.Context(), model)
 	wantError(t, err, "HF_HUB_DOWNLOAD_TIMEOUT")
 }
 
@@ -96,12 +96,12 @@ func TestCancelledDownloadResumes(t *testing.T) {
 	s, c := newHub(t, onGet(stallHalfway))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := c.fetch(ctx, model, func(_ string, done, _ int64) {
+	c.Progress = func(_ string, done, _ int64) {
 		if done == 500 {
 			cancel()
 		}
-	})
-	if !errors.Is(err, context.Canceled) {
+	}
+	if _, err := c.fetch(ctx, model); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 	s.use(serveModel)
@@ -123,7 +123,7 @@ func TestRetries(t *testing.T) {
 	s.wantRequests(t, "HEAD", "HEAD", "HEAD", "GET", "GET")
 
 	s.use(answering(http.StatusTooManyRequests, "Retry-After", "3600"))
-	_, err := c.fetch(t.Context(), model.Sibling("other"), nil)
+	_, err := c.fetch(t.Context(), model.Sibling("other"))
 	wantError(t, err, "429 Too Many Requests; try again in 1h")
 	s.wantRequests(t, "HEAD")
 }

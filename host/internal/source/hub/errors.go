@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
 )
 
 // refusal is an answer from the Hub that asking again would not change.
@@ -52,7 +50,11 @@ func noSuchFile(ref Ref) error {
 }
 
 func (c *client) notCached() error {
-	return fmt.Errorf("it is not in the cache at %s, and %s forbids a download", c.cache, c.offline)
+	return fmt.Errorf("it is not in the cache at %s, and %s forbids a download: run once without it", c.cache, c.offline)
+}
+
+func (c *client) unlikeHub(expected, got string) error {
+	return fmt.Errorf("%s does not answer like the Hugging Face Hub: expected %s, got %q", c.endpoint.Host, expected, got)
 }
 
 // statusError explains a response that does not carry the file.
@@ -69,8 +71,7 @@ func (c *client) statusError(ref Ref, response *http.Response) error {
 	code := response.Header.Get("X-Error-Code")
 	switch {
 	case status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
-		wait, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32)
-		return &transient{&refusal{status, code, reason}, time.Duration(wait) * time.Second}
+		return &transient{&refusal{status, code, reason}, requestedWait(response.Header)}
 	case code == missingFile:
 		return noSuchFile(ref)
 	case code == missingRevision:
@@ -80,6 +81,8 @@ func (c *client) statusError(ref Ref, response *http.Response) error {
 	case code == "RepoNotFound" || status == http.StatusUnauthorized:
 		// The Hub does not tell a stranger which of the two it is.
 		reason = fmt.Sprintf("repository %s does not exist, or it is private: %s", ref.Repo, access)
+	case status == http.StatusForbidden:
+		reason += fmt.Sprintf(" for repository %s: check its name; if it is private or gated, %s", ref.Repo, access)
 	case status == http.StatusNotFound:
 		reason += ": check the repository, the revision and the path"
 	}

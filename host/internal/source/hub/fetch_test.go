@@ -2,7 +2,9 @@ package hub
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -21,12 +23,12 @@ const helloID = "ce013625030ba8dba906f756967f9e9ca394464a"
 func TestFetchFillsTheCache(t *testing.T) {
 	s, c := newHub(t, serveModel)
 	var last int64
-	path, pinned, err := Fetch(t.Context(), model, func(name string, done, total int64) {
+	path, pinned, err := Fetch(t.Context(), model, Reporter{Progress: func(name string, done, total int64) {
 		if name != model.Path || done < last || total != 1000 {
 			t.Errorf("progress(%q, %d, %d) after %d", name, done, total, last)
 		}
 		last = done
-	})
+	}})
 	must(t, err)
 	folder := filepath.Join(string(c.cache), "models--org--repo")
 	if path != filepath.Join(folder, "snapshots", commit, "onnx", "model.onnx") || pinned != model.at(commit) || last != 1000 {
@@ -65,11 +67,12 @@ func TestBranchMovesOnlyOnceTheFileIsThere(t *testing.T) {
 	wantFetch(t, c, model, content)
 	next := strings.Repeat("b", 40)
 
-	s.use(serving(next, helloID, "jello\n"))
-	_, err := c.fetch(t.Context(), model, nil)
-	wantError(t, err, "expected checksum "+helloID)
+	sum := fmt.Sprintf("%x", sha256.Sum256([]byte("hello\n")))
+	s.use(serving(next, sum, "jello\n"))
+	_, err := c.fetch(t.Context(), model)
+	wantError(t, err, "expected checksum "+sum)
 	wantFile(t, c.cache.path(model, "refs/main"), commit)
-	if left, _ := filepath.Glob(c.cache.path(model, "blobs", helloID+"*")); left != nil {
+	if left, _ := filepath.Glob(c.cache.path(model, "blobs", sum+"*")); left != nil {
 		t.Errorf("corrupt data stays in %v", left)
 	}
 
@@ -92,7 +95,7 @@ func TestOffline(t *testing.T) {
 	write(t, c.cache.path(model, "snapshots", commit, model.Path), content)
 	t.Setenv("HF_HUB_OFFLINE", "on")
 	wantFetch(t, newClient(t), model, content)
-	_, _, err := Fetch(t.Context(), model.Sibling("other"), nil)
+	_, _, err := Fetch(t.Context(), model.Sibling("other"), Reporter{})
 	wantError(t, err, "hf://org/repo/onnx/other: it is not in the cache at "+string(c.cache)+", and HF_HUB_OFFLINE")
 	s.wantRequests(t)
 }
@@ -108,18 +111,18 @@ func TestCacheAnswersWhenTheHubCannot(t *testing.T) {
 	}
 
 	s.use(answering(http.StatusNotFound, "X-Error-Code", "EntryNotFound"))
-	_, err := c.fetch(t.Context(), model, nil)
+	_, err := c.fetch(t.Context(), model)
 	wantError(t, err, "has no file")
 
 	s.use(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	wantFetch(t, c, model, content)
-	_, err = c.fetch(t.Context(), model.Sibling("other"), nil)
+	_, err = c.fetch(t.Context(), model.Sibling("other"))
 	wantError(t, err, "gave up after 5 attempts: no answer from 127.0.0.1")
 
 	s.use(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	c.describeTimeout = 10 * time.Millisecond
 	wantFetch(t, c, model, content)
-	_, err = c.fetch(t.Context(), model.Sibling("other"), nil)
+	_, err = c.fetch(t.Context(), model.Sibling("other"))
 	wantError(t, err, "HF_HUB_ETAG_TIMEOUT")
 }
 
@@ -134,10 +137,11 @@ func TestRefusals(t *testing.T) {
 		{404, "RevisionNotFound", `has no revision "main"`, fs.ErrNotExist},
 		{404, "EntryNotFound", `has no file "onnx/model.onnx"`, fs.ErrNotExist},
 		{403, "GatedRepo", "is gated: ask for access", fs.ErrPermission},
+		{403, "", "for repository org/repo: check its name", fs.ErrPermission},
 		{404, "", "404 Not Found", fs.ErrNotExist},
 	} {
 		s, _ := newHub(t, answering(test.status, "X-Error-Code", test.code))
-		_, _, err := Fetch(t.Context(), model, nil)
+		_, _, err := Fetch(t.Context(), model, Reporter{})
 		wantError(t, err, test.want)
 		if !errors.Is(err, test.is) {
 			t.Errorf("%v is not %v", err, test.is)
@@ -149,7 +153,7 @@ func TestRefusals(t *testing.T) {
 func TestAbsenceFromACommitIsRemembered(t *testing.T) {
 	s, c := newHub(t, answering(404, "X-Error-Code", "EntryNotFound", "X-Repo-Commit", commit))
 	for range 2 {
-		_, err := c.fetch(t.Context(), model.at(commit), nil)
+		_, err := c.fetch(t.Context(), model.at(commit))
 		wantError(t, err, "has no file")
 	}
 	s.wantRequests(t, "HEAD")
@@ -161,12 +165,11 @@ func TestNothingSteersPaths(t *testing.T) {
 		commit, etag, want string
 	}{
 		{model, "../../x", etag, "expected a commit"},
-		{model, commit, "../../x", "expected a checksum"},
 		{model.at(strings.Repeat("c", 40)), commit, etag, "the commit that was asked for"},
 		{model.Sibling("../../x"), commit, etag, "inside the repository"},
 	} {
 		_, c := newHub(t, serving(test.commit, test.etag, content))
-		_, err := c.fetch(t.Context(), test.ref, nil)
+		_, err := c.fetch(t.Context(), test.ref)
 		wantError(t, err, test.want)
 		if _, err := os.Stat(string(c.cache)); err == nil {
 			t.Errorf("%s: the cache was written to", test.want)
@@ -183,7 +186,7 @@ func TestConcurrentFetchesDownloadOnce(t *testing.T) {
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
-			if _, err := c.fetch(t.Context(), model, nil); err != nil {
+			if _, err := c.fetch(t.Context(), model); err != nil {
 				t.Error(err)
 			}
 		})
@@ -202,7 +205,7 @@ func TestWaitingForALockEndsWithTheContext(t *testing.T) {
 	defer lock.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	if _, err := c.fetch(ctx, model, nil); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := c.fetch(ctx, model); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -6,8 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"sync"
+	"time"
 )
+
+// mirrorPatience is how long a mirror's 404 is believed. Unlike the Hub's, it does not
+// show that the commit lacks the file: the mirror may only not have it yet.
+const mirrorPatience = 24 * time.Hour
 
 // FS serves the files of a repository, or of the folder ref.Path in it, all from one
 // commit. Open downloads a file if need be, and returns an [os.File] in the cache.
@@ -17,16 +23,15 @@ import (
 // skip an optional file without mistaking a wrong name or a failure for one. Cached
 // files take one request in all, to resolve the revision, and none if it is a commit.
 //
-// It is safe for concurrent use if progress is. progress may be nil.
-func FS(ctx context.Context, ref Ref, progress Progress) fs.FS {
-	return &folder{ctx: ctx, ref: ref, progress: progress, client: sync.OnceValues(fromEnvironment)}
+// It is safe for concurrent use if the reporter is.
+func FS(ctx context.Context, ref Ref, reporter Reporter) fs.FS {
+	return &folder{ctx: ctx, ref: ref, client: sync.OnceValues(func() (*client, error) { return fromEnvironment(reporter) })}
 }
 
 type folder struct {
-	ctx      context.Context
-	ref      Ref
-	progress Progress
-	client   func() (*client, error)
+	ctx    context.Context
+	ref    Ref
+	client func() (*client, error)
 
 	mu     sync.Mutex
 	commit string // empty until the revision is resolved
@@ -62,17 +67,33 @@ func (f *folder) fetch(ref Ref) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, err = c.fetch(f.ctx, pinned, f.progress)
-	if code, ok := notFound(err); ok && (code == missingFile || code == "") {
-		// The commit exists, so a mirror's bare 404 is about the file.
-		c.cache.noteAbsence(pinned)
+	if _, cached := c.cache.find(pinned); !cached && c.isUnserved(pinned) {
 		return "", noSuchFile(ref)
 	}
-	if err != nil {
+	_, err = c.fetch(f.ctx, pinned)
+	switch code, missing := notFound(err); {
+	case missing && (code == missingFile || code == ""): // The commit exists, so a plain 404 is about the file.
+		if !c.cache.lacks(pinned) {
+			_ = c.cache.write(ref, c.cache.unserved(pinned), c.endpoint.Redacted()) // It only saves later requests.
+		}
+		return "", noSuchFile(ref)
+	case err != nil:
 		return "", err
 	}
 	_ = c.cache.remember(ref, pinned.Revision) // A read-only cache still serves what it has.
 	return c.cache.snapshot(pinned), nil
+}
+
+// isUnserved reports whether a mirror answered 404 for a file, and it is too soon or
+// impossible to ask again.
+func (c *client) isUnserved(pinned Ref) bool {
+	note := c.cache.unserved(pinned)
+	info, err := os.Stat(note)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	mirror, _ := os.ReadFile(note)
+	return c.offline != "" || c.unreachable || string(mirror) == c.endpoint.Redacted() && time.Since(info.ModTime()) < mirrorPatience
 }
 
 // pin gives ref the commit that the first file was taken from.
@@ -92,27 +113,39 @@ func (c *client) resolve(ctx context.Context, ref Ref) (commit string, err error
 		return "", err
 	}
 	known, _ := c.cache.find(ref)
-	cached := c.cache.hasCommit(known)
+	cached := c.cache.anyFile(known)
 	switch {
-	case cached && (ref.isPinned() || c.offline != ""):
+	case cached != "" && (ref.isPinned() || c.offline != ""):
 		return known.Revision, nil
 	case c.offline != "":
 		return "", c.notCached()
+	case cached != "":
+		ref.Path = cached // It is likely still there, so one request will do.
 	}
-	attempt := func() (advanced bool, err error) {
-		file, err := c.describe(ctx, ref)
-		code, missing := notFound(err)
-		switch {
-		case file.pinned.isPinned():
-			commit, err = file.pinned.Revision, nil
-		case cached && code != missingRevision && ctx.Err() == nil:
-			commit, err = known.Revision, nil
-		case missing && (code == "" || code == missingFile): // A mirror's 404 names no commit.
-			commit, err = c.commitOf(ctx, ref)
-		}
+	commit, err = c.askCommit(ctx, ref)
+	if code, _ := notFound(err); err != nil && cached != "" && code != missingRevision && ctx.Err() == nil {
+		c.unreachable = true
+		return known.Revision, nil
+	}
+	err = c.retry(ctx, err, func() (advanced bool, err error) {
+		commit, err = c.askCommit(ctx, ref)
 		return false, err
-	}
-	_, err = attempt()
-	err = c.retry(ctx, err, attempt)
+	})
 	return commit, err
+}
+
+// askCommit reads the commit from the answer about ref's file. A mirror's 404 names none,
+// so then it tries the file that nearly every repository has, and last the API, which
+// many mirrors lack.
+func (c *client) askCommit(ctx context.Context, ref Ref) (string, error) {
+	for _, ref.Path = range slices.Compact([]string{ref.Path, "config.json"}) {
+		file, err := c.describe(ctx, ref)
+		if file.pinned.isPinned() {
+			return file.pinned.Revision, nil
+		}
+		if code, missing := notFound(err); !missing || code != "" && code != missingFile {
+			return "", err
+		}
+	}
+	return c.commitOf(ctx, ref)
 }

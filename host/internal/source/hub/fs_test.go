@@ -6,9 +6,12 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"os"
+	"path"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 var onnxFolder = Ref{"org/repo", "main", "onnx"}
@@ -52,24 +55,27 @@ func TestFSRemembersWhatIsThereAndWhatIsNot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, c := newHub(t, repository(missing))
-			files := FS(t.Context(), onnxFolder, nil)
+			files := FS(t.Context(), onnxFolder, Reporter{})
 			var group sync.WaitGroup
 			for range 3 {
 				group.Go(func() { readFolder(t, files) })
 			}
 			group.Wait()
-			wantFile(t, c.cache.path(model, ".no_exist", commit, "onnx/optional.json"), "")
+			// Python believes .no_exist for ever, so only the Hub's own word goes there.
+			if noted := sizeOf(c.cache.path(model, ".no_exist", commit, "onnx/optional.json")) == 0; noted != (name == "hub") {
+				t.Errorf("in .no_exist: %v", noted)
+			}
 			s.requests = nil
 
-			readFolder(t, FS(t.Context(), onnxFolder, nil))
+			readFolder(t, FS(t.Context(), onnxFolder, Reporter{}))
 			s.wantRequests(t, "HEAD")
-			readFolder(t, FS(t.Context(), onnxFolder.at(commit), nil))
+			readFolder(t, FS(t.Context(), onnxFolder.at(commit), Reporter{}))
 			s.use(answering(http.StatusServiceUnavailable))
-			readFolder(t, FS(t.Context(), onnxFolder, nil))
+			readFolder(t, FS(t.Context(), onnxFolder, Reporter{}))
 			s.wantRequests(t, "HEAD")
 
 			t.Setenv("HF_HUB_OFFLINE", "1")
-			files = FS(t.Context(), onnxFolder, nil)
+			files = FS(t.Context(), onnxFolder, Reporter{})
 			readFolder(t, files)
 			if _, err := files.Open("unknown.json"); err == nil || errors.Is(err, fs.ErrNotExist) {
 				t.Errorf("a file that was never asked for gives %v", err)
@@ -79,9 +85,55 @@ func TestFSRemembersWhatIsThereAndWhatIsNot(t *testing.T) {
 	}
 }
 
+func TestFSAsksAMirrorAgainAfterADay(t *testing.T) {
+	s, c := newHub(t, repository(answering(404)))
+	readFolder(t, FS(t.Context(), onnxFolder, Reporter{}))
+	long := time.Now().Add(-mirrorPatience)
+	must(t, os.Chtimes(c.cache.unserved(model.Sibling("optional.json").at(commit)), long, long))
+	s.use(answering(http.StatusBadGateway))
+	readFolder(t, FS(t.Context(), onnxFolder, Reporter{}))
+
+	s.use(serveModel)
+	_, err := fs.ReadFile(FS(t.Context(), onnxFolder, Reporter{}), "optional.json")
+	must(t, err)
+}
+
+func TestFSFollowsABranchOnAMirrorWithNoAPI(t *testing.T) {
+	s, _ := newHub(t, nil)
+	for _, version := range []string{"a", "b"} {
+		s.use(func(w http.ResponseWriter, r *http.Request) {
+			if path.Base(r.URL.Path) == "config.json" {
+				serving(strings.Repeat(version, 40), version, version)(w, r)
+			} else {
+				http.NotFound(w, r)
+			}
+		})
+		files := FS(t.Context(), Ref{"org/repo", "main", ""}, Reporter{})
+		if _, err := files.Open("modules.json"); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("a missing file gives %v", err)
+		}
+		if got, err := fs.ReadFile(files, "config.json"); string(got) != version {
+			t.Errorf("got %q, %v; want %q", got, err, version)
+		}
+	}
+}
+
+func TestFSReadsWhatPythonDownloadedWhole(t *testing.T) {
+	s, c := newHub(t, serveModel)
+	write(t, c.cache.path(model, "refs/main"), commit)
+	write(t, c.cache.snapshot(model.at(commit)), content)
+	write(t, c.cache.path(model, "trees", commit+".json"), `{"format_version": 1, "files": {"onnx/model.onnx": {"size": 1000}, "onnx/skipped": {}}}`)
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	files := FS(t.Context(), onnxFolder, Reporter{})
+	readFolder(t, files)
+	_, err := files.Open("skipped")
+	wantError(t, err, "HF_HUB_OFFLINE forbids")
+	s.wantRequests(t)
+}
+
 func TestFSKeepsToOneCommit(t *testing.T) {
 	s, _ := newHub(t, serveModel)
-	files := FS(t.Context(), onnxFolder, nil)
+	files := FS(t.Context(), onnxFolder, Reporter{})
 	_, err := fs.ReadFile(files, "first")
 	must(t, err)
 	s.use(func(w http.ResponseWriter, r *http.Request) {

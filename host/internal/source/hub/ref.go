@@ -1,5 +1,7 @@
-// Package hub downloads files from the Hugging Face Hub into the cache that
-// Python's huggingface_hub uses, under the same environment variables.
+// Package hub takes an hf:// URL and gives local files. It downloads them from the
+// Hugging Face Hub, or from a mirror, into the cache that Python's huggingface_hub
+// uses, under the same environment variables. Package host calls [Fetch] for one file,
+// and [FS] for a checkpoint.
 package hub
 
 import (
@@ -19,11 +21,10 @@ const (
 
 var (
 	// urlForm lets the Hub's own refs keep their slashes. Other revisions escape theirs.
-	urlForm  = regexp.MustCompile(`^` + scheme + `([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(.*))?$`)
+	urlForm  = regexp.MustCompile(`^` + scheme + `(?:models/)?([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(?:/(.*))?$`)
 	repoForm = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*$`)
-	// commitForm and etagForm also keep a server's answers from steering paths.
+	// commitForm also keeps a server's answer from steering paths.
 	commitForm = regexp.MustCompile(`^[0-9a-f]{40}$`)
-	etagForm   = regexp.MustCompile(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)
 )
 
 // Ref names a model repository, or a file or a folder in it.
@@ -39,7 +40,7 @@ type Ref struct {
 // IsURL reports whether s is meant for [Parse] rather than the file system.
 func IsURL(s string) bool { return strings.HasPrefix(s, scheme) }
 
-// Parse reads hf://ORG/REPO[@REVISION][/PATH]. The default revision is main. A
+// Parse reads hf://[models/]ORG/REPO[@REVISION][/PATH]. The default revision is main. A
 // slash in a revision is written %2F, though refs/pr/N needs no escaping.
 func Parse(s string) (Ref, error) {
 	parts := urlForm.FindStringSubmatch(s)
@@ -62,7 +63,11 @@ func Parse(s string) (Ref, error) {
 
 // check makes sure that each part is safe to build a path from.
 func (r Ref) check() error {
-	switch {
+	switch org, _, _ := strings.Cut(r.Repo, "/"); {
+	case org == "models":
+		return fmt.Errorf("expected ORG/REPO after %smodels/", scheme)
+	case org == "datasets" || org == "spaces" || org == "kernels" || org == "buckets":
+		return fmt.Errorf("only the Hub's models can be loaded, not its %s", org)
 	case !repoForm.MatchString(r.Repo) || strings.Contains(r.Repo, "--"): // The cache spells "/" as "--".
 		return fmt.Errorf("%q is not a valid repository name", r.Repo)
 	case !isLocal(r.Revision):

@@ -9,6 +9,7 @@ func TestParse(t *testing.T) {
 	for text, want := range map[string]Ref{
 		"hf://org/repo":                       {"org/repo", "main", ""},
 		"hf://org/repo@refs/pr/7":             {"org/repo", "refs/pr/7", ""},
+		"hf://models/org/repo@v1/m.onnx":      {"org/repo", "v1", "m.onnx"},
 		"hf://org/repo@v1/":                   {"org/repo", "v1", ""},
 		"hf://org/repo/onnx/":                 {"org/repo", "main", "onnx"},
 		"hf://org/repo/model.onnx":            {"org/repo", "main", "model.onnx"},
@@ -28,6 +29,8 @@ func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		"org/repo/model.onnx":       "expected hf://ORG/REPO",
 		"hf://org":                  "expected hf://ORG/REPO",
+		"hf://models/org":           "expected ORG/REPO",
+		"hf://datasets/org/repo":    "not its datasets",
 		"hf://org/repo@/m":          "expected hf://ORG/REPO",
 		"hf://../repo/m":            "repository name",
 		"hf://org/a--b/m":           "repository name",
@@ -40,6 +43,18 @@ func TestParseRefuses(t *testing.T) {
 			t.Errorf("Parse(%q): got %v, want %q", text, err, want)
 		}
 	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("hf://models/org/repo@refs/pr/7/onnx/model.onnx")
+	f.Add("hf://org/repo@fix%2Fit/100%.onnx")
+	f.Fuzz(func(t *testing.T, text string) {
+		if ref, err := Parse(text); err == nil {
+			if again, err := Parse(ref.String()); again != ref {
+				t.Errorf("%#v comes back as %#v, %v", ref, again, err)
+			}
+		}
+	})
 }
 
 func TestSibling(t *testing.T) {

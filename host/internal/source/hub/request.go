@@ -1,45 +1,44 @@
 package hub
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 )
 
-const maxRedirects = 10
+const maxRedirects = 20
 
-// remoteFile is what the Hub says about a file.
-type remoteFile struct {
-	pinned Ref
-	// etag is the content's checksum; see [checksum].
-	etag string
-	size int64
-}
-
-// RoundTrip adds the token hop by hop, and only for the endpoint itself. Set on
-// the first request, it would follow redirects to subdomains and other ports.
+// RoundTrip adds the token hop by hop. Set on the first request, it would follow
+// redirects to subdomains and other ports.
 func (c *client) RoundTrip(r *http.Request) (*http.Response, error) {
-	if c.token != "" && c.isEndpoint(r.URL) {
+	if c.sendsTokenTo(r.URL) {
 		r = r.Clone(r.Context())
 		r.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	return http.DefaultTransport.RoundTrip(r)
 }
 
-func (c *client) isEndpoint(u *url.URL) bool {
-	return u.Scheme == c.endpoint.Scheme && strings.EqualFold(u.Host, c.endpoint.Host)
+// sendsTokenTo allows the endpoint. It allows the Hub too, where a mirror may redirect,
+// if the token is one of the Hub's and not the mirror's own.
+func (c *client) sendsTokenTo(u *url.URL) bool {
+	isHub := u.Scheme == "https" && (u.Host == "huggingface.co" || u.Host == "hf.co")
+	return c.token != "" && sameOrigin(u, c.endpoint) || isHub && strings.HasPrefix(c.token, "hf_")
 }
 
-// request asks for a file from the given offset on. A HEAD stops at a redirect
-// that leaves the endpoint, since the redirect itself describes the file.
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host) }
+
+// describesFile reports whether a redirect is the answer to a HEAD. Its target is then
+// storage, which knows no commit and may be signed for GET alone.
+func describesFile(redirect *http.Response, target *url.URL) bool {
+	return redirect.Header.Get("X-Linked-Etag") != "" ||
+		header(redirect, "X-Repo-Commit") != "" && !sameOrigin(target, redirect.Request.URL)
+}
+
+// request asks for a file from the given offset on.
 func (c *client) request(ctx context.Context, method string, ref Ref, from int64) (*http.Response, error) {
 	path := (&url.URL{Path: "/" + ref.Path}).EscapedPath()
 	address := fmt.Sprintf("%s/%s/resolve/%s%s", c.endpoint, ref.Repo, url.PathEscape(ref.Revision), path)
@@ -57,7 +56,7 @@ func (c *client) send(ctx context.Context, method, address string, from int64) (
 		r.Header.Set("Range", fmt.Sprintf("bytes=%d-", from))
 	}
 	sender := http.Client{Transport: c, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) > maxRedirects || method == http.MethodHead && !c.isEndpoint(next.URL) {
+		if len(via) > maxRedirects || method == http.MethodHead && describesFile(next.Response, next.URL) {
 			return http.ErrUseLastResponse
 		}
 		return nil
@@ -79,72 +78,6 @@ func withoutURL(err error) error {
 		return urlErr.Err
 	}
 	return err
-}
-
-func (c *client) withDescribeTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, c.describeTimeout, fmt.Errorf("timed out after %v (HF_HUB_ETAG_TIMEOUT)", c.describeTimeout))
-}
-
-// commitOf asks the Hub's API which commit a revision names.
-func (c *client) commitOf(ctx context.Context, ref Ref) (string, error) {
-	ctx, cancel := c.withDescribeTimeout(ctx)
-	defer cancel()
-	response, err := c.send(ctx, http.MethodGet, fmt.Sprintf("%s/api/models/%s/revision/%s", c.endpoint, ref.Repo, url.PathEscape(ref.Revision)), 0)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return "", c.statusError(ref, response)
-	}
-	var info struct{ SHA string }
-	err = json.NewDecoder(io.LimitReader(response.Body, 16<<20)).Decode(&info)
-	if err != nil || !commitForm.MatchString(info.SHA) {
-		return "", fmt.Errorf("%s does not say which commit %q is", c.endpoint.Host, ref.Revision)
-	}
-	return info.SHA, nil
-}
-
-// describe asks about a file. If the Hub says that a commit lacks it, the result has that commit beside the error.
-func (c *client) describe(ctx context.Context, ref Ref) (remoteFile, error) {
-	ctx, cancel := c.withDescribeTimeout(ctx)
-	defer cancel()
-	response, err := c.request(ctx, http.MethodHead, ref, 0)
-	if err != nil {
-		return remoteFile{}, err
-	}
-	defer response.Body.Close()
-
-	file := remoteFile{pinned: ref.at(header(response, "X-Repo-Commit"))}
-	if response.StatusCode >= http.StatusBadRequest {
-		if response.Header.Get("X-Error-Code") == missingFile && file.pinned.isPinned() {
-			c.cache.noteAbsence(file.pinned)
-			return file, noSuchFile(ref)
-		}
-		return remoteFile{}, c.statusError(ref, response)
-	}
-	etag := cmp.Or(header(response, "X-Linked-Etag"), response.Header.Get("ETag"))
-	file.etag = strings.Trim(strings.TrimPrefix(etag, "W/"), `"`)
-	size := header(response, "X-Linked-Size")
-	if size == "" && response.StatusCode == http.StatusOK {
-		size = response.Header.Get("Content-Length")
-	}
-	file.size, err = strconv.ParseInt(size, 10, 64)
-
-	unlike := func(expected, got string) (remoteFile, error) {
-		return remoteFile{}, fmt.Errorf("%s does not answer like the Hugging Face Hub: expected %s, got %q", c.endpoint.Host, expected, got)
-	}
-	switch {
-	case !file.pinned.isPinned():
-		return unlike("a commit in X-Repo-Commit", file.pinned.Revision)
-	case ref.isPinned() && file.pinned != ref:
-		return unlike("the commit that was asked for", file.pinned.Revision)
-	case !etagForm.MatchString(file.etag):
-		return unlike("a checksum in ETag", etag)
-	case err != nil || file.size < 0:
-		return unlike("the file's size", size)
-	}
-	return file, nil
 }
 
 // header finds a header in a response or in the redirects that led to it.

@@ -4,15 +4,39 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
 	"time"
 )
 
 const (
 	// maxAttempts bounds the attempts in a row that get no further.
 	maxAttempts = 5
-	// maxWait is the longest pause that a server may ask for.
-	maxWait = time.Minute
+	// maxWait is the longest pause that a server may ask for. The Hub counts requests over 5 minutes.
+	maxWait = 30 * time.Minute
 )
+
+// spentQuota finds the seconds until a quota with no requests left is renewed, in a
+// RateLimit header such as `"resolvers";r=0;t=55`.
+var spentQuota = regexp.MustCompile(`;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)`)
+
+// requestedWait returns the longest pause that a response asks for.
+func requestedWait(header http.Header) (wait time.Duration) {
+	parse := func(seconds string) time.Duration {
+		n, _ := strconv.ParseUint(seconds, 10, 32)
+		return time.Duration(n) * time.Second
+	}
+	for _, value := range header.Values("RateLimit") {
+		for _, match := range spentQuota.FindAllStringSubmatch(value, -1) {
+			wait = max(wait, parse(match[1])+time.Second) // The server rounds down.
+		}
+	}
+	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		return max(wait, time.Until(date))
+	}
+	return max(wait, parse(header.Get("Retry-After")))
+}
 
 // transient is a failure that another attempt may not meet.
 type transient struct {
@@ -37,10 +61,12 @@ func (c *client) retry(ctx context.Context, err error, attempt func() (advanced 
 			return fmt.Errorf("%w; try again in %v", err, failure.wait)
 		case failures == maxAttempts:
 			return fmt.Errorf("gave up after %d attempts: %w", failures, err)
+		case failure.wait > 0 && c.Logger != nil:
+			c.Logger.WarnContext(ctx, "waiting as the hub asks", "for", failure.wait, "cause", err)
 		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return fmt.Errorf("%w, while waiting to try again: %w", ctx.Err(), err)
 		case <-time.After(max(failure.wait, c.backoff<<(failures-1))):
 		}
 		var advanced bool

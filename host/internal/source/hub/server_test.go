@@ -102,7 +102,7 @@ func answering(status int, headers ...string) http.HandlerFunc {
 
 func wantFetch(t *testing.T, c *client, ref Ref, want string) {
 	t.Helper()
-	pinned, err := c.fetch(t.Context(), ref, nil)
+	pinned, err := c.fetch(t.Context(), ref)
 	must(t, err)
 	wantFile(t, c.cache.snapshot(pinned), want)
 }

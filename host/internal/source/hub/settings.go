@@ -15,19 +15,23 @@ import (
 
 // client is a Hub and a cache, as the environment describes them.
 type client struct {
+	Reporter
 	endpoint *url.URL
 	token    string
 	cache    cache
 	// offline names the variable that forbids requests, if one does.
 	offline string
+	// unreachable is set once the cache has had to say which commit a revision names.
+	unreachable bool
 	// describeTimeout bounds a request for metadata, and stallTimeout a silence in a download.
 	describeTimeout, stallTimeout time.Duration
 	// backoff is the first pause between attempts.
 	backoff time.Duration
 }
 
-func fromEnvironment() (*client, error) {
+func fromEnvironment(reporter Reporter) (*client, error) {
 	c := &client{
+		Reporter:        reporter,
 		describeTimeout: seconds("HF_HUB_ETAG_TIMEOUT"),
 		stallTimeout:    seconds("HF_HUB_DOWNLOAD_TIMEOUT"),
 		backoff:         250 * time.Millisecond,

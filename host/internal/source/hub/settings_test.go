@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,7 +26,7 @@ func cleanEnvironment(t *testing.T) string {
 
 func newClient(t *testing.T) *client {
 	t.Helper()
-	c, err := fromEnvironment()
+	c, err := fromEnvironment(Reporter{})
 	must(t, err)
 	return c
 }
@@ -64,11 +65,20 @@ func TestEachTokenSourceOverridesTheLast(t *testing.T) {
 	}
 }
 
+func TestOnlyTheHubsTokenGoesFromAMirrorToTheHub(t *testing.T) {
+	for token, want := range map[string]bool{"hf_secret": true, "the mirror's": false} {
+		c := &client{endpoint: &url.URL{Scheme: "https", Host: "mirror.example"}, token: token}
+		if c.sendsTokenTo(&url.URL{Scheme: "https", Host: "huggingface.co"}) != want || c.sendsTokenTo(&url.URL{Scheme: "http", Host: "huggingface.co"}) {
+			t.Errorf("wrong for %q", token)
+		}
+	}
+}
+
 func TestBadEndpoint(t *testing.T) {
 	cleanEnvironment(t)
 	for _, endpoint := range []string{"mirror", "http://user:secret@[", "ftp://user:secret@mirror"} {
 		t.Setenv("HF_ENDPOINT", endpoint)
-		_, err := fromEnvironment()
+		_, err := fromEnvironment(Reporter{})
 		wantError(t, err, "HF_ENDPOINT")
 		if strings.Contains(err.Error(), "secret") {
 			t.Errorf("the password shows: %v", err)
