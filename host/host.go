@@ -22,6 +22,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/run/exec"
 	"github.com/tenon-runtime/tenon/host/internal/run/sandbox"
 	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
@@ -69,7 +70,7 @@ func Open(ctx context.Context, config Config) (*Host, error) {
 		Device:  h.device,
 		Budget:  budget,
 		Weights: &weights.Store{Budget: budget},
-		Poison:  config.Debug.Poison, NoGC: config.Debug.NoGC, NoFusion: config.Debug.NoFusion,
+		Debug:   compile.Debug{Poison: config.Debug.Poison, NoGC: config.Debug.NoGC, NoFusion: config.Debug.NoFusion},
 	}
 	h.devices = h.newDevices()
 	return h, nil

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host/graph"
+	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
-	"github.com/tenon-runtime/tenon/host/internal/run/exec"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
@@ -131,7 +131,7 @@ func (m *Model) compileEarly(ctx context.Context) error {
 		return err
 	}
 	err = m.function.Prepare(ctx, args)
-	var lowering exec.LoweringError
+	var lowering compile.LoweringError
 	var wiring *lower.WiringError
 	switch {
 	case !errors.As(err, &lowering):

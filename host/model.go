@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/run/exec"
@@ -67,7 +68,7 @@ func (m *Model) Run(ctx context.Context, inputs tensor.Map, options ...RunOption
 	if err := o.priority.check(); err != nil {
 		return nil, err
 	}
-	results, err := m.call(&exec.Run{Context: ctx, Priority: abi.Priority(o.priority)}, inputs)
+	results, err := m.pinAndRun(ctx, inputs, exec.Options{Priority: abi.Priority(o.priority)})
 	if err != nil {
 		return nil, err
 	}
@@ -78,21 +79,23 @@ func (m *Model) Run(ctx context.Context, inputs tensor.Map, options ...RunOption
 	return outputs, nil
 }
 
-func (m *Model) call(run *exec.Run, inputs tensor.Map) (results []value.Value, err error) {
+// pinAndRun holds the model, the inputs and the variables as they are now, while the function runs.
+func (m *Model) pinAndRun(ctx context.Context, inputs tensor.Map, o exec.Options) (results []value.Value, err error) {
 	if !m.enter() {
 		return nil, ErrClosed
 	}
 	defer m.leave()
 	args, err := m.arguments(inputs)
 	if err == nil {
-		args, err = m.pinVariables(run.Context, args)
+		args, err = m.pinVariables(ctx, args)
 	}
 	defer value.Release(args...)
 	if err == nil && m.split == nil { // otherwise each slice is checked
 		err = checkArguments(m.inputs, args)
 	}
 	if err == nil {
-		results, err = run.Do(m.function, args, m.split)
+		o.Split = m.split
+		results, err = m.function.Run(ctx, args, o)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", m.name, m.explain(err, args[:len(m.inputs)]))
@@ -129,7 +132,7 @@ func (m *Model) arguments(inputs tensor.Map) ([]value.Value, error) {
 
 // explain restates an error in terms of what the caller did.
 func (m *Model) explain(err error, args []value.Value) error {
-	var lowering exec.LoweringError
+	var lowering compile.LoweringError
 	switch {
 	case errors.Is(err, ErrDeviceDied) && m.host.isClosed():
 		return ErrClosed

@@ -28,7 +28,7 @@ type PlanBuffer = jobs.Buffer
 // it runs the model as far as it must to learn that shape.
 func (m *Model) Plan(ctx context.Context, inputs tensor.Map) (*Plan, error) {
 	report := &jobs.Reporter{}
-	if _, err := m.call(&exec.Run{Context: ctx, Report: report}, inputs); err != nil {
+	if _, err := m.pinAndRun(ctx, inputs, exec.Options{Report: report}); err != nil {
 		return nil, err
 	}
 	for _, name := range m.devices {

@@ -26,7 +26,7 @@ type Block struct {
 	slab         *slab // nil if the block has the segment to itself
 	refs         atomic.Int64
 	budget       *Budget
-	born         cycle
+	allocated    cycle
 }
 
 // Alloc carves a block from the pool. Its contents are arbitrary.
@@ -35,13 +35,13 @@ func Alloc(size int) (*Block, error) {
 		return nil, err
 	}
 	footprint := Footprint(size)
-	born := collector.grow(footprint)
+	allocated := collector.grow(footprint)
 	s, offset, err := shared.take(footprint, alignment(size))
 	if err != nil {
-		collector.shrink(footprint, born)
+		collector.shrink(footprint, allocated)
 		return nil, err
 	}
-	b := &Block{segment: s.segment, offset: offset, size: size, slab: s, born: born}
+	b := &Block{segment: s.segment, offset: offset, size: size, slab: s, allocated: allocated}
 	if size >= PagedSize {
 		clear(s.segment.Bytes()[offset+size : offset+footprint])
 	}
@@ -54,7 +54,7 @@ func Alloc(size int) (*Block, error) {
 func Own(segment *shm.Segment, size int) *Block {
 	b := &Block{segment: segment, size: size}
 	b.refs.Store(1)
-	b.born = collector.grow(b.weight())
+	b.allocated = collector.grow(b.weight())
 	return b
 }
 
@@ -117,6 +117,6 @@ func (b *Block) Release() {
 	} else {
 		shared.give(b.slab, b.offset, Footprint(b.size))
 	}
-	collector.shrink(b.weight(), b.born)
+	collector.shrink(b.weight(), b.allocated)
 	b.budget.Refund(Footprint(b.size))
 }

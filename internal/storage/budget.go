@@ -91,7 +91,7 @@ func (b *Budget) Begin(ctx context.Context, size int) error {
 		}
 	}
 	err := b.queue(ctx, size)
-	if errors.Is(err, errYield) && standingOf(ctx) == outside {
+	if errors.Is(err, errYield) && waitModeOf(ctx) == outsideRun {
 		return b.beginAfterRuns(ctx, size)
 	}
 	return err
@@ -129,7 +129,7 @@ func (b *Budget) awaitRoom(ctx context.Context, size int) error {
 			collected = true
 			continue
 		}
-		if idle && standingOf(ctx) != alone {
+		if idle && waitModeOf(ctx) != exclusive {
 			return errYield
 		}
 		var giveUp <-chan time.Time
@@ -223,9 +223,9 @@ func (b *Budget) Fix(ctx context.Context, size int) error {
 // Unfix returns bytes that Fix took.
 func (b *Budget) Unfix(size int) { b.update(func() { b.fixed -= size; b.used -= size }) }
 
-// Dwell notes that size of the bytes in blocks outlast runs, as if Fix had taken them.
-// A negative size undoes it.
-func (b *Budget) Dwell(size int) { b.update(func() { b.fixed += size }) }
+// MarkFixed counts bytes that blocks already hold as outlasting runs, as if Fix had taken
+// them. A negative size undoes it.
+func (b *Budget) MarkFixed(size int) { b.update(func() { b.fixed += size }) }
 
 // Used is the number of bytes taken.
 func (b *Budget) Used() int {

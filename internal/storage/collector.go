@@ -53,11 +53,11 @@ func (p *pacer) grow(size int) cycle {
 	return p.cycle
 }
 
-func (p *pacer) shrink(size int, born cycle) {
+func (p *pacer) shrink(size int, allocated cycle) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.live -= size
-	if born == p.cycle {
+	if allocated == p.cycle {
 		p.young -= size
 	}
 	if p.live < p.survived/4 {

@@ -10,34 +10,35 @@ import (
 // everyRun is the weight that shuts out all other runs, which weigh 1.
 const everyRun = math.MaxInt32
 
-// standstill is how long runs may make no use of the budget while a load waits for them to
+// stallTimeout is how long runs may make no use of the budget while a load waits for them to
 // end. They may be compiling, but they may also be waiting for that very load.
-const standstill = 10 * time.Second
+const stallTimeout = 10 * time.Second
 
 // errYield has a run let go of all that it holds. It never leaves Arbitrate.
 var errYield = errors.New("must make way for other runs")
 
-// standing is how the holder of a context stands to the runs of a budget.
-type standing int
+// waitMode says what a caller does when the budget is full, and no run is computing
+// that could free some of it.
+type waitMode int
 
 const (
-	// outside is for what is no part of a run, such as a load.
-	outside standing = iota
-	// inCompany is for a run that others may be waiting for.
-	inCompany
-	// alone is for whatever has waited until no run holds anything that it could wait for.
-	alone
+	// outsideRun, the mode of a load, waits until the runs under way have ended.
+	outsideRun waitMode = iota
+	// concurrent, the mode of a run at first, frees all that it holds and starts over.
+	concurrent
+	// exclusive has no run beside it. It waits briefly for callers to release outputs, then fails.
+	exclusive
 )
 
-type standingKey struct{}
+type waitModeKey struct{}
 
-func standingOf(ctx context.Context) standing {
-	s, _ := ctx.Value(standingKey{}).(standing)
-	return s
+func waitModeOf(ctx context.Context) waitMode {
+	mode, _ := ctx.Value(waitModeKey{}).(waitMode)
+	return mode
 }
 
-func (s standing) in(ctx context.Context) context.Context {
-	return context.WithValue(ctx, standingKey{}, s)
+func (mode waitMode) in(ctx context.Context) context.Context {
+	return context.WithValue(ctx, waitModeKey{}, mode)
 }
 
 // Arbitrate calls run, which may take memory in steps and wait for more while it holds
@@ -47,16 +48,16 @@ func (b *Budget) Arbitrate(ctx context.Context, run func(context.Context) error)
 	if b == nil {
 		return run(ctx)
 	}
-	err := b.admit(inCompany.in(ctx), 1, run)
+	err := b.admit(concurrent.in(ctx), 1, run)
 	if errors.Is(err, errYield) {
-		return b.admit(alone.in(ctx), everyRun, func(ctx context.Context) error { return b.judge(run(ctx)) })
+		return b.admit(exclusive.in(ctx), everyRun, func(ctx context.Context) error { return b.classify(run(ctx)) })
 	}
 	return err
 }
 
-// judge is given the error of a lone run that has let go of all that it held. It notes
-// whether the run stood in its own way.
-func (b *Budget) judge(err error) error {
+// classify takes the error of an exclusive run that has freed all that it held. A lack of
+// memory is temporary only if the run would fit once others release their outputs.
+func (b *Budget) classify(err error) error {
 	if e, ok := errors.AsType[*LimitError](err); ok && e.passing {
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -74,22 +75,22 @@ func (b *Budget) admit(ctx context.Context, weight int64, run func(context.Conte
 	return run(ctx)
 }
 
-// beginAfterRuns is Begin for an outsider that has had to yield. The runs that are between
-// two steps go on to their end, and no other starts.
+// beginAfterRuns is Begin for a caller in the mode outsideRun. It lets the runs that are
+// under way end, and no other start.
 func (b *Budget) beginAfterRuns(ctx context.Context, size int) error {
 	patience, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	go func() {
-		b.awaitStandstill(patience)
+		b.awaitStall(patience)
 		giveUp()
 	}()
 	if b.runs.Acquire(patience, everyRun) == nil {
 		defer b.runs.Release(everyRun)
 	}
-	return b.Begin(alone.in(ctx), size)
+	return b.Begin(exclusive.in(ctx), size)
 }
 
-func (b *Budget) awaitStandstill(ctx context.Context) {
+func (b *Budget) awaitStall(ctx context.Context) {
 	for seen := -1; ; {
 		b.mu.Lock()
 		ended, idle := b.ended, b.running == 0
@@ -98,7 +99,7 @@ func (b *Budget) awaitStandstill(ctx context.Context) {
 			return
 		}
 		select {
-		case <-time.After(standstill):
+		case <-time.After(stallTimeout):
 			seen = ended
 		case <-ctx.Done():
 			return

@@ -28,7 +28,7 @@ func TestALoadWaitsForARunThatIsBetweenItsSteps(t *testing.T) {
 		b, loaded := NewBudget(100, func() {}), make(chan error, 1)
 		holding(t, b, func(ctx context.Context) error {
 			go func() { loaded <- b.Fix(t.Context(), 50) }()
-			for range 2 * standstill / grace {
+			for range 2 * stallTimeout / grace {
 				time.Sleep(2 * grace)
 				if err := b.Begin(ctx, 10); err != nil {
 					return err
@@ -38,7 +38,7 @@ func TestALoadWaitsForARunThatIsBetweenItsSteps(t *testing.T) {
 			}
 			b.Resume() // as a slow op does, whose outputs have their memory already
 			defer b.End()
-			time.Sleep(3 * standstill)
+			time.Sleep(3 * stallTimeout)
 			return nil
 		})
 		if err := <-loaded; err != nil || b.Used() != 50 {

@@ -57,12 +57,26 @@ func (l Lexicon) Add(strings []string) error {
 	return nil
 }
 
-// Spell sets the strings of a tensor whose keys a device wrote.
-func (t *Tensor) Spell(lexicons ...Lexicon) {
-	t.Strings = make([]string, t.Len())
-	for i, key := range abi.Elements[int64](t.Bytes()) {
-		for _, lexicon := range lexicons {
-			t.Strings[i] = cmp.Or(t.Strings[i], lexicon[key])
+// RestoreStrings sets the text of the outputs whose keys a device wrote. A device only
+// moves keys, so each is that of a string in an input or a constant.
+func RestoreStrings(outputs, inputs []*Tensor, constants Lexicon) error {
+	var given Lexicon
+	for _, out := range outputs {
+		if out.DType != abi.String || out.Strings != nil {
+			continue
+		}
+		if given == nil {
+			given = Lexicon{}
+			for _, in := range inputs {
+				if err := given.Add(in.Strings); err != nil {
+					return err
+				}
+			}
+		}
+		out.Strings = make([]string, out.Len())
+		for i, key := range abi.Elements[int64](out.Bytes()) {
+			out.Strings[i] = cmp.Or(given[key], constants[key])
 		}
 	}
+	return nil
 }

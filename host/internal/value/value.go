@@ -1,6 +1,9 @@
 package value
 
-import "fmt"
+import (
+	"encoding/binary"
+	"fmt"
+)
 
 // Value is a *[Tensor], a [Sequence], a [Dict], or nil for an empty optional. An
 // optional that holds something is that thing.
@@ -74,4 +77,22 @@ func Kind(v Value) string {
 		return "a dictionary"
 	}
 	return fmt.Sprint(v)
+}
+
+// AppendSignature encodes what lowering takes for granted: structure, dtypes and ranks.
+func AppendSignature(signature []byte, values []Value) []byte {
+	const none, sequence, dict = 0xFF, 0xFE, 0xFD // no dtype has these numbers
+	for _, v := range values {
+		switch v := v.(type) {
+		case *Tensor:
+			signature = binary.AppendUvarint(append(signature, byte(v.DType)), uint64(len(v.Dims)))
+		case Sequence:
+			signature = AppendSignature(binary.AppendUvarint(append(signature, sequence), uint64(len(v))), v)
+		case Dict:
+			signature = AppendSignature(append(signature, dict), []Value{v.Keys, v.Values})
+		default:
+			signature = append(signature, none)
+		}
+	}
+	return signature
 }

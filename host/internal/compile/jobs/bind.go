@@ -9,9 +9,9 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
-// Binding is a plan's sizes and offsets for one shape of its inputs. It is immutable.
+// Binding is a schedule's sizes and offsets for one shape of its inputs. It is immutable.
 type Binding struct {
-	// ArenaSizes has the size of the arena on each of the plan's devices.
+	// ArenaSizes has the size of the arena on each of the schedule's devices.
 	ArenaSizes []int
 	// SharedSize is the size of the arena for values that change device.
 	SharedSize int
@@ -26,7 +26,7 @@ type Binding struct {
 	encoded [][]int64 // for each job, but for the places that a run supplies
 }
 
-// maxBindings bounds the cache of each plan.
+// maxBindings bounds the cache of each schedule.
 const maxBindings = 64
 
 type bindingCache struct {
@@ -57,7 +57,7 @@ func (c *bindingCache) put(key []byte, b *Binding) {
 	c.entries[string(key)] = b
 }
 
-// Bind returns the binding for inputs of the dtypes and ranks that the plan was
+// Bind returns the binding for inputs of the dtypes and ranks that the schedule was
 // made for, or nil if they break one of its guards.
 func (p *Schedule) Bind(inputs []*value.Tensor) *Binding {
 	key := make([]byte, 0, 128)

@@ -12,18 +12,18 @@ import (
 // builder is the state of New.
 type builder struct {
 	Options
-	plan    *Schedule
-	graph   *ir.Graph
-	steps   []*ir.Tensor // the values that a device computes, in order
-	buffers map[*ir.Tensor]*buffer
-	poison  *ir.Tensor
+	schedule *Schedule
+	graph    *ir.Graph
+	steps    []*ir.Tensor // the values that a device computes, in order
+	buffers  map[*ir.Tensor]*buffer
+	poison   *ir.Tensor
 }
 
-// New plans a graph that has been materialized. Like the methods of the graph, it
+// New schedules a graph that has been materialized. Like the methods of the graph, it
 // is to be called inside [ir.Try].
 func New(g *ir.Graph, options Options) *Schedule {
 	p := &Schedule{dims: g.Dims, symbols: g.Symbols, fixedRows: g.FixedRows, inputs: options.Inputs}
-	b := &builder{Options: options, plan: p, graph: g, buffers: map[*ir.Tensor]*buffer{}}
+	b := &builder{Options: options, schedule: p, graph: g, buffers: map[*ir.Tensor]*buffer{}}
 	for _, job := range g.Jobs {
 		p.Jobs = append(p.Jobs, &Job{Name: job.Name, Device: job.Device, Reason: job.Reason})
 	}
@@ -43,7 +43,7 @@ func (b *builder) findBuffers() {
 		b.poison = b.graph.Constant(&ir.Constant{DType: abi.Uint8, Data: []byte{0xFF}})
 	}
 	var constants []*ir.Constant
-	var settled []*buffer
+	var shared []*buffer
 	for _, v := range b.graph.Tensors {
 		if v.IsView() {
 			continue
@@ -54,19 +54,21 @@ func (b *builder) findBuffers() {
 			buf.kind, buf.index = input, op.Index
 		case *ir.Constant:
 			buf.kind = constant
-			constants, settled = append(constants, op), append(settled, buf)
+			constants, shared = append(constants, op), append(shared, buf)
 		default:
 			b.steps = append(b.steps, v)
 		}
 		b.buffers[v] = buf
 	}
-	for i, region := range b.Settle(constants) {
-		settled[i].region = region
+	regions, err := b.Share(constants)
+	ir.Check(err)
+	for i, region := range regions {
+		shared[i].region = region
 	}
 }
 
 func (b *builder) findOutputs() {
-	p := b.plan
+	p := b.schedule
 	for _, v := range b.graph.Outputs {
 		buf := b.buffers[v.Base()]
 		if buf.kind == inArena {

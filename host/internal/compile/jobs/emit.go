@@ -18,8 +18,8 @@ type emitter struct {
 func (b *builder) emit() {
 	var e emitter
 	for step, v := range b.steps {
-		if job := b.plan.Jobs[b.jobOf(v)]; job != e.job {
-			job.DeviceIndex = slices.Index(b.plan.Devices, job.Device)
+		if job := b.schedule.Jobs[b.jobOf(v)]; job != e.job {
+			job.DeviceIndex = slices.Index(b.schedule.Devices, job.Device)
 			e = emitter{b, job, map[*buffer]int{}}
 		}
 		e.job.steps = append(e.job.steps, Step{Op: v.OpName(), Node: v.Label})
@@ -88,7 +88,7 @@ func (e *emitter) indexOf(buf *buffer) int {
 		declared := abi.Buffer{Space: abi.Arena}
 		if buf.kind == constant {
 			declared = abi.Buffer{Space: abi.Constant, Region: buf.region}
-		} else if place := e.plan.placeOf(buf); place >= 0 {
+		} else if place := e.schedule.placeOf(buf); place >= 0 {
 			declared.Space = abi.Shared
 			e.job.Supplied = append(e.job.Supplied, Supplied{place, len(e.job.buffers)})
 		}

@@ -23,37 +23,37 @@ func (b *builder) findLifetimes() {
 				buf.device = ""
 			}
 		}
-		if !slices.Contains(b.plan.Devices, v.Job.Device) {
-			b.plan.Devices = append(b.plan.Devices, v.Job.Device)
+		if !slices.Contains(b.schedule.Devices, v.Job.Device) {
+			b.schedule.Devices = append(b.schedule.Devices, v.Job.Device)
 		}
 	}
-	slices.Sort(b.plan.Devices)
+	slices.Sort(b.schedule.Devices)
 }
 
 // findSets gives each job its keep set and its free set.
 func (b *builder) findSets() {
-	jobs := b.plan.Jobs
+	jobs := b.schedule.Jobs
 	returned := map[*buffer]bool{}
 	for _, out := range b.graph.Outputs {
 		returned[b.buffers[out.Base()]] = true
 	}
 	for _, mark := range b.graph.Marks {
-		name, born := mark.Op.(ir.Mark), max(b.jobOf(mark), 0)
-		buf, dies := b.buffers[mark.Base()], born
+		name, first := mark.Op.(ir.Mark), max(b.jobOf(mark), 0)
+		buf, last := b.buffers[mark.Base()], first
 		switch {
 		case mark.Uses() == 0: // nothing reads it, so it may never even be computed
 		case returned[buf]:
-			dies = len(jobs)
+			last = len(jobs)
 		case buf.kind == input && !name.Borrowed: // an earlier stage's, held to the end of this one
-			dies = len(jobs) - 1
+			last = len(jobs) - 1
 		default:
-			dies = max(born, buf.lastJob)
+			last = max(first, buf.lastJob)
 		}
-		for _, job := range jobs[born:dies] {
+		for _, job := range jobs[first:last] {
 			job.Keep = append(job.Keep, name.Name)
 		}
-		if dies < len(jobs) && !name.Borrowed {
-			jobs[dies].Free = append(jobs[dies].Free, name.Name)
+		if last < len(jobs) && !name.Borrowed {
+			jobs[last].Free = append(jobs[last].Free, name.Name)
 		}
 	}
 }
@@ -61,7 +61,7 @@ func (b *builder) findSets() {
 // fillArenas gives each intermediate to its device's arena, or to the shared one if
 // it changes device, and searches once for a good order to place them in.
 func (b *builder) fillArenas() {
-	p := b.plan
+	p := b.schedule
 	for _, name := range append(slices.Clone(p.Devices), "shared") {
 		p.arenas = append(p.arenas, &arena{name: name, keepAll: b.NoGC})
 	}
@@ -75,8 +75,8 @@ func (b *builder) fillArenas() {
 		if buf.device != "" {
 			buf.arena = p.arenas[slices.Index(p.Devices, buf.device)]
 		}
-		if buf.host = b.dyingInput(v, step); buf.host != nil {
-			buf.host.last = buf.last
+		if buf.reused = b.reusableInput(v, step); buf.reused != nil {
+			buf.reused.last = buf.last
 			continue
 		}
 		buf.index = len(buf.arena.buffers)
@@ -93,8 +93,8 @@ func (b *builder) fillArenas() {
 	}
 }
 
-// dyingInput returns the memory of an input that v can be written over, or nil.
-func (b *builder) dyingInput(v *ir.Tensor, step int) *buffer {
+// reusableInput returns the memory of an input that v can be written over, or nil.
+func (b *builder) reusableInput(v *ir.Tensor, step int) *buffer {
 	p, ok := v.Op.(abi.Primitive)
 	if !ok || !abi.Has(p, abi.InPlace) || b.NoGC {
 		return nil

@@ -1,5 +1,6 @@
-// Package jobs is the GC planner. It cuts a graph into jobs, gives every buffer a
-// lifetime, and for each input shape gives every buffer an offset.
+// Package jobs is the GC planner. It takes a graph from package compile, cuts it into jobs
+// and gives every buffer a lifetime. For each input shape, package exec has it give every
+// buffer an offset.
 //
 // [New] does all that does not depend on sizes, once. [Schedule.Bind] does the rest, and
 // is cheap enough for a decoder that meets a new shape at every token.
@@ -80,8 +81,8 @@ type Options struct {
 	Poison, NoGC bool
 	// Inputs is how many inputs the graph has, unused ones included.
 	Inputs int
-	// Settle puts constants in sealed shared memory, and says where each lies.
-	Settle func([]*ir.Constant) []abi.Region
+	// Share puts constants in sealed shared memory, and says where each lies.
+	Share func([]*ir.Constant) ([]abi.Region, error)
 }
 
 // kind is where a buffer's bytes come from.
@@ -109,16 +110,16 @@ type buffer struct {
 	first, last int
 	lastJob     int
 	device      string // "" if more than one uses it
-	// host is the buffer whose memory this one takes over, by being written in place.
-	host *buffer
+	// reused is the buffer whose memory this one takes over, by being written in place.
+	reused *buffer
 }
 
 func (b *buffer) size(values dim.Values) int { return b.dtype.Size(values.Of(b.count)) }
 
 // memory returns the buffer that owns b's bytes.
 func (b *buffer) memory() *buffer {
-	if b.host != nil {
-		return b.host
+	if b.reused != nil {
+		return b.reused
 	}
 	return b
 }

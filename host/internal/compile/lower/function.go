@@ -1,4 +1,5 @@
-// Package lower turns ONNX nodes into primitives.
+// Package lower turns ONNX nodes into primitives. Package host resolves and links models
+// with it, and package compile lowers the result.
 //
 // It does so in two steps. [Resolve] runs once, at load: it binds names, expands
 // the model's own functions and looks up every operator. [Function.Lower] runs for
@@ -10,6 +11,7 @@
 package lower
 
 import (
+	"context"
 	"sync"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -108,6 +110,9 @@ type Step func(rt Runtime, args []value.Value) []value.Value
 // Runtime is what a Step can ask of the run. Whatever it returns is released when
 // the step ends, unless the step returns it; a long loop releases sooner itself.
 type Runtime interface {
+	// Context and Priority are those of the run.
+	Context() context.Context
+	Priority() abi.Priority
 	// New returns a tensor of zeros.
 	New(dtype abi.DType, dims ...int) *value.Tensor
 	// Call runs a function from [Context.Function].

@@ -43,7 +43,7 @@ func newPacker(p *Problem, sizes, loads []int, effort int) *packer {
 
 // pack makes one attempt, and reports whether everything fitted under ceiling.
 func (s *packer) pack(ctx context.Context, ceiling int) bool {
-	s.packed, s.waiting = s.packed[:0], append(s.waiting[:0], s.byBirth...)
+	s.packed, s.waiting = s.packed[:0], append(s.waiting[:0], s.byStart...)
 	clear(s.floors)
 	clear(s.heights)
 	copy(s.remaining, s.loads)

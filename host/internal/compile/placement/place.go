@@ -70,9 +70,9 @@ func (p *Problem) firstFit(order Order, sizes []int) arrangement {
 	return arrangement{order, offsets, peak}
 }
 
-// largestFirst orders the buffers by size, and then by birth.
+// largestFirst orders the buffers by size, and then by start.
 func (p *Problem) largestFirst(sizes []int) Order {
-	order := slices.Clone(p.byBirth)
+	order := slices.Clone(p.byStart)
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
 	return order
 }
@@ -86,7 +86,7 @@ func (p *Problem) busiestFirst(sizes []int) Order {
 			busiest[b] = max(busiest[b], load)
 		}
 	}
-	order := slices.Clone(p.byBirth)
+	order := slices.Clone(p.byStart)
 	slices.SortStableFunc(order, func(a, b int) int {
 		return cmp.Or(cmp.Compare(busiest[b], busiest[a]), cmp.Compare(p.lifetimes[b].length(), p.lifetimes[a].length()))
 	})

@@ -19,12 +19,12 @@ type Lifetime struct{ Start, End int }
 // Problem is a list of buffers with their lifetimes. It is safe for concurrent
 // use. Its methods take one size for each buffer, none negative.
 type Problem struct {
-	// Time is counted in moments: the steps at which a buffer is born. Whatever is
+	// Time is counted in moments: the steps at which a lifetime starts. Whatever is
 	// live at any other step was live at the last moment before it.
 	moments   int
 	lifetimes []Lifetime
-	// byBirth lists the buffers in the order in which they are born.
-	byBirth Order
+	// byStart lists the buffers in the order in which their lifetimes start.
+	byStart Order
 	// conflicts has, for each buffer, the others that are ever live with it.
 	conflicts [][]int32
 }
@@ -32,20 +32,20 @@ type Problem struct {
 // New prepares to place buffers that have the given lifetimes.
 func New(lifetimes []Lifetime) *Problem {
 	n := len(lifetimes)
-	p := &Problem{lifetimes: make([]Lifetime, n), byBirth: make(Order, n), conflicts: make([][]int32, n)}
-	births := make([]int, n)
+	p := &Problem{lifetimes: make([]Lifetime, n), byStart: make(Order, n), conflicts: make([][]int32, n)}
+	starts := make([]int, n)
 	for b, life := range lifetimes {
-		p.byBirth[b], births[b] = b, life.Start
+		p.byStart[b], starts[b] = b, life.Start
 	}
-	slices.Sort(births)
-	births = slices.Compact(births)
-	p.moments = len(births)
+	slices.Sort(starts)
+	starts = slices.Compact(starts)
+	p.moments = len(starts)
 	for b, life := range lifetimes {
-		start, _ := slices.BinarySearch(births, life.Start)
-		end, _ := slices.BinarySearch(births, life.End)
+		start, _ := slices.BinarySearch(starts, life.Start)
+		end, _ := slices.BinarySearch(starts, life.End)
 		p.lifetimes[b] = Lifetime{start, max(start, end)}
 	}
-	slices.SortStableFunc(p.byBirth, func(a, b int) int {
+	slices.SortStableFunc(p.byStart, func(a, b int) int {
 		return cmp.Compare(p.lifetimes[a].Start, p.lifetimes[b].Start)
 	})
 	p.findConflicts()
@@ -54,7 +54,7 @@ func New(lifetimes []Lifetime) *Problem {
 
 func (p *Problem) findConflicts() {
 	var live []int32
-	for _, b := range p.byBirth {
+	for _, b := range p.byStart {
 		life := p.lifetimes[b]
 		if life.Start == life.End {
 			continue

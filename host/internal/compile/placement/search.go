@@ -39,7 +39,7 @@ func (p *Problem) Search(ctx context.Context, sizes []int, effort int) Order {
 // inLayers stacks the buffers as if all had one size, and lists them layer by
 // layer. On a chain, that order reaches the lower bound whatever the sizes are.
 func (p *Problem) inLayers() Order {
-	order := slices.Clone(p.byBirth)
+	order := slices.Clone(p.byStart)
 	layers := p.firstFit(order, slices.Repeat([]int{1}, len(order))).offsets
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(layers[a], layers[b]) })
 	return order

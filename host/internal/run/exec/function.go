@@ -1,13 +1,12 @@
-// Package exec runs lowered functions: it compiles a variant for each kind of input,
-// binds it for each shape, and drives the devices and the host's steps.
 package exec
 
 import (
 	"context"
-	"encoding/binary"
+	"errors"
 	"slices"
 	"sync"
 
+	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/jobs"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
@@ -25,8 +24,7 @@ type Engine struct {
 	Device  func(name string) *supervisor.Device
 	Budget  *storage.Budget
 	Weights *weights.Store
-
-	Poison, NoGC, NoFusion bool
+	Debug   compile.Debug
 }
 
 // Function is a lowered function with its compiled variants. It is safe for
@@ -66,15 +64,32 @@ func (f *Function) Prepare(ctx context.Context, args []value.Value) error {
 	if err != nil {
 		return err
 	}
-	defer v.release()
 	f.keep(v)
-	return v.prepareSupervised(ctx)
+	// A call to a device cannot be abandoned, so it goes on alone if ctx ends.
+	done := make(chan error, 1)
+	go func() {
+		err := supervisor.Retry(ctx, v.devices, func() error {
+			_, err := v.prepared(ctx, nil)
+			return err
+		})
+		v.release()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
-// bind returns a hold on a variant that serves the arguments, whose tensors are
-// inputs, and its binding for them.
+// bind returns a hold on a variant that serves the arguments, and its binding to their
+// shapes. It compiles one if none does. inputs are the tensors of args.
 func (f *Function) bind(ctx context.Context, args []value.Value, inputs []*value.Tensor) (*variant, *jobs.Binding, error) {
-	signature := appendSignature(make([]byte, 0, 64), args)
+	if ctx.Err() != nil {
+		return nil, nil, context.Cause(ctx)
+	}
+	signature := value.AppendSignature(make([]byte, 0, 64), args)
 	if v, b := f.find(signature, inputs); v != nil {
 		return v, b, nil
 	}
@@ -93,10 +108,10 @@ func (f *Function) bind(ctx context.Context, args []value.Value, inputs []*value
 	if err != nil {
 		return nil, nil, err
 	}
-	b := v.plan.Bind(inputs)
+	b := v.Schedule.Bind(inputs)
 	if b == nil {
 		v.release()
-		return nil, nil, errOwnGuard
+		return nil, nil, errors.New("a fault in Tenon: the inputs break a guard of the variant that was compiled for them")
 	}
 	f.keep(v)
 	return v, b, nil
@@ -109,7 +124,7 @@ func (f *Function) find(signature []byte, inputs []*value.Tensor) (*variant, *jo
 		if v.signature != string(signature) {
 			continue
 		}
-		if b := v.plan.Bind(inputs); b != nil {
+		if b := v.Schedule.Bind(inputs); b != nil {
 			copy(f.variants[1:], f.variants[:i])
 			f.variants[0] = v
 			return v.retain(), b
@@ -129,22 +144,4 @@ func (f *Function) keep(v *variant) {
 	if evicted != nil {
 		evicted.release()
 	}
-}
-
-// appendSignature encodes what lowering takes for granted: structure, dtypes and ranks.
-func appendSignature(signature []byte, values []value.Value) []byte {
-	const none, sequence, dict = 0xFF, 0xFE, 0xFD // no dtype has these numbers
-	for _, v := range values {
-		switch v := v.(type) {
-		case *value.Tensor:
-			signature = binary.AppendUvarint(append(signature, byte(v.DType)), uint64(len(v.Dims)))
-		case value.Sequence:
-			signature = appendSignature(binary.AppendUvarint(append(signature, sequence), uint64(len(v))), v)
-		case value.Dict:
-			signature = appendSignature(append(signature, dict), []value.Value{v.Keys, v.Values})
-		default:
-			signature = append(signature, none)
-		}
-	}
-	return signature
 }

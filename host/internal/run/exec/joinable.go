@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
@@ -14,7 +15,7 @@ const probeRows = 2
 
 // checkJoinable returns an error unless the first axis of each result of the first slice
 // is the batch. Where the trace cannot tell, the axis must follow a slice of another length.
-func (r *Run) checkJoinable(f *Function, args []value.Value, s *Split, first []value.Value, trace *rows.Trace, total int) error {
+func (r *run) checkJoinable(f *Function, args []value.Value, s *Split, first []value.Value, trace *rows.Trace, total int) error {
 	doubtful := false
 	for i, result := range first {
 		t, _ := result.(*value.Tensor)
@@ -35,10 +36,10 @@ func (r *Run) checkJoinable(f *Function, args []value.Value, s *Split, first []v
 }
 
 // probe runs the first few rows again, only to see the shapes.
-func (r *Run) probe(f *Function, args []value.Value, s *Split, count int) error {
-	results, err := r.callSlice(f, args, s, 0, count)
+func (r *run) probe(f *Function, args []value.Value, s *Split, count int) error {
+	results, err := r.oneSlice(f, args, s, 0, count)
 	defer value.Release(results...)
-	if errors.Is(err, ErrBadInput) || errors.Is(err, ErrOpFailed) || errors.As(err, new(LoweringError)) || errors.As(err, new(abi.DataError)) {
+	if errors.Is(err, ErrBadInput) || errors.Is(err, ErrOpFailed) || errors.As(err, new(compile.LoweringError)) || errors.As(err, new(abi.DataError)) {
 		return nil // some job takes only one size of batch
 	} else if err != nil {
 		return fmt.Errorf("rows 0 to %d: %w", count, err)

@@ -32,8 +32,8 @@ type Split struct {
 	probed atomic.Bool
 }
 
-// callSplit is call in slices of the first axis, whose results it joins.
-func (r *Run) callSplit(f *Function, args []value.Value, s *Split) (results []value.Value, err error) {
+// eachSlice is call in slices of the first axis, whose results it joins.
+func (r *run) eachSlice(f *Function, args []value.Value, s *Split) (results []value.Value, err error) {
 	total, err := s.totalRows(args)
 	if err != nil {
 		return nil, err
@@ -42,11 +42,11 @@ func (r *Run) callSplit(f *Function, args []value.Value, s *Split) (results []va
 		if err := s.Check(args); err != nil {
 			return nil, err
 		}
-		return r.call(f, args)
+		return r.eachStage(f, args)
 	}
 	trace := &rows.Trace{Fixed: s.FixedRows}
 	r.trace = trace
-	first, err := r.callSlice(f, args, s, 0, s.Rows)
+	first, err := r.oneSlice(f, args, s, 0, s.Rows)
 	r.trace = nil
 	defer value.Release(first...)
 	if r.Report != nil && err == nil {
@@ -98,7 +98,7 @@ func (s *Split) totalRows(args []value.Value) (int, error) {
 	return total, nil
 }
 
-func (r *Run) callSlice(f *Function, args []value.Value, s *Split, from, to int) ([]value.Value, error) {
+func (r *run) oneSlice(f *Function, args []value.Value, s *Split, from, to int) ([]value.Value, error) {
 	slice := slices.Clone(args)
 	for i, arg := range args {
 		if t, ok := arg.(*value.Tensor); ok && s.Batched[i] {
@@ -116,18 +116,18 @@ func (r *Run) callSlice(f *Function, args []value.Value, s *Split, from, to int)
 	if err := s.Check(slice); err != nil {
 		return nil, err
 	}
-	return r.call(f, slice)
+	return r.eachStage(f, slice)
 }
 
 // newJoined allocates the whole outputs, whose shapes the first slice has shown. It
 // leaves room for a slice to run, or concurrent runs could take all of it this way.
-func (r *Run) newJoined(f *Function, first []value.Value, total int) ([]*value.Tensor, error) {
+func (r *run) newJoined(f *Function, first []value.Value, total int) ([]*value.Tensor, error) {
 	like := make([]*value.Tensor, len(first))
 	for i, result := range first {
 		t := result.(*value.Tensor)
 		like[i] = &value.Tensor{DType: t.DType, Dims: append([]int{total}, t.Dims[1:]...)}
 	}
-	joined, err := newTensors(r.Context, f.engine.Budget, r.need, like...)
+	joined, err := newTensors(r.ctx, f.engine.Budget, r.need, like...)
 	for _, t := range joined {
 		if t.DType == abi.String {
 			t.Strings = make([]string, t.Len())
@@ -138,7 +138,7 @@ func (r *Run) newJoined(f *Function, first []value.Value, total int) ([]*value.T
 
 // fill puts a range of rows in the joined outputs. It runs that slice, straight into
 // them, unless its results are given.
-func (r *Run) fill(f *Function, args []value.Value, s *Split, joined []*value.Tensor, from, to int, results []value.Value) (err error) {
+func (r *run) fill(f *Function, args []value.Value, s *Split, joined []*value.Tensor, from, to int, results []value.Value) (err error) {
 	r.into = make([]*value.Tensor, len(joined))
 	defer releaseAll(r.into)
 	for i, t := range joined {
@@ -147,7 +147,7 @@ func (r *Run) fill(f *Function, args []value.Value, s *Split, joined []*value.Te
 		}
 	}
 	if results == nil {
-		if results, err = r.callSlice(f, args, s, from, to); err != nil {
+		if results, err = r.oneSlice(f, args, s, from, to); err != nil {
 			return fmt.Errorf("rows %d to %d: %w", from, to, err)
 		}
 		defer value.Release(results...)

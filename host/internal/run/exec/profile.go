@@ -11,7 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/internal/protocol"
 )
 
-// timingRoom is the bytes for the timings of any one of the plan's jobs. Timed jobs
+// timingRoom is the bytes for the timings of any one of the stage's jobs. Timed jobs
 // run one at a time, so each can use the place of the next one's binding.
 func timingRoom(p *jobs.Schedule) (size int) {
 	for _, job := range p.Jobs {
@@ -26,7 +26,7 @@ func (x *execution) runTimed(record *profile.Run, stream *client.Stream, program
 	timings := protocol.Timings(memory[binding.Size:])[:len(job.Program.Nodes)]
 	clear(timings)
 	start := time.Now()
-	if err := stream.RunTimed(x.Context, program, binding); err != nil {
+	if err := stream.RunTimed(x.ctx, program, binding); err != nil {
 		return err
 	}
 	record.Add(profile.JobTiming{

@@ -1,3 +1,14 @@
+// Package exec takes a linked function and its arguments, and gives its results. It keeps the
+// function's compiled variants, and drives the devices and the host's steps. Package host calls it.
+//
+// A warm run is these calls, each inside the one before:
+//
+//	Function.Run   enters the memory budget, and cuts the batch into slices if asked to
+//	run.eachStage  finds each stage's variant and binds it to the shapes (Function.bind)
+//	run.onDevices  repeats the stage if a device dies under it
+//	run.attempt    borrows streams, allocates the outputs, submits the jobs and waits
+//
+// Between two stages, run.onHost does the host's step. Only Function.compile calls the compiler.
 package exec
 
 import (
@@ -7,17 +18,24 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/jobs"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
+	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
-// Run is one call of a function, with what it does besides computing.
-type Run struct {
-	Context  context.Context
+// Options are the settings of one run.
+type Options struct {
 	Priority abi.Priority
-	// Report, if not nil, gets the plan of each stage. The last is then not run, and
+	// Split, if not nil, has the function run a few rows at a time.
+	Split *Split
+	// Report, if not nil, gets the schedule of each stage. The last is then not run, and
 	// the results are nil.
 	Report *jobs.Reporter
+}
 
+// run is the state of one call of [Function.Run].
+type run struct {
+	Options
+	ctx context.Context
 	// into has, for each result, a tensor that it may be written to, or nil.
 	into []*value.Tensor
 	// trace is not nil while the first of several slices runs.
@@ -30,116 +48,83 @@ type Run struct {
 	borrowed []string
 }
 
-// Do runs a function, in slices if split is not nil. It only reads the arguments, and the
-// caller owns the results. It starts over if it has to give its memory up to other runs.
-func (r *Run) Do(f *Function, args []value.Value, split *Split) (results []value.Value, err error) {
-	err = f.engine.Budget.Arbitrate(r.Context, func(ctx context.Context) error {
-		*r = (Run{Context: ctx, Priority: r.Priority, Report: r.Report})
-		if r.Report != nil {
-			*r.Report = jobs.Reporter{Report: jobs.Report{MicroBatches: 1}}
+// Run computes the function's results, which the caller owns. It only reads the arguments.
+// It starts over if it has to give its memory up to other runs.
+func (f *Function) Run(ctx context.Context, args []value.Value, o Options) (results []value.Value, err error) {
+	err = f.engine.Budget.Arbitrate(ctx, func(ctx context.Context) error {
+		r := &run{Options: o, ctx: ctx}
+		if o.Report != nil {
+			*o.Report, r.borrowed = jobs.Reporter{Report: jobs.Report{MicroBatches: 1}}, f.source.Borrowed()
 		}
-		if split == nil {
-			results, err = r.call(f, args)
+		if o.Split == nil {
+			results, err = r.eachStage(f, args)
 		} else {
-			results, err = r.callSplit(f, args, split)
+			results, err = r.eachSlice(f, args, o.Split)
 		}
 		return err
 	})
 	return results, err
 }
 
-func (r *Run) call(f *Function, args []value.Value) ([]value.Value, error) {
-	if r.Report != nil {
-		r.borrowed = f.source.Borrowed()
-	}
-	var carried []value.Value // from the stage before
+// eachStage runs a function to its end. Most have one stage.
+func (r *run) eachStage(f *Function, args []value.Value) ([]value.Value, error) {
+	var carried []value.Value // the results of the stage before, which are this one's arguments
+	defer func() { value.Release(carried...) }()
 	for {
-		v, results, err := r.stage(f, args)
-		value.Release(carried...)
-		if v == nil {
+		inputs := value.Leaves(make([]*value.Tensor, 0, len(args)), args...)
+		v, binding, err := f.bind(r.ctx, args, inputs)
+		if err != nil {
 			return nil, err
 		}
 		defer v.release() // it keeps the rest of the function compiled
-		if err != nil || v.stage.Next == nil {
-			return results, err
+		if r.Report != nil {
+			r.Report.Add(v.Schedule, binding)
+			if v.Stage.Next == nil {
+				return nil, nil
+			}
 		}
-		if v.stage.Step != nil {
-			if err := r.step(v, &results[len(results)-1]); err != nil {
-				value.Release(results...)
+		outputs, err := r.onDevices(v, binding, inputs)
+		if err != nil {
+			return nil, err
+		}
+		if r.trace != nil {
+			v.Schedule.TraceRows(r.trace, inputs, outputs)
+		}
+		results := value.MapAll(v.Stage.Results, func(i lower.Output) value.Value { return outputs[i] })
+		if v.Stage.Next == nil {
+			return results, nil
+		}
+		value.Release(carried...)
+		f, args, carried = v.callee(v.Stage.Next), results, results
+		if v.Stage.Step != nil {
+			if err := r.onHost(v, &args[len(args)-1]); err != nil {
 				return nil, err
 			}
 		}
-		f, args, carried = v.callee(v.stage.Next), results, results
 	}
 }
 
-// stage runs a function as far as its first stage goes.
-func (r *Run) stage(f *Function, args []value.Value) (*variant, []value.Value, error) {
-	if r.Context.Err() != nil {
-		return nil, nil, context.Cause(r.Context)
+// onDevices returns the outputs of one stage. A stage never writes to its inputs, so it
+// can be attempted again when a device dies.
+func (r *run) onDevices(v *variant, binding *jobs.Binding, inputs []*value.Tensor) (outputs []*value.Tensor, err error) {
+	if len(v.devices) == 0 { // it only hands its inputs on, as those around a host step often do
+		return v.outputs(binding, inputs), nil
 	}
-	inputs := value.Leaves(make([]*value.Tensor, 0, len(args)), args...)
-	v, binding, err := f.bind(r.Context, args, inputs)
-	if err != nil {
-		return nil, nil, err
-	}
-	if r.Report != nil {
-		r.Report.Add(v.plan, binding)
-		if v.stage.Next == nil {
-			return v, nil, nil
-		}
-	}
-	results, err := r.compute(v, binding, inputs)
-	if err == nil && r.trace != nil {
-		v.plan.TraceRows(r.trace, inputs, value.Leaves[*value.Tensor](nil, results...))
-	}
-	return v, results, err
-}
-
-func (r *Run) compute(v *variant, binding *jobs.Binding, inputs []*value.Tensor) ([]value.Value, error) {
-	if len(v.devices) == 0 {
-		return passOn(v, binding, inputs), nil
-	}
-	outputs, err := r.executeSupervised(v, binding, inputs)
-	if err == nil {
-		err = spell(v.lexicon, inputs, outputs)
-	}
+	err = supervisor.Retry(r.ctx, v.devices, func() (err error) {
+		outputs, err = r.attempt(v, binding, inputs)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return value.MapAll(v.stage.Results, func(i lower.Output) value.Value { return outputs[i] }), nil
-}
-
-// passOn runs a stage that computes nothing, as those around a host step often are.
-func passOn(v *variant, binding *jobs.Binding, inputs []*value.Tensor) []value.Value {
-	return value.MapAll(v.stage.Results, func(i lower.Output) value.Value {
-		out := v.plan.Outputs[i]
-		t := inputs[out.Place].Clone()
-		t.DType, t.Dims = out.DType, binding.OutputDims[i]
-		return t
-	})
-}
-
-// spell gives the outputs of strings their text. A stage can only move the strings
-// of its inputs and constants. If it fails, it releases the outputs.
-func spell(constants value.Lexicon, inputs, outputs []*value.Tensor) error {
-	var lexicon value.Lexicon
-	for _, out := range outputs {
-		if out.DType != abi.String || out.Strings != nil {
-			continue
-		}
-		if lexicon == nil {
-			lexicon = value.Lexicon{}
-			for _, in := range inputs {
-				if err := lexicon.Add(in.Strings); err != nil {
-					releaseAll(outputs)
-					return err
-				}
-			}
-		}
-		out.Spell(lexicon, constants)
+	for _, device := range v.devices {
+		device.Succeeded()
 	}
-	return nil
+	if err := value.RestoreStrings(outputs, inputs, v.Lexicon); err != nil {
+		releaseAll(outputs)
+		return nil, err
+	}
+	return outputs, nil
 }
 
 func releaseAll(tensors []*value.Tensor) {

@@ -13,8 +13,8 @@ import (
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
-// step replaces the arguments of a stage's host step with its results.
-func (r *Run) step(v *variant, args *value.Value) error {
+// onHost replaces the arguments of a stage's host step with its results.
+func (r *run) onHost(v *variant, args *value.Value) error {
 	rt := &runtime{caller: r, variant: v}
 	defer func() {
 		releaseAll(rt.made)
@@ -22,7 +22,7 @@ func (r *Run) step(v *variant, args *value.Value) error {
 		rt.end()
 	}()
 	err := ir.Try(func() {
-		var results value.Value = value.Sequence(v.stage.Step(rt, (*args).(value.Sequence)))
+		var results value.Value = value.Sequence(v.Stage.Step(rt, (*args).(value.Sequence)))
 		if rt.placed == nil {
 			results = value.Clone(results)
 		}
@@ -31,18 +31,18 @@ func (r *Run) step(v *variant, args *value.Value) error {
 	})
 	switch {
 	case err != nil:
-		return fmt.Errorf("%s: %w", v.stage.Origin.Label, err)
+		return fmt.Errorf("%s: %w", v.Stage.Origin.Label, err)
 	case rt.opJob != nil:
 		r.Report.AddOp(*rt.opJob, r.borrowed)
 	case r.Report != nil:
-		r.Report.AddHostStep(v.stage.Origin.Job.Name, v.stage.Origin.Label)
+		r.Report.AddHostStep(v.Stage.Origin.Job.Name, v.Stage.Origin.Label)
 	}
 	return nil
 }
 
 // runtime is the [lower.Runtime] of one step.
 type runtime struct {
-	caller  *Run
+	caller  *run
 	variant *variant
 	made    []*value.Tensor
 	// placed are an op's outputs, which pass to the run if the step succeeds.
@@ -53,8 +53,11 @@ type runtime struct {
 	calls uint64
 }
 
+func (rt *runtime) Context() context.Context { return rt.caller.ctx }
+func (rt *runtime) Priority() abi.Priority   { return rt.caller.Priority }
+
 func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
-	tensors, err := newTensors(rt.caller.Context, rt.variant.owner.engine.Budget, 0, &value.Tensor{DType: dtype, Dims: dims})
+	tensors, err := newTensors(rt.caller.ctx, rt.variant.owner.engine.Budget, 0, &value.Tensor{DType: dtype, Dims: dims})
 	ir.Check(err)
 	t := tensors[0]
 	clear(t.Bytes())
@@ -68,8 +71,8 @@ func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
 func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {
 	const radix = 0x9e3779b97f4a7c15 // large and odd, so that the trips of nested loops do not collide
 	rt.calls++
-	nested := Run{Context: rt.caller.Context, Priority: rt.caller.Priority, trip: rt.Trip()*radix + rt.calls}
-	results, err := nested.call(rt.variant.callee(f), args)
+	nested := run{Options: Options{Priority: rt.caller.Priority}, ctx: rt.caller.ctx, trip: rt.Trip()*radix + rt.calls}
+	results, err := nested.eachStage(rt.variant.callee(f), args)
 	ir.Check(err)
 	rt.track(results...)
 	return results
@@ -78,8 +81,8 @@ func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {
 func (rt *runtime) Trip() uint64 { return rt.caller.trip }
 
 func (rt *runtime) Poll() {
-	if rt.caller.Context.Err() != nil {
-		ir.Check(context.Cause(rt.caller.Context))
+	if rt.caller.ctx.Err() != nil {
+		ir.Check(context.Cause(rt.caller.ctx))
 	}
 }
 

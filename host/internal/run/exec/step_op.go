@@ -1,12 +1,11 @@
 package exec
 
 import (
-	"context"
 	"errors"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/jobs"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
@@ -14,11 +13,10 @@ import (
 // ErrOpFailed is wrapped by every error that is an op's own doing.
 var ErrOpFailed = errors.New("the op failed")
 
-// OpRuntime is what the [lower.Runtime] of a step can also do, for one that calls a
+// OpRuntime is what every [lower.Runtime] also is. It is for a step that calls a
 // custom op. Such a step's results are its node's outputs.
 type OpRuntime interface {
-	// Caller returns the run's context and priority.
-	Caller() (context.Context, abi.Priority)
+	lower.Runtime
 	// Place gives memory, with arbitrary contents, to each output that has a type and no
 	// block yet. It may be rows of a joined output. Whatever waits for room then waits for
 	// this step. It must return these very tensors, which are released if it fails.
@@ -27,10 +25,6 @@ type OpRuntime interface {
 	Trace() *rows.Trace
 	// OpReport returns the job for the step to describe, or nil if no plan is wanted.
 	OpReport() *jobs.JobReport
-}
-
-func (rt *runtime) Caller() (context.Context, abi.Priority) {
-	return rt.caller.Context, rt.caller.Priority
 }
 
 func (rt *runtime) Trace() *rows.Trace { return rt.caller.trace }
@@ -49,7 +43,7 @@ func (rt *runtime) Place(outputs []*value.Tensor) error {
 	switch budget := rt.variant.owner.engine.Budget; {
 	case len(lacking) > 0:
 		rt.end() // or it could wait for itself
-		if err := begin(rt.caller.Context, budget, 0, lacking); err != nil {
+		if err := begin(rt.caller.ctx, budget, 0, lacking); err != nil {
 			return err
 		}
 	case !rt.begun:
@@ -60,7 +54,7 @@ func (rt *runtime) Place(outputs []*value.Tensor) error {
 }
 
 func (rt *runtime) useJoinedRows(outputs []*value.Tensor) {
-	for i, result := range rt.variant.stage.Forwarded() {
+	for i, result := range rt.variant.Stage.Forwarded() {
 		t := outputs[i]
 		if result < 0 || t == nil || t.Block != nil {
 			continue
@@ -80,7 +74,7 @@ func (rt *runtime) end() {
 
 func (rt *runtime) OpReport() *jobs.JobReport {
 	if rt.caller.Report != nil {
-		rt.opJob = &jobs.JobReport{Name: rt.variant.stage.Origin.Job.Name}
+		rt.opJob = &jobs.JobReport{Name: rt.variant.Stage.Origin.Job.Name}
 	}
 	return rt.opJob
 }

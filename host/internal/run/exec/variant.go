@@ -2,11 +2,11 @@ package exec
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/jobs"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
@@ -17,21 +17,12 @@ import (
 	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
-var errOwnGuard = errors.New("a fault in Tenon: the inputs break a guard of the variant that was compiled for them")
-
-// LoweringError says that a model cannot take the arguments that it was given.
-type LoweringError struct{ error }
-
-func (e LoweringError) Unwrap() error { return e.error }
-
 // variant is the first stage of a function, compiled for the arguments that have
-// its signature and keep its guards.
+// its signature and keep its guards, with what it holds on the devices.
 type variant struct {
+	compile.Result
 	owner     *Function
 	signature string
-	stage     *lower.Stage // without its graph
-	plan      *jobs.Schedule
-	lexicon   value.Lexicon
 	devices   []*supervisor.Device
 	programs  []*supervisor.Registration // nil for a job that has no node
 	bundles   []*weights.Bundle
@@ -42,47 +33,42 @@ type variant struct {
 	callees map[*lower.Function]*Function
 }
 
-func (f *Function) compile(ctx context.Context, args []value.Value) (*variant, error) {
-	stage, err := f.source.Lower(args)
-	if err != nil {
-		return nil, LoweringError{err}
-	}
-	e, g := f.engine, stage.Graph
-	stage.Graph = nil
-	v := &variant{owner: f, signature: string(appendSignature(nil, args)), stage: stage, lexicon: g.Lexicon}
+// compile returns a new variant, which the caller must release.
+func (f *Function) compile(ctx context.Context, args []value.Value) (v *variant, err error) {
+	v = &variant{owner: f, signature: string(value.AppendSignature(nil, args))}
 	v.refs.Store(1)
 	for _, bundle := range f.weights {
 		v.bundles = append(v.bundles, bundle.Retain())
 	}
-	settle := func(constants []*ir.Constant) []abi.Region {
-		regions, bundles, err := e.Weights.Settle(ctx, constants)
-		v.bundles = append(v.bundles, bundles...)
-		ir.Check(err)
-		return regions
-	}
-	err = ir.Try(func() {
-		e.arrange(ctx, g)
-		inputs := len(value.Leaves[*value.Tensor](nil, args...))
-		v.plan = jobs.New(g, jobs.Options{Poison: e.Poison, NoGC: e.NoGC, Inputs: inputs, Settle: settle})
+	v.Result, err = compile.FirstStage(f.source, args, compile.Options{
+		Debug: f.engine.Debug,
+		Refusal: func(device string, node *abi.Node) (string, error) {
+			return f.engine.Device(device).Refusal(ctx, node)
+		},
+		Share: func(constants []*ir.Constant) ([]abi.Region, error) {
+			regions, bundles, err := f.engine.Weights.Share(ctx, constants)
+			v.bundles = append(v.bundles, bundles...)
+			return regions, err
+		},
 	})
 	if err != nil {
 		v.release()
 		return nil, err
 	}
-	v.makePrograms()
+	v.registerPrograms()
 	return v, nil
 }
 
-func (v *variant) makePrograms() {
-	for _, name := range v.plan.Devices {
+func (v *variant) registerPrograms() {
+	for _, name := range v.Schedule.Devices {
 		v.devices = append(v.devices, v.owner.engine.Device(name))
 	}
 	var constants []*shm.Segment
 	for _, bundle := range v.bundles {
 		constants = append(constants, bundle.Segment)
 	}
-	v.programs = make([]*supervisor.Registration, len(v.plan.Jobs))
-	for i, job := range v.plan.Jobs {
+	v.programs = make([]*supervisor.Registration, len(v.Schedule.Jobs))
+	for i, job := range v.Schedule.Jobs {
 		if len(job.Program.Nodes) > 0 {
 			v.programs[i] = v.devices[job.DeviceIndex].NewProgram(&job.Program, constants)
 		}
@@ -102,6 +88,16 @@ func (v *variant) prepared(ctx context.Context, list []*client.ProgramHandle) ([
 		list = append(list, p)
 	}
 	return list, nil
+}
+
+// outputs returns a hold on each output of the stage, given the places that they lie in.
+func (v *variant) outputs(binding *jobs.Binding, places []*value.Tensor) []*value.Tensor {
+	outputs := make([]*value.Tensor, len(v.Schedule.Outputs))
+	for i, out := range v.Schedule.Outputs {
+		outputs[i] = places[out.Place].Clone()
+		outputs[i].DType, outputs[i].Dims = out.DType, binding.OutputDims[i]
+	}
+	return outputs
 }
 
 // callee returns the compiled form of a function that lowering this stage made.

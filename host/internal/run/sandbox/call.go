@@ -21,8 +21,8 @@ type call struct {
 }
 
 func (n *node) call(rt exec.OpRuntime, args []value.Value) ([]value.Value, error) {
-	ctx, priority := rt.Caller()
-	lease, err := n.op.pool.Borrow(ctx, priority)
+	ctx := rt.Context()
+	lease, err := n.op.pool.Borrow(ctx, rt.Priority())
 	if err != nil {
 		return nil, err
 	}

@@ -28,14 +28,14 @@ type sandbox struct {
 	process *process // nil until it is needed
 	started bool
 	// starting is not nil while a process is on its way.
-	starting chan birth
+	starting chan startup
 
 	// These are kept to spare each call their memory.
 	request opcall.Message
 	binding signature.Binding
 }
 
-type birth struct {
+type startup struct {
 	process *process
 	err     error
 }
@@ -58,7 +58,7 @@ func (s *sandbox) Close() {
 // than the op ends that one.
 func (s *sandbox) supervise(ctx context.Context, use func(*process) error) error {
 	for attempt := 1; ; attempt++ {
-		err := s.revive(ctx)
+		err := s.ensureProcess(ctx)
 		if err == nil {
 			err = use(s.process)
 		}
@@ -92,9 +92,9 @@ func touchedForbiddenMemory(exit *exec.ExitError) bool {
 	return ok && status.Signaled() && status.Signal() == syscall.SIGSEGV
 }
 
-// revive leaves a start running if ctx ends. Otherwise callers whose deadlines are
+// ensureProcess leaves a start running if ctx ends. Otherwise callers whose deadlines are
 // shorter than a start would never get a sandbox again.
-func (s *sandbox) revive(ctx context.Context) error {
+func (s *sandbox) ensureProcess(ctx context.Context) error {
 	if s.process != nil && s.process.Err() == nil {
 		return nil
 	}
@@ -103,17 +103,17 @@ func (s *sandbox) revive(ctx context.Context) error {
 		if s.started {
 			s.op.restarts.Add(1)
 		}
-		starting := make(chan birth, 1)
+		starting := make(chan startup, 1)
 		s.started, s.starting = true, starting
 		go func() {
 			p, err := startProcess(s.op)
-			starting <- birth{p, err}
+			starting <- startup{p, err}
 		}()
 	}
 	select {
-	case born := <-s.starting:
-		s.process, s.starting = born.process, nil
-		return born.err
+	case started := <-s.starting:
+		s.process, s.starting = started.process, nil
+		return started.err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

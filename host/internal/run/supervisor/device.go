@@ -1,6 +1,6 @@
-// Package supervisor keeps a device usable. It starts the process on first use, starts
-// another whenever that one dies, gives the new one its programs again, and decides
-// which interrupted requests are repeated.
+// Package supervisor keeps a device usable for package exec. It starts the process on first
+// use, starts another whenever that one dies, gives the new one its programs again, and
+// decides which interrupted requests are repeated.
 package supervisor
 
 import (
@@ -39,10 +39,10 @@ type Device struct {
 	ledger  ledger
 	scratch entry
 
-	mu     sync.Mutex
-	next   *birth // nil unless the keeper is running
-	starts int
-	keeper sync.WaitGroup
+	mu        sync.Mutex
+	next      *startup // nil unless the restart loop is running
+	starts    int
+	restarter sync.WaitGroup
 }
 
 // New returns a device that is not started yet. It calls launch before each start.
@@ -96,7 +96,7 @@ func (d *Device) Close() {
 	d.mu.Lock()
 	d.close(stream.ErrClosed)
 	d.mu.Unlock()
-	d.keeper.Wait()
+	d.restarter.Wait()
 	d.ledger.close()
 	d.Streams.Close()
 }

@@ -16,13 +16,13 @@ const (
 	// crashLoop is how many failures in a row make a device unhealthy. It is more than
 	// one request can cause.
 	crashLoop = 6
-	// hopeless is how many in a row have requests fail, and no longer queue, while the
-	// device is down. By then several have had it to themselves, and all killed it.
-	hopeless = 12
+	// failFast is the count of failures in a row from which requests no longer wait for a
+	// device that is down. By then several have had it to themselves, and all killed it.
+	failFast = 12
 
 	firstPause, longestPause = 50 * time.Millisecond, 2 * time.Second
-	// settling is how long a process must live to end a crash loop with no run.
-	settling = 5 * time.Second
+	// stableAfter is how long a process must live to end a crash loop with no run.
+	stableAfter = 5 * time.Second
 )
 
 // health counts a device's deaths and failed starts since its last success.
@@ -58,7 +58,7 @@ func (h *health) lastFailure() error {
 
 // refusal is nil if a request should wait for a device that is down.
 func (h *health) refusal() error {
-	if h.failures.Load() < hopeless || errors.Is(h.lastFailure(), client.ErrKilled) {
+	if h.failures.Load() < failFast || errors.Is(h.lastFailure(), client.ErrKilled) {
 		return nil
 	}
 	return unhealthy(h.lastFailure())

@@ -37,7 +37,7 @@ func (l *ledger) charge(ctx context.Context, bytes int) (*entry, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.total += bytes
-	l.settle()
+	l.refundIfClosed()
 	return &entry{bytes: bytes, programs: 1}, nil
 }
 
@@ -110,10 +110,10 @@ func (l *ledger) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closed = true
-	l.settle()
+	l.refundIfClosed()
 }
 
-func (l *ledger) settle() {
+func (l *ledger) refundIfClosed() {
 	if l.closed {
 		l.budget.Unfix(l.total)
 		l.total = 0

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// sharedAttempts is how often a request is tried in company. A death may then be
+	// sharedAttempts is how often a request is tried beside others. A death may then be
 	// the fault of any request, so none is blamed.
 	sharedAttempts = 2
 	// With the devices to itself, a request earns blame, and fails when it has maxBlame.

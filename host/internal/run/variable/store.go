@@ -74,7 +74,7 @@ func (v *Variable) fill(ctx context.Context, file *onnx.File, initial *onnx.Tens
 	if v.current, err = v.allocate(); err != nil {
 		return err
 	}
-	v.budget.Dwell(storage.Footprint(v.size()))
+	v.budget.MarkFixed(storage.Footprint(v.size()))
 	if err = read(file, initial, func(r io.Reader) (int, error) { return io.ReadFull(r, v.current.Bytes()) }); err != nil {
 		v.free()
 	}
@@ -124,7 +124,7 @@ func (s *Store) Release(v *Variable) {
 }
 
 func (v *Variable) free() {
-	v.budget.Dwell(-storage.Footprint(v.size()))
+	v.budget.MarkFixed(-storage.Footprint(v.size()))
 	v.dropSpare()
 	v.current.Release()
 }

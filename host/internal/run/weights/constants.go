@@ -39,9 +39,9 @@ func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string) (
 // often depend on what it assumed. The large ones seldom do, so variants share them.
 const smallConstant = 4 << 10
 
-// Settle says where each constant lies in shared memory, and makes bundles for those
+// Share says where each constant lies in shared memory, and makes bundles for those
 // that were only on the heap. The caller must release the bundles, even on failure.
-func (s *Store) Settle(ctx context.Context, constants []*ir.Constant) (regions []abi.Region, bundles []*Bundle, err error) {
+func (s *Store) Share(ctx context.Context, constants []*ir.Constant) (regions []abi.Region, bundles []*Bundle, err error) {
 	regions = make([]abi.Region, len(constants))
 	var small, large []int
 	for i, c := range constants {

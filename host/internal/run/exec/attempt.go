@@ -15,46 +15,42 @@ import (
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
-// execution is one stage on its devices, and everything that they may be touching.
+// execution is one attempt at a stage. It holds everything that the devices may be touching.
 type execution struct {
-	*Run
+	*run
 	variant *variant
 	binding *jobs.Binding
 	budget  *storage.Budget
-	leases  []*supervisor.Lease // one for each of the plan's devices
+	leases  []*supervisor.Lease // one for each of the stage's devices
 	// places are the inputs, the results, and the shared arena.
 	places  []*value.Tensor
 	encoded *storage.Block
 	begun   bool
 }
 
-// execute runs the jobs of a stage, and returns its outputs.
-func (r *Run) execute(v *variant, binding *jobs.Binding, inputs []*value.Tensor) ([]*value.Tensor, error) {
-	programs, err := v.prepared(r.Context, make([]*client.ProgramHandle, 0, 8))
+// attempt runs the jobs of a stage once, and returns its outputs.
+func (r *run) attempt(v *variant, binding *jobs.Binding, inputs []*value.Tensor) ([]*value.Tensor, error) {
+	programs, err := v.prepared(r.ctx, make([]*client.ProgramHandle, 0, 8))
 	if err != nil {
 		return nil, err
 	}
-	x := &execution{Run: r, variant: v.retain(), binding: binding, budget: v.owner.engine.Budget}
+	x := &execution{run: r, variant: v.retain(), binding: binding, budget: v.owner.engine.Budget}
 	defer x.finish()
 	x.places = make([]*value.Tensor, len(inputs)+len(binding.ResultSizes)+1)
 	for i, in := range inputs {
 		x.places[i] = in.Clone()
 	}
-	if len(v.devices) > 0 {
-		if err := x.borrow(); err != nil {
-			return nil, err
-		}
-		if err := x.allocate(x.places[len(inputs):]); err != nil {
-			return nil, err
-		}
-		if err := x.submit(programs); err != nil {
-			return nil, err
-		}
+	if err := x.borrow(); err != nil {
+		return nil, err
 	}
-	outputs := make([]*value.Tensor, len(v.plan.Outputs))
-	for i, out := range v.plan.Outputs {
-		outputs[i] = x.places[out.Place].Clone()
-		outputs[i].DType, outputs[i].Dims = out.DType, binding.OutputDims[i]
+	if err := x.allocate(x.places[len(inputs):]); err != nil {
+		return nil, err
+	}
+	if err := x.submit(programs); err != nil {
+		return nil, err
+	}
+	outputs := v.outputs(binding, x.places)
+	for i, out := range v.Schedule.Outputs {
 		if out.Place >= len(inputs) { // else it is an input, which is only to be read
 			outputs[i].ClearSpareBits()
 		}
@@ -66,7 +62,7 @@ func (r *Run) execute(v *variant, binding *jobs.Binding, inputs []*value.Tensor)
 // never each hold what the other waits for.
 func (x *execution) borrow() error {
 	for _, device := range x.variant.devices {
-		lease, err := device.Streams.Borrow(x.Context, x.Priority)
+		lease, err := device.Streams.Borrow(x.ctx, x.Priority)
 		if err != nil {
 			return err
 		}
@@ -105,15 +101,15 @@ func (x *execution) allocate(places []*value.Tensor) error {
 
 // useGivenPlaces has results written where the caller wants them, if they fit.
 func (x *execution) useGivenPlaces() {
-	if x.variant.stage.Next != nil {
+	if x.variant.Stage.Next != nil {
 		return
 	}
 	for i, into := range x.into {
-		index, isTensor := x.variant.stage.Results[i].(lower.Output)
+		index, isTensor := x.variant.Stage.Results[i].(lower.Output)
 		if !isTensor || into == nil {
 			continue
 		}
-		out := x.variant.plan.Outputs[index]
+		out := x.variant.Schedule.Outputs[index]
 		if x.places[out.Place] == nil && out.DType == into.DType && slices.Equal(x.binding.OutputDims[index], into.Dims) {
 			x.places[out.Place] = into.Clone()
 			x.places[out.Place].Strings = nil
@@ -134,7 +130,7 @@ func (x *execution) reserve(fresh int) error {
 		for _, lease := range x.leases {
 			lease.Trim() // runs that waited with their arenas could block each other for good
 		}
-		if err := x.budget.Begin(x.Context, fresh+whole); err != nil {
+		if err := x.budget.Begin(x.ctx, fresh+whole); err != nil {
 			return err
 		}
 	}
@@ -147,41 +143,41 @@ func (x *execution) reserve(fresh int) error {
 
 // submit queues the jobs, and waits wherever the device changes and at the end.
 func (x *execution) submit(programs []*client.ProgramHandle) (err error) {
-	record, size := profile.Of(x.Context), 8*x.binding.Words
+	record, size := profile.Of(x.ctx), 8*x.binding.Words
 	if record != nil {
-		size += timingRoom(x.variant.plan)
+		size += timingRoom(x.variant.Schedule)
 	}
 	if x.encoded, err = storage.Alloc(size); err != nil {
 		return err
 	}
 	words, region := abi.Elements[int64](x.encoded.Bytes()), x.encoded.Region()
 	var busy *client.Stream
-	for i, job := range x.variant.plan.Jobs {
+	for i, job := range x.variant.Schedule.Jobs {
 		if programs[i] == nil {
 			continue
 		}
 		stream := x.leases[job.DeviceIndex].Stream
 		if busy != nil && busy != stream {
-			if err := busy.Wait(x.Context); err != nil {
+			if err := busy.Wait(x.ctx); err != nil {
 				return err
 			}
 		}
 		if err := x.attach(stream.Device(), programs[i], job); err != nil {
 			return err
 		}
-		n := x.variant.plan.Encode(words, x.binding, i, x.places)
+		n := x.variant.Schedule.Encode(words, x.binding, i, x.places)
 		region.Size = 8 * n
 		if record != nil {
 			err = x.runTimed(record, stream, programs[i], job, region)
 		} else {
-			err = stream.Submit(x.Context, programs[i], region)
+			err = stream.Submit(x.ctx, programs[i], region)
 		}
 		if err != nil {
 			return err
 		}
 		words, region.Offset, busy = words[n:], region.Offset+region.Size, stream
 	}
-	return busy.Wait(x.Context)
+	return busy.Wait(x.ctx)
 }
 
 func (x *execution) attach(process *client.Device, program *client.ProgramHandle, job *jobs.Job) error {

@@ -10,28 +10,28 @@ import (
 	"github.com/tenon-runtime/tenon/internal/client"
 )
 
-// process is one life of a device, with the memory that it has taken.
+// process is one process of a device, with the memory that it has taken.
 type process struct {
 	*client.Device
 	description abi.Description
 	ledger      ledger
 }
 
-// birth is a start that is under way or to come. Its fields are set when done closes.
-type birth struct {
+// startup is a start that is under way or to come. Its fields are set when done closes.
+type startup struct {
 	done    chan struct{}
 	process *process
 	err     error
 }
 
-func newBirth() *birth { return &birth{done: make(chan struct{})} }
+func newStartup() *startup { return &startup{done: make(chan struct{})} }
 
 // process returns the live process, and waits for the next if there is none.
 func (d *Device) process(ctx context.Context) (*process, error) {
 	if p := d.live(); p != nil {
 		return p, nil
 	}
-	next, err := d.nextBirth()
+	next, err := d.nextStartup()
 	if err != nil {
 		return nil, err
 	}
@@ -52,33 +52,33 @@ func (d *Device) live() *process {
 	return nil
 }
 
-func (d *Device) nextBirth() (*birth, error) {
+func (d *Device) nextStartup() (*startup, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.life.Err() != nil {
 		return nil, context.Cause(d.life)
 	}
 	if p := d.live(); p != nil {
-		born := &birth{done: make(chan struct{}), process: p}
-		close(born.done)
-		return born, nil
+		started := &startup{done: make(chan struct{}), process: p}
+		close(started.done)
+		return started, nil
 	}
 	if d.next == nil {
-		d.next = newBirth()
-		d.keeper.Go(d.keep)
+		d.next = newStartup()
+		d.restarter.Go(d.restartLoop)
 	}
 	return d.next, d.health.refusal()
 }
 
-// keep starts one process after another until the device is closed. It belongs to no
+// restartLoop starts one process after another until the device is closed. It belongs to no
 // request, so a start outlasts a short deadline, and a device recovers with no traffic.
-func (d *Device) keep() {
+func (d *Device) restartLoop() {
 	for d.life.Err() == nil {
 		p, err := d.start()
 		switch {
 		case err == nil:
-			d.announce(p, nil, newBirth())
-			err = d.attend(p)
+			d.announce(p, nil, newStartup())
+			err = d.awaitExit(p)
 		case d.starts == 0 && !errors.Is(err, client.ErrDied):
 			d.announce(nil, err, nil) // it will refuse again, until someone mends the cause
 			return
@@ -90,9 +90,9 @@ func (d *Device) keep() {
 		switch {
 		case p != nil || pause == 0: // those who wait can wait for the next start
 		case errors.Is(err, client.ErrKilled): // they may try again, within their own bound
-			d.announce(nil, err, newBirth())
+			d.announce(nil, err, newStartup())
 		default:
-			d.announce(nil, unhealthy(err), newBirth())
+			d.announce(nil, unhealthy(err), newStartup())
 		}
 		d.log.Warn("restarting a device", "device", d.name, "after", pause, "cause", err)
 		select {
@@ -103,7 +103,7 @@ func (d *Device) keep() {
 }
 
 // announce tells those who wait how the start went.
-func (d *Device) announce(p *process, err error, next *birth) {
+func (d *Device) announce(p *process, err error, next *startup) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.current.Store(p)
@@ -136,15 +136,15 @@ func (d *Device) start() (*process, error) {
 	return p, nil
 }
 
-// attend waits for a process to die or the device to close. It then frees all that
+// awaitExit waits for a process to die or the device to close. It then frees all that
 // the process held, and says how it ended.
-func (d *Device) attend(p *process) error {
-	settled := time.AfterFunc(settling, d.health.clear)
+func (d *Device) awaitExit(p *process) error {
+	stable := time.AfterFunc(stableAfter, d.health.clear)
 	select {
 	case <-p.Done():
 	case <-d.life.Done():
 	}
-	settled.Stop()
+	stable.Stop()
 	p.Close()
 	p.ledger.close()
 	d.Streams.DropUnusable()
