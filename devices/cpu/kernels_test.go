@@ -17,8 +17,11 @@ func allCases() []testCase {
 		indexedCases(), orderCases(), exactCases(), untunedCases(), conversionCases(), integerCases(), blockCases())
 }
 
-func TestKernelsAgreeWithTheReference(t *testing.T) {
-	cases := allCases()
+func TestKernelsAgreeWithTheReference(t *testing.T) { checkCases(t, allCases()) }
+
+func TestAnOutlierChangesOnlyTheOutputsThatReadIt(t *testing.T) { checkCases(t, outlierCases()) }
+
+func checkCases(t *testing.T, cases []testCase) {
 	wanted := make([][]byte, len(cases))
 	for i, c := range cases {
 		wanted[i] = c.reference(t)
@@ -44,7 +47,7 @@ func TestKernelsAgreeWithTheReference(t *testing.T) {
 func TestWarmRunsAllocateNothing(t *testing.T) {
 	device := newDevice(t, "", 2)
 	stream := newStream(t, device, abi.Normal)
-	for _, c := range allCases() {
+	for _, c := range append(allCases(), outlierCases()...) {
 		if c.plain {
 			continue
 		}

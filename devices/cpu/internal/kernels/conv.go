@@ -63,12 +63,15 @@ func (b *builder) convMethod(p abi.Conv, filters abi.Operand) func(*Runner, conv
 	w := new(weights)
 	w.bindFilters(&view, p.Groups)
 	if method := b.winogradFor(p, view.Dims); method != nil {
-		pack := b.packWinograd(method, filters, w)
-		return func(r *Runner, c convolution) error { return r.runWinograd(c, method, pack.Data) }
+		pack, gains := b.packWinograd(method, filters, w), b.packGains(filters, w)
+		return func(r *Runner, c convolution) error { return r.runWinograd(c, method, w, pack.Data, gains.Data) }
 	}
 	joined := w.joinable(b.tier.Lanes)
 	pack := b.packGroups(filters, w, joined)
-	return func(r *Runner, c convolution) error { return r.runDirect(c, p.Groups/joined, pack) }
+	if joined > 1 {
+		return func(r *Runner, c convolution) error { return r.runJoined(c, p.Groups, joined, pack) }
+	}
+	return func(r *Runner, c convolution) error { return r.runDirect(c, p.Groups, pack) }
 }
 
 // fewChannels is too short a run to be worth a pointer.

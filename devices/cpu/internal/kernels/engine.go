@@ -65,6 +65,8 @@ type scratch struct {
 	window simd.Window
 	strip  simd.Strip
 	patch  simd.Patch
+	// direct marks the patches of a Winograd task that have outliers.
+	direct [winogradRows]bool
 	// packedKeys are those that attention has left in right, for a later task on the same head.
 	packedKeys span
 

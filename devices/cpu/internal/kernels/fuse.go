@@ -50,3 +50,17 @@ func (e *epilogue) fuse(withAddend bool) fused {
 	bound(abi.Min, &f.clamp.High)
 	return f
 }
+
+// setOutput points a tile at its block of the result. Of the slices that make up a product's
+// depth, the first starts from the bias, and the last adds the addend and clamps.
+func (f *fused) setOutput(t *simd.Tile, result simd.Grid, b block, first, last bool) {
+	t.C, t.Cols, t.Clamp, t.Clamped = result.From(b.row, b.col), b.cols, f.clamp, last && f.clamped
+	if !first {
+		t.Start = t.C
+	} else if f.bias.Data != nil {
+		t.Start = f.bias.From(0, b.col)
+	}
+	if last && f.addend.Data != nil {
+		t.Addend = f.addend.From(b.row, b.col)
+	}
+}

@@ -155,16 +155,7 @@ func (p *product) Do(task int, worker *workers.Worker) {
 			part := block{row, group*p.groupCols + col, b.rows, p.tileCols(b.rows, end-col)}
 			s.aim(d.taps, d.length, b.rows)
 			t.B, t.PanelStep = p.panel(s, group, block{first, col, count, part.cols}, b.rows), p.packed.step()
-			t.C, t.Cols, t.Clamp = p.out.From(part.row, part.col), part.cols, p.clamp
-			if i > 0 {
-				t.Start = t.C
-			} else if p.bias.Data != nil {
-				t.Start = p.bias.From(0, part.col)
-			}
-			t.Clamped = last && p.clamped
-			if last && p.addend.Data != nil {
-				t.Addend = p.addend.From(part.row, part.col)
-			}
+			p.setOutput(t, p.out, part, i == 0, last)
 
 			var ahead []float32
 			switch {

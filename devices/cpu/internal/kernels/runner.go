@@ -33,6 +33,7 @@ type Runner struct {
 	doubleProduct doubleProduct
 	windowRows    windowRows
 	winograd      winograd
+	finiteCheck   finiteCheck
 	windows       windows
 	strips        strips
 	regions       regions

@@ -68,21 +68,27 @@ type winograd struct {
 	method     *simd.Winograd
 	packed     panels
 	high, wide int // patches in an image
+
+	// These are for patches with outliers.
+	plain    *weights
+	gains    []float32
+	multiply simd.Binary
 }
 
-// winogradCols is the filters in a task.
-const winogradCols = 64
+// A task has at most winogradRows patches, and winogradCols filters.
+const winogradRows, winogradCols = 128, 64
 
-func (r *Runner) runWinograd(c convolution, method *simd.Winograd, packed []float32) error {
+func (r *Runner) runWinograd(c convolution, method *simd.Winograd, plain *weights, packed, gains []float32) error {
 	w, filters := &r.winograd, c.filters.Dims[0]
 	*w = winograd{
 		Engine: r.Engine, convolution: c, fused: c.epilogue.fuse(true), method: method,
 		packed: r.panels(packed, points(method)*c.channels, filters),
 		high:   ceilDiv(c.y.out, method.Size), wide: ceilDiv(c.x.out, method.Size),
+		plain: plain, gains: gains, multiply: r.tier.Binary[abi.Mul],
 	}
 	patches := c.images * w.high * w.wide
 	// Every block of patches reads all the weights, so blocks are as large as fit.
-	room := min((leftSize/points(method)-skew)/c.channels, (rightSize/points(method)-skew)/winogradCols)
+	room := min((leftSize/points(method)-skew)/c.channels, (rightSize/points(method)-skew)/winogradCols, winogradRows)
 	rows := min(room, max(r.l2/2/simd.Float/points(method)/(c.channels+winogradCols), 5*simd.TileRows))
 	if r.threads > 1 {
 		blocks := max(ceilDiv(patches, rows), ceilDiv(r.threads*tasksPerThread/2, ceilDiv(filters, winogradCols)))
@@ -100,6 +106,7 @@ func (w *winograd) Do(task int, worker *workers.Worker) {
 	// Each point has a matrix of inputs and one of products, with a row for each patch.
 	inputs, products := b.rows*w.channels+skew, b.rows*b.cols+skew
 	if worker.Previous < 0 || w.block(worker.Previous).row != b.row {
+		w.findOutliers(s, b)
 		for i := range b.rows {
 			s.patch.Points = simd.Dense(s.left[i*w.channels:], inputs)
 			w.transformInput(s, b.row+i)
@@ -124,9 +131,12 @@ func (w *winograd) Do(task int, worker *workers.Worker) {
 		}
 	}
 	for i := range b.rows {
-		s.patch.Points = simd.Dense(s.right[i*b.cols:], products)
-		w.transformOutput(s, b.row+i, b.col, b.cols)
+		if !s.direct[i] {
+			s.patch.Points = simd.Dense(s.right[i*b.cols:], products)
+			w.transformOutput(s, b.row+i, b.col, b.cols)
+		}
 	}
+	w.convolveDirectly(s, b)
 }
 
 // corner returns the first output pixel of a patch.
