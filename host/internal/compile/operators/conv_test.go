@@ -1,6 +1,9 @@
 package operators_test
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 func TestConv(t *testing.T) {
 	runCases(t, []opCase{
@@ -27,6 +30,34 @@ func TestConvTranspose(t *testing.T) {
 			want: list{f32(0, 1, 0, 2, 2, 3, 4, 6, 41, 51, 81, 101, 61, 71, 121, 141).shaped(1, 2, 2, 4)}},
 		{name: "other channels", op: "ConvTranspose", in: list{counting(1, 2, 2), w}, err: "do not fit"},
 	})
+}
+
+// The answers come from the definition: each pixel adds a copy of the weights to the output.
+func TestConvTransposeKeepsNaNWithinItsKernel(t *testing.T) {
+	const side, crop, bias = 5, 1, 0.5
+	var cases []opCase
+	for _, c := range [][3]int{{3, 2, 1}, {4, 2, 1}, {5, 3, 1}, {1, 2, 1}, {2, 4, 1}, {3, 1, 2}, {3, 2, 2}, {3, 2, 3}, {4, 3, 2}, {5, 6, 4}} {
+		kernel, stride, dilation := c[0], c[1], c[2]
+		x, w := counting(side*side).floats(), counting(kernel*kernel + 1).floats()[1:]
+		x[12], x[0] = nan, inf
+		whole := (side-1)*stride + (kernel-1)*dilation + 1
+		y := make([]float64, (whole-crop)*whole)
+		for pixel, value := range x {
+			for tap, weight := range w {
+				if row := pixel/side*stride + tap/kernel*dilation - crop; row >= 0 {
+					y[row*whole+pixel%side*stride+tap%kernel*dilation] += value * weight
+				}
+			}
+		}
+		for i := range y {
+			y[i] += bias
+		}
+		cases = append(cases, opCase{name: fmt.Sprint(c), op: "ConvTranspose",
+			attrs: attrs{"strides": []int{stride, stride}, "dilations": []int{dilation, dilation}, "pads": []int{crop, 0, 0, 0}},
+			in:    list{f32(x...).shaped(1, 1, side, side), f32(w...).shaped(1, 1, kernel, kernel), f32(bias)},
+			want:  list{f32(y...).shaped(1, 1, whole-crop, whole)}})
+	}
+	runCases(t, cases)
 }
 
 func TestCol2ImAndDeformConv(t *testing.T) {
