@@ -2,6 +2,7 @@ package devicetest
 
 import (
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -125,6 +126,18 @@ func (s *brokenStream) call(call abi.Call) error {
 	switch s.flaw {
 	case "is imprecise":
 		y[out.Offset] += 1e-3
+	case "has a tanh that overflows":
+		if call.Node.Primitive == (abi.Unary{Func: abi.Tanh}) && out.Len() > 0 && in.IsDense() {
+			for i, v := range x[in.Offset:][:in.Len()] {
+				if v == 50 { // where (exp(2x) − 1) / (exp(2x) + 1) is ∞/∞
+					y[out.Offset+i] = float32(math.NaN())
+				}
+			}
+		}
+	case "spreads NaN":
+		if slices.ContainsFunc(x, func(v float32) bool { return math.IsNaN(float64(v)) }) && out.Len() > 0 {
+			y[out.Offset] = float32(math.NaN())
+		}
 	case "overruns":
 		y[out.Offset+out.Len()] = 0
 	case "writes to an input":

@@ -51,6 +51,8 @@ func TestTheKitFindsEachFlaw(t *testing.T) {
 		{"MatMul", "overruns", "MatMul", "should be NaN"},
 		{"MatMul", "writes to an input", "MatMul", "wrote to input 0"},
 		{"Unary", "clears its output first", "Unary", "in place: element"},
+		{"Unary", "has a tanh that overflows", "Unary", "is NaN, and should be 1"},
+		{"Conv", "spreads NaN", "Conv", "is NaN, and should be"},
 		{"Softmax", "crashes on nothing", "Softmax", "divide by zero"},
 		{"Softmax", "loses its daemon", "Softmax", "start the daemon"},
 		{"Softmax", "hangs", "Softmax", "a job made no progress"},

@@ -16,6 +16,8 @@ type example struct {
 	output    operand
 	inputs    []operand
 	params    []int
+	// noEpilogue keeps the example from the styles that add one.
+	noEpilogue bool
 }
 
 type operand struct {
@@ -31,7 +33,7 @@ type operand struct {
 // define for the dtype are left out later.
 type family func(dtype abi.DType, n int) []example
 
-var families = []family{unaries, binaries, conversions, movements, reductions, products, packedRows, windows, regions, quantized, manyTiles}
+var families = []family{unaries, binaries, conversions, movements, reductions, products, packedRows, windows, regions, quantized, manyTiles, extremeFunctions, outliers}
 
 // recipe makes one example at any size.
 type recipe func(n int) example

@@ -6,14 +6,23 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 )
 
-func unaries(dtype abi.DType, n int) (list []example) {
-	x := some(dtype, n, 3, 19).sprinkled(math.NaN(), 0, 0.5, -1.5)
-	for _, f := range []abi.Func{
+var (
+	unaryFunctions = []abi.Func{
 		abi.Neg, abi.Abs, abi.Sign, abi.Not, abi.Floor, abi.Ceil, abi.Round, abi.Sqrt, abi.Reciprocal,
 		abi.Exp, abi.Log, abi.Erf, abi.Sin, abi.Cos, abi.Tan, abi.Asin, abi.Acos, abi.Atan,
 		abi.Sinh, abi.Cosh, abi.Tanh, abi.Asinh, abi.Acosh, abi.Atanh,
 		abi.Relu, abi.Sigmoid, abi.Silu, abi.Gelu, abi.GeluTanh,
-	} {
+	}
+	// Of the functions of two arguments, the partial ones are not defined for every second argument.
+	totalFunctions   = []abi.Func{abi.Add, abi.Sub, abi.Mul, abi.Min, abi.Max, abi.And, abi.Or, abi.Xor, abi.Shl, abi.Shr}
+	partialFunctions = []abi.Func{abi.Div, abi.Mod, abi.Rem, abi.Pow}
+	predicates       = []abi.Func{abi.Equal, abi.Less, abi.LessEqual}
+	castTargets      = []abi.DType{abi.Float32, abi.Float16, abi.BFloat16, abi.Int64, abi.Int32, abi.Uint8, abi.Bool}
+)
+
+func unaries(dtype abi.DType, n int) (list []example) {
+	x := some(dtype, n, 3, 19).sprinkled(math.NaN(), 0, 0.5, -1.5)
+	for _, f := range unaryFunctions {
 		list = append(list, use(abi.Unary{Func: f}, x, x))
 	}
 	return list
@@ -21,14 +30,14 @@ func unaries(dtype abi.DType, n int) (list []example) {
 
 func binaries(dtype abi.DType, n int) (list []example) {
 	x := some(dtype, n, 3, 19).sprinkled(math.NaN(), 0)
-	for _, f := range []abi.Func{abi.Add, abi.Sub, abi.Mul, abi.Min, abi.Max, abi.And, abi.Or, abi.Xor, abi.Shl, abi.Shr} {
+	for _, f := range totalFunctions {
 		list = append(list, use(abi.Binary{Func: f}, x, x, x))
 	}
-	for _, f := range []abi.Func{abi.Div, abi.Mod, abi.Rem, abi.Pow} {
+	for _, f := range partialFunctions {
 		list = append(list, use(abi.Binary{Func: f}, x, x, x.from(1, 3)))
 	}
 	truth, scalar := some(abi.Bool, x.dims...), some(dtype)
-	for _, f := range []abi.Func{abi.Equal, abi.Less, abi.LessEqual} {
+	for _, f := range predicates {
 		list = append(list, use(abi.Compare{Func: f}, truth, x, x))
 	}
 	return append(list, use(abi.Select{}, x, truth, x, x), use(abi.Binary{Func: abi.Add}, scalar, scalar, scalar))
@@ -36,7 +45,7 @@ func binaries(dtype abi.DType, n int) (list []example) {
 
 func conversions(dtype abi.DType, n int) (list []example) {
 	x := some(dtype, n, 20).sprinkled(math.NaN(), math.Inf(1), 0)
-	for _, to := range []abi.DType{abi.Float32, abi.Float16, abi.BFloat16, abi.Int64, abi.Int32, abi.Uint8, abi.Bool} {
+	for _, to := range castTargets {
 		y := some(to, x.dims...)
 		list = append(list, use(abi.Cast{}, y, x), use(abi.Bitcast{}, y, x))
 	}

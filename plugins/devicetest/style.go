@@ -95,7 +95,7 @@ func (s *session) blank(t *tensor) *tensor {
 }
 
 func (st style) suits(e example) bool {
-	if st.constant && len(e.inputs) == 0 || !abi.Has(e.primitive, st.needs) {
+	if st.constant && len(e.inputs) == 0 || e.noEpilogue && st.epilogue != nil || !abi.Has(e.primitive, st.needs) {
 		return false
 	}
 	return st.needs != abi.InPlace || e.keepsShape()
