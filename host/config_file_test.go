@@ -51,11 +51,10 @@ jobs = [{ model = "near", in = { X = "y" } }, { model = "../m.onnx" }, { model =
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)
 	for name, saved := range map[string]string{
-		"plain":           text,
-		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
-		"UTF-16LE":        inUTF16("\ufeff"+text, binary.LittleEndian),
-		"UTF-16BE":        inUTF16("\ufeff"+text, binary.BigEndian),
-		"unmarked UTF-16": inUTF16(text, binary.LittleEndian),
+		"plain":        text,
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
+		"UTF-16LE":     inUTF16("\ufeff"+text, binary.LittleEndian),
+		"UTF-16BE":     inUTF16("\ufeff"+text, binary.BigEndian),
 	} {
 		got, dir, err := readConfigText(t, saved)
 		want := Config{
@@ -98,7 +97,7 @@ func TestReadConfigNamesTheMistake(t *testing.T) {
 		"limits.memory = 4GiB":                    `config.toml:1: `,
 		"models.a.priority = 'urgent'":            `config.toml:1: models.a.priority: expected the priority`,
 		`models.a.path = "C:\Users\a.onnx"`:       `single quotes`,
-		"\n# caf\xe9":                             `config.toml:2: the text is not UTF-8`,
+		"\n# caf\xe9":                             `config.toml: line 2 is not UTF-8`,
 		"plans.p.jobs = [{model=1},\n{model=''}]": `config.toml: plans.p.jobs.model: expected a string, got an integer`,
 	} {
 		if _, _, err := readConfigText(t, text); err == nil || !strings.Contains(err.Error(), want) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnxvalue"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -94,11 +95,11 @@ func readValues(dir, role string, declared []onnx.ValueInfo) (tensor.Map, error)
 	values := tensor.Map{}
 	for i, info := range declared {
 		path := valuePath(dir, role, i)
-		content, err := readFile(path)
+		data, err := os.ReadFile(path)
 		if err != nil {
 			return values, err
 		}
-		value, err := decodeONNX(content.(protobuf), info.Type)
+		value, err := onnxvalue.Decode(data, info.Type)
 		if err != nil {
 			return values, labelled(path, err)
 		}

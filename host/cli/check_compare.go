@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tenon-runtime/tenon/host/internal/format/element"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -56,20 +57,20 @@ func (t tolerance) compareElements(got, want *tensor.Tensor) (err error) {
 		if err := cmp.Or(gotErr, wantErr); err != nil {
 			return err
 		}
-		index = mismatch(gotTexts, wantTexts, equal)
+		index = element.Mismatch(gotTexts, wantTexts, equal)
 	case dtype.IsFloat():
-		index, err = firstDifference(got, want, tensor.Float64, t.agree)
+		index, err = element.FirstDifference(got, want, tensor.Float64, t.agree)
 	default:
-		index, err = firstDifference(got, want, tensor.Int64, equal[int64])
+		index, err = element.FirstDifference(got, want, tensor.Int64, equal[int64])
 	}
 	if err != nil || index < 0 {
 		return err
 	}
-	return fmt.Errorf("expected %s%s, got %s", formatElement(want, index), position(unravel(index, want.Shape())), formatElement(got, index))
+	return fmt.Errorf("expected %s%s, got %s", element.ShowOne(want, index), element.Position(index, want.Shape()), element.ShowOne(got, index))
 }
 
 func (t tolerance) agree(got, want float64) bool {
-	if !finite(got) || !finite(want) {
+	if !element.Finite(got) || !element.Finite(want) {
 		return got == want || math.IsNaN(got) && math.IsNaN(want)
 	}
 	return math.Abs(got-want) <= t.absolute+t.relative*math.Abs(want)

@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx/onnxtest"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnxvalue"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -49,7 +50,7 @@ func TestCheck(t *testing.T) {
 func TestCompare(t *testing.T) {
 	nan, inf := math.NaN(), math.Inf(1)
 	one := vector[float32](1)
-	pair := must(decodeONNX(onnxtest.Message{}.Bytes(3, floatsProto(1)).Bytes(3, floatsProto(2)), &onnx.Type{Kind: onnx.SequenceKind}))
+	pair := must(onnxvalue.Decode(onnxtest.Message{}.Bytes(3, floatsProto(1)).Bytes(3, floatsProto(2)), &onnx.Type{Kind: onnx.SequenceKind}))
 	for _, c := range []struct {
 		got, want tensor.Value
 		problem   string

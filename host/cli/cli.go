@@ -1,4 +1,5 @@
-// Package cli is the tenon command.
+// Package cli is the tenon command. It takes a command line, calls packages host and serve,
+// and prints. cmd/tenon calls [Main], as can a program that offers the same commands.
 package cli
 
 import (
@@ -12,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/host/internal/format/datafile"
 )
 
 const (
@@ -47,7 +50,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		a.stderr.printf("%s%s\n", prefix, printable(strings.ReplaceAll(line, "\t", "  ")))
 		prefix = "  "
 	}
-	if _, misused := errors.AsType[usageError](err); misused || !parsed {
+	if errors.As(err, new(usageError)) || errors.As(err, new(datafile.UsageError)) || !parsed {
 		a.stderr.printf("Run '%s --help' for usage.\n", command.CommandPath())
 		return exitUsage
 	}

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"bytes"
+	"image"
+	"image/png"
 	"math"
+	"os"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -90,18 +93,25 @@ func TestBadInputs(t *testing.T) {
 	runWith(t, []string{"add", "ab.npz", "a=1"}).fails(exitUsage, `"a" is given twice`)
 }
 
-func FuzzJSONInput(f *testing.F) {
-	for _, seed := range []string{"[[1, 2], [3, 4]]", "[[], []]", "1e3", `[["a"], 1]`, "[1 2"} {
-		f.Add(seed, uint8(abi.Int8))
+func TestFilesOnTheCommandLine(t *testing.T) {
+	inWorkshop(t)
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	write(t, home+"/mes données.txt", "one\ntwo\n")
+	tenon(t, "run", "string.onnx", "-i", "x=~/mes données.txt", "--output-file=~/y.txt").prints()
+	if got := string(must(os.ReadFile(home + "/y.txt"))); got != "one\ntwo\n" {
+		t.Errorf("got %q", got)
 	}
-	f.Fuzz(func(t *testing.T, text string, dtype uint8) {
-		literal, err := parseJSON(text)
-		if err != nil {
-			return
-		}
-		value, err := fromLiteral(literal, host.Port{DType: abi.DType(dtype), Shape: []int{-1, 2}})
-		if err == nil && value.(*tensor.Tensor).DType() != abi.DType(dtype) {
-			t.Errorf("got %v, want %v", value, abi.DType(dtype))
-		}
-	})
+
+	var file bytes.Buffer
+	if err := png.Encode(&file, &image.Gray{Pix: []byte{5, 9}, Stride: 2, Rect: image.Rect(0, 0, 2, 1)}); err != nil {
+		t.Fatal(err)
+	}
+	write(t, "misnamed.JPG", file.Bytes())
+	write(t, "photo.onnx", oneNode("Identity", typeOf(abi.Uint8, 3), "x"))
+	write(t, "photos.onnx", oneNode("Identity", typeOf(abi.Uint8, 4), "x"))
+	runWith(t, []string{"photo", "misnamed.JPG"}).prints("uint8[1, 2, 3]\n  values   5 5 5 9 9 9\n")
+	runWith(t, []string{"photos", "x=misnamed.JPG"}).prints("uint8[1, 1, 2, 3]")
+	runWith(t, []string{"matrix", "misnamed.JPG"}).fails(exitFailure, "got a picture, which is uint8[1, 2, 3]", "examples/resize")
 }

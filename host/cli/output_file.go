@@ -19,7 +19,7 @@ import (
 // writeFile replaces a file atomically, so that a full disk or an interrupt leaves
 // the old one whole.
 func writeFile(ctx context.Context, path string, write func(io.Writer) error) error {
-	// A shell leaves alone the ~ of --output=~/FILE.
+	// A shell leaves alone the ~ of --svg=~/FILE.
 	resolved, err := config.Resolve("", path)
 	if err == nil {
 		err = replaceFile(ctx, resolved, write)

@@ -3,36 +3,45 @@ package cli
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-runtime/tenon/host/internal/format/datafile"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var output string
+	var path string
+	var names []string
 	command := &cobra.Command{
 		Use:   "run [TARGET]",
 		Short: "Run a model once",
 		Long:  "Run a model once, and print a summary of its outputs or write them to a file.\nWith no arguments, run the config's default on its sample inputs.",
 		Example: "  tenon run\n" +
 			"  tenon run model.onnx -i inputs.npz -o outputs.npz\n" +
-			"  tenon run model.onnx -i 'ids=[[101, 2023, 102]]' -i image=photo.jpg -o outputs.json",
+			"  tenon run model.onnx -i 'ids=[[101, 2023, 102]]' -i image=photo.jpg -o outputs.json\n" +
+			"  tenon run forest.onnx -i table.csv --columns age,fare --output label -o labels.csv",
 		PreRunE: func(command *cobra.Command, _ []string) error {
-			if _, known := outputFormats[extension(output)]; command.Flags().Changed("output") && !known {
-				return usagef("expected -o FILE.npz, or another of %s, got %q", outputExtensions(), output)
+			if _, known := datafile.WriterFor(path); command.Flags().Changed("output-file") && !known {
+				return usagef("expected -o FILE.npz, or another of %s, got %q", datafile.OutputExtensions(), path)
 			}
 			return nil
 		},
 	}
-	command.Flags().StringVarP(&output, "output", "o", "", "write the outputs to `FILE`, which ends in one of "+outputExtensions())
-	return a.onTarget(command, func(command *cobra.Command, t *target) error { return a.run(command.Context(), t, output) })
+	command.Flags().StringVarP(&path, "output-file", "o", "", "write the outputs to `FILE`, which ends in one of "+datafile.OutputExtensions())
+	command.Flags().StringSliceVar(&names, "output", nil, "keep only the output `NAME`; repeat it for more")
+	return a.onTarget(command, func(command *cobra.Command, t *target) error { return a.run(command.Context(), t, names, path) })
 }
 
-func (a *app) run(ctx context.Context, t *target, path string) error {
-	ports, format := t.model.Outputs(), outputFormats[extension(path)]
-	if format.lone && len(ports) != 1 {
-		return usagef("%s can hold one output: write -o FILE.npz, since the model returns %s", path, listPorts(ports))
+func (a *app) run(ctx context.Context, t *target, names []string, path string) error {
+	ports, err := chooseOutputs(filePorts(t.model.Outputs()), names)
+	if err != nil {
+		return err
+	}
+	writer, _ := datafile.WriterFor(path)
+	if writer.Lone && len(ports) != 1 {
+		return usagef("%s can hold one output: write -o FILE.npz, or choose with --output NAME among %s", path, datafile.ListPorts(ports))
 	}
 	outputs, err := t.model.Run(ctx, t.inputs)
 	if err != nil {
@@ -40,12 +49,29 @@ func (a *app) run(ctx context.Context, t *target, path string) error {
 	}
 	defer outputs.Release()
 	if path == "" {
-		return a.printRun(t, outputs)
+		return a.printRun(t, ports, outputs)
 	}
-	return writeFile(ctx, path, func(w io.Writer) error { return format.write(w, ports, outputs) })
+	return writeFile(ctx, path, func(w io.Writer) error { return writer.Write(w, ports, outputs) })
 }
 
-func (a *app) printRun(t *target, outputs tensor.Map) error {
+// chooseOutputs returns the named ports in the order given, or all if there is no name.
+func chooseOutputs(ports []datafile.Port, names []string) (chosen []datafile.Port, err error) {
+	if len(names) == 0 {
+		return ports, nil
+	}
+	for n, name := range names {
+		i := slices.IndexFunc(ports, func(port datafile.Port) bool { return port.Name == name })
+		if i < 0 {
+			return nil, usagef("there is no output %q: the model returns %s, and -o FILE writes a file", name, datafile.ListPorts(ports))
+		}
+		if !slices.Contains(names[:n], name) {
+			chosen = append(chosen, ports[i])
+		}
+	}
+	return chosen, nil
+}
+
+func (a *app) printRun(t *target, ports []datafile.Port, outputs tensor.Map) error {
 	for _, port := range t.model.Inputs() {
 		if value, given := t.inputs[port.Name]; t.sampled && given {
 			if err := summarize(a.stdout, "input  "+printable(port.Name), value, describeInput); err != nil {
@@ -53,7 +79,7 @@ func (a *app) printRun(t *target, outputs tensor.Map) error {
 			}
 		}
 	}
-	for _, port := range t.model.Outputs() {
+	for _, port := range ports {
 		if err := summarize(a.stdout, "output "+printable(port.Name), outputs[port.Name], describeOutput); err != nil {
 			return err
 		}

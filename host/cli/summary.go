@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/host/internal/format/element"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -53,7 +54,7 @@ func summarize(out *console, heading string, value tensor.Value, describe descri
 			out.printf("  %s\n", leadingValues(value))
 			return nil
 		}
-		return viewAs(value, tensor.Float64, func(numbers []float64) {
+		return element.View(value, tensor.Float64, func(numbers []float64) {
 			for _, line := range describe(value, numbers) {
 				out.printf("  %s\n", line)
 			}
@@ -65,7 +66,7 @@ func summarize(out *console, heading string, value tensor.Value, describe descri
 func describeInput(t *tensor.Tensor, numbers []float64) []string {
 	sides := slices.DeleteFunc(t.Shape(), func(size int) bool { return size == 1 })
 	if len(sides) == 2 && slices.Min(sides) >= minPictureSide && slices.Max(sides) <= maxPictureSide &&
-		!slices.ContainsFunc(numbers, func(x float64) bool { return !finite(x) }) {
+		!slices.ContainsFunc(numbers, func(x float64) bool { return !element.Finite(x) }) {
 		return picture(numbers, sides[1])
 	}
 	return []string{leadingValues(t)}
@@ -85,7 +86,7 @@ func describeOutput(t *tensor.Tensor, numbers []float64) []string {
 }
 
 func leadingValues(t *tensor.Tensor) string {
-	values := formatElements(t, 0, min(t.Len(), shownElements), shownDigits)
+	values := element.Show(t, 0, min(t.Len(), shownElements), shownDigits)
 	if t.Len() > shownElements {
 		values = append(values, "...")
 	}
@@ -109,7 +110,7 @@ func valueRange(t *tensor.Tensor, numbers []float64) string {
 	if nans == len(numbers) {
 		return "range    all NaN"
 	}
-	format := func(i int) string { return formatElements(t, i, i+1, shownDigits)[0] }
+	format := func(i int) string { return element.Show(t, i, i+1, shownDigits)[0] }
 	line := fmt.Sprintf("range    %s to %s", format(least), format(most))
 	if nans > 0 {
 		line += fmt.Sprintf(", and %d NaN", nans)

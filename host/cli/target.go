@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,10 +22,8 @@ type target struct {
 
 // onTarget completes a command that takes a TARGET, its inputs and a device.
 func (a *app) onTarget(command *cobra.Command, use func(*cobra.Command, *target) error) *cobra.Command {
-	var inputs []string
-	command.Flags().StringArrayVarP(&inputs, "input", "i", nil,
-		"`INPUT` is a FILE, or NAME=VALUE, where VALUE is a file, JSON or text. A file is npy, npz,\n"+
-			"safetensors, .pb, JSON, PNG, JPEG, or text with one row a line (default: the target's sample)")
+	var inputs inputFlags
+	inputs.addTo(command)
 	a.device.addTo(command)
 	command.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 1 {
@@ -47,7 +44,7 @@ func (a *app) onTarget(command *cobra.Command, use func(*cobra.Command, *target)
 			}
 			t := &target{name: name, host: h, model: model, loadTime: time.Since(start), inputs: tensor.Map{}}
 			defer t.inputs.Release()
-			if err := t.readInputs(inputs, sampleOf(config, name)); err != nil {
+			if err := inputs.read(t, sampleOf(config, name)); err != nil {
 				return err
 			}
 			return use(command, t)
@@ -78,20 +75,4 @@ func sampleOf(config host.Config, name string) map[string]any {
 		return op.Sample
 	}
 	return config.Plans[name].Sample
-}
-
-func (t *target) readInputs(arguments []string, sample map[string]any) error {
-	in := inputSet{ports: t.model.Inputs(), values: t.inputs}
-	if len(arguments) == 0 && len(sample) > 0 {
-		t.sampled = true
-		if err := in.addLiterals(sample); err != nil {
-			return fmt.Errorf("the sample of %q: %w", t.name, err)
-		}
-	}
-	for _, argument := range arguments {
-		if err := in.addArgument(argument); err != nil {
-			return err
-		}
-	}
-	return in.complete()
 }

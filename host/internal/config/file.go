@@ -1,14 +1,19 @@
-// Package config reads TOML files strictly, and as people save them. It knows
-// nothing of Tenon's keys: the struct that it fills says which are valid.
+// Package config takes a TOML file and fills a struct, or gives an error with the line and
+// the key. Package host calls it. It knows none of Tenon's keys: the struct says which are valid.
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"reflect"
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/tenon-runtime/tenon/host/internal/format/textfile"
 )
 
 const maxFileBytes = 16 << 20
@@ -16,23 +21,24 @@ const maxFileBytes = 16 << 20
 // Read fills the struct that into points to from a file. A key that no field's
 // toml tag spells exactly is an error, as is a value of the wrong type.
 func Read(path string, into any) error {
-	text, err := ReadText(path, maxFileBytes)
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return decode(path, text, into)
+	defer file.Close()
+	return decode(path, file, into)
 }
 
 // Parse is [Read] for the content of a file, which errors call name.
 func Parse(name string, content []byte, into any) error {
-	text, err := DecodeText(name, content, maxFileBytes)
-	if err != nil {
-		return err
-	}
-	return decode(name, text, into)
+	return decode(name, bytes.NewReader(content), into)
 }
 
-func decode(path, text string, into any) error {
+func decode(path string, file io.Reader, into any) error {
+	text, err := textfile.Read(file, maxFileBytes)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
 	var root toml.Primitive
 	meta, err := toml.Decode(text, &root)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
@@ -47,7 +53,7 @@ func decode(path, text string, into any) error {
 	return meta.PrimitiveDecode(root, into)
 }
 
-// explain adds the cure for the syntax errors that come of pasting.
+// explain says how to fix the syntax errors that pasted text causes.
 func explain(err toml.ParseError) string {
 	switch mentions := func(text string) bool { return strings.Contains(err.Message, text) }; {
 	case mentions("invalid escape"), mentions("hexadecimal digits after"):

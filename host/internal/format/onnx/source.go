@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"github.com/tenon-runtime/tenon/host/internal/format/filetype"
 )
 
 // maxBuffered bounds a file that has to be read whole. It is protobuf's own limit.
@@ -96,4 +98,21 @@ func (r *extentReader) Read(p []byte) (int, error) {
 		err = fmt.Errorf("truncated while open: %w", io.ErrUnexpectedEOF)
 	}
 	return n, fmt.Errorf("%s: reading at byte %d: %w", r.source.name, r.rest.Offset, err)
+}
+
+// identify says what a file is that could not be read, or returns "".
+func (s source) identify() string {
+	head := make([]byte, min(s.size, filetype.HeadBytes))
+	if n, _ := s.ReadAt(head, 0); n < len(head) {
+		return ""
+	}
+	return filetype.Identify(head)
+}
+
+// explain turns a failure to decode s as the expected thing into the most useful error.
+func (s source) explain(expected string, err error) error {
+	if what := s.identify(); what != "" {
+		return fmt.Errorf("expected an %s, got %s", expected, what)
+	}
+	return fmt.Errorf("cannot read it as an %s: %w", expected, err)
 }

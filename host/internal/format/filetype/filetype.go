@@ -1,4 +1,6 @@
-package onnx
+// Package filetype takes the first bytes of a file and gives words for what it is. Readers
+// call it to name a file that was given by mistake.
+package filetype
 
 import (
 	"bytes"
@@ -25,15 +27,6 @@ var signatures = []struct{ prefix, what string }{
 	{"GIF8", "a GIF picture"},
 	{"II*\x00", "a TIFF picture"},
 	{"MM\x00*", "a TIFF picture"},
-}
-
-// identify says what a file is that could not be read, or returns "".
-func (s source) identify() string {
-	head := make([]byte, min(s.size, HeadBytes))
-	if n, _ := s.ReadAt(head, 0); n < len(head) {
-		return ""
-	}
-	return Identify(head)
 }
 
 // HeadBytes is how much of a file [Identify] needs.
@@ -76,12 +69,4 @@ func isText(s string) bool {
 	return s != "" && !strings.ContainsFunc(s, func(r rune) bool {
 		return r == utf8.RuneError || !unicode.IsPrint(r) && !unicode.IsSpace(r)
 	})
-}
-
-// explain turns a failure to decode s as the expected thing into the most useful error.
-func (s source) explain(expected string, err error) error {
-	if what := s.identify(); what != "" {
-		return fmt.Errorf("expected an %s, got %s", expected, what)
-	}
-	return fmt.Errorf("cannot read it as an %s: %w", expected, err)
 }

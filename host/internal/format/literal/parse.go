@@ -1,4 +1,4 @@
-package cli
+package literal
 
 import (
 	"encoding/json"
@@ -8,8 +8,15 @@ import (
 	"strings"
 )
 
-// parseJSON keeps numbers as text, so that 64-bit integers stay exact.
-func parseJSON(text string) (any, error) { return parseJSONAt(1, text) }
+// ParseJSON keeps numbers as text, so that 64-bit integers stay exact. An array of objects,
+// as pandas writes records, becomes an object of arrays.
+func ParseJSON(text string) (any, error) {
+	literal, err := parseJSONAt(1, text)
+	if rows, nested := literal.([]any); nested && err == nil {
+		return byKey(rows, func(row int) string { return fmt.Sprint("item ", row) })
+	}
+	return literal, err
+}
 
 func parseJSONAt(firstLine int, text string) (literal any, err error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -50,7 +57,7 @@ func explainJSON(err error, valid, rest string) string {
 	return err.Error()
 }
 
-// checkKeys refuses a valid object that has a key twice, of which decoding keeps the last.
+// checkKeys refuses an object that has a key twice, since decoding would keep only the last.
 func checkKeys(object string) error {
 	decoder := json.NewDecoder(strings.NewReader(object))
 	_, err := decoder.Token()
@@ -64,10 +71,10 @@ func checkKeys(object string) error {
 	return err
 }
 
-// parseJSONLines returns an array with a row for each line or, if the lines are objects,
+// ParseJSONLines returns an array with a row for each line or, if the lines are objects,
 // an object of such arrays.
-func parseJSONLines(text string) (any, error) {
-	rows, columns := []any{}, map[string]any{}
+func ParseJSONLines(text string) (any, error) {
+	rows, lines := []any{}, []int{}
 	for i, line := range strings.Split(text, "\n") {
 		if strings.TrimSpace(line) == "" {
 			continue
@@ -79,15 +86,23 @@ func parseJSONLines(text string) (any, error) {
 		if err != nil {
 			return nil, err
 		}
+		rows, lines = append(rows, row), append(lines, i+1)
+	}
+	return byKey(rows, func(row int) string { return fmt.Sprint("line ", lines[row]) })
+}
+
+// byKey turns rows that are objects into an object of columns, and returns other rows as they are.
+func byKey(rows []any, name func(row int) string) (any, error) {
+	columns := map[string]any{}
+	for i, row := range rows {
 		record, _ := row.(map[string]any)
 		for key, value := range record {
 			column, _ := columns[key].([]any)
 			columns[key] = append(column, value)
 		}
-		rows = append(rows, row)
 		for key, column := range columns {
-			if len(column.([]any)) != len(rows) {
-				return nil, fmt.Errorf("line %d and the first differ in whether they have the key %q", i+1, key)
+			if len(column.([]any)) != i+1 {
+				return nil, fmt.Errorf("%s and the first differ in whether they have the key %q", name(i), key)
 			}
 		}
 	}

@@ -1,4 +1,6 @@
-package cli
+// Package onnxvalue takes the .pb files of ONNX's test data and gives values, and writes them
+// back. Package datafile and the check command call it.
+package onnxvalue
 
 import (
 	"errors"
@@ -8,26 +10,26 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// decodeONNX reads the protobuf message that holds a value of the declared type.
-func decodeONNX(data []byte, declared *onnx.Type) (tensor.Value, error) {
+// Decode reads the protobuf message that holds a value of the declared type.
+func Decode(data []byte, declared *onnx.Type) (tensor.Value, error) {
 	parsed, err := onnx.ParseValue(data, declared)
 	if err != nil {
 		return nil, err
 	}
-	return fromONNX(parsed)
+	return valueOf(parsed)
 }
 
-func fromONNX(parsed any) (tensor.Value, error) {
+func valueOf(parsed any) (tensor.Value, error) {
 	switch parsed := parsed.(type) {
 	case *onnx.Tensor:
-		return fromONNXTensor(parsed)
+		return tensorOf(parsed)
 	case *onnx.Map:
-		return fromONNXMap(parsed)
+		return dictOf(parsed)
 	case []any:
 		items := make(tensor.Sequence, len(parsed))
 		for i, item := range parsed {
 			var err error
-			if items[i], err = fromONNX(item); err != nil {
+			if items[i], err = valueOf(item); err != nil {
 				return nil, fmt.Errorf("item %d: %w", i, err)
 			}
 		}
@@ -36,7 +38,7 @@ func fromONNX(parsed any) (tensor.Value, error) {
 	return nil, nil // an empty optional
 }
 
-func fromONNXTensor(t *onnx.Tensor) (*tensor.Tensor, error) {
+func tensorOf(t *onnx.Tensor) (*tensor.Tensor, error) {
 	if t.DType == tensor.String {
 		return tensor.From(t.Strings, t.Dims...)
 	}
@@ -49,7 +51,7 @@ func fromONNXTensor(t *onnx.Tensor) (*tensor.Tensor, error) {
 	})
 }
 
-func fromONNXMap(m *onnx.Map) (dict tensor.Dict, err error) {
+func dictOf(m *onnx.Map) (dict tensor.Dict, err error) {
 	joined := &onnx.Tensor{DType: tensor.Float32, Dims: []int{len(m.Values)}}
 	for i, value := range m.Values {
 		t, ok := value.(*onnx.Tensor)
@@ -59,8 +61,8 @@ func fromONNXMap(m *onnx.Map) (dict tensor.Dict, err error) {
 		joined.DType = t.DType
 		joined.Data, joined.Strings = append(joined.Data, t.Data...), append(joined.Strings, t.Strings...)
 	}
-	if dict.Keys, err = fromONNXTensor(m.Keys); err == nil {
-		dict.Values, err = fromONNXTensor(joined)
+	if dict.Keys, err = tensorOf(m.Keys); err == nil {
+		dict.Values, err = tensorOf(joined)
 	}
 	return dict, err
 }

@@ -1,24 +1,27 @@
-package cli
+package onnxvalue
 
 import (
 	"cmp"
+	"errors"
 	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/format/element"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// writeONNX writes the message that ONNX's test data would have for a lone output.
-func writeONNX(w io.Writer, ports []host.Port, outputs tensor.Map) error {
+// MaxBytes is the most that a protobuf message can have.
+const MaxBytes = 1<<31 - 1
+
+// Write writes the message that holds a named value of the declared type.
+func Write(w io.Writer, name string, value tensor.Value, declared *onnx.Type) error {
 	var m message
-	value := outputs[ports[0].Name]
 	nameField := protowire.Number(1)
-	switch kind := declaredKind(ports[0]).Kind; {
+	switch {
 	case value == nil:
-	case kind == onnx.OptionalKind: // an OptionalProto has the fields of a SequenceProto
+	case declared.Kind == onnx.OptionalKind: // an OptionalProto has the fields of a SequenceProto
 		m.sequence(tensor.Sequence{value})
 	default:
 		if _, plain := value.(*tensor.Tensor); plain {
@@ -26,9 +29,9 @@ func writeONNX(w io.Writer, ports []host.Port, outputs tensor.Map) error {
 		}
 		m.value(value)
 	}
-	m.bytes(nameField, []byte(ports[0].Name))
-	if len(m.data) > maxWholeBytes {
-		return tooLarge(maxWholeBytes)
+	m.bytes(nameField, []byte(name))
+	if len(m.data) > MaxBytes {
+		return errors.New("the value passes protobuf's limit of 2 GiB")
 	}
 	if m.err == nil {
 		_, m.err = w.Write(m.data)
@@ -95,7 +98,7 @@ func (m *message) strings(field protowire.Number, t *tensor.Tensor, from, to int
 	}
 }
 
-// The kinds of item that a sequence holds. Each has the field of its number plus two.
+// The kinds of item in a SequenceProto. The items of kind k are in field k+2.
 const (
 	tensorItems   = 1
 	sequenceItems = 3
@@ -121,7 +124,7 @@ func (m *message) dict(d tensor.Dict) {
 	if d.Keys.DType() == tensor.String {
 		m.strings(4, d.Keys, 0, d.Keys.Len())
 	} else {
-		m.err = cmp.Or(m.err, viewAs(d.Keys, tensor.Int64, func(keys []int64) {
+		m.err = cmp.Or(m.err, element.View(d.Keys, tensor.Int64, func(keys []int64) {
 			for _, key := range keys {
 				m.int(3, key)
 			}
