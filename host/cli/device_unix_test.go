@@ -41,3 +41,17 @@ func TestDeviceTestPassesOnArgumentsAndOptions(t *testing.T) {
 	tenon(t, "device", "test", "cpu").fails(exitFailure, "cmd/tenon-device-cpu")
 	tenon(t, "device", "test").fails(exitUsage)
 }
+
+func TestDeviceOnPathGetsOptionsAndThreads(t *testing.T) {
+	inWorkshop(t)
+	folder := t.TempDir()
+	t.Setenv("PATH", folder)
+	script := fmt.Sprintf("#!/bin/sh\nTENON_CHILD=cpu exec '%s'\n", must(os.Executable()))
+	must(0, os.WriteFile(filepath.Join(folder, "tenon-device-found"), []byte(script), 0o700))
+	write(t, "config.toml", "[models.m]\npath = 'add.onnx'\ndevice = 'found'\n")
+	for _, target := range [][]string{{"add.onnx", "--device", "found"}, {"m"}} {
+		bench := append([]string{"bench", "-i", "a=1", "-i", "b=2", "--runs", "1"}, target...)
+		tenon(t, append(bench, "--threads", "7")...).prints("device  found:", "7 threads")
+		tenon(t, append(bench, "--option", "colour=red")...).fails(exitFailure, `no option "colour"`)
+	}
+}

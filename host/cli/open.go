@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/source/discover"
 )
 
 const defaultConfig = "config.toml"
@@ -56,7 +57,7 @@ func (f *deviceFlags) addTo(command *cobra.Command) {
 	flags.StringArrayVar(&f.options, "option", nil, "pass `KEY=VALUE` to the device, such as tier=avx2")
 }
 
-// override changes the named device, or else all: one that is not used never starts.
+// override applies the flags to the named device, or else to all.
 func (f *deviceFlags) override(config *host.Config) error {
 	if f.threads < 0 {
 		return usagef("expected --threads of at least 1, got %d", f.threads)
@@ -70,6 +71,16 @@ func (f *deviceFlags) override(config *host.Config) error {
 		options[key] = value
 	}
 	devices := map[string]host.DeviceConfig{"cpu": {}}
+	// The host would find a device on PATH by itself, but then with no settings.
+	used := []string{f.name}
+	for _, model := range config.Models {
+		used = append(used, model.Device)
+	}
+	for _, name := range used {
+		if plugin, found := discover.Find(name); found && name != "" && name != "cpu" {
+			devices[name] = host.DeviceConfig{Plugin: plugin}
+		}
+	}
 	maps.Copy(devices, config.Devices)
 	for name, device := range devices {
 		if f.name == "" || f.name == name {
