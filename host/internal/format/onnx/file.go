@@ -11,7 +11,7 @@ import (
 )
 
 // File is a model together with the open files that hold its large tensors.
-// Its methods are safe for concurrent use.
+// Its methods but Attach are safe for concurrent use.
 type File struct {
 	*Model
 	// sources holds the files by location.
@@ -62,6 +62,26 @@ func readModel(s source, external func(t *Tensor, load bool) error) (*Model, err
 	}
 	return m, nil
 }
+
+// Attach opens a file of fsys that should hold the expected kind of thing, and returns its
+// content. Extents whose location is its name then lie in it.
+func (f *File) Attach(fsys fs.FS, name, expected string) (*io.SectionReader, error) {
+	s, ok := f.sources[name]
+	if !ok {
+		var err error
+		if s, err = opener(fsys.Open).source(name, expected); err != nil {
+			return nil, err
+		}
+		if f.sources == nil {
+			f.sources = map[string]source{}
+		}
+		f.sources[name] = s
+	}
+	return io.NewSectionReader(s, 0, s.size), nil
+}
+
+// With returns another model whose extents lie in f's files. Closing either closes both.
+func (f *File) With(m *Model) *File { return &File{Model: m, sources: f.sources} }
 
 // Open returns the bytes of one of the model's extents. The reader fails, rather
 // than ends early, if the file has shrunk.

@@ -1,0 +1,48 @@
+package architecture
+
+import (
+	"math/bits"
+
+	"github.com/tenon-runtime/tenon/host/graph"
+	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
+)
+
+func init() { families["mpnet"] = family{base: "mpnet", text: mpnet, heads: textHeads} }
+
+// mpnet is RoBERTa with no token types, and a bias on attention by the distance between tokens.
+func mpnet(s scope) (graph.Value, int) {
+	c := s.config
+	width := c.Size("hidden_size", 768)
+	n, a := norm{width, checkpoint.Get(c, "layer_norm_eps", 1e-12), true}, s.heads("num_attention_heads", 12, width)
+	positions := s.numberAfterPad(1) // whatever pad_token_id says, as in transformers
+
+	e := s.encoder().layer("embeddings")
+	x := e.in("word_embeddings").lookup(s.perToken("input_ids"), c.Size("vocab_size", 30527), width)
+	x = x.Add(e.in("position_embeddings").lookup(s.perToken("position_ids"), positions, width))
+	x = e.in("LayerNorm").layerNorm(x, n)
+
+	buckets := c.Size("relative_attention_num_buckets", 32)
+	bias := s.encoder().in("encoder.relative_attention_bias").lookup(s.Ints(distanceBuckets()...), buckets, a.heads).Transpose()
+	for i := range c.Size("num_hidden_layers", 12) {
+		l := s.encoder().layer("encoder.layer", i)
+		project := func(name string, x graph.Value) graph.Value { return l.in("attention.attn", name).dense(x, width, width) }
+		y := s.attendPacked(a, project("q", x), project("k", x), project("v", x), nil, bias)
+		x = bertFeedForward(l, l.in("attention.LayerNorm").layerNorm(project("o", y).Add(x), n), n)
+	}
+	return robertaHead(s, x, width)
+}
+
+// distanceBuckets has the bucket of each distance from a query to a key, from -128 to 128.
+// Each direction has 16: one for each distance below 8, then two for each doubling.
+func distanceBuckets() []int {
+	const farthest, exact, each = 128, 8, 16
+	buckets := make([]int, 2*farthest+1)
+	for d := 1; d <= farthest; d++ {
+		bucket := d
+		if d >= exact {
+			bucket = min(exact+bits.Len(uint(d*d/(exact*exact)))-1, each-1)
+		}
+		buckets[farthest-d], buckets[farthest+d] = bucket, each+bucket
+	}
+	return buckets
+}
