@@ -12,7 +12,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-func safetensors(index, data string) string {
+func safetensorsFile(index, data string) string {
 	return string(binary.LittleEndian.AppendUint64(nil, uint64(len(index)))) + index + data
 }
 
@@ -24,7 +24,7 @@ func readSafetensors(file string) (tensor.Map, error) {
 	return ReadSafetensors(strings.NewReader(file), int64(len(file)))
 }
 
-var validSafetensors = safetensors(`{"__metadata__": {"format": "pt"},
+var validSafetensors = safetensorsFile(`{"__metadata__": {"format": "pt"},
 	"bool[3] [0 1 1]":     {"dtype": "BOOL", "shape": [3],    "data_offsets": [2, 5]},
 	"int64[0, 2] []":      {"dtype": "I64",  "shape": [0, 2], "data_offsets": [2, 2]},
 	"bfloat16[] [-2.5]":   {"dtype": "BF16", "shape": [],     "data_offsets": [0, 2]},
@@ -58,20 +58,20 @@ func TestRefusedSafetensors(t *testing.T) {
 		"Python pickle":          "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9",
 		"not a safetensors file": "version https://git-lfs",
 		"from 2 to 100 MB":       "\xff\xff\xff\xff\xff\xff\xff\xff{",
-		"damaged":                safetensors(`{"a"}`, ""),
-		"expected a dtype":       safetensors(`{"a": {}}`, ""),
-		`"C64" is not supported`: safetensors(oneTensor("C64", "[]", "[0, 8]"), "12345678"),
-		"negative":               safetensors(oneTensor("U8", "[-1]", "[1, 0]"), "1"),
-		"takes 8 bytes":          safetensors(oneTensor("F32", "[2]", "[0, 4]"), "1234"),
-		"starts at byte 1":       safetensors(oneTensor("U8", "[1]", "[1, 2]"), "12"),
-		"1 bytes follow":         safetensors(oneTensor("U8", "[1]", "[0, 1]"), "12"),
+		"damaged":                safetensorsFile(`{"a"}`, ""),
+		"expected a dtype":       safetensorsFile(`{"a": {}}`, ""),
+		`"C64" is not supported`: safetensorsFile(oneTensor("C64", "[]", "[0, 8]"), "12345678"),
+		"negative":               safetensorsFile(oneTensor("U8", "[-1]", "[1, 0]"), "1"),
+		"takes 8 bytes":          safetensorsFile(oneTensor("F32", "[2]", "[0, 4]"), "1234"),
+		"starts at byte 1":       safetensorsFile(oneTensor("U8", "[1]", "[1, 2]"), "12"),
+		"1 bytes follow":         safetensorsFile(oneTensor("U8", "[1]", "[0, 1]"), "12"),
 	} {
 		if _, err := readSafetensors(file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 	const size = MaxBytes + 1
-	index := safetensors(oneTensor("U8", fmt.Sprintf("[%d]", size), fmt.Sprintf("[0, %d]", size)), "")
+	index := safetensorsFile(oneTensor("U8", fmt.Sprintf("[%d]", size), fmt.Sprintf("[0, %d]", size)), "")
 	if _, err := ReadSafetensors(strings.NewReader(index), int64(len(index))+size); err == nil || !strings.Contains(err.Error(), "limit of 16 GiB") {
 		t.Errorf("past the limit: got %v", err)
 	}
@@ -82,13 +82,13 @@ func TestWriteSafetensors(t *testing.T) {
 	wide, _ := tensor.From([]int32{-2})
 	var file strings.Builder
 	err := WriteSafetensors(&file, tensor.Map{"a": narrow, "b": tensor.Sequence{wide}, "none": nil})
-	want := safetensors(`{"a":{"dtype":"U8","shape":[1],"data_offsets":[4,5]},"b.0":{"dtype":"I32","shape":[],"data_offsets":[0,4]}}     `,
+	want := safetensorsFile(`{"a":{"dtype":"U8","shape":[1],"data_offsets":[4,5]},"b.0":{"dtype":"I32","shape":[],"data_offsets":[0,4]}}     `,
 		"\xfe\xff\xff\xff\x07")
 	if err != nil || file.String() != want {
 		t.Errorf("got %q, %v\nwant %q", file.String(), err, want)
 	}
 	text, _ := tensor.From([]string{"a"})
-	for want, values := range map[string]tensor.Map{"no dtype for string": {"a": text}, "does not allow": {metadataKey: wide}} {
+	for want, values := range map[string]tensor.Map{"no dtype for string": {"a": text}, "does not allow": {"__metadata__": wide}} {
 		if err := WriteSafetensors(io.Discard, values); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
@@ -97,7 +97,7 @@ func TestWriteSafetensors(t *testing.T) {
 
 func FuzzSafetensors(f *testing.F) {
 	f.Add(validSafetensors)
-	f.Add(safetensors(oneTensor("U8", "[2]", "[0, 2]"), "12"))
+	f.Add(safetensorsFile(oneTensor("U8", "[2]", "[0, 2]"), "12"))
 	f.Fuzz(func(t *testing.T, file string) {
 		read, err := readSafetensors(file)
 		if err != nil {

@@ -1,0 +1,78 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/graph"
+	"github.com/tenon-runtime/tenon/host/internal/architecture"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/picture"
+	"github.com/tenon-runtime/tenon/host/internal/format/picture/preprocess"
+)
+
+// This file is the stage that turns picture files into pixels.
+
+var (
+	// imagePort holds the bytes of a file in each string, so that pictures can differ in size.
+	imagePort  = texts("image", "n")
+	pixelsPort = port("pixels", abi.Float32, architecture.Rows, graph.Any, graph.Any, 3)
+)
+
+// pictureStage decodes and resizes the pictures. With none it gives nothing.
+func (p *Pipeline) pictureStage(image onnx.ValueInfo) Stage {
+	processor := p.model.processor()
+	height, width := processor.Size()
+	p.OneAtATime = height == 0
+	return p.hostStage("prepare", "ReadPictures", ports{image}, ports{pixelsPort}, func(c *call) {
+		if c.in("image") == nil {
+			return
+		}
+		files, height, width := c.strings("image"), height, width
+		read := func(row int) (pic *picture.Picture, height, width int, err error) {
+			if pic, err = picture.Read([]byte(files[row])); err == nil {
+				height, width, err = processor.SizeFor(pic)
+			}
+			return pic, height, width, err
+		}
+		if height == 0 && len(files) > 0 { // The first picture sets the size.
+			c.eachRow(1, 1, func(row int) (err error) { _, height, width, err = read(row); return err })
+		}
+		pixels, size := c.outFloats("pixels", len(files), height, width, 3), height*width*3
+		c.eachRow(len(files), 1, func(row int) error {
+			pic, h, w, err := read(row)
+			if err == nil && (h != height || w != width) {
+				err = fmt.Errorf("this checkpoint keeps a picture's proportions, and makes this one %d×%d and the first %d×%d: run them apart", w, h, width, height)
+			}
+			if err != nil {
+				return err
+			}
+			return processor.Write(pixels[row*size:][:size], pic)
+		})
+	})
+}
+
+// processor reads how pictures are prepared. A model that also takes text may keep that in the file of both.
+func (m *model) processor() *preprocess.Processor {
+	var both struct {
+		Images json.RawMessage `json:"image_processor"`
+	}
+	name := "processor_config.json"
+	if err := m.folder.Decode(name, &both); !errors.Is(err, fs.ErrNotExist) {
+		ir.Check(err)
+	}
+	if both.Images == nil {
+		name = "preprocessor_config.json"
+		ir.Check(m.folder.Decode(name, &both.Images))
+	}
+	processor, err := preprocess.Parse(both.Images, checkpoint.Get(m.config, "model_type", ""))
+	if err != nil {
+		ir.Check(fmt.Errorf("%s: %w", name, err))
+	}
+	return processor
+}

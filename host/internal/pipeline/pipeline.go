@@ -1,0 +1,107 @@
+// Package pipeline turns a checkpoint and a task into the stages of a plan: prepare the text
+// or the pictures, run the model, and finish its output into an answer. Package host links
+// the stages as it links any jobs, and may put a user's op in the place of one.
+package pipeline
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/tokenizer"
+)
+
+// Task describes what a checkpoint was loaded to do.
+type Task struct {
+	// Name is embed, rerank, classify, zero-shot, entities or answer.
+	Name string
+	// Labels are a classifier's, in the order of its scores.
+	Labels []string
+	// Dimensions is the length of an embedder's whole vectors.
+	Dimensions int
+	// MaxTokens is the most that the model reads of a text or a pair, special tokens included.
+	// It is 0, and Tokenizer is nil, for a model that takes only pictures.
+	MaxTokens int
+	Tokenizer *tokenizer.Tokenizer
+	// Prompts has the texts that the setting prompt_name chooses among.
+	Prompts map[string]string
+	// OneAtATime is set if prepared pictures can differ in size, so that a run should take only one.
+	OneAtATime bool
+	// Settings names those that the task has.
+	Settings []string
+}
+
+// Pipeline is a checkpoint that is ready to be linked.
+type Pipeline struct {
+	Task
+	Stages []Stage
+
+	model    *model
+	defaults settings
+}
+
+// tasks has, for each task, the function that sets a pipeline up for it. Like lowering, they
+// stop with a panic that Open recovers.
+var tasks = map[string]func(*Pipeline){
+	"embed": embed, "rerank": rerank, "classify": classify, "zero-shot": zeroShot, "entities": entities, "answer": answer,
+}
+
+// CheckTask returns an error unless name is that of a task, or empty.
+func CheckTask(name string) error {
+	if name != "" && tasks[name] == nil {
+		return fmt.Errorf("there is no task %q; the tasks are %q", name, slices.Sorted(maps.Keys(tasks)))
+	}
+	return nil
+}
+
+// Open reads the checkpoint at the root of files. An empty task is the one that the checkpoint
+// was made for. The caller closes the pipeline once it has read the stages' weights.
+func Open(files fs.FS, task string, set map[string]any) (*Pipeline, error) {
+	if err := CheckTask(task); err != nil {
+		return nil, err
+	}
+	p := &Pipeline{model: newModel(files)}
+	err := ir.Try(func() {
+		p.model.read()
+		p.Name = cmp.Or(task, p.model.task())
+		tasks[p.Name](p)
+	})
+	err = cmp.Or(p.model.err(), err) // A bad key explains what follows it.
+	if err == nil {
+		p.defaults, err = p.apply(p.defaults, set)
+	}
+	if err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// Close closes the checkpoint's files. The linked stages do not need them.
+func (p *Pipeline) Close() error {
+	m := p.model
+	p.model = nil
+	return m.close()
+}
+
+// ErrTooLong is wrapped by the error for a text of more tokens than the model reads.
+var ErrTooLong = errors.New("too long")
+
+// RowError says which text or picture of a run could not be taken.
+type RowError struct {
+	// Row counts from 0.
+	Row int
+	Err error
+}
+
+func (e *RowError) Error() string { return fmt.Sprintf("row %d: %v", e.Row, e.Err) }
+func (e *RowError) Unwrap() error { return e.Err }
+
+func must[T any](v T, err error) T {
+	ir.Check(err)
+	return v
+}
