@@ -37,8 +37,14 @@ type Size int64
 
 // ModelConfig gives a model a name.
 type ModelConfig struct {
-	// Path is an ONNX file or hf://ORG/REPO[@REVISION]/PATH.
+	// Path is an ONNX file or a checkpoint's folder, here or as hf://ORG/REPO[@REVISION][/PATH].
 	Path string `toml:"path"`
+	// Task is what a checkpoint does. The default is what it was made for.
+	Task string `toml:"task"`
+	// Set has the task's settings.
+	Set Settings `toml:"set"`
+	// Stages replaces stages of a checkpoint, by name, each with an op or a model.
+	Stages map[string]JobConfig `toml:"stages"`
 	// Graph is a model built in Go, in place of Path.
 	Graph *graph.Graph `toml:"-"`
 	// Variables names the weights that can be changed while the model runs.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 )
 
 // Numbers beyond these bounds are slips, such as a size without its unit.
@@ -47,7 +49,8 @@ func (m ModelConfig) check() error {
 	case m.Path != "" && m.Graph != nil:
 		return errors.New("it has both a path and a Graph")
 	}
-	return cmp.Or(m.Priority.check(), m.Batch.check())
+	stages := checkEach("stage", m.Stages, func(_ string, job JobConfig) error { return job.check("it") })
+	return cmp.Or(pipeline.CheckTask(m.Task), stages, m.Priority.check(), m.Batch.check())
 }
 
 func (p PlanConfig) check() error {
@@ -55,16 +58,23 @@ func (p PlanConfig) check() error {
 		return errors.New("it has no jobs")
 	}
 	for i, job := range p.Jobs {
-		switch {
-		case job.Model == "" && job.Op == "":
-			return fmt.Errorf("job %d names no model and no op", i+1)
-		case job.Model != "" && job.Op != "":
-			return fmt.Errorf("job %d names both a model and an op", i+1)
-		case job.Model != "" && len(job.Attrs) > 0:
-			return fmt.Errorf("job %d has attrs, which only an op takes", i+1)
+		if err := job.check(fmt.Sprintf("job %d", i+1)); err != nil {
+			return err
 		}
 	}
 	return cmp.Or(checkRange("micro_batch", p.MicroBatch, maxMicroBatch), p.Priority.check(), p.Batch.check())
+}
+
+func (j JobConfig) check(subject string) error {
+	switch {
+	case j.Model == "" && j.Op == "":
+		return fmt.Errorf("%s names no model and no op", subject)
+	case j.Model != "" && j.Op != "":
+		return fmt.Errorf("%s names both a model and an op", subject)
+	case j.Model != "" && len(j.Attrs) > 0:
+		return fmt.Errorf("%s has attrs, which only an op takes", subject)
+	}
+	return nil
 }
 
 func checkEach[T any](kind string, entries map[string]T, check func(string, T) error) error {

@@ -66,6 +66,10 @@ func (c *Config) resolvePaths(dir string) (failure error) {
 	}
 	for name, model := range c.Models {
 		model.Path = file(model.Path)
+		for stage, job := range model.Stages {
+			job.Model, job.Op = target(job.Model), target(job.Op)
+			model.Stages[stage] = job
+		}
 		c.Models[name] = model
 	}
 	for _, plan := range c.Plans {

@@ -24,6 +24,17 @@ type Inspection struct {
 	WeightBytes int
 	// Unsupported lists every operator, attribute and type that Tenon lacks.
 	Unsupported []string
+	// Task is set for a target that is a checkpoint. Stages has those of every checkpoint in it.
+	Task   *Task
+	Stages []Stage
+}
+
+// Stage is one job of a checkpoint's plan, which [ModelConfig.Stages] can replace.
+type Stage struct {
+	Name string
+	// Op names the custom op that replaces it, if one does.
+	Op              string
+	Inputs, Outputs []Port
 }
 
 // Inspect describes a target, even one that cannot run. It reads no weights, and
@@ -37,6 +48,9 @@ func (h *Host) Inspect(ctx context.Context, target string, options ...LoadOption
 		return nil, err
 	}
 	linked.Inputs, linked.Outputs = describePorts(linked.inputs), describePorts(linked.outputs)
+	if linked.pipeline != nil {
+		linked.Task = &linked.pipeline.Task
+	}
 	linked.Attributes = map[string][]string{}
 	for _, op := range from.ops {
 		linked.Attributes[op.Name] = op.Signature().DeclaredAttributes()

@@ -2,12 +2,14 @@ package host
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/compile/operators"
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 )
 
 // linked is the jobs of a plan as one function.
@@ -15,6 +17,8 @@ type linked struct {
 	Inspection
 	function        *lower.Function
 	inputs, outputs []lower.Port
+	// pipeline is set if the plan is one checkpoint.
+	pipeline *pipeline.Pipeline
 }
 
 // weightLoader gives a model its variables, and the weights that are still in its files.
@@ -30,9 +34,14 @@ func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, err
 	var linker lower.Linker
 	for i, config := range plan.Jobs {
 		job := &ir.JobTag{}
-		body, err := l.resolve(job, config, from, loadWeights)
+		number := ""
 		if len(plan.Jobs) > 1 {
-			job.Name = fmt.Sprintf("%d:%s", i+1, cmp.Or(job.Name, config.Model, config.Op))
+			number = fmt.Sprintf("%d:", i+1)
+		}
+		body, err := l.resolve(job, number, config, from, loadWeights)
+		job.Name = number + cmp.Or(job.Name, config.Model, config.Op)
+		if number != "" {
+			l.pipeline = nil
 			if err != nil {
 				err = fmt.Errorf("job %s: %w", job.Name, err)
 			}
@@ -44,6 +53,9 @@ func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, err
 			return nil, err
 		}
 	}
+	if l.pipeline == nil && (from.task != "" || len(from.settings) > 0) {
+		return nil, errors.New("a task and settings are for a target that is a checkpoint; in a plan, give them in the model's config")
+	}
 	slices.Sort(l.Unsupported)
 	l.Unsupported, l.inputs = slices.Compact(l.Unsupported), linker.Inputs
 	var err error
@@ -51,19 +63,30 @@ func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, err
 	return l, err
 }
 
-func (l *linked) resolve(job *ir.JobTag, config JobConfig, from *loader, loadWeights weightLoader) (*lower.Body, error) {
+// resolve opens a job's model and names the job. number is its place in a plan of several.
+func (l *linked) resolve(job *ir.JobTag, number string, config JobConfig, from *loader, loadWeights weightLoader) (*lower.Body, error) {
+	if c, err := from.checkpointOf(config); err != nil {
+		return nil, err
+	} else if c != nil {
+		job.Name, job.Device = c.name, cmp.Or(from.device, c.Device, defaultDevice)
+		return l.resolveCheckpoint(c, number, from, loadWeights)
+	}
 	s, err := from.open(config)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
 	job.Name, job.Device = s.name, s.device
+	return l.resolveSource(job, s, cmp.Or(config.Model, s.name), from, loadWeights)
+}
+
+func (l *linked) resolveSource(job *ir.JobTag, s *source, name string, from *loader, loadWeights weightLoader) (*lower.Body, error) {
 	// A survey comes first, so that a model that cannot run is refused before its
 	// weights are read.
 	source := lower.Source{Model: s.Model, Table: table{operators.Builtin, from, s}, Job: job}
 	body, survey, err := lower.Resolve(source)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", cmp.Or(config.Model, s.name), err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	l.add(s.Model, survey)
 	if loadWeights == nil || s.op != nil || len(l.Unsupported) > 0 {
@@ -88,6 +111,9 @@ type table struct {
 func (t table) Lookup(name string) *lower.Operator {
 	if t.job.op != nil {
 		return t.job.op.Operator()
+	}
+	if own := t.job.operators[name]; own != nil {
+		return own
 	}
 	target := t.from.config.opServing(name)
 	if target == "" {

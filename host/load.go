@@ -16,7 +16,8 @@ import (
 )
 
 // Load readies a target to run: a model, an op or a plan that the config names, the path
-// of an ONNX or .wasm file, or hf://ORG/REPO[@REVISION]/PATH, which it downloads and caches.
+// of an ONNX or .wasm file, or that of a checkpoint's folder. hf://ORG/REPO[@REVISION] is a
+// checkpoint on the hub, and with /PATH a file there; Load downloads and caches them.
 //
 // It starts the devices that the target needs. If the target uses what Tenon lacks,
 // the error matches [ErrUnsupported] and lists all of it. Models that have the same
@@ -76,7 +77,7 @@ func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error 
 	if len(linked.Unsupported) > 0 {
 		return fmt.Errorf("%w: %s", ErrUnsupported, strings.Join(linked.Unsupported, "; "))
 	}
-	m.inputs, m.outputs = linked.inputs, linked.outputs
+	m.inputs, m.outputs, m.pipeline = linked.inputs, linked.outputs, linked.pipeline
 	for _, v := range m.variables {
 		linked.function.AddParameter(v.slot, v.Dims)
 	}

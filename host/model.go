@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/internal/run/exec"
 	"github.com/tenon-runtime/tenon/host/internal/run/sandbox"
 	"github.com/tenon-runtime/tenon/host/internal/run/weights"
@@ -29,6 +30,7 @@ type Model struct {
 	priority        Priority
 	split           *exec.Split // nil unless the plan has micro-batches
 	function        *exec.Function
+	pipeline        *pipeline.Pipeline // nil unless the model is a checkpoint
 	weights         []*weights.Bundle
 	variables       []modelVariable // the function takes them after the inputs
 	ops             sandbox.Holds
@@ -47,7 +49,10 @@ func (m *Model) Outputs() []Port { return describePorts(m.outputs) }
 // RunOption changes one run.
 type RunOption func(*runOptions)
 
-type runOptions struct{ priority Priority }
+type runOptions struct {
+	priority Priority
+	settings Settings
+}
 
 // WithPriority gives a run a priority other than that of the model's config.
 func WithPriority(p Priority) RunOption { return func(o *runOptions) { o.priority = p } }
@@ -66,6 +71,10 @@ func (m *Model) Run(ctx context.Context, inputs tensor.Map, options ...RunOption
 		}
 	}
 	if err := o.priority.check(); err != nil {
+		return nil, err
+	}
+	ctx, err := m.applySettings(ctx, o.settings)
+	if err != nil {
 		return nil, err
 	}
 	results, err := m.pinAndRun(ctx, inputs, exec.Options{Priority: abi.Priority(o.priority)})
@@ -142,7 +151,7 @@ func (m *Model) explain(err error, args []value.Value) error {
 			given[i] = fmt.Sprintf("%q is %s", m.inputs[i].Name, value.Kind(arg))
 		}
 		return fmt.Errorf("%w: %w, where %s", ErrBadInput, err, strings.Join(given, ", "))
-	case errors.As(err, new(abi.DataError)):
+	case errors.As(err, new(abi.DataError)), errors.As(err, new(*RowError)):
 		return fmt.Errorf("%w: %w", ErrBadInput, err)
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/run/sandbox"
 	"github.com/tenon-runtime/tenon/host/internal/source/hub"
@@ -25,6 +26,9 @@ type loadOptions struct {
 	files  fs.FS
 	// config defines the names of models, ops and plans.
 	config *Config
+	// task and settings are for a checkpoint.
+	task     string
+	settings Settings
 }
 
 // OnDevice runs all of a target on the named device, whatever its config says.
@@ -83,6 +87,8 @@ type source struct {
 	// op is set if that is what the job is. drafted is set for a model that was built in Go.
 	op      *sandbox.Op
 	drafted bool
+	// operators are those that only this stage of a checkpoint has.
+	operators map[string]*lower.Operator
 }
 
 func (l *loader) open(job JobConfig) (*source, error) {
@@ -125,6 +131,8 @@ func (h *Host) openModel(ctx context.Context, model string, o loadOptions) (*sou
 	}
 	if known := o.config.targets(); !named && errors.Is(err, fs.ErrNotExist) && len(known) > 0 && !strings.ContainsAny(model, `./\`) {
 		err = fmt.Errorf("%w; nor is it one of the config's %q", err, known)
+	} else if _, invalid := hub.Parse("hf://" + model); errors.Is(err, fs.ErrNotExist) && invalid == nil && strings.Count(model, "/") == 1 && path.Ext(model) != ".onnx" {
+		err = fmt.Errorf("%w; for a model of the hub, write hf://%s", err, model)
 	}
 	return s, err
 }

@@ -23,7 +23,9 @@ func (b *builder) ends() graph.Value   { return b.slice(b.offsets(), 0, 1, end) 
 func (b *builder) firstTokens(x graph.Value) graph.Value { return x.Apply("Gather", b.starts()) }
 
 // lastTokens returns the vector of each row's last token.
-func (b *builder) lastTokens(x graph.Value) graph.Value { return x.Apply("Gather", b.ends().Sub(b.Ints(1))) }
+func (b *builder) lastTokens(x graph.Value) graph.Value {
+	return x.Apply("Gather", b.ends().Sub(b.Ints(1)))
+}
 
 // reduceRows takes the "sum", "mean" or "max" of each row's vectors.
 func (b *builder) reduceRows(x graph.Value, reduction string) graph.Value {

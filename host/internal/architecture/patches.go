@@ -40,4 +40,6 @@ func (b *builder) attend(a attention, q, k, v graph.Value) graph.Value {
 
 func (b *builder) classToken(x graph.Value) graph.Value { return b.slice(x, 1, 0, 1).Squeeze(1) }
 
-func (b *builder) meanPatch(x graph.Value) graph.Value { return b.slice(x, 1, 1, end).Mean(1).Squeeze(1) }
+func (b *builder) meanPatch(x graph.Value) graph.Value {
+	return b.slice(x, 1, 1, end).Mean(1).Squeeze(1)
+}

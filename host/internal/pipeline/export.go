@@ -77,7 +77,7 @@ func (m *model) exported(head architecture.Head, queue *Queue) network {
 			adapt("Batch_"+in.Name, take(perToken(in.Name)), in.Name, func(c *lower.Context) *ir.Tensor { return asBatch(c.In(0)).Cast(dtype) })
 		case "attention_mask":
 			adapt("Mask", take(perToken("input_ids")), in.Name, func(c *lower.Context) *ir.Tensor {
-				return c.Ints(1).Cast(dtype).Broadcast(asBatch(c.In(0)).Shape...)
+				return c.Ints(1).Cast(dtype).Expand(asBatch(c.In(0)).Shape...)
 			})
 		case "pixel_values":
 			adapt("Planes", take(pixelsPort), in.Name, func(c *lower.Context) *ir.Tensor { return c.In(0).Transpose(0, 3, 1, 2).Cast(dtype) })
@@ -93,7 +93,7 @@ func (m *model) exported(head architecture.Head, queue *Queue) network {
 	adapt("Rows", outputs, output, func(c *lower.Context) *ir.Tensor {
 		var columns []*ir.Tensor
 		for _, y := range c.Inputs() {
-			columns = append(columns, y.Reshape(y.Size().Div(dim.Const(n.width/len(outputs))), dim.Const(n.width/len(outputs))))
+			columns = append(columns, y.Reshape(y.Len().Div(dim.Const(n.width/len(outputs))), dim.Const(n.width/len(outputs))))
 		}
 		return c.Concat(1, columns...).Cast(abi.Float32)
 	})

@@ -117,6 +117,8 @@ type Runtime interface {
 	New(dtype abi.DType, dims ...int) *value.Tensor
 	// Call runs a function from [Context.Function].
 	Call(f *Function, args ...value.Value) []value.Value
+	// Report adds what that call would do to the plan, if the run is one that reports a plan.
+	Report(f *Function, args ...value.Value)
 	// Poll stops the step if the run has been cancelled.
 	Poll()
 	// Trip tells apart the calls of a loop's body, nested loops included. It is 0 outside any.

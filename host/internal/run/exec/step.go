@@ -78,6 +78,14 @@ func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {
 	return results
 }
 
+func (rt *runtime) Report(f *lower.Function, args ...value.Value) {
+	if rt.caller.Report != nil {
+		nested := run{Options: Options{Report: rt.caller.Report}, ctx: rt.caller.ctx}
+		_, err := nested.eachStage(rt.variant.callee(f), args)
+		ir.Check(err)
+	}
+}
+
 func (rt *runtime) Trip() uint64 { return rt.caller.trip }
 
 func (rt *runtime) Poll() {

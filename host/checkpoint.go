@@ -1,0 +1,184 @@
+package host
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
+	"github.com/tenon-runtime/tenon/host/internal/source/hub"
+)
+
+// This file finds a checkpoint's files, and links its stages as one job of a plan.
+
+// checkpoint is a model whose path names a folder.
+type checkpoint struct {
+	ModelConfig
+	name  string
+	files fs.FS
+}
+
+// checkpointOf returns the checkpoint that a job names, or nil if it names something else.
+func (l *loader) checkpointOf(job JobConfig) (*checkpoint, error) {
+	if l.graph != nil || job.Op != "" || l.config.isOp(job.Model) {
+		return nil, nil
+	}
+	config, named := l.config.Models[job.Model]
+	c := &checkpoint{ModelConfig: config, name: job.Model}
+	if !named {
+		c.Path, c.name = job.Model, path.Base(filepath.ToSlash(job.Model))
+	}
+	var err error
+	if c.files, err = l.folder(c.Path); c.files == nil {
+		if err == nil && (c.Task != "" || len(c.Set) > 0 || len(c.Stages) > 0) {
+			err = fmt.Errorf("task, set and stages are for a checkpoint, and %s is no folder", cmp.Or(c.Path, "a graph"))
+		}
+		return nil, err
+	}
+	if len(c.Variables) > 0 {
+		return nil, fmt.Errorf("%w: variables in a checkpoint; export it to ONNX to change its weights while it runs", ErrUnsupported)
+	}
+	return c, nil
+}
+
+// folder returns the files of a path that names a folder or a repository, and otherwise nil.
+func (l *loader) folder(name string) (fs.FS, error) {
+	switch {
+	case hub.IsURL(name):
+		ref, err := hub.Parse(name)
+		if err != nil || ref.Path != "" && !strings.HasSuffix(name, "/") { // The hub cannot say what is a folder.
+			return nil, err
+		}
+		return hub.FS(l.ctx, ref, l.host.hubReporter()), nil
+	case l.files != nil:
+		if info, err := fs.Stat(l.files, path.Clean(name)); err == nil && info.IsDir() && name != "" {
+			return fs.Sub(l.files, path.Clean(name))
+		}
+	default:
+		if info, err := os.Stat(name); err == nil && info.IsDir() {
+			return os.DirFS(name), nil
+		}
+	}
+	return nil, nil
+}
+
+// resolveCheckpoint returns the body of all a checkpoint's stages. Their jobs' names start with prefix.
+func (l *linked) resolveCheckpoint(c *checkpoint, prefix string, from *loader, loadWeights weightLoader) (*lower.Body, error) {
+	task, set := cmp.Or(from.task, c.Task), Settings{}
+	if task == c.Task || c.Task == "" { // The config's settings are those of the config's task.
+		maps.Copy(set, c.Set)
+	}
+	if from.settings["prompt"] != nil || from.settings["prompt_name"] != nil {
+		delete(set, "prompt")
+		delete(set, "prompt_name")
+	}
+	maps.Copy(set, from.settings)
+	p, err := pipeline.Open(c.files, task, set)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	l.pipeline = p
+	var names []string
+	for _, stage := range p.Stages {
+		names = append(names, stage.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Stages)) {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("there is no stage %q to replace; the stages of %s are %q", name, p.Name, names)
+		}
+	}
+
+	s := stager{linked: l, checkpoint: c, prefix: prefix, from: from, loadWeights: loadWeights}
+	var linker lower.Linker
+	for stages := p.Stages; len(stages) > 0; {
+		count := s.batchedTogether(stages)
+		if count == 0 {
+			count, err = 1, s.add(&linker, stages[0])
+		} else {
+			err = s.addBatched(&linker, stages[:count])
+		}
+		if err != nil {
+			return nil, err
+		}
+		stages = stages[count:]
+	}
+	return linker.Body(), nil
+}
+
+// stager links the stages of one checkpoint.
+type stager struct {
+	*linked
+	*checkpoint
+	prefix      string
+	from        *loader
+	loadWeights weightLoader
+}
+
+// batchedTogether counts the stages at the start that share a queue. One that the config
+// replaces ends them, since nothing says that it keeps rows apart.
+func (s stager) batchedTogether(stages []pipeline.Stage) (count int) {
+	for _, stage := range stages {
+		if _, replaced := s.checkpoint.Stages[stage.Name]; replaced || stage.Queue == nil || stage.Queue != stages[0].Queue {
+			break
+		}
+		count++
+	}
+	return count
+}
+
+func (s stager) addBatched(linker *lower.Linker, stages []pipeline.Stage) error {
+	var inner lower.Linker
+	for _, stage := range stages {
+		if err := s.add(&inner, stage); err != nil {
+			return err
+		}
+	}
+	body, job := inner.Body(), s.tag(stages[0])
+	return linker.Add(job, lower.Enclose(body, stages[0].Queue.Operator(body), ir.Origin{Label: "batches", Job: job}), nil, nil)
+}
+
+func (s stager) tag(stage pipeline.Stage) *ir.JobTag {
+	return &ir.JobTag{Name: s.prefix + stage.Name, Device: cmp.Or(s.from.device, s.Device, defaultDevice)}
+}
+
+func (s stager) add(linker *lower.Linker, stage pipeline.Stage) error {
+	job, in, out := s.tag(stage), stage.In, stage.Out
+	from := &source{File: stage.File, name: stage.Name, device: job.Device, operators: stage.Operators}
+	if config, replaced := s.checkpoint.Stages[stage.Name]; replaced {
+		var err error
+		if from, err = s.from.open(config); err != nil {
+			return fmt.Errorf("stage %s: %w", stage.Name, err)
+		}
+		defer from.Close()
+		job.Device, in, out = from.device, config.In, config.Out
+	}
+	body, err := s.resolveSource(job, from, stage.Name, s.from, s.loadWeights)
+	if err != nil {
+		return err
+	}
+	s.linked.Stages = append(s.linked.Stages, describeStage(job.Name, from, body, in, out))
+	return linker.Add(job, body, in, out)
+}
+
+func describeStage(name string, from *source, body *lower.Body, in, out map[string]string) Stage {
+	stage := Stage{Name: name, Inputs: describePorts(body.Inputs), Outputs: describePorts(body.Outputs)}
+	if from.op != nil {
+		stage.Op = from.op.Name
+	}
+	for i, port := range stage.Inputs {
+		stage.Inputs[i].Name = cmp.Or(in[port.Name], port.Name)
+	}
+	for i, port := range stage.Outputs {
+		stage.Outputs[i].Name = cmp.Or(out[port.Name], port.Name)
+	}
+	return stage
+}
