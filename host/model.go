@@ -142,7 +142,10 @@ func (m *Model) arguments(inputs tensor.Map) ([]value.Value, error) {
 // explain restates an error in terms of what the caller did.
 func (m *Model) explain(err error, args []value.Value) error {
 	var lowering compile.LoweringError
+	var row *RowError
 	switch {
+	case errors.As(err, &row):
+		return fmt.Errorf("%w: %w", ErrBadInput, row)
 	case errors.Is(err, ErrDeviceDied) && m.host.isClosed():
 		return ErrClosed
 	case errors.As(err, &lowering) && !errors.Is(err, ErrUnsupported):
@@ -151,7 +154,7 @@ func (m *Model) explain(err error, args []value.Value) error {
 			given[i] = fmt.Sprintf("%q is %s", m.inputs[i].Name, value.Kind(arg))
 		}
 		return fmt.Errorf("%w: %w, where %s", ErrBadInput, err, strings.Join(given, ", "))
-	case errors.As(err, new(abi.DataError)), errors.As(err, new(*RowError)):
+	case errors.As(err, new(abi.DataError)):
 		return fmt.Errorf("%w: %w", ErrBadInput, err)
 	}
 	return err

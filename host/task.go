@@ -10,8 +10,7 @@ import (
 
 // Task describes what a checkpoint was loaded to do. It has the task's Name and the names of
 // its Settings, a classifier's Labels, an embedder's Dimensions and Prompts, and for text the
-// Tokenizer and MaxTokens, the most that the model reads. OneAtATime is set if a run should
-// take a single picture. Callers must not change it.
+// Tokenizer and MaxTokens, the most that the model reads. Callers must not change it.
 type Task = pipeline.Task
 
 // Settings are a task's settings by name, such as truncate or dimensions. A value is a bool,
@@ -56,7 +55,7 @@ func (m *Model) applySettings(ctx context.Context, settings Settings) (context.C
 
 // Task returns what the model does if it is a checkpoint, and otherwise nil.
 func (m *Model) Task() *Task {
-	if m.pipeline == nil {
+	if m == nil || m.pipeline == nil {
 		return nil
 	}
 	return &m.pipeline.Task

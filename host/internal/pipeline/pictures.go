@@ -28,7 +28,7 @@ var (
 func (p *Pipeline) pictureStage(image onnx.ValueInfo) Stage {
 	processor := p.model.processor()
 	height, width := processor.Size()
-	p.OneAtATime = height == 0
+	p.keepsProportions = height == 0
 	return p.hostStage("prepare", "ReadPictures", ports{image}, ports{pixelsPort}, func(c *call) {
 		if c.in("image") == nil {
 			return

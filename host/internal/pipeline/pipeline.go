@@ -29,10 +29,23 @@ type Task struct {
 	Tokenizer *tokenizer.Tokenizer
 	// Prompts has the texts that the setting prompt_name chooses among.
 	Prompts map[string]string
-	// OneAtATime is set if prepared pictures can differ in size, so that a run should take only one.
-	OneAtATime bool
 	// Settings names those that the task has.
 	Settings []string
+
+	// keepsProportions is set if prepared pictures can differ in size.
+	keepsProportions bool
+}
+
+// RowsPerRun is how many rows of an input a caller with a long list should give each run:
+// enough to fill batches, and few enough to take little memory.
+func RowsPerRun(t *Task, input string) int {
+	switch {
+	case input != imagePort.Name:
+		return 512
+	case t.keepsProportions:
+		return 1
+	}
+	return 4 * batchPictures
 }
 
 // Pipeline is a checkpoint that is ready to be linked.
