@@ -9,11 +9,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 
+	"github.com/tenon-runtime/tenon/host/internal/format/filetype"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/textfile"
 )
 
 // maxJSONBytes is far above the index of the largest sharded checkpoint.
@@ -59,12 +60,9 @@ func (f Folder) Decode(name string, v any) error {
 		return err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxJSONBytes+1))
-	if len(content) > maxJSONBytes {
-		err = fmt.Errorf("it is over the limit of %d MiB", maxJSONBytes>>20)
-	}
+	content, err := textfile.Read(file, maxJSONBytes)
 	if err == nil {
-		err = decodeJSON(content, v)
+		err = decodeJSON([]byte(content), v)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.path(name), err)
@@ -75,7 +73,7 @@ func (f Folder) Decode(name string, v any) error {
 func decodeJSON(content []byte, v any) error {
 	err := json.Unmarshal(content, v)
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		if what := onnx.Identify(content[:min(len(content), onnx.HeadBytes)]); what != "" {
+		if what := filetype.Identify(content[:min(len(content), filetype.HeadBytes)]); what != "" {
 			return fmt.Errorf("expected JSON, got %s (%w)", what, err)
 		}
 	}

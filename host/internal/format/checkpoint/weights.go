@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tenon-runtime/tenon/host/internal/format/filetype"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/format/safetensors"
 )
@@ -70,9 +71,9 @@ func (f Folder) readFile(name string) (Weights, error) {
 	}
 	entries, err := safetensors.ReadIndex(content, content.Size())
 	if _, ok := errors.AsType[safetensors.OtherFormat](err); ok {
-		head := make([]byte, onnx.HeadBytes)
+		head := make([]byte, filetype.HeadBytes)
 		n, _ := content.ReadAt(head, 0)
-		if what := onnx.Identify(head[:n]); what != "" {
+		if what := filetype.Identify(head[:n]); what != "" {
 			err = fmt.Errorf("expected safetensors, got %s", what)
 		}
 	}
