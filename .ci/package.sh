@@ -42,7 +42,7 @@ use() (
 
 check_api() {
   go run ./internal/apirecord | diff api.txt - && return
-  echo "The exported API has changed, and each line with < is a break. If you mean it:" >&2
+  echo "The exported API has changed. If you mean it:" >&2
   echo "  go run ./internal/apirecord > api.txt" >&2
   return 1
 }

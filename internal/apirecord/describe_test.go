@@ -29,6 +29,8 @@ func TestABreakAndNothingElseRemovesALine(t *testing.T) {
 	}{
 		{"func F(a int) {}", "func F(b int) {}; func G() {}", false},
 		{"type T struct{ A, b int }", "type T struct{ A, C int }; func (T) M() {}", false},
+		{"type T struct{ A *T }; func F(T) {}", "type T = t; type t struct{ A *t }; func F(t) {}", false},
+		{"type T = t; type t struct{ A int }", "type T = u; type u struct{ A int }", false},
 		{"func F([]int) {}", "func F(...int) {}", true},
 		{"func F[T int | uint](T) {}", "func F[T int](T) {}", true},
 		{"type C interface{ int | uint }", "type C interface{ int }", true},

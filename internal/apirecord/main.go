@@ -1,5 +1,5 @@
 // Command apirecord prints the module's exported API, one fact a line. CI compares it
-// with api.txt, in which a line that goes or changes is a break. After a deliberate change:
+// with api.txt, so that a review shows every change. After a deliberate one:
 //
 //	go run ./internal/apirecord > api.txt
 package main

@@ -7,24 +7,27 @@ import (
 	"strings"
 )
 
-// spell writes a type without the names of parameters, which no caller depends on. It
+// format writes a type without the names of parameters, which no caller depends on. It
 // records each of the module's types that it meets: internal ones reach users that way.
-func (r *record) spell(t types.Type) string {
+func (r *record) format(t types.Type) string {
 	switch t := types.Unalias(t).(type) {
 	case *types.Named:
 		if p := t.Obj().Pkg(); p != nil && strings.HasPrefix(p.Path(), module) {
 			r.object(t.Obj())
+			if isHidden(t.Obj()) {
+				return r.name(t.Obj())
+			}
 		}
 	case *types.Pointer:
-		return "*" + r.spell(t.Elem())
+		return "*" + r.format(t.Elem())
 	case *types.Slice:
-		return "[]" + r.spell(t.Elem())
+		return "[]" + r.format(t.Elem())
 	case *types.Array:
-		return fmt.Sprintf("[%d]%s", t.Len(), r.spell(t.Elem()))
+		return fmt.Sprintf("[%d]%s", t.Len(), r.format(t.Elem()))
 	case *types.Map:
-		return fmt.Sprintf("map[%s]%s", r.spell(t.Key()), r.spell(t.Elem()))
+		return fmt.Sprintf("map[%s]%s", r.format(t.Key()), r.format(t.Elem()))
 	case *types.Chan:
-		r.spell(t.Elem())
+		r.format(t.Elem())
 	case *types.Signature:
 		return "func" + r.signature(t)
 	case *types.Interface:
@@ -36,7 +39,7 @@ func (r *record) spell(t types.Type) string {
 }
 
 func (r *record) signature(s *types.Signature) string {
-	typeOf := func(v *types.Var) string { return r.spell(v.Type()) }
+	typeOf := func(v *types.Var) string { return r.format(v.Type()) }
 	parameters, results := each(s.Params().Variables(), typeOf), each(s.Results().Variables(), typeOf)
 	if last := len(parameters) - 1; s.Variadic() {
 		parameters[last] = "..." + strings.TrimPrefix(parameters[last], "[]")
@@ -53,7 +56,7 @@ func (r *record) parameters(list *types.TypeParamList) string {
 		return ""
 	}
 	return "[" + strings.Join(each(list.TypeParams(), func(p *types.TypeParam) string {
-		return p.Obj().Name() + " " + r.spell(p.Constraint())
+		return p.Obj().Name() + " " + r.format(p.Constraint())
 	}), ", ") + "]"
 }
 
@@ -65,14 +68,14 @@ func (r *record) members(t *types.Interface) string {
 		return m.Name() + r.signature(m.Signature())
 	})
 	if !t.IsMethodSet() {
-		members = append(members, each(t.EmbeddedTypes(), r.spell)...)
+		members = append(members, each(t.EmbeddedTypes(), r.format)...)
 	}
 	return strings.Join(members, "; ")
 }
 
-func each[T any](items iter.Seq[T], spell func(T) string) (spelled []string) {
+func each[T any](items iter.Seq[T], format func(T) string) (texts []string) {
 	for item := range items {
-		spelled = append(spelled, spell(item))
+		texts = append(texts, format(item))
 	}
-	return spelled
+	return texts
 }
