@@ -80,7 +80,7 @@ func (d *device) load() error {
 func (d *device) inContext(work func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var waiting vigil
+	var waiting keepalive
 	waiting.begin(d.advance)
 	defer waiting.end()
 	if err := d.api.ContextSetCurrent(d.context); err != nil {

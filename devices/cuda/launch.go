@@ -64,7 +64,7 @@ func (s *stream) keepPace(job *plugins.Job, strides int) error {
 	if err == nil && job.Monitor.Cancelled() {
 		return plugins.ErrCancelled
 	}
-	s.vigil.begin(job.Monitor.Advance)
+	s.keepalive.begin(job.Monitor.Advance)
 	return err
 }
 

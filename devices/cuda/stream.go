@@ -37,7 +37,7 @@ type stream struct {
 	transfers  transfers
 	multiplier cublas.Multiplier
 	stopwatch  stopwatch
-	vigil      vigil
+	keepalive  keepalive
 }
 
 // OpenStream makes the context current for good, since the stream has this thread to itself.
@@ -71,8 +71,8 @@ func (s *stream) open(priority abi.Priority) error {
 }
 
 func (s *stream) Run(job *plugins.Job) error {
-	s.vigil.begin(job.Monitor.Advance)
-	defer s.vigil.end()
+	s.keepalive.begin(job.Monitor.Advance)
+	defer s.keepalive.end()
 	work, err := s.scheduleFor(job.Program.(*program), job.Binding)
 	if err != nil {
 		return err

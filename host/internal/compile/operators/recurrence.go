@@ -58,9 +58,10 @@ func runTogether(n *node, all ...recurrence) (results [][]*ir.Tensor) {
 	return results
 }
 
-// unrollEach returns a body that takes so many series, so many tensors of state, and then
-// the fixed ones, with an equal share of each for each step. It gives the ys of each, and
-// then the states. They go one after the other, so that their weights stay in the cache.
+// unrollEach returns a loop body for several recurrences, such as the two directions of an LSTM.
+// Its inputs are all the sequences, then all the states, then all the weights; series and state
+// count the first two. Its outputs are each recurrence's sequence, then all the final states.
+// One recurrence ends before the next starts, so that its weights stay in the cache.
 func unrollEach(steps []stepFunc, series, state int) func([]*ir.Tensor) []*ir.Tensor {
 	return func(in []*ir.Tensor) (ys []*ir.Tensor) {
 		var last []*ir.Tensor

@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-func TestVigilVouchesForAWaitUntilItsPatienceEnds(t *testing.T) {
+func TestKeepaliveReportsProgressUntilTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var v vigil
+		var k keepalive
 		var count atomic.Int64
 		advance := func() { count.Add(1) }
 		advancesAfter := func(wait time.Duration) bool {
@@ -18,15 +18,15 @@ func TestVigilVouchesForAWaitUntilItsPatienceEnds(t *testing.T) {
 			time.Sleep(time.Second)
 			return count.Load() > before
 		}
-		v.begin(advance)
-		if !advancesAfter(patience/2) || advancesAfter(patience) {
+		k.begin(advance)
+		if !advancesAfter(waitTimeout/2) || advancesAfter(waitTimeout) {
 			t.Error("a wait should advance at first, and stop once the GPU has been silent for too long")
 		}
-		v.begin(advance)
+		k.begin(advance)
 		if !advancesAfter(0) {
 			t.Error("a new wait does not advance")
 		}
-		v.end()
+		k.end()
 		if advancesAfter(0) {
 			t.Error("it advances after its end")
 		}
