@@ -75,5 +75,5 @@ def agree(tenon: Tenon, names: list[str], scratch: Path) -> bool:
         inputs = save_all(scratch, checks.values())
         passed += [check_file(tenon, name, Job(f, inputs, THREADS), [*checks]) for f in files[name]]
     print(f"\n{sum(passed)} of {len(passed)} files, of {len(names)} models, agree with {ORT.name}.")
-    report.footer(report.setting(tenon, [ORT], names))
+    report.footer(report.setting([tenon, ORT], names))
     return all(passed)

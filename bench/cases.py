@@ -10,6 +10,7 @@ from runtime import Costs
 
 WARM_UP_RUNS = 3  # As many as `tenon bench` makes.
 MIN_RUNS = 3
+MAX_RUNS = 5000  # Each is an argument of a command.
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Warm(Case):
     shape: Shape
 
     def series(self, runs: int) -> list[Shape]:
-        return [self.shape] * (WARM_UP_RUNS + max(runs, MIN_RUNS))
+        return [self.shape] * (WARM_UP_RUNS + min(max(runs, MIN_RUNS), MAX_RUNS))
 
     def figure(self, costs: Costs) -> float:
         return median(costs.runs_ms[WARM_UP_RUNS:])
@@ -88,6 +89,7 @@ MAIN: dict[str, Case] = {
 }
 CASES = MAIN | {
     "minilm-int8": Warm("minilm-int8", (1, 128)),
+    "one-node": Warm("one-node", (16,)),
     "gpt2-token": Token("gpt2"),
     "minilm-first-answer": FirstAnswer("minilm"),
     "minilm-new-shape": NewShape("minilm"),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from models import CAUSAL, MINILM, MODELS, Converted, Download, Fitted, Model, Transformers
+from models import CAUSAL, MINILM, MODELS, Converted, Download, Fitted, Model, OneNode, Transformers
 
 
 def download(source: Download, path: Path) -> str:
@@ -43,6 +43,13 @@ def make(model: Model, path: Path) -> str:
 
             tabular.export(source.estimator, path)
             return "fitted to seeded random data"
+        case OneNode():
+            import onnx
+
+            graph = "g (float[n] x) => (float[n] y) { y = Relu(x) }"
+            header = '<ir_version: 8, opset_import: ["": 17]>'
+            onnx.save(onnx.parser.parse_model(header + graph), path)
+            return "no weights"
         case _:
             import pytorch
 

@@ -105,6 +105,7 @@ WAVEFORM = Interface(
 )
 PHONEMES = Interface(inputs.phonemes, [(9,), (30,)])
 TABLE = Interface(inputs.table, [(1,), (200,)])
+VECTOR = Interface(lambda shape: {"x": noise(*shape)}, [])
 
 
 def decoder(layers: int, heads: int, encoded: int = 0) -> Interface:

@@ -10,9 +10,9 @@ import cache
 import report
 import tenon
 from agree import agree
-from cases import CASES
+from cases import CASES, MAIN
 from models import MODELS
-from peers import PEERS, Peer, held_to_avx2
+from peers import PEERS, held_to_avx2
 from process import BenchError
 from speed import Options, speed
 
@@ -36,8 +36,8 @@ def counts(text: str) -> list[int]:
     return [count(part) for part in text.split(",")]
 
 
-def peers(text: str) -> list[Peer]:
-    return [PEERS[one_of(PEERS)(part)] for part in dict.fromkeys(text.split(","))]
+def words(text: str) -> list[str]:
+    return list(dict.fromkeys(text.split(",")))
 
 
 def new_file(text: str) -> Path:
@@ -60,13 +60,18 @@ def parser() -> argparse.ArgumentParser:
         )
     for command in (agreeing, timing):
         command.add_argument("--tier", help="hold Tenon to one tier of kernels, such as avx2")
-    targets = dict.fromkeys([*CASES, *(case.model for case in CASES.values())])
+    targets = dict.fromkeys(["float32", *CASES, *(case.model for case in CASES.values())])
     timing.add_argument(
         "names", nargs="*", metavar="CASE", type=one_of(targets), help=", ".join(targets)
     )
     timing.add_argument("--threads", type=counts, default="1,2", help="default: %(default)s")
     timing.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
-    timing.add_argument("--peers", type=peers, default=",".join(PEERS), help="default: %(default)s")
+    timing.add_argument(
+        "--peers",
+        type=words,
+        default=",".join(PEERS),
+        help="runtimes, or commits of Tenon; default: %(default)s",
+    )
     timing.add_argument("--json", type=new_file, metavar="FILE", help="also write every turn here")
     timing.add_argument(
         "--page", type=new_file, metavar="FILE", help="also put the figures and their chart here"
@@ -84,11 +89,17 @@ def execute(args: argparse.Namespace) -> bool:
         scratch = Path(folder)
         built = tenon.build(scratch, args.tier)
         if args.command == "agree":
-            return agree(built, names, scratch)
-        cases = [name for name, case in CASES.items() if name in names or case.model in names]
-        narrowed = args.tier == "avx2" and report.has_avx512()
-        rivals = held_to_avx2(args.peers, scratch) if narrowed else args.peers
-        options = Options(rivals, args.threads, args.rounds, args.json, args.page)
+            return agree(built, [n for n in names if MODELS[n].interface.checked], scratch)
+        cases = [
+            name
+            for name, case in CASES.items()
+            if name in names or case.model in names or ("float32" in names and name in MAIN)
+        ]
+        peers = [PEERS[name] for name in args.peers if name in PEERS]
+        if args.tier == "avx2" and report.has_avx512():
+            peers = held_to_avx2(peers, scratch)
+        commits = [tenon.build_commit(n, scratch, args.tier) for n in args.peers if n not in PEERS]
+        options = Options([*peers, *commits], args.threads, args.rounds, args.json, args.page)
         return speed(built, cases, options, scratch)
 
 

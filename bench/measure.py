@@ -1,4 +1,4 @@
-"""Times runtimes in short turns, so that a noisy spell falls on all of them."""
+"""Times runtimes in short turns, so that noise falls on all of them."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -83,7 +83,7 @@ def measure(name: str, runtimes: list[Runtime], threads: int, rounds: int, scrat
     if isinstance(case, Warm):
         runs = round(TURN_MS / runtimes[0].time(replace(job, inputs=job.inputs * 2)).runs_ms[-1])
         if not MODELS[case.model].original:
-            flops = int(script("flops.py", job.model, job.inputs[0]))
+            flops = int(script("flops.py", job.model, job.inputs[0])) or None
 
     job = replace(job, inputs=[paths[shape] for shape in case.series(runs)])
     turns: dict[str, list[float]] = {runtime.name: [] for runtime in runtimes}

@@ -55,9 +55,13 @@ class Seeded:
     name: str
 
 
+class OneNode:
+    """A Relu, which takes no time, so that a run shows what the runtime itself costs."""
+
+
 @dataclass(frozen=True)
 class Model:
-    source: Download | Converted | Fitted | Transformers | Timm | Seeded
+    source: Download | Converted | Fitted | Transformers | Timm | Seeded | OneNode
     interface: Interface
     timed: list[Shape] = field(default_factory=list)
     # PyTorch's networks go through the TorchScript exporter at this opset, if there is one, and
@@ -154,4 +158,6 @@ MODELS = {
     # Tables
     "sklearn-forest": Model(Fitted("forest"), takes.TABLE),
     "sklearn-linear": Model(Fitted("linear"), takes.TABLE),
+    # Only for timing
+    "one-node": Model(OneNode(), takes.VECTOR),
 }

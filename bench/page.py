@@ -8,7 +8,7 @@ from pathlib import Path
 
 from process import BenchError
 
-START, END = "<!-- figures -->\n", "<!-- end of figures -->\n"
+END = "<!-- end of figures -->\n"
 
 
 class Tee(io.StringIO):
@@ -30,16 +30,17 @@ def transcript() -> Iterator[io.StringIO]:
         yield tee
 
 
-def split(path: Path) -> tuple[str, str]:
-    """Returns what comes before a page's figures, and what comes after."""
+def split(path: Path, tier: str) -> tuple[str, str]:
+    """Returns what comes before a page's figures for one tier of kernels, and what comes after."""
     text = path.read_text(encoding="utf-8") if path.exists() else ""
-    before, _, rest = text.partition(START)
+    start = f"<!-- figures for {tier} -->\n"
+    before, _, rest = text.partition(start)
     _, marked, after = rest.partition(END)
     if not marked:
-        raise BenchError(f"{path} needs the lines {START.strip()} and {END.strip()}")
-    return before, after
+        raise BenchError(f"{path} needs the lines {start.strip()} and {END.strip()}")
+    return before + start, END + after
 
 
-def update(path: Path, figures: str) -> None:
-    before, after = split(path)
-    path.write_text(f"{before}{START}\n{figures}{END}{after}", encoding="utf-8")
+def update(path: Path, tier: str, figures: str) -> None:
+    before, after = split(path, tier)
+    path.write_text(f"{before}\n{figures}{after}", encoding="utf-8")

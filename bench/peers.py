@@ -1,7 +1,7 @@
 """The other runtimes. Each turn is a process, so no idle pool spins while a rival is timed."""
 
 import ctypes
-import importlib
+import importlib.metadata
 import json
 import os
 import sys
@@ -56,9 +56,13 @@ class Peer(Runtime):
         settings = self.package, self.mask or "", str(job.threads), str(save)
         return script("peers.py", *settings, job.model, *job.inputs)
 
+    def version(self) -> str:
+        return importlib.metadata.version(self.package) + (", held to AVX2" if self.mask else "")
+
 
 ORT = Peer("ONNX Runtime", "onnxruntime", open_onnxruntime)
-PEERS = {"ort": ORT, "openvino": Peer("OpenVINO", "openvino", open_openvino)}
+OPENVINO = Peer("OpenVINO", "openvino", open_openvino)
+PEERS = {"ort": ORT, "openvino": OPENVINO}
 
 
 def held_to_avx2(peers: list[Peer], scratch: Path) -> list[Peer]:

@@ -1,14 +1,21 @@
 """Markdown tables, and the setting that their figures belong to."""
 
-import importlib.metadata
 import platform
 import re
 from pathlib import Path
 
 import cache
-from peers import Peer
 from process import capture
-from tenon import Tenon, version
+from runtime import Runtime
+
+# By family and model, since a virtual machine often gives only the brand.
+GENERATIONS = {
+    "25/1": "AMD Zen 3",
+    "25/17": "AMD Zen 4",
+    "26/2": "AMD Zen 5",
+    "6/106": "Intel Ice Lake",
+    "6/143": "Intel Sapphire Rapids",
+}
 
 
 def row(*cells: str) -> None:
@@ -21,34 +28,33 @@ def header(*titles: str) -> None:
     print("|---" * len(titles) + "|")
 
 
+def cpu_facts() -> dict[str, str]:
+    cpuinfo = Path("/proc/cpuinfo")
+    text = cpuinfo.read_text() if cpuinfo.exists() else ""
+    return dict(re.findall(r"^(.+?)\s*: (.*)$", text, re.MULTILINE))
+
+
 def cpu_name() -> str:
     if platform.system() == "Darwin":
         return capture("sysctl", "-n", "machdep.cpu.brand_string").strip()
-    cpuinfo = Path("/proc/cpuinfo")
-    text = cpuinfo.read_text() if cpuinfo.exists() else ""
-    info = dict(re.findall(r"^(.+?)\s*: (.*)$", text, re.MULTILINE))
-    if not {"model name", "cpu family", "model", "flags"} <= info.keys():
+    facts = cpu_facts()
+    if "model name" not in facts:
         return platform.processor() or platform.machine()
-    # Virtual machines often give only a brand, so add what tells the generations apart.
-    simd = "with" if "avx512f" in info["flags"].split() else "no"
-    return (
-        f"{info['model name']} (family {info['cpu family']}, model {info['model']}, {simd} AVX-512)"
-    )
+    family, model = facts.get("cpu family"), facts.get("model")
+    unlisted = f"{facts['model name']} (family {family}, model {model})"
+    return GENERATIONS.get(f"{family}/{model}", unlisted)
 
 
 def has_avx512() -> bool:
-    return "with AVX-512" in cpu_name()
+    return "avx512f" in cpu_facts().get("flags", "").split()
 
 
-def setting(tenon: Tenon, peers: list[Peer], names: list[str]) -> dict[str, str]:
+def setting(runtimes: list[Runtime], models: list[str]) -> dict[str, str]:
     """Describes the CPU, the runtimes' versions and the models' weights."""
-    tier = f", held to the {tenon.tier} tier" if tenon.tier else ""
-    held = {peer.name: ", held to AVX2" if peer.mask else "" for peer in peers}
     return {
         "CPU": cpu_name(),
-        tenon.name: version() + tier,
-        **{peer.name: importlib.metadata.version(peer.package) + held[peer.name] for peer in peers},
-        **{name: cache.weights(name) for name in names},
+        **{runtime.name: runtime.version() for runtime in runtimes},
+        **{name: cache.weights(name) for name in models},
     }
 
 

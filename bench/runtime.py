@@ -33,6 +33,9 @@ class Runtime(ABC):
     def replay(self, job: Job, save: bool) -> str:
         """Does what replay/main.go describes, in a process of its own, and returns the JSON."""
 
+    @abstractmethod
+    def version(self) -> str: ...
+
     def time(self, job: Job) -> Costs:
         return Costs(**json.loads(self.replay(job, save=False)))
 

@@ -1,4 +1,4 @@
-"""The tables of times and targets, with their chart and their record."""
+"""The table of times, with its chart and its record."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -11,7 +11,7 @@ import report
 import targets
 from cases import CASES, MAIN, Idle, WithoutAVX512
 from measure import Result, measure
-from peers import ORT, Peer
+from peers import OPENVINO, ORT
 from process import BenchError
 from runtime import Runtime
 from tenon import Tenon
@@ -19,7 +19,7 @@ from tenon import Tenon
 
 @dataclass(frozen=True)
 class Options:
-    peers: list[Peer]
+    peers: list[Runtime]
     threads: list[int]
     rounds: int
     json: Path | None
@@ -30,11 +30,15 @@ def cell(value: float | None, form: str = ".2f") -> str:
     return "" if value is None else format(value, form)
 
 
+def milliseconds(value: float) -> str:
+    return cell(value, ".4f" if abs(value) < 0.1 else ".2f")
+
+
 def print_result(result: Result, runtimes: list[Runtime], peak: float) -> None:
     report.row(
         result.case,
         str(result.threads),
-        *(cell(result.median(r.name) if r.name in result.turns else None) for r in runtimes),
+        *(milliseconds(result.median(r.name)) if r.name in result.turns else "" for r in runtimes),
         *(cell(result.ratio(peer)) for peer in runtimes[1:]),
         cell(result.share(peak), ".0%"),
         cell(result.spread(), ".0%"),
@@ -56,7 +60,7 @@ def print_times(
     )
     results, failed = [], []
     for name in cases:
-        rivals = [r for r in runtimes if name in MAIN or r.name in (tenon.name, ORT.name)]
+        rivals = [r for r in runtimes if name in MAIN or r.name != OPENVINO.name]
         for threads in options.threads:
             try:
                 results.append(measure(name, rivals, threads, options.rounds, scratch))
@@ -67,8 +71,11 @@ def print_times(
     main = [result for result in results if result.case in MAIN]
     if main and not MAIN.keys() & failed:  # The survivors' mean could flatter.
         means = (geometric_mean(r.ratio(peer) or 0 for r in main) for peer in options.peers)
-        report.row("Geometric mean of float32", *[""] * (1 + len(runtimes)), *map(cell, means))
-    print()
+        report.row(
+            "Geometric mean of float32",
+            *[""] * (1 + len(runtimes)),
+            *(cell(m, ".3f") for m in means),
+        )
     return results, failed
 
 
@@ -82,22 +89,24 @@ def draw(path: Path, results: list[Result], setting: dict[str, str]) -> None:
 
 def speed(tenon: Tenon, cases: list[str], options: Options, scratch: Path) -> bool:
     """Prints the figures, and returns whether every case could be measured."""
+    tier = "avx512" if targets.uses_avx512(tenon) else tenon.tier or "avx2"
     if options.page:
-        page.split(options.page)  # A wrong page should fail now, and not after the timing.
-    setting = report.setting(tenon, options.peers, [CASES[name].model for name in cases])
+        page.split(options.page, tier)  # A wrong page should fail now, and not after the timing.
+    setting = report.setting([tenon, *options.peers], [CASES[name].model for name in cases])
     peak = tenon.peak()
     setting["FMA peak"] = f"{peak:.0f} GFLOP/s on one core"
     timed = [name for name in cases if not isinstance(CASES[name], Idle | WithoutAVX512)]
     with page.transcript() as printed:
         results, failed = print_times(tenon, timed, options, peak, scratch) if timed else ([], [])
-        figures = targets.of_times(tenon, results, failed)
+        figures = targets.of_errors(results)
         for name in cases:
             if isinstance(CASES[name], WithoutAVX512) and targets.uses_avx512(tenon):
                 figures.append(targets.avx2_share(tenon, name, options.rounds, scratch))
             elif isinstance(CASES[name], Idle):
                 figures.append(targets.idle(tenon, name, max(options.threads), scratch))
-        targets.print_table(figures)
-        report.footer(setting)
+        report.footer({f.title: f.form.format(f.value) for f in figures} | setting)
+    figures += targets.of_times(tenon, results, failed)
+    targets.print_misses(figures)
 
     if options.json:
         rows = [
@@ -106,6 +115,6 @@ def speed(tenon: Tenon, cases: list[str], options: Options, scratch: Path) -> bo
         record = {"setting": setting, "results": rows, "targets": list(map(asdict, figures))}
         options.json.write_text(json.dumps(record | {"failed": failed}, indent=2) + "\n")
     if options.page and not failed:
-        draw(options.page.with_suffix(".svg"), results, setting)
-        page.update(options.page, printed.getvalue())
+        draw(options.page.with_name(f"{options.page.stem}-{tier}.svg"), results, setting)
+        page.update(options.page, tier, printed.getvalue())
     return not failed

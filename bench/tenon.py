@@ -12,12 +12,16 @@ from runtime import Job, Runtime
 class Tenon(Runtime):
     executable: Path
     tier: str | None
-    name = "Tenon"
+    commit: str
+    name: str = "Tenon"
     package = "tenon"
 
     def replay(self, job: Job, save: bool) -> str:
         flags = [f"-threads={job.threads}", f"-tier={self.tier or ''}", f"-save={save}"]
         return capture(self.executable, *flags, job.model, *job.inputs)
+
+    def version(self) -> str:
+        return self.commit + (f", held to the {self.tier} tier" if self.tier else "")
 
     def peak(self) -> float:
         """Measures one core's GFLOP/s with nothing but fused multiply-adds, in the tier in use."""
@@ -33,11 +37,22 @@ def build(folder: Path, tier: str | None) -> Tenon:
     """Builds the checkout's runtime into folder."""
     executable = folder / "replay"
     capture("go", "build", "-o", executable, "./bench/replay", cwd=BENCH.parent)
-    return Tenon(executable, tier)
-
-
-def version() -> str:
     try:
-        return capture("git", "describe", "--always", "--dirty", cwd=BENCH).strip()
+        commit = capture("git", "describe", "--always", "--dirty", cwd=BENCH).strip()
     except BenchError:
-        return "(unknown revision)"
+        commit = "(unknown revision)"
+    return Tenon(executable, tier, commit)
+
+
+def build_commit(revision: str, folder: Path, tier: str | None) -> Tenon:
+    """Builds the runtime of another commit into folder, to be timed as a peer."""
+    try:
+        verify = ("git", "rev-parse", "--short", "--verify", "--end-of-options")
+        commit = capture(*verify, revision + "^{commit}", cwd=BENCH).strip()
+    except BenchError:
+        raise BenchError(f"{revision!r} is neither a runtime nor a commit of Tenon") from None
+    source, archive = folder / commit, folder / f"{commit}.tar"
+    capture("git", "archive", f"--prefix={commit}/", "-o", archive, commit, cwd=BENCH.parent)
+    capture("tar", "-xf", archive, cwd=folder)
+    capture("go", "build", "-o", "replay", "./bench/replay", cwd=source)
+    return Tenon(source / "replay", tier, commit, name=commit)
