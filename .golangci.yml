@@ -55,6 +55,25 @@ linters:
             - github.com/tenon-runtime/tenon/plugins/devicetest
           deny: *ours
           list-mode: lax
+        # In host/internal: decode → run → compile → format and text.
+        run:
+          files: ["${base-path}/host/internal/run/**", "!$test"]
+          deny:
+            - &host { pkg: github.com/tenon-runtime/tenon/host$, desc: &backwards "it is a later stage; see docs/design.md" }
+            - &decode { pkg: github.com/tenon-runtime/tenon/host/internal/decode, desc: *backwards }
+        compile:
+          files: ["${base-path}/host/internal/compile/**", "!$test"]
+          deny:
+            - *host
+            - *decode
+            - &run { pkg: github.com/tenon-runtime/tenon/host/internal/run, desc: *backwards }
+        format:
+          files: ["${base-path}/host/internal/format/**", "${base-path}/host/internal/text/**", "!$test"]
+          deny:
+            - *host
+            - *decode
+            - *run
+            - { pkg: github.com/tenon-runtime/tenon/host/internal/compile, desc: *backwards }
   exclusions:
     generated: strict
     presets: [std-error-handling]
