@@ -1,10 +1,17 @@
 package abi
 
-func init() { define(MatMul{}, Attention{}) }
+func init() { define(MatMul{}, MixedMatMul{}, Attention{}) }
 
 // MatMul multiplies a […, M, K] by b, which is [K, N] or has a's leading
 // dimensions too, giving […, M, N]. Both have any strides. It may have an epilogue.
 type MatMul struct{}
+
+// MixedMatMul is [MatMul] of Float32 by weights b that are stored as Float16 or BFloat16.
+// Widening them is exact, so the result is that of the Float32 product.
+//
+// It has a name of its own so that a device which accepts MatMul by its output's dtype cannot
+// misread b. If a device refuses it, the host widens the weights once and offers MatMul.
+type MixedMatMul MatMul
 
 // Attention computes softmax(Scale·q·kᵀ + mask)·v for each batch and head.
 //
@@ -19,5 +26,6 @@ type Attention struct {
 	ZeroNaN bool `json:"zero_nan,omitempty"`
 }
 
-func (MatMul) traits() Traits    { return Strided | HasEpilogue }
-func (Attention) traits() Traits { return Strided }
+func (MatMul) traits() Traits      { return Strided | HasEpilogue }
+func (MixedMatMul) traits() Traits { return Strided | HasEpilogue }
+func (Attention) traits() Traits   { return Strided }

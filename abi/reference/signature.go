@@ -24,6 +24,7 @@ const (
 	shared    abi.DType = 255 - iota // one dtype, wherever it appears
 	free                             // any dtype
 	sameWidth                        // any numeric dtype as wide as the shared one
+	half                             // Float16 or BFloat16
 )
 
 // alike returns n inputs of the shared dtype.
@@ -52,6 +53,10 @@ func (s signature) check(node *abi.Node, inputs, outputs []abi.DType) error {
 		case got.Bits() == 0:
 			return undefined(name, got)
 		case got == want || want == free:
+		case want == half:
+			if got != abi.Float16 && got != abi.BFloat16 {
+				return fmt.Errorf("input %d of %s must be a 16-bit float, not %s", i, name, got)
+			}
 		case want == sameWidth:
 			if got.Bits() != common.Bits() || !isNumeric(got) {
 				return fmt.Errorf("the output of %s must be a number as wide as %s, not %s", name, common, got)

@@ -79,6 +79,28 @@ func matMulCases() (cases []testCase) {
 	)
 }
 
+func mixedMatMul(a, b tensor) testCase {
+	c := matMul(b.dtype.String(), a, b.fixed())
+	c.primitive = abi.MixedMatMul{}
+	return c
+}
+
+func mixedCases() (cases []testCase) {
+	for _, dtype := range []abi.DType{abi.Float16, abi.BFloat16} {
+		for m := 1; m <= 3; m++ { // every low tile, alone and before a ragged one, in two slices
+			for n := 8; n <= 112; n += 8 {
+				cases = append(cases, mixedMatMul(f32(m, 1030), halvesOf(dtype, 1030, n)).then(abi.Add, f32(n)).then(abi.Add, f32(m, n)).then(abi.Relu))
+			}
+		}
+		cases = append(cases,
+			mixedMatMul(f32(2, 33), halvesOf(dtype, 33, 13)),
+			mixedMatMul(f32(37, 1030), halvesOf(dtype, 131, 1030).permuted(1, 0)).then(abi.Add, f32(131)).then(abi.Gelu),
+			mixedMatMul(f32(3, 2, 17), halvesOf(dtype, 3, 17, 70)),
+			mixedMatMul(f32(3, 9, 17), halvesOf(dtype, 3, 17, 70)))
+	}
+	return cases
+}
+
 func attention(name string, q, k, v tensor, mask ...tensor) testCase {
 	p := abi.Attention{Scale: 0.3, Masked: len(mask) > 0}
 	out := f32(q.Dims[0], q.Dims[1], q.Dims[2], v.Dims[3])

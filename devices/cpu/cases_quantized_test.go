@@ -177,12 +177,7 @@ func blockCases() (cases []testCase) {
 				blockMatMul(f32(m, 40), bytesOf(dtype, 40, 70), 16))
 		}
 	}
-	for _, dtype := range []abi.DType{abi.Float16, abi.BFloat16} {
-		cases = append(cases,
-			blockMatMul(f32(7, 1030), halvesOf(dtype, 1030, 70).fixed(), 1030).uniformly(1, 0),
-			blockMatMul(f32(7, 1030), halvesOf(dtype, 70, 1030).permuted(1, 0).fixed(), 1030).uniformly(1, 0),
-			blockMatMul(f32(7, 30), halvesOf(dtype, 30, 70).fixed(), 30).uniformly(2, 0))
-	}
+	cases = append(cases, blockMatMul(f32(7, 30), halvesOf(abi.Float16, 30, 70).fixed(), 30).uniformly(2, 0))
 	weights := bytesOf(abi.Uint4, 75, 64).permuted(1, 0).fixed()
 	return slices.Concat(cases, withEpilogues(blockMatMul(f32(3, 11, 64), weights, 32)), withEpilogues(blockMatMul(f32(1, 2, 64), weights, 32)))
 }

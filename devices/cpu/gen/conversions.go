@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/mmcloughlin/avo/operand"
 )
 
@@ -17,16 +19,38 @@ func (g *generator) conversions() {
 			g.store(dst, g.mul(g.sub(v, zero), scale), nil)
 		})
 	})
-	g.routine("fromHalf", "dst *float32, x *uint16, n int", "conversions.fromHalf", func() {
-		g.convert(float, 2, func(dst, x operand.Mem) {
-			v := g.vector()
-			g.VCVTPH2PS(x, v)
-			g.store(dst, v, nil)
+	for _, h := range g.halves() {
+		g.routine("widen"+h.name, "dst *float32, x *uint16, n int", strings.ToLower(h.name)+".vector", func() {
+			g.convert(float, 2, func(dst, x operand.Mem) { g.store(dst, h.load(x), nil) })
 		})
-	})
+	}
 	g.routine("toHalf", "dst *uint16, x *float32, n int", "conversions.toHalf", func() {
 		g.convert(2, float, func(dst, x operand.Mem) { g.VCVTPS2PH(operand.U8(0), g.load(x, nil), dst) })
 	})
+}
+
+// half is a 16-bit float, and the way to load a vector of it as float32s.
+type half struct {
+	name string
+	load func(from operand.Mem) vector
+}
+
+// halves lists those that an instruction set has routines for. AVX-512 uses AVX2's for bfloat16.
+func (g *generator) halves() []half {
+	list := []half{{"Float16", func(from operand.Mem) vector {
+		v := g.vector()
+		g.VCVTPH2PS(from, v)
+		return v
+	}}}
+	if g.isa == avx512 {
+		return list
+	}
+	return append(list, half{"BFloat16", func(from operand.Mem) vector {
+		v := g.vector()
+		g.VPMOVZXWD(from, v)
+		g.VPSLLD(operand.U8(16), v, v)
+		return v
+	}})
 }
 
 // convert runs body on each vector of the parameters dst and x, whose elements have the

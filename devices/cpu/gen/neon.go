@@ -48,6 +48,7 @@ func generateNEON(dir string) error {
 	n.windows()
 	n.formulas().transforms(n.shared("nearPoint"), n.shared("farPoint"), n.winograd)
 	n.transpose()
+	n.widen()
 	n.spin()
 	n.routine("pause", "", "Pause", func() { n.emit("ISB $15") }) // most cores ignore YIELD
 	n.defineConstants()

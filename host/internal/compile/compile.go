@@ -93,7 +93,7 @@ func (o Options) askOnce() passes.Refusal {
 
 func isRecent(p abi.Primitive) bool {
 	switch p.(type) {
-	case abi.PackedAttention, abi.ReduceRows:
+	case abi.MixedMatMul, abi.PackedAttention, abi.ReduceRows:
 		return true
 	}
 	return false

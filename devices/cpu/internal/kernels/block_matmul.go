@@ -1,11 +1,9 @@
 package kernels
 
 import (
-	"fmt"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
 )
@@ -15,20 +13,16 @@ import (
 const fewRows = 3
 
 // blockMatMul is the float product, with panels that come from codes. Constant integers
-// are packed as narrow as they are, 16-bit floats are packed as a MatMul's weights, and
-// any others are read where they lie.
+// are packed as narrow as they are, and any others are read where they lie.
 func (b *builder) blockMatMul(p abi.BlockMatMul, node *abi.Node, steps []step) kernel {
 	prepared := codedWeights{tier: b.tier, block: p.Block}
 	var ok bool
 	if prepared.coded, ok = newCoded(node.Inputs[1:]); !ok || p.Block < 1 {
 		return nil
 	}
-	var floats *packs.Pack
 	var narrow *blockPanels
 	if w, ok := b.constantWeights(prepared, node.Inputs[1:4]); ok {
-		if floats = b.packHalves(w, node.Inputs[1]); floats == nil {
-			narrow = b.packBlocks(w, node.Inputs[1:4])
-		}
+		narrow = b.packBlocks(w, node.Inputs[1:4])
 	}
 	return func(r *Runner, call *abi.Call) error {
 		a, out, w := &call.Inputs[0], &call.Outputs[0], &r.codedWeights
@@ -53,7 +47,7 @@ func (b *builder) blockMatMul(p abi.BlockMatMul, node *abi.Node, steps []step) k
 		if narrow != nil {
 			return product.runFrom(r, rows, nil, narrow)
 		}
-		return product.runFrom(r, rows, floats, w)
+		return product.runFrom(r, rows, nil, w)
 	}
 }
 
@@ -97,33 +91,6 @@ func (w *codedWeights) panel(s *scratch, b block) simd.Grid {
 // isUniform reports whether a matrix is one element, repeated.
 func isUniform(v *abi.View) bool {
 	return (v.Dims[0] == 1 || v.Strides[0] == 0) && (v.Dims[1] == 1 || v.Strides[1] == 0)
-}
-
-// packHalves asks for w as panels of floats, if it is 16-bit floats that stand for themselves.
-func (b *builder) packHalves(w *codedWeights, operand abi.Operand) *packs.Pack {
-	widen := b.halfConversion(w.codes.DType, abi.Float32)
-	if widen == nil || !isUniform(w.scales) || !isUniform(w.zeros) ||
-		numbers(nil).at(w.scales, w.scales.Offset) != 1 || w.zeroValues.at(w.zeros, w.zeros.Offset) != 0 {
-		return nil
-	}
-	var halves weights
-	halves.bindMatrix(w.codes)
-	depth, cols, panel := halves.depth(), halves.cols, b.tier.Panel
-	form := fmt.Sprint("matrix of ", operand.DType)
-	return b.pack(form, operand, depth*roundUp(cols, b.tier.Lanes), ceilDiv(cols, panel), func(data []float32, task int, s *scratch) {
-		all, col := b.panels(data, depth, cols), task*panel
-		for row := 0; row < depth; row += maxDepth {
-			rows, width := min(maxDepth, depth-row), min(panel, cols-col)
-			dst, x := simd.Dense(all.rows(0, col, row, rows)), halves.tap(0, 0).From(row, col)
-			if x.Row >= x.Col {
-				widen(dst, [3]simd.Grid{x}, rows, width)
-				continue
-			}
-			columns := simd.Dense(s.right[:], rows)
-			widen(columns, [3]simd.Grid{x.T()}, width, rows)
-			b.tier.Copy(dst, columns.T(), rows, width)
-		}
-	})
 }
 
 // blockDots multiplies a few rows by packed codes. A task is some panels.

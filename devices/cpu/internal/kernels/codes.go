@@ -114,16 +114,10 @@ func placeOf(v *abi.View, element int) int {
 // halfConversion returns the routine of a cast between Float32 and a 16-bit float.
 func (b *builder) halfConversion(from, to abi.DType) mapper {
 	switch [2]abi.DType{from, to} {
-	case [2]abi.DType{abi.Float16, abi.Float32}:
-		return alongRuns(b.tier.FromHalf)
+	case [2]abi.DType{abi.Float16, abi.Float32}, [2]abi.DType{abi.BFloat16, abi.Float32}:
+		return alongRuns(b.tier.Halves(from).Widen)
 	case [2]abi.DType{abi.Float32, abi.Float16}:
 		return alongRuns(b.tier.ToHalf)
-	case [2]abi.DType{abi.BFloat16, abi.Float32}:
-		return alongRuns(func(dst []uint32, x []uint16) {
-			for i, half := range x {
-				dst[i] = uint32(half) << 16
-			}
-		})
 	case [2]abi.DType{abi.Float32, abi.BFloat16}:
 		return alongRuns(func(dst []uint16, x []float32) {
 			for i, v := range x {

@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -13,7 +14,9 @@ func (b *builder) matMul(node *abi.Node, steps []step) kernel {
 	if view, ok := b.constant(node.Inputs[1]); ok && len(view.Dims) >= 2 {
 		w := new(weights)
 		w.bindMatrix(&view)
-		pack = b.packPanels("matrix", node.Inputs[1], w)
+		pack = b.packPanels(fmt.Sprint("matrix of ", view.DType), node.Inputs[1], w)
+	} else if node.Inputs[1].DType != abi.Float32 {
+		return nil // the host makes a mixed product only of constant weights
 	}
 	return func(r *Runner, call *abi.Call) error {
 		a, b, out := &call.Inputs[0], &call.Inputs[1], &call.Outputs[0]

@@ -3,6 +3,7 @@ package kernels
 import (
 	"unsafe"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
@@ -67,7 +68,7 @@ func (p *product) runFrom(r *Runner, rows int, pack *packs.Pack, coded panelSour
 	p.Engine, p.fused, p.packed, p.coded = r.Engine, p.epilogue.fuse(true), panels{}, coded
 	if pack != nil {
 		p.cached, p.recent = p.isInL2(pack.Data), [2][]float32{pack.Data, p.recent[0]}
-		p.packed = r.panels(pack.Data, p.right.depth(), p.right.cols)
+		p.packed = r.panelsOf(pack.Data, &p.right)
 	}
 	p.plan(rows)
 	return r.team.For(p.right.groups*p.blocks.count, p)
@@ -96,8 +97,8 @@ func (e *Engine) sliceDepth(packed bool) int {
 }
 
 func (p *product) plan(rows int) {
-	cols, depth, panel, limit := p.right.cols, p.right.depth(), p.tier.Panel, p.sliceDepth(p.packed.data != nil)
-	if p.readsOnce = p.packed.data != nil && rows <= simd.LowRows; p.readsOnce {
+	cols, depth, panel, limit := p.right.cols, p.right.depth(), p.tier.Panel, p.sliceDepth(p.packed.data != nil && p.packed.halves == nil)
+	if p.readsOnce = p.packed.data != nil && rows <= simd.LowRows; p.readsOnce && p.tilesReadPack() {
 		limit = maxDepth // since long runs come from memory the fastest
 	}
 	length := evenly(p.length, limit)
@@ -170,7 +171,11 @@ func (p *product) Do(task int, worker *workers.Worker) {
 				ahead = p.firstPanel(task+1, 0)
 			}
 			t.Ahead = address(ahead)
-			p.tier.Multiply(t, b.rows, len(ahead)*simd.Float)
+			if p.packed.halves == nil || t.B.Col == simd.Float {
+				p.tier.Multiply(t, b.rows, len(ahead)*simd.Float)
+			} else {
+				p.packed.halves.Tiles[b.rows-1][t.Cols/p.tier.Panel-1](t, 1)
+			}
 			if last {
 				p.epilogue.finish(s, p.out, part)
 			}
@@ -178,10 +183,15 @@ func (p *product) Do(task int, worker *workers.Worker) {
 	}
 }
 
+// tilesReadPack reports whether low tiles can read the pack as it is, with no widened copy.
+func (p *product) tilesReadPack() bool {
+	return p.packed.halves == nil || p.packed.halves.Tiles[0] != nil
+}
+
 // tileCols returns how many of the columns that remain the next tile takes.
 func (p *product) tileCols(rows, remaining int) int {
 	panel := p.tier.Panel
-	if !p.readsOnce || remaining < 2*panel || p.tier.Breadth(rows) == 1 {
+	if !p.readsOnce || remaining < 2*panel || p.tier.Breadth(rows) == 1 || !p.tilesReadPack() {
 		return min(panel, remaining)
 	}
 	return panel * evenly(remaining/panel, p.tier.Breadth(rows))
@@ -198,7 +208,15 @@ func (p *product) firstPanel(task, slice int) []float32 {
 // panel returns a block of the weights in a form that tiles can read.
 func (p *product) panel(s *scratch, group int, b block, users int) simd.Grid {
 	if p.packed.data != nil {
-		return simd.Dense(p.packed.rows(group, b.col, b.row, b.rows))
+		rows, width := p.packed.rows(group, b.col, b.row, b.rows)
+		switch {
+		case p.packed.halves == nil:
+			return simd.Dense(rows, width)
+		case p.readsOnce && p.tilesReadPack() && b.cols >= p.tier.Panel:
+			return halfGrid(rows, width)
+		}
+		p.packed.halves.Widen(s.right[:], abi.Elements[uint16](abi.Bytes(rows)))
+		return simd.Dense(s.right[:], width)
 	}
 	if p.coded != nil {
 		return p.coded.panel(s, b)

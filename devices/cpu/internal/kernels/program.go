@@ -97,7 +97,7 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return nil
 	}
 	switch p := node.Primitive.(type) {
-	case abi.MatMul:
+	case abi.MatMul, abi.MixedMatMul:
 		return b.withEpilogue(node, func(steps []step) kernel { return b.matMul(node, steps) })
 	case abi.Conv:
 		return b.withEpilogue(node, func(steps []step) kernel { return b.conv(p, node, steps) })

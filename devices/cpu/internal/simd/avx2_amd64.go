@@ -9,6 +9,12 @@ func useAVX2(tier *Tier) {
 	tier.broadTiles[0] = make([]func(*Tile, int), 5)
 	tier.broadTiles[1] = make([]func(*Tile, int), 2)
 	tier.broadTiles[2] = make([]func(*Tile, int), 1)
+	tier.float16.Tiles[0] = make([]func(*Tile, int), 6)
+	tier.float16.Tiles[1] = make([]func(*Tile, int), 3)
+	tier.float16.Tiles[2] = make([]func(*Tile, int), 2)
+	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 6)
+	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 3)
+	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 2)
 	tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = 8, 16, 2
 	tier.SmallIntegers.Lanes, tier.SmallIntegers.Panel, tier.SmallIntegers.Group = 8, 16, 4
 	tier.tiles[0][0] = tile1x1AVX2
@@ -31,6 +37,28 @@ func useAVX2(tier *Tier) {
 	tier.broadTiles[1][0] = broadTile2x2AVX2
 	tier.broadTiles[1][1] = broadTile2x3AVX2
 	tier.broadTiles[2][0] = broadTile3x2AVX2
+	tier.float16.Tiles[0][0] = tileFloat16x1x1AVX2
+	tier.float16.Tiles[0][1] = tileFloat16x1x2AVX2
+	tier.float16.Tiles[0][2] = tileFloat16x1x3AVX2
+	tier.float16.Tiles[0][3] = tileFloat16x1x4AVX2
+	tier.float16.Tiles[0][4] = tileFloat16x1x5AVX2
+	tier.float16.Tiles[0][5] = tileFloat16x1x6AVX2
+	tier.float16.Tiles[1][0] = tileFloat16x2x1AVX2
+	tier.float16.Tiles[1][1] = tileFloat16x2x2AVX2
+	tier.float16.Tiles[1][2] = tileFloat16x2x3AVX2
+	tier.float16.Tiles[2][0] = tileFloat16x3x1AVX2
+	tier.float16.Tiles[2][1] = tileFloat16x3x2AVX2
+	tier.bfloat16.Tiles[0][0] = tileBFloat16x1x1AVX2
+	tier.bfloat16.Tiles[0][1] = tileBFloat16x1x2AVX2
+	tier.bfloat16.Tiles[0][2] = tileBFloat16x1x3AVX2
+	tier.bfloat16.Tiles[0][3] = tileBFloat16x1x4AVX2
+	tier.bfloat16.Tiles[0][4] = tileBFloat16x1x5AVX2
+	tier.bfloat16.Tiles[0][5] = tileBFloat16x1x6AVX2
+	tier.bfloat16.Tiles[1][0] = tileBFloat16x2x1AVX2
+	tier.bfloat16.Tiles[1][1] = tileBFloat16x2x2AVX2
+	tier.bfloat16.Tiles[1][2] = tileBFloat16x2x3AVX2
+	tier.bfloat16.Tiles[2][0] = tileBFloat16x3x1AVX2
+	tier.bfloat16.Tiles[2][1] = tileBFloat16x3x2AVX2
 	tier.Unary[abi.Neg] = unaryNegAVX2
 	tier.Unary[abi.Abs] = unaryAbsAVX2
 	tier.Unary[abi.Sign] = unarySignAVX2
@@ -109,7 +137,8 @@ func useAVX2(tier *Tier) {
 	tier.conversions.bounds = boundsAVX2
 	tier.conversions.quantize = quantizeAVX2
 	tier.conversions.dequantize = dequantizeAVX2
-	tier.conversions.fromHalf = fromHalfAVX2
+	tier.float16.vector = widenFloat16AVX2
+	tier.bfloat16.vector = widenBFloat16AVX2
 	tier.conversions.toHalf = toHalfAVX2
 	tier.Spin = spinAVX2
 	tier.Pause = pauseAVX2
@@ -174,6 +203,72 @@ func broadTile2x3AVX2(t *Tile, count int)
 
 //go:noescape
 func broadTile3x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x5AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x6AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x2x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x2x3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x3x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x5AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x6AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x2x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x2x3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x3x2AVX2(t *Tile, count int)
 
 //go:noescape
 func unaryNegAVX2(dst, x Grid, rows, cols int)
@@ -410,7 +505,10 @@ func quantizeAVX2(dst *uint8, x *float32, n int, c Coding)
 func dequantizeAVX2(dst *float32, x *uint8, n int, c Coding)
 
 //go:noescape
-func fromHalfAVX2(dst *float32, x *uint16, n int)
+func widenFloat16AVX2(dst *float32, x *uint16, n int)
+
+//go:noescape
+func widenBFloat16AVX2(dst *float32, x *uint16, n int)
 
 //go:noescape
 func toHalfAVX2(dst *uint16, x *float32, n int)

@@ -5125,6 +5125,5242 @@ end14:
 	VZEROUPPER
 	RET
 
+// func tileFloat16x1x1AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x1x1AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R8)(SI*1), Y2
+	VCVTPH2PS    (DX), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VCVTPH2PS    16(DX), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x1x2AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x1x2AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       48(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R9)(DI*1), Y4
+	VCVTPH2PS    (DX), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VCVTPH2PS    16(DX), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         SI, DX
+	VCVTPH2PS    (BX), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VCVTPH2PS    16(BX), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         SI, BX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y4, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x1x3AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x1x3AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+40, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMASKMOVPS 160(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       48(AX), DI
+	MOVQ       8(SP), R8
+	MOVQ       R8, 48(SP)
+	MOVQ       24(AX), R8
+	MOVQ       R8, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R8
+	MOVQ 48(SP), R9
+	SHLQ $0x02, R8
+	MOVQ (R9), R10
+	ADDQ R8, R10
+	ADDQ 8(AX), R9
+	MOVQ R9, 48(SP)
+	NEGQ R8
+	CMPQ R8, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R10)(R8*1), Y6
+	VCVTPH2PS    (DX), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VCVTPH2PS    16(DX), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	ADDQ         DI, DX
+	VCVTPH2PS    (BX), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VCVTPH2PS    16(BX), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         DI, BX
+	VCVTPH2PS    (SI), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VCVTPH2PS    16(SI), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         DI, SI
+	ADDQ         $+4, R8
+	CMPQ         R8, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VMASKMOVPS 160(DX), Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMASKMOVPS Y5, Y6, 160(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x1x4AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x1x4AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       SI, DI
+	ADDQ       176(AX), DI
+	MOVQ       48(AX), R8
+	MOVQ       8(SP), R9
+	MOVQ       R9, 48(SP)
+	MOVQ       24(AX), R9
+	MOVQ       R9, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R9
+	MOVQ 48(SP), R10
+	SHLQ $0x02, R9
+	MOVQ (R10), R11
+	ADDQ R9, R11
+	ADDQ 8(AX), R10
+	MOVQ R10, 48(SP)
+	NEGQ R9
+	CMPQ R9, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R11)(R9*1), Y8
+	VCVTPH2PS    (DX), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VCVTPH2PS    16(DX), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	ADDQ         R8, DX
+	VCVTPH2PS    (BX), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTPH2PS    16(BX), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	ADDQ         R8, BX
+	VCVTPH2PS    (SI), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VCVTPH2PS    16(SI), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	ADDQ         R8, SI
+	VCVTPH2PS    (DI), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VCVTPH2PS    16(DI), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         R8, DI
+	ADDQ         $+4, R9
+	CMPQ         R9, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VADDPS     160(DX), Y5, Y5
+	VADDPS     192(DX), Y6, Y6
+	VMASKMOVPS 224(DX), Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x1x5AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x1x5AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+72, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y9
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMOVUPS    224(DX), Y7
+	VMOVUPS    256(DX), Y8
+	VMASKMOVPS 288(DX), Y9, Y9
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	VMOVUPS 256(DX), Y8
+	VMOVUPS 288(DX), Y9
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	PREFETCHT0 256(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	PREFETCHT0 256(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       SI, DI
+	ADDQ       176(AX), DI
+	MOVQ       DI, R8
+	ADDQ       176(AX), R8
+	MOVQ       48(AX), R9
+	MOVQ       8(SP), R10
+	MOVQ       R10, 48(SP)
+	MOVQ       24(AX), R10
+	MOVQ       R10, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R10
+	MOVQ 48(SP), R11
+	SHLQ $0x02, R10
+	MOVQ (R11), R12
+	ADDQ R10, R12
+	ADDQ 8(AX), R11
+	MOVQ R11, 48(SP)
+	NEGQ R10
+	CMPQ R10, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R12)(R10*1), Y10
+	VCVTPH2PS    (DX), Y11
+	VFMADD231PS  Y11, Y10, Y0
+	VCVTPH2PS    16(DX), Y11
+	VFMADD231PS  Y11, Y10, Y1
+	ADDQ         R9, DX
+	VCVTPH2PS    (BX), Y11
+	VFMADD231PS  Y11, Y10, Y2
+	VCVTPH2PS    16(BX), Y11
+	VFMADD231PS  Y11, Y10, Y3
+	ADDQ         R9, BX
+	VCVTPH2PS    (SI), Y11
+	VFMADD231PS  Y11, Y10, Y4
+	VCVTPH2PS    16(SI), Y11
+	VFMADD231PS  Y11, Y10, Y5
+	ADDQ         R9, SI
+	VCVTPH2PS    (DI), Y11
+	VFMADD231PS  Y11, Y10, Y6
+	VCVTPH2PS    16(DI), Y11
+	VFMADD231PS  Y11, Y10, Y7
+	ADDQ         R9, DI
+	VCVTPH2PS    (R8), Y11
+	VFMADD231PS  Y11, Y10, Y8
+	VCVTPH2PS    16(R8), Y11
+	VFMADD231PS  Y11, Y10, Y9
+	ADDQ         R9, R8
+	ADDQ         $+4, R10
+	CMPQ         R10, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y10
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VADDPS     160(DX), Y5, Y5
+	VADDPS     192(DX), Y6, Y6
+	VADDPS     224(DX), Y7, Y7
+	VADDPS     256(DX), Y8, Y8
+	VMASKMOVPS 288(DX), Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	VADDPS 256(DX), Y8, Y8
+	VADDPS 288(DX), Y9, Y9
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y10
+	VBROADCASTSS 152(AX), Y11
+	VMAXPS       Y0, Y10, Y0
+	VMINPS       Y0, Y11, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMINPS       Y1, Y11, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMINPS       Y2, Y11, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMINPS       Y3, Y11, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMINPS       Y4, Y11, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMINPS       Y5, Y11, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMINPS       Y6, Y11, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMINPS       Y7, Y11, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMINPS       Y8, Y11, Y8
+	VMAXPS       Y9, Y10, Y9
+	VMINPS       Y9, Y11, Y9
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y10
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	VMOVUPS    Y8, 256(DX)
+	VMASKMOVPS Y9, Y10, 288(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	VMOVUPS Y8, 256(DX)
+	VMOVUPS Y9, 288(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x1x6AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x1x6AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+88, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y11
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMOVUPS    224(DX), Y7
+	VMOVUPS    256(DX), Y8
+	VMOVUPS    288(DX), Y9
+	VMOVUPS    320(DX), Y10
+	VMASKMOVPS 352(DX), Y11, Y11
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	VMOVUPS 256(DX), Y8
+	VMOVUPS 288(DX), Y9
+	VMOVUPS 320(DX), Y10
+	VMOVUPS 352(DX), Y11
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	PREFETCHT0 256(DX)
+	PREFETCHT0 320(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	PREFETCHT0 256(DX)
+	PREFETCHT0 320(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       SI, DI
+	ADDQ       176(AX), DI
+	MOVQ       DI, R8
+	ADDQ       176(AX), R8
+	MOVQ       R8, R9
+	ADDQ       176(AX), R9
+	MOVQ       48(AX), R10
+	MOVQ       8(SP), R11
+	MOVQ       R11, 48(SP)
+	MOVQ       24(AX), R11
+	MOVQ       R11, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R11
+	MOVQ 48(SP), R12
+	SHLQ $0x02, R11
+	MOVQ (R12), R13
+	ADDQ R11, R13
+	ADDQ 8(AX), R12
+	MOVQ R12, 48(SP)
+	NEGQ R11
+	CMPQ R11, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R13)(R11*1), Y12
+	VCVTPH2PS    (DX), Y13
+	VFMADD231PS  Y13, Y12, Y0
+	VCVTPH2PS    16(DX), Y13
+	VFMADD231PS  Y13, Y12, Y1
+	ADDQ         R10, DX
+	VCVTPH2PS    (BX), Y13
+	VFMADD231PS  Y13, Y12, Y2
+	VCVTPH2PS    16(BX), Y13
+	VFMADD231PS  Y13, Y12, Y3
+	ADDQ         R10, BX
+	VCVTPH2PS    (SI), Y13
+	VFMADD231PS  Y13, Y12, Y4
+	VCVTPH2PS    16(SI), Y13
+	VFMADD231PS  Y13, Y12, Y5
+	ADDQ         R10, SI
+	VCVTPH2PS    (DI), Y13
+	VFMADD231PS  Y13, Y12, Y6
+	VCVTPH2PS    16(DI), Y13
+	VFMADD231PS  Y13, Y12, Y7
+	ADDQ         R10, DI
+	VCVTPH2PS    (R8), Y13
+	VFMADD231PS  Y13, Y12, Y8
+	VCVTPH2PS    16(R8), Y13
+	VFMADD231PS  Y13, Y12, Y9
+	ADDQ         R10, R8
+	VCVTPH2PS    (R9), Y13
+	VFMADD231PS  Y13, Y12, Y10
+	VCVTPH2PS    16(R9), Y13
+	VFMADD231PS  Y13, Y12, Y11
+	ADDQ         R10, R9
+	ADDQ         $+4, R11
+	CMPQ         R11, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VADDPS     160(DX), Y5, Y5
+	VADDPS     192(DX), Y6, Y6
+	VADDPS     224(DX), Y7, Y7
+	VADDPS     256(DX), Y8, Y8
+	VADDPS     288(DX), Y9, Y9
+	VADDPS     320(DX), Y10, Y10
+	VMASKMOVPS 352(DX), Y12, Y12
+	VADDPS     Y12, Y11, Y11
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	VADDPS 256(DX), Y8, Y8
+	VADDPS 288(DX), Y9, Y9
+	VADDPS 320(DX), Y10, Y10
+	VADDPS 352(DX), Y11, Y11
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y12
+	VBROADCASTSS 152(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	VMOVUPS    Y8, 256(DX)
+	VMOVUPS    Y9, 288(DX)
+	VMOVUPS    Y10, 320(DX)
+	VMASKMOVPS Y11, Y12, 352(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	VMOVUPS Y8, 256(DX)
+	VMOVUPS Y9, 288(DX)
+	VMOVUPS Y10, 320(DX)
+	VMOVUPS Y11, 352(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x2x1AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x2x1AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	MOVQ 8(DI), R9
+	ADDQ SI, R9
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R8)(SI*1), Y4
+	VBROADCASTSS (R9)(SI*1), Y5
+	VCVTPH2PS    (DX), Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y2
+	VCVTPH2PS    16(DX), Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y4, Y5
+	VADDPS     Y5, Y1, Y1
+	ADDQ       BX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x2x2AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x2x2AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMOVUPS    32(DX), Y5
+	VMOVUPS    64(DX), Y6
+	VMASKMOVPS 96(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       48(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R9)(DI*1), Y8
+	VBROADCASTSS (R10)(DI*1), Y9
+	VCVTPH2PS    (DX), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VCVTPH2PS    16(DX), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	ADDQ         SI, DX
+	VCVTPH2PS    (BX), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VCVTPH2PS    16(BX), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         SI, BX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y8, Y9
+	VADDPS     Y9, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VADDPS     32(DX), Y5, Y5
+	VADDPS     64(DX), Y6, Y6
+	VMASKMOVPS 96(DX), Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS 64(DX), Y6, Y6
+	VADDPS 96(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y8, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMOVUPS    Y5, 32(DX)
+	VMOVUPS    Y6, 64(DX)
+	VMASKMOVPS Y7, Y8, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x2x3AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x2x3AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+40, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y11
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMASKMOVPS 160(DX), Y11, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMOVUPS    32(DX), Y7
+	VMOVUPS    64(DX), Y8
+	VMOVUPS    96(DX), Y9
+	VMOVUPS    128(DX), Y10
+	VMASKMOVPS 160(DX), Y11, Y11
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	VMOVUPS 64(DX), Y8
+	VMOVUPS 96(DX), Y9
+	VMOVUPS 128(DX), Y10
+	VMOVUPS 160(DX), Y11
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       48(AX), DI
+	MOVQ       8(SP), R8
+	MOVQ       R8, 48(SP)
+	MOVQ       24(AX), R8
+	MOVQ       R8, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R8
+	MOVQ 48(SP), R9
+	SHLQ $0x02, R8
+	MOVQ (R9), R10
+	ADDQ R8, R10
+	MOVQ 8(R9), R11
+	ADDQ R8, R11
+	ADDQ 8(AX), R9
+	MOVQ R9, 48(SP)
+	NEGQ R8
+	CMPQ R8, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R10)(R8*1), Y12
+	VBROADCASTSS (R11)(R8*1), Y13
+	VCVTPH2PS    (DX), Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y6
+	VCVTPH2PS    16(DX), Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y7
+	ADDQ         DI, DX
+	VCVTPH2PS    (BX), Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y8
+	VCVTPH2PS    16(BX), Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VFMADD231PS  Y14, Y13, Y9
+	ADDQ         DI, BX
+	VCVTPH2PS    (SI), Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y10
+	VCVTPH2PS    16(SI), Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         DI, SI
+	ADDQ         $+4, R8
+	CMPQ         R8, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VMASKMOVPS 160(DX), Y12, Y13
+	VADDPS     Y13, Y5, Y5
+	ADDQ       BX, DX
+	VADDPS     (DX), Y6, Y6
+	VADDPS     32(DX), Y7, Y7
+	VADDPS     64(DX), Y8, Y8
+	VADDPS     96(DX), Y9, Y9
+	VADDPS     128(DX), Y10, Y10
+	VMASKMOVPS 160(DX), Y12, Y12
+	VADDPS     Y12, Y11, Y11
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	VADDPS 64(DX), Y8, Y8
+	VADDPS 96(DX), Y9, Y9
+	VADDPS 128(DX), Y10, Y10
+	VADDPS 160(DX), Y11, Y11
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y12
+	VBROADCASTSS 152(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMASKMOVPS Y5, Y12, 160(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMOVUPS    Y7, 32(DX)
+	VMOVUPS    Y8, 64(DX)
+	VMOVUPS    Y9, 96(DX)
+	VMOVUPS    Y10, 128(DX)
+	VMASKMOVPS Y11, Y12, 160(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	VMOVUPS Y9, 96(DX)
+	VMOVUPS Y10, 128(DX)
+	VMOVUPS Y11, 160(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x3x1AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x3x1AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	MOVQ 8(DI), R9
+	ADDQ SI, R9
+	MOVQ 16(DI), R10
+	ADDQ SI, R10
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R8)(SI*1), Y6
+	VBROADCASTSS (R9)(SI*1), Y7
+	VBROADCASTSS (R10)(SI*1), Y8
+	VCVTPH2PS    (DX), Y9
+	VFMADD231PS  Y9, Y6, Y0
+	VFMADD231PS  Y9, Y7, Y2
+	VFMADD231PS  Y9, Y8, Y4
+	VCVTPH2PS    16(DX), Y9
+	VFMADD231PS  Y9, Y6, Y1
+	VFMADD231PS  Y9, Y7, Y3
+	VFMADD231PS  Y9, Y8, Y5
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y6, Y7
+	VADDPS     Y7, Y1, Y1
+	ADDQ       BX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y6, Y7
+	VADDPS     Y7, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x3x2AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·tileFloat16x3x2AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y11
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y11, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMOVUPS    32(DX), Y5
+	VMOVUPS    64(DX), Y6
+	VMASKMOVPS 96(DX), Y11, Y7
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y8
+	VMOVUPS    32(DX), Y9
+	VMOVUPS    64(DX), Y10
+	VMASKMOVPS 96(DX), Y11, Y11
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	VMOVUPS 64(DX), Y10
+	VMOVUPS 96(DX), Y11
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       48(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	MOVQ 16(R8), R11
+	ADDQ DI, R11
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R9)(DI*1), Y12
+	VBROADCASTSS (R10)(DI*1), Y13
+	VBROADCASTSS (R11)(DI*1), Y14
+	VCVTPH2PS    (DX), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y8
+	VCVTPH2PS    16(DX), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y13, Y5
+	VFMADD231PS  Y15, Y14, Y9
+	ADDQ         SI, DX
+	VCVTPH2PS    (BX), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y6
+	VFMADD231PS  Y15, Y14, Y10
+	VCVTPH2PS    16(BX), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y13, Y7
+	VFMADD231PS  Y15, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y12, Y13
+	VADDPS     Y13, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VADDPS     32(DX), Y5, Y5
+	VADDPS     64(DX), Y6, Y6
+	VMASKMOVPS 96(DX), Y12, Y13
+	VADDPS     Y13, Y7, Y7
+	ADDQ       BX, DX
+	VADDPS     (DX), Y8, Y8
+	VADDPS     32(DX), Y9, Y9
+	VADDPS     64(DX), Y10, Y10
+	VMASKMOVPS 96(DX), Y12, Y12
+	VADDPS     Y12, Y11, Y11
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS 64(DX), Y6, Y6
+	VADDPS 96(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	VADDPS 64(DX), Y10, Y10
+	VADDPS 96(DX), Y11, Y11
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y12
+	VBROADCASTSS 152(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y12, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMOVUPS    Y5, 32(DX)
+	VMOVUPS    Y6, 64(DX)
+	VMASKMOVPS Y7, Y12, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y8, (DX)
+	VMOVUPS    Y9, 32(DX)
+	VMOVUPS    Y10, 64(DX)
+	VMASKMOVPS Y11, Y12, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	VMOVUPS Y10, 64(DX)
+	VMOVUPS Y11, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x1x1AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R8)(SI*1), Y2
+	VPMOVZXWD    (DX), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VPMOVZXWD    16(DX), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x1x2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x1x2AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       48(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R9)(DI*1), Y4
+	VPMOVZXWD    (DX), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VPMOVZXWD    16(DX), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         SI, DX
+	VPMOVZXWD    (BX), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VPMOVZXWD    16(BX), Y5
+	VPSLLD       $0x10, Y5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         SI, BX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y4, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x1x3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x1x3AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+40, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMASKMOVPS 160(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       48(AX), DI
+	MOVQ       8(SP), R8
+	MOVQ       R8, 48(SP)
+	MOVQ       24(AX), R8
+	MOVQ       R8, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R8
+	MOVQ 48(SP), R9
+	SHLQ $0x02, R8
+	MOVQ (R9), R10
+	ADDQ R8, R10
+	ADDQ 8(AX), R9
+	MOVQ R9, 48(SP)
+	NEGQ R8
+	CMPQ R8, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R10)(R8*1), Y6
+	VPMOVZXWD    (DX), Y7
+	VPSLLD       $0x10, Y7, Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VPMOVZXWD    16(DX), Y7
+	VPSLLD       $0x10, Y7, Y7
+	VFMADD231PS  Y7, Y6, Y1
+	ADDQ         DI, DX
+	VPMOVZXWD    (BX), Y7
+	VPSLLD       $0x10, Y7, Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VPMOVZXWD    16(BX), Y7
+	VPSLLD       $0x10, Y7, Y7
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         DI, BX
+	VPMOVZXWD    (SI), Y7
+	VPSLLD       $0x10, Y7, Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VPMOVZXWD    16(SI), Y7
+	VPSLLD       $0x10, Y7, Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         DI, SI
+	ADDQ         $+4, R8
+	CMPQ         R8, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VMASKMOVPS 160(DX), Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMASKMOVPS Y5, Y6, 160(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x1x4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x1x4AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       SI, DI
+	ADDQ       176(AX), DI
+	MOVQ       48(AX), R8
+	MOVQ       8(SP), R9
+	MOVQ       R9, 48(SP)
+	MOVQ       24(AX), R9
+	MOVQ       R9, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R9
+	MOVQ 48(SP), R10
+	SHLQ $0x02, R9
+	MOVQ (R10), R11
+	ADDQ R9, R11
+	ADDQ 8(AX), R10
+	MOVQ R10, 48(SP)
+	NEGQ R9
+	CMPQ R9, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R11)(R9*1), Y8
+	VPMOVZXWD    (DX), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VPMOVZXWD    16(DX), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y1
+	ADDQ         R8, DX
+	VPMOVZXWD    (BX), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VPMOVZXWD    16(BX), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y3
+	ADDQ         R8, BX
+	VPMOVZXWD    (SI), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VPMOVZXWD    16(SI), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y5
+	ADDQ         R8, SI
+	VPMOVZXWD    (DI), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VPMOVZXWD    16(DI), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         R8, DI
+	ADDQ         $+4, R9
+	CMPQ         R9, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VADDPS     160(DX), Y5, Y5
+	VADDPS     192(DX), Y6, Y6
+	VMASKMOVPS 224(DX), Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x1x5AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x1x5AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+72, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y9
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMOVUPS    224(DX), Y7
+	VMOVUPS    256(DX), Y8
+	VMASKMOVPS 288(DX), Y9, Y9
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	VMOVUPS 256(DX), Y8
+	VMOVUPS 288(DX), Y9
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	PREFETCHT0 256(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	PREFETCHT0 256(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       SI, DI
+	ADDQ       176(AX), DI
+	MOVQ       DI, R8
+	ADDQ       176(AX), R8
+	MOVQ       48(AX), R9
+	MOVQ       8(SP), R10
+	MOVQ       R10, 48(SP)
+	MOVQ       24(AX), R10
+	MOVQ       R10, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R10
+	MOVQ 48(SP), R11
+	SHLQ $0x02, R10
+	MOVQ (R11), R12
+	ADDQ R10, R12
+	ADDQ 8(AX), R11
+	MOVQ R11, 48(SP)
+	NEGQ R10
+	CMPQ R10, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R12)(R10*1), Y10
+	VPMOVZXWD    (DX), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y0
+	VPMOVZXWD    16(DX), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y1
+	ADDQ         R9, DX
+	VPMOVZXWD    (BX), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y2
+	VPMOVZXWD    16(BX), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y3
+	ADDQ         R9, BX
+	VPMOVZXWD    (SI), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y4
+	VPMOVZXWD    16(SI), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y5
+	ADDQ         R9, SI
+	VPMOVZXWD    (DI), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y6
+	VPMOVZXWD    16(DI), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y7
+	ADDQ         R9, DI
+	VPMOVZXWD    (R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y8
+	VPMOVZXWD    16(R8), Y11
+	VPSLLD       $0x10, Y11, Y11
+	VFMADD231PS  Y11, Y10, Y9
+	ADDQ         R9, R8
+	ADDQ         $+4, R10
+	CMPQ         R10, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y10
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VADDPS     160(DX), Y5, Y5
+	VADDPS     192(DX), Y6, Y6
+	VADDPS     224(DX), Y7, Y7
+	VADDPS     256(DX), Y8, Y8
+	VMASKMOVPS 288(DX), Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	VADDPS 256(DX), Y8, Y8
+	VADDPS 288(DX), Y9, Y9
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y10
+	VBROADCASTSS 152(AX), Y11
+	VMAXPS       Y0, Y10, Y0
+	VMINPS       Y0, Y11, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMINPS       Y1, Y11, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMINPS       Y2, Y11, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMINPS       Y3, Y11, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMINPS       Y4, Y11, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMINPS       Y5, Y11, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMINPS       Y6, Y11, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMINPS       Y7, Y11, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMINPS       Y8, Y11, Y8
+	VMAXPS       Y9, Y10, Y9
+	VMINPS       Y9, Y11, Y9
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y10
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	VMOVUPS    Y8, 256(DX)
+	VMASKMOVPS Y9, Y10, 288(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	VMOVUPS Y8, 256(DX)
+	VMOVUPS Y9, 288(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x1x6AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x1x6AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+88, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y11
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMOVUPS    224(DX), Y7
+	VMOVUPS    256(DX), Y8
+	VMOVUPS    288(DX), Y9
+	VMOVUPS    320(DX), Y10
+	VMASKMOVPS 352(DX), Y11, Y11
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	VMOVUPS 256(DX), Y8
+	VMOVUPS 288(DX), Y9
+	VMOVUPS 320(DX), Y10
+	VMOVUPS 352(DX), Y11
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	PREFETCHT0 256(DX)
+	PREFETCHT0 320(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	PREFETCHT0 256(DX)
+	PREFETCHT0 320(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       SI, DI
+	ADDQ       176(AX), DI
+	MOVQ       DI, R8
+	ADDQ       176(AX), R8
+	MOVQ       R8, R9
+	ADDQ       176(AX), R9
+	MOVQ       48(AX), R10
+	MOVQ       8(SP), R11
+	MOVQ       R11, 48(SP)
+	MOVQ       24(AX), R11
+	MOVQ       R11, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R11
+	MOVQ 48(SP), R12
+	SHLQ $0x02, R11
+	MOVQ (R12), R13
+	ADDQ R11, R13
+	ADDQ 8(AX), R12
+	MOVQ R12, 48(SP)
+	NEGQ R11
+	CMPQ R11, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R13)(R11*1), Y12
+	VPMOVZXWD    (DX), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y0
+	VPMOVZXWD    16(DX), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y1
+	ADDQ         R10, DX
+	VPMOVZXWD    (BX), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y2
+	VPMOVZXWD    16(BX), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y3
+	ADDQ         R10, BX
+	VPMOVZXWD    (SI), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y4
+	VPMOVZXWD    16(SI), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y5
+	ADDQ         R10, SI
+	VPMOVZXWD    (DI), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y6
+	VPMOVZXWD    16(DI), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y7
+	ADDQ         R10, DI
+	VPMOVZXWD    (R8), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y8
+	VPMOVZXWD    16(R8), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y9
+	ADDQ         R10, R8
+	VPMOVZXWD    (R9), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y10
+	VPMOVZXWD    16(R9), Y13
+	VPSLLD       $0x10, Y13, Y13
+	VFMADD231PS  Y13, Y12, Y11
+	ADDQ         R10, R9
+	ADDQ         $+4, R11
+	CMPQ         R11, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VADDPS     160(DX), Y5, Y5
+	VADDPS     192(DX), Y6, Y6
+	VADDPS     224(DX), Y7, Y7
+	VADDPS     256(DX), Y8, Y8
+	VADDPS     288(DX), Y9, Y9
+	VADDPS     320(DX), Y10, Y10
+	VMASKMOVPS 352(DX), Y12, Y12
+	VADDPS     Y12, Y11, Y11
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	VADDPS 256(DX), Y8, Y8
+	VADDPS 288(DX), Y9, Y9
+	VADDPS 320(DX), Y10, Y10
+	VADDPS 352(DX), Y11, Y11
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y12
+	VBROADCASTSS 152(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	VMOVUPS    Y8, 256(DX)
+	VMOVUPS    Y9, 288(DX)
+	VMOVUPS    Y10, 320(DX)
+	VMASKMOVPS Y11, Y12, 352(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	VMOVUPS Y8, 256(DX)
+	VMOVUPS Y9, 288(DX)
+	VMOVUPS Y10, 320(DX)
+	VMOVUPS Y11, 352(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x2x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x2x1AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	MOVQ 8(DI), R9
+	ADDQ SI, R9
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R8)(SI*1), Y4
+	VBROADCASTSS (R9)(SI*1), Y5
+	VPMOVZXWD    (DX), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VFMADD231PS  Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y2
+	VPMOVZXWD    16(DX), Y6
+	VPSLLD       $0x10, Y6, Y6
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y4, Y5
+	VADDPS     Y5, Y1, Y1
+	ADDQ       BX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x2x2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x2x2AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMOVUPS    32(DX), Y5
+	VMOVUPS    64(DX), Y6
+	VMASKMOVPS 96(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       48(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R9)(DI*1), Y8
+	VBROADCASTSS (R10)(DI*1), Y9
+	VPMOVZXWD    (DX), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VPMOVZXWD    16(DX), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	ADDQ         SI, DX
+	VPMOVZXWD    (BX), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VPMOVZXWD    16(BX), Y10
+	VPSLLD       $0x10, Y10, Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         SI, BX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y8, Y9
+	VADDPS     Y9, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VADDPS     32(DX), Y5, Y5
+	VADDPS     64(DX), Y6, Y6
+	VMASKMOVPS 96(DX), Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS 64(DX), Y6, Y6
+	VADDPS 96(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y8, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMOVUPS    Y5, 32(DX)
+	VMOVUPS    Y6, 64(DX)
+	VMASKMOVPS Y7, Y8, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x2x3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x2x3AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+40, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y11
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMASKMOVPS 160(DX), Y11, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMOVUPS    32(DX), Y7
+	VMOVUPS    64(DX), Y8
+	VMOVUPS    96(DX), Y9
+	VMOVUPS    128(DX), Y10
+	VMASKMOVPS 160(DX), Y11, Y11
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	VMOVUPS 64(DX), Y8
+	VMOVUPS 96(DX), Y9
+	VMOVUPS 128(DX), Y10
+	VMOVUPS 160(DX), Y11
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       BX, SI
+	ADDQ       176(AX), SI
+	MOVQ       48(AX), DI
+	MOVQ       8(SP), R8
+	MOVQ       R8, 48(SP)
+	MOVQ       24(AX), R8
+	MOVQ       R8, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), R8
+	MOVQ 48(SP), R9
+	SHLQ $0x02, R8
+	MOVQ (R9), R10
+	ADDQ R8, R10
+	MOVQ 8(R9), R11
+	ADDQ R8, R11
+	ADDQ 8(AX), R9
+	MOVQ R9, 48(SP)
+	NEGQ R8
+	CMPQ R8, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R10)(R8*1), Y12
+	VBROADCASTSS (R11)(R8*1), Y13
+	VPMOVZXWD    (DX), Y14
+	VPSLLD       $0x10, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y0
+	VFMADD231PS  Y14, Y13, Y6
+	VPMOVZXWD    16(DX), Y14
+	VPSLLD       $0x10, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y1
+	VFMADD231PS  Y14, Y13, Y7
+	ADDQ         DI, DX
+	VPMOVZXWD    (BX), Y14
+	VPSLLD       $0x10, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y2
+	VFMADD231PS  Y14, Y13, Y8
+	VPMOVZXWD    16(BX), Y14
+	VPSLLD       $0x10, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y3
+	VFMADD231PS  Y14, Y13, Y9
+	ADDQ         DI, BX
+	VPMOVZXWD    (SI), Y14
+	VPSLLD       $0x10, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y4
+	VFMADD231PS  Y14, Y13, Y10
+	VPMOVZXWD    16(SI), Y14
+	VPSLLD       $0x10, Y14, Y14
+	VFMADD231PS  Y14, Y12, Y5
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         DI, SI
+	ADDQ         $+4, R8
+	CMPQ         R8, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VADDPS     96(DX), Y3, Y3
+	VADDPS     128(DX), Y4, Y4
+	VMASKMOVPS 160(DX), Y12, Y13
+	VADDPS     Y13, Y5, Y5
+	ADDQ       BX, DX
+	VADDPS     (DX), Y6, Y6
+	VADDPS     32(DX), Y7, Y7
+	VADDPS     64(DX), Y8, Y8
+	VADDPS     96(DX), Y9, Y9
+	VADDPS     128(DX), Y10, Y10
+	VMASKMOVPS 160(DX), Y12, Y12
+	VADDPS     Y12, Y11, Y11
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	VADDPS 64(DX), Y8, Y8
+	VADDPS 96(DX), Y9, Y9
+	VADDPS 128(DX), Y10, Y10
+	VADDPS 160(DX), Y11, Y11
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y12
+	VBROADCASTSS 152(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMASKMOVPS Y5, Y12, 160(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMOVUPS    Y7, 32(DX)
+	VMOVUPS    Y8, 64(DX)
+	VMOVUPS    Y9, 96(DX)
+	VMOVUPS    Y10, 128(DX)
+	VMASKMOVPS Y11, Y12, 160(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	VMOVUPS Y8, 64(DX)
+	VMOVUPS Y9, 96(DX)
+	VMOVUPS Y10, 128(DX)
+	VMOVUPS Y11, 160(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x3x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x3x1AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	MOVQ 8(DI), R9
+	ADDQ SI, R9
+	MOVQ 16(DI), R10
+	ADDQ SI, R10
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R8)(SI*1), Y6
+	VBROADCASTSS (R9)(SI*1), Y7
+	VBROADCASTSS (R10)(SI*1), Y8
+	VPMOVZXWD    (DX), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y6, Y0
+	VFMADD231PS  Y9, Y7, Y2
+	VFMADD231PS  Y9, Y8, Y4
+	VPMOVZXWD    16(DX), Y9
+	VPSLLD       $0x10, Y9, Y9
+	VFMADD231PS  Y9, Y6, Y1
+	VFMADD231PS  Y9, Y7, Y3
+	VFMADD231PS  Y9, Y8, Y5
+	ADDQ         BX, DX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VADDPS     (DX), Y0, Y0
+	VMASKMOVPS 32(DX), Y6, Y7
+	VADDPS     Y7, Y1, Y1
+	ADDQ       BX, DX
+	VADDPS     (DX), Y2, Y2
+	VMASKMOVPS 32(DX), Y6, Y7
+	VADDPS     Y7, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VMASKMOVPS 32(DX), Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x3x2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·tileBFloat16x3x2AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y11
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y11, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMOVUPS    32(DX), Y5
+	VMOVUPS    64(DX), Y6
+	VMASKMOVPS 96(DX), Y11, Y7
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y8
+	VMOVUPS    32(DX), Y9
+	VMOVUPS    64(DX), Y10
+	VMASKMOVPS 96(DX), Y11, Y11
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	VMOVUPS 64(DX), Y10
+	VMOVUPS 96(DX), Y11
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       DX, BX
+	ADDQ       176(AX), BX
+	MOVQ       48(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	MOVQ 16(R8), R11
+	ADDQ DI, R11
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	VBROADCASTSS (R9)(DI*1), Y12
+	VBROADCASTSS (R10)(DI*1), Y13
+	VBROADCASTSS (R11)(DI*1), Y14
+	VPMOVZXWD    (DX), Y15
+	VPSLLD       $0x10, Y15, Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y8
+	VPMOVZXWD    16(DX), Y15
+	VPSLLD       $0x10, Y15, Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y13, Y5
+	VFMADD231PS  Y15, Y14, Y9
+	ADDQ         SI, DX
+	VPMOVZXWD    (BX), Y15
+	VPSLLD       $0x10, Y15, Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y6
+	VFMADD231PS  Y15, Y14, Y10
+	VPMOVZXWD    16(BX), Y15
+	VPSLLD       $0x10, Y15, Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y13, Y7
+	VFMADD231PS  Y15, Y14, Y11
+	ADDQ         SI, BX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y12, Y13
+	VADDPS     Y13, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VADDPS     32(DX), Y5, Y5
+	VADDPS     64(DX), Y6, Y6
+	VMASKMOVPS 96(DX), Y12, Y13
+	VADDPS     Y13, Y7, Y7
+	ADDQ       BX, DX
+	VADDPS     (DX), Y8, Y8
+	VADDPS     32(DX), Y9, Y9
+	VADDPS     64(DX), Y10, Y10
+	VMASKMOVPS 96(DX), Y12, Y12
+	VADDPS     Y12, Y11, Y11
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS 64(DX), Y6, Y6
+	VADDPS 96(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	VADDPS 64(DX), Y10, Y10
+	VADDPS 96(DX), Y11, Y11
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y12
+	VBROADCASTSS 152(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y12, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMOVUPS    Y5, 32(DX)
+	VMOVUPS    Y6, 64(DX)
+	VMASKMOVPS Y7, Y12, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y8, (DX)
+	VMOVUPS    Y9, 32(DX)
+	VMOVUPS    Y10, 64(DX)
+	VMASKMOVPS Y11, Y12, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	VMOVUPS Y10, 64(DX)
+	VMOVUPS Y11, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
 // func unaryNegAVX2(dst Grid, x Grid, rows int, cols int)
 // Requires: AVX
 TEXT ·unaryNegAVX2(SB), $0-64
@@ -21116,9 +26352,9 @@ end2:
 	VZEROUPPER
 	RET
 
-// func fromHalfAVX2(dst *float32, x *uint16, n int)
+// func widenFloat16AVX2(dst *float32, x *uint16, n int)
 // Requires: AVX, F16C
-TEXT ·fromHalfAVX2(SB), $0-24
+TEXT ·widenFloat16AVX2(SB), $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ $+0, DX
@@ -21128,6 +26364,28 @@ TEXT ·fromHalfAVX2(SB), $0-24
 
 while1:
 	VCVTPH2PS (CX)(DX*2), Y0
+	VMOVUPS   Y0, (AX)(DX*4)
+	ADDQ      $+8, DX
+	CMPQ      DX, BX
+	JL        while1
+
+end2:
+	VZEROUPPER
+	RET
+
+// func widenBFloat16AVX2(dst *float32, x *uint16, n int)
+// Requires: AVX, AVX2
+TEXT ·widenBFloat16AVX2(SB), $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ $+0, DX
+	MOVQ n+16(FP), BX
+	CMPQ DX, BX
+	JGE  end2
+
+while1:
+	VPMOVZXWD (CX)(DX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
 	VMOVUPS   Y0, (AX)(DX*4)
 	ADDQ      $+8, DX
 	CMPQ      DX, BX

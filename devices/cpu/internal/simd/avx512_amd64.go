@@ -108,7 +108,7 @@ func useAVX512(tier *Tier) {
 	tier.conversions.bounds = boundsAVX512
 	tier.conversions.quantize = quantizeAVX512
 	tier.conversions.dequantize = dequantizeAVX512
-	tier.conversions.fromHalf = fromHalfAVX512
+	tier.float16.vector = widenFloat16AVX512
 	tier.conversions.toHalf = toHalfAVX512
 	tier.Spin = spinAVX512
 	tier.Pause = pauseAVX512
@@ -418,7 +418,7 @@ func quantizeAVX512(dst *uint8, x *float32, n int, c Coding)
 func dequantizeAVX512(dst *float32, x *uint8, n int, c Coding)
 
 //go:noescape
-func fromHalfAVX512(dst *float32, x *uint16, n int)
+func widenFloat16AVX512(dst *float32, x *uint16, n int)
 
 //go:noescape
 func toHalfAVX512(dst *uint16, x *float32, n int)

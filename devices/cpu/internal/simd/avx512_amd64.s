@@ -23980,9 +23980,9 @@ end2:
 	VZEROUPPER
 	RET
 
-// func fromHalfAVX512(dst *float32, x *uint16, n int)
+// func widenFloat16AVX512(dst *float32, x *uint16, n int)
 // Requires: AVX, AVX512F
-TEXT ·fromHalfAVX512(SB), $0-24
+TEXT ·widenFloat16AVX512(SB), $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ $+0, DX

@@ -7,7 +7,6 @@ type conversions struct {
 	bounds     func(bounds *[2]float32, x *float32, n int)
 	quantize   func(dst *uint8, x *float32, n int, c Coding)
 	dequantize func(dst *float32, x *uint8, n int, c Coding)
-	fromHalf   func(dst *float32, x *uint16, n int)
 	toHalf     func(dst *uint16, x *float32, n int)
 }
 
@@ -39,15 +38,6 @@ func (tier *Tier) Dequantize(dst []float32, x []uint8, c Coding) {
 		tier.conversions.dequantize(&dst[0], &x[0], n, c)
 	}
 	dequantize(dst[n:], x[n:], c)
-}
-
-// FromHalf widens float16s.
-func (tier *Tier) FromHalf(dst []float32, x []uint16) {
-	n := len(x) &^ (wholeRun - 1)
-	if n > 0 {
-		tier.conversions.fromHalf(&dst[0], &x[0], n)
-	}
-	fromHalf(dst[n:], x[n:])
 }
 
 // ToHalf rounds to float16s.
@@ -94,18 +84,6 @@ const (
 	halfNaN      = 0x7e00
 	halfSign     = 0x8000
 )
-
-func fromHalf(dst []float32, x []uint16) {
-	for i, h := range x {
-		bits := uint32(h&^halfSign) << halfShift
-		if h&halfInfinity == halfInfinity {
-			bits |= 0xff << 23
-		} else {
-			bits = math.Float32bits(math.Float32frombits(bits) * 0x1p112)
-		}
-		dst[i] = math.Float32frombits(bits | uint32(h&halfSign)<<16)
-	}
-}
 
 func toHalf(dst []uint16, x []float32) {
 	for i, v := range x {

@@ -68,6 +68,8 @@ func useNEON(tier *Tier) {
 	tier.Winograd4.Input = winograd4InputNEON
 	tier.Winograd4.Output = winograd4OutputNEON
 	tier.transpose = transposeNEON
+	tier.float16.vector = widenFloat16NEON
+	tier.bfloat16.vector = widenBFloat16NEON
 	tier.Spin = spinNEON
 	tier.Pause = pauseNEON
 }
@@ -257,6 +259,12 @@ func winograd4OutputNEON(p *Patch)
 
 //go:noescape
 func transposeNEON(dst, x Grid, rows, cols int)
+
+//go:noescape
+func widenFloat16NEON(dst *float32, x *uint16, n int)
+
+//go:noescape
+func widenBFloat16NEON(dst *float32, x *uint16, n int)
 
 //go:noescape
 func spinNEON(rounds int)

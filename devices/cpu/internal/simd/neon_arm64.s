@@ -14250,6 +14250,44 @@ end1:
 	ADD $4, R4
 	RET
 
+// func widenFloat16NEON(dst *float32, x *uint16, n int)
+TEXT ·widenFloat16NEON(SB), $0-24
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+	SUBS $8, R2
+	BLT end1
+loop2:
+	FMOVQ.P 16(R1), F0
+	WORD $0x0e217801 // fcvtl v1.4s, v0.4h
+	WORD $0x4e217802 // fcvtl2 v2.4s, v0.8h
+	FMOVQ.P F1, 16(R0)
+	FMOVQ.P F2, 16(R0)
+	SUBS $8, R2
+	BGE loop2
+end1:
+	ADD $8, R2
+	RET
+
+// func widenBFloat16NEON(dst *float32, x *uint16, n int)
+TEXT ·widenBFloat16NEON(SB), $0-24
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+	SUBS $8, R2
+	BLT end1
+loop2:
+	FMOVQ.P 16(R1), F0
+	WORD $0x2e613801 // shll v1.4s, v0.4h, #16
+	WORD $0x6e613802 // shll2 v2.4s, v0.8h, #16
+	FMOVQ.P F1, 16(R0)
+	FMOVQ.P F2, 16(R0)
+	SUBS $8, R2
+	BGE loop2
+end1:
+	ADD $8, R2
+	RET
+
 // func spinNEON(rounds int)
 TEXT ·spinNEON(SB), $0-8
 	MOVD $constants<>(SB), R0

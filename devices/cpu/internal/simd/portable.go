@@ -29,6 +29,8 @@ func portable() *Tier {
 		Strips:     map[[2]int]func(*Strip, int){},
 		Winograd2:  newWinograd(0, 1, -1),
 		Winograd4:  newWinograd(0, nearPoint, -nearPoint, farPoint, -farPoint),
+		float16:    Halves{plain: fromFloat16},
+		bfloat16:   Halves{plain: fromBFloat16},
 		Spin:       spin,
 		Pause:      func() {},
 		transpose:  func(dst, x Grid, rows, cols int) { Move[uint32](dst.T(), x, rows, cols) },

@@ -9,7 +9,6 @@ func usePortableQuantized(tier *Tier) {
 		bounds:     func(bounds *[2]float32, x *float32, n int) { widenBounds(bounds, unsafe.Slice(x, n)) },
 		quantize:   func(dst *uint8, x *float32, n int, c Coding) { quantize(unsafe.Slice(dst, n), unsafe.Slice(x, n), c) },
 		dequantize: func(dst *float32, x *uint8, n int, c Coding) { dequantize(unsafe.Slice(dst, n), unsafe.Slice(x, n), c) },
-		fromHalf:   func(dst *float32, x *uint16, n int) { fromHalf(unsafe.Slice(dst, n), unsafe.Slice(x, n)) },
 		toHalf:     func(dst *uint16, x *float32, n int) { toHalf(unsafe.Slice(dst, n), unsafe.Slice(x, n)) },
 	}
 }

@@ -57,8 +57,9 @@ type Tier struct {
 	// Group, it is the faster.
 	Integers, SmallIntegers Integers
 	// Blocks4 and Blocks8 read weights of 4 and of 8 bits.
-	Blocks4, Blocks8 BlockRoutines
-	conversions      conversions
+	Blocks4, Blocks8  BlockRoutines
+	conversions       conversions
+	float16, bfloat16 Halves
 
 	// Spin does nothing but multiply and add, SpinFlops times for each round and
 	// lane, which measures the most that the CPU can do.

@@ -1,14 +1,16 @@
 package ir
 
 import (
+	"slices"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
 // A result larger than smallConstant is folded only if it is at most maxGrowth
-// times the constants that it comes from. That widens float16 weights, but leaves
-// quantised ones small, and keeps a tiny model from asking for a huge allocation.
+// times the constants that it comes from. That leaves quantised weights small,
+// and keeps a tiny model from asking for a huge allocation.
 const (
 	smallConstant = 256 << 10
 	maxGrowth     = 2
@@ -16,15 +18,29 @@ const (
 
 // fold returns the constant that v comes to, or nil if it is left for the device.
 func (v *Tensor) fold() *Tensor {
+	if v.isDeferredCast() {
+		return nil
+	}
+	if result := v.evaluate(); result != nil {
+		return v.Graph.Constant(result)
+	}
+	return nil
+}
+
+func (v *Tensor) evaluate() *Constant {
 	dims, fixedShape := dim.Constants(v.Shape)
 	params, fixedParams := dim.Constants(v.Params)
-	if v.IsView() || !fixedShape || !fixedParams {
+	varies := func(in *Tensor) bool {
+		_, constant := in.Base().Op.(*Constant)
+		return !constant && !in.Base().isDeferredCast()
+	}
+	if v.IsView() || !fixedShape || !fixedParams || slices.ContainsFunc(v.Inputs, varies) {
 		return nil
 	}
 	inputs, source := make([]abi.View, len(v.Inputs)), 0
 	for i, in := range v.Inputs {
 		var ok bool
-		if inputs[i], ok = in.ConstantView(); !ok {
+		if inputs[i], ok = in.Widened().ConstantView(); !ok {
 			return nil
 		}
 		source += len(inputs[i].Data)
@@ -48,7 +64,7 @@ func (v *Tensor) fold() *Tensor {
 			result.Strings = append(result.Strings, v.Graph.Lexicon[key])
 		}
 	}
-	return v.Graph.Constant(result)
+	return result
 }
 
 func (c Concat) fold(pieces []abi.View, whole abi.View) {

@@ -64,6 +64,8 @@ type Tensor struct {
 	elements    []dim.Expr
 	uses        int
 	replacement *Tensor
+	// widened is the result of a deferred cast, once something has needed it.
+	widened *Constant
 }
 
 // New returns an empty graph.

@@ -64,6 +64,7 @@ func (l *lowering) closure(slots []*Slot) (f *Function, args []value.Value) {
 }
 
 func asConstant(v *ir.Tensor) *ir.Constant {
+	v = v.Widened()
 	if _, ok := v.ConstantView(); ok && v.IsView() {
 		v = v.Copy()
 	}

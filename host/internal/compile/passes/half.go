@@ -7,7 +7,28 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 )
 
-func isHalf(dtype abi.DType) bool { return dtype == abi.Float16 || dtype == abi.BFloat16 }
+// readNarrowWeights has products and gathers read 16-bit weights as they are stored.
+func readNarrowWeights(v *ir.Tensor) *ir.Tensor {
+	switch op := v.Op.(type) {
+	case abi.MatMul:
+		if weights := v.Inputs[1].Narrow(); weights != nil {
+			return v.Graph.Apply(abi.MixedMatMul{}, v.DType, v.Shape, v.Inputs[0], weights)
+		}
+	case abi.Gather:
+		if table := v.Inputs[0].Narrow(); table != nil {
+			return table.Gather(op.Axis, v.Inputs[1]).Cast(v.DType)
+		}
+	}
+	return nil
+}
+
+// widenOtherWeights folds the deferred casts that are still read, which would otherwise run each time.
+func widenOtherWeights(v *ir.Tensor) *ir.Tensor {
+	if wide := v.Widened(); wide != v {
+		return wide
+	}
+	return nil
+}
 
 // widener computes a graph's 16-bit floats in Float32. Each such value becomes a
 // rounding of a wide one, which dies unless something needs the narrow form: an
@@ -22,7 +43,7 @@ func computeInFloat32() func(*ir.Tensor) *ir.Tensor {
 }
 
 func (w widener) rewrite(v *ir.Tensor) *ir.Tensor {
-	if !isHalf(v.DType) && !slices.ContainsFunc(v.Inputs, func(in *ir.Tensor) bool { return isHalf(in.DType) }) {
+	if !ir.IsHalf(v.DType) && !slices.ContainsFunc(v.Inputs, func(in *ir.Tensor) bool { return ir.IsHalf(in.DType) }) {
 		return nil
 	}
 	y := w.compute(v)
@@ -30,7 +51,7 @@ func (w widener) rewrite(v *ir.Tensor) *ir.Tensor {
 		return nil
 	}
 	narrow := y.Cast(v.DType)
-	if isHalf(v.DType) && !is[abi.Cast](v) {
+	if ir.IsHalf(v.DType) && !is[abi.Cast](v) {
 		w.wide[narrow] = y
 	}
 	return narrow
@@ -45,24 +66,15 @@ func (w widener) compute(v *ir.Tensor) *ir.Tensor {
 		}
 	case abi.Copy, abi.Gather, abi.GatherElements, ir.Concat:
 		// Moving elements rounds nothing, so a table or a cache stays narrow.
-		if !slices.ContainsFunc(v.Inputs, func(in *ir.Tensor) bool { return isHalf(in.DType) && !w.hasWideForm(in) }) {
+		if !slices.ContainsFunc(v.Inputs, func(in *ir.Tensor) bool { return ir.IsHalf(in.DType) && !w.hasWideForm(in) }) {
 			return w.again(v)
 		}
-	case abi.MatMul:
-		// Weights stay narrow in the host. A device widens them as it packs them.
-		if weights, ok := v.Inputs[1].ConstantView(); ok && len(weights.Dims) == 2 && weights.Len() > 0 {
-			return w.widen(v.Inputs[0]).BlockMatMul(ir.Quantized{
-				Codes: v.Inputs[1], Scale: v.Graph.Scalar(abi.Float32, 1), Zero: v.Like(0),
-				Blocks: abi.Dequantize{Block: weights.Dims[0]},
-			})
-		}
-		return w.again(v)
 	case abi.Dequantize:
-		if isHalf(v.DType) {
+		if ir.IsHalf(v.DType) {
 			return ir.Quantized{Codes: v.Inputs[0], Scale: w.widen(v.Inputs[1]), Zero: v.Inputs[2], Blocks: op}.Dequantize()
 		}
 	case abi.Unary, abi.Binary, abi.Compare, abi.Select, abi.Reduce, abi.Softmax, abi.Normalize,
-		abi.Attention, abi.PackedAttention, abi.ReduceRows, abi.Conv, abi.Pool, abi.BlockMatMul:
+		abi.MatMul, abi.Attention, abi.PackedAttention, abi.ReduceRows, abi.Conv, abi.Pool, abi.BlockMatMul:
 		return w.again(v)
 	}
 	return nil
@@ -73,11 +85,11 @@ func (w widener) again(v *ir.Tensor) *ir.Tensor {
 	y := *v
 	y.Inputs = slices.Clone(v.Inputs)
 	for i, in := range y.Inputs {
-		if isHalf(in.DType) && (i != 1 || !is[abi.BlockMatMul](v)) {
+		if ir.IsHalf(in.DType) && (i != 1 || !is[abi.BlockMatMul](v)) {
 			y.Inputs[i] = w.widen(in)
 		}
 	}
-	if isHalf(y.DType) {
+	if ir.IsHalf(y.DType) {
 		y.DType = abi.Float32
 	}
 	return v.Graph.Add(y)

@@ -48,7 +48,7 @@ func (m *match) rowMean(v *ir.Tensor) *ir.Tensor {
 	if v == nil {
 		return nil
 	}
-	if wide := m.inputs(v, abi.Cast{})[0]; wide != nil && isHalf(v.DType) { // how 16-bit floats are summed
+	if wide := m.inputs(v, abi.Cast{})[0]; wide != nil && ir.IsHalf(v.DType) { // how 16-bit floats are summed
 		if x := m.peel(m.inputs(m.rowMean(wide), abi.Cast{})[0]); x != nil && x.DType == v.DType && wide.DType == abi.Float32 {
 			return x
 		}

@@ -18,6 +18,8 @@ func Optimize(g *ir.Graph) {
 	g.Rewrite(fuseAttention)
 	g.Rewrite(rotateByStrides)
 	g.Rewrite(computeInFloat32())
+	g.Rewrite(readNarrowWeights)
+	g.Rewrite(widenOtherWeights)
 	g.Rewrite(separatePools)
 	tidy(g)
 	g.Rewrite(fuseEpilogues())

@@ -51,7 +51,11 @@ func TestWeightsStayNarrow(t *testing.T) {
 		"float16": {func(g *ir.Graph) *ir.Tensor {
 			y := constant(g, abi.Float16, size, size).Gather(0, input(g, abi.Int64, 3)).MatMul(constant(g, abi.Float16, size, size))
 			return y.Mul(y.Times(math.Sqrt2 / 2).Unary(abi.Erf).Plus(1)).Times(0.5)
-		}, []string{"Gather", "Cast", "BlockMatMul", "Cast"}},
+		}, []string{"Gather", "Cast", "MixedMatMul", "Cast"}},
+		"a checkpoint's tied bfloat16 table": {func(g *ir.Graph) *ir.Tensor {
+			table := constant(g, abi.BFloat16, size, size).Cast(abi.Float32)
+			return table.Gather(0, input(g, abi.Int64, 3)).MatMul(table.Transpose(1, 0)).Plus(1)
+		}, []string{"Gather", "Cast", "MixedMatMul"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := ir.New()

@@ -79,12 +79,14 @@ func decomposed(v *ir.Tensor, refusal Refusal) *ir.Tensor {
 		y = plainPackedAttention(v, p)
 	case abi.ReduceRows:
 		y = plainReduceRows(v, p)
+	case abi.MixedMatMul:
+		y = v.Inputs[0].MatMul(v.Inputs[1].Cast(v.DType).Widened())
 	case abi.BlockMatMul:
 		y = plainBlockMatMul(v, p)
 	case abi.Append:
 		y = plainAppend(v)
 	}
-	onlyProducts := is[abi.Attention](v) || is[abi.BlockMatMul](v)
+	onlyProducts := is[abi.Attention](v) || is[abi.MixedMatMul](v) || is[abi.BlockMatMul](v)
 	for _, part := range v.Graph.Tensors[first:] {
 		if (is[abi.MatMul](part) || !onlyProducts) && refusal.of(part) != "" {
 			return nil
@@ -107,9 +109,6 @@ func plainNormalize(x *ir.Tensor, p abi.Normalize) *ir.Tensor {
 
 func plainBlockMatMul(v *ir.Tensor, p abi.BlockMatMul) *ir.Tensor {
 	w := ir.Quantized{Codes: v.Inputs[1], Scale: v.Inputs[2], Zero: v.Inputs[3], Blocks: abi.Dequantize{Block: p.Block}}
-	if isHalf(w.Codes.DType) { // its scale is 1 and its zero 0
-		return v.Inputs[0].MatMul(w.Codes.Cast(v.DType))
-	}
 	return v.Inputs[0].MatMul(w.Dequantize())
 }
 

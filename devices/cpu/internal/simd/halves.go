@@ -1,0 +1,57 @@
+package simd
+
+import (
+	"math"
+
+	"github.com/tenon-runtime/tenon/abi"
+)
+
+// Halves is the routines that read one of the 16-bit floats.
+type Halves struct {
+	// Tiles[r-1][p-1] computes a tile of r rows and p whole panels, and widens B as it loads it.
+	// It fetches nothing ahead. A tier has none, or one for each p up to [Tier.Breadth].
+	Tiles [LowRows][]func(t *Tile, count int)
+
+	// vector, which may be nil, takes a multiple of wholeRun elements, and plain any number.
+	vector func(dst *float32, x *uint16, n int)
+	plain  func(dst []float32, x []uint16)
+}
+
+// Halves returns the routines of a dtype, or nil if it is not a 16-bit float.
+func (tier *Tier) Halves(dtype abi.DType) *Halves {
+	switch dtype {
+	case abi.Float16:
+		return &tier.float16
+	case abi.BFloat16:
+		return &tier.bfloat16
+	}
+	return nil
+}
+
+// Widen converts x to float32s.
+func (h *Halves) Widen(dst []float32, x []uint16) {
+	n := 0
+	if h.vector != nil && len(x) >= wholeRun {
+		n = len(x) &^ (wholeRun - 1)
+		h.vector(&dst[0], &x[0], n)
+	}
+	h.plain(dst[n:], x[n:])
+}
+
+func fromFloat16(dst []float32, x []uint16) {
+	for i, h := range x {
+		bits := uint32(h&^halfSign) << halfShift
+		if h&halfInfinity == halfInfinity {
+			bits |= 0xff << 23
+		} else {
+			bits = math.Float32bits(math.Float32frombits(bits) * 0x1p112)
+		}
+		dst[i] = math.Float32frombits(bits | uint32(h&halfSign)<<16)
+	}
+}
+
+func fromBFloat16(dst []float32, x []uint16) {
+	for i, h := range x {
+		dst[i] = math.Float32frombits(uint32(h) << 16)
+	}
+}
