@@ -28,7 +28,8 @@ type Config struct {
 // Limits bounds what the whole host uses.
 type Limits struct {
 	// Memory covers weights, the devices' copies of them, arenas, and outputs until
-	// they are released. Runs wait for room. With 0 there is no limit.
+	// they are released. Runs wait for room. With 0 it is four fifths of what the
+	// machine or the container has, and less of a small one.
 	Memory Size `toml:"memory"`
 }
 

@@ -13,8 +13,8 @@ import (
 // ReadConfig reads a TOML file, in UTF-8 or UTF-16. An unknown key is an error. The
 // paths in the file are relative to it, or start with ~, and come back absolute.
 func ReadConfig(path string) (Config, error) {
-	var c Config
-	if err := config.Read(path, &c); err != nil {
+	c, err := decodeConfig(func(into any) error { return config.Read(path, into) })
+	if err != nil {
 		return Config{}, err
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))

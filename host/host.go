@@ -15,6 +15,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -61,10 +62,7 @@ func Open(ctx context.Context, config Config) (*Host, error) {
 	config.Devices, config.Models, config.Plans = maps.Clone(config.Devices), maps.Clone(config.Models), maps.Clone(config.Plans)
 	config.Ops = maps.Clone(config.Ops)
 	h := &Host{config: config, models: map[*Model]struct{}{}}
-	var budget *storage.Budget
-	if config.Limits.Memory > 0 {
-		budget = storage.NewBudget(int(config.Limits.Memory), h.reclaim)
-	}
+	budget := storage.NewBudget(cmp.Or(int(config.Limits.Memory), storage.DefaultLimit()), h.reclaim)
 	h.variables = variable.NewStore(budget)
 	h.engine = exec.Engine{
 		Device:  h.device,

@@ -1,8 +1,11 @@
 package host_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"image"
+	"image/png"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,6 +16,7 @@ import (
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/graph"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/machine"
 	"github.com/tenon-runtime/tenon/plugins"
 )
 
@@ -77,6 +81,45 @@ func TestWhatIsLargerThanTheMachineIsRefused(t *testing.T) {
 	}
 	_, err := tensor.Zeros(tensor.Float32, 1<<44)
 	wantError(t, err, "needs 64", "TiB", "the machine has")
+}
+
+func TestThereIsALimitByDefault(t *testing.T) {
+	h := openGated(t, 0, 0)
+	_, err := loadGraph(t, h.Host, squares()).Run(t.Context(), tensor.Map{"x": noise(0, 1<<22, 1)})
+	wantError(t, err, "limits.memory is", "by default")
+	ram, _ := machine.Memory()
+	if limit := h.Stats().MemoryLimit; limit < ram/2 || limit > ram-ram/5 {
+		t.Errorf("the limit is %d bytes, of %d", limit, ram)
+	}
+	for text, want := range map[string]host.Size{"": 0, "[limits]": 0, "limits.memory = 0": 1 << 50} {
+		if got := must(host.ParseConfig([]byte(text))).Limits.Memory; got != want {
+			t.Errorf("%q gives %d, want %d", text, got, want)
+		}
+	}
+}
+
+func TestDecodingAPictureCountsAgainstTheLimit(t *testing.T) {
+	g := graph.New()
+	g.Output("y", g.Input("file", tensor.Uint8, graph.Any).Apply("ImageDecoder"))
+	h := openHost(t, host.Config{Limits: host.Limits{Memory: 24 << 20}})
+	m := loadGraph(t, h, g)
+	decode := func(side int) error {
+		var file bytes.Buffer
+		must(0, png.Encode(&file, image.NewNRGBA64(image.Rect(0, 0, side, side))))
+		out, err := m.Run(t.Context(), tensor.Map{"file": must(tensor.From(file.Bytes(), file.Len()))})
+		out.Release()
+		return err
+	}
+	must(0, decode(500))
+	before := h.Stats().LimitedBytes
+	// Its pixels take 6 MiB, and decoding them more than 22 MiB.
+	if _, refused := errors.AsType[*host.MemoryError](decode(1450)); !refused {
+		t.Error("a picture that takes more than the limit to decode was not refused")
+	}
+	must(0, decode(500))
+	if after := h.Stats().LimitedBytes; after > before {
+		t.Errorf("%d bytes were taken, and now %d are", before, after)
+	}
 }
 
 func TestWeightsCountAgainstTheLimit(t *testing.T) {

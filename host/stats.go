@@ -11,8 +11,8 @@ type Stats struct {
 	Ops     map[string]OpStats
 	// WeightBytes is the size of the constants and variables of all the open models.
 	WeightBytes int
-	// LimitedBytes is how much of [Limits.Memory] is taken. It is 0 with no limit.
-	LimitedBytes int
+	// MemoryLimit is [Limits.Memory] or its default, and LimitedBytes how much of it is taken.
+	MemoryLimit, LimitedBytes int
 }
 
 // DeviceStats describes a device: its Detail, the PID of its process, the Calls that
@@ -27,7 +27,8 @@ type StreamStats = stream.Stats
 
 // Stats returns the host's counts. It starts no device.
 func (h *Host) Stats() Stats {
-	s := Stats{Devices: map[string]DeviceStats{}, Ops: h.ops.Stats(), WeightBytes: h.engine.Weights.Bytes() + h.variables.Bytes(), LimitedBytes: h.engine.Budget.Used()}
+	s := Stats{Devices: map[string]DeviceStats{}, Ops: h.ops.Stats(), WeightBytes: h.engine.Weights.Bytes() + h.variables.Bytes()}
+	s.MemoryLimit, s.LimitedBytes = h.engine.Budget.Limit(), h.engine.Budget.Used()
 	for name, device := range h.allDevices() {
 		s.Devices[name] = device.Stats()
 	}

@@ -4,7 +4,6 @@ package cpu
 import (
 	"fmt"
 	"runtime"
-	"sync"
 
 	"github.com/klauspost/cpuid/v2"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi/reference"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/kernels"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+	"github.com/tenon-runtime/tenon/internal/machine"
 	"github.com/tenon-runtime/tenon/plugins"
 )
 
@@ -20,10 +20,6 @@ const (
 	// spareProcs keeps the process answering while every worker is in assembly.
 	spareProcs = 2
 )
-
-// availableThreads is what affinity and cgroup limits allow. Go works that out, and
-// it is remembered because New changes GOMAXPROCS.
-var availableThreads = sync.OnceValue(func() int { return runtime.GOMAXPROCS(0) })
 
 type device struct {
 	engine *kernels.Engine
@@ -44,7 +40,7 @@ func New(settings plugins.Settings) (plugins.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	threads := min(availableThreads(), maxThreads)
+	threads := min(machine.Threads(), maxThreads)
 	if settings.Threads < 0 || settings.Threads > maxThreads {
 		return nil, fmt.Errorf("threads is %d, and must be from 0 to %d", settings.Threads, maxThreads)
 	} else if settings.Threads > 0 {

@@ -95,7 +95,7 @@ func TestBothProcessesSeeAReservedSegment(t *testing.T) {
 	defer s.Close()
 	must(0, s.Commit(far+1))
 	s.Bytes()[far] = 7
-	s.Discard(0, far)
+	_ = s.Discard(0, far) // Not every system can.
 	if got := startPeer(t).write(s); got != "false 7 true" || s.Bytes()[far] != 8 {
 		t.Errorf("the peer says %q, and left %d", got, s.Bytes()[far])
 	}

@@ -42,12 +42,15 @@ func listFields(list map[string][2]int, kind reflect.Type, prefix string, base i
 }
 
 func TestADeviceLearnsOfADiscardWithTheNextCommand(t *testing.T) {
+	if !CanDiscard() {
+		t.Skip("this system cannot discard pages")
+	}
 	host, pool := must(NewSubmitter()), must(New(os.Getpagesize()))
 	defer host.Close()
 	defer pool.Close()
 	device := must(NewExecutor(host.Segment()))
 	discardsAfter := func(size int) uint64 {
-		pool.Discard(0, size)
+		must(0, pool.Discard(0, size))
 		host.Submit(Command{})
 		return device.Discards()
 	}

@@ -120,14 +120,45 @@ func (s *Segment) Seal() error {
 	return s.mapFile()
 }
 
-// Discard lets the OS take back the whole pages of a range, whose contents are then arbitrary.
-func (s *Segment) Discard(offset, size int) {
+// Discard lets the OS take back the whole pages of a range, whose contents are then
+// arbitrary. If it fails, they stay in use.
+func (s *Segment) Discard(offset, size int) error {
 	page := os.Getpagesize()
 	start, end := (offset+page-1)/page*page, (offset+size)/page*page
-	if start < end {
-		s.discard(start, end-start)
+	if start >= end {
+		return nil
+	}
+	err := s.discard(start, end-start)
+	if err == nil {
 		discards.Add(1)
 	}
+	return err
+}
+
+// CanDiscard reports whether [Segment.Discard] works here. It does not under gVisor or on macOS.
+func CanDiscard() bool {
+	s, err := New(os.Getpagesize())
+	if err != nil {
+		return true // The next segment will fail too, and say why.
+	}
+	defer s.Close()
+	return s.discard(0, len(s.data)) == nil
+}
+
+// Replace closes a writable segment, and returns a new one of zeros at the same address.
+// That frees its pages where Discard cannot, and a slice kept too long still does not fault.
+func (s *Segment) Replace() (*Segment, error) {
+	fresh, err := blank(len(s.data), true)
+	if err != nil {
+		return nil, err
+	}
+	if err := fresh.mapOver(s.data); err != nil {
+		fresh.Close()
+		return nil, fmt.Errorf("mapping shared memory: %w", err)
+	}
+	fresh.data, s.data = s.data, nil
+	s.Close()
+	return fresh, nil
 }
 
 // Watch has closed called when the segment closes, in place of any earlier

@@ -64,7 +64,6 @@ func (s *Segment) mapFile() error {
 	return err
 }
 
-func (s *Segment) discard(offset, size int) {
-	// If this fails the pages merely stay in use.
-	_ = unix.Fallocate(int(s.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(offset), int64(size))
+func (s *Segment) discard(offset, size int) error {
+	return unix.Fallocate(int(s.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, int64(offset), int64(size))
 }

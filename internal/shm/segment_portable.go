@@ -39,5 +39,5 @@ func (s *Segment) mapFile() error {
 	return err
 }
 
-// discard does nothing: macOS cannot free part of an object that is shared.
-func (*Segment) discard(int, int) {}
+// discard fails: macOS cannot free part of an object that is shared.
+func (*Segment) discard(int, int) error { return errors.ErrUnsupported }

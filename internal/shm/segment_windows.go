@@ -96,12 +96,15 @@ func (s *Segment) Commit(size int) error {
 func unmap(data []byte) { _ = windows.UnmapViewOfFile(addressOf(data)) } // fails only if data is no view
 
 // discard cannot undo a commit, but lets the pages be dropped without being paged out.
-// If it fails they merely stay in use.
-func (s *Segment) discard(offset, size int) {
+// It reports no failure: the pages then go to the paging file, which backs them already.
+func (s *Segment) discard(offset, size int) error {
 	start := addressOf(s.data[offset:])
 	_, _ = windows.VirtualAlloc(start, uintptr(size), windows.MEM_RESET, windows.PAGE_READWRITE)
 	_ = windows.VirtualUnlock(start, uintptr(size)) // which takes unlocked pages out of the working set
+	return nil
 }
+
+func (*Segment) mapOver([]byte) error { return errors.ErrUnsupported }
 
 // Handle is what another process gives to [Fetch].
 func (s *Segment) Handle() windows.Handle { return handleOf(s.file) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -52,18 +53,21 @@ func IsPassing(err error) bool {
 
 // CheckMachine refuses a size that is larger than the machine's memory.
 func CheckMachine(size int) error {
-	if size > machineBytes {
-		return &LimitError{Need: size, Limit: machineBytes, ofMachine: true}
+	if size > machineBytes() {
+		return &LimitError{Need: size, Limit: machineBytes(), ofMachine: true}
 	}
 	return nil
 }
 
 func (e *LimitError) Error() string {
 	if e.ofMachine {
-		return fmt.Sprintf("needs %s of memory, but the machine has %s", FormatSize(e.Need), FormatSize(e.Limit))
+		return fmt.Sprintf("needs %s of memory, but the machine has %s for Tenon", FormatSize(e.Need), FormatSize(e.Limit))
 	}
-	return fmt.Sprintf("needs %s of memory, but limits.memory is %s and %s of that is in use",
-		FormatSize(e.Need), FormatSize(e.Limit), FormatSize(e.InUse))
+	limit := FormatSize(e.Limit)
+	if e.Limit == DefaultLimit() {
+		limit += " (by default, most of what the machine has for Tenon)"
+	}
+	return fmt.Sprintf("needs %s of memory, but limits.memory is %s and %s of that is in use", FormatSize(e.Need), limit, FormatSize(e.InUse))
 }
 
 // NewBudget returns a budget of limit bytes. It calls reclaim when it is short.
@@ -77,7 +81,7 @@ func NewBudget(limit int, reclaim func()) *Budget {
 // TryBegin starts a run with size bytes, if there is room now and nobody waits.
 // The run calls [Budget.End] when it is over, and refunds the bytes as it frees them.
 func (b *Budget) TryBegin(size int) bool {
-	return size <= machineBytes && (b == nil || b.take(size, false))
+	return size <= machineBytes() && (b == nil || b.take(size, false))
 }
 
 // Begin is TryBegin, but waits for room. It fails if none can come.
@@ -143,7 +147,7 @@ func (b *Budget) awaitRoom(ctx context.Context, size int) error {
 		case <-giveUp:
 			Collect()
 			if !b.take(size, true) {
-				return &LimitError{Need: size, InUse: used, Limit: b.limit, passing: true}
+				return &LimitError{Need: size, InUse: used + shared.stranded(), Limit: b.limit, passing: true}
 			}
 			return nil
 		}
@@ -153,15 +157,13 @@ func (b *Budget) awaitRoom(ctx context.Context, size int) error {
 
 func (b *Budget) take(size int, ownTurn bool) bool {
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	room := b.limit - b.used
-	fits := size <= room && (ownTurn || b.waiting == 0)
+	// Freed pages count too, until they are gone.
+	fits := size <= room && (ownTurn || b.waiting == 0) && shared.trimTo(room-size)
 	if fits {
 		b.used += size
 		b.running++
-	}
-	b.mu.Unlock()
-	if fits {
-		shared.keepWarm(room - size) // freed pages count too, until they are gone
 	}
 	return fits
 }
@@ -226,6 +228,18 @@ func (b *Budget) Unfix(size int) { b.update(func() { b.fixed -= size; b.used -= 
 // MarkFixed counts bytes that blocks already hold as outlasting runs, as if Fix had taken
 // them. A negative size undoes it.
 func (b *Budget) MarkFixed(size int) { b.update(func() { b.fixed += size }) }
+
+// Limit is the size of the budget.
+func (b *Budget) Limit() int { return b.limit }
+
+// RefundHeap is Refund for bytes that were taken on Go's heap, and are garbage now. Where
+// they are much of the budget, it frees them first, since Go would keep them for minutes.
+func (b *Budget) RefundHeap(size int) {
+	if b != nil && size > b.limit/16 {
+		debug.FreeOSMemory()
+	}
+	b.Refund(size)
+}
 
 // Used is the number of bytes taken.
 func (b *Budget) Used() int {

@@ -115,6 +115,9 @@ type Runtime interface {
 	Priority() abi.Priority
 	// New returns a tensor of zeros.
 	New(dtype abi.DType, dims ...int) *value.Tensor
+	// Reserve waits until the memory limit has room for so many bytes of Go's heap, and
+	// counts them until the step ends.
+	Reserve(bytes int)
 	// Call runs a function from [Context.Function].
 	Call(f *Function, args ...value.Value) []value.Value
 	// Report adds what that call would do to the plan, if the run is one that reports a plan.

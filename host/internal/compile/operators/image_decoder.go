@@ -30,6 +30,7 @@ func imageDecoder(n *node) *ir.Tensor {
 }
 
 func decodeImage(rt lower.Runtime, file *value.Tensor) *value.Tensor {
+	rt.Reserve(picture.Memory(file.Bytes()))
 	p, err := picture.Decode(file.Bytes(), rt.Poll)
 	if errors.Is(err, errors.ErrUnsupported) {
 		ir.Check(err)

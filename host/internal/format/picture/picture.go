@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/image/bmp"
 	"golang.org/x/image/tiff"
+	"golang.org/x/image/webp"
 )
 
 // maxPixels keeps a small file from asking for a huge picture.
@@ -34,18 +35,19 @@ type format struct {
 	name     string
 	prefixes []string
 	decode   decoder
+	measure  measurer
 }
 
 var formats = []format{
-	{"JPEG", []string{"\xFF\xD8"}, decodeJPEG},
-	{"PNG", []string{"\x89PNG"}, library(png.DecodeConfig, png.Decode)},
-	{"WebP", []string{"RIFF"}, decodeWebP},
-	{"BMP", []string{"BM"}, library(bmp.DecodeConfig, bmp.Decode)},
-	{"TIFF", []string{"II*\x00", "MM\x00*"}, decodeTIFF},
-	{"PNM", []string{"P1", "P2", "P3", "P4", "P5", "P6"}, decodePNM},
+	{"JPEG", []string{"\xFF\xD8"}, decodeJPEG, measureJPEG},
+	{"PNG", []string{"\x89PNG"}, library(png.DecodeConfig, png.Decode), measureLibrary(png.DecodeConfig)},
+	{"WebP", []string{"RIFF"}, decodeWebP, measureLibrary(webp.DecodeConfig)},
+	{"BMP", []string{"BM"}, library(bmp.DecodeConfig, bmp.Decode), measureLibrary(bmp.DecodeConfig)},
+	{"TIFF", []string{"II*\x00", "MM\x00*"}, decodeTIFF, measureLibrary(tiff.DecodeConfig)},
+	{"PNM", []string{"P1", "P2", "P3", "P4", "P5", "P6"}, decodePNM, measurePNM},
 	{"JPEG 2000", []string{"\x00\x00\x00\x0CjP  ", "\xFF\x4F\xFF\x51"}, func([]byte, func()) (*Picture, error) {
 		return nil, unsupported("this format")
-	}},
+	}, nil},
 }
 
 // Extensions are those of the files that this package decodes.

@@ -19,6 +19,9 @@ func (r *run) onHost(v *variant, args *value.Value) error {
 	defer func() {
 		releaseAll(rt.made)
 		releaseAll(rt.placed)
+		if rt.reserved > 0 {
+			v.owner.engine.Budget.RefundHeap(rt.reserved)
+		}
 		rt.end()
 	}()
 	err := ir.Try(func() {
@@ -49,14 +52,17 @@ type runtime struct {
 	placed []*value.Tensor
 	// begun is set while the budget counts the step as running.
 	begun bool
-	opJob *jobs.JobReport
-	calls uint64
+	// reserved is the bytes of Go's heap that the budget counts for the step.
+	reserved int
+	opJob    *jobs.JobReport
+	calls    uint64
 }
 
 func (rt *runtime) Context() context.Context { return rt.caller.ctx }
 func (rt *runtime) Priority() abi.Priority   { return rt.caller.Priority }
 
 func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
+	rt.end() // or it could wait for itself
 	tensors, err := newTensors(rt.caller.ctx, rt.variant.owner.engine.Budget, 0, &value.Tensor{DType: dtype, Dims: dims})
 	ir.Check(err)
 	t := tensors[0]
@@ -66,6 +72,14 @@ func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
 	}
 	rt.track(t)
 	return t
+}
+
+func (rt *runtime) Reserve(bytes int) {
+	rt.end()
+	if err := rt.variant.owner.engine.Budget.Begin(rt.caller.ctx, bytes); err != nil {
+		ir.Check(fmt.Errorf("the run %w", err))
+	}
+	rt.begun, rt.reserved = true, rt.reserved+bytes
 }
 
 func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {

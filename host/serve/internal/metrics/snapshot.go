@@ -16,6 +16,7 @@ func (s snapshot) collect(service *inference.Service) {
 	server("ready", "Whether the server is ready.", truth(service.Obstacle() == ""))
 	server("request_bytes", "How much of request_memory is taken.", float64(service.Held()))
 	server("weight_bytes", "The size of the loaded models' weights.", float64(stats.WeightBytes))
+	server("memory_limit_bytes", "limits.memory, or its default.", float64(stats.MemoryLimit))
 	server("limited_bytes", "How much of limits.memory is taken.", float64(stats.LimitedBytes))
 	for _, e := range service.Models.Entries() {
 		model, waiting := s.of(prometheus.Labels{"model": e.Name}), 0
