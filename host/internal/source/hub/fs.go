@@ -23,14 +23,18 @@ const mirrorPatience = 24 * time.Hour
 // skip an optional file without mistaking a wrong name or a failure for one. Cached
 // files take one request in all, to resolve the revision, and none if it is a commit.
 //
+// likely names small files that the caller will probably open. The first Open asks for
+// them all at once, in place of a round trip or two for each.
+//
 // It is safe for concurrent use if the reporter is.
-func FS(ctx context.Context, ref Ref, reporter Reporter) fs.FS {
-	return &folder{ctx: ctx, ref: ref, client: sync.OnceValues(func() (*client, error) { return fromEnvironment(reporter) })}
+func FS(ctx context.Context, ref Ref, reporter Reporter, likely ...string) fs.FS {
+	return &folder{ctx: ctx, ref: ref, likely: likely, client: sync.OnceValues(func() (*client, error) { return fromEnvironment(reporter) })}
 }
 
 type folder struct {
 	ctx    context.Context
 	ref    Ref
+	likely []string
 	client func() (*client, error)
 
 	mu     sync.Mutex
@@ -67,10 +71,27 @@ func (f *folder) fetch(ref Ref) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return c.fetchAt(f.ctx, ref, pinned)
+}
+
+// prefetch fetches the likely files side by side. Open reports a failure, if the file is wanted.
+func (f *folder) prefetch(c client) {
+	c.Progress, c.attempts = nil, 1
+	var group sync.WaitGroup
+	for _, name := range f.likely {
+		ref := f.ref
+		ref.Path = path.Join(ref.Path, name)
+		group.Go(func() { _, _ = c.fetchAt(f.ctx, ref, ref.at(f.commit)) })
+	}
+	group.Wait()
+}
+
+// fetchAt fetches ref's file from the commit that pinned names, and remembers if it is absent.
+func (c *client) fetchAt(ctx context.Context, ref, pinned Ref) (string, error) {
 	if _, cached := c.cache.find(pinned); !cached && c.isUnserved(pinned) {
 		return "", noSuchFile(ref)
 	}
-	_, err = c.fetch(f.ctx, pinned)
+	_, err := c.fetch(ctx, pinned)
 	switch code, missing := notFound(err); {
 	case missing && (code == missingFile || code == ""): // The commit exists, so a plain 404 is about the file.
 		if !c.cache.lacks(pinned) {
@@ -101,7 +122,9 @@ func (f *folder) pin(c *client, ref Ref) (pinned Ref, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.commit == "" {
-		f.commit, err = c.resolve(f.ctx, ref)
+		if f.commit, err = c.resolve(f.ctx, ref); err == nil && !c.unreachable {
+			f.prefetch(*c)
+		}
 	}
 	return ref.at(f.commit), err
 }

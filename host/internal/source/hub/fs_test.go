@@ -168,3 +168,19 @@ func TestFSTellsAFailureFromAMissingFile(t *testing.T) {
 		}
 	}
 }
+
+func TestFSAsksForLikelyFilesAtOnce(t *testing.T) {
+	var bothAsked sync.WaitGroup
+	bothAsked.Add(2)
+	s, _ := newHub(t, repository(func(w http.ResponseWriter, r *http.Request) {
+		bothAsked.Done()
+		bothAsked.Wait() // One request after the other would time out here.
+		answering(404, "X-Error-Code", missingFile, "X-Repo-Commit", commit)(w, r)
+	}))
+	open := func() fs.FS { return FS(t.Context(), onnxFolder, Reporter{}, "optional.json", "other.json") }
+	_, err := fs.ReadFile(open(), "model.onnx")
+	must(t, err)
+	s.wantRequests(t, "HEAD", "HEAD", "HEAD", "HEAD", "GET")
+	readFolder(t, open())
+	s.wantRequests(t, "HEAD")
+}

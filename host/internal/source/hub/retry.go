@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	// maxAttempts bounds the attempts in a row that get no further.
 	maxAttempts = 5
 	// maxWait is the longest pause that a server may ask for. The Hub counts requests over 5 minutes.
 	maxWait = 30 * time.Minute
@@ -59,7 +58,7 @@ func (c *client) retry(ctx context.Context, err error, attempt func() (advanced 
 			return ctx.Err()
 		case failure.wait > maxWait:
 			return fmt.Errorf("%w; try again in %v", err, failure.wait)
-		case failures == maxAttempts:
+		case failures == c.attempts:
 			return fmt.Errorf("gave up after %d attempts: %w", failures, err)
 		case failure.wait > 0 && c.Logger != nil:
 			c.Logger.WarnContext(ctx, "waiting as the hub asks", "for", failure.wait, "cause", err)

@@ -25,8 +25,9 @@ type client struct {
 	unreachable bool
 	// describeTimeout bounds a request for metadata, and stallTimeout a silence in a download.
 	describeTimeout, stallTimeout time.Duration
-	// backoff is the first pause between attempts.
-	backoff time.Duration
+	// attempts bounds the attempts in a row that get no further, and backoff is the first pause between them.
+	attempts int
+	backoff  time.Duration
 }
 
 func fromEnvironment(reporter Reporter) (*client, error) {
@@ -34,6 +35,7 @@ func fromEnvironment(reporter Reporter) (*client, error) {
 		Reporter:        reporter,
 		describeTimeout: seconds("HF_HUB_ETAG_TIMEOUT"),
 		stallTimeout:    seconds("HF_HUB_DOWNLOAD_TIMEOUT"),
+		attempts:        maxAttempts,
 		backoff:         250 * time.Millisecond,
 	}
 	var err error
