@@ -1,11 +1,13 @@
 // What stands in for the sandbox in a test, which includes the op's source file, gives
-// it tensors, calls tenon_run() and reads the results. The signature plays no part, so
-// give the attributes that have defaults too. Nothing is freed.
+// it tensors, calls tenon_run() and reads the results. Attributes start with the defaults
+// of the signature. Nothing is freed.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define TENON_OP(signature) void tenon_run(void)
+#define TENON_OP(signature)                                                                    \
+  __attribute__((constructor)) static void tenon_start(void) { tenon_give_defaults(signature); } \
+  void tenon_run(void)
 
 // The message of tenon_fail, or NULL.
 static const char *tenon_failure;
@@ -54,3 +56,62 @@ static inline void *tenon_scratch(size_t size) { return aligned_alloc(64, size /
 #define tenon_abi_file(name, size) tenon_result(name)
 #define tenon_abi_print(line, size) fprintf(stderr, "%s\n", line)
 static inline void tenon_abi_fail(const char *message, size_t size) { tenon_failure = tenon_copy(message, size); }
+
+static inline void tenon_output_strings(const char *, const tenon_text *, const size_t *, size_t);
+
+// Appends a code point as UTF-8.
+static inline char *tenon_put_utf8(char *out, unsigned code) {
+  int more = (code > 0x7F) + (code > 0x7FF) + (code > 0xFFFF);
+  *out++ = (char)((more ? 0xFF80 >> more : 0) | code >> 6 * more);
+  while (more--) *out++ = (char)(0x80 | (code >> 6 * more & 0x3F));
+  return out;
+}
+
+// Decodes the JSON string at *at where it lies, and moves *at past it.
+static inline tenon_text tenon_unquote(char **at) {
+  static const char escapes[] = "b\bf\fn\nr\rt\t";
+  char *start = *at + 1, *in = start, *out = start;
+  for (unsigned code, low; *in && *in != '"'; in++) {
+    if (sscanf(in, "\\u%4x", &code) == 1) {
+      in += 5;
+      if (code >> 10 == 0x36 && sscanf(in + 1, "\\u%4x", &low) == 1) {  // a surrogate pair
+        code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF)), in += 6;
+      }
+      out = tenon_put_utf8(out, code);
+    } else if (*in == '\\' && in[1]) {
+      const char *escape = strchr(escapes, *++in);
+      *out++ = escape ? escape[1] : *in;
+    } else {
+      *out++ = *in;
+    }
+  }
+  *at = in + (*in == '"');
+  return (tenon_text){start, (size_t)(out - start)};
+}
+
+static inline void tenon_give_default(const char *name, const char *kind, char *json) {
+  static const char separators[] = "[], \t\r";
+  size_t count = 0, room = strlen(json) + 1, rank = kind[strlen(kind) - 1] == 's';
+  int64_t ints[room];
+  float floats[room];
+  tenon_text strings[room];
+  for (; *(json += strspn(json, separators)); count++) {
+    ints[count] = *json == 't' ? 1 : strtoll(json, NULL, 10);
+    floats[count] = strtof(json, NULL);
+    if (*json == '"') strings[count] = tenon_unquote(&json);
+    json += strcspn(json, separators);
+  }
+  if (*kind == 'i') tenon_give(name, TENON_INT64, ints, &count, rank);
+  if (*kind == 'f') tenon_give(name, TENON_FLOAT32, floats, &count, rank);
+  if (*kind == 'b') tenon_give(name, TENON_BOOL, &(bool){ints[0]}, &count, 0);
+  if (*kind == 's') tenon_output_strings(name, strings, &count, rank);
+}
+
+static inline void tenon_give_defaults(const char *signature) {
+  size_t size = strlen(signature) + 1;
+  char name[size], kind[size];
+  for (char *line = strtok(tenon_copy(signature, size), "\n"); line; line = strtok(NULL, "\n")) {
+    int json = 0;
+    if (sscanf(line, " attribute %s %[a-z] =%n", name, kind, &json) == 2 && json) tenon_give_default(name, kind, line + json);
+  }
+}

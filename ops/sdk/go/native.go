@@ -3,8 +3,10 @@
 package op
 
 import (
+	"encoding/json"
 	"fmt"
 	"log"
+	"regexp"
 	"unsafe"
 )
 
@@ -25,18 +27,49 @@ type record struct {
 func (r *record) data() unsafe.Pointer { return unsafe.Pointer(&r.words[0]) }
 func (r *record) shape() []int         { return r.dims }
 
-// NewCall returns a call for a test to pass to the op's function. The signature plays no
-// part in it, so [Give] it the attributes that have defaults too.
+// NewCall returns a call for a test to pass to the op's function. Its attributes have the
+// defaults of the registered signature.
 func NewCall(files map[string][]byte) *Call {
-	return &Call{backend: backend{map[string]*record{}, map[string]*record{}, files}}
+	c := &Call{backend: backend{map[string]*record{}, map[string]*record{}, files}}
+	for _, m := range defaultLine.FindAllStringSubmatch(registered.signature, -1) {
+		name, kind, isList, value := m[1], m[2], m[3] != "", m[4]
+		switch kind {
+		case "int":
+			giveDefault[int64](c, name, isList, value)
+		case "float":
+			giveDefault[float32](c, name, isList, value)
+		case "string":
+			giveDefault[string](c, name, isList, value)
+		case "bool":
+			Give(c, name, []bool{value == "true" || value == "1"})
+		}
+	}
+	return c
 }
 
-// Give adds an input or an attribute to a call from [NewCall].
+var defaultLine = regexp.MustCompile(`(?m)^\s*attribute\s+(\S+)\s+(int|float|string|bool)(s?)\s*=\s*(.*\S)`)
+
+func giveDefault[T Element](c *Call, name string, isList bool, value string) {
+	if !isList {
+		value = "[" + value + "]"
+	}
+	var values []T
+	if err := json.Unmarshal([]byte(value), &values); err != nil {
+		panic(fmt.Sprintf("the default of %q: %v", name, err))
+	}
+	if isList {
+		Give(c, name, values, len(values))
+	} else {
+		Give(c, name, values)
+	}
+}
+
+// Give sets an input or an attribute of a call from [NewCall].
 func Give[T Element](c *Call, name string, values []T, shape ...int) {
 	if len(values) != count(shape) {
 		panic(fmt.Sprintf("%q has %d elements and the shape %v", name, len(values), shape))
 	}
-	staging := NewCall(nil)
+	staging := &Call{backend: backend{outputs: map[string]*record{}}}
 	copy(Output[T](staging, name, shape...), values)
 	staging.flush()
 	c.inputs[name] = staging.outputs[name]

@@ -104,7 +104,6 @@ impl Tensor {
 }
 
 /// One run of the op. What it lends is the host's memory, not a copy.
-#[cfg_attr(not(target_arch = "wasm32"), derive(Default))]
 pub struct Call(backend::Backend);
 
 // Each output can be made only once, so no two of these borrows overlap.
@@ -190,6 +189,10 @@ impl Call {
 macro_rules! register {
     ($signature:expr, $op:path $(,)?) => {
         const _: fn(&$crate::Call) -> $crate::Result = $op;
+
+        #[cfg(not(target_arch = "wasm32"))]
+        #[no_mangle]
+        static TENON_SIGNATURE: &str = $signature;
 
         #[cfg(target_arch = "wasm32")]
         const _: () = {
