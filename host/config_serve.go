@@ -40,8 +40,8 @@ type ServeConfig struct {
 	Batch BatchConfig `toml:"batch"`
 }
 
-// BatchConfig has the server join requests along their first axis. It suits a model
-// whose rows do not affect each other.
+// BatchConfig has the server join requests along their first axis, where the graph proves
+// that their rows do not affect each other.
 type BatchConfig struct {
 	// MaxSize is the most rows that requests are joined into. With 0 none is joined.
 	MaxSize int `toml:"max_size"`

@@ -17,6 +17,7 @@ type linked struct {
 	Inspection
 	function        *lower.Function
 	inputs, outputs []lower.Port
+	fixedRows       []int
 	// pipeline is set if the plan is one checkpoint.
 	pipeline *pipeline.Pipeline
 }
@@ -57,7 +58,7 @@ func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, err
 		return nil, errors.New("a task and settings are for a target that is a checkpoint; in a plan, give them in the model's config")
 	}
 	slices.Sort(l.Unsupported)
-	l.Unsupported, l.inputs = slices.Compact(l.Unsupported), linker.Inputs
+	l.Unsupported, l.inputs, l.fixedRows = slices.Compact(l.Unsupported), linker.Inputs, linker.FixedRows
 	var err error
 	l.function, l.outputs, err = linker.Link(plan.Outputs)
 	return l, err

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/graph"
 	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
@@ -82,7 +83,8 @@ func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error 
 		linked.function.AddParameter(v.slot, v.Dims)
 	}
 	m.function = m.host.engine.NewFunction(linked.function, m.weights)
-	if m.split, err = splitOf(plan, m.inputs, m.outputs, len(m.variables)); err != nil {
+	m.prover = &rows.Prover{Function: linked.function, Outputs: namesOf(m.outputs)}
+	if m.split, err = m.splitOf(plan, linked.fixedRows); err != nil {
 		return err
 	}
 	for _, device := range m.devices {

@@ -1,6 +1,8 @@
 package host_test
 
 import (
+	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 
@@ -36,25 +38,97 @@ func TestMicroBatchesFeedAModelOfFixedBatch(t *testing.T) {
 	wantFloats(t, runModel(t, m, tensor.Map{"x": floats([]float32{1, 2, 3, 4, 5, 6}, 3, 2)})["y"], 2, 4, 6, 8, 10, 12)
 }
 
-func TestWhatCannotBeSplitOrJoinedIsNamed(t *testing.T) {
-	models := smallModels()
-	models["rows"] = host.ModelConfig{Graph: mapping(func(_ *graph.Graph, x graph.Value) graph.Value { return x.Apply("SplitToSequence") }, graph.Any, 3)}
-	h := openHost(t, host.Config{Models: models})
-	for _, c := range []struct {
-		job  string
-		in   tensor.Map
-		want []string
-	}{
-		{"flatten -> y=flat", tensor.Map{"x": noise(0, 8, 3)}, []string{`"flat" cannot be joined`, "float32[1, 12]"}},
-		// Its length is that of a slice, but only by chance.
-		{"columnSums -> y=sums", tensor.Map{"x": noise(0, 8, 4)}, []string{`"sums" cannot be joined`}},
-		{"gram -> y=pairs", tensor.Map{"x": noise(0, 6, 3)}, []string{`"pairs" cannot be joined`, "float32[2, 4]", "float32[2, 2]"}},
-		{"rows -> y=list", tensor.Map{"x": noise(0, 8, 3)}, []string{`"list" cannot be joined`, "a sequence of 4"}},
-		{"add", tensor.Map{"x": noise(0, 8, 3), "z": noise(0, 1, 3)}, []string{`"x" has 8 rows and "z" has 1`, "unbatched"}},
+func TestWhatMayMixRowsRunsWholeAndIsNamed(t *testing.T) {
+	type build = func(g *graph.Graph, x graph.Value) graph.Value
+	for node, f := range map[string]build{
+		"DynamicQuantizeLinear": func(g *graph.Graph, x graph.Value) graph.Value {
+			return g.Op("DequantizeLinear", nil, g.Ops("DynamicQuantizeLinear", 3, nil, x)...)
+		},
+		"ReduceMean": func(_ *graph.Graph, x graph.Value) graph.Value { return x.Sub(x.Mean(0)) },
+		"Softmax": func(g *graph.Graph, x graph.Value) graph.Value {
+			return g.Op("Softmax", graph.Attributes{"axis": 0}, x)
+		},
+		"CumSum":    func(g *graph.Graph, x graph.Value) graph.Value { return x.Apply("CumSum", g.Ints(0).Squeeze(0)) },
+		"MatMul":    func(_ *graph.Graph, x graph.Value) graph.Value { return x.MatMul(x.Transpose()).MatMul(x) },
+		"Reshape":   func(_ *graph.Graph, x graph.Value) graph.Value { return x.Transpose().Reshape(graph.Any, 4) },
+		"Transpose": func(_ *graph.Graph, x graph.Value) graph.Value { return x.Transpose() },
+		"Trilu":     func(_ *graph.Graph, x graph.Value) graph.Value { return x.Apply("Trilu") },
+		"Size":      func(_ *graph.Graph, x graph.Value) graph.Value { return x.Div(x.Apply("Size").Cast(tensor.Float32)) },
+		"Slice": func(g *graph.Graph, x graph.Value) graph.Value {
+			return x.Apply("Slice", g.Ints(-1), g.Ints(-100), g.Ints(0), g.Ints(-1))
+		},
 	} {
-		_, err := must(h.LoadPlan(t.Context(), inSlices(4, planned("", c.job)))).Run(t.Context(), c.in)
-		wantError(t, err, c.want...)
+		t.Run(node, func(t *testing.T) {
+			var log strings.Builder
+			h := openHost(t, host.Config{
+				Models: map[string]host.ModelConfig{"m": {Graph: mapping(f, graph.Any, 4)}},
+				Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn})),
+			})
+			whole, split := must(h.LoadPlan(t.Context(), planned("", "m"))), must(h.LoadPlan(t.Context(), inSlices(4, planned("", "m"))))
+			in := tensor.Map{"x": noise(0, 8, 4)}
+			wantClose(t, runModel(t, split, in).Tensor("y"), runModel(t, whole, in).Tensor("y"))
+			if !strings.Contains(log.String(), node) {
+				t.Errorf("the log does not name the node: %s", &log)
+			}
+			if p := must(split.Plan(t.Context(), in)); p.MicroBatches != 1 || !strings.Contains(p.Unsplit, node) {
+				t.Errorf("the plan has %d slices, because %q", p.MicroBatches, p.Unsplit)
+			}
+		})
 	}
+}
+
+func TestRowsAreFollowedThroughReshapesAndTransposes(t *testing.T) {
+	heads := mapping(func(_ *graph.Graph, x graph.Value) graph.Value {
+		x = x.Reshape(graph.Any, 2, 3).Transpose(1, 0, 2).Reshape(graph.Any, 3).Apply("Softmax")
+		return x.Reshape(2, graph.Any, 3).Sum(0).Squeeze(0)
+	}, graph.Any, 6)
+	h := openHost(t, host.Config{Models: map[string]host.ModelConfig{"m": {Graph: heads}}})
+	whole, split := must(h.LoadPlan(t.Context(), planned("", "m"))), must(h.LoadPlan(t.Context(), inSlices(2, planned("", "m"))))
+	in := tensor.Map{"x": noise(0, 5, 6)}
+	wantClose(t, runModel(t, split, in).Tensor("y"), runModel(t, whole, in).Tensor("y"))
+	if p := must(split.Plan(t.Context(), in)); p.MicroBatches != 3 {
+		t.Errorf("the plan has %d slices, because %q", p.MicroBatches, p.Unsplit)
+	}
+}
+
+// Random graphs reduce, reshape and transpose along any axis, so they try the proof from both sides.
+func TestRandomPlansGiveOneAnswerSplitOrWhole(t *testing.T) {
+	h := openHost(t, host.Config{})
+	slicesSeen := map[int]int{}
+	for i := range 2 * *seedCount {
+		g := newRandomGraph(*firstSeed + i)
+		batch := g.inputs[0].shape[0]
+		if batch >= 0 {
+			continue
+		}
+		plan, files := g.plan(2)
+		whole := must(h.LoadPlan(t.Context(), plan, files))
+		for _, in := range g.inputs {
+			if len(in.shape) == 0 || in.shape[0] != batch {
+				plan.Unbatched = append(plan.Unbatched, in.name)
+			}
+		}
+		plan.MicroBatch = 2
+		split, inputs := must(h.LoadPlan(t.Context(), plan, files)), g.sample([freeSizes]int{5, 5, 6})
+		want := runModel(t, whole, inputs)
+		for name, got := range runModel(t, split, inputs) {
+			if problem := difference(got.(*tensor.Tensor), want.Tensor(name)); problem != "" {
+				t.Fatalf("seed %d: %s %s\n%v", *firstSeed+i, name, problem, g)
+			}
+		}
+		slicesSeen[must(split.Plan(t.Context(), inputs)).MicroBatches]++
+		whole.Close()
+		split.Close()
+	}
+	if least := *seedCount / 20; slicesSeen[1] < least || slicesSeen[3] < least {
+		t.Errorf("%d plans ran whole and %d were split, want at least %d of each", slicesSeen[1], slicesSeen[3], least)
+	}
+}
+
+func TestInputsOfDifferentRowsAreNotSplit(t *testing.T) {
+	m := must(openHost(t, host.Config{Models: smallModels()}).LoadPlan(t.Context(), inSlices(4, planned("", "add"))))
+	_, err := m.Run(t.Context(), tensor.Map{"x": noise(0, 8, 3), "z": noise(0, 1, 3)})
+	wantError(t, err, `"x" has 8 rows and "z" has 1`, "unbatched")
 }
 
 // Each run holds its joined output while it waits for room for the next slice.

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/internal/run/exec"
@@ -29,6 +30,7 @@ type Model struct {
 	devices         []string
 	priority        Priority
 	split           *exec.Split // nil unless the plan has micro-batches
+	prover          *rows.Prover
 	function        *exec.Function
 	pipeline        *pipeline.Pipeline // nil unless the model is a checkpoint
 	weights         []*weights.Bundle
@@ -94,10 +96,7 @@ func (m *Model) pinAndRun(ctx context.Context, inputs tensor.Map, o exec.Options
 		return nil, ErrClosed
 	}
 	defer m.leave()
-	args, err := m.arguments(inputs)
-	if err == nil {
-		args, err = m.pinVariables(ctx, args)
-	}
+	args, err := m.pinAll(ctx, inputs)
 	defer value.Release(args...)
 	if err == nil && m.split == nil { // otherwise each slice is checked
 		err = checkArguments(m.inputs, args)
@@ -110,6 +109,15 @@ func (m *Model) pinAndRun(ctx context.Context, inputs tensor.Map, o exec.Options
 		return nil, fmt.Errorf("%s: %w", m.name, m.explain(err, args[:len(m.inputs)]))
 	}
 	return results, nil
+}
+
+// pinAll returns the function's arguments, which the caller must release even on failure.
+func (m *Model) pinAll(ctx context.Context, inputs tensor.Map) ([]value.Value, error) {
+	args, err := m.arguments(inputs)
+	if err != nil {
+		return args, err
+	}
+	return m.pinVariables(ctx, args)
 }
 
 // arguments pins the inputs, in the function's order.

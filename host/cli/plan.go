@@ -52,6 +52,9 @@ func (a *app) printPlan(plan *host.Plan) {
 		}
 		a.stdout.printf("  keep  %s\n  free  %s\n\n", names(job.Keep), names(job.Free))
 	}
+	if plan.Unsplit != "" {
+		a.stdout.printf("no micro-batches: %s\n", plan.Unsplit)
+	}
 	if plan.MicroBatches > 1 {
 		a.stdout.printf("%d micro-batches, which reuse the memory of the first\n", plan.MicroBatches)
 	}

@@ -76,6 +76,21 @@ func TestAModelThatIgnoresItsMaskIsNotPadded(t *testing.T) {
 	}
 }
 
+func TestOneRequestCannotChangeAnothersAnswer(t *testing.T) {
+	const row = `{"inputs":[{"name":"x","datatype":"FP32","shape":[1,2],"data":%s}]}`
+	for node, f := range map[string]func(*graph.Graph, graph.Value) graph.Value{
+		"DynamicQuantizeLinear": func(g *graph.Graph, x graph.Value) graph.Value {
+			return g.Op("DequantizeLinear", nil, g.Ops("DynamicQuantizeLinear", 3, nil, x)...)
+		},
+		"ReduceMean": func(_ *graph.Graph, x graph.Value) graph.Value { return x.Sub(x.Mean(0)) },
+	} {
+		runs, log := compare(t, mapping(f, tensor.Float32, graph.Any, 2), 2, fmt.Sprintf(row, "[0.5,1]"), fmt.Sprintf(row, "[90000,80000]"))
+		if runs != 2 || !strings.Contains(log, node) {
+			t.Errorf("%s took %v runs\n%s", node, runs, log)
+		}
+	}
+}
+
 func TestABadRequestFailsAlone(t *testing.T) {
 	if runs, _ := compare(t, encoder(true), 3, tokensJSON(1, 3), tokensJSON(1, 1, 99), tokensJSON(1, 9, 8, 7)); runs != 2 {
 		t.Errorf("%v runs succeeded, want one for each good request", runs)

@@ -12,6 +12,8 @@ func init() {
 		input  hidden         float32[batch, tokens, width]
 		input  attention_mask int64[batch, tokens]
 		output embedding      float32[batch, width]
+		independent batch
+		padding tokens attention_mask
 		attribute normalize bool = false`, meanPool)
 }
 

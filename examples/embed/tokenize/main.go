@@ -10,6 +10,8 @@ func init() {
 		output input_ids      int64[batch, tokens]
 		output attention_mask int64[batch, tokens]
 		output token_type_ids int64[batch, tokens]
+		independent batch
+		padding tokens attention_mask
 		# Pad only to the longest text, even if the file asks for a fixed length.
 		attribute trim bool = false`, tokenize)
 }

@@ -8,6 +8,7 @@ tenon_op::register!(
     "input  gate  float32[...]
      input  value float32[...]
      output y     float32[...]
+     independent ...
      attribute beta float = 1",
     swiglu
 );

@@ -115,7 +115,13 @@ func extreme(k kind, e, f Expr) Expr {
 	switch {
 	case f.neverAbove(e):
 		e, f = f, e
-	case !e.neverAbove(f):
+	case e.neverAbove(f):
+	case k == minimum && tableOf(e, f).Eager:
+		if f.Hint() < e.Hint() {
+			e, f = f, e
+		}
+		f.Less(e) // a guard that still holds when they are equal
+	default:
 		pair := sorted(e, f)
 		return tableOf(e, f).apply(k, pair[0], pair[1])
 	}
@@ -128,6 +134,9 @@ func extreme(k kind, e, f Expr) Expr {
 // Broadcast returns the size that two sizes broadcast to, and whether they do.
 // Which of them is 1, if either, is left to each run.
 func Broadcast(e, f Expr) (Expr, bool) {
+	if t := tableOf(e, f); t != nil && t.Eager {
+		return broadcastEagerly(e, f)
+	}
 	if _, ok := (operation{kind: broadcast}).evaluate(e.Hint(), f.Hint()); !ok {
 		return Zero, false
 	}
@@ -146,6 +155,17 @@ func Broadcast(e, f Expr) (Expr, bool) {
 		}
 	}
 	return result, true
+}
+
+func broadcastEagerly(e, f Expr) (Expr, bool) {
+	pair := sorted(e, f)
+	switch {
+	case e == One || e.Hint() == 1 && f.Hint() != 1:
+		return f, e.Is(One)
+	case f == One || f.Hint() == 1 && e.Hint() != 1:
+		return e, f.Is(One)
+	}
+	return pair[0], e.Is(f) || e.Is(One) || f.Is(One) // the last two only guard a failure
 }
 
 // appendMembers adds the sizes that e is the broadcast of.

@@ -29,7 +29,8 @@ func (r relation) holds(a, b int) bool {
 func (r relation) ask(a, b Expr) bool {
 	answer := r.holds(a.Hint(), b.Hint())
 	if a.sum != b.sum {
-		tableOf(a, b).guards[guard{r, a, b, answer}] = struct{}{}
+		t := tableOf(a, b)
+		t.guards[guard{r, a, b, answer}] = t.Label
 	}
 	return answer
 }
@@ -38,7 +39,7 @@ func (r relation) ask(a, b Expr) bool {
 // that a failed attempt has learnt may be used.
 func (t *Table) Attempt(try func() bool) (succeeded bool) {
 	earlier := t.guards
-	t.guards = map[guard]struct{}{}
+	t.guards = map[guard]string{}
 	defer func() {
 		if succeeded {
 			maps.Copy(earlier, t.guards)

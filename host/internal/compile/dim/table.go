@@ -10,11 +10,17 @@ import (
 // Table holds the symbols, expressions and guards of one compilation. Once that is
 // over, [Table.Evaluate] is safe for concurrent use.
 type Table struct {
+	// Label says who is asking. Each new guard keeps it, for [Table.Broken].
+	Label string
+	// Eager has [Expr.Min] and [Broadcast] pick an operand under a guard. Sizes are then simpler,
+	// and serve fewer inputs.
+	Eager bool
+
 	// slots has each *atom and *sum, after all that it is made of.
 	slots  []any
 	sums   map[string]*sum
 	atoms  map[atomKey]Expr
-	guards map[guard]struct{}
+	guards map[guard]string
 }
 
 // node is what atoms and sums have in common.
@@ -32,7 +38,7 @@ type atomKey struct {
 
 // NewTable returns a table with no symbols.
 func NewTable() *Table {
-	return &Table{sums: map[string]*sum{}, atoms: map[atomKey]Expr{}, guards: map[guard]struct{}{}}
+	return &Table{sums: map[string]*sum{}, atoms: map[atomKey]Expr{}, guards: map[guard]string{}}
 }
 
 // Size returns a new symbol for a dimension of a tensor.
@@ -169,6 +175,17 @@ func (v Values) All(list []Expr) []int {
 // Evaluate takes a value for each symbol, in the order in which they were made. It
 // reports false if a guard does not hold or an operation is undefined.
 func (t *Table) Evaluate(symbols []int) (Values, bool) {
+	values, _, ok := t.check(symbols)
+	return values, ok
+}
+
+// Broken reports whether Evaluate would fail, and gives the label of a guard that does not hold.
+func (t *Table) Broken(symbols []int) (label string, broken bool) {
+	_, label, ok := t.check(symbols)
+	return label, !ok
+}
+
+func (t *Table) check(symbols []int) (_ Values, label string, ok bool) {
 	values := make(Values, len(t.slots))
 	valueOf := func(a *atom) int { return values[a.slot] }
 	for i, slot := range t.slots {
@@ -184,13 +201,13 @@ func (t *Table) Evaluate(symbols []int) (Values, bool) {
 			}
 		}
 		if !ok {
-			return nil, false
+			return nil, "the arithmetic of some size", false
 		}
 	}
-	for g := range t.guards {
+	for g, label := range t.guards {
 		if g.relation.holds(values.Of(g.a), values.Of(g.b)) != g.answer {
-			return nil, false
+			return nil, label, false
 		}
 	}
-	return values, true
+	return values, "", true
 }

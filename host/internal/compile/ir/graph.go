@@ -20,8 +20,9 @@ type Graph struct {
 	Dims *dim.Table
 	// Symbols says where each symbol of Dims is read from.
 	Symbols []Symbol
-	// FixedRows are the lengths of the first axes that some job takes in only one size.
-	FixedRows []dim.Expr
+	// Abstract is set for a graph from [NewAbstract], and Chosen has the sizes that its steps choose.
+	Abstract bool
+	Chosen   []ChosenSize
 	// Tensors are in an order in which they can run. Some may be dead.
 	Tensors []*Tensor
 	Outputs []*Tensor
@@ -50,7 +51,7 @@ type JobTag struct {
 
 // Tensor is a tensor, and the operation that yields it.
 type Tensor struct {
-	// Op is an abi.Primitive, an *[Input], a *[Constant], a view, or a [Concat].
+	// Op is an abi.Primitive, an *[Input], a *[Constant], a view, a [Concat] or a [HostStep].
 	Op       any
 	Inputs   []*Tensor
 	Params   []dim.Expr

@@ -17,7 +17,8 @@ type Input struct {
 	elements []dim.Expr
 }
 
-// Symbol is a dimension of an input or, if Element is set, one of its elements.
+// Symbol is a dimension of an input or, if Element is set, one of its elements. Input is
+// -1 for a [ChosenSize].
 type Symbol struct {
 	Input, Index int
 	Element      bool
@@ -54,9 +55,20 @@ func (g *Graph) Input(index int, sample *value.Tensor, fixed []int) *Tensor {
 			shape[axis] = dim.Const(fixed[axis])
 			continue
 		}
-		shape[axis] = g.Dims.Size(size)
-		g.Symbols = append(g.Symbols, Symbol{Input: index, Index: axis, Expr: shape[axis]})
+		shape[axis] = g.InputSize(index, axis, size)
 	}
+	return g.InputOfShape(index, sample, shape)
+}
+
+// InputSize returns a new symbol for a dimension of an input.
+func (g *Graph) InputSize(index, axis, hint int) dim.Expr {
+	size := g.Dims.Size(hint)
+	g.Symbols = append(g.Symbols, Symbol{Input: index, Index: axis, Expr: size})
+	return size
+}
+
+// InputOfShape is Input for a caller that has made the symbols.
+func (g *Graph) InputOfShape(index int, sample *value.Tensor, shape []dim.Expr) *Tensor {
 	return g.keep(g.newValue(Tensor{Op: &Input{Index: index, sample: sample}, DType: sample.DType, Shape: shape}))
 }
 

@@ -13,8 +13,10 @@ func (v *Tensor) combineEach(inputs [][]dim.Expr, decide bool) []dim.Expr {
 	elements := make([]dim.Expr, len(inputs[0]))
 	for i := range elements {
 		a, b := inputs[0][i], inputs[len(inputs)-1][i]
+		_, compares := v.Op.(abi.Compare)
 		var ok bool
 		switch {
+		case compares && v.Graph.needsRun(a, b):
 		case v.DType.IsFloat() || v.Inputs[0].DType.IsFloat():
 			elements[i], ok = v.combineFloats(a, b, decide)
 		case len(inputs) == 3: // Select

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
@@ -22,7 +21,7 @@ type builder struct {
 // New schedules a graph that has been materialized. Like the methods of the graph, it
 // is to be called inside [ir.Try].
 func New(g *ir.Graph, options Options) *Schedule {
-	p := &Schedule{dims: g.Dims, symbols: g.Symbols, fixedRows: g.FixedRows, inputs: options.Inputs}
+	p := &Schedule{dims: g.Dims, symbols: g.Symbols, inputs: options.Inputs}
 	b := &builder{Options: options, schedule: p, graph: g, buffers: map[*ir.Tensor]*buffer{}}
 	for _, job := range g.Jobs {
 		p.Jobs = append(p.Jobs, &Job{Name: job.Name, Device: job.Device, Reason: job.Reason})
@@ -77,7 +76,6 @@ func (b *builder) findOutputs() {
 		}
 		p.Outputs = append(p.Outputs, Output{DType: v.DType, Place: p.placeOf(buf), dims: v.Shape})
 	}
-	p.sources = sync.OnceValue(p.findSources) // only micro-batches need them
 }
 
 // placeOf returns the index of what a run supplies for a buffer: an input, a result,

@@ -23,6 +23,8 @@ type Report struct {
 	// MicroBatches is how many slices the run has. The jobs, the buffers and the
 	// figures but OutputBytes are those of the first, and the others reuse its memory.
 	MicroBatches int `json:"micro_batches"`
+	// Unsplit says why a run that was to have micro-batches has none.
+	Unsplit string `json:"unsplit,omitempty"`
 
 	Jobs    []JobReport `json:"jobs"`
 	Buffers []Buffer    `json:"buffers"`

@@ -34,9 +34,6 @@ type Schedule struct {
 	// refusals has nil for sizes that break a guard, since runs try one variant after another.
 	// They are kept apart so as not to push out bindings, which cost far more to make.
 	refusals bindingCache
-	// fixedRows is that of the graph.
-	fixedRows []dim.Expr
-	sources   func() sources
 }
 
 // Job is a run of primitives on one device.

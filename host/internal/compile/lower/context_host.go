@@ -73,7 +73,9 @@ func (c *Context) Known(i int) *ir.Tensor {
 		ir.Check(&suspension{})
 	}
 	constant := v.Specialize()
-	if constant == nil {
+	if constant == nil && c.Abstract {
+		ir.Check(&suspension{})
+	} else if constant == nil {
 		ir.Check(errors.New("the elements of an input are needed, and it is too large or not yet given"))
 	}
 	return constant
@@ -82,6 +84,9 @@ func (c *Context) Known(i int) *ir.Tensor {
 // Host ends the stage, has the host run a step on the arguments, and returns the
 // step's results as inputs of the next stage. That stage lowers the node again, so
 // an operator must reach its calls of Host in the same order each time.
+//
+// A step keeps its rows from being joined or split, unless the operator returns
+// [ir.Graph.RowWise] in its place when the graph is abstract.
 func (c *Context) Host(step Step, args ...value.Value) []value.Value {
 	c.steps++
 	if c.steps > len(c.node.answers) {

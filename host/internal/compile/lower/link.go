@@ -17,6 +17,8 @@ import (
 type Linker struct {
 	// Inputs are the tensors that no earlier job produces, in order of first use.
 	Inputs []Port
+	// FixedRows has each size that some job declares for the first axis of an input.
+	FixedRows []int
 
 	tensors   map[string]Port
 	producers map[string]*ir.JobTag
@@ -49,6 +51,9 @@ func (l *Linker) Add(job *ir.JobTag, body *Body, in, out map[string]string) erro
 		}
 		if given := l.tensors[name].Type; !compatible(given, port.Type) {
 			return fmt.Errorf("job %s: its input %q must be %v, and %q is %v", job.Name, port.Name, port.Type, name, given)
+		}
+		if t := port.Type; t != nil && len(t.Shape) > 0 && t.Shape[0].Size >= 0 {
+			l.FixedRows = append(l.FixedRows, t.Shape[0].Size)
 		}
 		l.wire(job, "its input", port.Name, admit(name, port.Type), l.tensors[name].Slot, port.Slot)
 	}
@@ -112,9 +117,6 @@ func admit(name string, want *onnx.Type) *Operator {
 				mismatch = &WiringError{mismatch}
 			}
 			ir.Check(mismatch)
-		}
-		if len(want.Shape) > 0 && want.Shape[0].Size >= 0 {
-			v.Graph.FixedRows = append(v.Graph.FixedRows, v.Shape[0])
 		}
 		return c.inputs
 	}}

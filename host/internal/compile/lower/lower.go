@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/value"
@@ -21,43 +22,72 @@ type lowering struct {
 
 // Lower builds the first stage of f for arguments like these. A tensor among them
 // may lack its block, if only its shape is known.
-func (f *Function) Lower(args []value.Value) (*Stage, error) {
-	l := &lowering{graph: ir.New(), variables: map[*Slot]value.Value{}, bound: f.bound, pending: f.nodes, results: f.results}
-	var stage *Stage
-	var pause *suspension
-	err := ir.Try(func() { l.receive(f.parameters, args) })
+func (f *Function) Lower(args []value.Value) (stage *Stage, err error) {
+	if len(args) != len(f.parameters) {
+		return nil, abi.DataError(fmt.Sprintf("the graph takes %d inputs, and %d were given", len(f.parameters), len(args)))
+	}
+	g, count := ir.New(), 0
+	l, pause, err := f.lowerUntilSuspended(g, func(arg int, fixed []int) value.Value {
+		return value.Map(args[arg], func(t *value.Tensor) value.Value {
+			count++
+			return g.Input(count-1, t, fixed)
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = ir.Try(func() {
+		if pause != nil {
+			stage = l.suspend(pause)
+		} else {
+			stage = &Stage{Graph: g, Results: l.export(l.readAll(l.results))}
+		}
+	})
+	return stage, err
+}
+
+// ErrNeedsRun is for a node that an abstract graph cannot show.
+var ErrNeedsRun = errors.New("its work on the host may mix one row with another")
+
+// LowerAbstract lowers all of f into a graph from [ir.NewAbstract], and returns its results.
+func (f *Function) LowerAbstract(g *ir.Graph, receive Receiver) (results []value.Value, err error) {
+	l, pause, err := f.lowerUntilSuspended(g, receive)
+	if pause != nil {
+		return nil, fmt.Errorf("%s: %w", g.Origin.Label, ErrNeedsRun)
+	}
+	if err == nil {
+		err = ir.Try(func() { results = l.readAll(l.results) })
+	}
+	return results, err
+}
+
+// A Receiver adds an argument to a graph. fixed has the sizes that its parameter declares,
+// and -1 for those that are free.
+type Receiver func(arg int, fixed []int) value.Value
+
+// lowerUntilSuspended lowers f's nodes in order, until one needs a run or none is left.
+func (f *Function) lowerUntilSuspended(g *ir.Graph, receive Receiver) (l *lowering, pause *suspension, err error) {
+	l = &lowering{graph: g, variables: map[*Slot]value.Value{}, bound: f.bound, pending: f.nodes, results: f.results}
+	err = ir.Try(func() {
+		for i, p := range f.parameters {
+			l.assign(p.slot, receive(i, p.fixed))
+		}
+	})
 	l.enter(f.origin)
 	for err == nil && len(l.pending) > 0 {
 		node := l.pending[0]
 		l.enter(node.origin)
 		if err = ir.Try(func() { l.step(node) }); errors.As(err, &pause) {
-			err = ir.Try(func() { stage = l.suspend(pause) })
-			return stage, err
+			return l, pause, nil
 		} else if err != nil {
 			err = fmt.Errorf("%s: %w", node.origin.Label, err)
 		}
 	}
-	if err == nil {
-		err = ir.Try(func() { stage = &Stage{Graph: l.graph, Results: l.export(l.readAll(l.results))} })
-	}
-	return stage, err
-}
-
-func (l *lowering) receive(parameters []parameter, args []value.Value) {
-	if len(args) != len(parameters) {
-		ir.Fail("the graph takes %d inputs, and %d were given", len(parameters), len(args))
-	}
-	count := 0
-	for i, p := range parameters {
-		l.assign(p.slot, value.Map(args[i], func(t *value.Tensor) value.Value {
-			count++
-			return l.graph.Input(count-1, t, p.fixed)
-		}))
-	}
+	return l, nil, err
 }
 
 func (l *lowering) enter(origin ir.Origin) {
-	l.graph.Origin = origin
+	l.graph.Origin, l.graph.Dims.Label = origin, origin.Label
 	if !slices.Contains(l.graph.Jobs, origin.Job) {
 		l.graph.Jobs = append(l.graph.Jobs, origin.Job)
 	}

@@ -73,7 +73,7 @@ func squareMatrices(x *ir.Tensor) *ir.Tensor {
 
 func determinant(n *node) *ir.Tensor {
 	x := squareMatrices(n.In(0))
-	return onHost(n, x, determinants).Reshape(x.Shape[:x.Rank()-2]...).Cast(x.DType)
+	return rowsOnHost(n, x, x.Rank()-2, abi.Float64, x.Shape[:x.Rank()-2], determinants).Cast(x.DType)
 }
 
 func determinants(rt lower.Runtime, x *value.Tensor) *value.Tensor {
@@ -88,7 +88,7 @@ func determinants(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 
 func inverse(n *node) *ir.Tensor {
 	x := squareMatrices(n.In(0))
-	return onHost(n, x, inverses).Reshape(x.Shape...).Cast(x.DType)
+	return rowsOnHost(n, x, x.Rank()-2, abi.Float64, x.Shape, inverses).Cast(x.DType)
 }
 
 // inverses solves for the identity, which it puts to the right of each matrix. A

@@ -22,7 +22,7 @@ func murmurHash(n *node) *ir.Tensor {
 	if n.Flag("positive", true) {
 		dtype = abi.Uint32
 	}
-	return onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	return elementsOnHost(n, x, dtype, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		y, width := rt.New(dtype, x.Dims...), x.DType.Bits()/8
 		hashes := abi.Elements[uint32](y.Bytes())
 		for i := range x.Len() {
@@ -33,7 +33,7 @@ func murmurHash(n *node) *ir.Tensor {
 			}
 		}
 		return y
-	}).Reshape(x.Shape...)
+	})
 }
 
 // murmur32 is Austin Appleby's MurmurHash3_x86_32.

@@ -21,6 +21,9 @@ func zipMap(n *node) []value.Value {
 	if !scores.Dim(1).Is(labels.Len()) {
 		ir.Fail("it has %v labels for the scores %v", labels.Len(), scores)
 	}
+	if n.Abstract {
+		return asValues(n.RowWise(1, value.ListDType, []dim.Expr{scores.Dim(0), dim.Zero}, scores))
+	}
 	return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		scores := hostTensor(args[1])
 		dicts := make(value.Sequence, scores.Dims[0])

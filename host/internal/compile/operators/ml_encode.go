@@ -56,7 +56,7 @@ func findKeys(n *node, x, keys *ir.Tensor, strict bool) *ir.Tensor {
 		ir.Fail("its keys are %v, and its input is %v", keys.DType, x)
 	}
 	index := keyIndex(n, keys)
-	return onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	return elementsOnHost(n, x, abi.Int64, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		places := codesOf(x.View())
 		for i, code := range places {
 			var found bool
@@ -67,7 +67,7 @@ func findKeys(n *node, x, keys *ir.Tensor, strict bool) *ir.Tensor {
 			}
 		}
 		return hostInts(rt, places, x.Dims...)
-	}).Reshape(x.Shape...)
+	})
 }
 
 // mapKeys replaces each key in a node's input with its value, and anything else with

@@ -14,7 +14,8 @@ import (
 // second into a chance for each class. It iterates until each row settles, which is
 // why the host does it.
 func coupledChances(n *node, pairwise *ir.Tensor, classes int) *ir.Tensor {
-	return onHost(n, pairwise, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	shape := []dim.Expr{pairwise.Dim(0), dim.Const(classes)}
+	return rowsOnHost(n, pairwise, 1, abi.Float32, shape, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		y := rt.New(abi.Float32, x.Dims[0], classes)
 		for row := range x.Dims[0] {
 			rt.Poll()
@@ -23,7 +24,7 @@ func coupledChances(n *node, pairwise *ir.Tensor, classes int) *ir.Tensor {
 			}
 		}
 		return y
-	}).Reshape(pairwise.Dim(0), dim.Const(classes))
+	})
 }
 
 // couple is the second method of Wu, Lin and Weng (2004): it minimises pᵀQp with

@@ -34,7 +34,7 @@ func forestScores(n *node, f *forest.Forest, base []float64) *ir.Tensor {
 	if x.DType != abi.Float32 {
 		x = x.Cast(abi.Float64)
 	}
-	scores := onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	scores := rowsOnHost(n, x, 1, abi.Float64, []dim.Expr{x.Dim(0), dim.Const(f.Targets)}, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		rows, width := x.Dims[0], x.Dims[1]
 		y := rt.New(abi.Float64, rows, f.Targets)
 		for row := 0; row < rows; row += forest.Batch {
@@ -47,7 +47,7 @@ func forestScores(n *node, f *forest.Forest, base []float64) *ir.Tensor {
 			}
 		}
 		return y
-	}).Reshape(x.Dim(0), dim.Const(f.Targets))
+	})
 	if len(base) == 0 {
 		return scores
 	}

@@ -100,6 +100,9 @@ func reverseSequence(n *node) *ir.Tensor {
 // mustLieBelow has the host check that Int64 elements are from 0 up to a limit. It is
 // for those where a negative one is a mistake, which a gather would count from the end.
 func mustLieBelow(n *node, what string, v *ir.Tensor, limit dim.Expr) {
+	if n.Abstract { // it changes no result
+		return
+	}
 	n.Host(func(_ lower.Runtime, args []value.Value) []value.Value {
 		limit := intsOfArgument(args[1])[0]
 		for _, element := range intsOfArgument(args[0]) {

@@ -34,6 +34,12 @@ const (
 // device. For each it returns the ys along a new first axis, and then the last state.
 func runTogether(n *node, all ...recurrence) (results [][]*ir.Tensor) {
 	length := all[0].series[0].Dim(0)
+	if n.Abstract {
+		for _, r := range all {
+			results = append(results, r.abstract())
+		}
+		return results
+	}
 	// A model that streams takes a step or a few at a time, and needs no loop.
 	if steps, fixed := length.Constant(); fixed && steps <= longestInline || length.Less(dim.Const(2)) {
 		for _, r := range all {
@@ -72,6 +78,18 @@ func unrollEach(steps []stepFunc, series, state int) func([]*ir.Tensor) []*ir.Te
 		}
 		return append(ys, last...)
 	}
+}
+
+// abstract stands one step for all of them, which treat their rows alike. It takes the last,
+// so that the results are seen to depend on the length.
+func (r recurrence) abstract() []*ir.Tensor {
+	var now []*ir.Tensor
+	for _, series := range r.series {
+		now = append(now, series.Gather(0, series.Graph.Literal(series.Dim(0).Plus(-1)).Reshape()))
+	}
+	_, state := r.step(now, r.state, r.fixed)
+	y, state := r.step(now, state, r.fixed) // the first state may have been the same for every row
+	return append([]*ir.Tensor{y.Expand(slices.Insert(slices.Clone(r.yields), 0, r.series[0].Dim(0))...)}, state...)
 }
 
 func (r recurrence) unroll() []*ir.Tensor {

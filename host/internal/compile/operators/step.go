@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/value"
@@ -17,6 +18,20 @@ func onHost(n *node, x *ir.Tensor, compute func(rt lower.Runtime, x *value.Tenso
 	return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		return []value.Value{compute(rt, hostTensor(args[0]))}
 	}, x)[0].(*ir.Tensor)
+}
+
+// rowsOnHost is onHost for a step that works on each index of x's first few axes alone,
+// and whose result is of a known type.
+func rowsOnHost(n *node, x *ir.Tensor, axes int, dtype abi.DType, shape []dim.Expr, compute func(lower.Runtime, *value.Tensor) *value.Tensor) *ir.Tensor {
+	if n.Abstract {
+		return n.RowWise(axes, dtype, shape, x)
+	}
+	return onHost(n, x, compute).Reshape(shape...)
+}
+
+// elementsOnHost is rowsOnHost for a step that works on each element alone.
+func elementsOnHost(n *node, x *ir.Tensor, dtype abi.DType, compute func(lower.Runtime, *value.Tensor) *value.Tensor) *ir.Tensor {
+	return rowsOnHost(n, x, x.Rank(), dtype, x.Shape, compute)
 }
 
 // hostTensor returns a value that must be a tensor.

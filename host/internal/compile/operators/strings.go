@@ -31,6 +31,9 @@ func textInput(n *node, i int) *ir.Tensor {
 func stringConcat(n *node) *ir.Tensor {
 	a, b := textInput(n, 0), textInput(n, 1)
 	shape := ir.BroadcastShapes(a.Shape, b.Shape)
+	if n.Abstract {
+		return n.RowWise(len(shape), abi.String, shape, a.Expand(shape...), b.Expand(shape...))
+	}
 	return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		a, b := hostTensor(args[0]), hostTensor(args[1])
 		joined := make([]string, a.Len())
@@ -43,6 +46,10 @@ func stringConcat(n *node) *ir.Tensor {
 
 func stringSplit(n *node) []value.Value {
 	delimiter, limit := n.Text("delimiter", ""), n.Int("maxsplit", -1)
+	if x := textInput(n, 0); n.Abstract {
+		padded := append(slices.Clip(x.Shape), n.ChooseSize(true))
+		return asValues(n.RowWise(x.Rank(), abi.String, padded, x), n.RowWise(x.Rank(), abi.Int64, x.Shape, x))
+	}
 	return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		x := hostTensor(args[0])
 		rows, counts := make([][]string, x.Len()), make([]int, x.Len())
@@ -129,12 +136,12 @@ func regexFullMatch(n *node) *ir.Tensor {
 	ir.Check(err)
 	pattern.Longest() // so that it finds a whole match if there is one
 	x := textInput(n, 0)
-	return onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	return elementsOnHost(n, x, abi.Bool, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		y := rt.New(abi.Bool, x.Dims...)
 		for i, s := range x.Strings {
 			rt.Poll()
 			abi.Elements[bool](y.Bytes())[i] = slices.Equal(pattern.FindStringIndex(s), []int{0, len(s)})
 		}
 		return y
-	}).Reshape(x.Shape...)
+	})
 }

@@ -20,17 +20,17 @@ func castText(n *node, x *ir.Tensor, to abi.DType) *ir.Tensor {
 	case from == to:
 		return x
 	case to == abi.String:
-		return onHost(n, x.Cast(widest(from)), func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+		return elementsOnHost(n, x.Cast(widest(from)), to, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 			return hostStrings(rt, formatNumbers(x, max(from.Bits(), 32)), x.Dims...)
-		}).Reshape(x.Shape...)
+		})
 	}
-	return onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	return elementsOnHost(n, x, widest(to), func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		y := rt.New(widest(to), x.Dims...)
 		for i, s := range x.Strings {
 			abi.Elements[uint64](y.Bytes())[i] = parseNumber(s, y.DType)
 		}
 		return y
-	}).Reshape(x.Shape...).Cast(to)
+	}).Cast(to)
 }
 
 // widest returns the dtype of 64 bits that holds every value of the given one.

@@ -32,7 +32,7 @@ func tfIdfVectorizer(n *node) *ir.Tensor {
 		ir.Fail("its pool is %v, and its input is %v", pool.DType, x)
 	}
 	grams := lower.Once(n, func() *ngrams { return newNgrams(n, pool) })
-	y := onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	y := rowsOnHost(n, x, 1, abi.Float32, []dim.Expr{x.Dim(0), dim.Const(grams.width)}, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		counts, tokens := rt.New(abi.Float32, x.Dims[0], grams.width), codesOf(x.View())
 		for row := range x.Dims[0] {
 			rt.Poll()

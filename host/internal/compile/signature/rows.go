@@ -1,99 +1,194 @@
 package signature
 
 import (
-	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
-// TraceRows adds the outputs of a call that has succeeded to a trace that has its inputs.
-func (s *Settings) TraceRows(trace *rows.Trace, inputs []value.Value, outputs []*value.Tensor) {
-	l := links{variables: map[int]rows.Link{}, rest: map[int]rows.Link{}}
+// This file is what an op declares about its rows, for package rows to build on.
+
+var (
+	independentLine = regexp.MustCompile(`^independent\s+(.+)$`)
+	paddingLine     = regexp.MustCompile(`^padding\s+(\w+)\s+(\S+)$`)
+)
+
+// promises is what the lines "independent" and "padding" say.
+type promises struct {
+	// independent has names of sizes, and maybe "...".
+	independent  []string
+	padded, mask string
+}
+
+// add reports false for a line that is neither.
+func (p *promises) add(line string) bool {
+	if m := independentLine.FindStringSubmatch(line); m != nil {
+		for name := range strings.SplitSeq(m[1], ",") {
+			p.independent = append(p.independent, strings.TrimSpace(name))
+		}
+		return true
+	}
+	m := paddingLine.FindStringSubmatch(line)
+	if m == nil || p.padded != "" {
+		return false
+	}
+	p.padded, p.mask = m[1], m[2]
+	return true
+}
+
+func (s *Signature) checkPromises() error {
+	for _, name := range s.independent {
+		if !slices.ContainsFunc(s.Inputs, func(p Port) bool { return p.has(name) }) {
+			return fmt.Errorf("its signature declares %q independent, and no input has such an axis", name)
+		}
+	}
+	isMask := func(p Port) bool { return p.Name == s.mask && p.has(s.padded) }
+	if s.padded != "" && !slices.ContainsFunc(slices.Concat(s.Inputs, s.Outputs), isMask) {
+		return fmt.Errorf("its signature declares padding along %q, and no tensor %q has that axis", s.padded, s.mask)
+	}
+	return nil
+}
+
+func (p *Port) has(name string) bool {
+	return name == "..." && p.ellipsis >= 0 || name != "?" && slices.ContainsFunc(p.dims, func(d size) bool { return d.text == name })
+}
+
+// axes returns the port's sizes, with "...0", "...1" and so on for the axes of its ellipsis.
+func (p *Port) axes(rest int) []size {
+	axes := slices.Clone(p.dims)
+	for i := 0; i < rest && p.ellipsis >= 0; i++ {
+		axes = slices.Insert(axes, p.ellipsis+i, size{text: "..." + strconv.Itoa(i)})
+	}
+	return axes
+}
+
+// Abstract returns the outputs of a call in an abstract graph, or nil if the signature
+// promises too little. An input that is left out is nil.
+func (s *Settings) Abstract(g *ir.Graph, inputs []value.Value) []value.Value {
+	if s.signature.independent == nil {
+		return nil
+	}
+	c := abstractCall{Signature: s.signature, graph: g, sizes: map[string]dim.Expr{}, dtypes: map[int]abi.DType{}, mask: -1}
 	for variable, size := range s.variables {
 		if size != unknown {
-			l.variables[variable] = rows.None
+			c.sizes[c.variables[variable]] = dim.Const(size)
 		}
 	}
-	for i := range s.signature.Inputs {
-		if t, given := inputs[i].(*value.Tensor); given && s.signature.Inputs[i].shaped {
-			l.learn(&s.signature.Inputs[i], t, trace)
+	for i := range c.Inputs {
+		if t, given := inputs[i].(*ir.Tensor); given {
+			c.receive(&c.Inputs[i], t)
 		}
 	}
-	for i, t := range outputs {
-		if port := &s.signature.Outputs[i]; port.shaped {
-			axes := make([]rows.Link, len(t.Dims))
-			for axis := range axes {
-				axes[axis] = l.of(port.sizeAt(axis, len(axes)))
+	var outputs []value.Value
+	for _, p := range c.Outputs {
+		dtype := cmp.Or(p.dtype, c.dtypes[p.variable])
+		if !p.shaped || dtype == 0 || p.ellipsis >= 0 && !c.restKnown {
+			return nil
+		}
+		outputs = append(outputs, c.output(&p, dtype))
+	}
+	return outputs
+}
+
+// abstractCall is a [Binding] whose sizes are expressions.
+type abstractCall struct {
+	*Signature
+	graph     *ir.Graph
+	sizes     map[string]dim.Expr
+	dtypes    map[int]abi.DType
+	rest      int
+	restKnown bool
+
+	inputs []*ir.Tensor
+	axes   [][]size // of each of inputs
+	mask   int
+}
+
+func (c *abstractCall) receive(p *Port, t *ir.Tensor) {
+	if p.dtype == 0 {
+		c.dtypes[p.variable] = t.DType
+	}
+	if p.ellipsis >= 0 && !c.restKnown {
+		c.rest, c.restKnown = t.Rank()-len(p.dims), true
+	}
+	axes := p.axes(c.rest)
+	if !p.shaped {
+		axes = slices.Repeat([]size{{text: "?"}}, t.Rank())
+	}
+	fits := len(axes) == t.Rank()
+	for i := 0; fits && i < len(axes); i++ {
+		if known, seen := c.sizes[axes[i].text]; seen {
+			fits = known.Is(t.Shape[i])
+		} else if axes[i].text != "?" {
+			c.sizes[axes[i].text] = t.Shape[i]
+		}
+	}
+	if !fits {
+		ir.Fail("%q is declared %s, and is %v", p.Name, p.text, t)
+	}
+	if p.Name == c.Signature.mask {
+		c.mask = len(c.inputs)
+	}
+	c.inputs, c.axes = append(c.inputs, t), append(c.axes, axes)
+}
+
+func (c *abstractCall) output(p *Port, dtype abi.DType) *ir.Tensor {
+	axes, step := p.axes(c.rest), ir.HostStep{Mask: c.mask, IsMask: p.Name == c.Signature.mask}
+	for _, from := range c.axes {
+		routes := make([]ir.Route, len(from))
+		for i, d := range from {
+			name := d.text
+			if strings.HasPrefix(name, "...") {
+				name = "..."
 			}
-			trace.Add(t, axes)
+			to := slices.IndexFunc(axes, func(e size) bool { return e.text == d.text })
+			routes[i] = ir.Route{To: to, Independent: slices.Contains(c.independent, name), Masked: name == c.padded}
 		}
+		step.Routes = append(step.Routes, routes)
 	}
+	shape := make([]dim.Expr, len(axes))
+	for i, d := range axes {
+		shape[i] = c.sizeOf(d)
+	}
+	return c.graph.HostStep(step, dtype, shape, c.inputs...)
 }
 
-// links ties the names in a signature to the rows of a slice.
-type links struct {
-	// rest is for the axes of "...". What neither map has, the op chooses.
-	variables, rest map[int]rows.Link
-}
-
-func (l *links) learn(p *Port, t *value.Tensor, trace *rows.Trace) {
-	for axis := range t.Dims {
-		link := trace.Of(t, axis)
-		d, inRest := p.sizeAt(axis, len(t.Dims))
-		if d == nil {
-			l.rest[inRest] = max(l.rest[inRest], link)
-			continue
-		}
-		mayBeBatch := link == rows.Follows || link == rows.Unknown && axis == 0
-		if mayBeBatch && d.evaluate(nil) != unknown {
-			trace.Fixed = true
-		}
-		for _, variable := range d.variables() {
-			l.variables[variable] = max(l.variables[variable], link)
-		}
+// sizeOf is [size.evaluate] for expressions. What no input settles, the op chooses.
+func (c *abstractCall) sizeOf(d size) dim.Expr {
+	if known, seen := c.sizes[d.text]; seen {
+		return known
 	}
-}
-
-func (l *links) of(d *size, inRest int) rows.Link {
-	switch {
-	case d == nil:
-		return linkIn(l.rest, inRest)
-	case len(d.terms) == 0:
-		return rows.Unknown
+	if len(d.terms) == 0 {
+		return c.graph.ChooseSize(false)
 	}
-	link := rows.None
-	for _, variable := range d.variables() {
-		link = max(link, linkIn(l.variables, variable))
-	}
-	if len(d.terms) > 1 { // n/2 + 2 is as long as a slice of 4 only by chance
-		return min(link, rows.Unknown)
-	}
-	return link
-}
-
-func linkIn(known map[int]rows.Link, key int) rows.Link {
-	if link, ok := known[key]; ok {
-		return link
-	}
-	return rows.Unknown
-}
-
-// sizeAt returns what the port declares for an axis, or nil and the axis's place in "...".
-func (p *Port) sizeAt(axis, rank int) (d *size, inRest int) {
-	switch extra := rank - len(p.dims); {
-	case axis < p.ellipsis:
-		return &p.dims[axis], 0
-	case axis < p.ellipsis+extra:
-		return nil, axis - p.ellipsis
-	default:
-		return &p.dims[axis-extra], 0
-	}
-}
-
-func (d *size) variables() (list []int) {
+	var sum, product dim.Expr
 	for _, t := range d.terms {
+		n := dim.Const(t.number)
 		if t.variable != unknown {
-			list = append(list, t.variable)
+			name := c.variables[t.variable]
+			if _, seen := c.sizes[name]; !seen {
+				c.sizes[name] = c.graph.ChooseSize(name == c.padded)
+			}
+			n = c.sizes[name]
+		}
+		switch t.operator {
+		case '+':
+			sum, product = sum.Add(product), n
+		case '-':
+			sum, product = sum.Add(product), n.Times(-1)
+		case '*':
+			product = product.Mul(n)
+		case '/':
+			product = product.Div(n)
 		}
 	}
-	return list
+	return sum.Add(product).Max(dim.Zero)
 }

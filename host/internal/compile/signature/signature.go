@@ -19,6 +19,7 @@ type Signature struct {
 	Inputs, Outputs []Port
 	Attributes      []Attribute
 
+	promises
 	names []string
 	// variables are the names that stand for a size or, if a capital letter, a dtype.
 	variables []string
@@ -60,16 +61,22 @@ func Parse(text string) (*Signature, error) {
 	if len(s.Outputs) == 0 {
 		return nil, errors.New("its signature has no output")
 	}
+	if err := s.checkPromises(); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
 func (s *Signature) add(line string) error {
+	if s.promises.add(line) {
+		return nil
+	}
 	if m := attributeLine.FindStringSubmatch(line); m != nil {
 		return errors.Join(s.claim(m[1]), s.addAttribute(m[1], m[2], m[3]))
 	}
 	m := portLine.FindStringSubmatch(line)
 	if m == nil {
-		return errors.New(`expected "[optional] input NAME TYPE", "output NAME TYPE" or "attribute NAME KIND [= DEFAULT]"`)
+		return errors.New(`expected "[optional] input NAME TYPE", "output NAME TYPE", "attribute NAME KIND [= DEFAULT]", "independent SIZE" or one "padding SIZE MASK"`)
 	}
 	p := Port{Name: m[2], Optional: strings.HasPrefix(m[1], "optional"), text: m[3], shaped: m[5] != "", ellipsis: -1}
 	err := errors.Join(s.claim(p.Name), s.parseDType(&p, m[4]), s.parseShape(&p, m[6]))

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
@@ -18,36 +18,68 @@ var ErrBadInput = errors.New("bad input")
 type Split struct {
 	// Rows is the length of each slice but the last.
 	Rows int
-	// Batched says which arguments are split. The others go whole to every slice.
-	Batched []bool
-	// FixedRows is set if the model takes only one size of batch.
-	FixedRows bool
-	// Inputs and Outputs are the names to use in errors.
-	Inputs, Outputs []string
+	// Roles says which of the first arguments are split. The others go whole to every slice.
+	Roles  []rows.Role
+	Prover *rows.Prover
+	// MayBeFixed is set if the function may take no batch but one of Rows rows.
+	MayBeFixed bool
+	// Inputs are the names to use in errors.
+	Inputs []string
 	// Check is given the arguments of each slice before it runs.
 	Check func([]value.Value) error
-
-	// probed is set once a slice of another length has found no fault. Trying one for every
-	// run could cost each a trap, or a lowering that fails.
-	probed atomic.Bool
+	// Unproved is told why a run was not split.
+	Unproved func(reason error)
 }
 
-// eachSlice is call in slices of the first axis, whose results it joins.
-func (r *run) eachSlice(f *Function, args []value.Value, s *Split) (results []value.Value, err error) {
+// splitIfProved runs a function in slices if that changes no answer, and otherwise whole.
+func (r *run) splitIfProved(f *Function, args []value.Value, s *Split) ([]value.Value, error) {
 	total, err := s.totalRows(args)
 	if err != nil {
 		return nil, err
 	}
 	if total <= s.Rows {
-		if err := s.Check(args); err != nil {
-			return nil, err
-		}
-		return r.eachStage(f, args)
+		return r.checkAndRun(f, args, s)
 	}
-	trace := &rows.Trace{Fixed: s.FixedRows}
-	r.trace = trace
+	reason := s.prove(args, total)
+	if reason == nil {
+		return r.eachSlice(f, args, s, total)
+	}
+	results, err := r.checkAndRun(f, args, s)
+	refused := errors.Is(err, ErrBadInput) && !errors.Is(err, ErrOpFailed) || errors.As(err, new(compile.LoweringError))
+	switch {
+	case refused && s.MayBeFixed: // then there is no answer but that of the slices
+		r.startReport(f)
+		return r.eachSlice(f, args, s, total)
+	case errors.As(reason, new(rows.RefusedError)) && err != nil:
+		return nil, err
+	case err != nil:
+		return nil, fmt.Errorf("%w (the run was not split: %s)", err, reason.Error())
+	case r.Report != nil:
+		r.Report.Unsplit = reason.Error()
+	}
+	s.Unproved(reason)
+	return results, nil
+}
+
+func (s *Split) prove(args []value.Value, total int) error {
+	last := (total-1)%s.Rows + 1
+	outputs, err := s.Prover.Prove(args, s.Roles, rows.Part{Rows: s.Rows}, rows.Part{Rows: last})
+	if i := slices.IndexFunc(outputs, func(out rows.Output) bool { return out.DType == value.ListDType }); i >= 0 {
+		return fmt.Errorf("the output %q is no tensor", s.Prover.Outputs[i])
+	}
+	return err
+}
+
+func (r *run) checkAndRun(f *Function, args []value.Value, s *Split) ([]value.Value, error) {
+	if err := s.Check(args); err != nil {
+		return nil, err
+	}
+	return r.eachStage(f, args)
+}
+
+// eachSlice runs a function on slices of the first axis, and joins their results.
+func (r *run) eachSlice(f *Function, args []value.Value, s *Split, total int) (results []value.Value, err error) {
 	first, err := r.oneSlice(f, args, s, 0, s.Rows)
-	r.trace = nil
 	defer value.Release(first...)
 	if r.Report != nil && err == nil {
 		r.Report.MicroBatches = (total + s.Rows - 1) / s.Rows
@@ -56,8 +88,10 @@ func (r *run) eachSlice(f *Function, args []value.Value, s *Split) (results []va
 	if err != nil || r.Report != nil {
 		return nil, err
 	}
-	if err := r.checkJoinable(f, args, s, first, trace, total); err != nil {
-		return nil, err
+	for i, result := range first { // only an unproved run can fail here
+		if t, ok := result.(*value.Tensor); !ok || t.List != nil || len(t.Dims) == 0 || t.Dims[0] != s.Rows {
+			return nil, fmt.Errorf("the output %q cannot be joined: a slice of %d rows gives %s", s.Prover.Outputs[i], s.Rows, value.Kind(result))
+		}
 	}
 	joined, err := r.newJoined(f, first, total)
 	if err != nil {
@@ -80,8 +114,8 @@ func (r *run) eachSlice(f *Function, args []value.Value, s *Split) (results []va
 
 func (s *Split) totalRows(args []value.Value) (int, error) {
 	total, leader := 0, -1
-	for i, arg := range args {
-		if !s.Batched[i] || arg == nil {
+	for i, arg := range args[:len(s.Roles)] {
+		if s.Roles[i] == rows.Whole || arg == nil {
 			continue
 		}
 		t, ok := arg.(*value.Tensor)
@@ -100,8 +134,8 @@ func (s *Split) totalRows(args []value.Value) (int, error) {
 
 func (r *run) oneSlice(f *Function, args []value.Value, s *Split, from, to int) ([]value.Value, error) {
 	slice := slices.Clone(args)
-	for i, arg := range args {
-		if t, ok := arg.(*value.Tensor); ok && s.Batched[i] {
+	for i, role := range s.Roles {
+		if t, ok := args[i].(*value.Tensor); ok && role == rows.Joined {
 			part, err := t.Rows(from, to)
 			if err != nil {
 				return nil, fmt.Errorf("%w: %q cannot be split: %w", ErrBadInput, s.Inputs[i], err)
@@ -109,14 +143,8 @@ func (r *run) oneSlice(f *Function, args []value.Value, s *Split, from, to int) 
 			defer part.Release()
 			slice[i] = part
 		}
-		if r.trace != nil {
-			r.trace.Start(slice[i], s.Batched[i])
-		}
 	}
-	if err := s.Check(slice); err != nil {
-		return nil, err
-	}
-	return r.eachStage(f, slice)
+	return r.checkAndRun(f, slice, s)
 }
 
 // newJoined allocates the whole outputs, whose shapes the first slice has shown. It
@@ -143,7 +171,7 @@ func (r *run) fill(f *Function, args []value.Value, s *Split, joined []*value.Te
 	defer releaseAll(r.into)
 	for i, t := range joined {
 		if r.into[i], err = t.Rows(from, to); err != nil {
-			return fmt.Errorf("the output %q cannot be joined: %w", s.Outputs[i], err)
+			return fmt.Errorf("the output %q cannot be joined: %w", s.Prover.Outputs[i], err)
 		}
 	}
 	if results == nil {
@@ -155,7 +183,7 @@ func (r *run) fill(f *Function, args []value.Value, s *Split, joined []*value.Te
 	for i, into := range r.into {
 		t, ok := results[i].(*value.Tensor)
 		if !ok || t.DType != into.DType || !slices.Equal(t.Dims, into.Dims) {
-			return fmt.Errorf("the output %q cannot be joined: expected %v for rows %d to %d, got %s", s.Outputs[i], into, from, to, value.Kind(results[i]))
+			return fmt.Errorf("the output %q cannot be joined: expected %v for rows %d to %d, got %s", s.Prover.Outputs[i], into, from, to, value.Kind(results[i]))
 		}
 		if t.Block != into.Block || t.Offset != into.Offset {
 			copy(into.Bytes(), t.Bytes())

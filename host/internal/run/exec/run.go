@@ -17,7 +17,6 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/jobs"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
-	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
 	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
@@ -38,8 +37,6 @@ type run struct {
 	ctx context.Context
 	// into has, for each result, a tensor that it may be written to, or nil.
 	into []*value.Tensor
-	// trace is not nil while the first of several slices runs.
-	trace *rows.Trace
 	// need is the most memory that a stage has needed.
 	need int
 	// trip is what [lower.Runtime.Trip] returns.
@@ -53,17 +50,21 @@ type run struct {
 func (f *Function) Run(ctx context.Context, args []value.Value, o Options) (results []value.Value, err error) {
 	err = f.engine.Budget.Arbitrate(ctx, func(ctx context.Context) error {
 		r := &run{Options: o, ctx: ctx}
-		if o.Report != nil {
-			*o.Report, r.borrowed = jobs.Reporter{Report: jobs.Report{MicroBatches: 1}}, f.source.Borrowed()
-		}
+		r.startReport(f)
 		if o.Split == nil {
 			results, err = r.eachStage(f, args)
 		} else {
-			results, err = r.eachSlice(f, args, o.Split)
+			results, err = r.splitIfProved(f, args, o.Split)
 		}
 		return err
 	})
 	return results, err
+}
+
+func (r *run) startReport(f *Function) {
+	if r.Report != nil {
+		*r.Report, r.borrowed = jobs.Reporter{Report: jobs.Report{MicroBatches: 1}}, f.source.Borrowed()
+	}
 }
 
 // eachStage runs a function to its end. Most have one stage.
@@ -86,9 +87,6 @@ func (r *run) eachStage(f *Function, args []value.Value) ([]value.Value, error) 
 		outputs, err := r.onDevices(v, binding, inputs)
 		if err != nil {
 			return nil, err
-		}
-		if r.trace != nil {
-			v.Schedule.TraceRows(r.trace, inputs, outputs)
 		}
 		results := value.MapAll(v.Stage.Results, func(i lower.Output) value.Value { return outputs[i] })
 		if v.Stage.Next == nil {

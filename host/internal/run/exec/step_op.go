@@ -6,7 +6,6 @@ import (
 
 	"github.com/tenon-runtime/tenon/host/internal/compile/jobs"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
-	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
@@ -21,13 +20,9 @@ type OpRuntime interface {
 	// block yet. It may be rows of a joined output. Whatever waits for room then waits for
 	// this step. It must return these very tensors, which are released if it fails.
 	Place(outputs []*value.Tensor) error
-	// Trace returns the trace for the step to add its outputs to, or nil.
-	Trace() *rows.Trace
 	// OpReport returns the job for the step to describe, or nil if no plan is wanted.
 	OpReport() *jobs.JobReport
 }
-
-func (rt *runtime) Trace() *rows.Trace { return rt.caller.trace }
 
 func (rt *runtime) Place(outputs []*value.Tensor) error {
 	rt.placed = outputs

@@ -42,9 +42,6 @@ func (n *node) call(rt exec.OpRuntime, args []value.Value) ([]value.Value, error
 	if err != nil {
 		return nil, err
 	}
-	if trace := rt.Trace(); trace != nil {
-		n.settings.TraceRows(trace, args, c.outputs)
-	}
 	results := make([]value.Value, len(c.outputs))
 	for i, t := range c.outputs {
 		results[i] = t

@@ -46,7 +46,7 @@ func TestAnOpSeesOnlyItsOwnTensors(t *testing.T) {
 }
 
 func TestASliceShowsNoOtherRows(t *testing.T) {
-	plan := host.PlanConfig{Jobs: []host.JobConfig{{Op: "subject", Attrs: map[string]any{"do": "dump"}}}, MicroBatch: 1}
+	plan := host.PlanConfig{Jobs: []host.JobConfig{{Op: "subject", Attrs: map[string]any{"do": "dump"}}}, Outputs: []string{"y"}, MicroBatch: 1}
 	m := must(open(t, kit(t)).LoadPlan(t.Context(), plan))
 	rows := []float32{1234.567, 7654.321}
 	steps := must(m.Plan(t.Context(), tensor.Map{"x": must(tensor.From(append(repeated(rows[0], large), repeated(rows[1], large)...), 2, large))})).Jobs[0].Steps

@@ -47,7 +47,23 @@ func (op *Op) lower(c *lower.Context) []value.Value {
 	if n.settings, err = s.Settle(given); err != nil {
 		ir.Unsupported("op %s: %w", op.Name, err)
 	}
+	if c.Abstract {
+		outputs := n.settings.Abstract(c.Graph, args)
+		if outputs == nil {
+			ir.Check(undeclared(op.Name))
+		}
+		return outputs
+	}
 	return c.Host(n.step, args...)
+}
+
+// undeclared is an op whose signature does not show that its rows are independent.
+type undeclared string
+
+func (undeclared) Is(target error) bool { return target == lower.ErrNeedsRun }
+
+func (name undeclared) Error() string {
+	return fmt.Sprintf(`the signature of op %s has no "independent" line, or an output of unknown type`, string(name))
 }
 
 func (n *node) step(rt lower.Runtime, args []value.Value) []value.Value {

@@ -2,6 +2,7 @@ package sandbox_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/host"
@@ -9,55 +10,38 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-func TestOnlyTheBatchIsJoinedAfterAnOp(t *testing.T) {
-	two := join(makeOutput(1, 1, 2), []byte{drop})
-	// firstAxis makes y as long as the first axis of x.
-	firstAxis := join(getX, i32(1), i32(1), i32(1), field(8), i32(1), i32(0), []byte{call, outputImport, drop})
-	turn := graph.New()
-	turn.Output("turned", turn.Input("in", tensor.Float32, graph.Any, graph.Any).Transpose())
-	before := host.JobConfig{Model: "turn", In: map[string]string{"in": "x"}}
-	after := host.JobConfig{Model: "turn", In: map[string]string{"in": "y"}}
-	op, opOfTurned := host.JobConfig{Op: "subject"}, host.JobConfig{Op: "subject", In: map[string]string{"x": "turned"}}
+func TestOnlyAnOpThatDeclaresItsRowsIndependentIsSplit(t *testing.T) {
+	split, whole := []float32{2, 0, 6, 0}, []float32{2, 0, 0, 0} // the op doubles only the first element
 	for _, c := range []struct {
-		x, y  string
-		run   []byte
-		jobs  []host.JobConfig
-		slice int // the rows of a slice, and the columns of x
-		joins bool
+		x, y, promise string
+		want          []float32
 	}{
-		{"[n, ?]", "[n]", firstAxis, nil, 2, true},
-		{"[n, ?]", "[?]", firstAxis, nil, 2, true},
-		{"[n, ?]", "[?]", firstAxis, nil, 1, true},
-		{"[n, ?]", "[n*2 - n]", firstAxis, nil, 2, true},
-		{"[..., n]", "[...]", firstAxis, nil, 2, true},
-		{"[2, ?]", "[2]", two, []host.JobConfig{before, opOfTurned}, 2, false},
-		{"[2, ?]", "[2]", two, nil, 2, true},
-		{"[?, ?]", "[2]", two, nil, 2, false},
-		{"[n, m]", "[m]", two, nil, 2, false},
-		{"[n, ...]", "[...]", two, nil, 2, false},
-		{"[n, ?]", "[n/4 + 2]", two, nil, 2, false},
-		{"[n, ?]", "[?]", two, nil, 2, false},
-		{"[n, ?]", "[k]", two, nil, 2, false},
-		{"", "", two, nil, 2, false},
-		{"[n, ?]", "[n]", firstAxis, []host.JobConfig{before, opOfTurned}, 1, false},
-		{"[...]", "[...]", doubleFirst, []host.JobConfig{op, after}, 1, false},
-		{"[...]", "[...]", doubleFirst, []host.JobConfig{before, opOfTurned, {Model: "turn", In: after.In, Out: map[string]string{"turned": "back"}}}, 2, true},
+		{"[n, m]", "[n, m]", "independent n", split},
+		{"[...]", "[...]", "independent ...", split},
+		{"[n, m]", "[n, m]", "", whole},
+		{"[n, m]", "[n, m]", "independent m", whole},
+		{"[n, m]", "[?, m]", "independent n", whole},
+		{"[n, m]", "", "independent n", whole},
+		{"[2, 1]", "[2, 1]", "", split}, // it takes no other batch
 	} {
-		signature := "input x float32" + c.x + "\noutput y float32" + c.y
-		h := open(t, host.OpConfig{Wasm: module{signature: signature, run: c.run}.file(t)}, func(c *host.Config) {
-			c.Models = map[string]host.ModelConfig{"turn": {Graph: turn}}
+		signature := "input x float32" + c.x + "\noutput y float32" + c.y + "\n" + c.promise
+		t.Run(signature, func(t *testing.T) {
+			h := open(t, host.OpConfig{Wasm: module{signature: signature, run: doubleFirst}.file(t)})
+			m := must(h.LoadPlan(t.Context(), host.PlanConfig{MicroBatch: 2, Jobs: []host.JobConfig{{Op: "subject"}}}))
+			in := tensor.Map{"x": must(tensor.From([]float32{1, 2, 3, 4}, 4, 1))}
+			want(t, run(t, m, in)["y"], c.want...)
+			if reason := must(m.Plan(t.Context(), in)).Unsplit; strings.Contains(reason, "subject") != slices.Equal(c.want, whole) {
+				t.Errorf("the plan's reason not to split is %q", reason)
+			}
 		})
-		if c.jobs == nil {
-			c.jobs = []host.JobConfig{op}
-		}
-		m := must(h.LoadPlan(t.Context(), host.PlanConfig{MicroBatch: c.slice, Jobs: c.jobs}))
-		outputs, err := m.Run(t.Context(), tensor.Map{"x": must(tensor.Zeros(tensor.Float32, 6, c.slice))})
-		if (err == nil) != c.joins {
-			t.Errorf("x%s to y%s in %d jobs gives %v and the error %v", c.x, c.y, len(c.jobs), outputs, err)
-		} else if !c.joins {
-			wantError(t, err, "cannot be joined", "is not the batch")
-		}
-		h.Close()
+	}
+}
+
+func TestAPromiseMustNameAnAxis(t *testing.T) {
+	for _, promise := range []string{"independent m", "independent ...", "padding n mask"} {
+		signature := "input x float32[n]\noutput y float32[n]\n" + promise
+		_, err := open(t, host.OpConfig{Wasm: module{signature: signature, run: doubleFirst}.file(t)}).Load(t.Context(), "subject")
+		wantError(t, err, "its signature declares")
 	}
 }
 
@@ -88,16 +72,4 @@ func TestTheBatchIsFollowedFromAnOpThatChoosesItIntoOneThatFixesIt(t *testing.T)
 		{Op: "subject", Out: map[string]string{"y": "between"}}, {Op: "fixed", In: map[string]string{"x": "between"}},
 	}}))
 	want(t, run(t, m, x(1, 2))["y"], float32(4), 8)
-}
-
-func TestAnOpThatFailsOnAShortSliceStillJoinsAndIsTriedOnce(t *testing.T) {
-	onlyTwo := join(getX, field(12), i32(2), []byte{i32LessSigned, ifTrue, noResult, unreachable, end}, doubleFirst)
-	h := open(t, host.OpConfig{Wasm: module{signature: "input x float32[n]\noutput y float32[?]", run: onlyTwo}.file(t)})
-	m := must(h.LoadPlan(t.Context(), host.PlanConfig{MicroBatch: 2, Jobs: []host.JobConfig{{Op: "subject"}}}))
-	for range 3 {
-		want(t, run(t, m, x(1, 0, 3, 0))["y"], float32(2), 0, 6, 0)
-	}
-	if restarts := stats(h).Restarts; restarts != 1 {
-		t.Errorf("the op trapped %d times", restarts)
-	}
 }

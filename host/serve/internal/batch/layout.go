@@ -1,12 +1,14 @@
-// Package batch joins the inputs of several requests along their first axis, and
-// splits the outputs again.
+// Package batch joins the inputs of several requests along their first axis, where the model
+// is proved to keep them apart, and splits the outputs again. Package schedule calls it.
 package batch
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 
+	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -18,8 +20,7 @@ type Layout struct {
 	whole  []string
 	// Padded names the inputs whose second axis is filled out with zeros, the mask first.
 	Padded []string
-	// trimmed has the axes of each output that are as long as that one.
-	trimmed map[string][]int
+	prove  func(context.Context, tensor.Map, host.Batch) (map[string][]int, error)
 }
 
 // Fit says which batches a request can join.
@@ -61,10 +62,37 @@ func (l *Layout) Fit(inputs tensor.Map) Fit {
 		}
 		key = fmt.Append(key, t.DType(), shape)
 	}
+	if len(l.Padded) > 0 && hasEmptyRow(inputs.Tensor(l.Padded[0])) {
+		return alone
+	}
 	for _, name := range l.whole {
 		key = appendDigest(append(key, ';'), inputs.Tensor(name))
 	}
 	return Fit{Key: string(key), Rows: fit.Rows, Length: max(fit.Length, 0)}
+}
+
+// hasEmptyRow reports whether a mask hides all of some row. A softmax then spreads its weights
+// over whatever is there, padding included.
+func hasEmptyRow(mask *tensor.Tensor) bool {
+	marks, err := readAs[bool](mask, tensor.Bool)
+	if err != nil || len(marks) == 0 {
+		return true
+	}
+	for row := range slices.Chunk(marks, len(marks)/mask.Shape()[0]) {
+		if !slices.Contains(row, true) {
+			return true
+		}
+	}
+	return false
+}
+
+func readAs[T tensor.Fixed](t *tensor.Tensor, dtype tensor.DType) ([]T, error) {
+	converted, err := t.Convert(dtype)
+	if err != nil {
+		return nil, err
+	}
+	defer converted.Release()
+	return tensor.Read[T](converted)
 }
 
 func appendDigest(key []byte, t *tensor.Tensor) []byte {
@@ -81,69 +109,4 @@ func appendDigest(key []byte, t *tensor.Tensor) []byte {
 		})
 	}
 	return digest.Sum(fmt.Append(key, t))
-}
-
-// Join returns the inputs of a batch, whose requests have one key.
-func (l *Layout) Join(requests []tensor.Map) (tensor.Map, error) {
-	joined, parts := tensor.Map{}, make([]*tensor.Tensor, len(requests))
-	for _, name := range l.Joined {
-		for i, inputs := range requests {
-			parts[i] = inputs.Tensor(name)
-		}
-		t, err := Concatenate(parts)
-		if err != nil {
-			joined.Release()
-			return nil, fmt.Errorf("joining %q: %w", name, err)
-		}
-		joined[name] = t
-	}
-	for _, name := range l.whole {
-		if t := requests[0].Tensor(name); t != nil {
-			joined[name] = t.Clone()
-		}
-	}
-	return joined, nil
-}
-
-// Split returns each request's rows of a batch's outputs, without their padding.
-func (l *Layout) Split(outputs tensor.Map, fits []Fit) (split []tensor.Map, err error) {
-	var whole Fit
-	for _, fit := range fits {
-		whole.Rows, whole.Length = whole.Rows+fit.Rows, max(whole.Length, fit.Length)
-		split = append(split, tensor.Map{})
-	}
-	for name, v := range outputs {
-		if err := l.splitOutput(name, v, whole, fits, split); err != nil {
-			for _, part := range split {
-				part.Release()
-			}
-			return nil, fmt.Errorf("the output %q: %w", name, err)
-		}
-	}
-	return split, nil
-}
-
-func (l *Layout) splitOutput(name string, v tensor.Value, whole Fit, fits []Fit, split []tensor.Map) error {
-	t, ok := v.(*tensor.Tensor)
-	if !ok {
-		return fmt.Errorf("%v is not a tensor", v)
-	}
-	shape := t.Shape()
-	if len(shape) == 0 || shape[0] != whole.Rows {
-		return fmt.Errorf("%d rows gave %v, whose first axis is not the batch", whole.Rows, t)
-	}
-	for _, axis := range l.trimmed[name] {
-		if axis >= len(shape) || shape[axis] != whole.Length {
-			return fmt.Errorf("rows of length %d gave %v, whose axis %d does not follow them", whole.Length, t, axis)
-		}
-	}
-	from, err := newCutter(t)
-	for i := 0; i < len(fits) && err == nil; i++ {
-		shape[0] = fits[i].Rows
-		for _, axis := range l.trimmed[name] {
-			shape[axis] = fits[i].Length
-		}
-		split[i][name], err = from.next(shape)
-	}
-	return err
 }

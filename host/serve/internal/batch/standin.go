@@ -9,14 +9,12 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// StandIn describes inputs that are made up, to learn how a model behaves.
+// StandIn describes inputs that are made up, where there is no request yet.
 type StandIn struct {
 	// Shape gives the sizes of an input.
 	Shape func(host.Port) []int
-	// Number and Text are the value of every element, but that the input Mask is all ones.
-	Number float64
-	Text   string
-	Mask   string
+	// Text is every element of an input of strings. Numbers are 0.
+	Text string
 }
 
 // Guess returns the declared shape of an input, with rows for a free first axis and
@@ -59,13 +57,5 @@ func (s StandIn) input(port host.Port) (*tensor.Tensor, error) {
 	if port.DType == tensor.String {
 		return tensor.From(slices.Repeat([]string{s.Text}, elements), shape...)
 	}
-	if port.Name == s.Mask {
-		s.Number = 1
-	}
-	wide, err := tensor.From(slices.Repeat([]float32{float32(s.Number)}, elements), shape...)
-	if err != nil {
-		return nil, err
-	}
-	defer wide.Release()
-	return wide.Convert(port.DType)
+	return tensor.Zeros(port.DType, shape...)
 }

@@ -49,9 +49,8 @@ func (r *Repository) open(ctx context.Context, s source, tally *schedule.Tally) 
 	}
 	logger := r.Config.Logger.With("model", s.name)
 	if err = m.describe(ctx, logger); err == nil && plan.Batch.MaxSize > 0 {
-		run := func(ctx context.Context, inputs tensor.Map) (tensor.Map, error) { return m.run(ctx, inputs) }
-		model := batch.Model{Inputs: m.Inputs, Outputs: m.Outputs, Unbatched: plan.Unbatched, Run: run}
-		m.Queue.Layout, err = batch.Learn(ctx, model, plan.Batch.Mask, logger)
+		model := batch.Model{Inputs: m.Inputs, Unbatched: plan.Unbatched, Prove: loaded.ProveBatch}
+		m.Queue.Layout, err = batch.NewLayout(ctx, model, plan.Batch.Mask, logger)
 		if err != nil && !named && ctx.Err() == nil { // one model should not keep the rest of its folder from serving
 			logger.Warn("requests will not be batched", "reason", err)
 			err = nil

@@ -10,7 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// execute answers every request of a group. If their batch fails, each runs alone, so
+// execute answers every request of a group. If their batch is unproved or fails, each runs alone, so
 // that the error goes only to the one that caused it.
 func (q *Queue) execute(group []*request, priority host.Priority) {
 	together := len(group) > 1 && q.runTogether(group, priority)
@@ -53,21 +53,21 @@ func (q *Queue) runBatch(ctx context.Context, group []*request, priority host.Pr
 		inputs[i], fits[i] = r.inputs, r.fit
 	}
 	start := time.Now()
-	joined, err := q.Layout.Join(inputs)
+	joined, err := q.Layout.Join(ctx, inputs, fits)
 	if err != nil {
 		return nil, err
 	}
-	defer joined.Release()
+	defer joined.Inputs.Release()
 	ready := time.Now()
-	outputs, err := q.Run(ctx, joined, host.WithPriority(priority))
+	outputs, err := q.Run(ctx, joined.Inputs, host.WithPriority(priority))
 	if err != nil {
 		return nil, err
 	}
 	defer outputs.Release()
 	computed := time.Now()
-	answers, err := q.Layout.Split(outputs, fits)
+	answers, err := joined.Split(outputs)
 	if err == nil {
-		q.Tally.ran(group, joined, start, Stages{ready.Sub(start), computed.Sub(ready), time.Since(computed)})
+		q.Tally.ran(group, joined.Inputs, start, Stages{ready.Sub(start), computed.Sub(ready), time.Since(computed)})
 	}
 	return answers, err
 }

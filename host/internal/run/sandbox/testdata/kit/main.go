@@ -19,6 +19,7 @@ func init() {
 		optional input text string[n]
 		output y float32[...]
 		output notes string[?]
+		independent ...
 		attribute do string = ""
 		attribute scale float = 2
 		attribute list ints = []`, run)
