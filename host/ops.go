@@ -23,7 +23,8 @@ import (
 )
 
 // ErrOpFailed is for a load or a run that a custom op's own fault ended, or that the op
-// chose to fail. Such a call is never repeated.
+// chose to fail. Such a call is never repeated. A run that the op chose to fail also
+// matches [ErrBadInput].
 var ErrOpFailed = exec.ErrOpFailed
 
 // OpStats describes an op: the PIDs of its processes, the Calls that were made to them

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/tetratelabs/wazero"
@@ -100,17 +101,24 @@ func (g *guest) extend(size int) (int, error) {
 	return at, nil
 }
 
-// explain says why the guest stopped, in its own words too if it had any.
+// goPanic finds the line in which Go's runtime says why it stops.
+var goPanic = regexp.MustCompile(`(?m)^panic: .*`)
+
+// explain says why the guest stopped. The first line is the cause, in the guest's own words
+// too if it had any, and a server sends clients no more. Stack traces follow it.
 func (g *guest) explain(err error) string {
 	text := strings.NewReplacer("wasm error: ", "trap: ", " (recovered by wazero)", "").Replace(err.Error())
 	if exit, ok := errors.AsType[*sys.ExitError](err); ok {
 		text = fmt.Sprintf("it exited with status %d", exit.ExitCode())
 	}
+	said := strings.TrimSpace(string(g.stderr))
 	if g.failed {
-		text = g.failure + "\n" + text
+		text = strings.ReplaceAll(g.failure, "\n", " ") + ": " + text
+	} else if cause := goPanic.FindString(said); cause != "" {
+		text = cause + ": " + text
 	}
-	if len(g.stderr) > 0 {
-		text += "\nit said:\n" + strings.TrimSpace(string(g.stderr))
+	if said != "" {
+		text += "\nit said:\n" + said
 	}
 	return text
 }

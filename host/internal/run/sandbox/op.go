@@ -27,6 +27,12 @@ func (failure) Is(target error) bool { return target == exec.ErrOpFailed }
 
 func failf(format string, args ...any) error { return failure{fmt.Errorf(format, args...)} }
 
+// refusal is an op's own message for a call that it will not do. Nothing is broken, so it
+// is put down to the inputs.
+type refusal struct{ error }
+
+func (refusal) Is(target error) bool { return target == exec.ErrOpFailed || target == exec.ErrBadInput }
+
 // Spec is an op, and what it is allowed.
 type Spec struct {
 	Name   string

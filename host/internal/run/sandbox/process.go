@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -100,7 +101,11 @@ func (p *process) ask(ctx context.Context, request *opcall.Message, blocks []*st
 	case p.reply.Verb == opcall.Crowded:
 		return errCrowded
 	}
-	return failf("%s", strings.ToValidUTF8(p.reply.Text, "\uFFFD"))
+	text := strings.ToValidUTF8(p.reply.Text, "\uFFFD")
+	if request.Verb == opcall.Run && p.reply.Verb == opcall.Failed {
+		return refusal{errors.New(text)}
+	}
+	return failf("%s", text)
 }
 
 func (p *process) close() {
