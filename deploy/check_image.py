@@ -7,6 +7,7 @@ process namespaces.
 import http.client
 import json
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -92,8 +93,10 @@ def main(root: Path) -> None:
         system("mount", "-t", "tmpfs", "tmpfs", f"{root}{volume['mountPath']}")
     with container(root, [a.replace("{{.Name}}", "reader") for a in pod["args"]], [MODEL.name]):
         expect_a_three("reader")
-        for probe in "startupProbe", "readinessProbe", "livenessProbe":
+        for probe in "startupProbe", "readinessProbe":
             request(**pod[probe]["httpGet"])
+        for served in pod["livenessProbe"]["tcpSocket"]["port"], 9000:  # Knative may pick either
+            socket.create_connection(("127.0.0.1", served)).close()
         port, path = (runtime["annotations"][f"prometheus.kserve.io/{k}"] for k in ("port", "path"))
         assert b"tenon_ready 1" in request(int(port), path)
     print("the image's and the runtime's command lines serve a mounted folder")

@@ -25,8 +25,9 @@ spec:
         failureThreshold: 300
       readinessProbe:
         httpGet: { path: /v2/health/ready, port: 8080 }
+      # Knative points this probe at the service's port, where gRPC would fail one over HTTP.
       livenessProbe:
-        httpGet: { path: /v2/health/live, port: 8080 }
+        tcpSocket: { port: 8080 }
         timeoutSeconds: 5
       resources:
         requests: { cpu: "2", memory: 2Gi }
