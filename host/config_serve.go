@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
+	"strings"
 	"time"
 )
 
@@ -18,6 +20,10 @@ type ServeConfig struct {
 	TLSKey  string `toml:"tls_key"`
 	// TokenFile holds the bearer token that every request but a health check must carry.
 	TokenFile string `toml:"token_file"`
+	// AllowedHosts are the names, besides loopback's, that an HTTP request's Host may have.
+	// "*" allows any. With none, a server that has no token answers only to loopback's names
+	// if it listens on loopback, and otherwise refuses other names only from browsers.
+	AllowedHosts []string `toml:"allowed_hosts"`
 	// AllowChanges lets clients load and unload models, and set variables.
 	AllowChanges bool `toml:"allow_changes"`
 	// SharedMemory lets clients pass tensors in shared memory of their own. They can then
@@ -68,6 +74,11 @@ func (s ServeConfig) check() error {
 		err = fmt.Errorf(`expected a max_request of at least 1 KiB and under 2 GiB, as in "64MiB", got %d bytes`, s.MaxRequest)
 	case s.RequestMemory != 0 && s.RequestMemory < max(s.MaxRequest, minMemory):
 		err = fmt.Errorf("expected a request_memory of at least 1 KiB and max_request, got %d bytes", s.RequestMemory)
+	}
+	for _, name := range s.AllowedHosts {
+		if u, bad := url.Parse("//" + name); name != "*" && (bad != nil || u.Host != name || name == "" || strings.Contains(name, "*")) {
+			err = fmt.Errorf(`expected allowed_hosts to have names such as "models.example.com", or "*", got %q`, name)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("serve: %w", err)

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"os/signal"
 	"strconv"
+	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -21,43 +25,59 @@ const (
 	defaultGRPC = loopback + ":8001"
 )
 
+// serveFlags override the config's [serve].
+type serveFlags struct{ http, grpc, tokenFile string }
+
 func (a *app) serveCommand() *cobra.Command {
-	var httpAddress, grpcAddress string
+	var flags serveFlags
 	var untilEOF bool
 	command := &cobra.Command{
 		Use:   "serve [TARGET...]",
 		Short: "Serve models to Triton and KServe clients",
 		Long: "Serve models to Triton and KServe clients, over the Open Inference Protocol.\n\n" +
 			"With no TARGET it serves every model and plan of the config. A TARGET may also be a\n" +
-			"folder of models. A file is served under its base name, or as NAME=TARGET says.",
+			"folder of models. A file is served under its base name, or as NAME=TARGET says.\n" +
+			"SIGHUP reads the config and the models again, and drops no request.",
 		Example: "  tenon serve\n  tenon serve ./models --http :8080 --grpc off",
 		RunE: func(command *cobra.Command, targets []string) error {
-			config, err := a.readConfig()
-			if err != nil {
-				return err
-			}
-			if len(targets)+len(config.Models)+len(config.Plans) == 0 {
-				return usagef("expected a TARGET, since no config has a model or a plan")
-			}
-			config.Serve.HTTP = cmp.Or(httpAddress, config.Serve.HTTP, defaultHTTP)
-			config.Serve.GRPC = cmp.Or(grpcAddress, config.Serve.GRPC, defaultGRPC)
 			ctx := command.Context()
 			if untilEOF {
 				ctx = untilStdinCloses(ctx)
 			}
-			return a.serve(ctx, config, targets)
+			return a.serve(ctx, flags, targets)
 		},
 	}
-	command.Flags().StringVar(&httpAddress, "http", "", "answer HTTP at `ADDR`: HOST:PORT, PORT or off (default "+defaultHTTP+")")
-	command.Flags().StringVar(&grpcAddress, "grpc", "", "answer gRPC at `ADDR` (default "+defaultGRPC+")")
+	command.Flags().StringVar(&flags.http, "http", "", "answer HTTP at `ADDR`: HOST:PORT, PORT or off (default "+defaultHTTP+")")
+	command.Flags().StringVar(&flags.grpc, "grpc", "", "answer gRPC at `ADDR` (default "+defaultGRPC+")")
+	command.Flags().StringVar(&flags.tokenFile, "token-file", "", "answer only clients that send the token in `FILE`")
 	command.Flags().BoolVar(&untilEOF, "exit-with-stdin", false, "drain and exit when stdin closes, as it does when the parent process dies")
 	a.device.addTo(command)
 	return command
 }
 
+func (a *app) readServeConfig(flags serveFlags) (host.Config, error) {
+	config, err := a.readConfig()
+	config.Serve.HTTP = cmp.Or(flags.http, config.Serve.HTTP, defaultHTTP)
+	config.Serve.GRPC = cmp.Or(flags.grpc, config.Serve.GRPC, defaultGRPC)
+	config.Serve.TokenFile = cmp.Or(flags.tokenFile, config.Serve.TokenFile)
+	config.Logger = slog.New(slog.NewTextHandler(a.stderr, nil))
+	return config, err
+}
+
 // serve takes its ports first, so that a busy one shows before a long load. Clients
 // that come early wait for their answer.
-func (a *app) serve(ctx context.Context, config host.Config, targets []string) error {
+func (a *app) serve(ctx context.Context, flags serveFlags, targets []string) error {
+	// A SIGHUP that comes during the first load waits for it.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	config, err := a.readServeConfig(flags)
+	if err != nil {
+		return err
+	}
+	if len(targets)+len(config.Models)+len(config.Plans) == 0 {
+		return usagef("expected a TARGET, since no config has a model or a plan")
+	}
 	var listeners [2]net.Listener
 	for i, address := range [...]string{config.Serve.HTTP, config.Serve.GRPC} {
 		if address == "off" {
@@ -73,7 +93,6 @@ func (a *app) serve(ctx context.Context, config host.Config, targets []string) e
 		defer listener.Close()
 		listeners[i] = listener
 	}
-	config.Logger = slog.New(slog.NewTextHandler(a.stderr, nil))
 	return a.withHost(ctx, config, func(h *host.Host) error {
 		server, err := serve.New(h, config, a.device.loadOptions()...)
 		if err != nil {
@@ -83,10 +102,35 @@ func (a *app) serve(ctx context.Context, config host.Config, targets []string) e
 		if err := server.Load(ctx, targets...); err != nil {
 			return err
 		}
+		var reloads sync.WaitGroup
+		defer reloads.Wait()
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		reloads.Go(func() { a.reloadOn(ctx, hangups, server, flags) })
 		if err := server.Serve(ctx, listeners[0], listeners[1]); err != nil {
 			config.Logger.Error("stopped", "error", err) // after a signal, Main says only "interrupted"
 			return err
 		}
 		return nil
 	})
+}
+
+// reloadOn reloads the server at each signal, until ctx ends.
+func (a *app) reloadOn(ctx context.Context, signals <-chan os.Signal, server *serve.Server, flags serveFlags) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+		}
+		config, err := a.readServeConfig(flags)
+		if err == nil {
+			err = server.Reload(ctx, config)
+		}
+		if err != nil {
+			config.Logger.Error("cannot reload", "error", err)
+		} else {
+			config.Logger.Info("reloaded")
+		}
+	}
 }

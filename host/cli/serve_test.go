@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"context"
 	"io"
 	"net"
 	"net/http"
@@ -11,35 +10,63 @@ import (
 	"testing"
 )
 
+// server is a `tenon serve` in this process. It must drain with success when the test ends.
+type server struct {
+	t       *testing.T
+	log     chan string
+	address string
+}
+
+func startServer(t *testing.T, args ...string) *server {
+	log, stderr := io.Pipe()
+	s, status := &server{t: t, log: make(chan string, 1000)}, make(chan int, 1)
+	go func() {
+		status <- Main(t.Context(), append([]string{"serve"}, args...), io.Discard, stderr)
+		stderr.Close()
+	}()
+	go func() {
+		defer close(s.log)
+		for lines := bufio.NewScanner(log); lines.Scan(); {
+			s.log <- lines.Text()
+		}
+	}()
+	t.Cleanup(func() {
+		if got := <-status; got != exitSuccess {
+			t.Errorf("it ended with status %d", got)
+		}
+	})
+	s.address = s.await(`msg=serving http=(127\.0\.0\.1:\d+) grpc=off`)[1]
+	return s
+}
+
+// await reads the log up to a line that matches, and returns the submatches.
+func (s *server) await(pattern string) []string {
+	for line := range s.log {
+		if match := regexp.MustCompile(pattern).FindStringSubmatch(line); match != nil {
+			return match
+		}
+	}
+	s.t.Fatalf("it never logged %s", pattern)
+	return nil
+}
+
+// echo sends a model the number -7.
+func (s *server) echo(model string) string {
+	response := must(http.Post("http://"+s.address+"/v2/models/"+model+"/infer", "",
+		strings.NewReader(`{"inputs":[{"name":"x","datatype":"INT8","shape":[1],"data":[-7]}]}`)))
+	defer response.Body.Close()
+	return string(must(io.ReadAll(response.Body)))
+}
+
 func TestServe(t *testing.T) {
 	inWorkshop(t)
 	write(t, "config.toml", "[serve]\ngrpc = 'off'\nhttp = 'overridden'\ndrain = '1m'")
-	ctx, interrupt := context.WithCancel(t.Context())
-	defer interrupt()
-	log, stderr := io.Pipe()
-	status := make(chan int, 1)
-	go func() {
-		status <- Main(ctx, []string{"serve", ".", "--http", "0"}, io.Discard, stderr)
-		stderr.Close()
-	}()
-	var address []string
-	for lines := bufio.NewScanner(log); address == nil; {
-		if !lines.Scan() {
-			t.Fatalf("it ended with status %d", <-status)
-		}
-		address = regexp.MustCompile(`msg=serving http=(127\.0\.0\.1:\d+) grpc=off`).FindStringSubmatch(lines.Text())
-	}
-	go func() { _, _ = io.Copy(io.Discard, log) }()
-
-	response := must(http.Post("http://"+address[1]+"/v2/models/int8/infer", "",
-		strings.NewReader(`{"inputs":[{"name":"x","datatype":"INT8","shape":[1],"data":[-7]}]}`)))
-	defer response.Body.Close()
-	if body := string(must(io.ReadAll(response.Body))); !strings.Contains(body, `"data":[-7]`) {
+	if body := startServer(t, ".", "--http", "0").echo("int8"); !strings.Contains(body, `"data":[-7]`) {
 		t.Errorf("got %s", body)
 	}
-	interrupt()
-	if <-status != exitSuccess {
-		t.Error("draining is not a success")
+	write(t, "token", "s3cret")
+	if body := startServer(t, ".", "--http", "0", "--token-file", "token").echo("int8"); !strings.Contains(body, "expected the server's token") {
+		t.Errorf("got %s", body)
 	}
 }
 

@@ -64,7 +64,13 @@ func serve(t *testing.T, writable bool) (connect func(...grpc.DialOption) *grpc.
 	m := must(h.Load(t.Context(), "bag"))
 	server := grpc.NewServer(grpc.ForceServerCodecV2(payload.Codec{}))
 	service.Register(server, service.Options{
-		Writable: writable, MaxRequestBytes: 1 << 20,
+		MaxRequestBytes: 1 << 20,
+		MayChange: func(context.Context) error {
+			if !writable {
+				return status.Error(codes.PermissionDenied, "changes are off")
+			}
+			return nil
+		},
 		Run: func(ctx context.Context, _ string, in tensor.Map) (tensor.Map, error) { return m.Run(ctx, in) },
 		Acquire: func(_ context.Context, name string) (*host.Model, func(), error) {
 			if name != "bag" {
@@ -156,7 +162,7 @@ func TestRefusals(t *testing.T) {
 		{c.SetVariable(ctx, "bag", "tabel", wire.Dense{Values: row}), codes.NotFound, `no variable "tabel"`},
 		{c.SetVariable(ctx, "bag", "table", wire.Dense{Values: row}), codes.InvalidArgument, "expected float32[524288, 4], got float32[1, 4]"},
 		{c.SetVariable(ctx, "bag", "table", wire.Dense{Values: counting(0, 2*height, width)}), codes.InvalidArgument, "bytes that it may take"},
-		{client.New(serve(t, false)()).SetVariable(ctx, "bag", "table", wire.Dense{Values: row}), codes.PermissionDenied, "changes state"},
+		{client.New(serve(t, false)()).SetVariable(ctx, "bag", "table", wire.Dense{Values: row}), codes.PermissionDenied, "changes are off"},
 		{run(client.Input{Name: "ids", Value: one}), codes.InvalidArgument, `"mask", of int32`},
 		{run(client.Input{Name: "ids", Value: one, Mask: "ids"}), codes.InvalidArgument, `"ids" is given twice`},
 		{run(client.Input{Name: "ids", Value: wire.Dense{Values: row}, Mask: "mask"}), codes.InvalidArgument, `input "ids": it is dense`},

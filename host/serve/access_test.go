@@ -99,3 +99,63 @@ func TestUnusableSecretsAreErrors(t *testing.T) {
 		}
 	}
 }
+
+// as gets a page, or with a body posts it, under another name for the server.
+func (f *fixture) as(name, path, body string, headers ...string) reply {
+	method := map[bool]string{true: "GET", false: "POST"}[body == ""]
+	return f.do(method, path, body, append(headers, "Host", name)...)
+}
+
+func TestALoopbackServerAnswersOnlyToLoopbacksNames(t *testing.T) {
+	f := start(t, serving(doubling(), host.ServeConfig{}))
+	for _, name := range []string{"localhost", "LocalHost.:8000", "app.localhost", "127.0.0.1:1", "[::1]:8000"} {
+		f.as(name, "/v2", "").is(200)
+	}
+	for _, name := range []string{"rebound.example:8000", "localhost.rebound.example", "127.0.0.1.rebound.example", "192.0.2.1"} {
+		for _, path := range []string{"/", "/metrics", "/v2/health/live", "/absent"} {
+			f.as(name, path, "").is(403, "allowed_hosts")
+		}
+		f.as(name, "/v2/models/m/infer", vectorJSON("FP32", 1, "[1]"), "Origin", "http://"+name).is(403, "allowed_hosts")
+	}
+}
+
+func TestAllowedHosts(t *testing.T) {
+	token := write(t, filepath.Join(t.TempDir(), "token"), "s3cret")
+	for _, c := range []struct {
+		settings     host.ServeConfig
+		proxy, other int
+	}{
+		{host.ServeConfig{AllowedHosts: []string{"Proxy.example"}}, 200, 403},
+		{host.ServeConfig{AllowedHosts: []string{"proxy.example:443"}, TokenFile: token}, 200, 403},
+		{host.ServeConfig{AllowedHosts: []string{"*"}}, 200, 200},
+		{host.ServeConfig{TokenFile: token}, 200, 200},
+	} {
+		f := start(t, serving(doubling(), c.settings))
+		f.as("proxy.example:8443", "/v2", "", "Authorization", "Bearer s3cret").is(c.proxy)
+		f.as("other.example", "/v2", "", "Authorization", "Bearer s3cret").is(c.other)
+	}
+	if _, err := host.Open(t.Context(), host.Config{Serve: host.ServeConfig{AllowedHosts: []string{"https://proxy.example"}}}); err == nil {
+		t.Error("a URL passes for a host")
+	}
+}
+
+// everywhere is a loopback listener that claims to be on every interface.
+type everywhere struct{ net.Listener }
+
+func (everywhere) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
+
+// A cluster's proxy connects through loopback, and passes on the service's name.
+func TestAServerOnANetworkRefusesUnknownNamesOnlyFromBrowsers(t *testing.T) {
+	config := serving(doubling(), host.ServeConfig{})
+	f, listener := start(t, config), must(net.Listen("tcp", "127.0.0.1:0"))
+	server := must(serve.New(f.host, config))
+	defer server.Close()
+	must(0, server.Load(t.Context()))
+	go func() { _ = server.Serve(t.Context(), everywhere{listener}, nil) }()
+	f.url = "http://" + listener.Addr().String()
+	const path = "/v2/models/m/infer"
+	one := vectorJSON("FP32", 1, "[1]")
+	f.as("m.default.svc.example", path, one).is(200)
+	f.as("192.0.2.1:8000", path, one, "Origin", "http://192.0.2.1:8000").is(200)
+	f.as("rebound.example", path, one, "Origin", "http://rebound.example").is(403, "allowed_hosts")
+}

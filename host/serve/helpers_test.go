@@ -94,6 +94,7 @@ func (f *fixture) do(method, path, body string, headers ...string) reply {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+	request.Host = request.Header.Get("Host")
 	response, err := f.client.Do(request)
 	if err != nil {
 		return reply{t: f.t, body: err.Error()}

@@ -76,7 +76,7 @@ func TestJSONKeepsEveryValue(t *testing.T) {
 				`{"name":"sum","datatype":"FP32","shape":[],"data":[10]}]}`)
 	}
 	f.post("matrix", `{"inputs":[{"name":"x","datatype":"INT32","shape":[2,2],"data":[1,7,5,5]}],"outputs":[{"name":"y","parameters":{"classification":9}}]}`).
-		is(200, `"datatype":"BYTES","shape":[2,2],"data":["7:1","1:0","5:0","5:1"]`)
+		is(200, `"datatype":"BYTES","shape":[4],"data":["7:1","5:2","5:3","1:0"]`)
 }
 
 func TestBinaryTensors(t *testing.T) {
@@ -171,7 +171,7 @@ func TestLargeBodiesAreRefused(t *testing.T) {
 
 	conn := must(net.Dial("tcp", strings.TrimPrefix(f.url, "http://")))
 	defer conn.Close()
-	fmt.Fprint(conn, "POST /v2/models/INT32/infer HTTP/1.1\r\nHost: a\r\nContent-Length: 99999999999\r\n\r\n")
+	fmt.Fprint(conn, "POST /v2/models/INT32/infer HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999\r\n\r\n")
 	if response := must(http.ReadResponse(bufio.NewReader(conn), nil)); response.StatusCode != 413 {
 		t.Errorf("a body that was only announced got %s", response.Status)
 	}

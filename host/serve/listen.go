@@ -13,8 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
-	"github.com/tenon-runtime/tenon/host/serve/internal/rest"
+	"github.com/tenon-runtime/tenon/host/serve/internal/access"
 	"github.com/tenon-runtime/tenon/host/serve/internal/rpc"
+	"github.com/tenon-runtime/tenon/host/serve/internal/web"
 )
 
 // Serve answers on the listeners, of which one may be nil, until ctx ends. It then closes
@@ -27,25 +28,26 @@ func (s *Server) Serve(ctx context.Context, httpListener, grpcListener net.Liste
 	if s.served.Swap(true) {
 		return errors.New("the server has served already")
 	}
-	web := &http.Server{
+	httpServer := &http.Server{
 		Handler: s, TLSConfig: s.security.Clone(), ErrorLog: slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: rest.Transfer, IdleTimeout: 15 * time.Minute, MaxHeaderBytes: 64 << 10,
+		BaseContext:       access.ListenerContext,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: web.Transfer, IdleTimeout: 15 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
-	rpcs := rpc.New(s.service, s.token, s.security)
+	rpcs := rpc.New(s.service, s.security)
 	s.announce(httpListener, grpcListener)
 
 	group, ctx := errgroup.WithContext(ctx)
 	if httpListener != nil && s.security != nil {
-		group.Go(func() error { return except(http.ErrServerClosed, web.ServeTLS(httpListener, "", "")) })
+		group.Go(func() error { return except(http.ErrServerClosed, httpServer.ServeTLS(httpListener, "", "")) })
 	} else if httpListener != nil {
-		group.Go(func() error { return except(http.ErrServerClosed, web.Serve(httpListener)) })
+		group.Go(func() error { return except(http.ErrServerClosed, httpServer.Serve(httpListener)) })
 	}
 	if grpcListener != nil {
 		group.Go(func() error { return except(grpc.ErrServerStopped, rpcs.Serve(grpcListener)) })
 	}
 	group.Go(func() error {
 		<-ctx.Done()
-		return s.drain(web, rpcs)
+		return s.drain(httpServer, rpcs)
 	})
 	return group.Wait()
 }
@@ -64,23 +66,23 @@ func (s *Server) announce(httpListener, grpcListener net.Listener) {
 			continue
 		}
 		addresses[i] = listener.Addr().String()
-		if tcp, ok := listener.Addr().(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && s.token == nil {
+		if tcp, ok := listener.Addr().(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && !s.service.Policy.Load().HasToken() {
 			s.logger.Warn("listening beyond this machine with no token", "address", addresses[i])
 		}
 	}
 	s.logger.Info("serving", "http", addresses[0], "grpc", addresses[1], "tls", s.security != nil)
 }
 
-func (s *Server) drain(web *http.Server, rpcs *grpc.Server) error {
+func (s *Server) drain(httpServer *http.Server, rpcs *grpc.Server) error {
 	limit := time.Duration(s.service.Settings().Drain)
 	s.logger.Info("draining", "limit", limit)
 	close(s.service.Draining)
 	cutOff := time.AfterFunc(limit, func() {
-		web.Close()
+		httpServer.Close()
 		rpcs.Stop()
 	})
 	var stopping sync.WaitGroup
-	stopping.Go(func() { _ = web.Shutdown(context.Background()) }) // it ends when Close does
+	stopping.Go(func() { _ = httpServer.Shutdown(context.Background()) }) // it ends when Close does
 	stopping.Go(rpcs.GracefulStop)
 	stopping.Wait()
 	if !cutOff.Stop() {

@@ -27,7 +27,7 @@ func TestFolders(t *testing.T) {
 	} {
 		write(t, filepath.Join(root, path), scalingFile(by))
 	}
-	write(t, filepath.Join(root, "all/triton/config.pbtxt"), "ignored")
+	write(t, filepath.Join(root, "all/triton/config.pbtxt"), `name: "triton"`)
 	write(t, filepath.Join(root, "all/triton/11/partial"), "")
 	mount := filepath.Join(root, "mount")
 	if os.Symlink("all", mount) != nil { // Windows may not allow links

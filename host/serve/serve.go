@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,43 +28,46 @@ import (
 	"github.com/tenon-runtime/tenon/host/serve/internal/page"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/rest"
+	"github.com/tenon-runtime/tenon/host/serve/internal/web"
 )
 
 // Server serves models of one host. It is safe for concurrent use.
 type Server struct {
 	service  *inference.Service
-	routes   http.Handler
-	token    *access.Token
+	guard    *web.Guard
 	security *tls.Config // nil without TLS
 	logger   *slog.Logger
 	served   atomic.Bool
+	// reloading keeps the policy and the models of two reloads from mixing.
+	reloading sync.Mutex
 }
 
 // New returns a server with no models. config is the one that h was opened with, and
 // the options apply to every load.
-func New(h *host.Host, config host.Config, options ...host.LoadOption) (s *Server, err error) {
+func New(h *host.Host, config host.Config, options ...host.LoadOption) (*Server, error) {
 	if h == nil {
 		return nil, errors.New("the host is nil")
 	}
 	fillDefaults(&config)
-	s = &Server{logger: config.Logger}
-	if s.token, err = access.ReadToken(config.Serve.TokenFile); err != nil {
-		return nil, fmt.Errorf("serve.token_file: %w", err)
+	policy, err := access.NewPolicy(config.Serve)
+	if err != nil {
+		return nil, err
 	}
+	s := &Server{logger: config.Logger}
 	if s.security, err = access.TLS(config.Serve.TLSCert, config.Serve.TLSKey, s.logger); err != nil {
 		return nil, fmt.Errorf("serve.tls_cert and tls_key: %w", err)
 	}
-	s.service = &inference.Service{
-		Models:   &repository.Repository{Host: h, Config: config, Options: options},
-		Draining: make(chan struct{}),
-	}
+	s.service = &inference.Service{Models: repository.New(h, config, options), Draining: make(chan struct{})}
+	s.service.Policy.Store(policy)
 	figures, status := metrics.New(s.service), page.New(s.service)
 	s.service.Observe = figures.Observe
-	s.routes = rest.New(s.service, s.token, map[string]http.Handler{
-		"GET /{$}":        http.HandlerFunc(status.Overview),
-		"GET /memory.svg": http.HandlerFunc(status.Picture),
-		"GET /metrics":    figures,
-	})
+
+	// Every HTTP route goes behind this guard.
+	s.guard = &web.Guard{Service: s.service, Routes: http.NewServeMux(), Probes: map[string]bool{}}
+	rest.Register(s.guard)
+	s.guard.Routes.HandleFunc("GET /{$}", status.Overview)
+	s.guard.Routes.HandleFunc("GET /memory.svg", status.Picture)
+	s.guard.Routes.Handle("GET /metrics", figures)
 	return s, nil
 }
 
@@ -91,8 +95,9 @@ func (s *Server) Load(ctx context.Context, targets ...string) error {
 }
 
 // ServeHTTP answers the HTTP routes, for a program that has an HTTP server of its own.
-// It checks the token, and leaves TLS and draining to that server.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
+// It checks the host, the origin, the token and the size limits, and leaves TLS and
+// draining to that server.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.guard.ServeHTTP(w, r) }
 
 // Close unloads the models, once their requests have finished. It leaves the host open.
 func (s *Server) Close() error {

@@ -30,7 +30,7 @@ func handleRun(server any, ctx context.Context, decode func(any) error, intercep
 	}
 	run := func(ctx context.Context, _ any) (any, error) {
 		response, err := server.(*service).run(ctx, request)
-		return response, statusOf(err, codes.Internal)
+		return response, Status(err, codes.Internal)
 	}
 	if intercept == nil {
 		return run(ctx, nil)
@@ -49,7 +49,7 @@ func (s *service) run(ctx context.Context, m *payload.Message) (*payload.Message
 	defer in.tensors.Release()
 	for _, input := range request.GetInputs() {
 		if err := in.take(m, input); err != nil {
-			return nil, statusOf(fmt.Errorf("input %q: %w", input.GetName(), err), codes.InvalidArgument)
+			return nil, Status(fmt.Errorf("input %q: %w", input.GetName(), err), codes.InvalidArgument)
 		}
 	}
 	outputs, err := s.options.Run(ctx, request.GetModel(), in.tensors)

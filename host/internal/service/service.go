@@ -4,11 +4,9 @@ package service
 
 import (
 	"context"
-	"errors"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
@@ -23,8 +21,8 @@ type Options struct {
 	Acquire func(ctx context.Context, name string) (m *host.Model, release func(), err error)
 	// Run runs a model. It does not take over the inputs, and hands over the outputs.
 	Run func(ctx context.Context, name string, inputs tensor.Map) (tensor.Map, error)
-	// Writable lets clients set variables.
-	Writable bool
+	// MayChange fails unless the client may set variables.
+	MayChange func(ctx context.Context) error
 	// MaxRequestBytes bounds what the ragged inputs of a run may be padded to, and the
 	// row ids or offsets that may come with a variable's values.
 	MaxRequestBytes int
@@ -40,8 +38,6 @@ type service struct {
 
 const maxUploads = 8
 
-var errTooLarge = errors.New("too large")
-
 // Register adds the service to a server, whose codec must be payload.Codec.
 func Register(server grpc.ServiceRegistrar, options Options) {
 	description := wirepb.Tenon_ServiceDesc
@@ -54,29 +50,10 @@ func Register(server grpc.ServiceRegistrar, options Options) {
 	server.RegisterService(&description, &service{options: options, uploads: make(chan struct{}, maxUploads)})
 }
 
-// statusOf gives an error its gRPC code, which is otherwise if nothing says more.
-func statusOf(err error, otherwise codes.Code) error {
-	if _, isStatus := status.FromError(err); isStatus {
-		return err
-	}
-	code := otherwise
-	switch {
-	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		code = status.FromContextError(err).Code()
-	case errors.Is(err, host.ErrBadInput):
-		code = codes.InvalidArgument
-	case errors.Is(err, host.ErrClosed):
-		code = codes.Unavailable
-	case errors.Is(err, errTooLarge), errors.As(err, new(*host.MemoryError)):
-		code = codes.ResourceExhausted
-	}
-	return status.Error(code, err.Error())
-}
-
 func (s *service) ListVariables(ctx context.Context, request *wirepb.ListVariablesRequest) (*wirepb.ListVariablesResponse, error) {
 	m, release, err := s.options.Acquire(ctx, request.GetModel())
 	if err != nil {
-		return nil, statusOf(err, codes.Internal)
+		return nil, Status(err, codes.Internal)
 	}
 	defer release()
 	response := &wirepb.ListVariablesResponse{}

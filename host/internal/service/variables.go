@@ -23,14 +23,14 @@ import (
 func (s *service) withVariable(ctx context.Context, model, name string, use func(*host.Model, host.Port) error) error {
 	m, release, err := s.options.Acquire(ctx, model)
 	if err != nil {
-		return statusOf(err, codes.Internal)
+		return Status(err, codes.Internal)
 	}
 	defer release()
 	var names []string
 	for _, v := range m.Variables() {
 		names = append(names, v.Name)
 		if v.Name == name {
-			return statusOf(use(m, v), codes.Internal)
+			return Status(use(m, v), codes.Internal)
 		}
 	}
 	return status.Errorf(codes.NotFound, "%s has no variable %q; its variables are %q", model, name, names)
@@ -57,12 +57,12 @@ func (s *service) GetVariable(request *wirepb.GetVariableRequest, stream wirepb.
 	}
 	defer v.Release()
 	envelope := func(piece *wirepb.Piece) proto.Message { return &wirepb.GetVariableResponse{Piece: piece} }
-	return statusOf(transfer.Send(v, transfer.ChunkSize, envelope, stream.SendMsg), codes.Internal)
+	return Status(transfer.Send(v, transfer.ChunkSize, envelope, stream.SendMsg), codes.Internal)
 }
 
 func (s *service) SetVariable(stream wirepb.Tenon_SetVariableServer) error {
-	if !s.options.Writable {
-		return status.Error(codes.PermissionDenied, "setting a variable changes state, and the server's config does not allow that")
+	if err := s.options.MayChange(stream.Context()); err != nil {
+		return err
 	}
 	ctx, request := stream.Context(), &wirepb.SetVariableRequest{}
 	next := func(m *payload.Message) error { return m.Receive(stream.RecvMsg) }
@@ -86,12 +86,12 @@ func (s *service) SetVariable(stream wirepb.Tenon_SetVariableServer) error {
 		case s.uploads <- struct{}{}:
 			defer func() { <-s.uploads }()
 		case <-ctx.Done():
-			return statusOf(ctx.Err(), codes.Canceled)
+			return Status(ctx.Err(), codes.Canceled)
 		}
 	}
 	v, err := transfer.Receive(first, limit, next)
 	if err != nil {
-		return statusOf(fmt.Errorf("variable %q: %w", name, err), codes.InvalidArgument)
+		return Status(fmt.Errorf("variable %q: %w", name, err), codes.InvalidArgument)
 	}
 	defer v.Release()
 	err = s.withVariable(ctx, model, name, func(m *host.Model, _ host.Port) error { return m.SetVariable(ctx, name, v) })

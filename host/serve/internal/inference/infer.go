@@ -3,7 +3,6 @@ package inference
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -73,7 +72,7 @@ func (s *Service) infer(ctx context.Context, m *repository.Model, r Request) (*R
 		inputs.Release()
 		return nil, err
 	}
-	outputs, err := m.Queue.Submit(ctx, inputs, priority)
+	outputs, err := m.Submit(ctx, inputs, priority)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +106,7 @@ func (s *Service) Run(ctx context.Context, claim *Claim, name string, inputs ten
 			held.Release()
 			return err
 		}
-		outputs, err = m.Queue.Submit(ctx, held, m.Priority)
+		outputs, err = m.Submit(ctx, held, m.Priority)
 		return err
 	})
 	return outputs, err
@@ -117,6 +116,7 @@ func (s *Service) Run(ctx context.Context, claim *Claim, name string, inputs ten
 func (s *Service) withModel(ctx context.Context, name, version string, infer func(context.Context, *repository.Model) error) error {
 	m, err := s.Models.Acquire(name, version)
 	if err != nil {
+		s.CountRefusal(name, err)
 		return err
 	}
 	defer m.Release()
@@ -126,12 +126,13 @@ func (s *Service) withModel(ctx context.Context, name, version string, infer fun
 		defer cancel()
 	}
 	start := time.Now()
-	err = statusOf(infer(ctx, m))
+	failure := infer(ctx, m)
+	err = statusOf(failure)
 	took, code := time.Since(start), status.Code(err)
 	m.Queue.Tally.Answered(took, err)
 	s.Observe(name, code, took)
-	if code == codes.Internal {
-		s.Models.Config.Logger.Error("an inference failed", "model", name, "error", fmt.Sprintf("%.1000s", status.Convert(err).Message()))
+	if code == codes.Internal { // the client gets only the cause, and this has any stack trace
+		s.Models.Logger.Error("an inference failed", "model", name, "version", m.Version, "error", failure)
 	}
 	return err
 }

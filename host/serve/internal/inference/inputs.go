@@ -25,7 +25,7 @@ func (s *Service) readInputs(into tensor.Map, m *repository.Model, r Request) er
 			return err
 		}
 		if into[port.Name] != nil {
-			return invalid("input %q is given twice", port.Name)
+			return Invalid("input %q is given twice", port.Name)
 		}
 		t, err := s.readInput(r, i, port)
 		if err != nil {
@@ -35,7 +35,7 @@ func (s *Service) readInputs(into tensor.Map, m *repository.Model, r Request) er
 	}
 	for _, port := range m.Inputs {
 		if into[port.Name] == nil && !port.Optional {
-			return invalid("input %q, of %s, is missing", port.Name, port.Type)
+			return Invalid("input %q, of %s, is missing", port.Name, port.Type)
 		}
 	}
 	return r.Data.End()
@@ -49,7 +49,7 @@ func find(kind string, ports []host.Port, name string) (host.Port, error) {
 	for i, port := range ports {
 		names[i] = port.Name
 	}
-	return host.Port{}, invalid("there is no %s %.100q; the %[1]ss are %[3]q", kind, name, names)
+	return host.Port{}, Invalid("there is no %s %.100q; the %[1]ss are %[3]q", kind, name, names)
 }
 
 func (s *Service) readInput(r Request, index int, port host.Port) (*tensor.Tensor, error) {

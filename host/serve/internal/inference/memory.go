@@ -16,14 +16,8 @@ type Claim struct {
 	bytes   int64
 }
 
-// Claim admits a request, unless those under way take all the memory that is allowed.
-func (s *Service) Claim() (*Claim, error) {
-	c := s.EmptyClaim()
-	return c, c.Grow(overhead)
-}
-
-// EmptyClaim is for a call that may turn out to need no share.
-func (s *Service) EmptyClaim() *Claim { return &Claim{service: s} }
+// NewClaim returns an empty claim.
+func (s *Service) NewClaim() *Claim { return &Claim{service: s} }
 
 // Grow adds to the claim. A lone request always has room, since max_request bounds it.
 func (c *Claim) Grow(bytes int) error {
@@ -42,6 +36,18 @@ func (c *Claim) Cover(size int) error {
 		return c.Grow(more)
 	}
 	return nil
+}
+
+// SmallMessage is the largest message that is read without a claim, so that a full server
+// still answers probes and unloads models.
+const SmallMessage = 1 << 10
+
+// CoverMessage is Cover for a message that is being read, and may be no inference.
+func (c *Claim) CoverMessage(size int) error {
+	if size <= SmallMessage {
+		return nil
+	}
+	return c.Cover(size)
 }
 
 // Release gives the memory back.

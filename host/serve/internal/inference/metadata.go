@@ -7,6 +7,8 @@ import (
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/version"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
+	"github.com/tenon-runtime/tenon/host/serve/internal/triton"
 )
 
 const (
@@ -32,8 +34,12 @@ func (s *Service) ModelMetadata(_ context.Context, r *pb.ModelName) (*pb.Metadat
 		return nil, err
 	}
 	defer m.Release()
+	versions := []string{m.Version}
+	if e, _ := s.Models.Entry(m.Name); r.GetVersion() == "" && len(e.Serving) > 0 {
+		versions = repository.Versions(e.Serving)
+	}
 	return &pb.Metadata{
-		Name: m.Name, Versions: []string{m.Version}, Platform: platform, Inputs: describe(m.Inputs), Outputs: describe(m.Outputs),
+		Name: m.Name, Versions: versions, Platform: platform, Inputs: describe(m.Inputs), Outputs: describe(m.Outputs),
 	}, nil
 }
 
@@ -56,18 +62,19 @@ func (s *Service) ModelConfig(_ context.Context, r *pb.ModelName) (*pb.ConfigRes
 		return nil, err
 	}
 	defer m.Release()
-	config, skip := &pb.Config{Name: m.Name, Platform: platform, Backend: product}, 0
+	config := &pb.Config{Name: m.Name, Platform: platform, Backend: product, MaxBatchSize: int32(m.MaxBatch())}
 	if q := m.Queue; q.Layout != nil {
 		config.DynamicBatching = &pb.Config_Batching{MaxQueueDelayMicroseconds: uint64(q.MaxDelay.Microseconds())}
-		// A size says that the first axis of every tensor is the batch, and is left out.
-		if len(q.Layout.Joined) == len(m.Inputs) {
-			config.MaxBatchSize, skip = int32(q.MaxRows), 1
-		}
 	}
-	dims := func(p *pb.Metadata_Port) []int64 { return p.Shape[min(skip, len(p.Shape)):] }
+	// With a max_batch_size, dims leave the batch axis out.
+	dims := func(p *pb.Metadata_Port) []int64 { return p.Shape[min(1, m.MaxBatch(), len(p.Shape)):] }
 	for _, p := range describe(m.Inputs) {
 		port, _ := find("input", m.Inputs, p.Name)
-		config.Input = append(config.Input, &pb.Config_Input{Name: p.Name, DataType: configType(p), Dims: dims(p), Optional: port.Optional})
+		in := &pb.Config_Input{Name: p.Name, DataType: configType(p), Dims: dims(p), Optional: port.Optional}
+		if declared := triton.Find(m.Declared().Inputs, p.Name); declared != nil {
+			in.Format = pb.Config_Input_Format(declared.Format)
+		}
+		config.Input = append(config.Input, in)
 	}
 	for _, p := range describe(m.Outputs) {
 		config.Output = append(config.Output, &pb.Config_Output{Name: p.Name, DataType: configType(p), Dims: dims(p)})

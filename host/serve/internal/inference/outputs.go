@@ -8,6 +8,7 @@ import (
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 	"github.com/tenon-runtime/tenon/host/serve/internal/region"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
+	"github.com/tenon-runtime/tenon/host/serve/internal/triton"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -16,7 +17,7 @@ type output struct {
 	name string
 	// asked is nil if the client named no outputs, and so gets all that can be sent.
 	asked   *pb.InferRequest_Output
-	classes int
+	classes classification
 	span    *region.Span
 }
 
@@ -34,13 +35,17 @@ func (s *Service) wantedOutputs(m *repository.Model, asked []*pb.InferRequest_Ou
 			return wanted, err
 		}
 		if slices.ContainsFunc(wanted, func(other output) bool { return other.name == o.name }) {
-			return wanted, invalid("output %q is asked for twice", o.name)
+			return wanted, Invalid("output %q is asked for twice", o.name)
 		}
-		if o.classes, err = Parameters(out.GetParameters()).Count("classification"); err == nil {
+		if o.classes.count, err = Parameters(out.GetParameters()).Count("classification"); err == nil {
 			o.span, err = s.spanOf(out.GetParameters())
 		}
 		if err != nil {
 			return wanted, about("output", o.name, err)
+		}
+		o.classes.batched = m.MaxBatch() > 0
+		if declared := triton.Find(m.Declared().Outputs, o.name); declared != nil {
+			o.classes.labels = declared.Labels
 		}
 		wanted = append(wanted, o)
 	}
@@ -70,8 +75,8 @@ func (o output) add(reply *Reply, t *tensor.Tensor) (err error) {
 	if t == nil {
 		return errors.New("it is not a tensor, and the protocol carries nothing else")
 	}
-	if o.classes > 0 {
-		if t, err = classify(t, o.classes); err != nil {
+	if o.classes.count > 0 {
+		if t, err = o.classes.of(t); err != nil {
 			return err
 		}
 		defer t.Release()

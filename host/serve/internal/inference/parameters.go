@@ -22,7 +22,7 @@ func (p Parameters) Count(key string) (int, error) {
 		return int(min(choice.Uint64Param, math.MaxInt)), nil
 	}
 	if given {
-		return 0, invalid("expected the parameter %s to be an integer of 0 or more", key)
+		return 0, Invalid("expected the parameter %s to be an integer of 0 or more", key)
 	}
 	return 0, nil
 }
@@ -33,9 +33,14 @@ func (p Parameters) Flag(key string, otherwise bool) (bool, error) {
 	if choice, ok := parameter.GetChoice().(*pb.Parameter_BoolParam); ok {
 		return choice.BoolParam, nil
 	} else if given {
-		return false, invalid("expected the parameter %s to be true or false", key)
+		return false, Invalid("expected the parameter %s to be true or false", key)
 	}
 	return otherwise, nil
+}
+
+// Boolean makes a parameter.
+func Boolean(b bool) *pb.Parameter {
+	return &pb.Parameter{Choice: &pb.Parameter_BoolParam{BoolParam: b}}
 }
 
 // Integer makes a parameter.

@@ -8,21 +8,27 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 )
 
-var errNoChanges = status.Error(codes.PermissionDenied, "changes are off: set allow_changes in the config's [serve]")
+// MayChange fails unless a request may load and unload models, and set variables.
+func (s *Service) MayChange(context.Context) error {
+	if !s.Settings().AllowChanges {
+		return status.Error(codes.PermissionDenied, "changes are off: set allow_changes in the config's [serve]")
+	}
+	return nil
+}
 
 // RepositoryIndex lists the models that are loaded or could be.
 func (s *Service) RepositoryIndex(_ context.Context, r *pb.IndexRequest) (*pb.Index, error) {
 	s.Models.Discover()
 	index := &pb.Index{}
 	for _, e := range s.Models.Entries() {
-		entry := &pb.Index_Entry{Name: e.Name, Version: e.Version, State: "READY", Reason: strings.ToValidUTF8(e.Reason, "?")}
-		if e.Model == nil {
-			entry.State = "UNAVAILABLE"
+		for _, version := range repository.Versions(e.Serving) {
+			index.Models = append(index.Models, &pb.Index_Entry{Name: e.Name, Version: version, State: "READY", Reason: e.Reason})
 		}
-		if e.Model != nil || !r.GetReady() {
-			index.Models = append(index.Models, entry)
+		if len(e.Serving) == 0 && !r.GetReady() {
+			index.Models = append(index.Models, &pb.Index_Entry{Name: e.Name, Version: e.Newest, State: "UNAVAILABLE", Reason: e.Reason})
 		}
 	}
 	return index, nil
@@ -30,21 +36,21 @@ func (s *Service) RepositoryIndex(_ context.Context, r *pb.IndexRequest) (*pb.In
 
 // RepositoryModelLoad loads or reloads a model of the index. Clients cannot name any other file.
 func (s *Service) RepositoryModelLoad(ctx context.Context, r *pb.LoadRequest) (*pb.Empty, error) {
-	if !s.Settings().AllowChanges {
-		return nil, errNoChanges
+	if err := s.MayChange(ctx); err != nil {
+		return nil, err
 	}
 	for key := range r.GetParameters() {
 		if key == "config" || strings.HasPrefix(key, "file:") {
-			return nil, invalid("the parameter %.100q would upload a model, and models come only from the server's own files", key)
+			return nil, Invalid("the parameter %.100q would upload a model, and models come only from the server's own files", key)
 		}
 	}
 	return &pb.Empty{}, statusOf(s.Models.Load(ctx, r.GetModelName()))
 }
 
 // RepositoryModelUnload stops serving a model.
-func (s *Service) RepositoryModelUnload(_ context.Context, r *pb.LoadRequest) (*pb.Empty, error) {
-	if !s.Settings().AllowChanges {
-		return nil, errNoChanges
+func (s *Service) RepositoryModelUnload(ctx context.Context, r *pb.LoadRequest) (*pb.Empty, error) {
+	if err := s.MayChange(ctx); err != nil {
+		return nil, err
 	}
 	return &pb.Empty{}, s.Models.Unload(r.GetModelName())
 }

@@ -3,7 +3,6 @@
 package inference
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -13,18 +12,20 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/service"
+	"github.com/tenon-runtime/tenon/host/serve/internal/access"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 	"github.com/tenon-runtime/tenon/host/serve/internal/region"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/schedule"
-	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
 // Service answers for the models of a repository, whose config has its defaults filled in.
 type Service struct {
 	pb.UnimplementedInferenceServer
 	Models *repository.Repository
-	// Observe is told of each inference that named a model.
+	Policy atomic.Pointer[access.Policy]
+	// Observe is told how each inference ended, and of each request that was refused.
 	Observe func(model string, code codes.Code, took time.Duration)
 
 	// Open is set once there are models to serve, and Draining closed when the server stops.
@@ -36,7 +37,7 @@ type Service struct {
 }
 
 // Settings is the [serve] table of the config.
-func (s *Service) Settings() *host.ServeConfig { return &s.Models.Config.Serve }
+func (s *Service) Settings() *host.ServeConfig { return &s.Models.Config().Serve }
 
 // Close unloads the models, and lets go of clients' memory.
 func (s *Service) Close() {
@@ -45,7 +46,8 @@ func (s *Service) Close() {
 	s.regions.Unregister("")
 }
 
-func invalid(format string, args ...any) error {
+// Invalid returns the error for a request that is the client's mistake.
+func Invalid(format string, args ...any) error {
 	return status.Errorf(codes.InvalidArgument, format, args...)
 }
 
@@ -58,24 +60,17 @@ func about(kind, name string, err error) error {
 	return status.Error(code, fmt.Sprintf("%s %.100q: %s", kind, name, message))
 }
 
-// statusOf gives an error of the host or of a queue its code.
+// statusOf gives an error of the host or of a queue its gRPC code.
 func statusOf(err error) error {
-	if _, ok := status.FromError(err); ok {
-		return err
+	if errors.Is(err, schedule.ErrFull) {
+		return status.Error(codes.Unavailable, err.Error())
 	}
-	code := codes.Internal
-	_, tooLarge := errors.AsType[*host.MemoryError](err)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return status.Error(codes.DeadlineExceeded, "the request timed out")
-	case errors.Is(err, context.Canceled):
-		code = codes.Canceled
-	case errors.Is(err, host.ErrBadInput), errors.Is(err, host.ErrUnsupported):
-		code = codes.InvalidArgument
-	case tooLarge && !storage.IsPassing(err):
-		code = codes.ResourceExhausted
-	case tooLarge, errors.Is(err, schedule.ErrFull), errors.Is(err, host.ErrUnhealthy), errors.Is(err, host.ErrClosed):
-		code = codes.Unavailable
-	}
-	return status.Error(code, err.Error())
+	return service.Status(err, codes.Internal)
+}
+
+// CountRefusal counts a request that was turned away before it reached a model. Clients
+// choose the name, so one that is no model's is counted as "".
+func (s *Service) CountRefusal(model string, err error) {
+	e, _ := s.Models.Entry(model)
+	s.Observe(e.Name, status.Code(err), 0)
 }

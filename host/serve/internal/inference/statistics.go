@@ -1,6 +1,7 @@
 package inference
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -10,20 +11,21 @@ import (
 	"github.com/tenon-runtime/tenon/host/serve/internal/schedule"
 )
 
-// ModelStatistics counts the work of one model, or of all that are loaded.
+// ModelStatistics counts the work of each loaded version. The request may pick a model, and a version.
 func (s *Service) ModelStatistics(_ context.Context, r *pb.ModelName) (*pb.StatisticsResponse, error) {
 	if r.GetName() != "" {
 		m, err := s.Models.Acquire(r.GetName(), r.GetVersion())
 		if err != nil {
 			return nil, err
 		}
-		defer m.Release()
-		return &pb.StatisticsResponse{ModelStats: []*pb.Statistics{statistics(m.Name, m.Version, m.Queue.Tally.Counts())}}, nil
+		m.Release()
 	}
 	all := &pb.StatisticsResponse{}
 	for _, e := range s.Models.Entries() {
-		if e.Model != nil {
-			all.ModelStats = append(all.ModelStats, statistics(e.Name, e.Version, e.Counts))
+		for _, m := range slices.Backward(e.Serving) {
+			if r.GetName() == "" || r.GetName() == m.Name && cmp.Or(r.GetVersion(), m.Version) == m.Version {
+				all.ModelStats = append(all.ModelStats, statistics(m.Name, m.Version, m.Queue.Tally.Counts()))
+			}
 		}
 	}
 	return all, nil

@@ -114,6 +114,55 @@ func (Config_Type) EnumDescriptor() ([]byte, []int) {
 	return file_host_serve_internal_inferencepb_inference_proto_rawDescGZIP(), []int{7, 0}
 }
 
+type Config_Input_Format int32
+
+const (
+	Config_Input_FORMAT_NONE Config_Input_Format = 0
+	Config_Input_FORMAT_NHWC Config_Input_Format = 1
+	Config_Input_FORMAT_NCHW Config_Input_Format = 2
+)
+
+// Enum value maps for Config_Input_Format.
+var (
+	Config_Input_Format_name = map[int32]string{
+		0: "FORMAT_NONE",
+		1: "FORMAT_NHWC",
+		2: "FORMAT_NCHW",
+	}
+	Config_Input_Format_value = map[string]int32{
+		"FORMAT_NONE": 0,
+		"FORMAT_NHWC": 1,
+		"FORMAT_NCHW": 2,
+	}
+)
+
+func (x Config_Input_Format) Enum() *Config_Input_Format {
+	p := new(Config_Input_Format)
+	*p = x
+	return p
+}
+
+func (x Config_Input_Format) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Config_Input_Format) Descriptor() protoreflect.EnumDescriptor {
+	return file_host_serve_internal_inferencepb_inference_proto_enumTypes[1].Descriptor()
+}
+
+func (Config_Input_Format) Type() protoreflect.EnumType {
+	return &file_host_serve_internal_inferencepb_inference_proto_enumTypes[1]
+}
+
+func (x Config_Input_Format) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Config_Input_Format.Descriptor instead.
+func (Config_Input_Format) EnumDescriptor() ([]byte, []int) {
+	return file_host_serve_internal_inferencepb_inference_proto_rawDescGZIP(), []int{7, 0, 0}
+}
+
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1594,6 +1643,7 @@ type Config_Input struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	DataType      Config_Type            `protobuf:"varint,2,opt,name=data_type,json=dataType,proto3,enum=tenon.inference.Config_Type" json:"data_type,omitempty"`
+	Format        Config_Input_Format    `protobuf:"varint,3,opt,name=format,proto3,enum=tenon.inference.Config_Input_Format" json:"format,omitempty"`
 	Dims          []int64                `protobuf:"varint,4,rep,packed,name=dims,proto3" json:"dims,omitempty"`
 	IsShapeTensor bool                   `protobuf:"varint,6,opt,name=is_shape_tensor,json=isShapeTensor,proto3" json:"is_shape_tensor,omitempty"`
 	Optional      bool                   `protobuf:"varint,8,opt,name=optional,proto3" json:"optional,omitempty"`
@@ -1643,6 +1693,13 @@ func (x *Config_Input) GetDataType() Config_Type {
 		return x.DataType
 	}
 	return Config_TYPE_INVALID
+}
+
+func (x *Config_Input) GetFormat() Config_Input_Format {
+	if x != nil {
+		return x.Format
+	}
+	return Config_Input_FORMAT_NONE
 }
 
 func (x *Config_Input) GetDims() []int64 {
@@ -2140,7 +2197,7 @@ const file_host_serve_internal_inferencepb_inference_proto_rawDesc = "" +
 	"\bdatatype\x18\x02 \x01(\tR\bdatatype\x12\x14\n" +
 	"\x05shape\x18\x03 \x03(\x03R\x05shape\"A\n" +
 	"\x0eConfigResponse\x12/\n" +
-	"\x06config\x18\x01 \x01(\v2\x17.tenon.inference.ConfigR\x06config\"\x96\a\n" +
+	"\x06config\x18\x01 \x01(\v2\x17.tenon.inference.ConfigR\x06config\"\x91\b\n" +
 	"\x06Config\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bplatform\x18\x02 \x01(\tR\bplatform\x12$\n" +
@@ -2148,13 +2205,18 @@ const file_host_serve_internal_inferencepb_inference_proto_rawDesc = "" +
 	"\x05input\x18\x05 \x03(\v2\x1d.tenon.inference.Config.InputR\x05input\x126\n" +
 	"\x06output\x18\x06 \x03(\v2\x1e.tenon.inference.Config.OutputR\x06output\x12K\n" +
 	"\x10dynamic_batching\x18\v \x01(\v2 .tenon.inference.Config.BatchingR\x0fdynamicBatching\x12\x18\n" +
-	"\abackend\x18\x11 \x01(\tR\abackend\x1a\xae\x01\n" +
+	"\abackend\x18\x11 \x01(\tR\abackend\x1a\xa9\x02\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x129\n" +
-	"\tdata_type\x18\x02 \x01(\x0e2\x1c.tenon.inference.Config.TypeR\bdataType\x12\x12\n" +
+	"\tdata_type\x18\x02 \x01(\x0e2\x1c.tenon.inference.Config.TypeR\bdataType\x12<\n" +
+	"\x06format\x18\x03 \x01(\x0e2$.tenon.inference.Config.Input.FormatR\x06format\x12\x12\n" +
 	"\x04dims\x18\x04 \x03(\x03R\x04dims\x12&\n" +
 	"\x0fis_shape_tensor\x18\x06 \x01(\bR\risShapeTensor\x12\x1a\n" +
-	"\boptional\x18\b \x01(\bR\boptional\x1ak\n" +
+	"\boptional\x18\b \x01(\bR\boptional\";\n" +
+	"\x06Format\x12\x0f\n" +
+	"\vFORMAT_NONE\x10\x00\x12\x0f\n" +
+	"\vFORMAT_NHWC\x10\x01\x12\x0f\n" +
+	"\vFORMAT_NCHW\x10\x02\x1ak\n" +
 	"\x06Output\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x129\n" +
 	"\tdata_type\x18\x02 \x01(\x0e2\x1c.tenon.inference.Config.TypeR\bdataType\x12\x12\n" +
@@ -2345,126 +2407,128 @@ func file_host_serve_internal_inferencepb_inference_proto_rawDescGZIP() []byte {
 	return file_host_serve_internal_inferencepb_inference_proto_rawDescData
 }
 
-var file_host_serve_internal_inferencepb_inference_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_host_serve_internal_inferencepb_inference_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_host_serve_internal_inferencepb_inference_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_host_serve_internal_inferencepb_inference_proto_goTypes = []any{
 	(Config_Type)(0),            // 0: tenon.inference.Config.Type
-	(*Empty)(nil),               // 1: tenon.inference.Empty
-	(*Liveness)(nil),            // 2: tenon.inference.Liveness
-	(*Readiness)(nil),           // 3: tenon.inference.Readiness
-	(*Server)(nil),              // 4: tenon.inference.Server
-	(*ModelName)(nil),           // 5: tenon.inference.ModelName
-	(*Metadata)(nil),            // 6: tenon.inference.Metadata
-	(*ConfigResponse)(nil),      // 7: tenon.inference.ConfigResponse
-	(*Config)(nil),              // 8: tenon.inference.Config
-	(*StatisticsResponse)(nil),  // 9: tenon.inference.StatisticsResponse
-	(*Statistics)(nil),          // 10: tenon.inference.Statistics
-	(*Parameter)(nil),           // 11: tenon.inference.Parameter
-	(*Contents)(nil),            // 12: tenon.inference.Contents
-	(*Tensor)(nil),              // 13: tenon.inference.Tensor
-	(*InferRequest)(nil),        // 14: tenon.inference.InferRequest
-	(*InferResponse)(nil),       // 15: tenon.inference.InferResponse
-	(*StreamResponse)(nil),      // 16: tenon.inference.StreamResponse
-	(*IndexRequest)(nil),        // 17: tenon.inference.IndexRequest
-	(*Index)(nil),               // 18: tenon.inference.Index
-	(*LoadRequest)(nil),         // 19: tenon.inference.LoadRequest
-	(*RegionName)(nil),          // 20: tenon.inference.RegionName
-	(*Region)(nil),              // 21: tenon.inference.Region
-	(*Regions)(nil),             // 22: tenon.inference.Regions
-	(*Metadata_Port)(nil),       // 23: tenon.inference.Metadata.Port
-	(*Config_Input)(nil),        // 24: tenon.inference.Config.Input
-	(*Config_Output)(nil),       // 25: tenon.inference.Config.Output
-	(*Config_Batching)(nil),     // 26: tenon.inference.Config.Batching
-	(*Statistics_Duration)(nil), // 27: tenon.inference.Statistics.Duration
-	(*Statistics_Stages)(nil),   // 28: tenon.inference.Statistics.Stages
-	(*Statistics_Batch)(nil),    // 29: tenon.inference.Statistics.Batch
-	nil,                         // 30: tenon.inference.Tensor.ParametersEntry
-	(*InferRequest_Output)(nil), // 31: tenon.inference.InferRequest.Output
-	nil,                         // 32: tenon.inference.InferRequest.ParametersEntry
-	nil,                         // 33: tenon.inference.InferRequest.Output.ParametersEntry
-	nil,                         // 34: tenon.inference.InferResponse.ParametersEntry
-	(*Index_Entry)(nil),         // 35: tenon.inference.Index.Entry
-	nil,                         // 36: tenon.inference.LoadRequest.ParametersEntry
-	nil,                         // 37: tenon.inference.Regions.RegionsEntry
+	(Config_Input_Format)(0),    // 1: tenon.inference.Config.Input.Format
+	(*Empty)(nil),               // 2: tenon.inference.Empty
+	(*Liveness)(nil),            // 3: tenon.inference.Liveness
+	(*Readiness)(nil),           // 4: tenon.inference.Readiness
+	(*Server)(nil),              // 5: tenon.inference.Server
+	(*ModelName)(nil),           // 6: tenon.inference.ModelName
+	(*Metadata)(nil),            // 7: tenon.inference.Metadata
+	(*ConfigResponse)(nil),      // 8: tenon.inference.ConfigResponse
+	(*Config)(nil),              // 9: tenon.inference.Config
+	(*StatisticsResponse)(nil),  // 10: tenon.inference.StatisticsResponse
+	(*Statistics)(nil),          // 11: tenon.inference.Statistics
+	(*Parameter)(nil),           // 12: tenon.inference.Parameter
+	(*Contents)(nil),            // 13: tenon.inference.Contents
+	(*Tensor)(nil),              // 14: tenon.inference.Tensor
+	(*InferRequest)(nil),        // 15: tenon.inference.InferRequest
+	(*InferResponse)(nil),       // 16: tenon.inference.InferResponse
+	(*StreamResponse)(nil),      // 17: tenon.inference.StreamResponse
+	(*IndexRequest)(nil),        // 18: tenon.inference.IndexRequest
+	(*Index)(nil),               // 19: tenon.inference.Index
+	(*LoadRequest)(nil),         // 20: tenon.inference.LoadRequest
+	(*RegionName)(nil),          // 21: tenon.inference.RegionName
+	(*Region)(nil),              // 22: tenon.inference.Region
+	(*Regions)(nil),             // 23: tenon.inference.Regions
+	(*Metadata_Port)(nil),       // 24: tenon.inference.Metadata.Port
+	(*Config_Input)(nil),        // 25: tenon.inference.Config.Input
+	(*Config_Output)(nil),       // 26: tenon.inference.Config.Output
+	(*Config_Batching)(nil),     // 27: tenon.inference.Config.Batching
+	(*Statistics_Duration)(nil), // 28: tenon.inference.Statistics.Duration
+	(*Statistics_Stages)(nil),   // 29: tenon.inference.Statistics.Stages
+	(*Statistics_Batch)(nil),    // 30: tenon.inference.Statistics.Batch
+	nil,                         // 31: tenon.inference.Tensor.ParametersEntry
+	(*InferRequest_Output)(nil), // 32: tenon.inference.InferRequest.Output
+	nil,                         // 33: tenon.inference.InferRequest.ParametersEntry
+	nil,                         // 34: tenon.inference.InferRequest.Output.ParametersEntry
+	nil,                         // 35: tenon.inference.InferResponse.ParametersEntry
+	(*Index_Entry)(nil),         // 36: tenon.inference.Index.Entry
+	nil,                         // 37: tenon.inference.LoadRequest.ParametersEntry
+	nil,                         // 38: tenon.inference.Regions.RegionsEntry
 }
 var file_host_serve_internal_inferencepb_inference_proto_depIdxs = []int32{
-	23, // 0: tenon.inference.Metadata.inputs:type_name -> tenon.inference.Metadata.Port
-	23, // 1: tenon.inference.Metadata.outputs:type_name -> tenon.inference.Metadata.Port
-	8,  // 2: tenon.inference.ConfigResponse.config:type_name -> tenon.inference.Config
-	24, // 3: tenon.inference.Config.input:type_name -> tenon.inference.Config.Input
-	25, // 4: tenon.inference.Config.output:type_name -> tenon.inference.Config.Output
-	26, // 5: tenon.inference.Config.dynamic_batching:type_name -> tenon.inference.Config.Batching
-	10, // 6: tenon.inference.StatisticsResponse.model_stats:type_name -> tenon.inference.Statistics
-	28, // 7: tenon.inference.Statistics.inference_stats:type_name -> tenon.inference.Statistics.Stages
-	29, // 8: tenon.inference.Statistics.batch_stats:type_name -> tenon.inference.Statistics.Batch
-	30, // 9: tenon.inference.Tensor.parameters:type_name -> tenon.inference.Tensor.ParametersEntry
-	12, // 10: tenon.inference.Tensor.contents:type_name -> tenon.inference.Contents
-	32, // 11: tenon.inference.InferRequest.parameters:type_name -> tenon.inference.InferRequest.ParametersEntry
-	13, // 12: tenon.inference.InferRequest.inputs:type_name -> tenon.inference.Tensor
-	31, // 13: tenon.inference.InferRequest.outputs:type_name -> tenon.inference.InferRequest.Output
-	34, // 14: tenon.inference.InferResponse.parameters:type_name -> tenon.inference.InferResponse.ParametersEntry
-	13, // 15: tenon.inference.InferResponse.outputs:type_name -> tenon.inference.Tensor
-	15, // 16: tenon.inference.StreamResponse.infer_response:type_name -> tenon.inference.InferResponse
-	35, // 17: tenon.inference.Index.models:type_name -> tenon.inference.Index.Entry
-	36, // 18: tenon.inference.LoadRequest.parameters:type_name -> tenon.inference.LoadRequest.ParametersEntry
-	37, // 19: tenon.inference.Regions.regions:type_name -> tenon.inference.Regions.RegionsEntry
+	24, // 0: tenon.inference.Metadata.inputs:type_name -> tenon.inference.Metadata.Port
+	24, // 1: tenon.inference.Metadata.outputs:type_name -> tenon.inference.Metadata.Port
+	9,  // 2: tenon.inference.ConfigResponse.config:type_name -> tenon.inference.Config
+	25, // 3: tenon.inference.Config.input:type_name -> tenon.inference.Config.Input
+	26, // 4: tenon.inference.Config.output:type_name -> tenon.inference.Config.Output
+	27, // 5: tenon.inference.Config.dynamic_batching:type_name -> tenon.inference.Config.Batching
+	11, // 6: tenon.inference.StatisticsResponse.model_stats:type_name -> tenon.inference.Statistics
+	29, // 7: tenon.inference.Statistics.inference_stats:type_name -> tenon.inference.Statistics.Stages
+	30, // 8: tenon.inference.Statistics.batch_stats:type_name -> tenon.inference.Statistics.Batch
+	31, // 9: tenon.inference.Tensor.parameters:type_name -> tenon.inference.Tensor.ParametersEntry
+	13, // 10: tenon.inference.Tensor.contents:type_name -> tenon.inference.Contents
+	33, // 11: tenon.inference.InferRequest.parameters:type_name -> tenon.inference.InferRequest.ParametersEntry
+	14, // 12: tenon.inference.InferRequest.inputs:type_name -> tenon.inference.Tensor
+	32, // 13: tenon.inference.InferRequest.outputs:type_name -> tenon.inference.InferRequest.Output
+	35, // 14: tenon.inference.InferResponse.parameters:type_name -> tenon.inference.InferResponse.ParametersEntry
+	14, // 15: tenon.inference.InferResponse.outputs:type_name -> tenon.inference.Tensor
+	16, // 16: tenon.inference.StreamResponse.infer_response:type_name -> tenon.inference.InferResponse
+	36, // 17: tenon.inference.Index.models:type_name -> tenon.inference.Index.Entry
+	37, // 18: tenon.inference.LoadRequest.parameters:type_name -> tenon.inference.LoadRequest.ParametersEntry
+	38, // 19: tenon.inference.Regions.regions:type_name -> tenon.inference.Regions.RegionsEntry
 	0,  // 20: tenon.inference.Config.Input.data_type:type_name -> tenon.inference.Config.Type
-	0,  // 21: tenon.inference.Config.Output.data_type:type_name -> tenon.inference.Config.Type
-	27, // 22: tenon.inference.Statistics.Stages.success:type_name -> tenon.inference.Statistics.Duration
-	27, // 23: tenon.inference.Statistics.Stages.fail:type_name -> tenon.inference.Statistics.Duration
-	27, // 24: tenon.inference.Statistics.Stages.queue:type_name -> tenon.inference.Statistics.Duration
-	27, // 25: tenon.inference.Statistics.Stages.compute_input:type_name -> tenon.inference.Statistics.Duration
-	27, // 26: tenon.inference.Statistics.Stages.compute_infer:type_name -> tenon.inference.Statistics.Duration
-	27, // 27: tenon.inference.Statistics.Stages.compute_output:type_name -> tenon.inference.Statistics.Duration
-	27, // 28: tenon.inference.Statistics.Stages.cache_hit:type_name -> tenon.inference.Statistics.Duration
-	27, // 29: tenon.inference.Statistics.Stages.cache_miss:type_name -> tenon.inference.Statistics.Duration
-	27, // 30: tenon.inference.Statistics.Batch.compute_input:type_name -> tenon.inference.Statistics.Duration
-	27, // 31: tenon.inference.Statistics.Batch.compute_infer:type_name -> tenon.inference.Statistics.Duration
-	27, // 32: tenon.inference.Statistics.Batch.compute_output:type_name -> tenon.inference.Statistics.Duration
-	11, // 33: tenon.inference.Tensor.ParametersEntry.value:type_name -> tenon.inference.Parameter
-	33, // 34: tenon.inference.InferRequest.Output.parameters:type_name -> tenon.inference.InferRequest.Output.ParametersEntry
-	11, // 35: tenon.inference.InferRequest.ParametersEntry.value:type_name -> tenon.inference.Parameter
-	11, // 36: tenon.inference.InferRequest.Output.ParametersEntry.value:type_name -> tenon.inference.Parameter
-	11, // 37: tenon.inference.InferResponse.ParametersEntry.value:type_name -> tenon.inference.Parameter
-	1,  // 38: tenon.inference.LoadRequest.ParametersEntry.value:type_name -> tenon.inference.Empty
-	21, // 39: tenon.inference.Regions.RegionsEntry.value:type_name -> tenon.inference.Region
-	1,  // 40: tenon.inference.Inference.ServerLive:input_type -> tenon.inference.Empty
-	1,  // 41: tenon.inference.Inference.ServerReady:input_type -> tenon.inference.Empty
-	1,  // 42: tenon.inference.Inference.ServerMetadata:input_type -> tenon.inference.Empty
-	5,  // 43: tenon.inference.Inference.ModelReady:input_type -> tenon.inference.ModelName
-	5,  // 44: tenon.inference.Inference.ModelMetadata:input_type -> tenon.inference.ModelName
-	5,  // 45: tenon.inference.Inference.ModelConfig:input_type -> tenon.inference.ModelName
-	5,  // 46: tenon.inference.Inference.ModelStatistics:input_type -> tenon.inference.ModelName
-	14, // 47: tenon.inference.Inference.ModelInfer:input_type -> tenon.inference.InferRequest
-	14, // 48: tenon.inference.Inference.ModelStreamInfer:input_type -> tenon.inference.InferRequest
-	17, // 49: tenon.inference.Inference.RepositoryIndex:input_type -> tenon.inference.IndexRequest
-	19, // 50: tenon.inference.Inference.RepositoryModelLoad:input_type -> tenon.inference.LoadRequest
-	19, // 51: tenon.inference.Inference.RepositoryModelUnload:input_type -> tenon.inference.LoadRequest
-	20, // 52: tenon.inference.Inference.SystemSharedMemoryStatus:input_type -> tenon.inference.RegionName
-	21, // 53: tenon.inference.Inference.SystemSharedMemoryRegister:input_type -> tenon.inference.Region
-	20, // 54: tenon.inference.Inference.SystemSharedMemoryUnregister:input_type -> tenon.inference.RegionName
-	20, // 55: tenon.inference.Inference.CudaSharedMemoryUnregister:input_type -> tenon.inference.RegionName
-	2,  // 56: tenon.inference.Inference.ServerLive:output_type -> tenon.inference.Liveness
-	3,  // 57: tenon.inference.Inference.ServerReady:output_type -> tenon.inference.Readiness
-	4,  // 58: tenon.inference.Inference.ServerMetadata:output_type -> tenon.inference.Server
-	3,  // 59: tenon.inference.Inference.ModelReady:output_type -> tenon.inference.Readiness
-	6,  // 60: tenon.inference.Inference.ModelMetadata:output_type -> tenon.inference.Metadata
-	7,  // 61: tenon.inference.Inference.ModelConfig:output_type -> tenon.inference.ConfigResponse
-	9,  // 62: tenon.inference.Inference.ModelStatistics:output_type -> tenon.inference.StatisticsResponse
-	15, // 63: tenon.inference.Inference.ModelInfer:output_type -> tenon.inference.InferResponse
-	16, // 64: tenon.inference.Inference.ModelStreamInfer:output_type -> tenon.inference.StreamResponse
-	18, // 65: tenon.inference.Inference.RepositoryIndex:output_type -> tenon.inference.Index
-	1,  // 66: tenon.inference.Inference.RepositoryModelLoad:output_type -> tenon.inference.Empty
-	1,  // 67: tenon.inference.Inference.RepositoryModelUnload:output_type -> tenon.inference.Empty
-	22, // 68: tenon.inference.Inference.SystemSharedMemoryStatus:output_type -> tenon.inference.Regions
-	1,  // 69: tenon.inference.Inference.SystemSharedMemoryRegister:output_type -> tenon.inference.Empty
-	1,  // 70: tenon.inference.Inference.SystemSharedMemoryUnregister:output_type -> tenon.inference.Empty
-	1,  // 71: tenon.inference.Inference.CudaSharedMemoryUnregister:output_type -> tenon.inference.Empty
-	56, // [56:72] is the sub-list for method output_type
-	40, // [40:56] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	1,  // 21: tenon.inference.Config.Input.format:type_name -> tenon.inference.Config.Input.Format
+	0,  // 22: tenon.inference.Config.Output.data_type:type_name -> tenon.inference.Config.Type
+	28, // 23: tenon.inference.Statistics.Stages.success:type_name -> tenon.inference.Statistics.Duration
+	28, // 24: tenon.inference.Statistics.Stages.fail:type_name -> tenon.inference.Statistics.Duration
+	28, // 25: tenon.inference.Statistics.Stages.queue:type_name -> tenon.inference.Statistics.Duration
+	28, // 26: tenon.inference.Statistics.Stages.compute_input:type_name -> tenon.inference.Statistics.Duration
+	28, // 27: tenon.inference.Statistics.Stages.compute_infer:type_name -> tenon.inference.Statistics.Duration
+	28, // 28: tenon.inference.Statistics.Stages.compute_output:type_name -> tenon.inference.Statistics.Duration
+	28, // 29: tenon.inference.Statistics.Stages.cache_hit:type_name -> tenon.inference.Statistics.Duration
+	28, // 30: tenon.inference.Statistics.Stages.cache_miss:type_name -> tenon.inference.Statistics.Duration
+	28, // 31: tenon.inference.Statistics.Batch.compute_input:type_name -> tenon.inference.Statistics.Duration
+	28, // 32: tenon.inference.Statistics.Batch.compute_infer:type_name -> tenon.inference.Statistics.Duration
+	28, // 33: tenon.inference.Statistics.Batch.compute_output:type_name -> tenon.inference.Statistics.Duration
+	12, // 34: tenon.inference.Tensor.ParametersEntry.value:type_name -> tenon.inference.Parameter
+	34, // 35: tenon.inference.InferRequest.Output.parameters:type_name -> tenon.inference.InferRequest.Output.ParametersEntry
+	12, // 36: tenon.inference.InferRequest.ParametersEntry.value:type_name -> tenon.inference.Parameter
+	12, // 37: tenon.inference.InferRequest.Output.ParametersEntry.value:type_name -> tenon.inference.Parameter
+	12, // 38: tenon.inference.InferResponse.ParametersEntry.value:type_name -> tenon.inference.Parameter
+	2,  // 39: tenon.inference.LoadRequest.ParametersEntry.value:type_name -> tenon.inference.Empty
+	22, // 40: tenon.inference.Regions.RegionsEntry.value:type_name -> tenon.inference.Region
+	2,  // 41: tenon.inference.Inference.ServerLive:input_type -> tenon.inference.Empty
+	2,  // 42: tenon.inference.Inference.ServerReady:input_type -> tenon.inference.Empty
+	2,  // 43: tenon.inference.Inference.ServerMetadata:input_type -> tenon.inference.Empty
+	6,  // 44: tenon.inference.Inference.ModelReady:input_type -> tenon.inference.ModelName
+	6,  // 45: tenon.inference.Inference.ModelMetadata:input_type -> tenon.inference.ModelName
+	6,  // 46: tenon.inference.Inference.ModelConfig:input_type -> tenon.inference.ModelName
+	6,  // 47: tenon.inference.Inference.ModelStatistics:input_type -> tenon.inference.ModelName
+	15, // 48: tenon.inference.Inference.ModelInfer:input_type -> tenon.inference.InferRequest
+	15, // 49: tenon.inference.Inference.ModelStreamInfer:input_type -> tenon.inference.InferRequest
+	18, // 50: tenon.inference.Inference.RepositoryIndex:input_type -> tenon.inference.IndexRequest
+	20, // 51: tenon.inference.Inference.RepositoryModelLoad:input_type -> tenon.inference.LoadRequest
+	20, // 52: tenon.inference.Inference.RepositoryModelUnload:input_type -> tenon.inference.LoadRequest
+	21, // 53: tenon.inference.Inference.SystemSharedMemoryStatus:input_type -> tenon.inference.RegionName
+	22, // 54: tenon.inference.Inference.SystemSharedMemoryRegister:input_type -> tenon.inference.Region
+	21, // 55: tenon.inference.Inference.SystemSharedMemoryUnregister:input_type -> tenon.inference.RegionName
+	21, // 56: tenon.inference.Inference.CudaSharedMemoryUnregister:input_type -> tenon.inference.RegionName
+	3,  // 57: tenon.inference.Inference.ServerLive:output_type -> tenon.inference.Liveness
+	4,  // 58: tenon.inference.Inference.ServerReady:output_type -> tenon.inference.Readiness
+	5,  // 59: tenon.inference.Inference.ServerMetadata:output_type -> tenon.inference.Server
+	4,  // 60: tenon.inference.Inference.ModelReady:output_type -> tenon.inference.Readiness
+	7,  // 61: tenon.inference.Inference.ModelMetadata:output_type -> tenon.inference.Metadata
+	8,  // 62: tenon.inference.Inference.ModelConfig:output_type -> tenon.inference.ConfigResponse
+	10, // 63: tenon.inference.Inference.ModelStatistics:output_type -> tenon.inference.StatisticsResponse
+	16, // 64: tenon.inference.Inference.ModelInfer:output_type -> tenon.inference.InferResponse
+	17, // 65: tenon.inference.Inference.ModelStreamInfer:output_type -> tenon.inference.StreamResponse
+	19, // 66: tenon.inference.Inference.RepositoryIndex:output_type -> tenon.inference.Index
+	2,  // 67: tenon.inference.Inference.RepositoryModelLoad:output_type -> tenon.inference.Empty
+	2,  // 68: tenon.inference.Inference.RepositoryModelUnload:output_type -> tenon.inference.Empty
+	23, // 69: tenon.inference.Inference.SystemSharedMemoryStatus:output_type -> tenon.inference.Regions
+	2,  // 70: tenon.inference.Inference.SystemSharedMemoryRegister:output_type -> tenon.inference.Empty
+	2,  // 71: tenon.inference.Inference.SystemSharedMemoryUnregister:output_type -> tenon.inference.Empty
+	2,  // 72: tenon.inference.Inference.CudaSharedMemoryUnregister:output_type -> tenon.inference.Empty
+	57, // [57:73] is the sub-list for method output_type
+	41, // [41:57] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_host_serve_internal_inferencepb_inference_proto_init() }
@@ -2484,7 +2548,7 @@ func file_host_serve_internal_inferencepb_inference_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_host_serve_internal_inferencepb_inference_proto_rawDesc), len(file_host_serve_internal_inferencepb_inference_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   1,

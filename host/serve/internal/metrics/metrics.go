@@ -26,7 +26,7 @@ func New(service *inference.Service) *Metrics {
 	m := &Metrics{
 		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_requests_total", Help: "Inferences of a loaded model, by their gRPC status.",
+			Name: "tenon_requests_total", Help: "Inferences and refused requests, by their gRPC status.",
 		}, []string{"model", "code"}),
 		seconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "tenon_request_seconds", Help: "The time that successful inferences took, with their wait.",

@@ -20,15 +20,23 @@ func (s snapshot) collect(service *inference.Service) {
 	server("limited_bytes", "How much of limits.memory is taken.", float64(stats.LimitedBytes))
 	for _, e := range service.Models.Entries() {
 		model, waiting := s.of(prometheus.Labels{"model": e.Name}), 0
-		if e.Model != nil {
-			waiting = e.Model.Queue.Waiting()
+		for _, m := range e.Serving {
+			waiting += m.Queue.Waiting()
+			s.of(prometheus.Labels{"model": e.Name, "version": m.Version})("model_version", "1 for each version that is served.", 1)
 		}
-		model("model_loaded", "Whether the model is loaded.", truth(e.Model != nil))
+		var queued, runs, rows, failedBatches float64
+		for _, tally := range e.Tallies {
+			c := tally.Counts()
+			queued, runs, rows = queued+c.Queued.Total.Seconds(), runs+float64(c.Runs), rows+float64(c.Rows)
+			failedBatches += float64(c.FailedBatches)
+		}
+		model("model_loaded", "Whether a version of the model is served.", truth(len(e.Serving) > 0))
+		model("model_stale", "Whether it is served although its latest load failed.", truth(len(e.Serving) > 0 && e.Reason != ""))
 		model("queued_requests", "Requests that wait to start.", float64(waiting))
-		model("queued_seconds_total", "The time that requests have waited to start.", e.Counts.Queued.Total.Seconds())
-		model("runs_total", "Runs, each of one request or one batch.", float64(e.Counts.Runs))
-		model("rows_total", "Rows in those runs.", float64(e.Counts.Rows))
-		model("failed_batches_total", "Batches whose requests had to run alone.", float64(e.Counts.FailedBatches))
+		model("queued_seconds_total", "The time that requests have waited to start.", queued)
+		model("runs_total", "Runs, each of one request or one batch.", runs)
+		model("rows_total", "Rows in those runs.", rows)
+		model("failed_batches_total", "Batches whose requests had to run alone.", failedBatches)
 	}
 	for name, d := range stats.Devices {
 		device := s.of(prometheus.Labels{"device": strings.ToValidUTF8(name, "?")})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/report/display"
+	"github.com/tenon-runtime/tenon/host/internal/service"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/schedule"
@@ -23,7 +24,7 @@ var source string
 // The template is parsed on first use, since every child process initialises this package.
 var parsed = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"size": storage.FormatSize, "text": display.Printable, "mean": mean,
+		"size": storage.FormatSize, "text": display.Printable, "cause": service.Cause, "mean": mean,
 		"ratio": func(a, b int) string { return fmt.Sprintf("%.1f", float64(a)/float64(max(b, 1))) },
 	}).Parse(source))
 })
@@ -55,7 +56,7 @@ func (p *Page) Overview(w http.ResponseWriter, _ *http.Request) {
 		Models   []repository.Entry
 	}{p.service.Models.Host.Stats(), p.service.Obstacle(), time.Since(p.started).Round(time.Second), p.service.Held(), p.service.Models.Entries()})
 	if err != nil {
-		p.service.Models.Config.Logger.Warn("the status page was cut short", "error", err)
+		p.service.Models.Logger.Warn("the status page was cut short", "error", err)
 	}
 }
 

@@ -10,12 +10,13 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/report/display"
+	"github.com/tenon-runtime/tenon/host/internal/service"
 )
 
 // Picture draws the memory of a model's latest run. It plans made-up inputs of the same
 // shapes, so no client's data is kept.
 func (p *Page) Picture(w http.ResponseWriter, r *http.Request) {
-	title, plan, err := p.plan(r.Context(), r.URL.Query().Get("model"))
+	title, plan, err := p.plan(r.Context(), r.URL.Query().Get("model"), r.URL.Query().Get("version"))
 	w.Header().Set("Content-Type", "image/svg+xml")
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("Cache-Control", "no-store")
@@ -25,14 +26,14 @@ func (p *Page) Picture(w http.ResponseWriter, r *http.Request) {
 	}
 	// A browser would show nothing of an error's own status.
 	fmt.Fprintf(w, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1160 40" font-family="monospace" font-size="12">`+
-		`<text x="12" y="24">No picture: %s</text></svg>`, html.EscapeString(display.Printable(err.Error())))
+		`<text x="12" y="24">No picture: %s</text></svg>`, html.EscapeString(display.Printable(service.Cause(err.Error()))))
 }
 
-func (p *Page) plan(ctx context.Context, name string) (title string, plan *host.Plan, err error) {
+func (p *Page) plan(ctx context.Context, name, version string) (title string, plan *host.Plan, err error) {
 	const patience = 10 * time.Second
 	p.drawing.Lock()
 	defer p.drawing.Unlock()
-	m, err := p.service.Models.Acquire(name, "")
+	m, err := p.service.Models.Acquire(name, version)
 	if err != nil {
 		return "", nil, err
 	}

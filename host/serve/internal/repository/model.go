@@ -4,18 +4,17 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/serve/internal/batch"
 	"github.com/tenon-runtime/tenon/host/serve/internal/schedule"
+	"github.com/tenon-runtime/tenon/host/serve/internal/triton"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// Model is one load of a model or a plan. It stays open until its last holder releases it.
+// Model is one loaded version of a model or a plan. It stays open until its last holder releases it.
 type Model struct {
 	Name, Version string
 	Loaded        *host.Model
@@ -25,7 +24,9 @@ type Model struct {
 	Priority host.Priority
 	Queue    *schedule.Queue
 
-	holders atomic.Int64
+	// declared is nil unless a config.pbtxt describes the model.
+	declared *triton.Signature
+	holders  atomic.Int64
 }
 
 // Release gives up a hold from [Repository.Acquire].
@@ -35,82 +36,77 @@ func (m *Model) Release() {
 	}
 }
 
-func (r *Repository) open(ctx context.Context, s source, tally *schedule.Tally) (*Model, error) {
-	loaded, err := r.Host.Load(ctx, s.target, r.Options...)
-	if err != nil {
-		return nil, err
-	}
-	plan, named := r.settingsOf(s.target)
-	m := &Model{Name: s.name, Version: s.version, Loaded: loaded, Priority: plan.Priority}
-	m.holders.Store(1)
-	m.Queue = &schedule.Queue{
-		Run: m.run, Tally: tally, Room: r.Config.Serve.Queue, Slots: r.slots(),
-		MaxRows: plan.Batch.MaxSize, MaxDelay: time.Duration(plan.Batch.MaxDelay),
-	}
-	logger := r.Config.Logger.With("model", s.name)
-	if err = m.describe(ctx, logger); err == nil && plan.Batch.MaxSize > 0 {
-		model := batch.Model{Inputs: m.Inputs, Unbatched: plan.Unbatched, Prove: loaded.ProveBatch}
-		m.Queue.Layout, err = batch.NewLayout(ctx, model, plan.Batch.Mask, logger)
-		if err != nil && !named && ctx.Err() == nil { // one model should not keep the rest of its folder from serving
-			logger.Warn("requests will not be batched", "reason", err)
-			err = nil
+// Submit takes over the inputs, runs them in their turn, and returns their outputs.
+func (m *Model) Submit(ctx context.Context, inputs tensor.Map, priority host.Priority) (tensor.Map, error) {
+	if m.declared != nil {
+		if err := m.declared.Check(inputs); err != nil {
+			inputs.Release()
+			return nil, err
 		}
 	}
-	if err != nil {
-		m.Release()
-		return nil, fmt.Errorf("%s: %w", s.name, err)
-	}
-	return m, nil
+	return m.Queue.Submit(ctx, inputs, priority)
 }
 
-// settingsOf returns how a target is scheduled, and whether the config says so by its name.
-func (r *Repository) settingsOf(target string) (plan host.PlanConfig, named bool) {
-	if plan, named = r.Config.Plans[target]; named {
-		return plan, true
+// MaxBatch is Triton's max_batch_size: if it is not 0, clients take the first axis of every
+// tensor for the batch.
+func (m *Model) MaxBatch() int {
+	switch layout := m.Queue.Layout; {
+	case m.declared != nil:
+		return m.declared.MaxBatch
+	case layout != nil && len(layout.Joined) == len(m.Inputs):
+		return m.Queue.MaxRows
 	}
-	if model, named := r.Config.Models[target]; named {
-		return host.PlanConfig{Priority: model.Priority, Batch: model.Batch}, true
-	}
-	return host.PlanConfig{Batch: r.Config.Serve.Batch}, false
+	return 0
 }
 
-// slots is enough runs to keep any device's streams busy.
-func (r *Repository) slots() int {
-	slots := min(runtime.GOMAXPROCS(0)+1, 16)
-	for _, device := range r.Config.Devices {
-		slots = max(slots, device.Streams)
+// Declared returns what config.pbtxt says of the ports, which is empty without that file.
+func (m *Model) Declared() triton.Signature {
+	if m.declared == nil {
+		return triton.Signature{}
 	}
-	return slots
+	return *m.declared
+}
+
+// ports returns the inputs and outputs that clients see.
+func (m *Model) ports() (inputs, outputs []host.Port) {
+	if m.declared == nil {
+		return m.Loaded.Inputs(), m.Loaded.Outputs()
+	}
+	for _, port := range m.declared.Inputs {
+		inputs = append(inputs, port.Port)
+	}
+	for _, port := range m.declared.Outputs {
+		outputs = append(outputs, port.Port)
+	}
+	return inputs, outputs
 }
 
 // describe sets the ports. Clients want the dtype and the rank of each output, so it
 // runs a model that does not declare them.
 func (m *Model) describe(ctx context.Context, logger *slog.Logger) error {
-	for _, port := range m.Loaded.Inputs() {
+	var inputs []host.Port
+	inputs, m.Outputs = m.ports()
+	for _, port := range inputs {
 		if port.DType != 0 {
 			m.Inputs = append(m.Inputs, port)
 		} else if !port.Optional {
 			return fmt.Errorf("its input %q is %s, and the protocol carries only tensors", port.Name, port.Type)
 		}
 	}
-	m.Outputs = m.Loaded.Outputs()
 	undeclared := func(port host.Port) bool { return port.DType == 0 || port.Shape == nil }
 	if !slices.ContainsFunc(m.Outputs, undeclared) {
 		return nil
 	}
 	outputs, err := m.runStandIn(ctx)
-	if err != nil {
-		return ctx.Err() // the outputs stay undescribed, and can still be served
-	}
 	defer outputs.Release()
 	for i, port := range m.Outputs {
 		if t := outputs.Tensor(port.Name); t != nil && undeclared(port) {
 			m.Outputs[i].DType, m.Outputs[i].Shape = t.DType(), slices.Repeat([]int{-1}, len(t.Shape()))
-		} else if t == nil && !port.Optional {
-			logger.Warn("an output is left out, since it is not a tensor", "output", port.Name, "type", port.Type)
+		} else if t == nil && !port.Optional && (err == nil || port.DType == 0) {
+			logger.Warn("an output is sent only if it is a tensor", "output", port.Name, "type", port.Type)
 		}
 	}
-	return nil
+	return ctx.Err() // if the run failed the outputs stay undescribed, and can still be served
 }
 
 func (m *Model) runStandIn(ctx context.Context) (tensor.Map, error) {

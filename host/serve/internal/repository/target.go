@@ -1,39 +1,67 @@
 package repository
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/source/toolchain"
+	"github.com/tenon-runtime/tenon/host/serve/internal/triton"
 )
 
-const firstVersion = "1"
+// source is where one model comes from.
+type source struct {
+	// name is what clients call it. target is what the host loads, or the model's folder.
+	name, target string
+	// folder is set for a model in Triton's layout, and err if that folder cannot be read.
+	folder *triton.Folder
+	err    error
+}
 
-// source is something that the host can load, and what clients call it.
-type source struct{ name, version, target string }
+// versions returns the versions to try, newest first, and how many of them to serve.
+func (s source) versions() (candidates []triton.Version, count int) {
+	if s.folder != nil {
+		return s.folder.Versions, s.folder.Count
+	}
+	return []triton.Version{{Number: 1, File: s.target}}, 1
+}
 
 // configured returns the names of a config's models and plans.
-func configured(config host.Config) []string {
+func configured(config *host.Config) []string {
 	return slices.Concat(slices.Sorted(maps.Keys(config.Models)), slices.Sorted(maps.Keys(config.Plans)))
 }
 
-// resolve returns what the targets stand for now, by name, even if some stand for nothing.
-func resolve(config host.Config, targets []string) (map[string]source, error) {
+// targets is what a server was asked to serve.
+type targets struct {
+	listed []string
+	// wholeConfig adds every model and plan that the config has at the time.
+	wholeConfig bool
+}
+
+// resolve returns the models that the targets stand for now, by name. A target that
+// cannot be read gives an error, and does not hide the others.
+func (t targets) resolve(config *host.Config) (map[string]source, error) {
+	all := t.listed
+	if t.wholeConfig {
+		all = slices.Concat(configured(config), all)
+	}
+	if len(all) == 0 {
+		return nil, errors.New("there is nothing to serve: no target was given, and the config has no model or plan")
+	}
 	sources := map[string]source{}
 	var errs []error
-	for _, target := range targets {
+	for _, target := range all {
 		found, err := sourcesOf(config, target)
 		errs = append(errs, err)
 		for _, s := range found {
-			if other, taken := sources[s.name]; taken && other != s {
+			if other, taken := sources[s.name]; taken && other.target != s.target {
 				errs = append(errs, fmt.Errorf("%s and %s would both be served as %q: name one, as in NAME=%[2]s", other.target, s.target, s.name))
 			} else if s.name == "" || !utf8.ValidString(s.name) {
 				errs = append(errs, fmt.Errorf("%q needs a name in UTF-8: give it as NAME=TARGET", s.target))
@@ -45,9 +73,9 @@ func resolve(config host.Config, targets []string) (map[string]source, error) {
 	return sources, errors.Join(errs...)
 }
 
-func sourcesOf(config host.Config, target string) ([]source, error) {
+func sourcesOf(config *host.Config, target string) ([]source, error) {
 	if _, isOp := config.Ops[target]; isOp || slices.Contains(configured(config), target) {
-		return []source{{target, firstVersion, target}}, nil
+		return []source{{name: target, target: target}}, nil
 	}
 	info, err := os.Stat(target)
 	if err == nil && info.IsDir() {
@@ -60,68 +88,44 @@ func sourcesOf(config host.Config, target string) ([]source, error) {
 		}
 		return sources, err
 	}
-	return []source{{toolchain.NameOf(target), firstVersion, target}}, nil
+	return []source{{name: toolchain.NameOf(target), target: target}}, nil
 }
 
 // scan finds the models in a folder. It follows links but never resolves them, since a
 // mount may be a link that only works as one.
-func scan(folder string) (sources []source, err error) {
-	entries, err := os.ReadDir(folder)
+func scan(path string) (sources []source, err error) {
+	// The folder may itself be one model's, with a config.pbtxt or versions in it.
+	own, err := triton.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if own != nil && (own.HasConfig() || filepath.Dir(own.Versions[0].File) != filepath.Clean(path)) {
+		absolute, err := filepath.Abs(path)
+		return []source{{name: cmp.Or(own.Name(), filepath.Base(absolute)), target: filepath.Clean(path), folder: own}}, err
+	}
+	entries, err := os.ReadDir(path)
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
-		name, file := entry.Name(), filepath.Join(folder, entry.Name())
-		if strings.HasPrefix(name, ".") { // such as the ..data of a Kubernetes volume
+		s := source{name: entry.Name(), target: filepath.Join(path, entry.Name())}
+		if strings.HasPrefix(s.name, ".") || s.name == "lost+found" { // volumes have these, and ..data
 			continue
 		}
-		if version, model := newest(file); model != "" {
-			sources = append(sources, source{name, version, model})
-		} else if base, isModel := strings.CutSuffix(name, ".onnx"); isModel {
-			sources = append(sources, source{base, firstVersion, file})
+		s.folder, s.err = triton.Open(s.target)
+		if s.folder != nil && cmp.Or(s.folder.Name(), s.name) != s.name {
+			s.err = fmt.Errorf("%s: the name in its config.pbtxt is %q, and must be that of the folder", s.target, s.folder.Name())
 		}
-	}
-	// The folder may itself be one model's, with versions in it.
-	if version, model := newest(folder); version != "" && filepath.Dir(model) != filepath.Clean(folder) {
-		absolute, err := filepath.Abs(folder)
-		return []source{{filepath.Base(absolute), version, model}}, err
+		isModel := s.folder != nil || s.err != nil
+		if !isModel {
+			s.name, isModel = strings.CutSuffix(s.name, ".onnx")
+		}
+		if isModel {
+			sources = append(sources, s)
+		}
 	}
 	if len(sources) == 0 {
-		return nil, fmt.Errorf("the folder %s has no NAME.onnx, NAME/model.onnx or NAME/VERSION/model.onnx", folder)
+		return nil, fmt.Errorf("the folder %s has no NAME.onnx, NAME/model.onnx or NAME/VERSION/model.onnx", path)
 	}
 	return sources, nil
-}
-
-// newest returns the model of the highest version in a folder, or else the folder's own.
-func newest(folder string) (version, model string) {
-	entries, _ := os.ReadDir(folder) // what is no folder has no versions
-	highest := -1
-	for _, entry := range entries {
-		if number, err := strconv.Atoi(entry.Name()); err == nil && number > highest {
-			if file := modelIn(filepath.Join(folder, entry.Name())); file != "" {
-				highest, model = number, file
-			}
-		}
-	}
-	if model == "" {
-		highest, model = 1, modelIn(folder)
-	}
-	if model == "" {
-		return "", ""
-	}
-	return strconv.Itoa(highest), model
-}
-
-// modelIn returns a folder's model.onnx, which in Triton's layout may be a folder that
-// holds a model.onnx and its external data.
-func modelIn(folder string) string {
-	file := filepath.Join(folder, "model.onnx")
-	info, err := os.Stat(file)
-	if err != nil {
-		return ""
-	}
-	if info.IsDir() {
-		return modelIn(file)
-	}
-	return file
 }

@@ -13,14 +13,14 @@ import (
 // bare is a body with no JSON: the bytes of a model's only input, or its only string.
 type bare []byte
 
-func (h *handler) readBare(b *body, model *pb.ModelName) (*pb.InferRequest, inference.Data, error) {
+func (h *handler) readBare(b io.Reader, model *pb.ModelName) (*pb.InferRequest, inference.Data, error) {
 	m, err := h.Models.Acquire(model.Name, model.Version)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer m.Release()
 	if len(m.Inputs) != 1 {
-		return nil, nil, invalid("a body without JSON is one input, and the model has %d", len(m.Inputs))
+		return nil, nil, inference.Invalid("a body without JSON is one input, and the model has %d", len(m.Inputs))
 	}
 	data, err := io.ReadAll(b)
 	if err != nil {
@@ -29,7 +29,7 @@ func (h *handler) readBare(b *body, model *pb.ModelName) (*pb.InferRequest, infe
 	port := m.Inputs[0]
 	return &pb.InferRequest{
 		ModelName: model.Name, ModelVersion: model.Version,
-		Parameters: inference.Parameters{binaryOutputsKey: {Choice: &pb.Parameter_BoolParam{BoolParam: true}}},
+		Parameters: inference.Parameters{binaryOutputsKey: inference.Boolean(true)},
 		Inputs:     []*pb.Tensor{{Name: port.Name, Datatype: inference.Datatype(port.DType), Shape: deduceShape(port, len(data))}},
 	}, bare(data), nil
 }

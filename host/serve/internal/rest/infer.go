@@ -2,12 +2,14 @@ package rest
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+	"github.com/tenon-runtime/tenon/host/serve/internal/web"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -16,31 +18,25 @@ const (
 	binaryOutputsKey = "binary_data_output"
 )
 
-// Transfer bounds the time that a client takes to send a request, or to read its reply.
-const Transfer = 2 * time.Minute
-
 func (h *handler) infer(w http.ResponseWriter, r *http.Request) {
-	if err := h.answer(w, r); err != nil {
-		refuse(w, r, err)
+	request, err := h.decode(r)
+	var wantsBinary func(string) bool
+	if err == nil {
+		wantsBinary, err = binaryOutputs(request.InferRequest)
+	}
+	if err == nil {
+		err = h.answer(r.Context(), w, request, wantsBinary)
+	} else {
+		h.CountRefusal(r.PathValue("name"), err)
+	}
+	if err != nil {
+		web.Refuse(w, r, err)
 	}
 }
 
 // answer writes nothing if it fails.
-func (h *handler) answer(w http.ResponseWriter, r *http.Request) error {
-	claim, err := h.Claim()
-	if err != nil {
-		return err
-	}
-	defer claim.Release()
-	request, err := h.decode(r, claim)
-	if err != nil {
-		return err
-	}
-	wantsBinary, err := binaryOutputs(request.InferRequest)
-	if err != nil {
-		return err
-	}
-	reply, err := h.Infer(r.Context(), request)
+func (h *handler) answer(ctx context.Context, w http.ResponseWriter, request inference.Request, wantsBinary func(string) bool) error {
+	reply, err := h.Infer(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -54,23 +50,23 @@ func (h *handler) answer(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (h *handler) decode(r *http.Request, claim *inference.Claim) (decoded inference.Request, err error) {
+func (h *handler) decode(r *http.Request) (decoded inference.Request, err error) {
 	jsonLength := -1
 	if text := r.Header.Get(jsonLengthHeader); text != "" {
 		if jsonLength, err = strconv.Atoi(text); err != nil || jsonLength < 0 {
-			return decoded, invalid("expected %s to be a number of bytes, got %.40q", jsonLengthHeader, text)
+			return decoded, inference.Invalid("expected %s to be a number of bytes, got %.40q", jsonLengthHeader, text)
 		}
 	}
-	b, err := openBody(r, int(h.Settings().MaxRequest), claim.Grow)
-	if err != nil {
+	body := web.BodyOf(r)
+	decoded.Claim = body.Claim
+	if err := body.Claim.Cover(0); err != nil {
 		return decoded, err
 	}
-	decoded.Claim = claim
 	if jsonLength == 0 {
-		decoded.InferRequest, decoded.Data, err = h.readBare(b, modelOf(r))
+		decoded.InferRequest, decoded.Data, err = h.readBare(body, modelOf(r))
 		return decoded, err
 	}
-	request, err := readRequest(b, jsonLength)
+	request, err := readRequest(body, jsonLength)
 	if err != nil {
 		return decoded, err
 	}
@@ -111,7 +107,7 @@ func (r *response) encode(reply *inference.Reply, wantsBinary func(string) bool)
 		r.field(`,"datatype":`, out.Datatype)
 		r.field(`,"shape":`, out.Shape)
 		if err := r.encodeData(reply.Tensors[i], wantsBinary(out.Name)); err != nil {
-			return invalid("output %q: %v", out.Name, err)
+			return inference.Invalid("output %q: %v", out.Name, err)
 		}
 		r.text = append(r.text, '}')
 	}
@@ -148,7 +144,7 @@ func (r *response) send(w http.ResponseWriter) {
 		size += sizeOf(t)
 	}
 	header.Set("Content-Length", strconv.Itoa(size))
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(Transfer)) // a wrapped writer may have none
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(web.Transfer)) // a wrapped writer may have none
 	write := func(data []byte) error {
 		_, err := w.Write(data)
 		return err

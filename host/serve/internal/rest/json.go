@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 )
 
 const (
@@ -25,11 +27,11 @@ func unmarshal(text []byte, into any) error {
 	}
 	err = json.Unmarshal(text, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return invalid("invalid JSON at byte %d: %v", syntax.Offset, err)
+		return inference.Invalid("invalid JSON at byte %d: %v", syntax.Offset, err)
 	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return invalid("expected %s in the JSON's %q, got %.40s", nameOf(mismatch.Type), "."+mismatch.Field, mismatch.Value)
+		return inference.Invalid("expected %s in the JSON's %q, got %.40s", nameOf(mismatch.Type), "."+mismatch.Field, mismatch.Value)
 	} else if err != nil {
-		return invalid("%v", err)
+		return inference.Invalid("%v", err)
 	}
 	return nil
 }
@@ -56,7 +58,7 @@ func screen(text []byte) ([]byte, error) {
 		case '[', '{':
 			depth++
 			if depth > maxNesting {
-				return nil, invalid("the JSON is nested more than %d deep", maxNesting)
+				return nil, inference.Invalid("the JSON is nested more than %d deep", maxNesting)
 			}
 		case ']', '}':
 			depth--
@@ -64,7 +66,7 @@ func screen(text []byte) ([]byte, error) {
 			if depth < dataDepth || text[i] == ':' {
 				items++
 				if items > maxItems {
-					return nil, invalid("the JSON has more than %d items outside its tensors", maxItems)
+					return nil, inference.Invalid("the JSON has more than %d items outside its tensors", maxItems)
 				}
 			}
 		case 'N', 'I', '-':

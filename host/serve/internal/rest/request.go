@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+	"github.com/tenon-runtime/tenon/host/serve/internal/web"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -27,7 +28,7 @@ type request struct {
 		Parameters parameters `json:"parameters"`
 	} `json:"outputs"`
 
-	body *body
+	body *web.Body
 }
 
 type input struct {
@@ -63,7 +64,7 @@ func (p parameters) typed() inference.Parameters {
 }
 
 // readRequest reads the JSON, which has jsonLength bytes, or with -1 is the whole body.
-func readRequest(b *body, jsonLength int) (*request, error) {
+func readRequest(b *web.Body, jsonLength int) (*request, error) {
 	var from io.Reader = b
 	if jsonLength >= 0 {
 		from = io.LimitReader(b, int64(jsonLength))
@@ -73,7 +74,7 @@ func readRequest(b *body, jsonLength int) (*request, error) {
 		return nil, err
 	}
 	if len(text) < jsonLength {
-		return nil, invalid("%s is %d, and the body has only %d bytes", jsonLengthHeader, jsonLength, len(text))
+		return nil, inference.Invalid("%s is %d, and the body has only %d bytes", jsonLengthHeader, jsonLength, len(text))
 	}
 	r := &request{body: b}
 	return r, unmarshal(text, r)
@@ -86,7 +87,7 @@ func (r *request) message(model *pb.ModelName) (*pb.InferRequest, error) {
 		t := &pb.Tensor{Name: in.Name, Datatype: in.Datatype, Parameters: in.Parameters.typed()}
 		if bytes.Count(in.Shape, []byte(",")) >= inference.MaxRank || bytes.Contains(in.Shape, []byte("null")) ||
 			json.Unmarshal(in.Shape, &t.Shape) != nil {
-			return nil, invalid("input %.100q: expected a shape of at most %d integers, got %.40q", in.Name, inference.MaxRank, in.Shape)
+			return nil, inference.Invalid("input %.100q: expected a shape of at most %d integers, got %.40q", in.Name, inference.MaxRank, in.Shape)
 		}
 		m.Inputs = append(m.Inputs, t)
 	}
@@ -113,8 +114,8 @@ func (r *request) Read(index int, dtype tensor.DType, shape []int) (*tensor.Tens
 	if want := dtype.Size(abi.Layout{Dims: shape}.Len()); size != want && dtype != tensor.String {
 		return nil, fmt.Errorf("%s of shape %v takes %d bytes, and its %s is %d", in.Datatype, shape, want, binarySizeKey, size)
 	}
-	if size > r.body.left() {
-		return nil, r.body.tooLarge()
+	if err := r.body.Expect(size); err != nil {
+		return nil, err
 	}
 	raw, err := tensor.Fill(tensor.Uint8, []int{size}, func(data []byte) error {
 		n, err := io.ReadFull(r.body, data)
@@ -134,7 +135,7 @@ func (r *request) Read(index int, dtype tensor.DType, shape []int) (*tensor.Tens
 func (r *request) End() error {
 	r.Inputs = nil // the text need not wait in the queue
 	if _, err := io.ReadFull(r.body, make([]byte, 1)); !errors.Is(err, io.EOF) {
-		return cmp.Or(err, invalid("the body goes on after its last binary input"))
+		return cmp.Or(err, inference.Invalid("the body goes on after its last binary input"))
 	}
 	return nil
 }

@@ -3,33 +3,29 @@ package rest
 
 import (
 	"context"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tenon-runtime/tenon/host/serve/internal/access"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+	"github.com/tenon-runtime/tenon/host/serve/internal/web"
 )
 
 type handler struct {
 	*inference.Service
-	token   *access.Token
-	mux     *http.ServeMux
-	origins http.CrossOriginProtection
+	mux *http.ServeMux
 }
 
-// New returns the protocol's routes, and behind the same token the given ones.
-func New(service *inference.Service, token *access.Token, others map[string]http.Handler) http.Handler {
-	h := &handler{Service: service, token: token, mux: http.NewServeMux()}
-	for pattern, other := range others {
-		h.mux.Handle(pattern, other)
-	}
+// Register adds the protocol's routes to those behind a guard.
+func Register(guard *web.Guard) {
+	h := &handler{guard.Service, guard.Routes}
+	guard.Probes["/v2/health/live"], guard.Probes["/v2/health/ready"] = true, true
 	h.route("GET /v2", plain(h.ServerMetadata))
 	h.route("GET /v2/health/live", plain(h.ServerLive))
 	h.mux.HandleFunc("GET /v2/health/ready", h.serverReady)
@@ -50,45 +46,6 @@ func New(service *inference.Service, token *access.Token, others map[string]http
 		h.route("POST /v2/systemsharedmemory"+region+"/unregister", ofRegion(h.SystemSharedMemoryUnregister))
 		h.route("POST /v2/cudasharedmemory"+region+"/unregister", ofRegion(h.CudaSharedMemoryUnregister))
 	}
-	h.mux.HandleFunc("/", h.noRoute)
-	return h
-}
-
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if !h.admits(r) {
-		w.Header().Add("WWW-Authenticate", "Bearer")
-		if r.Method == http.MethodGet {
-			w.Header().Add("WWW-Authenticate", `Basic realm="Tenon: the password is the token"`)
-		}
-		refuse(w, r, access.ErrDenied)
-	} else if h.origins.Check(r) != nil { // any web page can have a browser post to loopback
-		refuse(w, r, status.Error(codes.PermissionDenied, "a browser sent this request from another origin"))
-	} else {
-		h.mux.ServeHTTP(w, r)
-	}
-}
-
-// admits lets probes in without the token, and browsers read with it as their password.
-func (h *handler) admits(r *http.Request) bool {
-	if h.token.Admits(r.Header.Get("Authorization")) || r.URL.Path == "/v2/health/live" || r.URL.Path == "/v2/health/ready" {
-		return true
-	}
-	_, password, given := r.BasicAuth()
-	return given && r.Method == http.MethodGet && h.token.Is(password)
-}
-
-func (h *handler) noRoute(w http.ResponseWriter, r *http.Request) {
-	for _, method := range []string{http.MethodGet, http.MethodPost} {
-		other := *r
-		other.Method = method
-		if _, pattern := h.mux.Handler(&other); strings.HasPrefix(pattern, method) {
-			w.Header().Set("Allow", method)
-			refuseWith(w, r, http.StatusMethodNotAllowed, "expected the method "+method)
-			return
-		}
-	}
-	refuse(w, r, status.Errorf(codes.NotFound, "there is no route %.200q", r.URL.Path))
 }
 
 // control answers a request that is no inference, with a message or a slice of them.
@@ -97,11 +54,22 @@ type control func(*http.Request) (any, error)
 func (h *handler) route(pattern string, answer control) {
 	h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if reply, err := answer(r); err != nil {
-			refuse(w, r, err)
+			web.Refuse(w, r, err)
+		} else if message, ok := reply.(proto.Message); ok {
+			web.WriteJSON(w, http.StatusOK, plainMessage(message.ProtoReflect()))
 		} else {
-			writeJSON(w, http.StatusOK, reply)
+			web.WriteJSON(w, http.StatusOK, reply)
 		}
 	})
+}
+
+// readControl reads the body of a request that is no inference. It may be empty.
+func readControl(r *http.Request, into any) error {
+	text, err := io.ReadAll(r.Body)
+	if err != nil || len(text) == 0 {
+		return err
+	}
+	return unmarshal(text, into)
 }
 
 func plain[R proto.Message](call func(context.Context, *pb.Empty) (R, error)) control {
@@ -138,10 +106,10 @@ func change(call func(context.Context, *pb.LoadRequest) (*pb.Empty, error)) cont
 
 func (h *handler) serverReady(w http.ResponseWriter, _ *http.Request) {
 	if obstacle := h.Obstacle(); obstacle != "" {
-		writeJSON(w, http.StatusServiceUnavailable, map[string]any{"ready": false, "error": "the server is not ready: " + obstacle})
+		web.WriteJSON(w, http.StatusServiceUnavailable, map[string]any{"ready": false, "error": "the server is not ready: " + obstacle})
 		return
 	}
-	writeJSON(w, http.StatusOK, &pb.Readiness{Ready: true})
+	web.WriteJSON(w, http.StatusOK, map[string]any{"ready": true})
 }
 
 func (h *handler) modelReady(w http.ResponseWriter, r *http.Request) {
@@ -153,7 +121,7 @@ func (h *handler) modelReady(w http.ResponseWriter, r *http.Request) {
 		code, reply["error"] = http.StatusServiceUnavailable, "the server is not ready: "+obstacle
 	}
 	reply["ready"] = code == http.StatusOK
-	writeJSON(w, code, reply)
+	web.WriteJSON(w, code, reply)
 }
 
 func (h *handler) config(r *http.Request) (any, error) {

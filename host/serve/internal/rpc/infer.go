@@ -19,11 +19,13 @@ var schema = payload.NewSchema(
 
 func (s server) infer(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // the order is gRPC's
 	claim := claimOf(ctx)
-	if err := claim.Cover(0); err != nil {
-		return nil, err
-	}
 	request := schema.Message(&pb.InferRequest{})
-	if err := request.Receive(decode); err != nil {
+	err := claim.Cover(0)
+	if err == nil {
+		err = request.Receive(decode)
+	}
+	if err != nil {
+		s.CountRefusal("", err)
 		return nil, err
 	}
 	reply := schema.Message(nil)
@@ -43,6 +45,7 @@ func (s server) answer(ctx context.Context, request *payload.Message, claim *inf
 		size += raw.Len()
 	}
 	if err := claim.Cover(size); err != nil {
+		s.CountRefusal(header.GetModelName(), err)
 		return nil, err
 	}
 	answer, err := s.Infer(ctx, inference.Request{InferRequest: header, Data: data, Claim: claim})

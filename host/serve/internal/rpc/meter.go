@@ -35,7 +35,7 @@ func (m meter) RegisterService(given *grpc.ServiceDesc, implementation any) {
 
 func (m meter) unary(handle grpc.MethodHandler) grpc.MethodHandler {
 	return func(service any, ctx context.Context, stock func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
-		claim := m.EmptyClaim()
+		claim := m.NewClaim()
 		defer claim.Release()
 		decode := func(into any) error { return cutShort(m.decoder(ctx, claim, stock)(into)) }
 		return handle(service, context.WithValue(ctx, claimKey{}, claim), decode, intercept)
@@ -44,7 +44,7 @@ func (m meter) unary(handle grpc.MethodHandler) grpc.MethodHandler {
 
 func (m meter) streaming(handle grpc.StreamHandler) grpc.StreamHandler {
 	return func(service any, stream grpc.ServerStream) error {
-		claim := m.EmptyClaim()
+		claim := m.NewClaim()
 		defer claim.Release()
 		return cutShort(handle(service, meteredStream{stream, m.decoder(stream.Context(), claim, stream.RecvMsg)}))
 	}

@@ -26,10 +26,6 @@ type call interface {
 	RecvCompress() string
 }
 
-// freeSize is the largest message that is read without a claim, so that a full server
-// still answers its probes.
-const freeSize = 1 << 10
-
 var errCutShort = status.Error(codes.InvalidArgument, "the call ended before its message did")
 
 // decoder returns a function that pays for a call's next message, and then reads it. If
@@ -116,17 +112,15 @@ func (s server) pay(claim *inference.Claim, size int) error {
 	if limit := int(s.Settings().MaxRequest); size > limit {
 		return status.Errorf(codes.ResourceExhausted, "the message is larger than max_request, which is %d bytes", limit)
 	}
-	if size > freeSize {
-		if err := claim.Cover(size); err != nil {
-			return &refusal{error: err}
-		}
+	if err := claim.CoverMessage(size); err != nil {
+		return &refusal{error: err}
 	}
 	return nil
 }
 
 // admitProbe claims nothing. A probe needs no token, so anyone could fill request_memory with it.
 func admitProbe(size int) error {
-	if size > freeSize {
+	if size > inference.SmallMessage {
 		return status.Errorf(codes.InvalidArgument, "a probe's message should be empty, and this has %d bytes", size)
 	}
 	return nil

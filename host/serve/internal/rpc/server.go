@@ -6,12 +6,14 @@ import (
 	"crypto/tls"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	_ "google.golang.org/grpc/encoding/gzip" // clients may compress
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
@@ -32,14 +34,11 @@ const serviceName = "inference.GRPCInferenceService"
 // it is about what a stream moves in a round trip. connectionWindow takes no memory.
 const callWindow, connectionWindow = 4 << 20, 16 << 20
 
-type server struct {
-	*inference.Service
-	token *access.Token
-}
+type server struct{ *inference.Service }
 
 // New returns a server of the protocol and of Tenon's own service. security may be nil.
-func New(models *inference.Service, token *access.Token, security *tls.Config) *grpc.Server {
-	s, settings := server{models, token}, models.Settings()
+func New(models *inference.Service, security *tls.Config) *grpc.Server {
+	s, settings := server{models}, models.Settings()
 	options := []grpc.ServerOption{
 		grpc.ForceServerCodecV2(payload.Codec{}),
 		grpc.MaxRecvMsgSize(int(settings.MaxRequest)),
@@ -64,8 +63,9 @@ func New(models *inference.Service, token *access.Token, security *tls.Config) *
 	}
 	rpcs := grpc.NewServer(options...)
 	meter{s, rpcs}.RegisterService(s.description(), models)
+	healthpb.RegisterHealthServer(meter{s, rpcs}, health{models})
 	service.Register(meter{s, rpcs}, service.Options{
-		Acquire: s.acquire, Run: s.run, Writable: settings.AllowChanges, MaxRequestBytes: int(settings.MaxRequest),
+		Acquire: s.acquire, Run: s.run, MayChange: models.MayChange, MaxRequestBytes: int(settings.MaxRequest),
 	})
 	return rpcs
 }
@@ -83,19 +83,25 @@ func (s server) description() *grpc.ServiceDesc {
 
 // admit checks the token before any of a call's body is read.
 func (s server) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
-	if isProbe(call.FullMethodName) || s.token == nil || slices.ContainsFunc(call.Header.Get("authorization"), s.token.Admits) {
+	if isProbe(call.FullMethodName) {
 		return ctx, nil
 	}
-	return nil, access.ErrDenied
+	ctx, err := s.Policy.Load().Admit(ctx, access.Bearer(call.Header.Get("authorization"))...)
+	if err != nil {
+		s.CountRefusal("", err)
+	}
+	return ctx, err
 }
 
 func isProbe(method string) bool {
-	return method == "/"+serviceName+"/ServerLive" || method == "/"+serviceName+"/ServerReady"
+	return method == "/"+serviceName+"/ServerLive" || method == "/"+serviceName+"/ServerReady" ||
+		strings.HasPrefix(method, "/"+healthpb.Health_ServiceDesc.ServiceName+"/")
 }
 
 func (s server) acquire(_ context.Context, name string) (*host.Model, func(), error) {
 	m, err := s.Models.Acquire(name, "")
 	if err != nil {
+		s.CountRefusal(name, err)
 		return nil, nil, err
 	}
 	return m.Loaded, m.Release, nil
@@ -108,7 +114,7 @@ func (s server) run(ctx context.Context, name string, inputs tensor.Map) (tensor
 // contain has a bug fail one call, as in net/http, and not the process.
 func (s server) contain(err *error) {
 	if cause := recover(); cause != nil {
-		s.Models.Config.Logger.Error("a call panicked", "cause", cause, "stack", string(debug.Stack()))
+		s.Models.Logger.Error("a call panicked", "cause", cause, "stack", string(debug.Stack()))
 		*err = status.Error(codes.Internal, "the server has a bug, which its log describes")
 	}
 }

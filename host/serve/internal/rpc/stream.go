@@ -82,7 +82,7 @@ func (s server) receive(ctx context.Context, stream grpc.ServerStream, requests 
 	defer s.contain(&err)
 	for {
 		header := &pb.InferRequest{}
-		a := arrival{request: schema.Message(header), claim: s.EmptyClaim()}
+		a := arrival{request: schema.Message(header), claim: s.NewClaim()}
 		err := a.request.Receive(s.decoder(ctx, a.claim, stream.RecvMsg))
 		if r, refused := errors.AsType[*refusal](err); refused {
 			a.refused = r
@@ -107,10 +107,14 @@ func (s server) answerInStream(ctx context.Context, a arrival) *payload.Message 
 	reply := schema.Message(header)
 	if err == nil {
 		header.InferResponse, err = s.answer(ctx, a.request, a.claim, reply)
+	} else {
+		s.CountRefusal("", err)
 	}
 	if err != nil {
 		header.ErrorMessage = strings.ToValidUTF8(status.Convert(err).Message(), "?")
 		header.InferResponse = &pb.InferResponse{Id: a.request.Header.(*pb.InferRequest).GetId()}
 	}
+	// Triton's models can answer a request many times, so its clients read until they see this.
+	header.InferResponse.Parameters = inference.Parameters{"triton_final_response": inference.Boolean(true)}
 	return reply
 }

@@ -1,0 +1,76 @@
+package serve_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/client"
+	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/host/wire"
+)
+
+func (f *fixture) reload(config host.Config, wantError string) {
+	f.t.Helper()
+	if err := f.Reload(f.t.Context(), config); (err == nil) != (wantError == "") || !strings.Contains(fmt.Sprint(err), wantError) {
+		f.t.Errorf("reloading gave %v, want %q", err, wantError)
+	}
+}
+
+func TestReloadFollowsTheConfig(t *testing.T) {
+	root, one := files{"2.onnx": scaling(2), "3.onnx": scaling(3), "token": "old"}.write(t, t.TempDir()), floatsJSON("[1]", "[1]")
+	config := func(paths map[string]string) host.Config {
+		c := host.Config{Models: map[string]host.ModelConfig{}, Serve: host.ServeConfig{AllowChanges: true, TokenFile: filepath.Join(root, "token")}}
+		for name, path := range paths {
+			c.Models[name] = host.ModelConfig{Path: filepath.Join(root, path)}
+		}
+		return c
+	}
+	f := start(t, config(map[string]string{"moved": "2.onnx", "broken": "2.onnx", "removed": "2.onnx", "unloaded": "2.onnx"}))
+	f.do("POST", "/v2/repository/models/unloaded/unload", "", "Authorization", "Bearer old").is(200)
+	files{"token": "new"}.write(t, root)
+	next := config(map[string]string{"moved": "3.onnx", "broken": "absent.onnx", "added": "3.onnx", "unloaded": "2.onnx"})
+	f.reload(next, "absent.onnx")
+	expect := func() {
+		t.Helper()
+		f.post("moved", one, "Authorization", "Bearer old").is(401)
+		for model, want := range map[string]string{"moved": "[3]", "added": "[3]", "broken": "[2]"} {
+			f.post(model, one, "Authorization", "Bearer new").is(200, want)
+		}
+		for _, model := range []string{"removed", "unloaded"} {
+			f.post(model, one, "Authorization", "Bearer new").is(404, ": ", model)
+		}
+	}
+	expect()
+
+	f.reload(config(nil), "nothing to serve")
+	f.reload(host.Config{Limits: host.Limits{Memory: 1 << 30}}, "only a restart can change limits, serve.token_file")
+	expect()
+}
+
+func TestReloadFollowsTheFolders(t *testing.T) {
+	root, one := files{"kept/1/model.onnx": scaling(2), "gone.onnx": scaling(2)}.write(t, t.TempDir()), floatsJSON("[1]", "[1]")
+	f := start(t, host.Config{}, root)
+	must(0, os.Remove(filepath.Join(root, "gone.onnx")))
+	files{"new.onnx": scaling(3), "kept/config.pbtxt": "version_policy {"}.write(t, root)
+	f.reload(host.Config{}, "config.pbtxt")
+	f.post("gone", one).is(404, "removed")
+	f.post("new", one).is(200, "[3]")
+	must(0, os.RemoveAll(filepath.Join(root, "kept")))
+	must(0, os.Remove(filepath.Join(root, "new.onnx")))
+	f.reload(host.Config{}, "has no NAME.onnx") // as when a volume is not mounted
+	f.post("kept", one).is(200, "[2]")
+}
+
+func TestReloadKeepsWhatClientsHaveSet(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), "m.onnx"), scalingFile(2))
+	config, one := serving(host.ModelConfig{Path: path, Variables: []string{"by"}}, changeable.Serve), floatsJSON("[1]", "[1]")
+	f, five := start(t, config), must(tensor.From([]float32{5}))
+	defer five.Release()
+	must(0, client.New(f.conn).SetVariable(t.Context(), "m", "by", wire.Dense{Values: five}))
+	f.reload(config, "")
+	f.post("m", one).is(200, "[5]")
+}
