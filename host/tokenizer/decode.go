@@ -1,6 +1,9 @@
 package tokenizer
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Decode returns the text of some tokens. It skips an id that no token has. To leave the special
 // tokens out too, pass slices.DeleteFunc(ids, t.IsSpecial).
@@ -19,13 +22,20 @@ type Decoder struct {
 	add       func(piece string)
 	end       func()
 	text      strings.Builder
+	skip      int // characters of the prompt that have yet to come out
 }
 
-// NewDecoder returns a decoder at the start of a text. Many tokenizers drop a space there, so to
-// continue a prompt, first Add the prompt's tokens and discard their text.
-func (t *Tokenizer) NewDecoder() *Decoder {
+// NewDecoder returns a decoder of the text that follows a prompt, or starts afresh if there is
+// none. The difference is often a space, which many tokenizers drop at the start of a text.
+func (t *Tokenizer) NewDecoder(prompt ...int) *Decoder {
 	d := &Decoder{tokenizer: t}
 	d.start()
+	if len(prompt) > 0 {
+		d.skip = utf8.RuneCountInString(t.Decode(prompt))
+	}
+	for _, id := range prompt {
+		d.push(id)
+	}
 	return d
 }
 
@@ -38,11 +48,13 @@ func (d *Decoder) Add(id int) string {
 // Flush ends the text, and returns what was held back. The next token starts another text.
 func (d *Decoder) Flush() string {
 	d.end()
+	text := d.take()
 	d.start()
-	return d.take()
+	return text
 }
 
 func (d *Decoder) start() {
+	d.skip = 0
 	d.add, d.end = d.tokenizer.decoder.Start(func(text string) { d.text.WriteString(text) })
 }
 
@@ -57,6 +69,11 @@ func (d *Decoder) push(id int) {
 }
 
 func (d *Decoder) take() string {
-	defer d.text.Reset()
-	return d.text.String()
+	text := d.text.String()
+	d.text.Reset()
+	for ; d.skip > 0 && text != ""; d.skip-- {
+		_, size := utf8.DecodeRuneInString(text)
+		text = text[size:]
+	}
+	return text
 }

@@ -58,18 +58,34 @@ func answerOf(t *tokenizer.Tokenizer, texts []string) (a answer) {
 	return a
 }
 
+func open(t *testing.T, way, folder string) (*tokenizer.Tokenizer, error) {
+	switch way {
+	case "parse":
+		return tokenizer.Parse(readFile(t, folder, "tokenizer.json"))
+	case "load":
+		return tokenizer.Load(os.DirFS(folder))
+	}
+	var m struct {
+		Model, Pre     string
+		Tokens, Merges []string
+		Types          []int32
+		Scores         []float32
+		BOS            uint32
+	}
+	if err := json.Unmarshal(readFile(t, folder, "metadata.json"), &m); err != nil {
+		return nil, err
+	}
+	return tokenizer.FromGGUF(ggml(map[string]any{
+		"model": m.Model, "pre": m.Pre, "tokens": m.Tokens, "merges": m.Merges, "token_type": m.Types, "scores": m.Scores, "bos_token_id": m.BOS,
+	}))
+}
+
 func TestAgreesWithHuggingFace(t *testing.T) {
 	for _, file := range referenceFiles(t, "*/*/answers.jsonl") {
 		folder := filepath.Dir(file)
 		way := filepath.Base(filepath.Dir(folder))
 		t.Run(way+"/"+filepath.Base(folder), func(t *testing.T) {
-			var tok *tokenizer.Tokenizer
-			var err error
-			if way == "parse" {
-				tok, err = tokenizer.Parse(readFile(t, folder, "tokenizer.json"))
-			} else {
-				tok, err = tokenizer.Load(os.DirFS(folder))
-			}
+			tok, err := open(t, way, folder)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -55,6 +55,17 @@ func Parse(tokenizerJSON []byte) (*Tokenizer, error) {
 	return build(s)
 }
 
+// FromGGUF builds the tokenizer in the metadata of a GGUF file, which maps keys such as
+// "tokenizer.ggml.tokens" to values of the types that the file gives them: string, bool, uint32,
+// []string, []int32 and []float32.
+func FromGGUF(metadata map[string]any) (*Tokenizer, error) {
+	s, err := spec.FromGGUF(metadata)
+	if err != nil {
+		return nil, err
+	}
+	return build(s)
+}
+
 func build(s *spec.Tokenizer) (t *Tokenizer, err error) {
 	failed := func(key string) error { return fmt.Errorf("the tokenizer's %s: %w", key, err) }
 	t = &Tokenizer{settings: s.Settings, encoders: new(sync.Pool)}

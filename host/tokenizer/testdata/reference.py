@@ -3,7 +3,8 @@
     python reference.py FOLDER
 
 Each case is a folder in FOLDER with a tokenizer's files, and answers.jsonl. The cases in parse/
-are answered by tokenizers from tokenizer.json, and those in load/ by AutoTokenizer.
+are answered by tokenizers from tokenizer.json, and those in load/ by AutoTokenizer. Those in gguf/
+have the metadata that a GGUF file would hold of the tokenizer that answers.
 """
 
 import json
@@ -17,6 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import gguf_cases
 import kinds
 import sentencepiece
 import texts
@@ -126,6 +128,7 @@ def made_up(root: Path) -> Iterator[Path]:
     files = {"tokenizer.json": small}
     yield folder("prefix-space", files, tokenizer_class="RobertaTokenizer", add_prefix_space=True)
     ends = kinds.train(kinds.pre_tokenizers.ByteLevel(), end_of_word_suffix="</w>")
+    ends = kinds.with_pieces(ends, ["<|startoftext|>", "<|endoftext|>"])
     yield folder("clip", bpe(ends), tokenizer_class="CLIPTokenizer")
 
     minilm = root / "all-MiniLM-L6-v2" / "tokenizer.json"
@@ -171,6 +174,11 @@ def main(root: Path) -> None:
             parse_case(root / "parse" / name, description, count)
     for folder in made_up(root / "load"):
         load_case(folder)
+    for name, metadata, description in gguf_cases.cases(root):
+        folder = root / "gguf" / name
+        folder.mkdir(parents=True)
+        (folder / "metadata.json").write_text(json.dumps(metadata))
+        record(folder, Tokenizer.from_str(json.dumps(description)), FEW, types=False)
 
 
 if __name__ == "__main__":

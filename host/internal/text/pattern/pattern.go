@@ -11,6 +11,7 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 
+	"github.com/tenon-runtime/tenon/host/internal/text/recent"
 	"github.com/tenon-runtime/tenon/host/internal/text/spec"
 )
 
@@ -78,10 +79,14 @@ func Regex(expression string) (Pattern, error) {
 			return matches
 		}
 		runes := bytes.Runes(text)
+		for i, r := range runes {
+			runes[i] = recent.StandIn(r)
+		}
 		at, offset, previousEnd := 0, 0, -1
 		offsetOf := func(index int) int {
 			for ; at < index; at++ {
-				offset += utf8.RuneLen(runes[at])
+				_, size := utf8.DecodeRune(text[offset:])
+				offset += size
 			}
 			return offset
 		}

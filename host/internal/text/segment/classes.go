@@ -5,6 +5,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/rangetable"
+
+	"github.com/tenon-runtime/tenon/host/internal/text/recent"
 )
 
 // Hugging Face's tokenizers takes its categories from Unicode 8, and its normal forms and scripts
@@ -54,6 +56,7 @@ func isMark(r rune) bool {
 
 // isWord is \w, as Unicode defines it.
 func isWord(r rune) bool {
+	r = recent.StandIn(r)
 	return unicode.IsLetter(r) || unicode.In(r, unicode.Nd, unicode.Pc, unicode.M, unicode.Nl, unicode.Other_Alphabetic, unicode.Join_Control)
 }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tenon-runtime/tenon/host/internal/text/pattern"
+	"github.com/tenon-runtime/tenon/host/internal/text/recent"
 	"github.com/tenon-runtime/tenon/host/internal/text/spec"
 )
 
@@ -171,7 +172,7 @@ func spaceChinese(dst *Text, src Text) {
 	dst.add(src.Slice(copied, len(src.Bytes)))
 }
 
-var toLower = mapRunes(unicode.ToLower)
+var toLower = mapRunes(recent.ToLower)
 
 // Lowercase is the step that puts each letter in lower case, whatever stands beside it.
 func Lowercase(dst *Text, src Text) {

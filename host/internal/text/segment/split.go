@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/host/internal/text/pattern"
+	"github.com/tenon-runtime/tenon/host/internal/text/recent"
 	"github.com/tenon-runtime/tenon/host/internal/text/spec"
 )
 
@@ -49,9 +50,9 @@ func newSplitters(s spec.Stage) ([]splitter, error) {
 		return []splitter{splitAt(pattern.Runes(unicode.IsSpace), removed, false), splitAt(pattern.Runes(isWord), contiguous, false)}, nil
 	case "Digits":
 		if s.IndividualDigits {
-			return []splitter{splitAt(pattern.Runes(unicode.IsNumber), isolated, false)}, nil
+			return []splitter{splitAt(pattern.Runes(recent.IsNumber), isolated, false)}, nil
 		}
-		return []splitter{splitAt(pattern.Runes(unicode.IsNumber), contiguous, false)}, nil
+		return []splitter{splitAt(pattern.Runes(recent.IsNumber), contiguous, false)}, nil
 	case "CharDelimiterSplit":
 		if utf8.RuneCountInString(s.Delimiter) != 1 {
 			return nil, errors.New("the delimiter is not one character")

@@ -115,12 +115,21 @@ func roberta(t *Tokenizer, c *config) {
 		Or(c.TrimOffsets, true), Or(c.AddPrefixSpace, false))
 }
 
+// The expressions by which these families find words.
+const (
+	qwen2Words  = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
+	llama3Words = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
+)
+
+func isolating(words string) Stage {
+	return Stage{Type: "Split", Pattern: Pattern{Regex: &words}, Behavior: "Isolated"}
+}
+
 func qwen2(t *Tokenizer, c *config) {
-	const words = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`
 	gpt2(t, c)
 	t.Normalizer = Stages{{Type: "NFC"}}
 	t.PreTokenizer[0].UseRegex = new(false)
-	t.PreTokenizer = slices.Insert(t.PreTokenizer, 0, Stage{Type: "Split", Pattern: Pattern{Regex: new(words)}, Behavior: "Isolated"})
+	t.PreTokenizer = slices.Insert(t.PreTokenizer, 0, isolating(qwen2Words))
 }
 
 func clip(t *Tokenizer, c *config) {
@@ -142,18 +151,24 @@ func llama(t *Tokenizer, c *config) {
 	if c.Legacy {
 		scheme = "always"
 	}
-	t.Decoder = Stages{{Type: "Replace", Pattern: Pattern{String: new("▁")}, Content: " "}, {Type: "ByteFallback"}, {Type: "Fuse"}}
-	if Or(c.AddPrefixSpace, true) {
-		t.Decoder = append(t.Decoder, Stage{Type: "Strip", Content: " ", Start: 1})
-	} else {
+	if !Or(c.AddPrefixSpace, true) {
 		scheme = "never"
 	}
+	t.Decoder = byteFallbackDecoder(scheme != "never")
 	t.Model = Model{Type: "BPE", Vocabulary: t.Model.Vocabulary, Merges: t.Model.Merges, FuseUnknown: true, ByteFallback: true}
 	t.Normalizer = nil
 	t.PreTokenizer = Stages{{Type: "Metaspace", Replacement: "▁", PrependScheme: scheme, Split: new(false)}}
 	if t.PostProcessor == nil {
 		t.PostProcessor = c.beginAndEnd()
 	}
+}
+
+func byteFallbackDecoder(prefixed bool) Stages {
+	stages := Stages{{Type: "Replace", Pattern: Pattern{String: new("▁")}, Content: " "}, {Type: "ByteFallback"}, {Type: "Fuse"}}
+	if prefixed {
+		return append(stages, Stage{Type: "Strip", Content: " ", Start: 1})
+	}
+	return stages
 }
 
 func unigram(t *Tokenizer, addPrefixSpace *bool) {

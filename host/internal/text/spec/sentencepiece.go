@@ -11,8 +11,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// The types of a piece in sentencepiece_model.proto.
+// The types of a piece in sentencepiece_model.proto, which GGUF shares.
 const (
+	normalPiece      = 1
 	unknownPiece     = 2
 	controlPiece     = 3
 	userDefinedPiece = 4

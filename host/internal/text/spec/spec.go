@@ -1,6 +1,6 @@
-// Package spec reads the files that describe a tokenizer. It takes tokenizer.json, or a
-// checkpoint's folder, and gives the description in the terms of tokenizer.json. Package
-// tokenizer calls it, and has the packages beside it build each stage.
+// Package spec reads the files that describe a tokenizer. It takes tokenizer.json, a
+// checkpoint's folder or GGUF's metadata, and gives the description in the terms of tokenizer.json.
+// Package tokenizer calls it, and has the packages beside it build each stage.
 package spec
 
 import (
