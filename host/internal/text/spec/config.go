@@ -45,6 +45,8 @@ type config struct {
 type namedToken struct {
 	AddedToken
 	bare bool // it was a string
+	// normalized is nil if the key is absent. Only a token that is not special then takes true.
+	normalized *bool
 }
 
 func (n *namedToken) UnmarshalJSON(content []byte) error {
@@ -55,7 +57,7 @@ func (n *namedToken) UnmarshalJSON(content []byte) error {
 		Normalized *bool `json:"normalized"`
 	}
 	err := cmp.Or(unmarshal(content, &n.AddedToken), unmarshal(content, &given))
-	n.Normalized = Or(given.Normalized, !n.Special)
+	n.normalized = given.Normalized
 	return err
 }
 
@@ -142,7 +144,7 @@ func (c *config) addTokens(t *Tokenizer, class tokenizerClass) {
 	for _, role := range slices.Concat(roles, others) {
 		token, ok := c.named[role]
 		if !ok {
-			token = namedToken{AddedToken{Content: class.tokens[role]}, true}
+			token = namedToken{AddedToken: AddedToken{Content: class.tokens[role]}, bare: true}
 		}
 		token.StripLeft = token.StripLeft || token.bare && role == "mask_token" && class.maskTakesSpace
 		specials = append(specials, token)
@@ -159,7 +161,7 @@ func (c *config) addTokens(t *Tokenizer, class tokenizerClass) {
 	}
 	added = append(added, t.Added...)
 	for id, token := range c.Added {
-		token.ID = id
+		token.ID, token.Normalized = id, Or(token.normalized, !token.Special)
 		added = append(added, token.AddedToken)
 	}
 	slices.SortStableFunc(added, func(a, b AddedToken) int { return cmp.Compare(a.ID, b.ID) })

@@ -67,7 +67,7 @@ func fromSentencePiece(t *Tokenizer, content []byte, c *config, class tokenizerC
 	}
 	for id, entry := range pieces {
 		t.Model.Vocabulary.add(entry.Piece, entry.Score)
-		if entry.Piece == unknown {
+		if entry.Piece == unknown && t.Model.UnknownID == nil {
 			t.Model.UnknownID = &id
 		}
 	}
