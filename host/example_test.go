@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/host"
@@ -94,4 +95,44 @@ func ExampleModel_Run_badInput() {
 	// Output:
 	// true
 	// ../examples/digits/digits.onnx: bad input: expected "image" to be float32[batch, 12, 12], got float32[1, 28, 28]
+}
+
+// Any file system will do, such as an embed.FS. A model says what it takes and gives.
+func ExampleFromFS() {
+	ctx := context.Background()
+	h, err := host.Open(ctx, host.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer h.Close()
+	m, err := h.Load(ctx, "digits.onnx", host.FromFS(os.DirFS("../examples/digits")))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(m.Inputs()[0].Name, m.Outputs()[0].Name)
+	// Output: image probabilities
+}
+
+// A run that can never fit is refused before it takes any memory.
+func ExampleMemoryError() {
+	outer := graph.New()
+	x := outer.Input("x", tensor.Float32, graph.Any, 1)
+	outer.Output("y", x.MatMul(x.Transpose()))
+
+	ctx := context.Background()
+	h, err := host.Open(ctx, host.Config{Limits: host.Limits{Memory: 1 << 30}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer h.Close()
+	m, err := h.LoadGraph(ctx, outer)
+	if err != nil {
+		log.Fatal(err)
+	}
+	column, _ := tensor.Zeros(tensor.Float32, 1<<15, 1)
+	_, err = m.Run(ctx, tensor.Map{"x": column})
+	if short, ok := errors.AsType[*host.MemoryError](err); ok {
+		fmt.Printf("needs %d GiB of %d\n", short.Need>>30, short.Limit>>30)
+	}
+	// Output: needs 4 GiB of 1
 }

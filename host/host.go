@@ -1,17 +1,3 @@
-// Package host runs ONNX models.
-//
-//	h, err := host.Open(ctx, host.Config{})
-//	defer h.Close()
-//	m, err := h.Load(ctx, "model.onnx")
-//	out, err := m.Run(ctx, tensor.Map{"input": x})
-//
-// Models run in device processes, so no fault in a kernel or a driver can take this
-// process down. Hosts, models and tensors are safe for concurrent use.
-//
-// The CPU device is this very executable, started again. It is taken over while this
-// package initialises, so main never runs there, but the init functions of packages
-// that initialise earlier do. If those have effects that must happen only once, set
-// [DeviceConfig.Plugin] to a build of cmd/tenon-device-cpu.
 package host
 
 import (

@@ -28,7 +28,7 @@ type placed struct {
 // call runs the op on tensors, and appends to reply the outputs that it made and the
 // inputs that were mapped.
 func (g *guest) call(tensors, reply []opcall.Tensor) ([]opcall.Tensor, error) {
-	// No guest code may run while anything of another call, or of the pool, is in sight.
+	// The guest must not see another call's bytes, or what the pool held before.
 	for i := range tensors {
 		if t := &tensors[i]; t.Output && t.Paged {
 			clear(t.Region.Data)
@@ -74,12 +74,12 @@ func (g *guest) collect(t *placed) opcall.Tensor {
 // place puts a tensor in the window, with its record, whose address it returns.
 func (g *guest) place(t *placed) (_ int, err error) {
 	if t.Paged {
-		if t.at, t.mapped, err = g.window.show(t.Tensor); err != nil {
+		if t.at, t.mapped, err = g.window.mapTensor(t.Tensor); err != nil {
 			return 0, err
 		}
 	}
 	const fields = 6
-	recordSize, copySize := roundUp(4*(fields+len(t.Dims)), abi.Alignment), max(t.Region.Size, 1)
+	recordSize, copySize := storage.RoundUp(4*(fields+len(t.Dims)), abi.Alignment), max(t.Region.Size, 1)
 	if t.mapped {
 		copySize = 0
 	}

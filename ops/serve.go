@@ -1,8 +1,8 @@
 // Package ops is the sandbox in which a custom op runs: a child of the host that holds
 // one instance of one WebAssembly module. docs/ops.md says how to write and use an op.
 //
-// The sandbox speaks the device protocol, with one stream. It cannot
-// stop its guest: the host kills it when a call takes too long.
+// It takes the requests of package opcall and gives their replies, over the device protocol
+// with one stream. It cannot stop its guest: the host kills it when a call takes too long.
 package ops
 
 import (

@@ -14,8 +14,8 @@ import (
 // errCrowded says that a new sandbox may have the room that this one lacks.
 var errCrowded = errors.New("crowded")
 
-// window is the parts of a guest's memory that it has given up to the sandbox, for
-// tensors to lie in. Whatever no tensor takes there is zeros.
+// window is the guest memory that tenon_reserve has set aside for tensors. Whatever no
+// tensor occupies is zeros.
 type window struct {
 	memory *memory
 	extend func(size int) (at int, err error)
@@ -45,9 +45,7 @@ func sourceOf(t *opcall.Tensor) source {
 	return source{t.Region.Segment, t.Region.Offset, t.Region.Size, t.Output}
 }
 
-func wholePages(size int) int { return roundUp(size, pageSize) }
-
-func roundUp(n, powerOfTwo int) int { return (n + powerOfTwo - 1) &^ (powerOfTwo - 1) }
+func wholePages(size int) int { return storage.RoundUp(size, pageSize) }
 
 // reset wipes all that the last call left, but for the mappings that the next uses too.
 // Keeping those spares the guest a fault on each of their pages.
@@ -72,15 +70,15 @@ func (w *window) reset(next []opcall.Tensor) error {
 
 // take returns the address of size bytes of zeros.
 func (w *window) take(size int) (int, error) {
-	i, err := w.claim(roundUp(size, abi.Alignment), abi.Alignment)
+	i, err := w.claim(storage.RoundUp(size, abi.Alignment), abi.Alignment)
 	if err != nil {
 		return 0, err
 	}
 	return w.taken[i].start, nil
 }
 
-// show maps a tensor, if the system can.
-func (w *window) show(t *opcall.Tensor) (at int, mapped bool, err error) {
+// mapTensor maps a tensor, if the system can.
+func (w *window) mapTensor(t *opcall.Tensor) (at int, mapped bool, err error) {
 	if !canMap {
 		return 0, false, nil
 	}
@@ -107,7 +105,7 @@ func (w *window) claim(size, alignment int) (int, error) {
 		at := chunk.start
 		i := sort.Search(len(w.taken), func(i int) bool { return w.taken[i].start >= chunk.start })
 		for ; i < len(w.taken) && w.taken[i].start < min(at+size, chunk.end); i++ {
-			at = roundUp(w.taken[i].end, alignment)
+			at = storage.RoundUp(w.taken[i].end, alignment)
 		}
 		if at+size <= chunk.end {
 			w.taken = slices.Insert(w.taken, i, piece{span: span{at, at + size}})

@@ -34,3 +34,28 @@ func Example() {
 	fmt.Println(tensor.Read[float32](out["y"]))
 	// Output: [-0.5 0 1 -1 -1 4] <nil>
 }
+
+// Ops gives every output of an operator that has several.
+func ExampleGraph_Ops() {
+	g := graph.New()
+	top := g.Ops("TopK", 2, nil, g.Input("scores", tensor.Float32, graph.Any), g.Ints(2))
+	g.Output("best", top[1])
+
+	ctx := context.Background()
+	h, err := host.Open(ctx, host.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer h.Close()
+	m, err := h.LoadGraph(ctx, g)
+	if err != nil {
+		log.Fatal(err)
+	}
+	scores, _ := tensor.From([]float32{0.2, 0.1, 0.7}, 3)
+	out, err := m.Run(ctx, tensor.Map{"scores": scores})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(tensor.Read[int64](out["best"]))
+	// Output: [2 0] <nil>
+}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"slices"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
@@ -79,4 +81,18 @@ func ExampleTensor_Export() {
 	// Output:
 	// [4 5 6] <nil>
 	// true
+}
+
+// Fill writes straight into shared storage, so reading a file into a tensor copies it once.
+func ExampleFill() {
+	file := strings.NewReader("\x00\x7f\x80\xff")
+	t, err := tensor.Fill(tensor.Uint8, []int{2, 2}, func(pixels []byte) error {
+		_, err := io.ReadFull(file, pixels)
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(tensor.Read[uint8](t))
+	// Output: [0 127 128 255] <nil>
 }

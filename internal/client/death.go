@@ -17,7 +17,7 @@ var (
 	errStopped = errors.New("it was stopped, so the host killed it")
 )
 
-func hang(complaint string) error { return errors.New(complaint + ", so the host killed it") }
+func hang(symptom string) error { return errors.New(symptom + ", so the host killed it") }
 
 // death is how a process ended.
 type death struct {
@@ -30,10 +30,10 @@ func (d death) Unwrap() error { return d.status }
 
 func (d death) Is(kind error) bool { return kind == ErrDied || kind == ErrKilled && d.outside }
 
-// condemn kills the process, and has its death put down to the first reason given.
-func (p *process) condemn(reason error) {
+// killFor kills the process. Its death reports the first reason given.
+func (p *process) killFor(reason error) {
 	if !p.reaped.Load() {
-		p.verdict.CompareAndSwap(nil, &reason)
+		p.killReason.CompareAndSwap(nil, &reason)
 		p.kill()
 	}
 }
@@ -41,10 +41,10 @@ func (p *process) condemn(reason error) {
 // death describes the end of a process that has been reaped.
 func (p *process) death(device string) error {
 	outside := p.endedBy(syscall.SIGKILL) || p.endedBy(syscall.SIGTERM)
-	if verdict := p.verdict.Load(); verdict != nil {
-		outside = errors.Is(*verdict, errStopped)
+	if killReason := p.killReason.Load(); killReason != nil {
+		outside = errors.Is(*killReason, errStopped)
 	}
-	return death{fmt.Errorf("device %s: %w: %s", device, ErrDied, p.obituary()), p.status, outside}
+	return death{fmt.Errorf("device %s: %w: %s", device, ErrDied, p.describeExit()), p.status, outside}
 }
 
 func (p *process) endedBy(signal syscall.Signal) bool {
@@ -56,15 +56,15 @@ func (p *process) endedBy(signal syscall.Signal) bool {
 	return ok && status.Signaled() && status.Signal() == signal
 }
 
-// obituary says how the child ended. It must have been reaped.
-func (p *process) obituary() string {
+// describeExit says how the child ended. It must have been reaped.
+func (p *process) describeExit() string {
 	text := "exit status 0"
-	if verdict := p.verdict.Load(); verdict != nil {
-		text = (*verdict).Error()
+	if killReason := p.killReason.Load(); killReason != nil {
+		text = (*killReason).Error()
 	} else if p.status != nil {
 		text = p.status.Error()
 	}
-	if words := p.output.lastWords(); words != "" {
+	if words := p.output.lastLines(); words != "" {
 		text += "; it said:\n" + words
 	}
 	return text

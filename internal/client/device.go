@@ -1,5 +1,6 @@
-// Package client is the host's end of the device protocol: it starts one plugin
-// process, attaches memory to it, and drives its streams.
+// Package client is the host's end of the device protocol. It takes a [Launch] and gives a
+// [Device]: one plugin process, with its attached memory, programs and streams. Packages
+// supervisor and sandbox replace a Device that dies.
 //
 // Calls take no context. Abandoning one would leave the two sides disagreeing on
 // what exists, so each runs until it is answered or the process is gone.
@@ -81,8 +82,8 @@ func (d *Device) intercept(ctx context.Context, method string, request, reply an
 
 // lose ends a process that can no longer be reached, and says how it ended.
 func (d *Device) lose() error {
-	if !comesInTime(d.life.Done()) { // one that is exiting keeps its own status
-		d.process.condemn(hang("it could not be reached"))
+	if !awaitEvent(d.life.Done()) { // one that is exiting keeps its own status
+		d.process.killFor(hang("it could not be reached"))
 		<-d.life.Done()
 	}
 	return d.Err()
@@ -143,7 +144,7 @@ func (d *Device) Attach(s *shm.Segment) error {
 // send passes a segment ahead of the call that names it. It blocks only if the plugin
 // has answered such calls without reading, which the watchdog cannot see.
 func (d *Device) send(s *shm.Segment) error {
-	defer time.AfterFunc(sendLimit, func() { d.process.condemn(hang("it stopped reading its segments")) }).Stop()
+	defer time.AfterFunc(sendLimit, func() { d.process.killFor(hang("it stopped reading its segments")) }).Stop()
 	return d.link.Send(binary.LittleEndian.AppendUint64(nil, uint64(s.ID())), s)
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// forwarded are the prefixes of the variables that another's executable gets. The
+// forwarded are the prefixes of the variables that a third party's plugin gets. The
 // rest may be secrets, such as HF_TOKEN.
 var forwarded = []string{
 	"PATH=", "HOME=", "TMPDIR=", "LANG=", "LC_", "XDG_", "LD_LIBRARY_PATH=", "DYLD_", "CUDA_", "NVIDIA_",

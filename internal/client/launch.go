@@ -72,11 +72,11 @@ func start(ctx context.Context, launch Launch) (*Device, error) {
 	cmd := exec.CommandContext(starting, launch.Path)
 	cmd.Args, cmd.Env, cmd.Dir = launch.Args, launch.Env, launch.Dir
 	cmd.SysProcAttr = childAttributes()
-	link, childsEnd, err := shm.NewLink(cmd)
+	link, childEnd, err := shm.NewLink(cmd)
 	if err != nil {
 		return nil, err
 	}
-	defer childsEnd.Close()
+	defer childEnd.Close()
 	if launch.SHA256 != "" {
 		release, err := pin(cmd, launch.SHA256)
 		if err != nil {
@@ -181,5 +181,5 @@ func (d *Device) explainHandshake(path string, err error) error {
 		return death
 	}
 	// This is no ErrDied, since starting it again would do no good.
-	return errors.New(path + " ended before its handshake: " + d.process.obituary())
+	return errors.New(path + " ended before its handshake: " + d.process.describeExit())
 }

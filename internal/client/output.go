@@ -130,7 +130,7 @@ func (o *output) keep(line string) {
 	o.kept = append(o.kept, line)
 }
 
-func (o *output) lastWords() string {
+func (o *output) lastLines() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.kept) == 0 {

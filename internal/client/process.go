@@ -24,8 +24,8 @@ type process struct {
 	status error
 	// running is set once cmd has a process, and reaped once that has ended.
 	running, reaped atomic.Bool
-	// verdict is why the host killed the child, if it did.
-	verdict atomic.Pointer[error]
+	// killReason says why the host killed the child, if it did.
+	killReason atomic.Pointer[error]
 	// version is the protocol version in the handshake, once that has come.
 	version atomic.Pointer[int]
 }
@@ -38,16 +38,16 @@ var handshakeLine = regexp.MustCompile(`1\|(\d+)\|(?:unix|tcp)\|[^|]+\|\w+.*`)
 func (p *process) Start(context.Context) error {
 	var handshake *io.PipeWriter
 	p.handshake, handshake = io.Pipe()
-	stdout, err := newTap(func(line string) { p.output.add(p.takeHandshake(line, handshake)) })
+	stdout, err := newOutputPipe(func(line string) { p.output.add(p.takeHandshake(line, handshake)) })
 	if err != nil {
 		return p.neverStarted(err)
 	}
-	stderr, err := newTap(p.output.add)
+	stderr, err := newOutputPipe(p.output.add)
 	if err != nil {
 		stdout.close()
 		return p.neverStarted(err)
 	}
-	p.cmd.Stdout, p.cmd.Stderr = stdout.childs, stderr.childs
+	p.cmd.Stdout, p.cmd.Stderr = stdout.child, stderr.child
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread()

@@ -15,8 +15,8 @@ type Stream struct {
 	device  *Device
 	ring    *shm.Submitter
 	unwatch func() bool
-	spoiled bool
-	vigil   vigil // the watchdog's
+	broken  bool
+	stall   stallTimer // the watchdog's
 }
 
 // OpenStream makes a stream.
@@ -85,7 +85,7 @@ func (s *Stream) Wait(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	s.spoiled = true
+	s.broken = true
 	s.ring.Cancel()
 	if errors.Is(err, shm.ErrHungUp) {
 		return s.device.Err()
@@ -104,14 +104,14 @@ func (s *Stream) Idle() bool { return s.ring.Idle() }
 // Drain cancels whatever is in flight and waits until the stream is idle.
 func (s *Stream) Drain() {
 	if !s.Idle() {
-		s.spoiled = true
+		s.broken = true
 		s.ring.Cancel()
 		_ = s.ring.Wait(context.Background()) // nobody wants the outcome
 	}
 }
 
 // Usable reports whether the stream has seen no error and its process lives.
-func (s *Stream) Usable() bool { return !s.spoiled && s.device.life.Err() == nil }
+func (s *Stream) Usable() bool { return !s.broken && s.device.life.Err() == nil }
 
 // Close destroys the stream, and returns when the device has let go of it.
 func (s *Stream) Close() {

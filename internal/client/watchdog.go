@@ -12,22 +12,22 @@ import (
 // or too busy to run the host, delivers none, so that time is not held against a child.
 const (
 	tick = protocol.BeatInterval
-	// patience is how many ticks a counter may stand still: 2 s.
-	patience = 8
-	// suspicion is the tick of a silence at which the process's CPU time is noted.
-	suspicion = patience / 2
+	// timeoutTicks is how many ticks a counter may stand still: 2 s.
+	timeoutTicks = 8
+	// suspectTicks is the tick of a stall from which the process's CPU time is measured.
+	suspectTicks = timeoutTicks / 2
 
-	// idleCPU is more than a process uses, from suspicion on, if it only beats.
+	// idleCPU is more than a process uses in half a timeout if it only beats.
 	idleCPU = 50 * time.Millisecond
 	// fairCPU is enough for any process to show a sign of life.
 	fairCPU = 400 * time.Millisecond
 )
 
-// comesInTime waits for an event, for as many ticks as the watchdog would.
-func comesInTime(event <-chan struct{}) bool {
+// awaitEvent waits for an event, for as many ticks as the watchdog would.
+func awaitEvent(event <-chan struct{}) bool {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for range patience {
+	for range timeoutTicks {
 		select {
 		case <-event:
 			return true
@@ -38,8 +38,8 @@ func comesInTime(event <-chan struct{}) bool {
 	return false
 }
 
-// giveWay slows a tick to the pace of a host that has many goroutines to run. One that a
-// timer wakes goes first, while news of a child waits its turn at each of a few steps.
+// giveWay lets a child's reply arrive before a tick counts against it. In a busy host, a
+// goroutine that a timer wakes runs first, while a reply queues at each of a few hops.
 func giveWay() {
 	for range 4 {
 		runtime.Gosched()
@@ -55,17 +55,17 @@ type usage struct {
 	stopped bool
 }
 
-// vigil follows one counter.
-type vigil struct {
+// stallTimer measures how long one counter has stood still.
+type stallTimer struct {
 	mark  uint64
 	quiet int           // the ticks for which it has stood still, though it should move
-	cpu   time.Duration // the process's, when the silence became suspicious
+	cpu   time.Duration // the process's, at suspectTicks
 	// asleep counts the ticks since then at which the process wanted no core. One proves
 	// nothing: a process that was starved may just have answered.
 	asleep int
 }
 
-// expectation is what may keep a counter from moving.
+// expectation says whether a counter must move, and what excuses it if it does not.
 type expectation int
 
 const (
@@ -79,24 +79,24 @@ const (
 )
 
 // expired takes a tick's reading, and reports whether the counter is overdue.
-func (v *vigil) expired(mark uint64, expect expectation, observe func() usage) bool {
+func (v *stallTimer) expired(mark uint64, expect expectation, observe func() usage) bool {
 	if mark != v.mark || expect == nothingDue {
-		*v = vigil{mark: mark}
+		*v = stallTimer{mark: mark}
 		return false
 	}
 	v.quiet++
-	if v.quiet < suspicion {
+	if v.quiet < suspectTicks {
 		return false
 	}
 	now := observe()
-	if v.quiet == suspicion {
+	if v.quiet == suspectTicks {
 		v.cpu = now.cpu
 	} else if !now.runnable {
 		v.asleep++
 	}
-	blocked := v.asleep >= patience-suspicion
+	blocked := v.asleep >= timeoutTicks-suspectTicks
 	switch used := now.cpu - v.cpu; {
-	case v.quiet < patience:
+	case v.quiet < timeoutTicks:
 		return false
 	case now.stopped:
 		return true
@@ -105,7 +105,7 @@ func (v *vigil) expired(mark uint64, expect expectation, observe func() usage) b
 	case expect == dueUnlessStarved:
 		return blocked || used >= fairCPU
 	case used >= idleCPU:
-		v.quiet, v.cpu, v.asleep = suspicion, now.cpu, 0
+		v.quiet, v.cpu, v.asleep = suspectTicks, now.cpu, 0
 		return false
 	}
 	return blocked
@@ -115,7 +115,7 @@ func (v *vigil) expired(mark uint64, expect expectation, observe func() usage) b
 type watchdog struct {
 	device       *Device
 	pulse        *shm.Pulse
-	beats, calls vigil
+	beats, calls stallTimer
 	// lenient leaves hangs to the caller, and finds only a process that is stopped.
 	lenient bool
 }
@@ -148,16 +148,16 @@ func (w *watchdog) run() {
 
 func (w *watchdog) check() {
 	p := w.device.process
-	switch complaint := w.complaint(); {
-	case complaint == "":
+	switch symptom := w.symptom(); {
+	case symptom == "":
 	case p.usage().stopped:
-		p.condemn(errStopped)
+		p.killFor(errStopped)
 	default:
-		p.condemn(hang(complaint))
+		p.killFor(hang(symptom))
 	}
 }
 
-func (w *watchdog) complaint() string {
+func (w *watchdog) symptom() string {
 	d := w.device
 	opened, beats := d.opened.Load(), w.pulse.Beats.Load()
 	ofBeats, ofCalls, ofJobs := dueUnlessBusy, nothingDue, dueUnlessBusy
@@ -181,14 +181,14 @@ func (w *watchdog) complaint() string {
 	}
 	for key := range d.streams.Range {
 		s := key.(*Stream)
-		state, expect, complaint := s.ring.Observe(), ofJobs, "a job made no progress"
+		state, expect, symptom := s.ring.Observe(), ofJobs, "a job made no progress"
 		if !state.Busy {
 			expect = nothingDue
 		} else if state.Cancelled {
-			expect, complaint = dueUnlessStarved, "a job that was cancelled did not stop"
+			expect, symptom = dueUnlessStarved, "a job that was cancelled did not stop"
 		}
-		if s.vigil.expired(state.Progress, expect, d.process.usage) {
-			return complaint
+		if s.stall.expired(state.Progress, expect, d.process.usage) {
+			return symptom
 		}
 	}
 	return ""

@@ -27,8 +27,8 @@ var ErrStale = errors.New("the handle is stale: it was opened or revoked, or its
 // MaxNote bounds the note that goes with a block.
 const MaxNote = 4096
 
-// patience is how long a taker may keep the offering process waiting.
-const patience = 10 * time.Second
+// timeout is how long a taker may keep the offering process waiting.
+const timeout = 10 * time.Second
 
 // A ticket is "tenon1.ADDRESS.KEY.PROOF". The taker presents the key. The answer must
 // start with the proof, since anyone may take over the address of a process that died.
@@ -57,8 +57,8 @@ type offer struct {
 	settled chan struct{}
 }
 
-// desk is this process's offers. It listens only while there are any.
-var desk struct {
+// registry has this process's offers. It listens only while there are any.
+var registry struct {
 	sync.Mutex
 	offers   map[string]*offer
 	address  string
@@ -68,42 +68,42 @@ var desk struct {
 // Offer takes over a reference to a block that is the start of a sealed segment, and
 // returns a ticket for one process to take it with.
 func Offer(block *storage.Block, note []byte) (string, error) {
-	desk.Lock()
-	defer desk.Unlock()
-	if len(desk.offers) == 0 {
+	registry.Lock()
+	defer registry.Unlock()
+	if len(registry.offers) == 0 {
 		address := secret()
 		l, err := listen(address)
 		if err != nil {
 			block.Release()
 			return "", err
 		}
-		desk.offers, desk.address, desk.listener = map[string]*offer{}, address, l
+		registry.offers, registry.address, registry.listener = map[string]*offer{}, address, l
 		go l.serve(answer)
 	}
 	key, proof := secret(), secret()
-	desk.offers[key] = &offer{block: block, reply: append([]byte(proof), note...), settled: make(chan struct{})}
-	return strings.Join([]string{ticketVersion, desk.address, key, proof}, "."), nil
+	registry.offers[key] = &offer{block: block, reply: append([]byte(proof), note...), settled: make(chan struct{})}
+	return strings.Join([]string{ticketVersion, registry.address, key, proof}, "."), nil
 }
 
 // settle ends an offer, after handing it to deliver, and reports whether it stood.
 func settle(key string, deliver func(*offer)) bool {
-	desk.Lock()
-	o := desk.offers[key]
+	registry.Lock()
+	o := registry.offers[key]
 	first := o != nil && !o.claimed
 	if first {
 		o.claimed = true
 	}
-	desk.Unlock()
+	registry.Unlock()
 	if !first {
 		return false
 	}
 	deliver(o)
 	o.block.Release()
-	desk.Lock()
-	defer desk.Unlock()
-	delete(desk.offers, key)
-	if len(desk.offers) == 0 {
-		desk.listener.close()
+	registry.Lock()
+	defer registry.Unlock()
+	delete(registry.offers, key)
+	if len(registry.offers) == 0 {
+		registry.listener.close()
 	}
 	close(o.settled)
 	return true
@@ -111,7 +111,7 @@ func settle(key string, deliver func(*offer)) bool {
 
 func answer(c conn) {
 	defer c.close()
-	if key, err := c.readKey(time.Now().Add(patience)); err == nil {
+	if key, err := c.readKey(time.Now().Add(timeout)); err == nil {
 		settle(key, func(o *offer) {
 			_ = c.send(o.reply, o.block.Segment()) // a taker that died has no use for it
 		})
@@ -127,9 +127,9 @@ func Revoke(text string) bool {
 // Wait returns once an offer of this process has been taken or revoked.
 func Wait(ctx context.Context, text string) error {
 	t, _ := parse(text)
-	desk.Lock()
-	o := desk.offers[t.key]
-	desk.Unlock()
+	registry.Lock()
+	o := registry.offers[t.key]
+	registry.Unlock()
 	if o == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package opcall is what the host and an op's sandbox say to each other.
+// Package opcall encodes the requests that package sandbox sends to package ops, and the replies.
 //
 // The sandbox is a device whose programs have buffers and no nodes. The first buffer is a
 // [Mailbox], in which the sandbox reads a request and writes the reply over it. The others

@@ -1,5 +1,5 @@
-// Package protocol is what the two ends of the device protocol share: the
-// go-plugin handshake, and programs as protobuf.
+// Package protocol turns an [abi.Program] into protobuf and back, and has the go-plugin
+// handshake. Packages client and plugins, the two ends of the device protocol, share it.
 package protocol
 
 //go:generate go run -C gen . ../../.. abi/device.proto

@@ -1,5 +1,5 @@
-// Package shm is memory that processes share: segments, the command rings that
-// lie in them, and the link that passes them to another process.
+// Package shm gives the host and its plugins memory to share: a [Segment], the command
+// rings that lie in segments, and the [Link] that passes one to another process.
 package shm
 
 import (

@@ -59,7 +59,7 @@ func Own(segment *shm.Segment, size int) *Block {
 }
 
 // Footprint is how much of the pool a block of the given size takes.
-func Footprint(size int) int { return roundUp(max(size, 1), alignment(size)) }
+func Footprint(size int) int { return RoundUp(max(size, 1), alignment(size)) }
 
 func alignment(size int) int {
 	if size >= PagedSize {
@@ -68,7 +68,8 @@ func alignment(size int) int {
 	return abi.Alignment
 }
 
-func roundUp(n, powerOfTwo int) int { return (n + powerOfTwo - 1) &^ (powerOfTwo - 1) }
+// RoundUp returns the first multiple of a power of two that is at least n.
+func RoundUp(n, powerOfTwo int) int { return (n + powerOfTwo - 1) &^ (powerOfTwo - 1) }
 
 // Paged reports whether a part of the block is worth mapping, and has its pages to itself.
 func (b *Block) Paged(offset, size int) bool {
@@ -118,5 +119,7 @@ func (b *Block) Release() {
 		shared.give(b.slab, b.offset, Footprint(b.size))
 	}
 	collector.shrink(b.weight(), b.allocated)
-	b.budget.Refund(Footprint(b.size))
+	if b.budget != nil {
+		b.budget.Refund(Footprint(b.size))
+	}
 }

@@ -15,8 +15,7 @@ import (
 // release the outputs that stand in its way. They may never do so.
 const grace = time.Second
 
-// Budget is a limit on memory, checked before the memory is taken. A nil Budget
-// refuses only what is larger than the machine.
+// Budget is a limit on memory, checked before the memory is taken.
 type Budget struct {
 	limit int
 	// reclaim gives back memory that is only being kept warm, such as idle arenas.
@@ -41,14 +40,14 @@ type LimitError struct {
 	// were not going to be freed.
 	Need, InUse, Limit int
 	ofMachine          bool
-	// passing is set if there will be room once others release the outputs that they hold.
-	passing bool
+	// temporary is set if there will be room once others release the outputs that they hold.
+	temporary bool
 }
 
 // IsPassing reports whether err is a [LimitError] that only unreleased outputs have caused.
 func IsPassing(err error) bool {
 	e, ok := errors.AsType[*LimitError](err)
-	return ok && e.passing
+	return ok && e.temporary
 }
 
 // CheckMachine refuses a size that is larger than the machine's memory.
@@ -81,7 +80,7 @@ func NewBudget(limit int, reclaim func()) *Budget {
 // TryBegin starts a run with size bytes, if there is room now and nobody waits.
 // The run calls [Budget.End] when it is over, and refunds the bytes as it frees them.
 func (b *Budget) TryBegin(size int) bool {
-	return size <= machineBytes() && (b == nil || b.take(size, false))
+	return size <= machineBytes() && b.take(size, false)
 }
 
 // Begin is TryBegin, but waits for room. It fails if none can come.
@@ -89,10 +88,8 @@ func (b *Budget) Begin(ctx context.Context, size int) error {
 	if b.TryBegin(size) {
 		return nil
 	}
-	if b == nil || size <= b.limit {
-		if err := CheckMachine(size); err != nil {
-			return err
-		}
+	if err := CheckMachine(size); err != nil && size <= b.limit { // or else the limit is the cause to name
+		return err
 	}
 	err := b.queue(ctx, size)
 	if errors.Is(err, errYield) && waitModeOf(ctx) == outsideRun {
@@ -147,7 +144,7 @@ func (b *Budget) awaitRoom(ctx context.Context, size int) error {
 		case <-giveUp:
 			Collect()
 			if !b.take(size, true) {
-				return &LimitError{Need: size, InUse: used + shared.stranded(), Limit: b.limit, passing: true}
+				return &LimitError{Need: size, InUse: used + shared.stranded(), Limit: b.limit, temporary: true}
 			}
 			return nil
 		}
@@ -177,7 +174,7 @@ func (b *Budget) refuseOutright(size int) error {
 	return nil
 }
 
-// Resume is Begin for work that has its memory already, and will wait for no more.
+// Resume counts a run as computing again. The run has its memory, and asks for no more.
 func (b *Budget) Resume() { b.update(func() { b.running++ }) }
 
 // End marks the end of a run.
@@ -201,8 +198,8 @@ func (b *Budget) Alloc(size int) (*Block, error) {
 // adopting keeps two budgets from taking one block.
 var adopting sync.Mutex
 
-// Adopt is Alloc with a block that exists. It reports false, and refunds nothing, unless
-// the block is from the pool, has the given size, and counts in no budget yet.
+// Adopt counts an existing block in the budget, as if Alloc had made it. It reports false,
+// and refunds nothing, unless the block is pooled, has the given size, and is in no budget.
 func (b *Budget) Adopt(block *Block, size int) bool {
 	adopting.Lock()
 	defer adopting.Unlock()
@@ -235,7 +232,7 @@ func (b *Budget) Limit() int { return b.limit }
 // RefundHeap is Refund for bytes that were taken on Go's heap, and are garbage now. Where
 // they are much of the budget, it frees them first, since Go would keep them for minutes.
 func (b *Budget) RefundHeap(size int) {
-	if b != nil && size > b.limit/16 {
+	if size > b.limit/16 {
 		debug.FreeOSMemory()
 	}
 	b.Refund(size)
@@ -243,18 +240,12 @@ func (b *Budget) RefundHeap(size int) {
 
 // Used is the number of bytes taken.
 func (b *Budget) Used() int {
-	if b == nil {
-		return 0
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.used
 }
 
 func (b *Budget) update(change func()) {
-	if b == nil {
-		return
-	}
 	b.mu.Lock()
 	change()
 	waiting := b.waiting > 0

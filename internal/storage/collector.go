@@ -20,9 +20,9 @@ type pacer struct {
 	mu    sync.Mutex
 	cycle cycle
 	live  int
-	// young is the part of live that was allocated since the latest collection began.
-	// That one cannot free it, garbage or not. If it counted as having survived, each
-	// slow collection would raise the goal of the next.
+	// young is the part of live that was allocated since the latest collection began, which
+	// that collection cannot free. It does not count as having survived, or each slow
+	// collection would raise the goal of the next.
 	young    int
 	survived int // what the last collection found in use, or the least that was live since
 }
@@ -96,11 +96,11 @@ func (p *pacer) collect() {
 // awaitCleanups waits for the cleanups that are queued, but not for long: the
 // program's own are in the same queue, and may block.
 func awaitCleanups() {
-	const patience = 250 * time.Millisecond
+	const timeout = 250 * time.Millisecond
 	counts := []metrics.Sample{{Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"}}
 	metrics.Read(counts)
 	queued := counts[0].Value.Uint64()
-	for start := time.Now(); counts[1].Value.Uint64() < queued && time.Since(start) < patience; metrics.Read(counts) {
+	for start := time.Now(); counts[1].Value.Uint64() < queued && time.Since(start) < timeout; metrics.Read(counts) {
 		time.Sleep(50 * time.Microsecond)
 	}
 }

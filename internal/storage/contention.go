@@ -41,13 +41,10 @@ func (mode waitMode) in(ctx context.Context) context.Context {
 	return context.WithValue(ctx, waitModeKey{}, mode)
 }
 
-// Arbitrate calls run, which may take memory in steps and wait for more while it holds
-// some. Several such runs can fill the budget so that none goes on, though each would
-// fit. One that finds itself so stuck fails, and is called again with no other beside it.
+// Arbitrate calls run, which may wait for memory while it holds some. Several such runs can
+// deadlock, though each would fit. The one that finds the deadlock frees what it holds, and
+// is called again alone.
 func (b *Budget) Arbitrate(ctx context.Context, run func(context.Context) error) error {
-	if b == nil {
-		return run(ctx)
-	}
 	err := b.admit(concurrent.in(ctx), 1, run)
 	if errors.Is(err, errYield) {
 		return b.admit(exclusive.in(ctx), everyRun, func(ctx context.Context) error { return b.classify(run(ctx)) })
@@ -58,11 +55,11 @@ func (b *Budget) Arbitrate(ctx context.Context, run func(context.Context) error)
 // classify takes the error of an exclusive run that has freed all that it held. A lack of
 // memory is temporary only if the run would fit once others release their outputs.
 func (b *Budget) classify(err error) error {
-	if e, ok := errors.AsType[*LimitError](err); ok && e.passing {
+	if e, ok := errors.AsType[*LimitError](err); ok && e.temporary {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		heldByOthers := b.used - b.fixed
-		e.passing = e.Need+e.InUse-heldByOthers <= e.Limit
+		e.temporary = e.Need+e.InUse-heldByOthers <= e.Limit
 	}
 	return err
 }
@@ -78,13 +75,13 @@ func (b *Budget) admit(ctx context.Context, weight int64, run func(context.Conte
 // beginAfterRuns is Begin for a caller in the mode outsideRun. It lets the runs that are
 // under way end, and no other start.
 func (b *Budget) beginAfterRuns(ctx context.Context, size int) error {
-	patience, giveUp := context.WithCancel(ctx)
+	timeout, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	go func() {
-		b.awaitStall(patience)
+		b.awaitStall(timeout)
 		giveUp()
 	}()
-	if b.runs.Acquire(patience, everyRun) == nil {
+	if b.runs.Acquire(timeout, everyRun) == nil {
 		defer b.runs.Release(everyRun)
 	}
 	return b.Begin(exclusive.in(ctx), size)

@@ -63,7 +63,7 @@ func TestALoadFailsIfTheRunInItsWayWaitsForIt(t *testing.T) {
 func TestAShortageIsPassingOnlyIfOthersCauseIt(t *testing.T) {
 	for _, c := range []struct {
 		others, own, need int
-		passing           bool
+		temporary         bool
 	}{{60, 0, 50, true}, {30, 30, 50, true}, {10, 60, 50, false}, {60, 0, 101, false}} {
 		synctest.Test(t, func(t *testing.T) {
 			b := NewBudget(100, func() {})
@@ -75,8 +75,8 @@ func TestAShortageIsPassingOnlyIfOthersCauseIt(t *testing.T) {
 				defer b.Refund(c.own)
 				return b.Begin(ctx, c.need)
 			})
-			if err == nil || IsPassing(err) != c.passing {
-				t.Errorf("%+v gives %v, passing: %v", c, err, IsPassing(err))
+			if err == nil || IsPassing(err) != c.temporary {
+				t.Errorf("%+v gives %v, temporary: %v", c, err, IsPassing(err))
 			}
 		})
 	}

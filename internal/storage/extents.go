@@ -11,7 +11,7 @@ type extents []extent
 // lowest keeps reusing the pages that both processes have already faulted in.
 func (e extents) firstFit(size, alignment int) (int, bool) {
 	for _, x := range e {
-		if start := roundUp(x.start, alignment); x.end-start >= size {
+		if start := RoundUp(x.start, alignment); x.end-start >= size {
 			return start, true
 		}
 	}

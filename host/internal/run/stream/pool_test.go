@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
 type fakeStream struct {
@@ -26,7 +27,7 @@ func (s *fakeStream) Trim(context.Context) error {
 }
 
 func fakePool(bound int) *Pool[*fakeStream] {
-	return NewPool(bound, nil, func(_ context.Context, p abi.Priority) (*fakeStream, error) { return &fakeStream{priority: p}, nil })
+	return NewPool(bound, storage.NewBudget(1<<30, func() {}), func(_ context.Context, p abi.Priority) (*fakeStream, error) { return &fakeStream{priority: p}, nil })
 }
 
 func borrow(t *testing.T, p *Pool[*fakeStream], priority abi.Priority) *Lease[*fakeStream] {

@@ -1,4 +1,5 @@
-// Package discover finds the device plugins that are installed on PATH.
+// Package discover takes a device's name and gives the path of its plugin on PATH, for a
+// device that the config does not describe.
 package discover
 
 import (

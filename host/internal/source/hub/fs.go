@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// mirrorPatience is how long a mirror's 404 is believed. Unlike the Hub's, it does not
+// mirrorAbsenceTTL is how long a mirror's 404 is believed. Unlike the Hub's, it does not
 // show that the commit lacks the file: the mirror may only not have it yet.
-const mirrorPatience = 24 * time.Hour
+const mirrorAbsenceTTL = 24 * time.Hour
 
 // FS serves the files of a repository, or of the folder ref.Path in it, all from one
 // commit. Open downloads a file if need be, and returns an [os.File] in the cache.
@@ -114,7 +114,7 @@ func (c *client) isUnserved(pinned Ref) bool {
 		return false
 	}
 	mirror, _ := os.ReadFile(note)
-	return c.offline != "" || c.unreachable || string(mirror) == c.endpoint.Redacted() && time.Since(info.ModTime()) < mirrorPatience
+	return c.offline != "" || c.unreachable || string(mirror) == c.endpoint.Redacted() && time.Since(info.ModTime()) < mirrorAbsenceTTL
 }
 
 // pin gives ref the commit that the first file was taken from.

@@ -88,7 +88,7 @@ func TestFSRemembersWhatIsThereAndWhatIsNot(t *testing.T) {
 func TestFSAsksAMirrorAgainAfterADay(t *testing.T) {
 	s, c := newHub(t, repository(answering(404)))
 	readFolder(t, FS(t.Context(), onnxFolder, Reporter{}))
-	long := time.Now().Add(-mirrorPatience)
+	long := time.Now().Add(-mirrorAbsenceTTL)
 	must(t, os.Chtimes(c.cache.unserved(model.Sibling("optional.json").at(commit)), long, long))
 	s.use(answering(http.StatusBadGateway))
 	readFolder(t, FS(t.Context(), onnxFolder, Reporter{}))

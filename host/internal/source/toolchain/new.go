@@ -1,4 +1,5 @@
-// Package toolchain writes a new op, and builds one with the compiler of its language.
+// Package toolchain takes an op's folder and gives its WebAssembly module, built by the
+// compiler of its language. It also writes the folder that `tenon op new` starts from.
 package toolchain
 
 import (
