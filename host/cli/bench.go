@@ -44,7 +44,7 @@ func (a *app) benchCommand() *cobra.Command {
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	command.Flags().BoolVar(&profiled, "profile", false, "also time each kernel, and write a trace that Perfetto opens")
 	command.Flags().StringVar(&tracePath, "trace", "tenon-trace.json", "write the profile's trace to `FILE`, or nowhere if it is empty")
-	return a.onTarget(command, func(command *cobra.Command, t *target) error {
+	return a.onOneRun(command, func(command *cobra.Command, t *target) error {
 		result, err := measure(command.Context(), t, runs)
 		if err == nil && profiled {
 			result.Profile, err = profileRuns(command.Context(), t, runs, tracePath)

@@ -62,15 +62,16 @@ type app struct {
 	stdout, stderr *console
 	configPath     string
 	device         deviceFlags
+	task           taskFlags
 }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tenon",
-		Short: "Tenon runs ONNX models",
-		Long: "Tenon runs ONNX models.\n\n" +
-			"A TARGET is a model, an op or a plan named in the config, an .onnx or .wasm file, or\n" +
-			"hf://ORG/REPO[@REVISION]/PATH.",
+		Short: "Tenon runs checkpoints and ONNX models",
+		Long: "Tenon runs checkpoints and ONNX models.\n\n" +
+			"A TARGET is a checkpoint, as hf://ORG/REPO[@REVISION] or a folder; an .onnx or .wasm file, here\n" +
+			"or as hf://ORG/REPO[@REVISION]/PATH; or a model, an op or a plan named in the config.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(root *cobra.Command, _ []string) error {

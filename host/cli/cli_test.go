@@ -72,9 +72,11 @@ func TestDownloadShowsProgress(t *testing.T) {
 	} {
 		t.Setenv(name, value)
 	}
-	tenon(t, "run", "hf://org/repo/m.onnx", "-i", "x=7").
-		prints("values   7").
-		fails(exitSuccess, "downloading", fmt.Sprintf("m.onnx: %d B of %[1]d B\n", len(model)))
+	if r := tenon(t, "run", "hf://org/repo/small.onnx", "-i", "x=7").prints("values   7"); r.stderr != "" {
+		t.Errorf("a small file showed %q", r.stderr)
+	}
+	model += "\x32\x80\x80\x40" + strings.Repeat(" ", 1<<20) // a doc_string of 1 MiB
+	tenon(t, "run", "hf://org/repo/m.onnx", "-i", "x=7").prints("values   7").fails(exitSuccess, "downloading m.onnx: 1 MiB of 1 MiB\n")
 }
 
 func TestInterrupt(t *testing.T) {

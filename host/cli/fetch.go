@@ -14,12 +14,12 @@ import (
 )
 
 func (a *app) fetchCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "fetch [TARGET...]",
 		Short: "Download and build what the targets need, so that they then run offline",
 		Long: "Download and build what the targets need, so that they then run offline and without a compiler.\n" +
 			"With no TARGET, fetch every model, op and plan of the config.",
-		Example: "  tenon fetch\n  HF_HUB_OFFLINE=1 tenon run embed",
+		Example: "  tenon fetch\n  tenon fetch hf://sentence-transformers/all-MiniLM-L6-v2\n  HF_HUB_OFFLINE=1 tenon run embed",
 		RunE: func(command *cobra.Command, targets []string) error {
 			config, err := a.readConfig()
 			if err != nil {
@@ -35,6 +35,8 @@ func (a *app) fetchCommand() *cobra.Command {
 			return a.withHost(ctx, config, func(h *host.Host) error { return a.fetch(ctx, h, targets) })
 		},
 	}
+	a.task.addTo(command)
+	return command
 }
 
 func everyTarget(config host.Config) []string {
@@ -48,8 +50,12 @@ func everyTarget(config host.Config) []string {
 // fetch inspects each target, which opens all its files and ops but starts no device: the
 // machine that fetches may lack the one that will run it. One failure does not stop the rest.
 func (a *app) fetch(ctx context.Context, h *host.Host, targets []string) (failures error) {
+	options, err := a.task.loadOptions()
+	if err != nil {
+		return err
+	}
 	for _, target := range targets {
-		inspection, err := h.Inspect(ctx, target)
+		inspection, err := h.Inspect(ctx, target, options...)
 		if err == nil && len(inspection.Unsupported) > 0 {
 			err = fmt.Errorf("%w: %s", host.ErrUnsupported, strings.Join(inspection.Unsupported, "; "))
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,54 +22,73 @@ type inputFlags struct {
 	arguments []string
 	columns   []string
 	header    string
+	// makesUp is set if a checkpoint that is given no input gets a made-up one.
+	makesUp bool
 }
 
 func (f *inputFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.arguments, "input", "i", nil,
 		"`INPUT` is a FILE, or NAME=VALUE, where VALUE is a file, JSON or text. A file is npy, npz,\n"+
-			"safetensors, .pb, JSON, CSV, a picture, or text with one row a line (default: the target's sample)")
-	flags.StringSliceVar(&f.columns, "columns", nil, "make a matrix input of a table's columns `A,B,C`, in that order")
+			"safetensors, .pb, JSON, CSV, a picture, or text with one row a line. A checkpoint also takes\n"+
+			"image=FOLDER and labels=A,B,C (default: the target's sample)")
+	flags.StringSliceVar(&f.columns, "columns", nil, "make a matrix input of a table's columns `A,B,C`, in that order, or pick the column of texts")
 	flags.StringVar(&f.header, "header", "", "say whether a table's first row names its columns: `yes|no`")
+}
+
+// tableFlags returns --header and --columns.
+func (f *inputFlags) tableFlags() (header table.Header, columns []string, _ error) {
+	header, known := map[string]table.Header{"": table.Detect, "yes": table.Present, "no": table.Absent}[f.header]
+	if !known {
+		return header, nil, usagef("expected --header yes or --header no, got %q", f.header)
+	}
+	for _, name := range f.columns {
+		columns = append(columns, strings.TrimSpace(name))
+	}
+	return header, columns, nil
 }
 
 // read fills a target's inputs from the flags or, if they give none, from its sample.
 func (f *inputFlags) read(t *target, sample map[string]any) error {
-	header, known := map[string]table.Header{"": table.Detect, "yes": table.Present, "no": table.Absent}[f.header]
-	if !known {
-		return usagef("expected --header yes or --header no, got %q", f.header)
+	header, columns, err := f.tableFlags()
+	if err != nil {
+		return err
 	}
-	in := &datafile.Inputs{Ports: filePorts(t.model.Inputs()), Values: t.inputs, Header: header}
-	for _, name := range f.columns {
-		in.Columns = append(in.Columns, strings.TrimSpace(name))
-	}
+	in := &datafile.Inputs{Ports: filePorts(t.model.Inputs()), Values: t.inputs, Header: header, Columns: columns}
 	if len(f.arguments) == 0 && len(sample) > 0 {
 		t.sampled = true
 		if err := in.AddLiterals(sample); err != nil {
 			return fmt.Errorf("the sample of %q: %w", t.name, err)
 		}
 	}
-	// Whole files come last, so that --columns goes to the input that nothing else gives.
+	if err := f.each(in.Ports, func(port datafile.Port, value string) error { return addValue(in, port, value) }, in.AddFile); err != nil {
+		return err
+	}
+	return in.Check()
+}
+
+// each visits every NAME=VALUE and then every FILE, so that a file gives the inputs that are left.
+func (f *inputFlags) each(ports []datafile.Port, value func(datafile.Port, string) error, file func(path string) error) error {
 	var files []string
 	for _, argument := range f.arguments {
 		// Names and paths may both hold an equals sign, so the model's names decide.
-		i := slices.IndexFunc(in.Ports, func(port datafile.Port) bool { return strings.HasPrefix(argument, port.Name+"=") })
+		i := slices.IndexFunc(ports, func(port datafile.Port) bool { return strings.HasPrefix(argument, port.Name+"=") })
 		if i >= 0 {
-			if err := addValue(in, in.Ports[i], argument[len(in.Ports[i].Name)+1:]); err != nil {
+			if err := value(ports[i], argument[len(ports[i].Name)+1:]); err != nil {
 				return err
 			}
 		} else if name, _, named := strings.Cut(argument, "="); named && !exists(argument) {
-			return fmt.Errorf("there is no input %q: the model takes %s", name, datafile.ListPorts(in.Ports))
+			return datafile.NoInput(name, ports)
 		} else {
 			files = append(files, argument)
 		}
 	}
 	for _, path := range files {
-		if err := in.AddFile(path); err != nil {
+		if err := file(path); err != nil {
 			return err
 		}
 	}
-	return in.Check()
+	return nil
 }
 
 var (
@@ -89,11 +107,39 @@ func addValue(in *datafile.Inputs, port datafile.Port, value string) error {
 			return fmt.Errorf("input %q: %w", port.Name, err)
 		}
 		return in.AddLiterals(map[string]any{port.Name: parsed})
-	case isString && !datafile.IsFileName(value):
-		return in.AddLiterals(map[string]any{port.Name: value})
+	case !isString:
+		return in.AddNamedFile(port.Name, value)
+	case port.Name == imageInput && datafile.IsPictures(value): // a plan that starts with a checkpoint
+		return in.AddPictures(port.Name, value)
 	}
-	err := in.AddNamedFile(port.Name, value)
-	if isString && errors.Is(err, fs.ErrNotExist) {
+	switch isFile, err := namesFile(value); {
+	case err != nil:
+		return fmt.Errorf("input %q: %w", port.Name, err)
+	case isFile:
+		return orText(in.AddNamedFile(port.Name, value), value)
+	}
+	return in.AddLiterals(map[string]any{port.Name: value})
+}
+
+// namesFile tells a file from text, for a string input. A bare word that is also a file's
+// name could be either.
+func namesFile(value string) (bool, error) {
+	if datafile.IsFileName(value) {
+		return true, nil
+	}
+	info, isPath := datafile.Stat(value), strings.ContainsAny(value, `./\`)
+	switch {
+	case info == nil, strings.Trim(value, `./\~`) == "", info.IsDir() && !isPath:
+		return false, nil
+	case isPath:
+		return true, nil
+	}
+	return false, usagef("%q is also a file: write ./%s for the file, or [%q] for the text", value, value, value)
+}
+
+// orText adds, to the error of a missing file, how to give its name as text.
+func orText(err error, value string) error {
+	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; if that is the text itself, write [%q]", err, value)
 	}
 	return err
@@ -107,7 +153,4 @@ func filePorts(ports []host.Port) []datafile.Port {
 	return converted
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
+func exists(path string) bool { return datafile.Stat(path) != nil }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -15,18 +16,22 @@ import (
 )
 
 func (a *app) inspectCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:     "inspect [TARGET]",
 		Short:   "List a model's inputs, outputs and operators, and all that is unsupported",
-		Example: "  tenon inspect hf://Xenova/all-MiniLM-L6-v2/onnx/model.onnx",
+		Example: "  tenon inspect model.onnx\n  tenon inspect hf://sentence-transformers/all-MiniLM-L6-v2",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			config, name, err := a.chooseTarget(args)
 			if err != nil {
 				return err
 			}
+			options, err := a.task.loadOptions()
+			if err != nil {
+				return err
+			}
 			return a.withHost(command.Context(), config, func(h *host.Host) error {
-				inspection, err := h.Inspect(command.Context(), name)
+				inspection, err := h.Inspect(command.Context(), name, options...)
 				if err != nil {
 					return err
 				}
@@ -34,6 +39,8 @@ func (a *app) inspectCommand() *cobra.Command {
 			})
 		},
 	}
+	a.task.addTo(command)
+	return command
 }
 
 func (a *app) printInspection(in *host.Inspection) error {
@@ -51,8 +58,14 @@ func (a *app) printInspection(in *host.Inspection) error {
 	section := func(title string, rows []string) {
 		fmt.Fprintf(table, "%s\n  %s\n", title, cmp.Or(strings.Join(rows, "\n  "), "none"))
 	}
+	if in.Task != nil {
+		section("task", taskRows(in.Task))
+	}
 	section("inputs", portRows(in.Inputs))
 	section("outputs", portRows(in.Outputs))
+	if len(in.Stages) > 0 {
+		section("stages", stageRows(in.Stages))
+	}
 	for _, op := range slices.Sorted(maps.Keys(in.Attributes)) {
 		var rows []string
 		for _, declared := range in.Attributes[op] {
@@ -65,6 +78,41 @@ func (a *app) printInspection(in *host.Inspection) error {
 	section("operators", operators)
 	section("unsupported", unsupported)
 	return table.Flush()
+}
+
+func taskRows(task *host.Task) []string {
+	rows := []string{"name\t" + task.Name}
+	add := func(title, value string) {
+		if value != "" && value != "0" {
+			rows = append(rows, title+"\t"+oneLine(value))
+		}
+	}
+	labels := strings.Join(task.Labels[:min(len(task.Labels), shownElements)], "; ")
+	if len(task.Labels) > shownElements {
+		labels += fmt.Sprintf("; and %d more", len(task.Labels)-shownElements)
+	}
+	add("labels", labels)
+	add("dimensions", strconv.Itoa(task.Dimensions))
+	add("max tokens", strconv.Itoa(task.MaxTokens))
+	add("prompts", strings.Join(slices.Sorted(maps.Keys(task.Prompts)), ", "))
+	add("settings", strings.Join(task.Settings, ", "))
+	return rows
+}
+
+// stageRows gives the types of each stage's ports, which an op that replaces it must have.
+func stageRows(stages []host.Stage) (rows []string) {
+	for _, stage := range stages {
+		name := printable(stage.Name)
+		if stage.Op != "" {
+			name += " (op " + printable(stage.Op) + ")"
+		}
+		for i, ports := range [][]host.Port{stage.Inputs, stage.Outputs} {
+			for _, port := range portRows(ports) {
+				rows, name = append(rows, name+"\t"+[]string{"in", "out"}[i]+"\t"+port), ""
+			}
+		}
+	}
+	return rows
 }
 
 func portRows(ports []host.Port) (rows []string) {

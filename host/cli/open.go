@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"maps"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -62,13 +61,9 @@ func (f *deviceFlags) override(config *host.Config) error {
 	if f.threads < 0 {
 		return usagef("expected --threads of at least 1, got %d", f.threads)
 	}
-	options := map[string]string{}
-	for _, option := range f.options {
-		key, value, ok := strings.Cut(option, "=")
-		if !ok || key == "" {
-			return usagef("expected --option KEY=VALUE, got %q", option)
-		}
-		options[key] = value
+	options, err := parsePairs("--option", f.options)
+	if err != nil {
+		return err
 	}
 	devices := map[string]host.DeviceConfig{"cpu": {}}
 	// The host would find a device on PATH by itself, but then with no settings.

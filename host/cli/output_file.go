@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,7 +13,27 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/host/internal/config"
+	"github.com/tenon-runtime/tenon/host/internal/format/datafile"
 )
+
+// writeOutputs replaces a file with the outputs that add gives it. An error of add is returned as it is.
+func writeOutputs(ctx context.Context, path string, ports []datafile.Port, add func(*datafile.Outputs) error) (failure error) {
+	file := &datafile.Outputs{Ports: ports}
+	file.Format, _ = datafile.FormatOf(path)
+	defer file.Release()
+	if old := datafile.Stat(path); old == nil || old.Mode().IsRegular() {
+		// The system's folder for temporary files may be memory.
+		file.Folder, _ = config.Resolve("", filepath.Dir(path)) // writeFile reports the error
+	}
+	err := writeFile(ctx, path, func(w io.Writer) error {
+		file.To = w
+		if failure = add(file); failure != nil {
+			return failure
+		}
+		return file.Finish()
+	})
+	return cmp.Or(failure, err)
+}
 
 // writeFile replaces a file atomically, so that a full disk or an interrupt leaves
 // the old one whole.
@@ -24,13 +43,14 @@ func writeFile(ctx context.Context, path string, write func(io.Writer) error) er
 	if err == nil {
 		err = replaceFile(ctx, resolved, write)
 	}
+	return cannotWrite(path, err)
+}
+
+func cannotWrite(path string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err // its path may be the temporary one
 	}
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return nil
+	return labelled("cannot write "+path, err)
 }
 
 func replaceFile(ctx context.Context, path string, write func(io.Writer) error) error {

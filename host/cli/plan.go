@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,7 +23,7 @@ func (a *app) planCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, which has every buffer too")
 	command.Flags().StringVar(&svg, "svg", "", "draw the buffers over time in `FILE`")
-	return a.onTarget(command, func(command *cobra.Command, t *target) error {
+	return a.onOneRun(command, func(command *cobra.Command, t *target) error {
 		plan, err := t.model.Plan(command.Context(), t.inputs)
 		if err != nil {
 			return err
@@ -34,6 +35,9 @@ func (a *app) planCommand() *cobra.Command {
 		}
 		if asJSON {
 			return a.stdout.printJSON(plan)
+		}
+		if t.model.Task() != nil { // A stage has jobs that only pass tensors on.
+			plan.Jobs = slices.DeleteFunc(plan.Jobs, func(job host.PlanJob) bool { return len(job.Steps) == 0 })
 		}
 		a.printPlan(plan)
 		return nil

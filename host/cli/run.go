@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -16,14 +15,15 @@ func (a *app) runCommand() *cobra.Command {
 	var names []string
 	command := &cobra.Command{
 		Use:   "run [TARGET]",
-		Short: "Run a model once",
-		Long:  "Run a model once, and print a summary of its outputs or write them to a file.\nWith no arguments, run the config's default on its sample inputs.",
-		Example: "  tenon run\n" +
+		Short: "Run a model on inputs",
+		Long:  "Run a model, and print a checkpoint's answers or a summary of the outputs, or write them to a file.\nWith no arguments, run the config's default on its sample inputs.",
+		Example: "  tenon run hf://sentence-transformers/all-MiniLM-L6-v2 -i text=lines.txt -o vectors.npy\n" +
+			"  tenon run hf://microsoft/resnet-50 -i image=photos\n" +
 			"  tenon run model.onnx -i inputs.npz -o outputs.npz\n" +
 			"  tenon run model.onnx -i 'ids=[[101, 2023, 102]]' -i image=photo.jpg -o outputs.json\n" +
 			"  tenon run forest.onnx -i table.csv --columns age,fare --output label -o labels.csv",
 		PreRunE: func(command *cobra.Command, _ []string) error {
-			if _, known := datafile.WriterFor(path); command.Flags().Changed("output-file") && !known {
+			if _, known := datafile.FormatOf(path); command.Flags().Changed("output-file") && !known {
 				return usagef("expected -o FILE.npz, or another of %s, got %q", datafile.OutputExtensions(), path)
 			}
 			return nil
@@ -31,7 +31,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	command.Flags().StringVarP(&path, "output-file", "o", "", "write the outputs to `FILE`, which ends in one of "+datafile.OutputExtensions())
 	command.Flags().StringSliceVar(&names, "output", nil, "keep only the output `NAME`; repeat it for more")
-	return a.onTarget(command, func(command *cobra.Command, t *target) error { return a.run(command.Context(), t, names, path) })
+	return a.onTarget(command, &inputFlags{}, func(command *cobra.Command, t *target) error { return a.run(command.Context(), t, names, path) })
 }
 
 func (a *app) run(ctx context.Context, t *target, names []string, path string) error {
@@ -39,19 +39,21 @@ func (a *app) run(ctx context.Context, t *target, names []string, path string) e
 	if err != nil {
 		return err
 	}
-	writer, _ := datafile.WriterFor(path)
-	if writer.Lone && len(ports) != 1 {
+	if format, _ := datafile.FormatOf(path); format.Lone && len(ports) != 1 {
 		return usagef("%s can hold one output: write -o FILE.npz, or choose with --output NAME among %s", path, datafile.ListPorts(ports))
+	}
+	if t.lists != nil {
+		return a.runTask(ctx, t, ports, path, len(names) > 0)
 	}
 	outputs, err := t.model.Run(ctx, t.inputs)
 	if err != nil {
 		return err
 	}
-	defer outputs.Release()
-	if path == "" {
-		return a.printRun(t, ports, outputs)
+	if path != "" {
+		return writeOutputs(ctx, path, ports, func(file *datafile.Outputs) error { return cannotWrite(path, file.Add(outputs)) })
 	}
-	return writeFile(ctx, path, func(w io.Writer) error { return writer.Write(w, ports, outputs) })
+	defer outputs.Release()
+	return a.printRun(t, ports, outputs)
 }
 
 // chooseOutputs returns the named ports in the order given, or all if there is no name.
@@ -79,8 +81,12 @@ func (a *app) printRun(t *target, ports []datafile.Port, outputs tensor.Map) err
 			}
 		}
 	}
+	return summarizeOutputs(a.stdout, ports, outputs)
+}
+
+func summarizeOutputs(out *console, ports []datafile.Port, outputs tensor.Map) error {
 	for _, port := range ports {
-		if err := summarize(a.stdout, "output "+printable(port.Name), outputs[port.Name], describeOutput); err != nil {
+		if err := summarize(out, "output "+printable(port.Name), outputs[port.Name], describeOutput); err != nil {
 			return err
 		}
 	}

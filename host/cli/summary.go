@@ -67,7 +67,7 @@ func describeInput(t *tensor.Tensor, numbers []float64) []string {
 	sides := slices.DeleteFunc(t.Shape(), func(size int) bool { return size == 1 })
 	if len(sides) == 2 && slices.Min(sides) >= minPictureSide && slices.Max(sides) <= maxPictureSide &&
 		!slices.ContainsFunc(numbers, func(x float64) bool { return !element.Finite(x) }) {
-		return picture(numbers, sides[1])
+		return drawPicture(numbers, sides[1])
 	}
 	return []string{leadingValues(t)}
 }
@@ -120,13 +120,8 @@ func valueRange(t *tensor.Tensor, numbers []float64) string {
 
 func largestScores(numbers []float64, classes int) (lines []string) {
 	for row := range slices.Chunk(numbers, classes) {
-		order := make([]int, classes)
-		for i := range order {
-			order[i] = i
-		}
-		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(row[j], row[i]) })
 		var scores []string
-		for _, i := range order[:min(classes, shownScores)] {
+		for _, i := range largestFirst(row)[:min(classes, shownScores)] {
 			scores = append(scores, fmt.Sprintf("index %d (%.*g)", i, shownDigits, row[i]))
 		}
 		label := "largest  "
@@ -138,8 +133,18 @@ func largestScores(numbers []float64, classes int) (lines []string) {
 	return lines
 }
 
-// picture draws each number as two characters, which together are about square.
-func picture(numbers []float64, width int) []string {
+// largestFirst returns the indices of scores, from the largest score down.
+func largestFirst[T cmp.Ordered](scores []T) []int {
+	order := make([]int, len(scores))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(scores[j], scores[i]) })
+	return order
+}
+
+// drawPicture draws each number as two characters, which together are about square.
+func drawPicture(numbers []float64, width int) []string {
 	least, most := slices.Min(numbers), slices.Max(numbers)
 	border := "+" + strings.Repeat("--", width) + "+"
 	lines := []string{border}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,12 +19,25 @@ type target struct {
 	inputs   tensor.Map
 	// sampled tells that the inputs are the config's.
 	sampled bool
+	// lists are a checkpoint's inputs, which are not yet read. whole is all their rows, if they are in inputs.
+	lists lists
+	whole *part
+}
+
+// onOneRun completes a command that studies one run of a TARGET, which takes all its inputs at once.
+func (a *app) onOneRun(command *cobra.Command, use func(*cobra.Command, *target) error) *cobra.Command {
+	return a.onTarget(command, &inputFlags{makesUp: true}, func(command *cobra.Command, t *target) error {
+		if err := t.readWhole(); err != nil {
+			return err
+		}
+		return t.whole.locate(use(command, t))
+	})
 }
 
 // onTarget completes a command that takes a TARGET, its inputs and a device.
-func (a *app) onTarget(command *cobra.Command, use func(*cobra.Command, *target) error) *cobra.Command {
-	var inputs inputFlags
+func (a *app) onTarget(command *cobra.Command, inputs *inputFlags, use func(*cobra.Command, *target) error) *cobra.Command {
 	inputs.addTo(command)
+	a.task.addTo(command)
 	a.device.addTo(command)
 	command.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 1 {
@@ -36,17 +50,27 @@ func (a *app) onTarget(command *cobra.Command, use func(*cobra.Command, *target)
 		if err != nil {
 			return err
 		}
+		options, err := a.task.loadOptions()
+		if err != nil {
+			return err
+		}
 		ctx, start := command.Context(), time.Now()
 		return a.withHost(ctx, config, func(h *host.Host) error {
-			model, err := h.Load(ctx, name, a.device.loadOptions()...)
+			model, err := h.Load(ctx, name, append(options, a.device.loadOptions()...)...)
 			if err != nil {
 				return err
 			}
 			t := &target{name: name, host: h, model: model, loadTime: time.Since(start), inputs: tensor.Map{}}
 			defer t.inputs.Release()
-			if err := inputs.read(t, sampleOf(config, name)); err != nil {
+			read := inputs.read
+			if takesLists(model) {
+				t.lists, read = lists{}, inputs.openLists
+				defer t.lists.close()
+			}
+			if err := read(t, sampleOf(config, name)); err != nil {
 				return err
 			}
+			defer context.AfterFunc(ctx, t.lists.close)() // Ctrl-C ends a wait on a pipe
 			return use(command, t)
 		})
 	}

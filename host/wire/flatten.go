@@ -6,12 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tenon-runtime/tenon/host/internal/format/spool"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 // keyed is a tensor with its key in a file.
 type keyed struct {
-	*tensor.Tensor
+	*spool.Tensor
 	key string
 }
 
@@ -30,11 +31,11 @@ func flatten(values tensor.Map) ([]keyed, error) {
 			}
 		case tensor.Dict:
 			return cmp.Or(add(key+".keys", v.Keys), add(key+".values", v.Values))
-		case *tensor.Tensor:
+		case *tensor.Tensor, *spool.Tensor:
 			if taken[key] {
 				return fmt.Errorf("two tensors would have the key %q", key)
 			}
-			taken[key], tensors = true, append(tensors, keyed{v, key})
+			taken[key], tensors = true, append(tensors, keyed{spool.Of(v), key})
 		}
 		return nil
 	}

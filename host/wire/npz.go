@@ -8,6 +8,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/host/internal/format/filetype"
+	"github.com/tenon-runtime/tenon/host/internal/format/npy"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -19,18 +21,18 @@ const maxInflation = 1032
 func ReadNPZ(r io.ReaderAt, size int64) (tensor.Map, error) {
 	archive, err := zip.NewReader(r, size)
 	if archive == nil {
-		start := make([]byte, len(npyMagic))
+		start := make([]byte, 8)
 		n, readErr := r.ReadAt(start, 0)
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return nil, err
 		}
-		if strings.HasPrefix(string(start), zipMagic) {
+		if strings.HasPrefix(string(start), "PK") {
 			return nil, errors.New("the npz archive is truncated or damaged")
 		}
-		return nil, notFormat("an npz file", start[:n])
+		return nil, filetype.NotFormat("an npz file", start[:n])
 	}
 	arrays := tensor.Map{}
-	room, unclaimed := int64(MaxBytes), uint64(size)
+	reader, unclaimed := &npy.Reader{Limit: MaxBytes}, uint64(size)
 	for _, member := range archive.File {
 		if member.FileInfo().IsDir() || strings.HasPrefix(member.Name, "__MACOSX/") {
 			continue
@@ -46,7 +48,7 @@ func ReadNPZ(r io.ReaderAt, size int64) (tensor.Map, error) {
 			err = errors.New("it claims more bytes than the archive can hold")
 		default:
 			unclaimed -= member.CompressedSize64
-			t, err = readMember(member, &room)
+			t, err = readMember(member, reader)
 		}
 		if err != nil {
 			arrays.Release()
@@ -64,13 +66,13 @@ func mostUnpacked(member *zip.File) uint64 {
 	return member.CompressedSize64 * maxInflation
 }
 
-func readMember(member *zip.File, room *int64) (*tensor.Tensor, error) {
+func readMember(member *zip.File, reader *npy.Reader) (*tensor.Tensor, error) {
 	r, err := member.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	t, err := readArray(r, int64(member.UncompressedSize64), room)
+	t, err := reader.Read(r, int64(member.UncompressedSize64))
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +96,7 @@ func WriteNPZ(w io.Writer, values tensor.Map) error {
 	for _, t := range tensors {
 		member, err := archive.CreateHeader(&zip.FileHeader{Name: t.key + ".npy"})
 		if err == nil {
-			err = WriteNPY(member, t.Tensor)
+			err = npy.Write(member, t.Tensor)
 		}
 		if err != nil {
 			return fmt.Errorf("array %q: %w", t.key, err)

@@ -56,7 +56,7 @@ func TestReadNPZ(t *testing.T) {
 }
 
 func TestRefusedNPZ(t *testing.T) {
-	array := npy("|u1", "False", "(4,)", "WXYZ")
+	array := npyFile("|u1", "False", "(4,)", "WXYZ")
 	whole := npz(t, zip.Store, "a.npy", array)
 
 	var boastful bytes.Buffer
@@ -70,7 +70,7 @@ func TestRefusedNPZ(t *testing.T) {
 		"is an npy":                       array,
 		`"a": zip: checksum`:              strings.Replace(whole, "WXYZ", "wXYZ", 1),
 		`"a": the archive holds it twice`: npz(t, zip.Store, "a.npy", array, "a", array),
-		`"b": dtype "|O": object`:         npz(t, zip.Deflate, "a.npy", array, "b.npy", npy("|O", "False", "()", "\x80")),
+		`"b": dtype "|O": object`:         npz(t, zip.Deflate, "a.npy", array, "b.npy", npyFile("|O", "False", "()", "\x80")),
 		"PyTorch":                         npz(t, zip.Store, "archive/data.pkl", "\x80\x02"),
 		"claims more bytes":               boastful.String(),
 	} {

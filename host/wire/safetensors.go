@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/tenon-runtime/tenon/host/internal/format/filetype"
+	"github.com/tenon-runtime/tenon/host/internal/format/npy"
 	"github.com/tenon-runtime/tenon/host/internal/format/safetensors"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/internal/storage"
@@ -17,7 +19,7 @@ import (
 func ReadSafetensors(r io.Reader, size int64) (tensor.Map, error) {
 	entries, err := safetensors.ReadIndex(r, size)
 	if start, ok := errors.AsType[safetensors.OtherFormat](err); ok {
-		return nil, notFormat("a safetensors file", start)
+		return nil, filetype.NotFormat("a safetensors file", start)
 	} else if err != nil {
 		return nil, err
 	}
@@ -26,8 +28,7 @@ func ReadSafetensors(r io.Reader, size int64) (tensor.Map, error) {
 	}
 	tensors := tensor.Map{}
 	for _, e := range entries {
-		h := header{element: element{dtype: e.DType}}
-		t, err := tensor.Fill(e.DType, e.Shape, func(data []byte) error { return readNumbers(r, h, data) })
+		t, err := npy.ReadElements(r, e.DType, e.Shape)
 		if err != nil {
 			tensors.Release()
 			return nil, fmt.Errorf("tensor %q: %w", e.Name, err)
@@ -54,7 +55,7 @@ func WriteSafetensors(w io.Writer, values tensor.Map) error {
 		return err
 	}
 	for _, t := range tensors {
-		if err := t.ViewBytes(func(data []byte) error { _, err := w.Write(data); return err }); err != nil {
+		if err := t.WriteBytes(w); err != nil {
 			return fmt.Errorf("tensor %q: %w", t.key, err)
 		}
 	}

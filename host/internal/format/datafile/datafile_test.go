@@ -182,9 +182,10 @@ func TestEveryOutputReadsBack(t *testing.T) {
 	matrix, _ := tensor.From([]float32{0.1, -3e38, 1e-45, float32(math.NaN()), float32(math.Inf(1)), float32(math.Inf(-1))}, 2, 3)
 	for _, x := range []*tensor.Tensor{matrix, vector[int64](math.MinInt64, 1<<53+1), vector[uint64](math.MaxUint64), vector(true, false)} {
 		port := Port{Name: "x", DType: x.DType(), Shape: x.Shape()}
-		for kind, writer := range writers {
+		for kind, format := range formats {
 			var file strings.Builder
-			if err := writer.Write(&file, []Port{port}, tensor.Map{"x": x}); err != nil {
+			out := Outputs{Format: format, To: &file, Ports: []Port{port}}
+			if err := errors.Join(out.Add(tensor.Map{"x": x.Clone()}), out.Finish()); err != nil {
 				t.Fatal(err)
 			}
 			if y, err := valueIn(kind, file.String(), port); err != nil || !reflect.DeepEqual(contents(y), contents(x)) {

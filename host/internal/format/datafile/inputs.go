@@ -98,7 +98,7 @@ func (in *Inputs) addContent(name string, content any) error {
 func (in *Inputs) add(name string, read func(Port) (tensor.Value, error)) error {
 	i := slices.IndexFunc(in.Ports, func(port Port) bool { return port.Name == name })
 	if i < 0 {
-		return fmt.Errorf("there is no input %q: the model takes %s", name, ListPorts(in.Ports))
+		return NoInput(name, in.Ports)
 	}
 	if _, given := in.Values[name]; given {
 		return UsageError{fmt.Errorf("input %q is given twice", name)}
@@ -143,6 +143,11 @@ func (in *Inputs) lonePort() *Port {
 		return nil
 	}
 	return &candidates[0]
+}
+
+// NoInput is the error for a name that none of a model's inputs has.
+func NoInput(name string, ports []Port) error {
+	return fmt.Errorf("there is no input %q: the model takes %s", name, ListPorts(ports))
 }
 
 // ListPorts gives names and types for a message.

@@ -3,7 +3,7 @@
 // package. Package cli calls it.
 //
 // A new format for input gets a case in decode and, if it gives a new kind of content, in
-// Inputs.valueFor. One for output gets an entry in writers.
+// Inputs.valueFor. One for output gets an entry in formats.
 package datafile
 
 import (
@@ -35,9 +35,10 @@ const (
 )
 
 var (
-	textExtensions   = []string{".json", ".jsonl", ".txt", ".csv", ".tsv"}
-	binaryExtensions = append([]string{".npy", ".npz", ".safetensors", ".pb"}, picture.Extensions...)
-	startsJSON       = regexp.MustCompile(`^\s*[\[{]`)
+	textExtensions     = []string{".json", ".jsonl", ".txt", ".csv", ".tsv"}
+	binaryExtensions   = append([]string{".npy", ".npz", ".safetensors", ".pb"}, picture.Extensions...)
+	workbookExtensions = []string{".xlsx", ".xls", ".ods"}
+	startsJSON         = regexp.MustCompile(`^\s*[\[{]`)
 )
 
 // IsFileName reports whether text ends in the extension of a format that can be read.
@@ -62,21 +63,32 @@ type (
 
 // read returns a *tensor.Tensor, a tensor.Map, a JSON literal, or one of the kinds above.
 func read(path string) (content any, err error) {
-	// A shell leaves alone the ~ of NAME=~/FILE.
-	resolved, err := config.Resolve("", path)
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.Open(resolved)
+	file, err := open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	source, err := seekable(file)
+	source, err := seekable(file, file)
 	if err == nil {
 		content, err = decode(extension(path), source)
 	}
 	return content, inFile(path, err)
+}
+
+// open expands the ~ of NAME=~/FILE, which a shell leaves alone.
+func open(path string) (*os.File, error) {
+	resolved, err := config.Resolve("", path)
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(resolved)
+}
+
+// Stat describes the file that a path would open, or returns nil.
+func Stat(path string) os.FileInfo {
+	resolved, _ := config.Resolve("", path)
+	info, _ := os.Stat(resolved)
+	return info
 }
 
 func inFile(path string, err error) error {
@@ -86,8 +98,8 @@ func inFile(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-// seekable reads a pipe whole.
-func seekable(file *os.File) (*io.SectionReader, error) {
+// seekable reads a pipe whole, through r, which may have buffered its start.
+func seekable(file *os.File, r io.Reader) (*io.SectionReader, error) {
 	info, err := file.Stat()
 	switch {
 	case err != nil:
@@ -97,7 +109,7 @@ func seekable(file *os.File) (*io.SectionReader, error) {
 	case info.Mode().IsRegular():
 		return io.NewSectionReader(file, 0, info.Size()), nil
 	}
-	data, err := io.ReadAll(io.LimitReader(file, maxPipeBytes+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxPipeBytes+1))
 	if len(data) > maxPipeBytes {
 		err = tooLarge(maxPipeBytes)
 	}
@@ -127,7 +139,7 @@ func decode(kind string, source *io.SectionReader) (any, error) {
 		return data, err
 	case len(head) == 0:
 		return nil, errors.New("the file is empty")
-	case kind == ".xlsx", kind == ".xls", kind == ".ods":
+	case slices.Contains(workbookExtensions, kind):
 		return nil, errors.New("a workbook cannot be read: save its sheet as CSV")
 	case len(head) > 8 && string(head[4:9]) == "\x00\x00\x00\x00{":
 		return wire.ReadSafetensors(source, source.Size())
@@ -140,7 +152,7 @@ func decode(kind string, source *io.SectionReader) (any, error) {
 		return pixels{t}, err
 	case slices.Contains(binaryExtensions, kind):
 		return nil, fmt.Errorf("expected a %s file, got %s", kind, cmp.Or(what, fmt.Sprintf("one that starts %.8q", head)))
-	case maybeText, kind == ".txt" && !starts("version https://git-lfs"):
+	case isText(kind, head):
 		return decodeText(kind, source)
 	}
 	return nil, fmt.Errorf("expected tensors, text or a picture, got %s", what)

@@ -79,16 +79,22 @@ func ParseJSONLines(text string) (any, error) {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		row, err := parseJSONAt(i+1, line)
-		if err != nil && !strings.Contains(err.Error(), " at line ") {
-			err = fmt.Errorf("line %d is not one whole value: %w", i+1, err)
-		}
+		row, err := ParseJSONLine(i+1, line)
 		if err != nil {
 			return nil, err
 		}
 		rows, lines = append(rows, row), append(lines, i+1)
 	}
 	return byKey(rows, func(row int) string { return fmt.Sprint("line ", lines[row]) })
+}
+
+// ParseJSONLine parses the line of a given number in a file of JSON Lines.
+func ParseJSONLine(number int, line string) (any, error) {
+	row, err := parseJSONAt(number, line)
+	if err != nil && !strings.Contains(err.Error(), " at line ") {
+		err = fmt.Errorf("line %d is not one whole value: %w", number, err)
+	}
+	return row, err
 }
 
 // byKey turns rows that are objects into an object of columns, and returns other rows as they are.

@@ -8,7 +8,9 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/format/element"
+	"github.com/tenon-runtime/tenon/host/internal/format/spool"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -46,22 +48,44 @@ func (out jsonWriter) value(v tensor.Value) (err error) {
 		out.put(`, "values": `)
 		err = cmp.Or(err, out.value(v.Values))
 		out.put("}")
-	case *tensor.Tensor:
-		err = out.tensor(v)
+	default:
+		err = out.tensor(spool.Of(v))
 	}
 	return err
 }
 
-func (out jsonWriter) tensor(t *tensor.Tensor) (invalid error) {
+func (out jsonWriter) tensor(t *spool.Tensor) error {
+	shape, rows := t.Shape(), 0
+	if len(shape) == 0 {
+		return t.Each(func(scalar *tensor.Tensor) error {
+			return elements(scalar, 0, func(text func(int) string) { out.put(text(0)) })
+		})
+	}
+	out.put("[")
+	defer out.put("]")
+	return t.Each(func(part *tensor.Tensor) error {
+		count, before := part.Shape()[0], rows
+		if before > 0 && count > 0 {
+			out.put(", ")
+		}
+		rows += count
+		return elements(part, before*abi.Layout{Dims: shape[1:]}.Len(), func(text func(int) string) {
+			out.items(count, func(i int) { out.nested(shape[1:], i, text) })
+		})
+	})
+}
+
+// elements calls use with a function that gives each element as JSON. An error counts from first.
+func elements(t *tensor.Tensor, first int, use func(text func(int) string)) (invalid error) {
 	isString := t.DType() == tensor.String
 	err := element.Format(t, element.Exact, func(format func(int) string) {
-		out.nested(t.Shape(), 0, func(i int) string {
+		use(func(i int) string {
 			text := format(i)
 			if _, special := nonFinite[text]; !special && !isString {
 				return text
 			}
 			if invalid == nil && !utf8.ValidString(text) {
-				invalid = fmt.Errorf("string %d is not UTF-8: write -o FILE.npz", i)
+				invalid = fmt.Errorf("string %d is not UTF-8: write -o FILE.npz", first+i)
 			}
 			return quoteJSON(text)
 		})
@@ -80,6 +104,11 @@ func (out jsonWriter) nested(shape []int, index int, text func(int) string) {
 
 func (out jsonWriter) array(length int, item func(int)) {
 	out.put("[")
+	out.items(length, item)
+	out.put("]")
+}
+
+func (out jsonWriter) items(length int, item func(int)) {
 	for i := range length {
 		if i > 0 {
 			if _, err := out.WriteString(", "); err != nil {
@@ -88,7 +117,6 @@ func (out jsonWriter) array(length int, item func(int)) {
 		}
 		item(i)
 	}
-	out.put("]")
 }
 
 func quoteJSON(text string) string {

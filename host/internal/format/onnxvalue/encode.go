@@ -7,8 +7,10 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/format/element"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/spool"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -17,33 +19,60 @@ const MaxBytes = 1<<31 - 1
 
 // Write writes the message that holds a named value of the declared type.
 func Write(w io.Writer, name string, value tensor.Value, declared *onnx.Type) error {
+	if t := spool.Of(value); t != nil && declared.Kind != onnx.OptionalKind {
+		return writeTensor(w, name, t)
+	}
 	var m message
-	nameField := protowire.Number(1)
 	switch {
 	case value == nil:
 	case declared.Kind == onnx.OptionalKind: // an OptionalProto has the fields of a SequenceProto
 		m.sequence(tensor.Sequence{value})
 	default:
-		if _, plain := value.(*tensor.Tensor); plain {
-			nameField = 8
-		}
 		m.value(value)
 	}
-	m.bytes(nameField, []byte(name))
-	if len(m.data) > MaxBytes {
-		return errors.New("the value passes protobuf's limit of 2 GiB")
+	m.bytes(1, []byte(name))
+	return m.flush(w, 0)
+}
+
+// writeTensor writes a TensorProto, and never holds all its elements.
+func writeTensor(w io.Writer, name string, t *spool.Tensor) error {
+	var m message
+	m.tensorType(t.DType(), t.Shape())
+	m.bytes(8, []byte(name))
+	if t.DType() == tensor.String {
+		err := t.EachString(func(_ int, text string) error {
+			m.bytes(6, []byte(text))
+			return m.flush(w, 0)
+		})
+		return cmp.Or(err, m.flush(w, 0))
 	}
-	if m.err == nil {
-		_, m.err = w.Write(m.data)
+	size := t.DType().Size(abi.Layout{Dims: t.Shape()}.Len())
+	m.data = protowire.AppendVarint(protowire.AppendTag(m.data, 9, protowire.BytesType), uint64(size))
+	if err := m.flush(w, size); err != nil {
+		return err
 	}
-	return m.err
+	return t.WriteBytes(w)
 }
 
 // message is a protobuf under construction. The field numbers are those of onnx.proto and
 // onnx-data.proto.
 type message struct {
-	data []byte
-	err  error
+	data    []byte
+	written int
+	err     error
+}
+
+// flush writes what the message has so far. It fails if more bytes would not fit after that.
+func (m *message) flush(w io.Writer, more int) error {
+	m.written += len(m.data)
+	if m.written > MaxBytes-more {
+		return errors.New("the value passes protobuf's limit of 2 GiB")
+	}
+	if m.err == nil {
+		_, m.err = w.Write(m.data)
+	}
+	m.data = m.data[:0]
+	return m.err
 }
 
 func (m *message) int(field protowire.Number, n int64) {
@@ -72,12 +101,16 @@ func (m *message) value(v tensor.Value) {
 	}
 }
 
-// tensor writes the elements from one index up to another.
-func (m *message) tensor(t *tensor.Tensor, shape []int, from, to int) {
+func (m *message) tensorType(dtype tensor.DType, shape []int) {
 	for _, size := range shape {
 		m.int(1, int64(size))
 	}
-	m.int(2, int64(t.DType()))
+	m.int(2, int64(dtype))
+}
+
+// tensor writes the elements from one index up to another.
+func (m *message) tensor(t *tensor.Tensor, shape []int, from, to int) {
+	m.tensorType(t.DType(), shape)
 	if t.DType() == tensor.String {
 		m.strings(6, t, from, to)
 		return

@@ -17,16 +17,25 @@ const maxTitles = 20
 
 // layout says where a table's rows start, and what parts their cells.
 type layout struct {
-	// lines are all the file's, each with its line end, and rows is the text from line first on.
-	lines []string
-	rows  string
-	first int
+	// lines are the file's, each with its line end, but for as many as skipped at its start.
+	// rows is the text of lines[first:].
+	lines          []string
+	rows           string
+	first, skipped int
 	// separator is a space for any run of spaces.
 	separator byte
 	// numeric is set if the rows were found by their numbers, so that # starts a comment.
 	numeric bool
 	// above is how many cells the last title or header has, or 0 if there is none.
 	above int
+}
+
+// line returns the file's line of a number, which counts from 1.
+func (l layout) line(number int) string { return l.lines[number-1-l.skipped] }
+
+func (l layout) withRows() layout {
+	l.rows = strings.Join(l.lines[l.first:], "")
+	return l
 }
 
 // findLayout also sets the header, unless that is made of numbers and was not asked for.
@@ -178,9 +187,10 @@ func (t *Table) takeNumberedHeader(l layout) error {
 	switch floats := !slices.ContainsFunc(below, func(cell string) bool { return cell != "" && !strings.ContainsAny(cell, ".,eEnN") }); {
 	case labelled, floats && t.width > 1:
 		t.header, t.cells, t.lines = first, below, t.lines[1:]
+		t.indexed = t.hasRowLabels()
 	case inOrder:
 		return fmt.Errorf("line %d, %.40q, may be a row or the header that pandas writes: say which with --header yes or --header no",
-			t.lines[0], strings.TrimSpace(l.lines[t.lines[0]-1]))
+			t.lines[0], strings.TrimSpace(l.line(t.lines[0])))
 	}
 	return nil
 }

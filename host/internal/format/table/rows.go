@@ -36,7 +36,7 @@ func (l layout) spacedRecords(yield func(record) bool) {
 		for j, cell := range cells {
 			cells[j] = strings.Trim(cell, `"`)
 		}
-		if len(cells) > 0 && !yield(record{cells: cells, line: l.first + i + 1}) {
+		if len(cells) > 0 && !yield(record{cells: cells, line: l.skipped + l.first + i + 1}) {
 			return
 		}
 	}
@@ -54,8 +54,8 @@ func (l layout) separatedRecords(yield func(record) bool) {
 		r := record{cells: cells, err: err}
 		for i := len(cells) - 1; i >= 0; i-- {
 			line, column := reader.FieldPos(i)
-			r.line = l.first + line
-			if !strings.HasPrefix(l.lines[r.line-1][column-1:], `"`) {
+			r.line = l.skipped + l.first + line
+			if !strings.HasPrefix(l.line(r.line)[column-1:], `"`) {
 				cells[i] = strings.TrimSpace(cells[i])
 			}
 		}
@@ -65,7 +65,7 @@ func (l layout) separatedRecords(yield func(record) bool) {
 				r.err = fmt.Errorf("line %d: a quote is not closed at the end of its cell: put the cell in quotes, and double those inside it", r.line)
 			}
 		}
-		blank := len(cells) == 1 && strings.TrimSpace(l.lines[r.line-1]) == ""
+		blank := len(cells) == 1 && strings.TrimSpace(l.line(r.line)) == ""
 		if !blank && !yield(r) {
 			return
 		}
@@ -94,11 +94,11 @@ func (t *Table) readRows(l layout) error {
 		if r.err != nil {
 			return r.err
 		}
-		if !l.numeric || !isComment(l.lines[r.line-1]) {
+		if !l.numeric || !isComment(l.line(r.line)) {
 			rows = append(rows, r)
 		}
 	}
-	for len(rows) > 0 && strings.Trim(l.lines[rows[len(rows)-1].line-1], ",; \t\n") == "" {
+	for len(rows) > 0 && strings.Trim(l.line(rows[len(rows)-1].line), ",; \t\n") == "" {
 		rows = rows[:len(rows)-1]
 	}
 	if len(rows) == 0 {
@@ -115,16 +115,17 @@ func (t *Table) readRows(l layout) error {
 	t.cells = make([]string, 0, len(rows)*t.width)
 	for _, r := range rows {
 		if len(r.cells) < t.width || filled(r.cells) > t.width {
-			return fmt.Errorf("line %d: expected %d values, got %d: %.60q", r.line, t.width, filled(r.cells), strings.TrimSpace(l.lines[r.line-1]))
+			return fmt.Errorf("line %d: expected %d values, got %d: %.60q", r.line, t.width, filled(r.cells), strings.TrimSpace(l.line(r.line)))
 		}
-		if above := r.line - 2; t.CSV && t.width == 1 && above >= l.first && strings.TrimSpace(l.lines[above]) == "" {
-			return fmt.Errorf(`line %d is blank, which in a table of one column may be a missing value: remove it, or write ""`, above+1)
+		if above := r.line - 1; t.CSV && t.width == 1 && above > l.skipped+l.first && strings.TrimSpace(l.line(above)) == "" {
+			return fmt.Errorf(`line %d is blank, which in a table of one column may be a missing value: remove it, or write ""`, above)
 		}
 		t.cells, t.lines = append(t.cells, r.cells[:t.width]...), append(t.lines, r.line)
 	}
 	if t.header != nil {
 		t.header = t.header[:t.width]
 	}
+	t.indexed = t.hasRowLabels()
 	return t.refuseSplitNumbers(l)
 }
 
@@ -150,11 +151,11 @@ func (t *Table) refuseSplitNumbers(l layout) error {
 	case t.width == 1, l.separator != ' ', !t.CSV && (t.header != nil || t.Spaced && l.above != 1):
 		return nil
 	}
-	if slices.ContainsFunc(t.lines, func(line int) bool { return !whole.MatchString(l.lines[line-1]) }) {
+	if slices.ContainsFunc(t.lines, func(line int) bool { return !whole.MatchString(l.line(line)) }) {
 		return nil
 	}
 	return fmt.Errorf("line %d: %.40q may be one number or %d: remove the thousands separator and use a decimal point, or part the values with tabs",
-		t.lines[0], strings.TrimSpace(l.lines[t.lines[0]-1]), t.width)
+		t.lines[0], strings.TrimSpace(l.line(t.lines[0])), t.width)
 }
 
 var totalLabel = regexp.MustCompile(`(?i)^(grand )?(totals?|sum):?$`)
@@ -162,21 +163,29 @@ var totalLabel = regexp.MustCompile(`(?i)^(grand )?(totals?|sum):?$`)
 // refuseTotals refuses a last row that is labelled as a total and holds a column's sum.
 func (t *Table) refuseTotals() error {
 	last := len(t.lines) - 1
-	if last < 2 || !slices.ContainsFunc(t.cells[last*t.width:], totalLabel.MatchString) {
+	if last < 2 && t.sums == nil || !slices.ContainsFunc(t.cells[last*t.width:], totalLabel.MatchString) {
 		return nil
 	}
-	value := func(row, column int) float64 {
-		x, _ := strconv.ParseFloat(withPoint(t.cell(row, column)), 64) // 0 for text
-		return x
-	}
-	for column := range t.width {
-		sum := 0.0
-		for row := range last {
-			sum += value(row, column)
-		}
-		if math.Abs(value(last, column)-sum) < 1e-3*math.Abs(sum) {
+	for column, sum := range t.sumRows(last)[:t.width] {
+		if math.Abs(t.value(last, column)-sum) < 1e-3*math.Abs(sum) {
 			return fmt.Errorf("line %d holds the totals of the rows above it: remove it", t.lines[last])
 		}
 	}
 	return nil
+}
+
+// sumRows adds the first rows to the sums of earlier blocks.
+func (t *Table) sumRows(rows int) []float64 {
+	sums := make([]float64, max(t.width, len(t.sums)))
+	copy(sums, t.sums)
+	for i := range rows * t.width {
+		sums[i%t.width] += t.value(i/t.width, i%t.width)
+	}
+	return sums
+}
+
+// value is 0 for text.
+func (t *Table) value(row, column int) float64 {
+	x, _ := strconv.ParseFloat(withPoint(t.cell(row, column)), 64)
+	return x
 }

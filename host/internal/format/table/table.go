@@ -49,7 +49,11 @@ type Table struct {
 	// indexed is set if the first column holds pandas' or R's row labels.
 	indexed bool
 	marks   *decimalMarks
+	// sums has each column's total over the blocks before this one, where a file is read in blocks.
+	sums []float64
 }
+
+var errNoData = errors.New("the file has a header but no rows")
 
 // Parse reads text whose lines each end in "\n".
 func Parse(text string, options Options) (*Table, error) {
@@ -65,10 +69,13 @@ func Parse(text string, options Options) (*Table, error) {
 		return nil, err
 	}
 	if len(t.lines) == 0 {
-		return nil, errors.New("the file has a header but no rows")
+		return nil, errNoData
 	}
-	t.indexed = t.header != nil && t.width > 1 && (t.header[0] == "" || t.header[0] == "Unnamed: 0")
 	return t, t.refuseTotals()
+}
+
+func (t *Table) hasRowLabels() bool {
+	return t.header != nil && t.width > 1 && (t.header[0] == "" || t.header[0] == "Unnamed: 0")
 }
 
 func (t *Table) cell(row, column int) string { return t.cells[row*t.width+column] }

@@ -25,7 +25,7 @@ func TestWrittenStringsReadBackByName(t *testing.T) {
 		written, _ := tensor.From(cells, rows, 2)
 		var file strings.Builder
 		fmt.Fprintf(&file, "left%cright\n", separator)
-		if err := Write(&file, written, separator); err != nil {
+		if err := (&Writer{Separator: separator}).Write(&file, written); err != nil {
 			t.Fatal(err)
 		}
 		names := []string{"left", "right"}

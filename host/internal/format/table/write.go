@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -12,31 +14,106 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// Write writes a line for each index of t's first axis, and no header. With a space for
-// the separator it writes plain text, in which a string is a whole line.
-func Write(w io.Writer, t *tensor.Tensor, separator byte) error {
-	columns, _ := abi.Count(t.Shape()[min(1, len(t.Shape())):])
-	isString := t.DType() == tensor.String
-	if isString && separator == ' ' && columns > 1 {
-		return fmt.Errorf("%v has several strings in a row: write -o FILE.json or FILE.csv", t)
+// Writer writes tensors side by side, with a line for each index of their first axis.
+type Writer struct {
+	// Separator is a space for plain text, in which a string is a whole line.
+	Separator byte
+	// Names, if there are several, name the tensors in a header. The columns of a matrix are
+	// NAME.0, NAME.1 and so on, or NAME.LABEL if it has one for each of Labels.
+	Names, Labels []string
+
+	started bool
+	rows    int
+}
+
+// field is a tensor that is being written.
+type field struct {
+	*tensor.Tensor
+	rows, width int
+	text        func(index int) string
+}
+
+// Write adds the rows of a tensor for each name.
+func (w *Writer) Write(to io.Writer, tensors ...*tensor.Tensor) error {
+	fields := make([]field, len(tensors))
+	for i, t := range tensors {
+		shape := t.Shape()
+		if len(shape) == 0 {
+			shape = []int{1}
+		}
+		fields[i] = field{Tensor: t, rows: shape[0], width: abi.Layout{Dims: shape[1:]}.Len()}
+		if fields[i].rows != fields[0].rows {
+			return fmt.Errorf("%v and %v differ in their rows: choose with --output NAME, or write -o FILE.npz", tensors[0], t)
+		}
+		if t.DType() == tensor.String && w.Separator == ' ' && fields[i].width > 1 {
+			return fmt.Errorf("%v has several strings in a row: write -o FILE.json or FILE.csv", t)
+		}
 	}
-	out := bufio.NewWriter(w)
-	var failure error
-	err := element.Format(t, element.Exact, func(text func(int) string) {
-		for i := 0; i < t.Len() && failure == nil; i++ {
-			cell, end := text(i), separator
-			if (i+1)%columns == 0 {
-				end = '\n'
+	out := bufio.NewWriter(to)
+	if len(w.Names) > 1 && !w.started {
+		if err := w.writeHeader(out, fields); err != nil {
+			return err
+		}
+	}
+	w.started = true
+	return cmp.Or(w.format(out, fields, 0), out.Flush())
+}
+
+func (w *Writer) writeHeader(out *bufio.Writer, fields []field) error {
+	var cells []string
+	for i, f := range fields {
+		for column := range f.width {
+			name := w.Names[i]
+			if isMatrix := len(f.Shape()) > 1; isMatrix && f.width == len(w.Labels) {
+				name += "." + w.Labels[column]
+			} else if f.width > 1 {
+				name += "." + strconv.Itoa(column)
 			}
-			if isString {
-				cell, failure = stringCell(i, cell, separator)
+			cell, err := stringCell(len(cells), name, w.Separator)
+			if err != nil {
+				return fmt.Errorf("the header: %w", err)
 			}
-			if failure == nil {
-				_, failure = out.WriteString(cell + string(end))
+			cells = append(cells, cell)
+		}
+	}
+	_, err := out.WriteString(strings.Join(cells, string(w.Separator)) + "\n")
+	return err
+}
+
+// format gives each field from next on its text, which is valid only during a call, and then writes the rows.
+func (w *Writer) format(out *bufio.Writer, fields []field, next int) (failure error) {
+	if next == len(fields) {
+		return w.writeRows(out, fields)
+	}
+	err := element.Format(fields[next].Tensor, element.Exact, func(text func(int) string) {
+		fields[next].text = text
+		failure = w.format(out, fields, next+1)
+	})
+	return cmp.Or(err, failure)
+}
+
+func (w *Writer) writeRows(out *bufio.Writer, fields []field) (err error) {
+	fields = slices.DeleteFunc(fields, func(f field) bool { return f.width == 0 })
+	for row := 0; len(fields) > 0 && row < fields[0].rows; row, w.rows = row+1, w.rows+1 {
+		for i, f := range fields {
+			isString := f.DType() == tensor.String
+			for column := range f.width {
+				cell, end := f.text(row*f.width+column), w.Separator
+				if i == len(fields)-1 && column == f.width-1 {
+					end = '\n'
+				}
+				if isString {
+					if cell, err = stringCell(w.rows*f.width+column, cell, w.Separator); err != nil {
+						return err
+					}
+				}
+				if _, err := out.WriteString(cell + string(end)); err != nil {
+					return err
+				}
 			}
 		}
-	})
-	return cmp.Or(err, failure, out.Flush())
+	}
+	return nil
 }
 
 func stringCell(index int, text string, separator byte) (string, error) {

@@ -1,8 +1,9 @@
-package wire
+package npy
 
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tenon-runtime/tenon/host/internal/format/spool"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -49,18 +51,19 @@ func readStrings(r io.Reader, h header) (*tensor.Tensor, error) {
 	return tensor.From(texts, h.shape...)
 }
 
-func writeStrings(w io.Writer, t *tensor.Tensor) error {
-	texts, err := tensor.Read[string](t)
-	if err != nil {
-		return err
-	}
+// writeStrings reads the strings twice, since the header gives the length of the longest.
+func writeStrings(w io.Writer, t *spool.Tensor) error {
 	unicode, mostRunes, mostBytes := true, 1, 1
-	for i, text := range texts {
+	err := t.EachString(func(i int, text string) error {
 		if strings.HasSuffix(text, "\x00") {
 			return fmt.Errorf("string %d ends with a zero byte, which NumPy would drop", i)
 		}
 		unicode = unicode && utf8.ValidString(text)
 		mostRunes, mostBytes = max(mostRunes, utf8.RuneCountInString(text)), max(mostBytes, len(text))
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	descr, element := fmt.Sprintf("|S%d", mostBytes), make([]byte, mostBytes)
 	if unicode {
@@ -70,7 +73,7 @@ func writeStrings(w io.Writer, t *tensor.Tensor) error {
 	if err := writeHeader(buffered, descr, t.Shape()); err != nil {
 		return err
 	}
-	for _, text := range texts {
+	err = t.EachString(func(_ int, text string) error {
 		clear(element)
 		if unicode {
 			for i, char := range []rune(text) {
@@ -79,9 +82,8 @@ func writeStrings(w io.Writer, t *tensor.Tensor) error {
 		} else {
 			copy(element, text)
 		}
-		if _, err := buffered.Write(element); err != nil {
-			return err
-		}
-	}
-	return buffered.Flush()
+		_, err := buffered.Write(element)
+		return err
+	})
+	return cmp.Or(err, buffered.Flush())
 }

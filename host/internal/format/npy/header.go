@@ -1,4 +1,4 @@
-package wire
+package npy
 
 import (
 	"encoding/binary"
@@ -10,12 +10,13 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/format/filetype"
 )
 
 const (
-	npyMagic       = "\x93NUMPY"
+	magic          = "\x93NUMPY"
 	maxHeaderBytes = 1 << 20
-	npyAlignment   = 64
+	alignment      = 64
 )
 
 // header describes the array in an npy file.
@@ -37,10 +38,10 @@ var (
 )
 
 func readHeader(r io.Reader) (header, error) {
-	start := make([]byte, len(npyMagic)+2)
+	start := make([]byte, len(magic)+2)
 	n, err := io.ReadFull(r, start)
-	if errors.Is(err, io.EOF) || !strings.HasPrefix(npyMagic, string(start[:min(n, len(npyMagic))])) {
-		return header{}, notFormat("an npy file", start[:n])
+	if errors.Is(err, io.EOF) || !strings.HasPrefix(magic, string(start[:min(n, len(magic))])) {
+		return header{}, filetype.NotFormat("an npy file", start[:n])
 	} else if err != nil {
 		return header{}, truncated(err)
 	}
@@ -95,9 +96,9 @@ func writeHeader(w io.Writer, descr string, shape []int) error {
 		fmt.Fprintf(&dims, "%d, ", size)
 	}
 	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", descr, dims.String())
-	start := []byte(npyMagic + "\x01\x00")
+	start := []byte(magic + "\x01\x00")
 	unpadded := len(start) + 2 + len(text) + 1
-	text += strings.Repeat(" ", -unpadded&(npyAlignment-1)) + "\n"
+	text += strings.Repeat(" ", -unpadded&(alignment-1)) + "\n"
 	if len(text) >= 1<<16 {
 		return fmt.Errorf("a shape of rank %d does not fit in an npy header", len(shape))
 	}

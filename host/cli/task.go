@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-runtime/tenon/host"
+)
+
+// taskFlags are the flags of every command that takes a checkpoint.
+type taskFlags struct {
+	name string
+	set  []string
+}
+
+func (f *taskFlags) addTo(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.name, "task", "", "use a checkpoint for `TASK`, such as embed or zero-shot (default: what it was made for)")
+	flags.StringArrayVar(&f.set, "set", nil, "give a checkpoint's task the setting `KEY=VALUE`, such as truncate=true")
+}
+
+func (f *taskFlags) loadOptions() ([]host.LoadOption, error) {
+	pairs, err := parsePairs("--set", f.set)
+	settings := host.Settings{}
+	for key, value := range pairs {
+		settings[key] = value
+	}
+	return []host.LoadOption{host.ForTask(f.name), host.Defaults(settings)}, err
+}
+
+// parsePairs reads the arguments of a flag that takes KEY=VALUE. The last of a key wins.
+func parsePairs(flag string, arguments []string) (map[string]string, error) {
+	pairs := map[string]string{}
+	for _, argument := range arguments {
+		key, value, ok := strings.Cut(argument, "=")
+		if !ok || key == "" {
+			return nil, usagef("expected %s KEY=VALUE, got %q", flag, argument)
+		}
+		pairs[key] = value
+	}
+	return pairs, nil
+}
