@@ -25,6 +25,8 @@ const (
 	InPlace
 	// HasEpilogue lets a node have an epilogue.
 	HasEpilogue
+	// Updates says that the output is always the very memory of the first input, which is dense.
+	Updates
 )
 
 // Has reports whether p has all the given traits.

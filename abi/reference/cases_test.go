@@ -71,6 +71,9 @@ func (c recorded) check(t *testing.T, primitive abi.Primitive, arrange func(abi.
 		input.Layout = abi.Dense(input.Dims...)
 		call.Inputs = append(call.Inputs, arrange(input))
 	}
+	if abi.Has(primitive, abi.Updates) {
+		got, call.Outputs[0] = call.Inputs[0], call.Inputs[0]
+	}
 	if err := Run(call); err != nil {
 		t.Fatal(err)
 	}

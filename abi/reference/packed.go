@@ -38,45 +38,66 @@ func rowOffsets(view abi.View, tokens int) ([]int, error) {
 }
 
 func packedAttention(p abi.PackedAttention, call *abi.Call) error {
-	q, k, v := call.Inputs[0], call.Inputs[1], call.Inputs[2]
-	heads, depth, groups, width := q.Dims[1], q.Dims[2], v.Dims[1], v.Dims[2]
-	offsets, err := rowOffsets(call.Inputs[3], q.Dims[0])
+	k, v := call.Inputs[1], call.Inputs[2]
+	offsets, err := rowOffsets(call.Inputs[3], k.Dims[0])
 	if err != nil {
 		return err
 	}
-	bias := make([]float64, heads)
-	if p.Biased {
-		bias = loadAll[float64](call.Inputs[4])
-	}
-	radius := len(bias) / heads / 2
-	qs, ks, vs := loadAll[float64](q), loadAll[float64](k), loadAll[float64](v)
-	y := make([]float64, width)
-	for row := range len(offsets) - 1 {
-		for i := offsets[row]; i < offsets[row+1]; i++ {
-			first, end := visibleKeys(p, i, offsets[row], offsets[row+1])
-			weights := make([]float64, end-first)
-			for head := range heads {
-				query, group := qs[(i*heads+head)*depth:][:depth], head/(heads/groups)
-				for j := first; j < end; j++ {
-					distance := min(max(j-i, -radius), radius)
-					weights[j-first] = p.Scale*dot(query, ks[(j*groups+group)*depth:]) + bias[head*(2*radius+1)+radius+distance]
-				}
-				softmaxRow(weights)
-				clear(y)
-				for j := first; j < end; j++ {
-					addScaled(y, weights[j-first], vs[(j*groups+group)*width:])
-				}
-				store(call.Outputs[0], (i*heads+head)*width, y)
-			}
-		}
+	a := newRowAttention(p, call, v.Dims[1])
+	keys, values := loadAll[float64](k), loadAll[float64](v)
+	for row, first := range offsets[:len(offsets)-1] {
+		length := offsets[row+1] - first
+		a.attend(first, length, length, keys[first*a.groups*a.depth:], values[first*a.groups*a.width:])
 	}
 	return nil
 }
 
-// visibleKeys narrows the tokens of a row to those that query i sees.
-func visibleKeys(p abi.PackedAttention, i, first, end int) (int, int) {
+// rowAttention is the part of attention that does not depend on where the keys and values lie.
+type rowAttention struct {
+	abi.PackedAttention
+	heads, groups, depth, width int
+	queries, bias               []float64
+	out                         abi.View
+}
+
+// newRowAttention takes a call whose first input is the queries, and whose last is any bias.
+func newRowAttention(p abi.PackedAttention, call *abi.Call, groups int) rowAttention {
+	q, out := call.Inputs[0], call.Outputs[0]
+	a := rowAttention{p, q.Dims[1], groups, q.Dims[2], out.Dims[2], loadAll[float64](q), make([]float64, q.Dims[1]), out}
+	if p.Biased {
+		a.bias = loadAll[float64](call.Inputs[len(call.Inputs)-1])
+	}
+	return a
+}
+
+// attend computes count tokens, which stand at the last positions of a row of length keys.
+func (a rowAttention) attend(firstToken, count, length int, keys, values []float64) {
+	radius, y := len(a.bias)/a.heads/2, make([]float64, a.width)
+	for token := firstToken; token < firstToken+count; token++ {
+		i := token - firstToken + length - count
+		first, end := visibleKeys(a.PackedAttention, i, length)
+		weights := make([]float64, end-first)
+		for head := range a.heads {
+			query, group := a.queries[(token*a.heads+head)*a.depth:][:a.depth], head/(a.heads/a.groups)
+			for j := first; j < end; j++ {
+				distance := min(max(j-i, -radius), radius)
+				weights[j-first] = a.Scale*dot(query, keys[(j*a.groups+group)*a.depth:]) + a.bias[head*(2*radius+1)+radius+distance]
+			}
+			softmaxRow(weights)
+			clear(y)
+			for j := first; j < end; j++ {
+				addScaled(y, weights[j-first], values[(j*a.groups+group)*a.width:])
+			}
+			store(a.out, (token*a.heads+head)*a.width, y)
+		}
+	}
+}
+
+// visibleKeys returns the keys of a row that the query at position i sees.
+func visibleKeys(p abi.PackedAttention, i, length int) (first, end int) {
+	end = length
 	if p.Window > 0 {
-		first, end = i-min(p.Window, i-first), i+1+min(p.Window, end-1-i)
+		first, end = i-min(p.Window, i), i+1+min(p.Window, length-1-i)
 	}
 	if p.Causal {
 		end = i + 1

@@ -27,6 +27,7 @@ type Block struct {
 	refs         atomic.Int64
 	budget       *Budget
 	allocated    cycle
+	state        bool
 }
 
 // Alloc carves a block from the pool. Its contents are arbitrary.
@@ -58,6 +59,22 @@ func Own(segment *shm.Segment, size int) *Block {
 	return b
 }
 
+// ReserveState returns a block that runs may write to, in a segment from [shm.Reserve]. Its owner
+// commits, counts and discards its pages.
+func ReserveState(size int) (*Block, error) {
+	segment, err := shm.Reserve(size)
+	if err != nil {
+		return nil, err
+	}
+	b := &Block{segment: segment, size: size, state: true}
+	b.refs.Store(1)
+	b.allocated = collector.grow(b.weight())
+	return b, nil
+}
+
+// IsState reports whether the block is from [ReserveState].
+func (b *Block) IsState() bool { return b.state }
+
 // Footprint is how much of the pool a block of the given size takes.
 func Footprint(size int) int { return RoundUp(max(size, 1), alignment(size)) }
 
@@ -80,7 +97,10 @@ func (b *Block) Paged(offset, size int) bool {
 // takes a descriptor, and those run out long before memory does.
 func (b *Block) weight() int {
 	const descriptorWeight = 256 << 10
-	if b.slab == nil {
+	switch {
+	case b.state: // no collection frees its pages
+		return descriptorWeight
+	case b.slab == nil:
 		return max(b.size, descriptorWeight)
 	}
 	return Footprint(b.size)

@@ -219,6 +219,16 @@ func (b *Budget) Fix(ctx context.Context, size int) error {
 	return nil
 }
 
+// FixLeaving is Fix, but fails unless runs would still have headroom bytes.
+func (b *Budget) FixLeaving(ctx context.Context, size, headroom int) error {
+	if b != nil {
+		if err := b.refuseOutright(size + headroom); err != nil {
+			return err
+		}
+	}
+	return b.Fix(ctx, size)
+}
+
 // Unfix returns bytes that Fix took.
 func (b *Budget) Unfix(size int) { b.update(func() { b.fixed -= size; b.used -= size }) }
 

@@ -26,6 +26,8 @@ type operand struct {
 	values func(*rand.Rand) float64
 	// elements, if set, are the very elements of an Int64 operand.
 	elements []int64
+	// alwaysDense keeps an input dense in every style.
+	alwaysDense bool
 }
 
 // A family makes examples for a dtype, with n along some axis such as the batch. The
@@ -33,7 +35,7 @@ type operand struct {
 // define for the dtype are left out later.
 type family func(dtype abi.DType, n int) []example
 
-var families = []family{unaries, binaries, conversions, movements, reductions, products, packedRows, windows, regions, quantized, manyTiles, extremeFunctions, outliers}
+var families = []family{unaries, binaries, conversions, movements, reductions, products, packedRows, paged, windows, regions, quantized, manyTiles, extremeFunctions, outliers}
 
 // recipe makes one example at any size.
 type recipe func(n int) example

@@ -102,7 +102,7 @@ func (s *session) checkClaims() (string, error) {
 // follow. With chained, its output must be fit to be that input.
 func (s *session) subject(chained bool) (recipe, error) {
 	for _, r := range s.claimed {
-		if e := r(usualSize); e.keepsShape() || !chained && len(e.inputs) > 0 {
+		if e := r(usualSize); !abi.Has(e.primitive, abi.Updates) && (e.keepsShape() || !chained && len(e.inputs) > 0) {
 			return r, nil
 		}
 	}

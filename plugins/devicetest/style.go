@@ -112,7 +112,11 @@ func (s *session) present(e example, st style) *call {
 		}
 	}
 	for _, input := range e.inputs {
-		c.inputs = append(c.inputs, s.newTensor(input, inputLayout))
+		layout := inputLayout
+		if input.alwaysDense {
+			layout = dense
+		}
+		c.inputs = append(c.inputs, s.newTensor(input, layout))
 	}
 	extra := []func([]int) abi.Layout{repeated, scattered}
 	for _, step := range st.epilogue {
@@ -122,7 +126,7 @@ func (s *session) present(e example, st style) *call {
 		}
 		c.epilogue = append(c.epilogue, step)
 	}
-	if st.needs == abi.InPlace {
+	if st.needs == abi.InPlace || abi.Has(e.primitive, abi.Updates) {
 		c.output = c.inputs[0]
 	} else {
 		c.output = s.newTensor(operand{dtype: e.output.dtype, dims: e.output.dims}, outputLayout)

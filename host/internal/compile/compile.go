@@ -60,6 +60,7 @@ func FirstStage(f *lower.Function, args []value.Value, o Options) (Result, error
 			passes.Optimize(g)
 		}
 		refusal := o.askOnce()
+		passes.UnfusePages(g, refusal, fallbackDevice)
 		passes.Unfuse(g, refusal)
 		passes.Materialize(g)
 		passes.Place(g, refusal, fallbackDevice)
@@ -93,7 +94,7 @@ func (o Options) askOnce() passes.Refusal {
 
 func isRecent(p abi.Primitive) bool {
 	switch p.(type) {
-	case abi.MixedMatMul, abi.PackedAttention, abi.ReduceRows:
+	case abi.MixedMatMul, abi.PackedAttention, abi.ReduceRows, abi.StorePages, abi.PagedAttention:
 		return true
 	}
 	return false

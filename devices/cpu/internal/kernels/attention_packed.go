@@ -14,13 +14,40 @@ import (
 type packedAttention struct {
 	blockAttention
 	q, k, v, out tokenHeads
+	distances
+	sharing int // the heads that read the same keys
+	tasks   []queryBlock
+}
+
+// distances is what depends on how far a key lies from a query.
+type distances struct {
+	// A query sees this many keys behind it, and ahead of it.
+	behind, ahead int
 	// bias has a row for each head, of the distances from −radius to radius.
 	bias   simd.Grid
 	radius int
-	// A query sees this many keys behind it, and ahead of it.
-	behind, ahead int
-	sharing       int // the heads that read the same keys
-	tasks         []queryBlock
+}
+
+// distancesOf takes a call whose first input is the queries, and whose last is any bias.
+func distancesOf(p abi.PackedAttention, call *abi.Call) (d distances, ok bool) {
+	d.behind = math.MaxInt / 2
+	if p.Window > 0 {
+		d.behind = min(p.Window, d.behind)
+	}
+	if !p.Causal {
+		d.ahead = d.behind
+	}
+	if !p.Biased {
+		return d, true
+	}
+	bias := &call.Inputs[len(call.Inputs)-1]
+	d.bias = simd.Grid{Data: origin(bias), Row: bias.Strides[0] * simd.Float, Col: bias.Strides[1] * simd.Float}
+	d.radius = bias.Dims[1] / 2
+	return d, bias.Dims[0] == call.Inputs[0].Dims[1] && bias.Dims[1]%2 == 1
+}
+
+func (d *distances) biasAt(head, distance int) float32 {
+	return *simd.At[float32](d.bias, head, min(max(distance, -d.radius), d.radius)+d.radius)
 }
 
 // queryBlock is some queries of one row, in some heads. Queries count from the row's start.
@@ -48,7 +75,8 @@ func attendPacked(p abi.PackedAttention) kernel {
 	return func(r *Runner, call *abi.Call) error {
 		q, k, v, out := &call.Inputs[0], &call.Inputs[1], &call.Inputs[2], &call.Outputs[0]
 		tokens, heads, depth, groups, width := q.Dims[0], q.Dims[1], q.Dims[2], v.Dims[1], v.Dims[2]
-		if k.Len() == 0 || heads%groups != 0 || max(depth, width) > maxDepth || !out.IsDense() || v.Dims[0] != tokens ||
+		distances, ok := distancesOf(p, call)
+		if !ok || k.Len() == 0 || heads%groups != 0 || max(depth, width) > maxDepth || !out.IsDense() || v.Dims[0] != tokens ||
 			!hasDims([]int{tokens, groups, depth}, *k) || !hasDims([]int{tokens, heads, width}, *out) ||
 			!r.readRowOffsets(&call.Inputs[3], tokens) {
 			return errUnsuited
@@ -57,21 +85,7 @@ func attendPacked(p abi.PackedAttention) kernel {
 		*a = packedAttention{
 			blockAttention: r.newBlockAttention(p.Scale, depth, width),
 			q:              tokenHeadsOf(q), k: tokenHeadsOf(k), v: tokenHeadsOf(v), out: tokenHeadsOf(out),
-			behind: math.MaxInt / 2, ahead: math.MaxInt / 2, sharing: heads / groups, tasks: a.tasks[:0],
-		}
-		if p.Window > 0 {
-			a.behind, a.ahead = min(p.Window, a.behind), min(p.Window, a.ahead)
-		}
-		if p.Causal {
-			a.ahead = 0
-		}
-		if p.Biased {
-			bias := &call.Inputs[4]
-			if bias.Dims[0] != heads || bias.Dims[1]%2 == 0 {
-				return errUnsuited
-			}
-			a.bias = simd.Grid{Data: origin(bias), Row: bias.Strides[0] * simd.Float, Col: bias.Strides[1] * simd.Float}
-			a.radius = bias.Dims[1] / 2
+			distances: distances, sharing: heads / groups, tasks: a.tasks[:0],
 		}
 		a.cut(r.rowOffsets, heads)
 		return r.team.For(len(a.tasks), a)
@@ -152,7 +166,7 @@ func (a *packedAttention) mask(s *scratch, head, distance, rows, keys int) simd.
 		case d < -a.behind || d > a.ahead:
 			byDistance[i] = float32(math.Inf(-1))
 		case a.bias.Data != nil:
-			byDistance[i] = *simd.At[float32](a.bias, head, min(max(d, -a.radius), a.radius)+a.radius)
+			byDistance[i] = a.biasAt(head, d)
 		default:
 			byDistance[i] = 0
 		}

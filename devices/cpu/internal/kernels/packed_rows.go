@@ -9,12 +9,8 @@ import (
 )
 
 // readRowOffsets fills r.rowOffsets, and reports whether they cover the tokens in order.
-// It is the copy that is checked, since the host can write to the original at any time.
 func (r *Runner) readRowOffsets(view *abi.View, tokens int) bool {
-	elements, offsets := abi.Elements[int64](view.Data), r.rowOffsets[:0]
-	for i := range view.Dims[0] {
-		offsets = append(offsets, int(elements[view.Offset+i*view.Strides[0]]))
-	}
+	offsets := appendInts(r.rowOffsets[:0], view, 0, view.Strides[0], view.Dims[0])
 	r.rowOffsets = offsets
 	return len(offsets) > 0 && offsets[0] == 0 && offsets[len(offsets)-1] == tokens && slices.IsSorted(offsets)
 }

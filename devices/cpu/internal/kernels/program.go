@@ -72,6 +72,8 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return b.scatter(p, node.Outputs[0].DType)
 	case abi.Append:
 		return appendTokens
+	case abi.StorePages:
+		return storePages(p)
 	case abi.ArgSort:
 		return b.argSort(p, node.Inputs[0].DType)
 	case abi.Reduce:
@@ -113,6 +115,8 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return attend(p)
 	case abi.PackedAttention:
 		return attendPacked(p)
+	case abi.PagedAttention:
+		return attendPaged(p)
 	case abi.ReduceRows:
 		return reduceRows(p)
 	case abi.Softmax:

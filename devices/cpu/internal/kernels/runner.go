@@ -45,6 +45,8 @@ type Runner struct {
 	indexing      indexing
 
 	packedAttention packedAttention
+	pagedAttention  pagedAttention
+	storing         storing
 	rowReduction    rowReduction
 	// rowOffsets are those of the packed rows at hand, once checked.
 	rowOffsets []int

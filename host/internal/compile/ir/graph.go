@@ -51,7 +51,7 @@ type JobTag struct {
 
 // Tensor is a tensor, and the operation that yields it.
 type Tensor struct {
-	// Op is an abi.Primitive, an *[Input], a *[Constant], a view, a [Concat] or a [HostStep].
+	// Op is an abi.Primitive, an *[Input], a *[Constant], a view, a [Concat], a [ReplaceLayer] or a [HostStep].
 	Op       any
 	Inputs   []*Tensor
 	Params   []dim.Expr

@@ -15,13 +15,8 @@ func (g *Graph) PackedAttention(p abi.PackedAttention, q, k, v, offsets, bias *T
 		Fail("queries %v, keys %v and values %v do not fit", q, k, v)
 	}
 	inputs := []*Tensor{q, k, v, offsets.asRowOffsets()}
-	p.Biased = bias != nil
-	if p.Biased {
-		SameDType(q, bias)
-		if bias.Rank() != 2 || !bias.Dim(0).Is(q.Dim(1)) || !bias.Dim(1).Mod(dim.Const(2)).Is(dim.One) {
-			Fail("expected a bias with a row of odd length for each head of %v, got %v", q, bias)
-		}
-		inputs = append(inputs, bias)
+	if p.Biased = bias != nil; p.Biased {
+		inputs = append(inputs, bias.asBiasFor(q))
 	}
 	return g.Apply(p, q.DType, With(q.Shape, 2, v.Dim(2)), inputs...)
 }
@@ -40,4 +35,12 @@ func (v *Tensor) asRowOffsets() *Tensor {
 		Fail("expected a list of row offsets, one more than the rows, got %v", v)
 	}
 	return v.AsIndices()
+}
+
+func (v *Tensor) asBiasFor(q *Tensor) *Tensor {
+	SameDType(q, v)
+	if v.Rank() != 2 || !v.Dim(0).Is(q.Dim(1)) || !v.Dim(1).Mod(dim.Const(2)).Is(dim.One) {
+		Fail("expected a bias with a row of odd length for each head of %v, got %v", q, v)
+	}
+	return v
 }

@@ -57,6 +57,12 @@ func (b *builder) findBuffers() {
 		default:
 			b.steps = append(b.steps, v)
 		}
+		if v.Updates() {
+			buf = b.buffers[v.Inputs[0].Base()]
+			if !slices.Contains(b.schedule.Updated, buf.index) {
+				b.schedule.Updated = append(b.schedule.Updated, buf.index)
+			}
+		}
 		b.buffers[v] = buf
 	}
 	regions, err := b.Share(constants)

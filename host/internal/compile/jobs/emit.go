@@ -23,9 +23,12 @@ func (b *builder) emit() {
 			e = emitter{b, job, map[*buffer]int{}}
 		}
 		e.job.steps = append(e.job.steps, Step{Op: v.OpName(), Node: v.Label})
-		if concat, ok := v.Op.(ir.Concat); ok {
-			e.concat(v, concat.Axis)
-		} else {
+		switch op := v.Op.(type) {
+		case ir.Concat:
+			e.concat(v, op.Axis)
+		case ir.ReplaceLayer:
+			e.replaceLayer(v, op.Layer)
+		default:
 			e.primitive(v)
 		}
 		if b.Poison && !b.NoGC {
@@ -51,6 +54,12 @@ func (e *emitter) concat(v *ir.Tensor, axis int) {
 		e.copy(v.Label, e.operand(layoutOf(piece)), e.operand(part))
 		part.Offset = part.Offset.Add(piece.Shape[axis].Mul(part.Strides[axis]))
 	}
+}
+
+func (e *emitter) replaceLayer(v *ir.Tensor, layer int) {
+	part := layoutOf(v)
+	part.Offset, part.Dims = part.Strides[1].Times(layer), v.Inputs[1].Shape
+	e.copy(v.Label, e.operand(layoutOf(v.Inputs[1])), e.operand(part))
 }
 
 // poisonFreed fills the buffers that the step was the last to read, so that a use

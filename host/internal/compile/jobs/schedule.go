@@ -20,6 +20,8 @@ type Schedule struct {
 	// Devices are those that have work, sorted by name.
 	Devices []string
 	Outputs []Output
+	// Updated are the inputs that the stage writes to.
+	Updated []int
 
 	dims    *dim.Table
 	symbols []ir.Symbol

@@ -10,6 +10,7 @@ func init() {
 	// ONNX Runtime accepts a scale and does nothing with it.
 	define("com.microsoft::RotaryEmbedding", microsoftRotaryEmbedding,
 		"interleaved", "num_heads", "rotary_embedding_dim", "is_packed_batching", "scale")
+	define("tenon::Rotary", packedRotary, "interleaved")
 }
 
 func rotaryEmbedding(n *node) *ir.Tensor {
@@ -30,6 +31,12 @@ func microsoftRotaryEmbedding(n *node) *ir.Tensor {
 		heads = x.Dim(-1).Div(r.cos.Dim(-1).Times(2)).Static()
 	}
 	return r.applyToInput(n, heads)
+}
+
+// packedRotary turns x [tokens, heads, depth] by cosines and sines [tokens, pairs].
+func packedRotary(n *node) *ir.Tensor {
+	r := rotation{n.In(1).Unsqueeze(0), n.In(2).Unsqueeze(0), n.Flag("interleaved", false)}
+	return r.apply(n.In(0).Transpose(1, 0, 2).Unsqueeze(0), r.cos.Dim(-1).Times(2)).Squeeze(0).Transpose(1, 0, 2)
 }
 
 // rotation turns pairs of features by angles that depend on the token.

@@ -15,15 +15,18 @@ func init() {
 }
 
 func packedAttention(n *node) *ir.Tensor {
-	q := n.In(0)
+	return n.PackedAttention(packedAttributes(n), n.In(0), n.In(1), n.In(2), n.In(3), n.Optional(4))
+}
+
+func packedAttributes(n *node) abi.PackedAttention {
 	p := abi.PackedAttention{Scale: n.Float("scale", 0), Causal: n.Flag("causal", false), Window: n.Int("window", 0)}
 	if !n.Has("scale") {
-		p.Scale = 1 / math.Sqrt(float64(max(q.Dim(-1).Static(), 1)))
+		p.Scale = 1 / math.Sqrt(float64(max(n.In(0).Dim(-1).Static(), 1)))
 	}
 	if p.Window < 0 {
 		ir.Fail("expected a window of 0 or more, got %d", p.Window)
 	}
-	return n.PackedAttention(p, q, n.In(1), n.In(2), n.In(3), n.Optional(4))
+	return p
 }
 
 func reduceRows(n *node) *ir.Tensor {

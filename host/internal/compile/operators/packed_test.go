@@ -52,3 +52,17 @@ func TestReduceRows(t *testing.T) {
 	}
 	runCases(t, cases)
 }
+
+func TestRotary(t *testing.T) {
+	// The first token turns a quarter in its first pair, and the second a half in its second.
+	x, cos, sin := f32(1, 2, 3, 4, 5, 1, 2, 3, 4, 5).shaped(2, 1, 5), f32(0, 1, 1, -1).shaped(2, 2), f32(1, 0, 0, 0).shaped(2, 2)
+	in := list{x, cos, sin}
+	cases := []opCase{
+		{name: "halves", in: in, want: list{f32(-3, 2, 1, 4, 5, 1, -2, 3, -4, 5).shaped(2, 1, 5)}},
+		{name: "interleaved", attrs: attrs{"interleaved": 1}, in: in, want: list{f32(-2, 1, 3, 4, 5, 1, 2, -3, -4, 5).shaped(2, 1, 5)}},
+	}
+	for i := range cases {
+		cases[i].domain, cases[i].op = "tenon", "Rotary"
+	}
+	runCases(t, cases)
+}

@@ -10,7 +10,7 @@ type Refusal func(job *ir.JobTag, node *abi.Node) string
 
 // of asks about a value. It is "" for one that no device computes.
 func (refusal Refusal) of(v *ir.Tensor) string {
-	if is[ir.Concat](v) {
+	if isCopies(v) {
 		return refusal(v.Job, &abi.Node{Primitive: abi.Copy{}, Inputs: []abi.Operand{v.Operand()}, Outputs: []abi.Operand{v.Operand()}})
 	}
 	if !is[abi.Primitive](v) {
@@ -25,12 +25,15 @@ func (refusal Refusal) of(v *ir.Tensor) string {
 	return refusal(v.Job, node)
 }
 
+// isCopies reports whether v is no primitive, but reaches a device as Copy nodes.
+func isCopies(v *ir.Tensor) bool { return is[ir.Concat](v) || is[ir.ReplaceLayer](v) }
+
 // Place cuts each job where its device refuses a node, and gives those nodes to the
 // fallback device. It is the last pass, since the others add nodes.
 func Place(g *ir.Graph, refusal Refusal, fallback string) {
 	pieces := map[*ir.JobTag][]*ir.JobTag{}
 	for _, v := range g.Tensors {
-		if !is[abi.Primitive](v) && !is[ir.Concat](v) {
+		if !is[abi.Primitive](v) && !isCopies(v) {
 			continue
 		}
 		piece := *v.Job

@@ -13,10 +13,14 @@ import (
 
 // plainPackedAttention is one masked Attention over all the tokens.
 func plainPackedAttention(v *ir.Tensor, p abi.PackedAttention) *ir.Tensor {
-	g, q, keys, values := v.Graph, v.Inputs[0], v.Inputs[1], v.Inputs[2]
-	rows, tokens := rowOfEachToken(v.Inputs[3], v.Dim(0)), g.Iota(v.Dim(0))
-	distance := tokens.Sub(tokens.Unsqueeze(1))
-	visible := rows.Equal(rows.Unsqueeze(1))
+	rows, tokens := rowOfEachToken(v.Inputs[3], v.Dim(0)), v.Graph.Iota(v.Dim(0))
+	return attendByDistance(v, p, v.Inputs[1], v.Inputs[2], rows.Equal(rows.Unsqueeze(1)), tokens.Sub(tokens.Unsqueeze(1)))
+}
+
+// attendByDistance computes v, whose first input is the queries and whose last is any bias.
+// visible and distance are [queries, keys], and visible marks the keys of each query's row.
+func attendByDistance(v *ir.Tensor, p abi.PackedAttention, keys, values, visible, distance *ir.Tensor) *ir.Tensor {
+	g, q := v.Graph, v.Inputs[0]
 	if p.Causal {
 		visible = visible.Binary(abi.And, distance.Compare(abi.LessEqual, g.Ints(0)))
 	}
@@ -26,8 +30,9 @@ func plainPackedAttention(v *ir.Tensor, p abi.PackedAttention) *ir.Tensor {
 	zero := v.Like(0)
 	bias := zero
 	if p.Biased {
-		last := g.Literal(v.Inputs[4].Dim(1).Plus(-1))
-		bias = v.Inputs[4].Gather(1, distance.Add(last.Div(g.Ints(2))).Max(g.Ints(0)).Min(last))
+		byDistance := v.Inputs[len(v.Inputs)-1]
+		last := g.Literal(byDistance.Dim(1).Plus(-1))
+		bias = byDistance.Gather(1, distance.Add(last.Div(g.Ints(2))).Max(g.Ints(0)).Min(last))
 	}
 	mask := visible.Select(bias, v.Like(math.Inf(-1)))
 
@@ -36,7 +41,7 @@ func plainPackedAttention(v *ir.Tensor, p abi.PackedAttention) *ir.Tensor {
 	taint := keys.Mul(keys).Reduce(abi.Add, 1, 2).Times(0).Add(values.Times(0).Reduce(abi.Add, 1, 2))
 	clean := func(x *ir.Tensor) *ir.Tensor { return taint.Equal(zero).Select(x, zero).Unsqueeze(0) }
 	y := g.Attention(abi.Attention{Scale: p.Scale}, q.Unsqueeze(0), clean(keys), clean(values), mask).Squeeze(0)
-	return y.Add(visible.Select(taint.Reshape(v.Dim(0)), zero).Reduce(abi.Add, 1).Unsqueeze(2))
+	return y.Add(visible.Select(taint.Reshape(keys.Dim(0)), zero).Reduce(abi.Add, 1).Unsqueeze(2))
 }
 
 func plainReduceRows(v *ir.Tensor, p abi.ReduceRows) *ir.Tensor {
@@ -68,7 +73,12 @@ func rowOfEachToken(offsets *ir.Tensor, tokens dim.Expr) *ir.Tensor {
 	falls := offsets.Slice(0, dim.One, rows, 1).Less(offsets.Slice(0, dim.Zero, rows, 1)).Cast(abi.Int64).Reduce(abi.Add, 0)
 	first, last := offsets.Slice(0, dim.Zero, dim.One, 1), offsets.Slice(0, rows, dim.One, 1)
 	covers := first.Equal(g.Ints(0)).Binary(abi.And, last.Equal(g.Literal(tokens)))
-	// Gather is the check: it refuses any index but 0 here.
-	ends := offsets.Unsqueeze(0).Gather(0, covers.Select(falls, g.Ints(1))).Slice(1, dim.One, rows, 1)
+	ends := failUnlessZero(offsets, covers.Select(falls, g.Ints(1))).Slice(0, dim.One, rows, 1)
 	return ends.Compare(abi.LessEqual, g.Iota(tokens).Unsqueeze(1)).Cast(abi.Int64).Reduce(abi.Add, 1).Reshape(tokens)
+}
+
+// failUnlessZero returns x, and fails the run if the one element of faults is positive.
+// Gather is the check: it refuses any index but 0 here.
+func failUnlessZero(x, faults *ir.Tensor) *ir.Tensor {
+	return x.Unsqueeze(0).Gather(0, faults).Squeeze(0)
 }

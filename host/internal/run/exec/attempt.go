@@ -193,9 +193,11 @@ func (x *execution) attach(process *client.Device, program *client.ProgramHandle
 }
 
 // finish lets go of everything, but only once the devices have. A cancelled run
-// returns at once, and leaves that wait to another goroutine.
+// returns at once, and leaves that wait to another goroutine, unless it writes to a
+// state: its caller may give those pages to another sequence.
 func (x *execution) finish() {
-	if slices.ContainsFunc(x.leases, func(l *supervisor.Lease) bool { return !l.Stream.Idle() }) {
+	busy := slices.ContainsFunc(x.leases, func(l *supervisor.Lease) bool { return !l.Stream.Idle() })
+	if busy && len(x.variant.Schedule.Updated) == 0 {
 		go x.release()
 	} else {
 		x.release()

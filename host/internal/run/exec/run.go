@@ -102,9 +102,14 @@ func (r *run) eachStage(f *Function, args []value.Value) ([]value.Value, error) 
 	}
 }
 
-// onDevices returns the outputs of one stage. A stage never writes to its inputs, so it
-// can be attempted again when a device dies.
+// onDevices returns the outputs of one stage. A stage writes to no input but a state, where
+// a store can be repeated, so it can be attempted again when a device dies.
 func (r *run) onDevices(v *variant, binding *jobs.Binding, inputs []*value.Tensor) (outputs []*value.Tensor, err error) {
+	for _, i := range v.Schedule.Updated {
+		if !inputs[i].Block.IsState() {
+			return nil, abi.DataError("StorePages writes to its pages, so they must be a decoder's state and no ordinary tensor")
+		}
+	}
 	if len(v.devices) == 0 { // it only hands its inputs on, as those around a host step often do
 		return v.outputs(binding, inputs), nil
 	}
