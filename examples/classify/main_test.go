@@ -46,12 +46,15 @@ func colourWeights(t *testing.T) tensor.Map {
 func TestRun(t *testing.T) {
 	t.Chdir(t.TempDir())
 	var photo, weights bytes.Buffer
-	config := `{"model_type": "resnet", "layer_type": "basic", "depths": [1], "id2label": {"0": "red", "1": "green", "2": "blue"}}`
+	config := `{"model_type": "resnet", "architectures": ["ResNetForImageClassification"], "layer_type": "basic",
+		"depths": [1], "embedding_size": 3, "hidden_sizes": [3], "id2label": {"0": "red", "1": "green", "2": "blue"}}`
+	preparation := `{"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}`
 	if err := errors.Join(
 		png.Encode(&photo, image.NewPaletted(image.Rect(0, 0, 40, 30), color.Palette{color.RGBA{0, 255, 204, 255}})),
 		wire.WriteSafetensors(&weights, colourWeights(t)),
 		os.WriteFile("photo.png", photo.Bytes(), 0o600),
 		os.WriteFile("model.safetensors", weights.Bytes(), 0o600),
+		os.WriteFile("preprocessor_config.json", []byte(preparation), 0o600),
 		os.WriteFile("config.json", []byte(config), 0o600),
 	); err != nil {
 		t.Fatal(err)
@@ -59,14 +62,7 @@ func TestRun(t *testing.T) {
 	// The softmax of 0, (1 - 0.456) / 0.224 and (0.8 - 0.406) / 0.225.
 	const want = " 62.7%  \"green\"\n 31.8%  \"blue\"\n  5.5%  \"red\"\n"
 	var got strings.Builder
-	if err := run(t.Context(), &got, "photo.png", ".", ""); err != nil || got.String() != want {
+	if err := run(t.Context(), &got, "photo.png", "."); err != nil || got.String() != want {
 		t.Errorf("got %q and %v, want %q", got.String(), err, want)
-	}
-}
-
-func TestMissingWeightIsNamed(t *testing.T) {
-	_, err := resnet(modelConfig{Depths: []int{2}}, colourWeights(t))
-	if err == nil || !strings.Contains(err.Error(), `no weight "resnet.encoder.stages.0.layers.1.layer.0.convolution.weight"`) {
-		t.Errorf("got %v", err)
 	}
 }
