@@ -4,12 +4,15 @@ import contextlib
 import http.client
 import json
 import re
+import secrets
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import IO
 
 from ._errors import HostDiedError, TenonError
@@ -19,16 +22,24 @@ _GRACE_SECONDS = 5
 
 
 class Host:
-    """Serves one target on a free loopback port."""
+    """Serves one target on a free loopback port, behind a token that keeps other users out."""
 
     def __init__(self, executable: str, target: str, flags: Sequence[str]) -> None:
         found = shutil.which(executable)
         if found is None:
             raise TenonError(f"{executable} is not a program on this node: install it on each")
+        token = secrets.token_hex()
+        self._credentials = {"Authorization": f"Bearer {token}"}
+        with tempfile.TemporaryDirectory() as folder:
+            token_file = Path(folder, "token")
+            token_file.write_text(token)
+            self._start(found, target, [f"--token-file={token_file}", *flags])
+
+    def _start(self, executable: str, target: str, flags: Sequence[str]) -> None:
         # Only this process holds the other end of stdin, so even SIGKILL leaves no orphan.
         private = ["--http=127.0.0.1:0", "--grpc=off", "--exit-with-stdin"]
         process = subprocess.Popen(
-            [found, "serve", *private, *flags, f"model={target}"],
+            [executable, "serve", *private, *flags, f"model={target}"],
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
@@ -55,11 +66,12 @@ class Host:
         if (status := self._process.poll()) is not None:  # its port may be another's by now
             raise HostDiedError(f"the host ended with status {status}")
         method = "GET" if body is None else "POST"
+        headers = {**self._credentials, **(headers or {})}
         with contextlib.closing(http.client.HTTPConnection(self._address)) as connection:
             try:
                 # A host that refuses a large body stops reading it, but still says why.
                 with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-                    connection.request(method, f"/v2/models/model{route}", body, headers or {})
+                    connection.request(method, f"/v2/models/model{route}", body, headers)
                 response = connection.getresponse()
                 reply = response.read()
             except (OSError, http.client.HTTPException) as error:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import unittest
 from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,11 @@ class Lifetime(unittest.TestCase):
             os.kill(host, signal.SIGKILL)
             self.assertEqual(predict({"x": np.array([7])})["y"][0], 7)
         self.assertRaisesRegex(TenonError, "closed", predict, {"x": np.array([7])})
+
+    def test_only_its_owner_can_use_a_host(self) -> None:
+        with echo("FP32") as predict, closing(HTTPConnection(predict._host._address)) as other:
+            other.request("GET", "/v2/models/model")
+            self.assertEqual(other.getresponse().status, 401)
 
     def test_a_forgotten_predictor_ends_its_host(self) -> None:
         Predictor("models/FP32.onnx")
