@@ -57,7 +57,7 @@ func (l *loader) folder(name string) (fs.FS, error) {
 		if err != nil || ref.Path != "" && !strings.HasSuffix(name, "/") { // The hub cannot say what is a folder.
 			return nil, err
 		}
-		return hub.FS(l.ctx, ref, l.host.hubReporter()), nil
+		return hub.FS(l.ctx, ref, l.host.hubReporter(), pipeline.LikelyFiles...), nil
 	case l.files != nil:
 		if info, err := fs.Stat(l.files, path.Clean(name)); err == nil && info.IsDir() && name != "" {
 			return fs.Sub(l.files, path.Clean(name))

@@ -94,6 +94,13 @@ func Open(files fs.FS, task string, set map[string]any) (*Pipeline, error) {
 	return p, nil
 }
 
+// LikelyFiles are the small files that [Open] looks for in most checkpoints. A slow file
+// system can fetch them side by side.
+var LikelyFiles = []string{
+	"config.json", "modules.json", "adapter_config.json", "config_sentence_transformers.json", "sentence_bert_config.json",
+	"1_Pooling/config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "preprocessor_config.json",
+}
+
 // Close closes the checkpoint's files. The linked stages do not need them.
 func (p *Pipeline) Close() error {
 	m := p.model
