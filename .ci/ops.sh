@@ -24,7 +24,7 @@ go build -o "$scratch/bin/tenon" ./cmd/tenon
 GOOS=wasip1 GOARCH=wasm go vet -trimpath ./ops/sdk/go ./examples/embed/... ./host/internal/run/sandbox/testdata/kit
 for install in "${installs[@]}"; do wait "$install"; done
 export PATH=$scratch/bin:$rust/bin:$PATH TENON_CACHE_DIR=$scratch/cache ORT_DISABLE_TELEMETRY=1
-go test ./host/internal/source/toolchain -run DefaultAttributes # which skips Rust where cargo is missing
+go test ./host/internal/source/toolchain -run 'DefaultAttributes|OutsideTheFolder' # which skip a language that has no compiler
 
 # expect STATUS TEXT... -- ARGUMENT... runs tenon, and fails unless it exits so and prints every text.
 expect() {

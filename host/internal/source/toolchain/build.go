@@ -35,6 +35,8 @@ type compiler struct {
 	// arguments has it leave one .wasm file under a scratch folder.
 	arguments func(scratch string, sources []string) []string
 	env       []string
+	// inputs lists the files that a build has read, beyond the compiler's own.
+	inputs func(run runner, scratch string) ([]string, error)
 	// install says how to get it, and incomplete is what it prints if a part is missing.
 	install    string
 	incomplete []string
@@ -46,6 +48,7 @@ var goCompiler = compiler{
 		return []string{"build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-o", filepath.Join(scratch, Product), "."}
 	},
 	env:        []string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0"},
+	inputs:     goInputs,
 	install:    "install Go 1.24 or later, from https://go.dev/dl/",
 	incomplete: []string{"not supported on wasip1", "unsupported GOOS"},
 }
@@ -58,6 +61,7 @@ var rustCompiler = compiler{
 			"--config", "target." + rustTarget + `.rustflags=["-Ctarget-feature=+simd128"]`,
 		}
 	},
+	inputs:     rustInputs,
 	install:    "install Rust 1.80 or later, from https://rustup.rs, and run `rustup target add " + rustTarget + "`",
 	incomplete: []string{"target may not be installed", "rustup could not choose"},
 }
@@ -71,40 +75,61 @@ var cCompiler = compiler{
 			"-Wl,--no-entry,--stack-first,-z,stack-size=1048576", "-Isdk", "-I" + scratch, "-o", filepath.Join(scratch, Product),
 		}, sources...)
 	},
+	inputs:     cInputs,
 	install:    "install LLVM's clang and lld, as with `apt install clang lld` or `brew install llvm lld`, and put them first on PATH",
 	incomplete: []string{"unable to execute command", "No available targets", "invalid linker name"},
 }
 
 // Build compiles the op in a folder, and returns the module.
 func Build(ctx context.Context, dir string) ([]byte, error) {
+	module, _, err := build(ctx, dir)
+	return module, err
+}
+
+// runner runs an op's compiler in the op's folder, and returns what it prints.
+type runner func(arguments ...string) (string, error)
+
+// build also returns the files outside the folder that the module was made from.
+func build(ctx context.Context, dir string) (module []byte, outside []string, err error) {
 	c, sources, err := compilerFor(dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	found := slices.IndexFunc(c.programs, func(name string) bool {
 		_, err := exec.LookPath(name)
 		return err == nil
 	})
 	if found < 0 {
-		return nil, fmt.Errorf("building %s needs %s, which is not on PATH: %s", dir, c.programs[0], c.install)
+		return nil, nil, fmt.Errorf("building %s needs %s, which is not on PATH: %s", dir, c.programs[0], c.install)
 	}
 	scratch, err := os.MkdirTemp("", "tenon-op-")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer os.RemoveAll(scratch)
 	if err := unpack(sdk.Files, "c", scratch); err != nil { // for an op that has no copy of the header
-		return nil, err
+		return nil, nil, err
 	}
-	command := exec.CommandContext(ctx, c.programs[found], c.arguments(scratch, sources)...)
-	command.Dir, command.WaitDelay = dir, time.Second
-	command.Env = append(command.Environ(), c.env...)
-	if output, err := command.CombinedOutput(); ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	} else if err != nil {
-		return nil, fmt.Errorf("building %s with %s: %w\n%s", dir, c.programs[found], err, c.explain(string(output)))
+	run := func(arguments ...string) (string, error) {
+		command := exec.CommandContext(ctx, c.programs[found], arguments...)
+		command.Dir, command.WaitDelay = dir, time.Second
+		command.Env = slices.Concat(command.Environ(), c.env, headerLogEnv(scratch))
+		output, err := command.CombinedOutput()
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		} else if err != nil {
+			return "", fmt.Errorf("building %s with %s: %w\n%s", dir, c.programs[found], err, c.explain(string(output)))
+		}
+		return string(output), nil
 	}
-	return readProduct(dir, scratch)
+	if _, err := run(c.arguments(scratch, sources)...); err != nil {
+		return nil, nil, err
+	}
+	if module, err = readProduct(dir, scratch); err != nil {
+		return nil, nil, err
+	}
+	inputs, err := c.inputs(run, scratch)
+	return module, outsideOf(inputs, dir, scratch), err
 }
 
 func compilerFor(dir string) (*compiler, []string, error) {

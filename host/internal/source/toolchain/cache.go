@@ -1,15 +1,16 @@
 package toolchain
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/tenon-runtime/tenon/ops/sdk"
 )
@@ -24,29 +25,45 @@ func BuildCached(ctx context.Context, dir, cacheDir string, log *slog.Logger) ([
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", dir, err)
 	}
-	// An entry ends with its own digest, so one that is cut short or damaged is built again.
 	path := filepath.Join(cacheDir, key)
-	if entry, err := os.ReadFile(path); err == nil && len(entry) > sha256.Size {
-		if end := len(entry) - sha256.Size; sha256.Sum256(entry[:end]) == [sha256.Size]byte(entry[end:]) {
-			return entry[:end], nil
-		}
+	var e entry
+	if content, err := os.ReadFile(path); err == nil && gob.NewDecoder(bytes.NewReader(content)).Decode(&e) == nil && e.Sum == e.sum(dir) {
+		return e.Module, nil
 	}
-	module, err := Build(ctx, dir)
-	if err != nil {
+	if e.Module, e.Outside, err = build(ctx, dir); err != nil {
 		return nil, err
 	}
-	if err := store(path, module); err != nil {
+	e.Sum = e.sum(dir)
+	if err := e.store(path); err != nil {
 		log.Warn("the op cannot be cached, so its next use needs the compiler again", "source", dir, "error", err)
 	}
-	return module, nil
+	return e.Module, nil
 }
 
-func store(path string, module []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+// entry is a module in the cache, with the files outside the op's folder that it was made from.
+type entry struct {
+	Module  []byte
+	Outside []string
+	// Sum covers both, so that an entry that is damaged or out of date is built again.
+	Sum [sha256.Size]byte
+}
+
+func (e *entry) sum(dir string) [sha256.Size]byte {
+	hash := sha256.New()
+	for _, file := range e.Outside {
+		content, _ := os.ReadFile(from(dir, file)) // One that is gone has changed.
+		fmt.Fprintf(hash, "%x\n", sha256.Sum256(content))
+	}
+	hash.Write(e.Module)
+	return [sha256.Size]byte(hash.Sum(nil))
+}
+
+func (e *entry) store(path string) error {
+	var content bytes.Buffer
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), gob.NewEncoder(&content).Encode(e)); err != nil {
 		return err
 	}
-	sum := sha256.Sum256(module)
-	return os.WriteFile(path, slices.Concat(module, sum[:]), 0o600)
+	return os.WriteFile(path, content.Bytes(), 0o600)
 }
 
 // digest covers every file but those that are hidden, and those that building makes.

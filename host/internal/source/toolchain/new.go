@@ -52,12 +52,12 @@ func New(dir, language string) error {
 func hidden(name string) bool { return strings.HasPrefix(name, ".") }
 
 // unpack copies a folder, replacing old strings with new.
-func unpack(files fs.FS, from, to string, oldnew ...string) error {
-	return fs.WalkDir(files, from, func(name string, entry fs.DirEntry, err error) error {
+func unpack(files fs.FS, folder, to string, oldnew ...string) error {
+	return fs.WalkDir(files, folder, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
-		target := filepath.Join(to, strings.TrimSuffix(strings.TrimPrefix(name, from), ".tmpl"))
+		target := filepath.Join(to, strings.TrimSuffix(strings.TrimPrefix(name, folder), ".tmpl"))
 		if entry.IsDir() {
 			return os.MkdirAll(target, 0o777)
 		}
