@@ -28,12 +28,14 @@ func compareRandomPlans(t *testing.T, jobs int) {
 		Debug:   host.Debug{NoFusion: true, NoGC: true},
 		Devices: map[string]host.DeviceConfig{"cpu": testDevice(t, "reference")},
 	})
+	var tried, compared int
 	for i := range *seedCount {
 		seed := (*firstSeed+i)*10 + jobs
 		t.Run(fmt.Sprint(*firstSeed+i), func(t *testing.T) {
 			g := newRandomGraph(seed)
 			reference, subject := g.load(t, plain, 1), g.load(t, optimised, jobs)
 			for _, sizes := range [][freeSizes]int{{2, 5, 3}, {1, 1, 1}, {3, 1, 9}, {4, 4, 4}, {0, 2, 3}, {2, 0, 0}, {2, 5, 3}} {
+				tried++
 				inputs := g.sample(sizes)
 				want, err := reference.Run(t.Context(), inputs)
 				if errors.Is(err, host.ErrBadInput) && strings.Contains(err.Error(), "window") {
@@ -41,7 +43,12 @@ func compareRandomPlans(t *testing.T, jobs int) {
 				} else if err != nil {
 					t.Fatalf("sizes %v: %v\n%v", sizes, err, g)
 				}
-				for name, got := range runModel(t, subject, inputs) {
+				outputs := runModel(t, subject, inputs)
+				if len(outputs) != len(g.outputs) {
+					t.Fatalf("sizes %v: got %d outputs\n%v", sizes, len(outputs), g)
+				}
+				compared++
+				for name, got := range outputs {
 					if problem := difference(got.(*tensor.Tensor), want.Tensor(name)); problem != "" {
 						t.Fatalf("sizes %v: %s %s\n%v", sizes, name, problem, g)
 					}
@@ -49,6 +56,9 @@ func compareRandomPlans(t *testing.T, jobs int) {
 				wantNoOverlap(t, must(subject.Plan(t.Context(), inputs)))
 			}
 		})
+	}
+	if compared == 0 || 7*compared < 5*tried { // only two of the seven sizes make an image empty
+		t.Errorf("only %d of %d cases were compared", compared, tried)
 	}
 }
 

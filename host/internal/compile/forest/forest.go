@@ -1,4 +1,5 @@
-// Package forest evaluates ensembles of decision trees.
+// Package forest takes an ensemble of decision trees and rows of features, and gives their
+// scores. The tree operators call it on the host.
 package forest
 
 import (

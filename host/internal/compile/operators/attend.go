@@ -114,7 +114,7 @@ const (
 	attentionWeights
 )
 
-// scores spells out the steps that the Attention primitive keeps to itself.
+// scores returns the intermediate tensors of attention, which the fused primitive does not give.
 func (a *attending) scores() (steps [attentionWeights + 1]*ir.Tensor) {
 	x := multiplyHeads(working(a.q), working(a.k).MoveAxis(2, 3)).Times(a.factor())
 	steps[rawScores] = x

@@ -23,15 +23,15 @@ type recurrence struct {
 type stepFunc func(now, state, fixed []*ir.Tensor) (y *ir.Tensor, next []*ir.Tensor)
 
 const (
-	// longestCall bounds the steps that are compiled together. Any sequence is made of it and
-	// the lesser powers of two. A greater one saves few trips to the device, and is slow to compile.
+	// longestCall is the most time steps in one program. A sequence runs in chunks of this length,
+	// then of smaller powers of two. Longer chunks save little, and are slow to compile.
 	longestCall = 32
-	// longestInline bounds a fixed length that is spelled out in the model's own graph.
+	// longestInline is the longest fixed sequence that is unrolled in the model's own graph.
 	longestInline = 16
 )
 
-// runTogether runs recurrences of one length and layout, which share their trips to the
-// device. For each it returns the ys along a new first axis, and then the last state.
+// runTogether runs recurrences of the same length and layout in one device program.
+// For each it returns the ys, stacked along a new first axis, and then the last state.
 func runTogether(n *node, all ...recurrence) (results [][]*ir.Tensor) {
 	length := all[0].series[0].Dim(0)
 	if n.Abstract {
@@ -80,8 +80,8 @@ func unrollEach(steps []stepFunc, series, state int) func([]*ir.Tensor) []*ir.Te
 	}
 }
 
-// abstract stands one step for all of them, which treat their rows alike. It takes the last,
-// so that the results are seen to depend on the length.
+// abstract shows the recurrence to package rows. Every step treats rows alike, so two are enough.
+// They read the last element, which tells the proof that padding would change the result.
 func (r recurrence) abstract() []*ir.Tensor {
 	var now []*ir.Tensor
 	for _, series := range r.series {
@@ -108,7 +108,7 @@ func (r recurrence) unroll() []*ir.Tensor {
 	return append([]*ir.Tensor{ys[0].Graph.Concat(0, ys...)}, r.state...)
 }
 
-// stepThrough calls a body of unrollEach on one stretch of the series after another, and
+// stepThrough calls a body of unrollEach on each chunk of the sequences in turn, and
 // joins the ys.
 func stepThrough(f *lower.Function, series, state int) lower.Step {
 	return func(rt lower.Runtime, args []value.Value) (joined []value.Value) {

@@ -1,4 +1,5 @@
-// Package passes rewrites a lowered graph into the one that devices run.
+// Package passes takes a lowered graph, fuses its nodes and fits it to what each device
+// supports. Package compile calls it, and hands the result to package jobs.
 package passes
 
 import "github.com/tenon-runtime/tenon/host/internal/compile/ir"

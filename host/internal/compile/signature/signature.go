@@ -1,5 +1,5 @@
-// Package signature reads what a custom op says of itself, and holds its calls to that.
-// docs/op-abi.md has the syntax.
+// Package signature parses the text in which a custom op declares its tensors and attributes.
+// Package sandbox uses it to check each call and to size the outputs. docs/op-abi.md has the syntax.
 package signature
 
 import (

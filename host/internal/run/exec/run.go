@@ -3,7 +3,7 @@
 //
 // A warm run is these calls, each inside the one before:
 //
-//	Function.Run   enters the memory budget, and cuts the batch into slices if asked to
+//	Function.Run   enters the memory budget, and cuts the batch into slices if that is proved safe
 //	run.eachStage  finds each stage's variant and binds it to the shapes (Function.bind)
 //	run.onDevices  repeats the stage if a device dies under it
 //	run.attempt    borrows streams, allocates the outputs, submits the jobs and waits

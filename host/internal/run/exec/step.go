@@ -132,7 +132,7 @@ func newTensors(ctx context.Context, budget *storage.Budget, spare int, like ...
 	return tensors, nil
 }
 
-// begin gives the tensors their blocks. If it succeeds, it has begun a run in the budget.
+// begin allocates the tensors' blocks. If it succeeds, the caller must call budget.End.
 func begin(ctx context.Context, budget *storage.Budget, spare int, tensors []*value.Tensor) (err error) {
 	total := spare
 	for _, t := range tensors {

@@ -1,4 +1,5 @@
-// Package stream lends out the streams of one device.
+// Package stream is the pool of one device's streams. Package exec asks with a priority, and
+// gets a lease on a stream and its arena.
 package stream
 
 import (

@@ -88,8 +88,8 @@ func (d *Device) restartLoop() {
 		}
 		pause := d.health.failed(err)
 		switch {
-		case p != nil || pause == 0: // those who wait can wait for the next start
-		case errors.Is(err, client.ErrKilled): // they may try again, within their own bound
+		case p != nil || pause == 0: // waiting requests stay for the next start
+		case errors.Is(err, client.ErrKilled): // they fail, and Retry may repeat them
 			d.announce(nil, err, newStartup())
 		default:
 			d.announce(nil, unhealthy(err), newStartup())
@@ -102,7 +102,7 @@ func (d *Device) restartLoop() {
 	}
 }
 
-// announce tells those who wait how the start went.
+// announce wakes the requests that wait for the current start, and gives them its result.
 func (d *Device) announce(p *process, err error, next *startup) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

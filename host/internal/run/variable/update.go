@@ -67,7 +67,7 @@ func (v *Variable) setInPlace(ctx context.Context, c change, patience time.Durat
 	v.apply(c, v.current)
 	v.offsets = c.offsets
 	if s := v.spare.Swap(nil); s != nil {
-		v.keep(s, c)
+		v.keepSpare(s, c)
 	}
 	return true
 }
@@ -87,7 +87,7 @@ func (v *Variable) setInSpare(ctx context.Context, c change) bool {
 		copy(to[int(id)*size:][:size], from[int(id)*size:])
 	}
 	v.apply(c, s.Tensor)
-	v.succeed(s.Tensor, c)
+	v.publish(s.Tensor, c)
 	return true
 }
 
@@ -99,7 +99,7 @@ func (v *Variable) setInNewCopy(ctx context.Context, c change) error {
 	}
 	defer v.budget.End()
 	if c.whole && v.budget.Adopt(c.values.Block, v.size()) {
-		v.succeed(c.values.Clone(), c)
+		v.publish(c.values.Clone(), c)
 		return nil
 	}
 	next, err := v.allocate()
@@ -110,7 +110,7 @@ func (v *Variable) setInNewCopy(ctx context.Context, c change) error {
 		copy(next.Bytes(), v.current.Bytes())
 	}
 	v.apply(c, next)
-	v.succeed(next, c)
+	v.publish(next, c)
 	return nil
 }
 
@@ -128,17 +128,17 @@ func (v *Variable) allocate() (*value.Tensor, error) {
 	return &value.Tensor{DType: v.DType, Dims: v.Dims, Block: block}, err
 }
 
-// succeed makes next, which has had the change, the current copy.
-func (v *Variable) succeed(next *value.Tensor, c change) {
+// publish makes next, which already has the change, the current copy.
+func (v *Variable) publish(next *value.Tensor, c change) {
 	v.pinning <- struct{}{}
 	previous := v.current
 	v.current, v.offsets = next, c.offsets
 	v.pinning.release()
-	v.keep(&spare{Tensor: previous}, c)
+	v.keepSpare(&spare{Tensor: previous}, c)
 }
 
-// keep makes s, which lacks a change, the spare, unless it is too far behind to help.
-func (v *Variable) keep(s *spare, c change) {
+// keepSpare records that s lacks the change c. It frees s if more than half its rows are stale.
+func (v *Variable) keepSpare(s *spare, c change) {
 	if s.stale = append(s.stale, c.ids...); c.whole || len(s.stale) > v.Dims[0]/2 {
 		s.Release()
 		return

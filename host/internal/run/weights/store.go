@@ -1,4 +1,5 @@
-// Package weights keeps a host's constants in sealed shared memory, once each.
+// Package weights takes a model's constants, and gives their places in sealed shared memory,
+// where equal ones are stored once. Package host calls it at load, and package exec on compiling.
 package weights
 
 import (
@@ -52,9 +53,12 @@ func (s *Store) Intern(ctx context.Context, pieces []Piece) (*Bundle, error) {
 	}
 	var compared []*Bundle
 	for twin := s.twinOrAdd(fresh, compared); twin != nil; twin = s.twinOrAdd(fresh, compared) {
-		if same, err := twin.holds(ctx, pieces); same {
+		same, err := twin.holds(ctx, pieces)
+		if same {
 			return twin, nil
-		} else if twin.Release(); err != nil {
+		}
+		twin.Release()
+		if err != nil {
 			return nil, err
 		}
 		compared = append(compared, twin)
