@@ -16,16 +16,20 @@ import (
 const past, present = "past_key_values.", "present."
 
 // generate yields up to limit tokens that follow a prompt, each the model's likeliest.
-func generate(ctx context.Context, model *host.Model, prompt []int64, limit int) iter.Seq2[int64, error] {
-	return func(yield func(int64, error) bool) {
+func generate(ctx context.Context, model *host.Model, prompt []int, limit int) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		tokens := make([]int64, len(prompt))
+		for i, id := range prompt {
+			tokens[i] = int64(id)
+		}
 		d := &decoder{model: model}
 		defer func() { d.outputs.Release() }()
 		for range limit {
-			token, err := d.next(ctx, prompt)
-			if !yield(token, err) || err != nil {
+			token, err := d.next(ctx, tokens)
+			if !yield(int(token), err) || err != nil {
 				return
 			}
-			prompt = []int64{token}
+			tokens = []int64{token}
 		}
 	}
 }

@@ -38,11 +38,11 @@ func summer(t *testing.T, cacheName string) *host.Model {
 }
 
 func TestGenerate(t *testing.T) {
-	text := []int64{3, 1, 4}
+	text := []int{3, 1, 4}
 	for token, err := range generate(t.Context(), summer(t, "past_key_values.0.key"), slices.Clone(text), 20) {
-		var sum int64
+		var sum int
 		for position, earlier := range text {
-			sum += earlier + int64(position)
+			sum += earlier + position
 		}
 		if err != nil || token != sum%vocabulary {
 			t.Fatalf("after %v came %d and %v, want %d", text, token, err, sum%vocabulary)
@@ -56,7 +56,7 @@ func TestGenerate(t *testing.T) {
 
 func TestGenerateNamesAnUnknownInput(t *testing.T) {
 	var failure error
-	for _, err := range generate(t.Context(), summer(t, "memory"), []int64{1}, 2) {
+	for _, err := range generate(t.Context(), summer(t, "memory"), []int{1}, 2) {
 		failure = err
 	}
 	if failure == nil || !strings.Contains(failure.Error(), `"memory"`) {

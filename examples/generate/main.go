@@ -27,18 +27,18 @@ func main() {
 	log.SetFlags(0)
 	limit := flag.Int("tokens", 64, "write at most `N` tokens")
 	chat := flag.Bool("chat", false, "put the prompt to an instruction-tuned model, in ChatML")
-	tokenizer := flag.String("tokenizer", "", "the path or hf:// URL of tokenizer.json (default: the model's)")
+	tokenizerFile := flag.String("tokenizer", "", "the path or hf:// URL of tokenizer.json (default: the model's)")
 	flag.Parse()
 	if flag.NArg() != 2 {
 		log.Print("usage: generate [flags] MODEL PROMPT")
 		flag.PrintDefaults()
 		os.Exit(2)
 	}
-	if *tokenizer == "" {
-		*tokenizer = tokenizerOf(flag.Arg(0))
+	if *tokenizerFile == "" {
+		*tokenizerFile = tokenizerOf(flag.Arg(0))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, flag.Arg(0), *tokenizer, flag.Arg(1), *chat, *limit)
+	err := run(ctx, flag.Arg(0), *tokenizerFile, flag.Arg(1), *chat, *limit)
 	stop()
 	if err != nil {
 		log.Fatal(err)
@@ -59,18 +59,11 @@ func run(ctx context.Context, target, tokenizerFile, text string, chat bool, lim
 		return err
 	}
 	defer h.Close()
-	if tokenizerFile, err = h.Locate(ctx, tokenizerFile); err != nil {
-		return err
-	}
-	tokenizer, err := readTokenizer(tokenizerFile)
+	t, err := readTokenizer(ctx, h, tokenizerFile)
 	if err != nil {
 		return err
 	}
-	encode := tokenizer.encode
-	if chat {
-		encode = tokenizer.encodeChat
-	}
-	prompt, err := encode(text)
+	prompt, err := encode(t, text, chat)
 	if err != nil {
 		return err
 	}
@@ -79,18 +72,18 @@ func run(ctx context.Context, target, tokenizerFile, text string, chat bool, lim
 		return err
 	}
 
-	count, start := 0, time.Now()
+	count, start, answer := 0, time.Now(), t.NewDecoder(prompt...)
 	for token, err := range generate(ctx, model, prompt, limit) {
 		if err != nil {
 			return err
 		}
 		count++
-		if tokenizer.special[token] {
+		if t.IsSpecial(token) {
 			break // the end of the text, or of the answer
 		}
-		fmt.Print(tokenizer.pieces[token])
+		fmt.Print(answer.Add(token))
 	}
-	fmt.Println()
+	fmt.Println(answer.Flush())
 	log.Printf("%d tokens in %v", count, time.Since(start).Round(time.Millisecond))
 	return nil
 }

@@ -1,71 +1,64 @@
 package main
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
-	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tenon-runtime/tenon/host/tokenizer"
 )
 
-// tokenizerFile is the part of tokenizer.json that WordPiece tokenizers use.
+// tokenizerFile is a tokenizer.json, with the keys that say how to make rows of one length.
 type tokenizerFile struct {
-	Truncation *struct {
-		MaxLength int `json:"max_length"`
-		Direction string
-	}
+	tokenizer *tokenizer.Tokenizer
+
+	Truncation struct {
+		MaxLength int    `json:"max_length"`
+		Direction string `json:"direction"`
+	} `json:"truncation"`
 	Padding struct {
-		Strategy  any   // "BatchLongest", or {"Fixed": length}
-		PadID     int64 `json:"pad_id"`
-		Direction string
-	}
-	AddedTokens  []addedToken `json:"added_tokens"`
-	Normalizer   normalizer
-	PreTokenizer struct{ Type string } `json:"pre_tokenizer"`
-	Model        struct {
-		Unknown    string           `json:"unk_token"`
-		Prefix     string           `json:"continuing_subword_prefix"`
-		MaxRunes   int              `json:"max_input_chars_per_word"`
-		Vocabulary map[string]int64 `json:"vocab"`
-	}
+		Strategy  any    `json:"strategy"` // "BatchLongest", or {"Fixed": length}
+		Direction string `json:"direction"`
+		Multiple  int    `json:"pad_to_multiple_of"`
+		ID        int64  `json:"pad_id"`
+		Type      int64  `json:"pad_type_id"`
+	} `json:"padding"`
 }
 
-// addedToken is one, such as [MASK], that is found in the text before anything else is done.
-type addedToken struct {
-	ID      int64
-	Content string
+func parseFile(content []byte) (*tokenizerFile, error) {
+	t, err := tokenizer.Parse(content)
+	if err != nil {
+		return nil, err
+	}
+	f := &tokenizerFile{tokenizer: t}
+	if err := json.Unmarshal(content, f); err != nil {
+		return nil, fmt.Errorf("tokenizer.json: %w", err)
+	}
+	if f.Padding.Direction == "Left" {
+		return nil, errors.New("tokenizer.json: padding on the left is not supported")
+	}
+	return f, nil
 }
 
-func parseTokenizer(content []byte) (*tokenizer, error) {
-	var f tokenizerFile
-	if err := json.Unmarshal(content, &f); err != nil {
-		return nil, fmt.Errorf("the tokenizer is no WordPiece tokenizer.json: %w", err)
+// padded returns the length that the file asks for, given that of the longest row.
+func (f *tokenizerFile) padded(longest int) int {
+	strategy, _ := f.Padding.Strategy.(map[string]any)
+	fixed, _ := strategy["Fixed"].(float64)
+	multiple := max(f.Padding.Multiple, 1)
+	return (max(longest, int(fixed)) + multiple - 1) / multiple * multiple
+}
+
+// encode returns the tokens of a text, with the special ones.
+func (f *tokenizerFile) encode(text string) []tokenizer.Token {
+	tokens := f.tokenizer.Tokenize(text)
+	room := max(f.Truncation.MaxLength-len(f.tokenizer.Wrap(nil)), 0)
+	switch {
+	case f.Truncation.MaxLength == 0, len(tokens) <= room:
+	case f.Truncation.Direction == "Left":
+		tokens = tokens[len(tokens)-room:]
+	default:
+		tokens = tokens[:room]
 	}
-	if f.Normalizer.Type != "BertNormalizer" || f.PreTokenizer.Type != "BertPreTokenizer" {
-		return nil, fmt.Errorf("expected a BertNormalizer and a BertPreTokenizer, got %q and %q", f.Normalizer.Type, f.PreTokenizer.Type)
-	}
-	if f.Padding.Direction == "Left" || f.Truncation != nil && f.Truncation.Direction == "Left" {
-		return nil, errors.New("the tokenizer pads or truncates on the left, which is not supported")
-	}
-	t := &tokenizer{
-		normalizer: f.Normalizer, vocabulary: f.Model.Vocabulary, prefix: f.Model.Prefix, maxRunes: f.Model.MaxRunes,
-		added: slices.DeleteFunc(f.AddedTokens, func(a addedToken) bool { return a.Content == "" }),
-		pad:   f.Padding.PadID, maxTokens: math.MaxInt,
-	}
-	slices.SortFunc(t.added, func(a, b addedToken) int { return cmp.Compare(len(b.Content), len(a.Content)) })
-	if f.Truncation != nil {
-		t.maxTokens = max(f.Truncation.MaxLength, 2)
-	}
-	if strategy, ok := f.Padding.Strategy.(map[string]any); ok {
-		length, _ := strategy["Fixed"].(float64)
-		t.padTo = int(length)
-	}
-	for token, id := range map[string]*int64{f.Model.Unknown: &t.unknown, "[CLS]": &t.first, "[SEP]": &t.last} {
-		var known bool
-		if *id, known = t.vocabulary[token]; !known {
-			return nil, fmt.Errorf("the tokenizer's vocabulary lacks %q", token)
-		}
-	}
-	return t, nil
+	return f.tokenizer.Wrap(tokens)
 }

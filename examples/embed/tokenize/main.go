@@ -2,7 +2,10 @@
 // Hugging Face's tokenizers does with the same tokenizer.json.
 package main
 
-import op "github.com/tenon-runtime/tenon/ops/sdk/go"
+import (
+	"github.com/tenon-runtime/tenon/host/tokenizer"
+	op "github.com/tenon-runtime/tenon/ops/sdk/go"
+)
 
 func init() {
 	op.Register(`
@@ -17,31 +20,32 @@ func init() {
 }
 
 // loaded lasts as long as the sandbox, so the file is parsed once.
-var loaded *tokenizer
+var loaded *tokenizerFile
 
 func tokenize(c *op.Call) (err error) {
 	if loaded == nil {
-		if loaded, err = parseTokenizer(c.File("tokenizer")); err != nil {
+		if loaded, err = parseFile(c.File("tokenizer")); err != nil {
 			return err
 		}
 	}
 	texts, _ := op.Input[string](c, "text")
-	rows, length := make([][]int64, len(texts)), 0
-	if !op.Attribute[bool](c, "trim") {
-		length = loaded.padTo
-	}
+	rows, length := make([][]tokenizer.Token, len(texts)), 0
 	for i, text := range texts {
 		rows[i] = loaded.encode(text)
 		length = max(length, len(rows[i]))
 	}
+	if !op.Attribute[bool](c, "trim") {
+		length = loaded.padded(length)
+	}
 	ids := op.Output[int64](c, "input_ids", len(rows), length)
 	mask := op.Output[int64](c, "attention_mask", len(rows), length)
-	op.Output[int64](c, "token_type_ids", len(rows), length) // zeros
+	types := op.Output[int64](c, "token_type_ids", len(rows), length)
 	for i, row := range rows {
 		for j := range length {
-			ids[i*length+j] = loaded.pad
+			at := i*length + j
+			ids[at], types[at] = loaded.Padding.ID, loaded.Padding.Type
 			if j < len(row) {
-				ids[i*length+j], mask[i*length+j] = row[j], 1
+				ids[at], types[at], mask[at] = int64(row[j].ID), int64(row[j].Type), 1
 			}
 		}
 	}

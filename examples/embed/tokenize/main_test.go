@@ -15,6 +15,7 @@ const tinyTokenizer = `{
 	"added_tokens": [{"id": 4, "content": "[MASK]"}],
 	"normalizer": {"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "lowercase": true},
 	"pre_tokenizer": {"type": "BertPreTokenizer"},
+	"post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 2], "sep": ["[SEP]", 3]},
 	"model": {"unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 8, "vocab": {
 		"[PAD]": 0, "[UNK]": 1, "[CLS]": 2, "[SEP]": 3, "[MASK]": 4, "cafe": 5, "##s": 6, "!": 7, "木": 8}}}`
 
@@ -50,11 +51,5 @@ func TestPadding(t *testing.T) {
 	ids, mask := run(t, false, "!", "")
 	if !slices.Equal(ids, []int64{2, 7, 3, 0, 0, 0, 2, 3, 0, 0, 0, 0}) || !slices.Equal(mask, []int64{1, 1, 1, 0, 0, 0, 1, 1, 0, 0, 0, 0}) {
 		t.Errorf("got %v and %v", ids, mask)
-	}
-}
-
-func TestOtherTokenizersAreRefused(t *testing.T) {
-	if _, err := parseTokenizer([]byte(`{"pre_tokenizer": {"type": "ByteLevel"}}`)); err == nil || !strings.Contains(err.Error(), "ByteLevel") {
-		t.Errorf("got %v", err)
 	}
 }
