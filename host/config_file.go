@@ -51,6 +51,7 @@ func (c *Config) resolvePaths(dir string) (failure error) {
 	}
 	c.Default = target(c.Default)
 	c.Serve.TLSCert, c.Serve.TLSKey, c.Serve.TokenFile = file(c.Serve.TLSCert), file(c.Serve.TLSKey), file(c.Serve.TokenFile)
+	c.Serve.ChangeTokenFile = file(c.Serve.ChangeTokenFile)
 	for name, device := range c.Devices {
 		if filepath.Base(device.Plugin) != device.Plugin {
 			device.Plugin = file(device.Plugin)

@@ -24,8 +24,13 @@ type ServeConfig struct {
 	// "*" allows any. With none, a server that has no token answers only to loopback's names
 	// if it listens on loopback, and otherwise refuses other names only from browsers.
 	AllowedHosts []string `toml:"allowed_hosts"`
+	// AllowedOrigins are the web origins, such as "https://app.example.com", whose pages may
+	// call the server from a browser. "*" allows any.
+	AllowedOrigins []string `toml:"allowed_origins"`
 	// AllowChanges lets clients load and unload models, and set variables.
 	AllowChanges bool `toml:"allow_changes"`
+	// ChangeTokenFile holds a token that those changes need. It also passes for TokenFile's.
+	ChangeTokenFile string `toml:"change_token_file"`
 	// SharedMemory lets clients pass tensors in shared memory of their own. They can then
 	// read and write every such object that the server's user can.
 	SharedMemory bool `toml:"shared_memory"`
@@ -78,6 +83,13 @@ func (s ServeConfig) check() error {
 	for _, name := range s.AllowedHosts {
 		if u, bad := url.Parse("//" + name); name != "*" && (bad != nil || u.Host != name || name == "" || strings.Contains(name, "*")) {
 			err = fmt.Errorf(`expected allowed_hosts to have names such as "models.example.com", or "*", got %q`, name)
+		}
+	}
+	for _, origin := range s.AllowedOrigins {
+		u, bad := url.Parse(origin)
+		if origin != "*" && (bad != nil || u.Host == "" || strings.Contains(origin, "*") ||
+			!strings.EqualFold(strings.TrimSuffix(origin, "/"), u.Scheme+"://"+u.Host)) {
+			err = fmt.Errorf(`expected allowed_origins to have origins such as "https://app.example.com", or "*", got %q`, origin)
 		}
 	}
 	if err != nil {

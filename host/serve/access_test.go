@@ -22,8 +22,11 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/client"
 	"github.com/tenon-runtime/tenon/host/serve"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
+	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/host/wire"
 )
 
 func TestTheToken(t *testing.T) {
@@ -50,9 +53,58 @@ func TestTheToken(t *testing.T) {
 	wantStatus(t, err, codes.OK, "")
 }
 
-func TestOtherSitesCannotPostThroughABrowser(t *testing.T) {
-	f := start(t, serving(doubling(), changeable.Serve))
-	f.do("POST", "/v2/repository/models/m/unload", "", "Sec-Fetch-Site", "cross-site").is(403, "another origin")
+func TestOtherOriginsAreRefusedUnlessAllowed(t *testing.T) {
+	const app, other, shared = "https://app.example", "https://other.example", "Access-Control-Allow-Origin"
+	token, one := write(t, filepath.Join(t.TempDir(), "token"), "s3cret"), vectorJSON("FP32", 1, "[1]")
+	f := start(t, serving(doubling(), host.ServeConfig{AllowedOrigins: []string{"https://App.example/"}, TokenFile: token}))
+	from := func(origin string) []string { return []string{"Origin", origin, "Authorization", "Bearer s3cret"} }
+	for _, r := range []reply{
+		f.post("m", one, from(other)...), f.post("m", one, from("null")...), f.get("/metrics", from(other)...),
+		f.do("OPTIONS", "/v2/models/m/infer", "", "Origin", other),
+		f.get("/memory.svg?model=m", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "no-cors"),
+		f.post("m", one, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate"),
+	} {
+		if r.is(403, "allowed_origins").header.Get(shared) != "" {
+			t.Errorf("a refusal is shared: %v", r.header)
+		}
+	}
+	f.post("m", one, from(f.url)...).is(200)
+	f.get("/", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate", "Authorization", "Bearer s3cret").is(200)
+
+	preflight := f.do("OPTIONS", "/v2/models/m/infer", "", "Origin", app)
+	if preflight.status != 204 || !strings.Contains(preflight.header.Get("Access-Control-Allow-Headers"), "Authorization") {
+		t.Errorf("the preflight got %d %v", preflight.status, preflight.header)
+	}
+	for _, r := range []reply{preflight, f.post("m", one, from(app)...).is(200, "[2]"), f.post("m", one, "Origin", app).is(401)} {
+		if r.header.Get(shared) != app {
+			t.Errorf("the page cannot read the %d: %v", r.status, r.header)
+		}
+	}
+	for _, wrong := range []string{"app.example", app + "/chat", "https://*.example"} {
+		if _, err := host.Open(t.Context(), host.Config{Serve: host.ServeConfig{AllowedOrigins: []string{wrong}}}); err == nil {
+			t.Errorf("%s passes for an origin", wrong)
+		}
+	}
+}
+
+func TestAClientThatMayInferCannotChange(t *testing.T) {
+	root := files{"infer": "i", "change": "c"}.write(t, t.TempDir())
+	f := start(t, serving(doubling(), host.ServeConfig{
+		AllowChanges: true, TokenFile: filepath.Join(root, "infer"), ChangeTokenFile: filepath.Join(root, "change"),
+	}))
+	x := must(tensor.From([]float32{1}))
+	defer x.Release()
+	for _, c := range []struct {
+		authorization string
+		status        int
+		load, set     codes.Code
+	}{{"Bearer i", 403, codes.PermissionDenied, codes.PermissionDenied}, {"Bearer c", 200, codes.OK, codes.NotFound}} {
+		ctx := metadata.AppendToOutgoingContext(t.Context(), "authorization", c.authorization)
+		f.do("POST", "/v2/repository/models/m/unload", "", "Authorization", c.authorization).is(c.status)
+		wantStatus(t, f.conn.Invoke(ctx, service+"RepositoryModelLoad", &pb.LoadRequest{ModelName: "m"}, &pb.Empty{}), c.load, "")
+		wantStatus(t, client.New(f.conn).SetVariable(ctx, "m", "absent", wire.Dense{Values: x}), c.set, "")
+		f.post("m", vectorJSON("FP32", 1, "[1]"), "Authorization", c.authorization).is(200, "[2]")
+	}
 }
 
 // certify writes a new certificate and its key, and returns settings that trust only it.

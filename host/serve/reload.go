@@ -45,7 +45,8 @@ func needRestart(old, next *host.Config) []string {
 		"serve.tls_key":     a.TLSKey != b.TLSKey,
 		"serve.max_request": a.MaxRequest != b.MaxRequest,
 		// A config that is read half written must not open the server to everyone.
-		"serve.token_file to none": a.TokenFile != "" && b.TokenFile == "",
+		"serve.token_file to none":        a.TokenFile != "" && b.TokenFile == "",
+		"serve.change_token_file to none": a.ChangeTokenFile != "" && b.ChangeTokenFile == "" && b.AllowChanges,
 	}
 	maps.DeleteFunc(differs, func(_ string, differs bool) bool { return !differs })
 	return slices.Sorted(maps.Keys(differs))

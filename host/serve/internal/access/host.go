@@ -35,7 +35,7 @@ func (p *Policy) CheckHost(r *http.Request) error {
 	if address == nil { // the server is the caller's own
 		address = r.Context().Value(http.LocalAddrContextKey)
 	}
-	if !p.allowsHost(name, IsLoopback(address), r.Header.Get("Origin") != "") {
+	if !p.allowsHost(name, IsLoopback(address), r.Header.Get("Origin") != "" && !p.AllowsOrigin(r)) {
 		return status.Errorf(codes.PermissionDenied, "the host %.100q is not allowed: add it to allowed_hosts in the config's [serve]", name)
 	}
 	return nil

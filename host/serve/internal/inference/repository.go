@@ -4,20 +4,12 @@ import (
 	"context"
 	"strings"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 )
 
 // MayChange fails unless a request may load and unload models, and set variables.
-func (s *Service) MayChange(context.Context) error {
-	if !s.Settings().AllowChanges {
-		return status.Error(codes.PermissionDenied, "changes are off: set allow_changes in the config's [serve]")
-	}
-	return nil
-}
+func (s *Service) MayChange(ctx context.Context) error { return s.Policy.Load().MayChange(ctx) }
 
 // RepositoryIndex lists the models that are loaded or could be.
 func (s *Service) RepositoryIndex(_ context.Context, r *pb.IndexRequest) (*pb.Index, error) {

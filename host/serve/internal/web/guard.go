@@ -4,6 +4,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 
 	"google.golang.org/grpc/codes"
@@ -24,9 +25,13 @@ type Guard struct {
 
 func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	policy := g.Service.Policy.Load()
+	if answered := share(w, r, policy); answered {
+		return
+	}
 	claim := g.Service.NewClaim()
 	defer claim.Release()
-	admitted, err := g.admit(w, r, claim)
+	admitted, err := g.admit(w, r, policy, claim)
 	if err != nil {
 		g.Service.CountRefusal("", err)
 		Refuse(w, r, err)
@@ -37,14 +42,30 @@ func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// admit returns the request as the routes are to see it.
-func (g *Guard) admit(w http.ResponseWriter, r *http.Request, claim *inference.Claim) (_ *http.Request, err error) {
-	policy, ctx := g.Service.Policy.Load(), r.Context()
-	if err := policy.CheckHost(r); err != nil {
-		return nil, err
+// share tells a browser that a page of an allowed origin may read the answer (CORS). It
+// answers the preflight request, which has no token and reaches no route.
+func share(w http.ResponseWriter, r *http.Request, policy *access.Policy) (answered bool) {
+	header := w.Header()
+	header.Add("Vary", "Origin")
+	if !policy.AllowsOrigin(r) {
+		return false
 	}
-	if new(http.CrossOriginProtection).Check(r) != nil { // any web page can have a browser post to loopback
-		return nil, status.Error(codes.PermissionDenied, "a browser sent this request from another origin")
+	header.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
+	header.Set("Access-Control-Expose-Headers", "*")
+	if r.Method != http.MethodOptions {
+		return false
+	}
+	header.Set("Access-Control-Allow-Methods", "GET, POST")
+	header.Set("Access-Control-Allow-Headers", "Authorization, *") // the star leaves Authorization out
+	header.Set("Access-Control-Max-Age", "600")
+	w.WriteHeader(http.StatusNoContent)
+	return true
+}
+
+// admit returns the request as the routes are to see it.
+func (g *Guard) admit(w http.ResponseWriter, r *http.Request, policy *access.Policy, claim *inference.Claim) (*http.Request, error) {
+	if err := cmp.Or(policy.CheckHost(r), policy.CheckOrigin(r)); err != nil {
+		return nil, err
 	}
 	if g.Probes[r.URL.Path] && r.ContentLength == 0 { // with a body, anyone could fill request_memory
 		return r, nil
@@ -54,7 +75,8 @@ func (g *Guard) admit(w http.ResponseWriter, r *http.Request, claim *inference.C
 	if _, password, given := r.BasicAuth(); given && r.Method == http.MethodGet {
 		secrets = append(secrets, password)
 	}
-	if ctx, err = policy.Admit(ctx, secrets...); err != nil {
+	ctx, err := policy.Admit(r.Context(), secrets...)
+	if err != nil {
 		w.Header().Add("WWW-Authenticate", "Bearer")
 		if r.Method == http.MethodGet {
 			w.Header().Add("WWW-Authenticate", `Basic realm="Tenon: the password is the token"`)
