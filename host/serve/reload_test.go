@@ -9,6 +9,8 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/client"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx/onnxtest"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/host/wire"
 )
@@ -73,4 +75,52 @@ func TestReloadKeepsWhatClientsHaveSet(t *testing.T) {
 	must(0, client.New(f.conn).SetVariable(t.Context(), "m", "by", wire.Dense{Values: five}))
 	f.reload(config, "")
 	f.post("m", one).is(200, "[5]")
+}
+
+func TestRolloutsAndRollbacksLoseNoRequest(t *testing.T) {
+	root, one := files{"m/1/model.onnx": scaling(2), "m/config.pbtxt": "max_batch_size: 4 dynamic_batching {}"}.write(t, t.TempDir()), floatsJSON("[1]", "[1]")
+	f := start(t, host.Config{}, root)
+	f.underLoad(func(x, y float32) bool { return y == 2*x || y == 4*x }, func(progress func()) {
+		for version := 2; version < 22; version++ {
+			folder := filepath.Join(root, "m", fmt.Sprint(version))
+			files{"model.onnx": "<html>"}.write(t, folder)
+			f.reload(host.Config{}, fmt.Sprintf("version %d of m", version))
+			f.post("m", one).is(200, `"model_version":"1"`, "[2]")
+
+			files{"model.onnx": scaling(4)}.write(t, folder)
+			f.reload(host.Config{}, "")
+			f.post("m", one).is(200, fmt.Sprintf(`"model_version":"%d"`, version), "[4]")
+			progress()
+
+			must(0, os.RemoveAll(folder))
+			f.reload(host.Config{}, "")
+			f.post("m", one).is(200, `"model_version":"1"`, "[2]")
+			progress()
+		}
+	})
+	f.get("/metrics").is(200, `tenon_model_stale{model="m"} 0`)
+	f.Close()
+	eventually(t, "every version is freed", func() bool { return f.host.Stats().WeightBytes == 0 })
+}
+
+func TestANewVersionIsWarmedWithTheLatestShapes(t *testing.T) {
+	// A load cannot compile this, since its input has no rank. It has no weights, whose release would count as a call.
+	anyRank := string(onnxtest.Encode(&onnx.Model{Opsets: map[string]int{"": 21}, Graph: &onnx.Graph{
+		Nodes:   []*onnx.Node{{Op: "Neg", Inputs: []string{"x"}, Outputs: []string{"y"}}},
+		Inputs:  []onnx.ValueInfo{{Name: "x", Type: &onnx.Type{DType: tensor.Float32}}},
+		Outputs: []onnx.ValueInfo{{Name: "y", Type: &onnx.Type{DType: tensor.Float32, Ranked: true, Shape: []onnx.Dim{{Size: -1}, {Size: -1}}}}},
+	}}))
+	root, request := files{"m/1/model.onnx": anyRank}.write(t, t.TempDir()), floatsJSON("[1,2]", "[1,2]")
+	f := start(t, host.Config{}, root)
+	calls := func() int {
+		before := f.host.Stats().Devices["cpu"].Calls
+		f.post("m", request).is(200)
+		return int(f.host.Stats().Devices["cpu"].Calls - before)
+	}
+	cold, warm := calls(), calls()
+	files{"m/2/model.onnx": anyRank}.write(t, root)
+	f.reload(host.Config{}, "")
+	if first := calls(); first != warm || cold == warm {
+		t.Errorf("its first request made %d calls to the device; a cold one makes %d, and a warm one %d", first, cold, warm)
+	}
 }

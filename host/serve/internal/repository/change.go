@@ -77,7 +77,8 @@ func (r *Repository) Reload(ctx context.Context, config host.Config) error {
 	return err
 }
 
-// Load is Reload for one model, under the current config. It is for clients.
+// Load is Reload for one model, under the current config. It is for clients. As in Triton, an
+// ensemble brings the members that are not being served, and follows those that are loaded.
 func (r *Repository) Load(ctx context.Context, name string) error {
 	r.changing.Lock()
 	defer r.changing.Unlock()
@@ -87,10 +88,28 @@ func (r *Repository) Load(ctx context.Context, name string) error {
 		return unknown(name)
 	}
 	if found {
-		_, err = r.load(ctx, s)
+		err = r.loadRelated(ctx, s, sources)
 	}
 	if err != nil && ctx.Err() == nil {
 		return status.Error(codes.InvalidArgument, summary(err))
+	}
+	return err
+}
+
+func (r *Repository) loadRelated(ctx context.Context, wanted source, sources map[string]source) (err error) {
+	needed, changed := map[string]bool{}, map[string]bool{}
+	for _, s := range withMembers([]source{wanted}, sources) {
+		needed[s.name] = true
+	}
+	for _, s := range inOrder(sources) {
+		e, _ := r.Entry(s.name)
+		served := len(e.Serving) > 0
+		outdated := served && slices.ContainsFunc(s.folder.Members(), func(name string) bool { return changed[name] })
+		if s.name == wanted.name || needed[s.name] && !served || outdated {
+			var failure error
+			changed[s.name], failure = r.load(ctx, s)
+			err = errors.Join(err, failure)
+		}
 	}
 	return err
 }
@@ -122,7 +141,27 @@ func (r *Repository) Discover() {
 
 // inOrder returns sources in the order in which to load them.
 func inOrder(sources map[string]source) []source {
-	return slices.SortedFunc(maps.Values(sources), func(a, b source) int { return strings.Compare(a.name, b.name) })
+	byName := func(a, b source) int { return strings.Compare(a.name, b.name) }
+	return withMembers(slices.SortedFunc(maps.Values(sources), byName), sources)
+}
+
+// withMembers lists each of the wanted sources once, with an ensemble's members before it.
+func withMembers(wanted []source, sources map[string]source) (ordered []source) {
+	seen := map[string]bool{}
+	var visit func(name string)
+	visit = func(name string) {
+		if s, found := sources[name]; found && !seen[name] {
+			seen[name] = true
+			for _, member := range s.folder.Members() {
+				visit(member)
+			}
+			ordered = append(ordered, s)
+		}
+	}
+	for _, s := range wanted {
+		visit(s.name)
+	}
+	return ordered
 }
 
 func versionName(v triton.Version) string { return strconv.FormatInt(v.Number, 10) }

@@ -24,6 +24,9 @@ type Model struct {
 	Priority host.Priority
 	Queue    *schedule.Queue
 
+	// folder is nil unless the model is in Triton's layout.
+	folder  *triton.Folder
+	version triton.Version
 	// declared is nil unless a config.pbtxt describes the model.
 	declared *triton.Signature
 	holders  atomic.Int64
@@ -97,7 +100,7 @@ func (m *Model) describe(ctx context.Context, logger *slog.Logger) error {
 	if !slices.ContainsFunc(m.Outputs, undeclared) {
 		return nil
 	}
-	outputs, err := m.runStandIn(ctx)
+	outputs, err := m.runStandIn(ctx, nil)
 	defer outputs.Release()
 	for i, port := range m.Outputs {
 		if t := outputs.Tensor(port.Name); t != nil && undeclared(port) {
@@ -109,8 +112,8 @@ func (m *Model) describe(ctx context.Context, logger *slog.Logger) error {
 	return ctx.Err() // if the run failed the outputs stay undescribed, and can still be served
 }
 
-func (m *Model) runStandIn(ctx context.Context) (tensor.Map, error) {
-	inputs, err := m.StandIn(nil)
+func (m *Model) runStandIn(ctx context.Context, shapes map[string][]int) (tensor.Map, error) {
+	inputs, err := m.StandIn(shapes)
 	if err != nil {
 		return nil, err
 	}

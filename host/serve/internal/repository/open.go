@@ -2,10 +2,14 @@ package repository
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
+	"strconv"
 	"time"
+
+	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/serve/internal/batch"
@@ -15,7 +19,7 @@ import (
 
 // open loads one version of a model, and readies it for requests.
 func (r *Repository) open(ctx context.Context, s source, v triton.Version) (_ *Model, err error) {
-	m := &Model{Name: s.name, Version: versionName(v)}
+	m := &Model{Name: s.name, Version: versionName(v), folder: s.folder, version: v}
 	config, target := *r.Config(), v.File
 	plan, named := scheduling(&config, target)
 	if s.folder != nil && s.folder.HasConfig() {
@@ -25,6 +29,9 @@ func (r *Repository) open(ctx context.Context, s source, v triton.Version) (_ *M
 		}
 		if ignored := s.folder.Ignored(); len(ignored) > 0 {
 			r.Logger.Info("these fields of config.pbtxt only tune Triton, and are ignored", "model", m.Name, "fields", ignored)
+		}
+		if translated.Batch.MaxSize > 0 {
+			plan.Batch = translated.Batch
 		}
 		m.declared, target = &translated.Signature, m.Name+"/"+m.Version
 		config.Models, config.Plans = translated.Models, map[string]host.PlanConfig{target: translated.PlanConfig}
@@ -51,7 +58,31 @@ func (r *Repository) open(ctx context.Context, s source, v triton.Version) (_ *M
 		m.Release()
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
+	r.warm(ctx, m)
 	return m, nil
+}
+
+// warm runs a model once before it replaces one that has had requests, on made-up inputs
+// shaped like the latest of them. No client then waits for it to compile or pack weights.
+func (r *Repository) warm(ctx context.Context, m *Model) {
+	const patience = 30 * time.Second
+	var latest schedule.Counts
+	e, _ := r.Entry(m.Name)
+	for _, tally := range e.Tallies {
+		if c := tally.Counts(); c.LastRun.After(latest.LastRun) {
+			latest = c
+		}
+	}
+	if latest.Runs == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	outputs, err := m.runStandIn(ctx, latest.LastShapes)
+	outputs.Release()
+	if err != nil { // a good model may refuse made-up values, or take other shapes than the old one
+		r.Logger.Info("not warmed", "model", m.Name, "version", m.Version, "reason", err)
+	}
 }
 
 func (r *Repository) optionsFor(config host.Config) []host.LoadOption {
@@ -97,4 +128,20 @@ type reader struct {
 
 func (r reader) Inspect(file string) (*host.Inspection, error) {
 	return r.Host.Inspect(r.ctx, file, r.optionsFor(*r.Config())...)
+}
+
+func (r reader) Member(name string, version int64) (*triton.Folder, triton.Version, error) {
+	var pinned string
+	if version > 0 {
+		pinned = strconv.FormatInt(version, 10)
+	}
+	m, err := r.Acquire(name, pinned)
+	if err != nil {
+		return nil, triton.Version{}, errors.New(status.Convert(err).Message())
+	}
+	defer m.Release()
+	if m.folder == nil {
+		return nil, triton.Version{}, errors.New("it is not in a folder of its own, as the models of a Triton repository are")
+	}
+	return m.folder, m.version, nil
 }

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	configFile = "config.pbtxt"
+	configFile       = "config.pbtxt"
+	ensemblePlatform = "ensemble"
 	// maxText bounds config.pbtxt and a file of labels.
 	maxText = 16 << 20
 )
@@ -44,7 +45,7 @@ func readConfig(folder string) (*configpb.Config, error) {
 // check refuses every field that would change an answer and that Tenon cannot follow.
 func check(c *configpb.Config) error {
 	switch {
-	case !slices.Contains([]string{"", "onnxruntime_onnx"}, c.GetPlatform()):
+	case !slices.Contains([]string{"", "onnxruntime_onnx", ensemblePlatform}, c.GetPlatform()):
 		return fmt.Errorf("platform %q is not supported: Tenon runs ONNX models", c.GetPlatform())
 	case !slices.Contains([]string{"", "onnxruntime"}, c.GetBackend()):
 		return fmt.Errorf("backend %q is not supported: Tenon runs ONNX models", c.GetBackend())
@@ -53,7 +54,8 @@ func check(c *configpb.Config) error {
 	}
 	err := cmp.Or(
 		checkLocal("default_model_filename", c.GetDefaultModelFilename()),
-		refuse(c, "runtime", "cc_model_filenames", "sequence_batching", "batch_input", "batch_output", "ensemble_scheduling"),
+		refuse(c, "runtime", "cc_model_filenames", "sequence_batching", "batch_input", "batch_output"),
+		checkEnsemble(c),
 		within("model_transaction_policy", refuse(c.GetModelTransactionPolicy(), "decoupled")),
 		within("model_operations", refuse(c.GetModelOperations(), "op_library_filename")),
 		within("model_repository_agents", refuse(c.GetModelRepositoryAgents(), "agents")),
@@ -71,7 +73,11 @@ func check(c *configpb.Config) error {
 
 // Ignored names the fields of config.pbtxt that are set, and that only tune Triton.
 func (f *Folder) Ignored() []string {
-	return present(f.config, "instance_group", "optimization", "parameters", "model_warmup", "response_cache", "metric_tags", "model_metrics", "dynamic_batching")
+	return slices.Concat(
+		present(f.config, "instance_group", "optimization", "parameters", "model_warmup", "response_cache", "metric_tags", "model_metrics"),
+		present(f.config.GetDynamicBatching(), "preferred_batch_size", "preserve_ordering", "priority_levels", "default_priority_level",
+			"default_queue_policy", "priority_queue_policy"),
+	)
 }
 
 // present returns those of the named fields that are set in m.

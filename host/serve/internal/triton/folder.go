@@ -29,7 +29,8 @@ type Folder struct {
 	config *configpb.Config
 }
 
-// Version is a numbered subfolder. Its File is missing if it is still being copied.
+// Version is a numbered subfolder. Its File is missing if it is still being copied, and an
+// ensemble has none.
 type Version struct {
 	Number int64
 	File   string
@@ -53,7 +54,11 @@ func Open(path string) (*Folder, error) {
 			f.Versions = append(f.Versions, Version{number, f.fileIn(version)})
 		}
 	}
-	if !slices.ContainsFunc(f.Versions, Version.exists) {
+	if len(f.steps()) > 0 {
+		if len(f.Versions) == 0 { // an ensemble's version folder is empty, so git and object stores drop it
+			f.Versions = []Version{{Number: 1}}
+		}
+	} else if !slices.ContainsFunc(f.Versions, Version.exists) {
 		if own := (Version{1, f.fileIn(path)}); own.exists() {
 			f.Versions = []Version{own}
 		} else if f.config == nil {

@@ -6,10 +6,14 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/graph"
 )
+
+// largestBatch is the most that a config's batch.max_size may be.
+const largestBatch = 1 << 20
 
 // Plan is one version of a model in the host's terms.
 type Plan struct {
@@ -23,9 +27,12 @@ type Plan struct {
 type Repository interface {
 	// Inspect describes an ONNX file.
 	Inspect(file string) (*host.Inspection, error)
+	// Member finds a served model for an ensemble's step. A version under 1 is the newest.
+	Member(name string, version int64) (*Folder, Version, error)
 }
 
-// Plan translates a version. It returns only the outputs that the config lists.
+// Plan translates a version. It returns only the outputs that the config lists. An ensemble
+// is batched as a whole if any of its members has dynamic_batching.
 func (f *Folder) Plan(v Version, r Repository) (*Plan, error) {
 	b := builder{Plan: &Plan{Models: map[string]host.ModelConfig{}}, repository: r}
 	var err error
@@ -35,12 +42,20 @@ func (f *Folder) Plan(v Version, r Repository) (*Plan, error) {
 	for _, port := range b.Signature.Outputs {
 		b.PlanConfig.Outputs = append(b.PlanConfig.Outputs, port.Name)
 	}
+	if b.batching && b.MaxBatch > 0 {
+		b.Batch = host.BatchConfig{MaxSize: min(b.MaxBatch, largestBatch), MaxDelay: host.Duration(b.delay)}
+	}
 	return b.Plan, nil
 }
 
 type builder struct {
 	*Plan
 	repository Repository
+	// enclosing has the paths of the ensembles whose steps are being added.
+	enclosing []string
+	// batching is set once a config has dynamic_batching, and delay is the longest of theirs.
+	batching bool
+	delay    time.Duration
 }
 
 // wiring gives a model's tensors their names in the plan. Those that in and out lack get
@@ -53,20 +68,27 @@ type wiring struct {
 func (w wiring) input(name string) string  { return cmp.Or(w.in[name], w.scope+name) }
 func (w wiring) output(name string) string { return cmp.Or(w.out[name], w.scope+name) }
 
-// add appends the jobs of one model: the reshapes of its inputs, the model, and the
-// reshapes of its outputs.
+// add appends the jobs of one folder: the reshapes of its inputs, its model or its
+// ensemble's steps, and the reshapes of its outputs.
 func (b *builder) add(f *Folder, v Version, outer wiring) (Signature, error) {
 	config := filepath.Join(f.Path, configFile)
 	s, err := f.signature()
 	if err != nil {
 		return s, within(config, err)
 	}
-	model, err := b.repository.Inspect(v.File)
-	if err != nil {
-		return s, err
+	var model *host.Inspection
+	if len(f.steps()) == 0 {
+		if model, err = b.repository.Inspect(v.File); err != nil {
+			return s, err
+		}
+		if err := s.complete(model); err != nil {
+			return s, within(config, err)
+		}
 	}
-	if err := s.complete(model); err != nil {
-		return s, within(config, err)
+	if batching := f.config.GetDynamicBatching(); batching != nil {
+		const longest = uint64(time.Hour / time.Microsecond) // well short of overflow
+		delay := time.Duration(min(batching.GetMaxQueueDelayMicroseconds(), longest)) * time.Microsecond
+		b.batching, b.delay = true, max(b.delay, delay)
 	}
 
 	inner := wiring{outer.scope, map[string]string{}, map[string]string{}}
@@ -82,7 +104,11 @@ func (b *builder) add(f *Folder, v Version, outer wiring) (Signature, error) {
 	for _, p := range reshaped {
 		inner.out[p.Name] = outer.scope + "output to reshape " + p.Name
 	}
-	b.addModel(v.File, model, inner)
+	if model != nil {
+		b.addModel(v.File, model, inner)
+	} else if err := b.addSteps(f, &s, inner); err != nil {
+		return s, within(config, err)
+	}
 	for _, p := range reshaped {
 		b.addReshape(p, p.reshape, p.Shape, inner.output(p.Name), outer.output(p.Name))
 	}
