@@ -25,6 +25,8 @@ type HostStep struct {
 	Mask int
 	// IsMask is set for a result that is 0 wherever the step has padded.
 	IsMask bool
+	// Filler is set, with IsMask, for a result of strings. It is the string that stands for 0.
+	Filler *string
 }
 
 // Route is what a step does along one axis of an input.
@@ -40,6 +42,11 @@ type Route struct {
 // if its step works on each index of the first few axes alone. The inputs and the result
 // share those axes.
 func (g *Graph) RowWise(axes int, dtype abi.DType, shape []dim.Expr, inputs ...*Tensor) *Tensor {
+	return g.HostStep(RowWiseStep(axes, inputs...), dtype, shape, inputs...)
+}
+
+// RowWiseStep is the step of [Graph.RowWise], for an operator that has more to say.
+func RowWiseStep(axes int, inputs ...*Tensor) HostStep {
 	step := HostStep{Mask: -1}
 	for _, in := range inputs {
 		routes := make([]Route, in.Rank())
@@ -48,7 +55,7 @@ func (g *Graph) RowWise(axes int, dtype abi.DType, shape []dim.Expr, inputs ...*
 		}
 		step.Routes = append(step.Routes, routes)
 	}
-	return g.HostStep(step, dtype, shape, inputs...)
+	return step
 }
 
 // HostStep adds a result of a step to an abstract graph.

@@ -56,6 +56,9 @@ func (v *Tensor) Gather(axis int, indices *Tensor) *Tensor {
 		}
 		return v.Slice(axis, start, dim.One, 1).Reshape(shape...)
 	}
+	if v.Graph.Abstract && indices.Len() == v.Shape[axis] && indices.countsUp() {
+		return v.Reshape(shape...)
+	}
 	return v.Graph.Apply(abi.Gather{Axis: axis}, v.DType, shape, v, indices.AsIndices())
 }
 

@@ -116,6 +116,9 @@ func stringNormalizer(n *node) *ir.Tensor {
 	for _, word := range n.TextList("stopwords") {
 		stop[fold(word)] = true
 	}
+	if n.Abstract && len(stop) == 0 { // then no string is dropped
+		return n.RowWise(x.Rank(), abi.String, x.Shape, x)
+	}
 	return onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		var kept []string
 		for _, s := range x.Strings {

@@ -32,14 +32,7 @@ func tfIdfVectorizer(n *node) *ir.Tensor {
 		ir.Fail("its pool is %v, and its input is %v", pool.DType, x)
 	}
 	grams := lower.Once(n, func() *ngrams { return newNgrams(n, pool) })
-	y := rowsOnHost(n, x, 1, abi.Float32, []dim.Expr{x.Dim(0), dim.Const(grams.width)}, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
-		counts, tokens := rt.New(abi.Float32, x.Dims[0], grams.width), codesOf(x.View())
-		for row := range x.Dims[0] {
-			rt.Poll()
-			grams.count(tokens[row*x.Dims[1]:][:x.Dims[1]], abi.Elements[float32](counts.Bytes())[row*grams.width:])
-		}
-		return counts
-	}).Reshape(ir.With(n.In(0).Shape, n.In(0).Rank()-1, dim.Const(grams.width))...)
+	y := grams.countRows(n, x).Reshape(ir.With(n.In(0).Shape, n.In(0).Rank()-1, dim.Const(grams.width))...)
 	mode := n.Choice("mode", "TF", "IDF", "TFIDF")
 	if mode == "IDF" {
 		y = y.Min(y.Like(1))
@@ -48,6 +41,23 @@ func tfIdfVectorizer(n *node) *ir.Tensor {
 		y = y.Mul(weights.Expand(y.Shape...))
 	}
 	return y
+}
+
+func (g *ngrams) countRows(n *node, x *ir.Tensor) *ir.Tensor {
+	shape := []dim.Expr{x.Dim(0), dim.Const(g.width)}
+	if from, _ := x.Base().Op.(ir.HostStep); from.Filler != nil && !slices.Contains(n.TextList("pool_strings"), *from.Filler) {
+		step := ir.RowWiseStep(1, x) // and a tokenizer's padding is in no n-gram
+		step.Mask, step.Routes[0][1] = 0, ir.Route{To: -1, Masked: true}
+		return n.HostStep(step, abi.Float32, shape, x)
+	}
+	return rowsOnHost(n, x, 1, abi.Float32, shape, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+		counts, tokens := rt.New(abi.Float32, x.Dims[0], g.width), codesOf(x.View())
+		for row := range x.Dims[0] {
+			rt.Poll()
+			g.count(tokens[row*x.Dims[1]:][:x.Dims[1]], abi.Elements[float32](counts.Bytes())[row*g.width:])
+		}
+		return counts
+	})
 }
 
 func newNgrams(n *node, pool *ir.Tensor) *ngrams {

@@ -19,7 +19,13 @@ func tokenizer(n *node) *ir.Tensor {
 	n.Require("mark", "mincharnum", "pad_value")
 	mark, shortest, padding := n.Flag("mark", false), n.Int("mincharnum", 0), n.Text("pad_value", "")
 	split := lower.Once(n, func() func(string) []string { return tokenSplitter(n) })
-	return onHost(n, textInput(n, 0), func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	x := textInput(n, 0)
+	if n.Abstract {
+		step := ir.RowWiseStep(x.Rank(), x)
+		step.IsMask, step.Filler = true, &padding
+		return n.HostStep(step, x.DType, append(slices.Clip(x.Shape), n.ChooseSize(true)), x)
+	}
+	return onHost(n, x, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		rows := make([][]string, x.Len())
 		for i, document := range x.Strings {
 			rt.Poll()
