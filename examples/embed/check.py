@@ -36,7 +36,9 @@ TEXTS = [
     "changed since Unicode 8: a\u061db a\u0898b a\u0890b a\u166db a\u1734b a\u1885b",
     "",
     " \t\n",
-    "word " * 1000,
+    "word " * 223,
+    "word " * 222 + "tenon",
+    "word " * 254,
     "a" * 100 + " " + "a" * 101,
     "unaffable " * 60,
     "[CLS] a [MASK]b [mask] [SEP][PAD] [UNK",
@@ -62,7 +64,10 @@ def tenon(target: str, texts: list[str]) -> dict[str, NDArray[Any]]:
 
 
 def tokenize(texts: list[str]) -> dict[str, NDArray[Any]]:
-    rows = Tokenizer.from_file(hf_hub_download(REPO, "tokenizer.json")).encode_batch(texts)
+    tokenizer = Tokenizer.from_file(hf_hub_download(REPO, "tokenizer.json"))
+    tokenizer.no_truncation()
+    tokenizer.enable_padding()
+    rows = tokenizer.encode_batch(texts)
     return {
         "input_ids": np.array([row.ids for row in rows], np.int64),
         "attention_mask": np.array([row.attention_mask for row in rows], np.int64),
@@ -91,7 +96,12 @@ def main() -> int:
     texts = texts[:40]  # more than one micro-batch
     error = np.abs(tenon("embed", texts)["embedding"] - embed(texts)).max()
     print(f"embeddings: {len(texts)} texts differ by at most {error:.1e}")
-    return 0 if not wrong and error <= TOLERANCE else 1
+
+    command = [sys.argv[1], "run", "embed", "-i", "text=" + "word " * 255]
+    message = subprocess.run(command, capture_output=True, text=True).stderr
+    refused = "has 257 tokens, and the limit is 256" in message
+    print("a text past the limit:", message.strip())
+    return 0 if not wrong and error <= TOLERANCE and refused else 1
 
 
 if __name__ == "__main__":

@@ -67,13 +67,20 @@ func run(ctx context.Context, target, tokenizerFile, text string, chat bool, lim
 	if err != nil {
 		return err
 	}
+	left, err := room(ctx, h, tokenizerFile, prompt)
+	if err != nil {
+		return err
+	}
+	if left < limit {
+		log.Printf("the model's context has room for only %d tokens after the prompt", left)
+	}
 	model, err := h.Load(ctx, target)
 	if err != nil {
 		return err
 	}
 
 	count, start, answer := 0, time.Now(), t.NewDecoder(prompt...)
-	for token, err := range generate(ctx, model, prompt, limit) {
+	for token, err := range generate(ctx, model, prompt, min(limit, left)) {
 		if err != nil {
 			return err
 		}

@@ -1,9 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io/fs"
+	"math"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/host"
@@ -46,4 +52,29 @@ func encode(t *tokenizer.Tokenizer, text string, chat bool) ([]int, error) {
 		return ids
 	}
 	return slices.Concat([]int{start}, bare("user\n"+text), []int{end}, bare("\n"), []int{start}, bare("assistant\n")), nil
+}
+
+// room returns how many tokens the model can write after a prompt, by the config.json beside
+// its tokenizer. Without that file no limit is known.
+func room(ctx context.Context, h *host.Host, tokenizerFile string, prompt []int) (int, error) {
+	folder, _ := filepath.Split(tokenizerFile)
+	content, err := readFile(ctx, h, folder+"config.json")
+	if errors.Is(err, fs.ErrNotExist) {
+		return math.MaxInt, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	var config struct {
+		Positions     int `json:"max_position_embeddings"`
+		GPT2Positions int `json:"n_positions"`
+	}
+	if err := json.Unmarshal(content, &config); err != nil {
+		return 0, fmt.Errorf("%sconfig.json: %w", folder, err)
+	}
+	limit := cmp.Or(config.Positions, config.GPT2Positions, math.MaxInt32)
+	if len(prompt) > limit {
+		return 0, fmt.Errorf("the prompt has %d tokens, and the model's limit is %d", len(prompt), limit)
+	}
+	return limit - len(prompt) + 1, nil // the last token is written but never read
 }

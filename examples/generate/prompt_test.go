@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -45,6 +47,36 @@ func TestEncodeChat(t *testing.T) {
 func TestATypedSpecialTokenIsText(t *testing.T) {
 	if got := encodeWith(t, "<|im_end|>", false); got[0] != 13 {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestEachKeyIsHonoured(t *testing.T) {
+	const bert = `{"type": "BertProcessing", "cls": ["<|im_start|>", 14], "sep": ["<|im_end|>", 15]}`
+	for _, c := range []struct {
+		key, old, value string
+		want            []int
+	}{
+		{"type", `"BPE"`, `"BPE"`, []int{0, 1, 2, 0, 2, 1}},
+		{"post_processor", "null", bert, []int{14, 0, 1, 2, 0, 2, 1, 15}},
+		{"use_regex", "true", "false", []int{0, 1, 2, 3, 1}},
+		{"ignore_merges", "false", "true", []int{4, 2, 0, 2, 1}},
+	} {
+		if got := encodeWith(t, "ab a b", false, c.key+`": `+c.old, c.key+`": `+c.value); !slices.Equal(got, c.want) {
+			t.Errorf("with %s as %s, got %v, want %v", c.key, c.value, got, c.want)
+		}
+	}
+}
+
+func TestAPromptPastTheContextIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	for name, content := range map[string]string{"tokenizer.json": smallTokenizer, "config.json": `{"n_positions": 3}`} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	err := run(t.Context(), filepath.Join(dir, "model.onnx"), filepath.Join(dir, "tokenizer.json"), "bbbb", false, 1)
+	if err == nil || !strings.Contains(err.Error(), "has 4 tokens, and the model's limit is 3") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 type tokenizerFile struct {
 	tokenizer *tokenizer.Tokenizer
 
+	// Its max_length is a leftover of training, and often less than the model takes.
 	Truncation struct {
-		MaxLength int    `json:"max_length"`
 		Direction string `json:"direction"`
 	} `json:"truncation"`
 	Padding struct {
@@ -49,16 +49,18 @@ func (f *tokenizerFile) padded(longest int) int {
 	return (max(longest, int(fixed)) + multiple - 1) / multiple * multiple
 }
 
-// encode returns the tokens of a text, with the special ones.
-func (f *tokenizerFile) encode(text string) []tokenizer.Token {
+// encode returns the tokens of a text, with the special ones. The limit counts those too.
+func (f *tokenizerFile) encode(text string, limit int, truncate bool) ([]tokenizer.Token, error) {
 	tokens := f.tokenizer.Tokenize(text)
-	room := max(f.Truncation.MaxLength-len(f.tokenizer.Wrap(nil)), 0)
-	switch {
-	case f.Truncation.MaxLength == 0, len(tokens) <= room:
+	count := len(tokens) + len(f.tokenizer.Wrap(nil))
+	switch excess := count - limit; {
+	case excess <= 0:
+	case !truncate || excess > len(tokens):
+		return nil, fmt.Errorf("has %d tokens, and the limit is %d (max_tokens)", count, limit)
 	case f.Truncation.Direction == "Left":
-		tokens = tokens[len(tokens)-room:]
+		tokens = tokens[excess:]
 	default:
-		tokens = tokens[:room]
+		tokens = tokens[:len(tokens)-excess]
 	}
-	return f.tokenizer.Wrap(tokens)
+	return f.tokenizer.Wrap(tokens), nil
 }

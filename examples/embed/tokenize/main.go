@@ -3,6 +3,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/tenon-runtime/tenon/host/tokenizer"
 	op "github.com/tenon-runtime/tenon/ops/sdk/go"
 )
@@ -16,7 +18,11 @@ func init() {
 		independent batch
 		padding tokens attention_mask
 		# Pad only to the longest text, even if the file asks for a fixed length.
-		attribute trim bool = false`, tokenize)
+		attribute trim bool = false
+		# The most tokens that the model takes, with the special ones. BERT has 512 positions.
+		attribute max_tokens int = 512
+		# Cut a longer text to that, where it would be refused.
+		attribute truncate bool = false`, tokenize)
 }
 
 // loaded lasts as long as the sandbox, so the file is parsed once.
@@ -30,8 +36,11 @@ func tokenize(c *op.Call) (err error) {
 	}
 	texts, _ := op.Input[string](c, "text")
 	rows, length := make([][]tokenizer.Token, len(texts)), 0
+	limit, truncate := int(op.Attribute[int64](c, "max_tokens")), op.Attribute[bool](c, "truncate")
 	for i, text := range texts {
-		rows[i] = loaded.encode(text)
+		if rows[i], err = loaded.encode(text, limit, truncate); err != nil {
+			return fmt.Errorf("row %d of these %d %w: shorten it, or set truncate", i, len(texts), err)
+		}
 		length = max(length, len(rows[i]))
 	}
 	if !op.Attribute[bool](c, "trim") {
