@@ -66,7 +66,7 @@ func (s *Server) announce(httpListener, grpcListener net.Listener) {
 			continue
 		}
 		addresses[i] = listener.Addr().String()
-		if tcp, ok := listener.Addr().(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && !s.service.Policy.Load().HasToken() {
+		if listener.Addr().Network() == "tcp" && !access.IsLoopback(listener.Addr()) && !s.service.Policy.Load().HasToken() {
 			s.logger.Warn("listening beyond this machine with no token", "address", addresses[i])
 		}
 	}

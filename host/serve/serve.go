@@ -1,12 +1,22 @@
-// Package serve puts models behind the Open Inference Protocol, over HTTP and gRPC, so
-// that the clients of Triton and KServe work with them unchanged.
+// Package serve puts models behind the Open Inference Protocol, over HTTP and gRPC, so that
+// the clients of Triton and KServe work with them unchanged. It is what `tenon serve` runs.
 //
-//	s, err := serve.New(h, config)
-//	defer s.Close()
-//	err = s.Load(ctx)
-//	err = s.Serve(ctx, httpListener, grpcListener)
+// Make a [Server] on an open [host.Host], give it models with [Server.Load], and then call
+// [Server.Serve] with listeners. A Server is also an [http.Handler], for a program that has an
+// HTTP server of its own. [Server.Reload] changes models and settings without losing a request.
 //
-// docs/serving.md describes the routes, the batching and the limits.
+// # Requests
+//
+// Each model has a queue, ordered by priority. A model with a [host.BatchConfig] runs waiting
+// requests together where that cannot change their answers. When a queue or the memory for
+// requests is full, a request is refused at once, and the client may try again.
+//
+// # Access
+//
+// [host.ServeConfig] has the limits, TLS and the tokens. By default any client that can reach
+// a listener may infer, none may load or unload a model, and other sites' web pages are refused.
+//
+// docs/serving.md in the repository lists the routes, the errors and the metrics.
 package serve
 
 import (

@@ -1,9 +1,10 @@
-// Package service is the server's end of Tenon's own gRPC service, which
-// host/wire/tenon.proto defines.
+// Package service answers the gRPC service tenon.v1, which host/wire/tenon.proto defines and
+// package client calls. Package serve gives it the models, through [Options].
 package service
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -41,7 +42,7 @@ const maxUploads = 8
 // Register adds the service to a server, whose codec must be payload.Codec.
 func Register(server grpc.ServiceRegistrar, options Options) {
 	description := wirepb.Tenon_ServiceDesc
-	description.Methods = append([]grpc.MethodDesc{}, description.Methods...)
+	description.Methods = slices.Clone(description.Methods)
 	for i, method := range description.Methods {
 		if method.MethodName == "Run" { // the generated handler would decode into a plain message
 			description.Methods[i].Handler = handleRun

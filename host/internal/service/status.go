@@ -14,13 +14,13 @@ import (
 
 var errTooLarge = errors.New("too large")
 
-// Status turns an error into what a client of any protocol is told: a gRPC code, which is
-// otherwise if the error's kind gives none, and the cause.
-func Status(err error, otherwise codes.Code) error {
+// Status turns an error into what a client of any protocol is told: its cause and a gRPC
+// code. An error of no known kind gets the code fallback.
+func Status(err error, fallback codes.Code) error {
 	if _, isStatus := status.FromError(err); isStatus {
 		return err
 	}
-	code := otherwise
+	code := fallback
 	_, overLimit := errors.AsType[*host.MemoryError](err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

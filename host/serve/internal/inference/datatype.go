@@ -18,7 +18,7 @@ var datatypes = [math.MaxUint8 + 1]string{
 	tensor.Float16: "FP16", tensor.BFloat16: "BF16", tensor.Float32: "FP32", tensor.Float64: "FP64",
 }
 
-// A string in raw form is its length in this many bytes, and then its own.
+// lengthBytes is the size of the length that comes before each string in a raw tensor.
 const lengthBytes = 4
 
 // FromRaw returns the tensor that raw, a tensor of bytes, encodes. Only strings are copied.

@@ -7,8 +7,8 @@ import (
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 )
 
-// Obstacle says why the server is not ready, or is empty.
-func (s *Service) Obstacle() string {
+// WhyNotReady says why the server is not ready, or is empty.
+func (s *Service) WhyNotReady() string {
 	select {
 	case <-s.Draining:
 		return "it is stopping"
@@ -32,12 +32,12 @@ func (*Service) ServerLive(context.Context, *pb.Empty) (*pb.Liveness, error) {
 
 // ServerReady tells a load balancer whether to send requests.
 func (s *Service) ServerReady(context.Context, *pb.Empty) (*pb.Readiness, error) {
-	return &pb.Readiness{Ready: s.Obstacle() == ""}, nil
+	return &pb.Readiness{Ready: s.WhyNotReady() == ""}, nil
 }
 
 // ModelReady is true for a loaded model of a server that is ready.
 func (s *Service) ModelReady(_ context.Context, r *pb.ModelName) (*pb.Readiness, error) {
 	m, err := s.Models.Acquire(r.GetName(), r.GetVersion())
 	m.Release()
-	return &pb.Readiness{Ready: err == nil && s.Obstacle() == ""}, nil
+	return &pb.Readiness{Ready: err == nil && s.WhyNotReady() == ""}, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/tensor"
@@ -90,7 +91,7 @@ func shapeOf(in *pb.Tensor, port host.Port) ([]int, error) {
 	if len(in.GetShape()) > MaxRank {
 		return nil, fmt.Errorf("its shape has more than %d axes", MaxRank)
 	}
-	shape := convert[int](in.GetShape())
+	shape := transfer.Sizes[int](in.GetShape())
 	if _, err := abi.Count(shape); err != nil {
 		return nil, err
 	}
@@ -107,12 +108,4 @@ func shapeOf(in *pb.Tensor, port host.Port) ([]int, error) {
 		return nil, fmt.Errorf("expected %s, got the shape %v", port.Type, shape)
 	}
 	return shape, nil
-}
-
-func convert[To, From int | int64](sizes []From) []To {
-	converted := make([]To, len(sizes))
-	for i, size := range sizes {
-		converted[i] = To(size)
-	}
-	return converted
 }

@@ -27,15 +27,15 @@ func (p Parameters) Count(key string) (int, error) {
 	return 0, nil
 }
 
-// Flag returns a parameter that is true or false, or otherwise if it is absent.
-func (p Parameters) Flag(key string, otherwise bool) (bool, error) {
+// Flag returns a boolean parameter. If it is absent, the result is fallback.
+func (p Parameters) Flag(key string, fallback bool) (bool, error) {
 	parameter, given := p[key]
 	if choice, ok := parameter.GetChoice().(*pb.Parameter_BoolParam); ok {
 		return choice.BoolParam, nil
 	} else if given {
 		return false, Invalid("expected the parameter %s to be true or false", key)
 	}
-	return otherwise, nil
+	return fallback, nil
 }
 
 // Boolean makes a parameter.

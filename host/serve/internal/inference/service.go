@@ -1,5 +1,6 @@
-// Package inference is the Open Inference Protocol, whatever carries it. Requests and
-// replies are the messages of its gRPC form, and errors are gRPC's statuses.
+// Package inference implements the Open Inference Protocol for both HTTP and gRPC. Packages
+// rest and rpc give it requests as the protocol's gRPC messages. It checks them against the
+// model, queues them, and returns messages, or errors that are gRPC statuses.
 package inference
 
 import (

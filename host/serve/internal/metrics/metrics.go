@@ -1,4 +1,4 @@
-// Package metrics describes a server to Prometheus.
+// Package metrics takes the inference service, and gives the handler that Prometheus scrapes.
 package metrics
 
 import (

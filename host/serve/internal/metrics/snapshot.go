@@ -13,7 +13,7 @@ type snapshot chan<- prometheus.Metric
 
 func (s snapshot) collect(service *inference.Service) {
 	stats, server := service.Models.Host.Stats(), s.of(nil)
-	server("ready", "Whether the server is ready.", truth(service.Obstacle() == ""))
+	server("ready", "Whether the server is ready.", truth(service.WhyNotReady() == ""))
 	server("request_bytes", "How much of request_memory is taken.", float64(service.Held()))
 	server("weight_bytes", "The size of the loaded models' weights.", float64(stats.WeightBytes))
 	server("memory_limit_bytes", "limits.memory, or its default.", float64(stats.MemoryLimit))

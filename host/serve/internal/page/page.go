@@ -1,4 +1,5 @@
-// Package page is the status page, for people.
+// Package page draws the status page. It takes the inference service, and gives handlers for
+// the HTML and for each model's memory picture.
 package page
 
 import (
@@ -50,11 +51,11 @@ func (p *Page) Overview(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	err := parsed().Execute(w, struct {
 		host.Stats
-		Obstacle string
-		Uptime   time.Duration
-		Held     int
-		Models   []repository.Entry
-	}{p.service.Models.Host.Stats(), p.service.Obstacle(), time.Since(p.started).Round(time.Second), p.service.Held(), p.service.Models.Entries()})
+		WhyNotReady string
+		Uptime      time.Duration
+		Held        int
+		Models      []repository.Entry
+	}{p.service.Models.Host.Stats(), p.service.WhyNotReady(), time.Since(p.started).Round(time.Second), p.service.Held(), p.service.Models.Entries()})
 	if err != nil {
 		p.service.Models.Logger.Warn("the status page was cut short", "error", err)
 	}

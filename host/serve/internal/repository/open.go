@@ -41,11 +41,11 @@ func (r *Repository) open(ctx context.Context, s source, v triton.Version) (_ *M
 	}
 	m.holders.Store(1)
 	m.Priority = plan.Priority
+	logger := r.Logger.With("model", s.name)
 	m.Queue = &schedule.Queue{
-		Run: m.run, Tally: r.tallyOf(m), Room: config.Serve.Queue, Slots: slots(&config),
+		Run: m.run, Tally: r.tallyOf(m), Room: config.Serve.Queue, Slots: slots(&config), Logger: logger,
 		MaxRows: plan.Batch.MaxSize, MaxDelay: time.Duration(plan.Batch.MaxDelay),
 	}
-	logger := r.Logger.With("model", s.name)
 	if err = m.describe(ctx, logger); err == nil && plan.Batch.MaxSize > 0 {
 		model := batch.Model{Inputs: m.Inputs, Unbatched: plan.Unbatched, Prove: m.Loaded.ProveBatch}
 		m.Queue.Layout, err = batch.NewLayout(ctx, model, plan.Batch.Mask, logger)

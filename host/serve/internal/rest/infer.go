@@ -63,7 +63,7 @@ func (h *handler) decode(r *http.Request) (decoded inference.Request, err error)
 		return decoded, err
 	}
 	if jsonLength == 0 {
-		decoded.InferRequest, decoded.Data, err = h.readBare(body, modelOf(r))
+		decoded.InferRequest, decoded.Data, err = h.readRawBody(body, modelOf(r))
 		return decoded, err
 	}
 	request, err := readRequest(body, jsonLength)

@@ -21,7 +21,7 @@ const (
 const nan, infinity, minusInfinity = "NaN", "Infinity", "-Infinity"
 
 func unmarshal(text []byte, into any) error {
-	text, err := screen(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	text, err := prescan(bytes.TrimPrefix(text, []byte("\uFEFF")))
 	if err != nil {
 		return err
 	}
@@ -46,9 +46,9 @@ func nameOf(t reflect.Type) string {
 	return t.Kind().String()
 }
 
-// screen enforces the limits before anything is allocated. It also quotes a bare NaN or
+// prescan enforces the limits before anything is allocated. It also quotes a bare NaN or
 // Infinity, as Python writes them. It leaves the syntax to the parser.
-func screen(text []byte) ([]byte, error) {
+func prescan(text []byte) ([]byte, error) {
 	var quoted []byte
 	depth, items, copied := 0, 0, 0
 	for i := 0; i < len(text); i++ {

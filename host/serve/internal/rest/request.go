@@ -18,7 +18,7 @@ import (
 
 const binarySizeKey = "binary_data_size"
 
-// request is the JSON of an inference, and the body, which goes on with its binary tensors.
+// request is the JSON of an inference. Its binary tensors are still to be read from body.
 type request struct {
 	ID         string     `json:"id"`
 	Parameters parameters `json:"parameters"`
@@ -131,7 +131,7 @@ func (r *request) Read(index int, dtype tensor.DType, shape []int) (*tensor.Tens
 	return inference.FromRaw(raw, dtype, shape)
 }
 
-// End reads to the end of the body, from when net/http watches for the client to leave.
+// End reads to the end of the body. Only then does net/http notice a client that hangs up.
 func (r *request) End() error {
 	r.Inputs = nil // the text need not wait in the queue
 	if _, err := io.ReadFull(r.body, make([]byte, 1)); !errors.Is(err, io.EOF) {

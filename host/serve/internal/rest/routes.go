@@ -1,4 +1,5 @@
-// Package rest is the HTTP form of the Open Inference Protocol.
+// Package rest has the HTTP routes of the Open Inference Protocol. It decodes JSON and binary
+// tensors, calls package inference, and encodes the reply.
 package rest
 
 import (
@@ -105,8 +106,8 @@ func change(call func(context.Context, *pb.LoadRequest) (*pb.Empty, error)) cont
 }
 
 func (h *handler) serverReady(w http.ResponseWriter, _ *http.Request) {
-	if obstacle := h.Obstacle(); obstacle != "" {
-		web.WriteJSON(w, http.StatusServiceUnavailable, map[string]any{"ready": false, "error": "the server is not ready: " + obstacle})
+	if reason := h.WhyNotReady(); reason != "" {
+		web.WriteJSON(w, http.StatusServiceUnavailable, map[string]any{"ready": false, "error": "the server is not ready: " + reason})
 		return
 	}
 	web.WriteJSON(w, http.StatusOK, map[string]any{"ready": true})
@@ -117,8 +118,8 @@ func (h *handler) modelReady(w http.ResponseWriter, r *http.Request) {
 	reply := map[string]any{"name": model.Name}
 	if _, err := h.ModelMetadata(r.Context(), model); err != nil {
 		code, reply["error"] = http.StatusNotFound, status.Convert(err).Message()
-	} else if obstacle := h.Obstacle(); obstacle != "" {
-		code, reply["error"] = http.StatusServiceUnavailable, "the server is not ready: "+obstacle
+	} else if reason := h.WhyNotReady(); reason != "" {
+		code, reply["error"] = http.StatusServiceUnavailable, "the server is not ready: "+reason
 	}
 	reply["ready"] = code == http.StatusOK
 	web.WriteJSON(w, code, reply)

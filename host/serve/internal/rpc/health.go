@@ -22,7 +22,7 @@ const watchInterval = time.Second
 
 func (h health) statuses() map[string]*healthpb.HealthCheckResponse {
 	now := &healthpb.HealthCheckResponse{Status: healthpb.HealthCheckResponse_SERVING}
-	if h.service.Obstacle() != "" {
+	if h.service.WhyNotReady() != "" {
 		now.Status = healthpb.HealthCheckResponse_NOT_SERVING
 	}
 	return map[string]*healthpb.HealthCheckResponse{"": now, serviceName: now, wirepb.Tenon_ServiceDesc.ServiceName: now}

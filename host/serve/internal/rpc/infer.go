@@ -36,7 +36,7 @@ func (s server) infer(_ any, ctx context.Context, decode func(any) error, _ grpc
 
 // answer takes over the request, and attaches the outputs to reply.
 func (s server) answer(ctx context.Context, request *payload.Message, claim *inference.Claim, reply *payload.Message) (_ *pb.InferResponse, err error) {
-	defer s.contain(&err)
+	defer s.recoverPanic(&err)
 	defer request.Release()
 	header := request.Header.(*pb.InferRequest)
 	data := &contents{inputs: header.GetInputs(), raw: request.Payloads(header)}

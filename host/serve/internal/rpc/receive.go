@@ -28,19 +28,19 @@ type call interface {
 
 var errCutShort = status.Error(codes.InvalidArgument, "the call ended before its message did")
 
-// decoder returns a function that pays for a call's next message, and then reads it. If
+// decoder returns a function that claims memory for a call's next message, and then reads it. If
 // there is none, its error is io.EOF.
 func (s server) decoder(ctx context.Context, claim *inference.Claim, stock func(any) error) func(any) error {
 	c, ok := grpc.ServerTransportStreamFromContext(ctx).(call)
 	if !ok {
 		return stock
 	}
-	pay := func(size int) error { return s.pay(claim, size) }
+	reserve := func(size int) error { return s.reserve(claim, size) }
 	if isProbe(c.Method()) {
-		pay = admitProbe
+		reserve = admitProbe
 	}
 	return func(into any) error {
-		data, err := readMessage(c, pay)
+		data, err := readMessage(c, reserve)
 		if err != nil {
 			return err
 		}
@@ -52,7 +52,7 @@ func (s server) decoder(ctx context.Context, claim *inference.Claim, stock func(
 	}
 }
 
-func readMessage(c call, pay func(size int) error) (mem.BufferSlice, error) {
+func readMessage(c call, reserve func(size int) error) (mem.BufferSlice, error) {
 	var header [5]byte // whether it is compressed, and its length
 	if err := c.ReadMessageHeader(header[:]); errors.Is(err, io.EOF) {
 		return nil, err
@@ -60,7 +60,7 @@ func readMessage(c call, pay func(size int) error) (mem.BufferSlice, error) {
 		return nil, cutShort(err)
 	}
 	size, isCompressed := int(binary.BigEndian.Uint32(header[1:])), header[0] != 0
-	if err := pay(size); err != nil {
+	if err := reserve(size); err != nil {
 		if r, refused := errors.AsType[*refusal](err); refused {
 			r.call, r.unread, r.compressed = c, size, isCompressed
 		}
@@ -81,7 +81,7 @@ func readMessage(c call, pay func(size int) error) (mem.BufferSlice, error) {
 	if err != nil {
 		return nil, cannotDecompress(err)
 	}
-	whole, err := mem.ReadAll(&paying{Reader: plain, pay: pay}, mem.DefaultBufferPool())
+	whole, err := mem.ReadAll(&reservingReader{Reader: plain, reserve: reserve}, mem.DefaultBufferPool())
 	if err != nil {
 		whole.Free()
 		return nil, err
@@ -89,26 +89,26 @@ func readMessage(c call, pay func(size int) error) (mem.BufferSlice, error) {
 	return whole, nil
 }
 
-// paying reads a message as it is decompressed. Its errors but io.EOF are statuses.
-type paying struct {
+// reservingReader reads a message as it is decompressed. Its errors but io.EOF are statuses.
+type reservingReader struct {
 	io.Reader
-	pay  func(size int) error
-	read int
+	reserve func(size int) error
+	read    int
 }
 
-func (p *paying) Read(data []byte) (int, error) {
+func (p *reservingReader) Read(data []byte) (int, error) {
 	n, err := p.Reader.Read(data)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return 0, cannotDecompress(err)
 	}
 	p.read += n
-	if err := p.pay(p.read); err != nil {
+	if err := p.reserve(p.read); err != nil {
 		return 0, err
 	}
 	return n, err
 }
 
-func (s server) pay(claim *inference.Claim, size int) error {
+func (s server) reserve(claim *inference.Claim, size int) error {
 	if limit := int(s.Settings().MaxRequest); size > limit {
 		return status.Errorf(codes.ResourceExhausted, "the message is larger than max_request, which is %d bytes", limit)
 	}

@@ -19,7 +19,7 @@ type refusal struct {
 
 func (r *refusal) GRPCStatus() *status.Status { return status.Convert(r.error) }
 
-// skip reads past the message a little at a time, and returns its ID if its start shows one.
+// skip reads past the message a little at a time, and returns its ID if the first bytes have one.
 func (r *refusal) skip() (id string, err error) {
 	const step = 64 << 10
 	for at := 0; at < r.unread; at += step {

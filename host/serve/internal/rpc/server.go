@@ -1,4 +1,5 @@
-// Package rpc is the gRPC form of the Open Inference Protocol.
+// Package rpc builds the gRPC server: the Open Inference Protocol, grpc.health.v1 and tenon.v1.
+// It checks each call's token and size before it reads the message, and calls package inference.
 package rpc
 
 import (
@@ -29,9 +30,9 @@ import (
 
 const serviceName = "inference.GRPCInferenceService"
 
-// The transport buffers up to callWindow for a call that is not being read, and would let that
-// grow to 16 MiB. A message that is being read is not held to it, but those behind it are, so
-// it is about what a stream moves in a round trip. connectionWindow takes no memory.
+// These are HTTP/2's flow-control windows. callWindow bounds what gRPC buffers for a call that
+// is not being read, which by default grows to 16 MiB. It is also about what a stream of small
+// messages moves in a round trip. connectionWindow takes no memory.
 const callWindow, connectionWindow = 4 << 20, 16 << 20
 
 type server struct{ *inference.Service }
@@ -46,11 +47,11 @@ func New(models *inference.Service, security *tls.Config) *grpc.Server {
 		grpc.StaticConnWindowSize(connectionWindow),
 		grpc.InTapHandle(s.admit),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (_ any, err error) {
-			defer s.contain(&err)
+			defer s.recoverPanic(&err)
 			return handle(ctx, request)
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
-			defer s.contain(&err)
+			defer s.recoverPanic(&err)
 			return handle(service, stream)
 		}),
 		grpc.ConnectionTimeout(10 * time.Second),
@@ -111,8 +112,8 @@ func (s server) run(ctx context.Context, name string, inputs tensor.Map) (tensor
 	return s.Run(ctx, claimOf(ctx), name, inputs)
 }
 
-// contain has a bug fail one call, as in net/http, and not the process.
-func (s server) contain(err *error) {
+// recoverPanic turns a panic into the error of one call, as net/http does, so the process lives.
+func (s server) recoverPanic(err *error) {
 	if cause := recover(); cause != nil {
 		s.Models.Logger.Error("a call panicked", "cause", cause, "stack", string(debug.Stack()))
 		*err = status.Error(codes.Internal, "the server has a bug, which its log describes")

@@ -79,7 +79,7 @@ func (s server) stream(_ any, stream grpc.ServerStream) error {
 }
 
 func (s server) receive(ctx context.Context, stream grpc.ServerStream, requests chan<- arrival) (err error) {
-	defer s.contain(&err)
+	defer s.recoverPanic(&err)
 	for {
 		header := &pb.InferRequest{}
 		a := arrival{request: schema.Message(header), claim: s.NewClaim()}

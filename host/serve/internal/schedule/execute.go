@@ -36,8 +36,8 @@ func (q *Queue) runTogether(group []*request, priority host.Priority) bool {
 	defer stop()
 	answers, err := q.runBatch(ctx, group, priority)
 	if err != nil {
-		if ctx.Err() == nil {
-			q.Tally.failedBatch(err)
+		if ctx.Err() == nil && q.Tally.failedBatch() == 1 {
+			q.Logger.Warn("a batch ran as single requests; later ones are only counted", "reason", err)
 		}
 		return false
 	}

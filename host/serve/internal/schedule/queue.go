@@ -1,10 +1,11 @@
-// Package schedule keeps the requests that wait for one model, and decides which of
-// them run next, and together.
+// Package schedule queues the requests for one model. It takes each request's inputs and
+// priority, runs them alone or in a batch, and gives each its own outputs.
 package schedule
 
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -17,7 +18,7 @@ import (
 // ErrFull is for a request that finds no room to wait.
 var ErrFull = errors.New("the queue is full")
 
-// Queue is the way to one model. It has no goroutine of its own, and needs no closing.
+// Queue orders the requests for one model. It has no goroutine of its own, and needs no closing.
 type Queue struct {
 	Run func(context.Context, tensor.Map, ...host.RunOption) (tensor.Map, error)
 	// Room is how many requests of one priority may wait. Slots is how many runs may be
@@ -28,6 +29,7 @@ type Queue struct {
 	MaxRows  int
 	MaxDelay time.Duration
 	Tally    *Tally
+	Logger   *slog.Logger
 
 	mu     sync.Mutex
 	levels [3]level // the highest priority first
@@ -36,7 +38,7 @@ type Queue struct {
 type level struct {
 	waiting []*request
 	running int
-	// ended is when the latest run did, and timer ends the delay of the oldest request.
+	// ended is when the latest run ended. timer fires when the oldest request's delay is over.
 	ended time.Time
 	timer *time.Timer
 }
@@ -128,8 +130,9 @@ func (q *Queue) dispatch() {
 	}
 }
 
-// delay reports whether the oldest request has time left, and looks again when it has not.
-// Only idle time counts. Otherwise clients that wait for their answers would stay split
+// delay reports whether the oldest request may wait longer, and if so sets a timer to dispatch
+// again. Only the model's idle time counts.
+// Otherwise clients that wait for their answers would stay split
 // into two batches that take turns.
 func (q *Queue) delay(l *level) bool {
 	left := q.MaxDelay - min(time.Since(l.waiting[0].arrived), time.Since(l.ended))

@@ -8,7 +8,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// Tally counts the work done under one model's name, through any reloads.
+// Tally counts the work done by one version of a model, across reloads.
 type Tally struct {
 	mu     sync.Mutex
 	counts Counts
@@ -18,14 +18,13 @@ type Tally struct {
 type Counts struct {
 	// Succeeded and Failed time whole requests, and Queued their wait to start.
 	Succeeded, Failed, Queued Timing
-	// Computed adds up, for each request that was queued, the stages of its run.
+	// Computed sums the stages of each request's run, so a batch counts once for each request.
 	Computed Stages
 	// Rows and Runs count what has been computed, and Batches sorts the runs by their rows.
 	Rows, Runs int
 	Batches    map[int]Batches
 	// FailedBatches counts those whose requests had to run alone.
-	FailedBatches    int
-	LastBatchFailure string
+	FailedBatches int
 	// LastRun is when the latest run began, and LastShapes are those of its inputs.
 	LastRun    time.Time
 	LastShapes map[string][]int
@@ -46,7 +45,7 @@ type Batches struct {
 	Stages
 }
 
-// Clients choose the size of a run, so the sizes that are told apart are bounded.
+// maxBatchSizes bounds Counts.Batches, whose keys clients choose.
 const maxBatchSizes = 1024
 
 func (t *Timing) add(d time.Duration) { t.Count, t.Total = t.Count+1, t.Total+d }
@@ -99,9 +98,9 @@ func (t *Tally) ran(group []*request, inputs tensor.Map, start time.Time, took S
 	}
 }
 
-func (t *Tally) failedBatch(err error) {
+func (t *Tally) failedBatch() (count int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.counts.FailedBatches++
-	t.counts.LastBatchFailure = err.Error()
+	return t.counts.FailedBatches
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// bare is a body with no JSON: the bytes of a model's only input, or its only string.
-type bare []byte
+// rawBody is a body with no JSON: the bytes of a model's only input, or its only string.
+type rawBody []byte
 
-func (h *handler) readBare(b io.Reader, model *pb.ModelName) (*pb.InferRequest, inference.Data, error) {
+func (h *handler) readRawBody(b io.Reader, model *pb.ModelName) (*pb.InferRequest, inference.Data, error) {
 	m, err := h.Models.Acquire(model.Name, model.Version)
 	if err != nil {
 		return nil, nil, err
@@ -31,7 +31,7 @@ func (h *handler) readBare(b io.Reader, model *pb.ModelName) (*pb.InferRequest, 
 		ModelName: model.Name, ModelVersion: model.Version,
 		Parameters: inference.Parameters{binaryOutputsKey: inference.Boolean(true)},
 		Inputs:     []*pb.Tensor{{Name: port.Name, Datatype: inference.Datatype(port.DType), Shape: deduceShape(port, len(data))}},
-	}, bare(data), nil
+	}, rawBody(data), nil
 }
 
 // deduceShape has the last free axis take up the bytes, and gives the others size 1.
@@ -54,7 +54,7 @@ func deduceShape(port host.Port, bytes int) []int64 {
 	return shape
 }
 
-func (b bare) Read(_ int, dtype tensor.DType, shape []int) (*tensor.Tensor, error) {
+func (b rawBody) Read(_ int, dtype tensor.DType, shape []int) (*tensor.Tensor, error) {
 	if dtype == tensor.String {
 		return tensor.From([]string{string(b)}, shape...)
 	}
@@ -66,4 +66,4 @@ func (b bare) Read(_ int, dtype tensor.DType, shape []int) (*tensor.Tensor, erro
 	return inference.FromRaw(raw, dtype, shape)
 }
 
-func (bare) End() error { return nil }
+func (rawBody) End() error { return nil }
