@@ -64,6 +64,7 @@ func (f *inputFlags) read(t *target, sample map[string]any) error {
 	if err := f.each(in.Ports, func(port datafile.Port, value string) error { return addValue(in, port, value) }, in.AddFile); err != nil {
 		return err
 	}
+	t.notes = in.Notes
 	return in.Check()
 }
 

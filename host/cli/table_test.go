@@ -72,6 +72,7 @@ func TestColumnsFlagPicksAndOrders(t *testing.T) {
 	runTable(t, "mixed", table, "--columns", "a,b").wrote(`"x_out": [[2, 1], [4, 3]], "name_out": [["u"], ["v"]]`)
 	runTable(t, "string", table, "--columns", "name").wrote(`"y": ["u", "v"]`)
 	runTable(t, "pair", "2020,2021\n1,2\n", "--columns", "2021,2020").wrote(`"x_out": [[2, 1]]`)
+	runTable(t, "pair", "b,a\n1,2\n").fails(exitSuccess, `in the file's order, ["b" "a"]; --columns`).wrote(`"x_out": [[1, 2]]`)
 	runTable(t, "pair", table).fails(exitFailure, `got 2 rows of 3 columns: choose among ["name" "B" "a"] with --columns`)
 	runTable(t, "pair", table, "--columns", "a,c").fails(exitFailure, `no column "c"`)
 	runTable(t, "pair", "1,2\n", "--columns", "a,b").fails(exitFailure, `header that names a column "a"`)

@@ -19,6 +19,8 @@ type target struct {
 	inputs   tensor.Map
 	// sampled tells that the inputs are the config's.
 	sampled bool
+	// notes say what reading the inputs took for granted.
+	notes []string
 	// lists are a checkpoint's inputs, which are not yet read. whole is all their rows, if they are in inputs.
 	lists lists
 	whole *part
@@ -69,6 +71,9 @@ func (a *app) onTarget(command *cobra.Command, inputs *inputFlags, use func(*cob
 			}
 			if err := read(t, sampleOf(config, name)); err != nil {
 				return err
+			}
+			for _, note := range t.notes {
+				a.stderr.printf("tenon: %s\n", printable(note))
 			}
 			defer context.AfterFunc(ctx, t.lists.close)() // Ctrl-C ends a wait on a pipe
 			return use(command, t)

@@ -287,6 +287,9 @@ func TestTextOrFile(t *testing.T) {
 	for value, want := range map[string]string{"./notes": "  in the file\n", `["notes"]`: "  notes\n", "docs": "  docs\n", ".": "  .\n", "": "  \"\"\n", "a/b": "  a/b\n"} {
 		tenon(t, "run", model, "-i", "text="+value).prints(want)
 	}
+	write(t, "one.tsv", "text\nyes, no\n")
+	tenon(t, "run", model, "-i", "one.tsv").prints("  yes, no\n")
+	tenon(t, "run", model, "-i", "one.tsv", "--header", "no").prints("  text\n", "  yes, no\n")
 	tenon(t, "run", model, "-i", "text=notes").fails(exitUsage, `write ./notes for the file, or ["notes"] for the text`)
 	tenon(t, "run", model, "-i", "text=none.txt").fails(exitFailure, `write ["none.txt"]`)
 	tenon(t, "run", model, "-i", "text=empty.txt").fails(exitFailure, "empty.txt: the file has no rows")

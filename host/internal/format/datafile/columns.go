@@ -72,6 +72,9 @@ func (in *Inputs) rowsFor(r rows, port Port) (tensor.Value, error) {
 		return t.Tensor(port, []string{port.Name})
 	}
 	in.pickedColumns = true
+	if names := t.Unchecked(); names != "" && in.Columns == nil {
+		in.Notes = append(in.Notes, fmt.Sprintf("the model does not name the columns of %q, so it gets them in the file's order, %s; --columns sets the order", port.Name, names))
+	}
 	return t.Tensor(port, in.Columns)
 }
 
@@ -84,7 +87,7 @@ func (in *Inputs) parse(r rows, spaced bool, ports ...Port) (*table.Table, error
 			names = append(names, port.Name)
 		}
 	}
-	return table.Parse(r.text, table.Options{CSV: r.isCSV, Spaced: spaced, Header: in.Header, Names: names})
+	return table.Parse(r.text, table.Options{CSV: r.isCSV, TSV: r.isTSV, Spaced: spaced, Header: in.Header, Names: names})
 }
 
 // width is how many cells a row of an input has, or -1 if that is free.

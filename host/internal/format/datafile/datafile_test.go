@@ -91,6 +91,7 @@ func TestTextFiles(t *testing.T) {
 	check("ids.txt", "9007199254740993 1.0e+00", Port{DType: abi.Int64}, "int64[1, 2] [9007199254740993 1]")
 	check("mask.csv", "TRUE,0", Port{DType: abi.Bool}, "bool[1, 2] [true false]")
 	check("lines.txt", "\ufeff# a, \"b\"\r\n\r\n é \r\n \r\n", stringPort, `string[3] ["# a, \"b\"" "" " é "]`)
+	check("one.tsv", "text\nyes, and; no\n", stringPort, `string[1] ["yes, and; no"]`)
 	check("table.csv", "Report, May\nid;Text\n1;\"a;\nb \"\n;\n \n2; 5\" nail ;\n;\n", stringPort, `string[3] ["a;\nb " "" "5\" nail"]`)
 }
 

@@ -29,6 +29,8 @@ type Inputs struct {
 	// Columns, if not nil, picks and orders a table's columns for an input that has none of its own.
 	Columns []string
 	Header  table.Header
+	// Notes say what was taken for granted, and the user should know.
+	Notes []string
 
 	readTable, pickedColumns bool
 }

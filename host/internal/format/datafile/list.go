@@ -156,7 +156,7 @@ func (l *List) readTexts(path string, port Port, o TextOptions) error {
 	case kind == ".jsonl":
 		cells = jsonLines(lines, port.Name, named)
 	case isTable, named, o.Header != table.Detect:
-		cells = table.Column(lines, table.Options{CSV: true, Header: o.Header, Names: []string{port.Name}}, !named)
+		cells = table.Column(lines, table.Options{CSV: true, TSV: kind == ".tsv", Header: o.Header, Names: []string{port.Name}}, !named)
 	default:
 		cells = numbered(lines)
 	}

@@ -56,8 +56,8 @@ type (
 	pixels struct{ *tensor.Tensor }
 	// rows is text with a row a line. In a CSV or TSV file, even strings have columns.
 	rows struct {
-		text  string
-		isCSV bool
+		text         string
+		isCSV, isTSV bool
 	}
 )
 
@@ -173,5 +173,5 @@ func decodeText(kind string, source *io.SectionReader) (any, error) {
 	case kind == ".json", !known && startsJSON.MatchString(text):
 		return literal.ParseJSON(text)
 	}
-	return rows{text, kind == ".csv" || kind == ".tsv"}, nil
+	return rows{text, kind == ".csv" || kind == ".tsv", kind == ".tsv"}, nil
 }

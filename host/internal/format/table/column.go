@@ -110,6 +110,9 @@ func (r *columnReader) findHeader() error {
 		return nil
 	case t.Header == Detect:
 		return fmt.Errorf("expected a header that names a column %q, got %.60q: pick a column with --columns, or give --header no", t.Names[0], strings.TrimSpace(r.block.lines[0]))
+	case t.Header == Absent && t.TSV:
+		r.block.separator = '\t'
+		return nil
 	default:
 		return t.findFirstRow(&r.block)
 	}

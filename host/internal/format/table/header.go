@@ -57,6 +57,9 @@ func (t *Table) findNames(l *layout) bool {
 	for i, line := range l.lines[:min(len(l.lines), maxTitles+1)] {
 		separator := separatorOf(line, t.CSV)
 		cells := split(line, separator)
+		if t.TSV && len(cells) == 1 {
+			separator = '\t'
+		}
 		if len(cells) > 1 && len(cells[0]) > 1 {
 			cells[0] = strings.TrimPrefix(cells[0], "# ") // as numpy.savetxt writes a header
 		}

@@ -30,6 +30,8 @@ const (
 type Options struct {
 	// CSV is set for a .csv or .tsv file, as opposed to plain text or a pipe.
 	CSV bool
+	// TSV is set for a .tsv file, in whose lone column a comma is no separator.
+	TSV bool
 	// Spaced is set if "101 202" in plain text is two values, as where the input's width says so.
 	Spaced bool
 	Header Header
@@ -130,6 +132,15 @@ func (t *Table) Tensor(port literal.Port, names []string) (*tensor.Tensor, error
 		}
 		return number, nil
 	}, func(i int) string { return " at " + position(i) })
+}
+
+// Unchecked lists the names of the columns if there are several, for a caller that takes them
+// all in the file's order. It is empty if they are numbers, whose order Tensor checks.
+func (t *Table) Unchecked() string {
+	if len(t.header) < 2 || t.indexed && t.width == 2 || !slices.ContainsFunc(t.header[1:], isWord) {
+		return ""
+	}
+	return t.listColumns()
 }
 
 func (t *Table) position(row, column int) string {

@@ -27,7 +27,7 @@ const (
 type EncodingError struct{ Line int }
 
 func (e EncodingError) Error() string {
-	return fmt.Sprintf("line %d is not UTF-8 text, nor UTF-16 with a byte-order mark: save the file as UTF-8", e.Line)
+	return fmt.Sprintf("line %d is not UTF-8 text, nor UTF-16 with a byte-order mark, or has a zero byte: save the file as UTF-8", e.Line)
 }
 
 // Lines yields each line as it arrives, without its line end. Blank lines count, except
