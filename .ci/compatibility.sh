@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=.ci/tools.bash
 source .ci/tools.bash
 
-readonly commit=ed000b3 checkout=$PWD
+readonly commit=ed000b311d5497bd58b381e559bc86f4b11e9824 checkout=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 readonly old=$scratch/old new=$scratch/new
