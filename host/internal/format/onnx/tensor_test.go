@@ -31,7 +31,7 @@ func TestTypedFields(t *testing.T) {
 		"raw bool": {header(abi.Bool, 2).Bytes(9, []byte{0xff, 0}), []byte{1, 0}},
 		"empty":    {header(abi.Float32, 2, 0), nil},
 	} {
-		if got, err := onnx.ParseTensor(test.tensor); err != nil || !bytes.Equal(got.Data, test.want) {
+		if got, err := onnx.ParseValue(test.tensor, nil); err != nil || !bytes.Equal(got.(*onnx.Tensor).Data, test.want) {
 			t.Errorf("%s: got %v, %v; want %v", name, got, err, test.want)
 		}
 	}
@@ -124,6 +124,6 @@ func TestParseValue(t *testing.T) {
 	wantError(t, err, "ONNX sequence")
 	_, err = onnx.ParseValue(message{}.Int(2, 7).Bytes(5, one), sequence.Elem)
 	wantError(t, err, "1 values for 0 keys")
-	_, err = onnx.ParseTensor(onnxtest.EncodeTensor(external("w", "data", 0, 2)))
+	_, err = onnx.ParseValue(onnxtest.EncodeTensor(external("w", "data", 0, 2)), nil)
 	wantError(t, err, "only a model can have external data")
 }

@@ -15,13 +15,6 @@ type Map struct {
 	Values []any
 }
 
-// ParseTensor decodes a TensorProto. The result shares no memory with data.
-func ParseTensor(data []byte) (*Tensor, error) {
-	value, err := ParseValue(data, &Type{Kind: TensorKind})
-	t, _ := value.(*Tensor)
-	return t, err
-}
-
 // ParseValue decodes the message that holds a value of t's kind; a nil t stands
 // for a tensor. It returns a *Tensor, a []any for a sequence, a *Map, or for an
 // optional what it holds, which is nil if it is empty.
