@@ -63,8 +63,10 @@ func (l *Lease[S]) destroy() {
 }
 
 func (l *Lease[S]) refund() {
-	l.pool.budget.Refund(l.Arena)
-	l.Arena = 0
+	if l.Arena > 0 { // an op's pool has no arenas, and no budget
+		l.pool.budget.Refund(l.Arena)
+		l.Arena = 0
+	}
 }
 
 // TrimIdle gives back the arenas of all the idle streams.
