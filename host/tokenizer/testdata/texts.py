@@ -44,6 +44,7 @@ def hard(count: int, specials: list[str]) -> list[str]:
         return chance.choice([special, special, special, special.swapcase(), special[:-1]])
 
     texts = ["", " ", "\x00", "a" * 100, "a" * 101, "é" * 100, "e" + "\u0301\u0323" * 40]
+    texts.append("".join(prose) * 8)  # one word, with more letters than a small BPE has merges
     while len(texts) < count:
         words = [word() + chance.choice(SPACES) for _ in range(chance.randint(1, 10))]
         texts.append(chance.choice(["", "", "", " ", "\n"]) + "".join(words))

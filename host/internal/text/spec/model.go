@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -64,7 +65,15 @@ type Entry struct {
 }
 
 func (v *Vocabulary) add(piece string, score float64) {
-	v.Entries = append(v.Entries, Entry{piece, len(v.Entries), score, score})
+	v.append(Entry{piece, len(v.Entries), score, score})
+}
+
+// append doubles the room. The built-in would copy a large vocabulary about five times over.
+func (v *Vocabulary) append(entry Entry) {
+	if len(v.Entries) == cap(v.Entries) {
+		v.Entries = slices.Grow(v.Entries, len(v.Entries))
+	}
+	v.Entries = append(v.Entries, entry)
 }
 
 // UnmarshalJSONFrom reads {piece: id, …} or [[piece, score], …]. It goes token by token,
@@ -85,10 +94,10 @@ func (v *Vocabulary) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 			piece, number := r.string(), r.number()
 			exact, err := strconv.ParseFloat(string(number), 64)
 			r.fail(err)
-			v.Entries = append(v.Entries, Entry{piece, len(v.Entries), rustFloat(number, exact), exact})
+			v.append(Entry{piece, len(v.Entries), rustFloat(number, exact), exact})
 			r.token(']')
 		} else {
-			v.Entries = append(v.Entries, Entry{Piece: r.string(), ID: r.int()})
+			v.append(Entry{Piece: r.string(), ID: r.int()})
 		}
 	}
 	if r.err == nil {

@@ -113,11 +113,12 @@ func (b *bpe) spell(word []byte) {
 }
 
 func (b *bpe) merge() {
+	b.queue.reset(len(b.symbols), len(b.merged))
 	for i := range b.symbols {
 		b.consider(i)
 	}
-	for len(b.queue) > 0 {
-		rank, i := b.queue.pop()
+	for k, ok := b.queue.pop(); ok; k, ok = b.queue.pop() {
+		rank, i := k.rank(), k.position()
 		s := &b.symbols[i]
 		if s.length == 0 || s.rank != rank {
 			continue // a merge beside it came first
