@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnxcase"
+	"github.com/tenon-runtime/tenon/host/tensor"
 )
-
-const modelFile = "model.onnx"
 
 func (a *app) checkCommand() *cobra.Command {
 	var within tolerance
@@ -31,12 +30,12 @@ func (a *app) checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			cases, err := findCases(dirs)
+			cases, err := onnxcase.Find(dirs)
 			if err != nil {
 				return err
 			}
 			return a.withHost(command.Context(), config, func(h *host.Host) error {
-				return a.check(command.Context(), checker{h, a.device.loadOptions(), within}, cases)
+				return a.check(command.Context(), h, cases, within)
 			})
 		},
 	}
@@ -46,10 +45,10 @@ func (a *app) checkCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) check(ctx context.Context, c checker, cases []string) error {
+func (a *app) check(ctx context.Context, h *host.Host, cases []string, within tolerance) error {
 	var passed, failed, unsupported int
 	for _, dir := range cases {
-		err := c.runCase(ctx, dir)
+		err := a.checkCase(ctx, h, dir, within)
 		switch name := printable(filepath.Base(dir)); {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -77,45 +76,23 @@ func reason(err error, dir string) string {
 	return oneLine(strings.ReplaceAll(err.Error(), dir+string(filepath.Separator), ""))
 }
 
-// findCases returns absolute paths, which no name in the config can shadow.
-func findCases(dirs []string) (cases []string, err error) {
-	for _, dir := range dirs {
-		found, err := casesBelow(dir)
-		if err != nil {
-			return nil, err
-		}
-		if len(found) == 0 {
-			return nil, fmt.Errorf("%s has no test case: expected %s and %s0 in it, or in folders below it", dir, modelFile, dataSetPrefix)
-		}
-		cases = append(cases, found...)
-	}
-	return cases, nil
-}
-
-// casesBelow counts a folder with half a case as one, so that it fails aloud. It
-// follows a link only to a case, and so cannot loop.
-func casesBelow(dir string) ([]string, error) {
-	if isCase(dir) {
-		dir, err := filepath.Abs(dir)
-		return []string{dir}, err
-	}
-	entries, err := os.ReadDir(dir)
+func (a *app) checkCase(ctx context.Context, h *host.Host, dir string, within tolerance) error {
+	model, err := h.Load(ctx, filepath.Join(dir, onnxcase.ModelFile), a.device.loadOptions()...)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var cases []string
-	for _, entry := range entries {
-		if child := filepath.Join(dir, entry.Name()); entry.IsDir() || isCase(child) {
-			found, err := casesBelow(child)
-			if err != nil {
-				return nil, err
-			}
-			cases = append(cases, found...)
+	err = onnxcase.EachDataSet(dir, func(inputs, expected tensor.Map) error {
+		outputs, err := model.Run(ctx, inputs)
+		if err != nil {
+			return err
 		}
-	}
-	return cases, nil
-}
-
-func isCase(dir string) bool {
-	return exists(filepath.Join(dir, modelFile)) || exists(filepath.Join(dir, dataSetPrefix+"0"))
+		defer outputs.Release()
+		for _, port := range model.Outputs() {
+			if err := within.compare(outputs[port.Name], expected[port.Name]); err != nil {
+				return fmt.Errorf("output %q: %w", port.Name, err)
+			}
+		}
+		return nil
+	})
+	return errors.Join(err, model.Close())
 }

@@ -59,6 +59,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func write[T ~string | ~[]byte](t *testing.T, path string, content T) {
 	t.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

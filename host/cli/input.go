@@ -78,7 +78,7 @@ func (f *inputFlags) each(ports []datafile.Port, value func(datafile.Port, strin
 			if err := value(ports[i], argument[len(ports[i].Name)+1:]); err != nil {
 				return err
 			}
-		} else if name, _, named := strings.Cut(argument, "="); named && !exists(argument) {
+		} else if name, _, named := strings.Cut(argument, "="); named && datafile.Stat(argument) == nil {
 			return datafile.NoInput(name, ports)
 		} else {
 			files = append(files, argument)
@@ -153,5 +153,3 @@ func filePorts(ports []host.Port) []datafile.Port {
 	}
 	return converted
 }
-
-func exists(path string) bool { return datafile.Stat(path) != nil }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"image"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/format/datafile"
 	"github.com/tenon-runtime/tenon/host/internal/format/literal"
-	"github.com/tenon-runtime/tenon/host/internal/format/picture"
 	"github.com/tenon-runtime/tenon/host/internal/format/table"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
@@ -189,7 +187,7 @@ var madeUpTexts = map[string]any{
 	labelsInput: []any{"travel", "science", "sport"},
 }
 
-// makeUp gives one short sentence, or one grey picture, to a command that only measures.
+// makeUp gives one short sentence, or one black picture, to a command that only measures.
 func (o *listOpener) makeUp() error {
 	for i, port := range o.ports {
 		if port.Optional && i > 0 {
@@ -197,11 +195,7 @@ func (o *listOpener) makeUp() error {
 		}
 		value := cmp.Or[any](madeUpTexts[port.Name], "The river ends in the sea.")
 		if port.Name == imageInput {
-			file, err := picture.Encode(image.NewGray(image.Rect(0, 0, 640, 480)))
-			if err != nil {
-				return err
-			}
-			value = string(file)
+			value = datafile.BlankPicture(640, 480)
 		}
 		if err := o.add(port, func() (*datafile.List, error) { return datafile.Literals(value, port) }); err != nil {
 			return err

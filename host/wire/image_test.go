@@ -72,8 +72,8 @@ func TestImageColours(t *testing.T) {
 	} {
 		if got, err := readPicture(c.file); err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if spell(t, got) != "uint8"+c.want {
-			t.Errorf("%s: got %s, want %s", name, spell(t, got), c.want)
+		} else if show(t, got) != "uint8"+c.want {
+			t.Errorf("%s: got %s, want %s", name, show(t, got), c.want)
 		}
 	}
 }

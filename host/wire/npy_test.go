@@ -30,8 +30,8 @@ func readNPY(file string) (*tensor.Tensor, error) {
 	return ReadNPY(strings.NewReader(file), int64(len(file)))
 }
 
-// spell writes a tensor's dtype, shape and elements.
-func spell(t *testing.T, v tensor.Value) string {
+// show writes a tensor's dtype, shape and elements.
+func show(t *testing.T, v tensor.Value) string {
 	t.Helper()
 	if texts, err := tensor.Read[string](v); err == nil {
 		return fmt.Sprintf("%v %q", v, texts)
@@ -61,7 +61,7 @@ var validFiles = map[string]string{
 func TestReadAndWriteNPY(t *testing.T) {
 	for want, file := range validFiles {
 		read, err := readNPY(file)
-		if err != nil || spell(t, read) != want {
+		if err != nil || show(t, read) != want {
 			t.Errorf("reading %s: got %v, %v", want, read, err)
 			continue
 		}
@@ -72,7 +72,7 @@ func TestReadAndWriteNPY(t *testing.T) {
 		if end := bytes.IndexByte(written.Bytes()[10:], '\n') + 11; end%64 != 0 {
 			t.Errorf("%s: the data starts at %d", want, end)
 		}
-		if again, err := readNPY(written.String()); err != nil || spell(t, again) != want {
+		if again, err := readNPY(written.String()); err != nil || show(t, again) != want {
 			t.Errorf("writing %s: got %v, %v", want, again, err)
 		}
 	}
@@ -151,8 +151,8 @@ func FuzzRead(f *testing.F) {
 		if err := WriteNPY(&written, read); err != nil {
 			t.Fatal(err)
 		}
-		if again, err := readNPY(written.String()); err != nil || spell(t, again) != spell(t, read) {
-			t.Errorf("%s came back as %v, %v", spell(t, read), again, err)
+		if again, err := readNPY(written.String()); err != nil || show(t, again) != show(t, read) {
+			t.Errorf("%s came back as %v, %v", show(t, read), again, err)
 		}
 	})
 }

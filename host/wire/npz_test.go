@@ -48,7 +48,7 @@ func TestReadNPZ(t *testing.T) {
 			t.Fatalf("got %v, %v", arrays, err)
 		}
 		for name, array := range arrays {
-			if got := "/" + spell(t, array); got != name {
+			if got := "/" + show(t, array); got != name {
 				t.Errorf("got %s, want %s", got, name)
 			}
 		}
@@ -93,7 +93,7 @@ func TestWriteNPZ(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := tensor.Map{"é/x": values, "s.0": keys, "s.1.keys": keys, "s.1.values": values}
-	if !maps.EqualFunc(arrays, want, func(a, b tensor.Value) bool { return spell(t, a) == spell(t, b) }) {
+	if !maps.EqualFunc(arrays, want, func(a, b tensor.Value) bool { return show(t, a) == show(t, b) }) {
 		t.Errorf("got %v, want %v", arrays, want)
 	}
 	outputs["s.0"] = values

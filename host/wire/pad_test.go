@@ -26,8 +26,8 @@ func TestPad(t *testing.T) {
 		rows, mask, err := Pad(Ragged{Offsets: c.offsets, Values: c.values}, c.shape...)
 		if err != nil {
 			t.Errorf("%v: %v", c.offsets, err)
-		} else if spell(t, rows) != c.rows || spell(t, mask) != c.mask {
-			t.Errorf("%v gave %s and %s, want %s and %s", c.offsets, spell(t, rows), spell(t, mask), c.rows, c.mask)
+		} else if show(t, rows) != c.rows || show(t, mask) != c.mask {
+			t.Errorf("%v gave %s and %s, want %s and %s", c.offsets, show(t, rows), show(t, mask), c.rows, c.mask)
 		}
 	}
 }

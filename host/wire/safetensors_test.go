@@ -37,7 +37,7 @@ func TestReadSafetensors(t *testing.T) {
 		t.Fatalf("got %v, %v", tensors, err)
 	}
 	for want, read := range tensors {
-		if got := spell(t, read); got != want {
+		if got := show(t, read); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -110,7 +110,7 @@ func FuzzSafetensors(f *testing.F) {
 		}
 		again, err := readSafetensors(written.String())
 		defer again.Release()
-		if err != nil || !maps.EqualFunc(read, again, func(a, b tensor.Value) bool { return spell(t, a) == spell(t, b) }) {
+		if err != nil || !maps.EqualFunc(read, again, func(a, b tensor.Value) bool { return show(t, a) == show(t, b) }) {
 			t.Errorf("%v came back as %v, %v", read, again, err)
 		}
 	})

@@ -57,11 +57,11 @@ func spellValue(t *testing.T, v Value) string {
 	t.Helper()
 	switch v := v.(type) {
 	case Ragged:
-		return fmt.Sprint("ragged ", v.Offsets, spell(t, v.Values))
+		return fmt.Sprint("ragged ", v.Offsets, show(t, v.Values))
 	case SparseRows:
-		return fmt.Sprint("rows ", v.IDs, v.Height, spell(t, v.Values))
+		return fmt.Sprint("rows ", v.IDs, v.Height, show(t, v.Values))
 	}
-	return spell(t, v.(Dense).Values)
+	return show(t, v.(Dense).Values)
 }
 
 // samples are values, by the message that each must be.

@@ -51,6 +51,11 @@ func Pictures(paths ...string) (*List, error) {
 	return list, nil
 }
 
+// BlankPicture returns the PPM file of a black picture.
+func BlankPicture(width, height int) string {
+	return fmt.Sprintf("P6 %d %d 255\n%s", width, height, make([]byte, 3*width*height))
+}
+
 // AddPictures gives an input of strings the bytes of each picture at a path.
 func (in *Inputs) AddPictures(name, path string) error {
 	return in.add(name, func(Port) (tensor.Value, error) {

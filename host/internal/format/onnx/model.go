@@ -110,6 +110,6 @@ type Extent struct {
 	// model's own file.
 	Location     string
 	Offset, Size int64
-	// bools is set if the bytes are booleans, which a file may spell as any number.
+	// bools is set if the bytes are booleans, which a file may store as any number.
 	bools bool
 }

@@ -17,7 +17,7 @@ type Map struct {
 
 // ParseValue decodes the message that holds a value of t's kind; a nil t stands
 // for a tensor. It returns a *Tensor, a []any for a sequence, a *Map, or for an
-// optional what it holds, which is nil if it is empty.
+// optional what it holds, which is nil if it is empty. The result shares no memory with data.
 func ParseValue(data []byte, t *Type) (any, error) {
 	if t == nil {
 		t = &Type{Kind: TensorKind}

@@ -1,5 +1,5 @@
 // Package onnxvalue takes the .pb files of ONNX's test data and gives values, and writes them
-// back. Package datafile and the check command call it.
+// back. Packages datafile and onnxcase call it.
 package onnxvalue
 
 import (

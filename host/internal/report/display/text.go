@@ -1,4 +1,5 @@
-// Package display prepares text and pictures for people, on a terminal or in a browser.
+// Package display takes text and plans, and gives what is safe to show a person: escaped text
+// for a terminal, and a drawing for a browser.
 package display
 
 import (

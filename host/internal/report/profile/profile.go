@@ -1,4 +1,5 @@
-// Package profile records where a run's time goes, kernel by kernel.
+// Package profile takes the timings that devices report for a run, and gives a table of kernels
+// and a trace. The bench command calls it.
 package profile
 
 import (
