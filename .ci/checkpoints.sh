@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Compares the tasks with transformers and sentence-transformers, on checkpoints from the hub and seeded ones.
+set -euo pipefail
+# shellcheck source=.ci/tools.bash
+source .ci/tools.bash
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+python_env reference .ci/reference/requirements.txt
+"$tools/reference/bin/python" -B -W ignore host/task/testdata/reference/main.py "$scratch"
+TENON_TASK_REFERENCE=$scratch go test -count 1 -run AgreesWithPython ./host/task
