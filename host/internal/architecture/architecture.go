@@ -16,6 +16,8 @@ import (
 	"github.com/tenon-runtime/tenon/host/graph"
 	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/run/state"
+	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 // Head is what a network computes.
@@ -33,16 +35,18 @@ const (
 	TokenLogits
 	// SpanLogits scores each token as the start and as the end of an answer.
 	SpanLogits
+	// NextToken scores each token of the vocabulary as the next of each row. It is a decoder's step.
+	NextToken
 )
 
 // Output is the name of the tensor that the head gives.
 func (h Head) Output() string {
-	return [...]string{"hidden", "pooled", "logits", "logits", "logits"}[h]
+	return [...]string{"hidden", "pooled", "logits", "logits", "logits", "logits"}[h]
 }
 
 // Axis names the first axis of the head's output.
 func (h Head) Axis() string {
-	if h == Pooled || h == RowLogits {
+	if h == Pooled || h == RowLogits || h == NextToken {
 		return Rows
 	}
 	return Tokens
@@ -61,12 +65,16 @@ type Network struct {
 	// Width is the last size of its output.
 	Width     int
 	Positions Positions
+	// Layout is that of a decoder's pages.
+	Layout state.Layout
 }
 
 // Positions says how a text network numbers a row's tokens.
 type Positions struct {
 	// Count is the most tokens that a row can have.
 	Count int
+	// Long, if not 0, is the length past which a sequence's positions are all encoded another way.
+	Long int
 	// AfterPad starts the numbers at Pad+1. A token whose id is Pad then takes the number
 	// Pad, and is not counted.
 	AfterPad bool
@@ -92,6 +100,9 @@ var families = map[string]family{}
 
 // Model is a checkpoint of a family that Tenon has.
 type Model struct {
+	// PageType is what a decoder's pages hold: Float32 unless it is changed to Float16.
+	PageType tensor.DType
+
 	family
 	name    string
 	folder  checkpoint.Folder
@@ -121,7 +132,7 @@ func Open(folder checkpoint.Folder, config checkpoint.Config) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{f, name, folder, config, weights}, nil
+	return &Model{tensor.Float32, f, name, folder, config, weights}, nil
 }
 
 // TakesText reports whether the model has a text network.
@@ -141,7 +152,7 @@ func (m *Model) Image(head Head) (*Network, error) { return m.build(m.image, hea
 
 func (m *Model) build(t tower, head Head) (*Network, error) {
 	b := newBuilder(m.folder)
-	b.head = head
+	b.head, b.pageType = head, m.PageType
 	return b.network(head.Output(), head.Axis(), func() (graph.Value, int) {
 		return t(b.load(m.config, m.weights, m.base))
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/internal/run/state"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -25,6 +26,11 @@ type builder struct {
 	// declared has the inputs and weights so far, by their names in the graph.
 	declared map[string]graph.Value
 	modules  []*module
+
+	// A decoder has these. pages is the state after the stores so far.
+	pageType tensor.DType
+	layout   state.Layout
+	pages    graph.Value
 }
 
 // module is one config and its weights. A graph has several if sentence-transformers stacks them.
@@ -79,7 +85,7 @@ func (b *builder) network(output, axis string, build func() (graph.Value, int)) 
 		return nil, err
 	}
 	file.Graph.Outputs[0].Type = Type(tensor.Float32, axis, n.Width)
-	n.File, n.Positions = b.folder.File(file.Model), b.positions
+	n.File, n.Positions, n.Layout = b.folder.File(file.Model), b.positions, b.layout
 	return n, nil
 }
 
@@ -125,6 +131,13 @@ func (s scope) layer(parts ...any) scope {
 	s = s.in(parts...)
 	s.layers = append(s.layers, s.prefix)
 	return s
+}
+
+// skip notes that some tensors under the scope are no weights.
+func (s scope) skip(names ...string) {
+	for _, name := range names {
+		s.used[s.prefix+name] = true
+	}
 }
 
 // encoder returns the scope of the model without its head.

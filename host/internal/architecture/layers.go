@@ -85,6 +85,27 @@ func (s scope) heads(key string, fallback, width int) attention {
 	return attention{heads, width / heads}
 }
 
+// The kinds of layer, as layer_types names them.
+const (
+	fullAttention    = "full_attention"
+	slidingAttention = "sliding_attention"
+)
+
+// layerType returns a layer's kind. full decides it for a config that has no list.
+func layerType(c checkpoint.Config, layer int, full bool) string {
+	if c.Has("layer_types") {
+		types := checkpoint.Get[[]string](c, "layer_types", nil)
+		if layer < len(types) && (types[layer] == fullAttention || types[layer] == slidingAttention) {
+			return types[layer]
+		}
+		c.Reject("layer_types", fullAttention+" or "+slidingAttention+" for each layer")
+	}
+	if full {
+		return fullAttention
+	}
+	return slidingAttention
+}
+
 type activation func(*builder, graph.Value) graph.Value
 
 func operator(name string, attributes graph.Attributes) activation {

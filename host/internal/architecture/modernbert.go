@@ -1,20 +1,11 @@
 package architecture
 
 import (
-	"math"
-
 	"github.com/tenon-runtime/tenon/host/graph"
 	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
-	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 func init() { families["modernbert"] = family{base: "model", text: modernBERT, heads: textHeads} }
-
-// The kinds of layer, as layer_types names them.
-const (
-	fullAttention    = "full_attention"
-	slidingAttention = "sliding_attention"
-)
 
 func modernBERT(s scope) (graph.Value, int) {
 	c := s.config
@@ -29,8 +20,8 @@ func modernBERT(s scope) (graph.Value, int) {
 	x := e.in("norm").layerNorm(e.in("tok_embeddings").lookup(s.perToken("input_ids"), c.Size("vocab_size", 50368), width), n)
 
 	rotate := map[string]func(graph.Value) graph.Value{
-		fullAttention:    s.rotary(a, ropeTheta(c, fullAttention, checkpoint.Get(c, "global_rope_theta", 160000.0))),
-		slidingAttention: s.rotary(a, ropeTheta(c, slidingAttention, checkpoint.Get(c, "local_rope_theta", 10000.0))),
+		fullAttention:    s.rotary(a.size, ropeSettings(c, fullAttention), checkpoint.Get(c, "global_rope_theta", 160000.0)),
+		slidingAttention: s.rotary(a.size, ropeSettings(c, slidingAttention), checkpoint.Get(c, "local_rope_theta", 10000.0)),
 	}
 	window := c.Size("local_attention", 128) / 2
 	if window == 0 {
@@ -38,13 +29,14 @@ func modernBERT(s scope) (graph.Value, int) {
 	}
 	masks := map[string]graph.Attributes{slidingAttention: {"window": window}}
 	for i := range c.Size("num_hidden_layers", 22) {
-		l, kind, y := s.encoder().layer("layers", i), layerType(c, i), x
+		l, kind, y := s.encoder().layer("layers", i), layerType(c, i, i%c.Size("global_attn_every_n_layers", 3) == 0), x
 		if i > 0 { // The embeddings have just been normalized.
 			y = l.in("attn_norm").layerNorm(x, n)
 		}
 		y = l.in("attn.Wqkv").linear(y, width, 3*width, attentionBias)
 		q, k, v := s.slice(y, 1, 0, width), s.slice(y, 1, width, 2*width), s.slice(y, 1, 2*width, end)
-		y = s.attendPacked(a, rotate[kind](q), rotate[kind](k), v, masks[kind], graph.Value{})
+		turn := func(x graph.Value) graph.Value { return rotate[kind](x.Reshape(0, a.heads, a.size)) }
+		y = s.attendPacked(a, turn(q), turn(k), v, masks[kind], graph.Value{})
 		x = l.in("attn.Wo").linear(y, width, width, attentionBias).Add(x)
 
 		y = l.in("mlp.Wi").linear(l.in("mlp_norm").layerNorm(x, n), width, 2*inner, mlpBias)
@@ -72,42 +64,4 @@ func modernBERTHead(s scope, x graph.Value, n norm) (graph.Value, int) {
 		return s.in("classifier").dense(x, n.width, 2), 2
 	}
 	return s.in("classifier").classifier(x, n.width)
-}
-
-func layerType(c checkpoint.Config, layer int) string {
-	if c.Has("layer_types") {
-		types := checkpoint.Get[[]string](c, "layer_types", nil)
-		if layer < len(types) && (types[layer] == fullAttention || types[layer] == slidingAttention) {
-			return types[layer]
-		}
-		c.Reject("layer_types", fullAttention+" or "+slidingAttention+" for each layer")
-	}
-	if layer%c.Size("global_attn_every_n_layers", 3) == 0 {
-		return fullAttention
-	}
-	return slidingAttention
-}
-
-func ropeTheta(c checkpoint.Config, kind string, fallback float64) float64 {
-	rope := c.Object("rope_scaling").Over(c.Object("rope_parameters").Object(kind))
-	for _, key := range []string{"rope_type", "type"} {
-		rope.Only(key, `Tenon builds the rope type "default"`, `"default"`)
-	}
-	rope.Only("partial_rotary_factor", "Tenon rotates whole heads", "1", "1.0")
-	return checkpoint.Get(rope, "rope_theta", fallback)
-}
-
-// rotary returns a function that turns each head's two halves by angles that grow with the position.
-func (s scope) rotary(a attention, theta float64) func(graph.Value) graph.Value {
-	frequencies := make([]float32, a.size/2)
-	for i := range frequencies {
-		// Rounded where torch rounds, since a late position multiplies any difference.
-		frequencies[i] = 1 / float32(math.Pow(theta, float64(float32(2*i)/float32(a.size))))
-	}
-	positions := s.perToken("position_ids").Cast(tensor.Float32).Reshape(1, graph.Any, 1)
-	angles := positions.Mul(s.Op("Constant", graph.Attributes{"value_floats": frequencies}))
-	cos, sin := angles.Apply("Cos"), angles.Apply("Sin")
-	return func(x graph.Value) graph.Value {
-		return s.Op("RotaryEmbedding", graph.Attributes{"num_heads": a.heads}, x.Apply("Unsqueeze", s.Ints(0)), cos, sin).Squeeze(0)
-	}
 }

@@ -1,0 +1,223 @@
+package decode
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/run/state"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+)
+
+// Paged describes a decoder that keeps its keys and values in pages. Package architecture
+// says what its inputs are.
+type Paged struct {
+	Layout state.Layout
+	// Encoder is nil for a model that has none. It stores the keys and values that Decoder attends across to.
+	Encoder, Decoder *Function
+	// Headroom is the memory that a step needs beside the pages.
+	Headroom int
+	// Long, if not 0, is a length past which all of a sequence's positions are encoded another way.
+	Long int
+}
+
+// paged is the [Network] of a Paged.
+type paged struct {
+	Paged
+	memory *Memory
+	pool   *pool // nil until the first sequence
+	// roots are the parents of the first pages of short and of long sequences.
+	roots [2]page
+}
+
+// NewPaged returns the network of a decoder.
+func NewPaged(p Paged, memory *Memory) Network { return &paged{Paged: p, memory: memory} }
+
+// pages is what a paged network keeps of a sequence.
+type pages struct {
+	own, source []*page
+	// shared counts the pages at the start of own that the pool knows by their tokens.
+	shared  int
+	encoded bool
+	// long is 1 if the sequence is past [Paged.Long].
+	long int
+}
+
+func pagesOf(q *sequence) *pages { return q.kept.(*pages) }
+
+func pagesFor(tokens int) int { return (tokens + state.PageTokens - 1) / state.PageTokens }
+
+func (n *paged) reserve(ctx context.Context, q *sequence) (err error) {
+	if n.pool == nil {
+		if n.pool, err = newPool(n.memory, n.Layout, n.Headroom); err != nil {
+			return err
+		}
+	}
+	long := 0
+	if n.Long > 0 && len(q.tokens) > n.Long {
+		long = 1
+	}
+	if q.kept == nil || pagesOf(q).long != long {
+		n.release(q)
+		q.kept = &pages{long: long}
+		n.reuse(q)
+	}
+	p := pagesOf(q)
+	n.share(q)
+	if q.Source != nil {
+		if err := n.grow(ctx, &p.source, q.Source.Length); err != nil {
+			return err
+		}
+	}
+	return n.grow(ctx, &p.own, len(q.tokens))
+}
+
+// reuse starts a sequence with the pages that have its first tokens. It leaves the last token,
+// whose logits are needed.
+func (n *paged) reuse(q *sequence) {
+	p := pagesOf(q)
+	for q.Source == nil && (p.shared+1)*state.PageTokens < len(q.tokens) {
+		found := n.pool.find(n.parent(p), q.tokens[p.shared*state.PageTokens:])
+		if found == nil {
+			break
+		}
+		p.own, p.shared = append(p.own, found), p.shared+1
+	}
+	q.computed = p.shared * state.PageTokens
+}
+
+// share offers the pages that a sequence has filled. With an encoder, their tokens do not say what they hold.
+func (n *paged) share(q *sequence) {
+	for p := pagesOf(q); q.Source == nil && p.shared < q.computed/state.PageTokens; p.shared++ {
+		p.own[p.shared] = n.pool.share(p.own[p.shared], n.parent(p), q.tokens[p.shared*state.PageTokens:])
+	}
+}
+
+func (n *paged) parent(p *pages) *page {
+	if p.shared == 0 {
+		return &n.roots[p.long]
+	}
+	return p.own[p.shared-1]
+}
+
+func (n *paged) grow(ctx context.Context, held *[]*page, tokens int) error {
+	for len(*held) < pagesFor(tokens) {
+		taken, err := n.pool.take(ctx)
+		if err != nil {
+			return err
+		}
+		*held = append(*held, taken)
+	}
+	return nil
+}
+
+func (n *paged) release(q *sequence) {
+	if q.kept != nil {
+		n.share(q)
+		n.pool.release(slices.Concat(pagesOf(q).source, pagesOf(q).own)...)
+	}
+}
+
+func (n *paged) close() {
+	if n.pool != nil {
+		n.pool.close()
+	}
+}
+
+func (n *paged) step(ctx context.Context, priority abi.Priority, rows []row) (*value.Tensor, error) {
+	for _, r := range rows {
+		if err := n.encode(r.sequence); err != nil {
+			return nil, err
+		}
+	}
+	inputs := Tensors{"pages": n.pool.Tensor()}
+	defer inputs.Release()
+	n.describe(rows, inputs)
+	results, err := n.Decoder.Call(ctx, priority, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return results[0].(*value.Tensor), nil
+}
+
+// encode runs the encoder for a sequence that needs it.
+func (n *paged) encode(q *sequence) error {
+	p := pagesOf(q)
+	if q.Source == nil || p.encoded {
+		return nil
+	}
+	inputs := q.Source.Inputs.clone()
+	defer inputs.Release()
+	inputs["pages"] = n.pool.Tensor()
+	inputs.SetInts("slots", appendSlots(nil, p.source, 0, q.Source.Length))
+	results, err := n.Encoder.Call(q.ctx, q.Priority, inputs)
+	value.Release(results...)
+	p.encoded = err == nil
+	return err
+}
+
+// describe adds the inputs that say which tokens a step reads, and where their keys and values lie.
+func (n *paged) describe(rows []row, inputs Tensors) {
+	var ids, positions, slots, long, lengths, sourceLengths, sampled []int
+	var own, sources [][]*page
+	offsets := []int{0}
+	for _, r := range rows {
+		p, end := pagesOf(r.sequence), r.computed+r.count
+		ids, slots = append(ids, r.tokens[r.computed:end]...), appendSlots(slots, p.own, r.computed, end)
+		for position := r.computed; position < end; position++ {
+			positions, long = append(positions, position), append(long, p.long)
+		}
+		offsets, sampled = append(offsets, len(ids)), append(sampled, len(ids)-1)
+		own, lengths = append(own, p.own), append(lengths, end)
+		if r.Source != nil {
+			sources, sourceLengths = append(sources, p.source), append(sourceLengths, r.Source.Length)
+		}
+	}
+	inputs.SetInts("input_ids", ids)
+	inputs.SetInts("position_ids", positions)
+	inputs.SetInts("slots", slots)
+	inputs.SetInts("offsets", offsets)
+	inputs.SetInts("sampled", sampled)
+	inputs.SetInts("lengths", lengths)
+	setTable(inputs, "table", own)
+	if n.Long > 0 {
+		inputs.SetInts("long", long)
+	}
+	if sources != nil {
+		inputs.SetInts("source_lengths", sourceLengths)
+		setTable(inputs, "source_table", sources)
+	}
+}
+
+func appendSlots(slots []int, held []*page, from, to int) []int {
+	for position := from; position < to; position++ {
+		slots = append(slots, held[position/state.PageTokens].index*state.PageTokens+position%state.PageTokens)
+	}
+	return slots
+}
+
+func setTable(inputs Tensors, name string, rows [][]*page) {
+	width := 0
+	for _, held := range rows {
+		width = max(width, len(held))
+	}
+	table := make([]int, len(rows)*width)
+	for i, held := range rows {
+		for j, p := range held {
+			table[i*width+j] = p.index
+		}
+	}
+	inputs.SetInts(name, table, len(rows), width)
+}
+
+// sample returns inputs like those of a step that reads so many tokens of one prompt.
+func (n *paged) sample(tokens int) Tensors {
+	held := slices.Repeat([]*page{{}}, pagesFor(tokens))
+	q := &sequence{tokens: make([]int, tokens), kept: &pages{own: held, source: held}}
+	if n.Encoder != nil {
+		q.Source = &Source{Length: tokens}
+	}
+	inputs := Tensors{"pages": must(value.New(n.Layout.DType, n.Layout.Dims(1)))}
+	n.describe([]row{{q, tokens}}, inputs)
+	return inputs
+}

@@ -1,0 +1,320 @@
+// Package decode takes prompts and gives tokens, one step at a time. It has the scheduler that
+// batches sequences, the pool of pages that holds their keys and values, and the sampler.
+// Package pipeline calls it for the tasks that generate.
+//
+// A step is one ordinary run: a token of every sequence that is decoding, and slices of the
+// prompts that wait. The host keeps each sequence's tokens, so whatever a device holds can be
+// computed again.
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/run/state"
+	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/storage"
+)
+
+const (
+	// MaxRows is the most sequences in a step.
+	MaxRows = 32
+	// A step reads this many tokens of prompts. It reads fewer while others decode, since they wait for it.
+	MaxSlice, sliceInCompany = 512, 64
+	// patience is how often a sequence asks again for memory that another model's sequences have.
+	patience = 20 * time.Millisecond
+)
+
+// Request is one sequence to generate.
+type Request struct {
+	Prompt   []int
+	Priority abi.Priority
+	// Source, for a model that has an encoder, is what that reads.
+	Source *Source
+	// Next is given the logits that follow the tokens so far, which it may change. It returns the
+	// next token, or false to end the sequence. It runs between steps, so it must not block.
+	Next func(logits []float32) (token int, more bool, err error)
+}
+
+// Source is the inputs of an encoder.
+type Source struct {
+	Inputs Tensors
+	// Length is the number of keys that the encoder makes of them.
+	Length int
+}
+
+// sequence is a request in the scheduler.
+type sequence struct {
+	Request
+	ctx  context.Context
+	done chan error
+
+	tokens []int
+	// admitted is set while the network keeps it, and computed counts the tokens that it then has.
+	admitted bool
+	computed int
+	// kept is the network's own.
+	kept any
+}
+
+func (q *sequence) pending() int   { return len(q.tokens) - q.computed }
+func (q *sequence) decoding() bool { return q.admitted && q.pending() == 1 }
+
+// row is a sequence's part in a step: its next count tokens.
+type row struct {
+	*sequence
+	count int
+}
+
+// A Network computes steps, and keeps what a sequence needs between them. Its methods are
+// called one at a time.
+type Network interface {
+	// reserve makes room for all of a sequence's tokens. It may find that some are computed
+	// already, or must be again. With no room, the error matches [state.ErrFull].
+	reserve(ctx context.Context, q *sequence) error
+	// step returns the logits after each row's last token, as [rows, vocabulary]. If it fails,
+	// it can be repeated.
+	step(ctx context.Context, priority abi.Priority, rows []row) (*value.Tensor, error)
+	// release frees what reserve and step have taken for a sequence.
+	release(q *sequence)
+	// sample returns the inputs of a step that reads so many tokens. It may be called at any time.
+	sample(tokens int) Tensors
+	close()
+}
+
+// Scheduler batches the sequences of one model. They join and leave between any two steps.
+type Scheduler struct {
+	network Network
+	memory  *Memory
+	ctx     context.Context
+	cancel  context.CancelFunc
+	loops   sync.WaitGroup
+
+	mu      sync.Mutex
+	arrived []*sequence
+	looping bool
+
+	// The rest belongs to the loop.
+
+	// active is in order of priority, and then of arrival. An earlier one may take a later one's pages.
+	active []*sequence
+	// full stops admissions until a sequence comes or goes.
+	full bool
+	// slice is MaxSlice, unless that has not fitted in memory.
+	slice int
+}
+
+// NewScheduler returns a scheduler, which has a goroutine only while it has sequences.
+func NewScheduler(network Network, memory *Memory) *Scheduler {
+	s := &Scheduler{network: network, memory: memory}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s
+}
+
+// Run generates a sequence to its end. If ctx ends it returns at once, though Next may be called
+// once more.
+func (s *Scheduler) Run(ctx context.Context, r Request) error {
+	q := &sequence{Request: r, ctx: ctx, done: make(chan error, 1), tokens: slices.Clone(r.Prompt)}
+	if r.Source != nil {
+		q.Source = &Source{r.Source.Inputs.clone(), r.Source.Length}
+	}
+	s.mu.Lock()
+	s.arrived = append(s.arrived, q)
+	if !s.looping {
+		s.looping = true
+		s.loops.Go(s.loop)
+	}
+	s.mu.Unlock()
+	select {
+	case err := <-q.done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Sample returns inputs for a step on a prompt of so many tokens, to plan or compile it with.
+// The caller releases them.
+func (s *Scheduler) Sample(tokens int) Tensors { return s.network.sample(min(tokens, MaxSlice)) }
+
+// Close frees the pages. No call of Run may be under way, or start later.
+func (s *Scheduler) Close() {
+	s.cancel()
+	s.loops.Wait()
+	s.network.close()
+}
+
+func (s *Scheduler) loop() {
+	for s.slice = MaxSlice; s.collect(); {
+		if rows := s.plan(); len(rows) > 0 {
+			s.run(rows)
+		}
+	}
+}
+
+// collect takes in the new sequences and drops the cancelled. It reports whether any is left.
+func (s *Scheduler) collect() bool {
+	for _, q := range slices.Backward(s.active) { // since finish moves those after q
+		if q.ctx.Err() != nil {
+			s.finish(q, context.Cause(q.ctx))
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.arrived) > 0 {
+		s.active, s.arrived, s.full = append(s.active, s.arrived...), nil, false
+		slices.SortStableFunc(s.active, func(a, b *sequence) int { return cmp.Compare(b.Priority, a.Priority) })
+	}
+	s.looping = len(s.active) > 0
+	return s.looping
+}
+
+// plan chooses the rows of the next step, and makes room for them.
+func (s *Scheduler) plan() (rows []row) {
+	room := s.slice
+	if slices.ContainsFunc(s.active, (*sequence).decoding) {
+		room = min(room, sliceInCompany)
+	}
+	for i := 0; i < len(s.active) && len(rows) < MaxRows; i++ {
+		q := s.active[i]
+		if !q.decoding() && room <= 0 || !q.admitted && s.full {
+			continue
+		}
+		entering := !q.admitted
+		if err := s.makeRoom(i); errors.Is(err, state.ErrFull) && s.mayWait(q) {
+			continue
+		} else if err != nil {
+			s.finish(q, err)
+			i--
+			continue
+		}
+		r := row{q, min(q.pending(), max(room, 1))}
+		rows = append(rows, r)
+		if r.count > 1 {
+			room -= r.count
+		}
+		if entering && q.Source != nil {
+			room -= q.Source.Length
+		}
+	}
+	return rows
+}
+
+// makeRoom reserves for the sequence at an index, at the cost of later ones if it must. To enter,
+// it takes only from those of a lower priority.
+func (s *Scheduler) makeRoom(i int) error {
+	for q := s.active[i]; ; {
+		err := s.network.reserve(q.ctx, q)
+		if err == nil {
+			q.admitted = true
+			return nil
+		}
+		last := s.lastAdmitted()
+		if !errors.Is(err, state.ErrFull) || last <= i || !q.admitted && s.active[last].Priority == q.Priority {
+			if !q.admitted {
+				s.setAside(q)
+			}
+			return err
+		}
+		s.setAside(s.active[last])
+	}
+}
+
+// mayWait reports whether pages will come free for a sequence that found none.
+func (s *Scheduler) mayWait(q *sequence) bool {
+	if slices.ContainsFunc(s.active, func(other *sequence) bool { return other != q && other.admitted }) {
+		s.full = true
+		return true
+	}
+	s.setAside(q) // or two models could each wait for the other's pages
+	s.full = false
+	if s.memory.InUse() == 0 {
+		return false
+	}
+	time.Sleep(patience)
+	return true
+}
+
+func (s *Scheduler) lastAdmitted() int {
+	for i, q := range slices.Backward(s.active) {
+		if q.admitted {
+			return i
+		}
+	}
+	return -1
+}
+
+// setAside frees a sequence's pages. It will be computed again from its tokens.
+func (s *Scheduler) setAside(q *sequence) {
+	s.network.release(q)
+	q.admitted, q.computed, q.kept, s.full = false, 0, nil, true
+}
+
+func (s *Scheduler) finish(q *sequence, err error) {
+	s.setAside(q)
+	if q.Source != nil {
+		q.Source.Inputs.Release()
+	}
+	s.active, s.full = slices.DeleteFunc(s.active, func(other *sequence) bool { return other == q }), false
+	q.done <- err
+}
+
+// run computes a step, and has each sequence that is up to date choose its next token.
+func (s *Scheduler) run(rows []row) {
+	var logits *value.Tensor
+	err := ir.Try(func() { logits = must(s.network.step(s.ctx, rows[0].Priority, rows)) })
+	if err != nil {
+		s.retry(rows, err)
+		return
+	}
+	defer logits.Release()
+	all, vocabulary := abi.Elements[float32](logits.Bytes()), logits.Dims[1]
+	for i, r := range rows {
+		r.computed += r.count
+		if r.pending() == 0 && r.ctx.Err() == nil {
+			s.advance(r.sequence, all[i*vocabulary:][:vocabulary])
+		}
+	}
+}
+
+func (s *Scheduler) advance(q *sequence, logits []float32) {
+	var more bool
+	err := ir.Try(func() {
+		token, goesOn, err := q.Next(logits)
+		ir.Check(err)
+		q.tokens, more = append(q.tokens, token), goesOn
+	})
+	if !more {
+		s.finish(q, err)
+	}
+}
+
+// retry deals with a step that failed. A sequence fails only if it does so alone.
+func (s *Scheduler) retry(rows []row, err error) {
+	_, short := errors.AsType[*storage.LimitError](err)
+	switch last := s.lastAdmitted(); {
+	case short && s.active[last] != rows[0].sequence:
+		s.setAside(s.active[last])
+	case short && rows[0].count > 1:
+		s.slice = rows[0].count / 2
+	case len(rows) == 1:
+		s.finish(rows[0].sequence, err)
+	default:
+		for _, r := range rows {
+			if r.admitted {
+				s.run([]row{r})
+			}
+		}
+	}
+}
+
+func must[T any](v T, err error) T {
+	ir.Check(err)
+	return v
+}
