@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/decode"
 	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/internal/source/hub"
 )
@@ -24,6 +26,34 @@ type checkpoint struct {
 	ModelConfig
 	name  string
 	files fs.FS
+}
+
+// checkpoints is what the checkpoints in a plan have beside the plan's function.
+type checkpoints struct {
+	pipelines []*pipeline.Pipeline
+	// apart are the stages that a decoder's scheduler runs.
+	apart []*decode.Function
+}
+
+func (c checkpoints) start(ctx context.Context, m *Model) error {
+	for _, f := range c.apart {
+		f.Compiled = m.host.engine.NewFunction(f.Linked, m.weights)
+	}
+	for _, p := range c.pipelines {
+		if err := p.Start(ctx, &m.host.pages); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c checkpoints) stop() {
+	for _, p := range c.pipelines {
+		p.Stop()
+	}
+	for _, f := range c.apart {
+		f.Compiled.Close()
+	}
 }
 
 // checkpointOf returns the checkpoint that a job names, or nil if it names something else.
@@ -86,7 +116,7 @@ func (l *linked) resolveCheckpoint(c *checkpoint, prefix string, from *loader, l
 		return nil, err
 	}
 	defer p.Close()
-	l.pipeline = p
+	l.pipeline, l.pipelines = p, append(l.pipelines, p)
 	var names []string
 	for _, stage := range p.Stages {
 		names = append(names, stage.Name)
@@ -101,15 +131,18 @@ func (l *linked) resolveCheckpoint(c *checkpoint, prefix string, from *loader, l
 	var linker lower.Linker
 	for stages := p.Stages; len(stages) > 0; {
 		count := s.batchedTogether(stages)
-		if count == 0 {
-			count, err = 1, s.add(&linker, stages[0])
-		} else {
+		switch {
+		case count > 0:
 			err = s.addBatched(&linker, stages[:count])
+		case stages[0].Function != nil:
+			err = s.linkApart(stages[0])
+		default:
+			err = s.add(&linker, stages[0])
 		}
 		if err != nil {
 			return nil, err
 		}
-		stages = stages[count:]
+		stages = stages[max(count, 1):]
 	}
 	return linker.Body(), nil
 }
@@ -144,6 +177,21 @@ func (s stager) addBatched(linker *lower.Linker, stages []pipeline.Stage) error 
 	}
 	body, job := inner.Body(), s.tag(stages[0])
 	return linker.Add(job, lower.Enclose(body, stages[0].Queue.Operator(body), ir.Origin{Label: "batches", Job: job}), nil, nil)
+}
+
+// linkApart makes a stage a function of its own.
+func (s stager) linkApart(stage pipeline.Stage) (err error) {
+	if _, replaced := s.checkpoint.Stages[stage.Name]; !replaced && stage.File == nil {
+		return nil
+	}
+	var linker lower.Linker
+	if err := s.add(&linker, stage); err != nil {
+		return err
+	}
+	f := stage.Function
+	f.Linked, f.Outputs, err = linker.Link(nil)
+	f.Inputs, s.apart = linker.Inputs, append(s.apart, f)
+	return err
 }
 
 func (s stager) tag(stage pipeline.Stage) *ir.JobTag {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/host/internal/compile"
+	"github.com/tenon-runtime/tenon/host/internal/decode"
 	"github.com/tenon-runtime/tenon/host/internal/run/exec"
 	"github.com/tenon-runtime/tenon/host/internal/run/sandbox"
 	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
@@ -24,6 +25,7 @@ type Host struct {
 	engine    exec.Engine
 	ops       sandbox.Registry
 	variables *variable.Store
+	pages     decode.Memory
 
 	mu      sync.Mutex
 	devices map[string]*supervisor.Device
@@ -49,7 +51,7 @@ func Open(ctx context.Context, config Config) (*Host, error) {
 	config.Ops = maps.Clone(config.Ops)
 	h := &Host{config: config, models: map[*Model]struct{}{}}
 	budget := storage.NewBudget(cmp.Or(int(config.Limits.Memory), storage.DefaultLimit()), h.reclaim)
-	h.variables = variable.NewStore(budget)
+	h.variables, h.pages.Budget = variable.NewStore(budget), budget
 	h.engine = exec.Engine{
 		Device:  h.device,
 		Budget:  budget,
@@ -103,6 +105,7 @@ func (h *Host) isClosed() bool {
 // reclaim frees the memory that is only being kept warm.
 func (h *Host) reclaim() {
 	h.variables.Trim()
+	h.pages.Reclaim()
 	for _, device := range h.allDevices() {
 		device.Streams.TrimIdle()
 	}

@@ -20,6 +20,7 @@ type linked struct {
 	fixedRows       []int
 	// pipeline is set if the plan is one checkpoint.
 	pipeline *pipeline.Pipeline
+	checkpoints
 }
 
 // weightLoader gives a model its variables, and the weights that are still in its files.

@@ -92,6 +92,10 @@ func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error 
 			return err
 		}
 	}
+	m.checkpoints = linked.checkpoints
+	if err := m.checkpoints.start(ctx, m); err != nil {
+		return err
+	}
 	return m.compileEarly(ctx)
 }
 

@@ -33,6 +33,7 @@ type Model struct {
 	prover          *rows.Prover
 	function        *exec.Function
 	pipeline        *pipeline.Pipeline // nil unless the model is a checkpoint
+	checkpoints     checkpoints
 	weights         []*weights.Bundle
 	variables       []modelVariable // the function takes them after the inputs
 	ops             sandbox.Holds
@@ -200,6 +201,7 @@ func (m *Model) Close() error {
 }
 
 func (m *Model) free() {
+	m.checkpoints.stop()
 	if m.function != nil {
 		m.function.Close()
 	}

@@ -13,6 +13,9 @@ type Stats struct {
 	WeightBytes int
 	// MemoryLimit is [Limits.Memory] or its default, and LimitedBytes how much of it is taken.
 	MemoryLimit, LimitedBytes int
+	// PageBytes is the size of the keys and values of the sequences that are being generated.
+	// IdlePageBytes is that of those kept for later prompts, which give way to any other need.
+	PageBytes, IdlePageBytes int
 }
 
 // DeviceStats describes a device: its Detail, the PID of its process, the Calls that
@@ -29,6 +32,7 @@ type StreamStats = stream.Stats
 func (h *Host) Stats() Stats {
 	s := Stats{Devices: map[string]DeviceStats{}, Ops: h.ops.Stats(), WeightBytes: h.engine.Weights.Bytes() + h.variables.Bytes()}
 	s.MemoryLimit, s.LimitedBytes = h.engine.Budget.Limit(), h.engine.Budget.Used()
+	s.PageBytes, s.IdlePageBytes = h.pages.InUse(), h.pages.Idle()
 	for name, device := range h.allDevices() {
 		s.Devices[name] = device.Stats()
 	}

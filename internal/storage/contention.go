@@ -52,6 +52,21 @@ func (b *Budget) Arbitrate(ctx context.Context, run func(context.Context) error)
 	return err
 }
 
+// StepAside calls wait within a run of [Budget.Arbitrate], as if that run had ended. A run that
+// waits for other runs must do so, or none of them could ever be the only one.
+func (b *Budget) StepAside(ctx context.Context, wait func() error) error {
+	weight := map[waitMode]int64{concurrent: 1, exclusive: everyRun}[waitModeOf(ctx)]
+	if b == nil || weight == 0 {
+		return wait()
+	}
+	b.runs.Release(weight)
+	defer func() { _ = b.runs.Acquire(context.Background(), weight) }() // It fails only with its context.
+	return wait()
+}
+
+// Outside returns the context of a run as that of a caller that is in none.
+func Outside(ctx context.Context) context.Context { return outsideRun.in(ctx) }
+
 // classify takes the error of an exclusive run that has freed all that it held. A lack of
 // memory is temporary only if the run would fit once others release their outputs.
 func (b *Budget) classify(err error) error {

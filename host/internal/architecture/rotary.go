@@ -68,7 +68,9 @@ func (s scope) stretch(r *rope) graph.Value {
 		r.slow(factor, func(int) float64 { return 1 })
 	case kind == "llama3":
 		low, high := checkpoint.Get(r.Config, "low_freq_factor", 1.0), checkpoint.Get(r.Config, "high_freq_factor", 4.0)
-		r.slow(factor, func(i int) float64 { return (high - float64(trained)*float64(r.frequencies[i])/(2*math.Pi)) / (high - low) })
+		r.slow(factor, func(i int) float64 {
+			return (high - float64(trained)*float64(r.frequencies[i])/(2*math.Pi)) / (high - low)
+		})
 	case kind == "longrope" || kind == "su" || kind == "yarn" && r.Has("long_factor"):
 		return s.longRope(r, factor, trained)
 	case kind == "yarn":

@@ -120,7 +120,7 @@ func NewScheduler(network Network, memory *Memory) *Scheduler {
 // Run generates a sequence to its end. If ctx ends it returns at once, though Next may be called
 // once more.
 func (s *Scheduler) Run(ctx context.Context, r Request) error {
-	q := &sequence{Request: r, ctx: ctx, done: make(chan error, 1), tokens: slices.Clone(r.Prompt)}
+	q := &sequence{Request: r, ctx: storage.Outside(ctx), done: make(chan error, 1), tokens: slices.Clone(r.Prompt)}
 	if r.Source != nil {
 		q.Source = &Source{r.Source.Inputs.clone(), r.Source.Length}
 	}

@@ -148,6 +148,8 @@ func (m *model) task() string {
 		return "entities"
 	case m.endsIn(forSpans):
 		return "answer"
+	case m.endsIn("ForCausalLM"), m.endsIn("LMHeadModel"), m.endsIn("ForConditionalGeneration"):
+		return "generate"
 	}
 	return "embed"
 }

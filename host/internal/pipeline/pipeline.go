@@ -17,7 +17,7 @@ import (
 
 // Task describes what a checkpoint was loaded to do.
 type Task struct {
-	// Name is embed, rerank, classify, zero-shot, entities or answer.
+	// Name is embed, rerank, classify, zero-shot, entities, answer or generate.
 	Name string
 	// Labels are a classifier's, in the order of its scores.
 	Labels []string
@@ -55,12 +55,14 @@ type Pipeline struct {
 
 	model    *model
 	defaults settings
+	decoder  *decoder // nil unless the task generates
 }
 
 // tasks has, for each task, the function that sets a pipeline up for it. Like lowering, they
 // stop with a panic that Open recovers.
 var tasks = map[string]func(*Pipeline){
 	"embed": embed, "rerank": rerank, "classify": classify, "zero-shot": zeroShot, "entities": entities, "answer": answer,
+	"generate": generate,
 }
 
 // CheckTask returns an error unless name is that of a task, or empty.

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,6 +23,8 @@ type settings struct {
 
 	// These count tokens: of an answer, of a window, and that two windows share.
 	longestAnswer, window, overlap int
+
+	generation
 }
 
 // apply returns s with some settings changed. A value is of the setting's type, or text that spells one.
@@ -34,67 +37,88 @@ func (p *Pipeline) apply(s settings, set map[string]any) (settings, error) {
 			return s, fmt.Errorf("%s has no setting %q for this model; it has %q", p.Name, name, p.Settings)
 		}
 		if err := p.change(&s, name, set[name]); err != nil {
-			return s, fmt.Errorf("the setting %s: %w, got %#v", name, err, set[name])
+			return s, fmt.Errorf("the setting %s: %w, got %.200s", name, err, fmt.Sprintf("%#v", set[name]))
 		}
 	}
 	return s, nil
 }
 
-func (p *Pipeline) change(s *settings, name string, v any) (err error) {
+func (p *Pipeline) change(s *settings, name string, v any) error {
 	switch name {
 	case "truncate":
-		s.truncate, err = asFlag(v)
+		return flag(&s.truncate, v)
 	case "normalize":
-		s.normalize, err = asFlag(v)
+		return flag(&s.normalize, v)
 	case "multi_label":
-		s.multiLabel, err = asFlag(v)
+		return flag(&s.multiLabel, v)
 	case "dimensions":
-		s.dimensions, err = asCount(v, 1, p.Dimensions)
+		return count(&s.dimensions, v, 1, p.Dimensions)
 	case "max_answer_len":
-		s.longestAnswer, err = asCount(v, 1, p.MaxTokens)
+		return count(&s.longestAnswer, v, 1, p.MaxTokens)
 	case "max_seq_len":
-		s.window, err = asCount(v, 1, p.MaxTokens)
+		return count(&s.window, v, 1, p.MaxTokens)
 	case "doc_stride":
-		s.overlap, err = asCount(v, 0, p.MaxTokens)
+		return count(&s.overlap, v, 0, p.MaxTokens)
 	case "prompt":
-		s.prompt, err = asText(v)
+		return text(&s.prompt, v)
 	case "prompt_name":
 		key, _ := v.(string)
-		prompt, ok := p.Prompts[key]
-		if !ok {
-			return fmt.Errorf("expected one of the checkpoint's %q (the setting prompt takes any text)", slices.Sorted(maps.Keys(p.Prompts)))
+		if prompt, ok := p.Prompts[key]; ok {
+			return text(&s.prompt, prompt)
 		}
-		s.prompt = prompt
+		return fmt.Errorf("expected one of the checkpoint's %q (the setting prompt takes any text)", slices.Sorted(maps.Keys(p.Prompts)))
 	case "hypothesis_template":
-		if s.hypothesis, err = asText(v); strings.Count(s.hypothesis, labelMark) != 1 {
+		if text(&s.hypothesis, v) != nil || strings.Count(s.hypothesis, labelMark) != 1 {
 			return fmt.Errorf("expected text with one %s where the label goes", labelMark)
 		}
+		return nil
 	}
-	return err
+	return p.decoder.change(&s.generation, name, v)
 }
 
-func asText(v any) (string, error) {
-	text, ok := v.(string)
-	if !ok {
-		return "", errors.New("expected text")
+// These each store a value of one kind.
+
+func text(to *string, v any) error {
+	var ok bool
+	if *to, ok = v.(string); !ok {
+		return errors.New("expected text")
 	}
-	return text, nil
+	return nil
 }
 
-func asFlag(v any) (bool, error) {
-	flag, err := strconv.ParseBool(fmt.Sprint(v))
-	if err != nil {
-		return false, errors.New("expected true or false")
+func flag(to *bool, v any) (err error) {
+	if *to, err = strconv.ParseBool(fmt.Sprint(v)); err != nil {
+		return errors.New("expected true or false")
 	}
-	return flag, nil
+	return nil
 }
 
-func asCount(v any, least, most int) (int, error) {
-	n, err := strconv.Atoi(fmt.Sprint(v))
-	if err != nil || n < least || n > most {
-		return 0, fmt.Errorf("expected a whole number from %d to %d", least, most)
+func count(to *int, v any, least, most int) (err error) {
+	if x, ok := v.(float64); ok { // as JSON has it
+		v = strconv.FormatFloat(x, 'f', -1, 64)
 	}
-	return n, nil
+	if *to, err = strconv.Atoi(fmt.Sprint(v)); err != nil || *to < least || *to > most {
+		return fmt.Errorf("expected a whole number from %d to %d", least, most)
+	}
+	return nil
+}
+
+func number(to *float64, v any, least, most float64) (err error) {
+	if *to, err = strconv.ParseFloat(fmt.Sprint(v), 64); err != nil || !(*to >= least && *to <= most) {
+		return fmt.Errorf("expected a number from %v to %v", least, most)
+	}
+	return nil
+}
+
+// structured stores a list or a table. Text spells one in JSON.
+func structured(to, v any) (err error) {
+	var spelled []byte
+	if text, ok := v.(string); ok {
+		spelled = []byte(text)
+	} else if spelled, err = json.Marshal(v); err != nil {
+		return err
+	}
+	return json.Unmarshal(spelled, to)
 }
 
 // settingsKey finds a pipeline's settings in the context of a run.

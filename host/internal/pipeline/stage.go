@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/architecture"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
+	"github.com/tenon-runtime/tenon/host/internal/decode"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
@@ -24,6 +25,9 @@ type Stage struct {
 	In, Out map[string]string
 	// Queue, if not nil, cuts runs into batches. Neighbours that share one run together on each batch.
 	Queue *Queue
+	// Function, if not nil, takes the stage out of the plan's chain, for the scheduler to call.
+	// Such a stage may have no File, and is then left out unless the config gives an op for it.
+	Function *decode.Function
 }
 
 // domain is that of the operators that only a pipeline's stages have.

@@ -120,8 +120,11 @@ type Runtime interface {
 	Reserve(bytes int)
 	// Call runs a function from [Context.Function].
 	Call(f *Function, args ...value.Value) []value.Value
-	// Report adds what that call would do to the plan, if the run is one that reports a plan.
+	// Planning reports whether the run only reports a plan. Report then adds what a call would do to it.
+	Planning() bool
 	Report(f *Function, args ...value.Value)
+	// Await calls wait, which waits for other runs, in such a way that they never wait for this one.
+	Await(wait func() error) error
 	// Poll stops the step if the run has been cancelled.
 	Poll()
 	// Trip tells apart the calls of a loop's body, nested loops included. It is 0 outside any.

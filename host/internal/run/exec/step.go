@@ -92,12 +92,19 @@ func (rt *runtime) Call(f *lower.Function, args ...value.Value) []value.Value {
 	return results
 }
 
+func (rt *runtime) Planning() bool { return rt.caller.Report != nil }
+
 func (rt *runtime) Report(f *lower.Function, args ...value.Value) {
-	if rt.caller.Report != nil {
+	if rt.Planning() {
 		nested := run{Options: Options{Report: rt.caller.Report}, ctx: rt.caller.ctx}
 		_, err := nested.eachStage(rt.variant.callee(f), args)
 		ir.Check(err)
 	}
+}
+
+func (rt *runtime) Await(wait func() error) error {
+	rt.end()
+	return rt.variant.owner.engine.Budget.StepAside(rt.caller.ctx, wait)
 }
 
 func (rt *runtime) Trip() uint64 { return rt.caller.trip }

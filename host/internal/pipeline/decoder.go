@@ -1,0 +1,115 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/architecture"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/decode"
+	"github.com/tenon-runtime/tenon/host/tokenizer"
+)
+
+// This file joins a checkpoint's decoder to a scheduler.
+
+// decoder is what the tasks that generate share.
+type decoder struct {
+	*Pipeline
+	stages []Stage
+	// encoder is nil if the model has none. processor is linked only if the config names an op for it.
+	encoder, step, processor *decode.Function
+	// vocabulary is the number of logits, and context the most tokens in a sequence of the decoder.
+	vocabulary, context int
+	tokens              roles
+
+	newNetwork func(*decode.Memory) decode.Network
+	scheduler  *decode.Scheduler
+}
+
+func (p *Pipeline) readDecoder() *decoder {
+	m := p.model
+	d := &decoder{Pipeline: p, step: &decode.Function{}, processor: &decode.Function{}}
+	if m.family == nil || !m.family.Has(architecture.NextToken) {
+		ir.Unsupported("%s needs a decoder, and this model's task is %s", p.Name, m.task())
+	}
+	step := must(m.family.Text(architecture.NextToken))
+	d.vocabulary, d.context = step.Width, step.Positions.Count
+	paged := decode.Paged{Layout: step.Layout, Decoder: d.step, Long: step.Positions.Long, Headroom: headroom(step)}
+	d.newNetwork = func(memory *decode.Memory) decode.Network { return decode.NewPaged(paged, memory) }
+	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step}, Stage{Name: "logits", Function: d.processor})
+
+	p.Tokenizer, p.MaxTokens, p.decoder = must(tokenizer.Load(m.folder)), d.context, d
+	d.readGenerationConfig()
+	return d
+}
+
+// headroom guesses the memory of a step. If that is too little, the scheduler takes smaller steps.
+func headroom(step *architecture.Network) int {
+	const float32Bytes, widths = 4, 32
+	return float32Bytes * (decode.MaxRows*step.Width + decode.MaxSlice*widths*step.Layout.Heads*step.Layout.Size)
+}
+
+// Start readies a pipeline whose stages have been compiled. The caller must call Stop once its runs have ended.
+func (p *Pipeline) Start(ctx context.Context, memory *decode.Memory) error {
+	d := p.decoder
+	if d == nil {
+		return nil
+	}
+	d.scheduler = decode.NewScheduler(d.newNetwork(memory), memory)
+	return ir.Try(func() {
+		d.checkProcessor()
+		sample := d.scheduler.Sample(2)
+		defer sample.Release()
+		ir.Check(d.step.Compiled.Prepare(ctx, d.step.Arguments(sample))) // so that its faults show now
+	})
+}
+
+// Stop frees what Start and the runs have taken.
+func (p *Pipeline) Stop() {
+	if p.decoder != nil && p.decoder.scheduler != nil {
+		p.decoder.scheduler.Close()
+	}
+}
+
+// session is what one run's sequences share. Unlike a call, they may use it after the run has been cancelled.
+type session struct {
+	*decoder
+	*settings
+	ctx      context.Context
+	priority abi.Priority
+	listen   func(Piece)
+}
+
+// eachSequence calls f for every row, side by side, and stops the step with the first error.
+// A run has only so many in the scheduler at once, so that others need not wait for all of them.
+func (d *decoder) eachSequence(c *call, rows int, f func(s *session, row int) error) {
+	if c.Planning() {
+		sample := d.scheduler.Sample(min(d.context, decode.MaxSlice))
+		defer sample.Release()
+		c.Report(d.step.Linked, d.step.Arguments(sample)...)
+		return
+	}
+	ir.Check(c.checkBuilt())
+	group, ctx := errgroup.WithContext(c.Context())
+	group.SetLimit(decode.MaxRows / 2)
+	s := &session{d, c.settings, ctx, c.Priority(), listenerOf(ctx)}
+	ir.Check(c.Await(func() error {
+		for row := 0; row < rows && ctx.Err() == nil; row++ {
+			group.Go(func() error {
+				err := ir.Try(func() { ir.Check(f(s, row)) })
+				if refused, ok := errors.AsType[refusal](err); ok {
+					return &RowError{row, refused.error}
+				}
+				return err
+			})
+		}
+		return group.Wait()
+	}))
+	c.Poll()
+}
+
+// refusal is an error of a sequence that its caller is the cause of.
+type refusal struct{ error }
