@@ -9,4 +9,4 @@ trap 'rm -rf "$scratch"' EXIT
 
 python_env reference .ci/reference/requirements.txt
 "$tools/reference/bin/python" -B -W ignore host/task/testdata/reference/main.py "$scratch"
-TENON_TASK_REFERENCE=$scratch go test -count 1 -run AgreesWithPython ./host/task
+TENON_TASK_REFERENCE=$scratch go test -count 1 -run WithPython ./host/task

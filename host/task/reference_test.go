@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/task"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -95,4 +96,46 @@ func compare(t *testing.T, port string, got *tensor.Tensor, want []any, toleranc
 	if got, want := must(json.Marshal(exact)), must(json.Marshal(want)); string(got) != string(want) {
 		t.Errorf("%s:\n got %s\nwant %s", port, got, want)
 	}
+}
+
+// logitsCase has the log-probabilities of every token, at each step of some greedy answers.
+type logitsCase struct {
+	Target string
+	Runs   []struct {
+		Prompt   []int
+		LogProbs [][]float32
+	}
+}
+
+func TestLogitsAgreeWithPython(t *testing.T) {
+	eachCase(t, "logits", func(t *testing.T, h *host.Host, c logitsCase) {
+		g, err := task.NewGenerator(t.Context(), h, c.Target)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer g.Close()
+		largest := 0.0
+		for _, run := range c.Runs {
+			settings := host.Settings{"temperature": 0, "ignore_eos": true, "max_tokens": len(run.LogProbs), "logprobs": len(run.LogProbs[0])}
+			var last task.Piece
+			for last, err = range g.GenerateFrom(t.Context(), run.Prompt, host.WithSettings(settings)) {
+				if err != nil {
+					t.Fatal(err)
+				}
+				want := run.LogProbs[last.Tokens-1]
+				got := make([]float32, len(want))
+				for _, p := range last.LogProbs {
+					got[p.Token] = p.LogProb
+				}
+				largest = max(largest, distance(got, want))
+			}
+			if last.Tokens != len(run.LogProbs) {
+				t.Errorf("got %d tokens, want %d", last.Tokens, len(run.LogProbs))
+			}
+		}
+		t.Logf("off by %.1e", largest)
+		if !(largest <= 1e-4) {
+			t.Error("that is past the tolerance of 1e-4")
+		}
+	})
 }

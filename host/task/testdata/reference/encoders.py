@@ -71,15 +71,23 @@ def stacks(folder):
         cases.embed(folder, f"{name}-query", folder / name, prompt_name="query")
 
 
+class Hidden(torch.nn.Module):
+    def __init__(self, model):
+        super().__init__()
+        self.model = model
+
+    def forward(self, ids, mask):
+        return self.model(input_ids=ids, attention_mask=mask).last_hidden_state
+
+
 def exported(folder):
     """ELECTRA stands for the families that run from their ONNX files."""
     _, name, path = text_model(folder, "exported", tf.ElectraModel, embedding_size=16)
     inputs = dict(tokenizer()(["a cat", "a mat"], padding=True, return_tensors="pt"))
     torch.onnx.export(
-        tf.ElectraModel.from_pretrained(path, attn_implementation="eager"),
-        (),
+        Hidden(tf.ElectraModel.from_pretrained(path, attn_implementation="eager")).eval(),
+        tuple(inputs.values()),
         path / "model.onnx",
-        kwargs={**inputs, "use_cache": False},
         input_names=list(inputs),
         output_names=["last_hidden_state"],
         dynamic_axes={port: {0: "rows", 1: "tokens"} for port in inputs},

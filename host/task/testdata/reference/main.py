@@ -1,4 +1,4 @@
-"""Writes what transformers and sentence-transformers answer, for TestAgreesWithPython.
+"""Writes what transformers and sentence-transformers answer, for reference_test.go.
 
 Usage: main.py FOLDER [GROUP...]
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 import transformers
 
-GROUPS = ["hub", "encoders"]
+GROUPS = ["hub", "encoders", "decoders"]
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
