@@ -37,11 +37,13 @@ const (
 	SpanLogits
 	// NextToken scores each token of the vocabulary as the next of each row. It is a decoder's step.
 	NextToken
+	// Stored is the pages, with the keys and values that a decoder reads of its encoder's output.
+	Stored
 )
 
 // Output is the name of the tensor that the head gives.
 func (h Head) Output() string {
-	return [...]string{"hidden", "pooled", "logits", "logits", "logits", "logits"}[h]
+	return [...]string{"hidden", "pooled", "logits", "logits", "logits", "logits", "stored"}[h]
 }
 
 // Axis names the first axis of the head's output.

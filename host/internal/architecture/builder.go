@@ -84,7 +84,9 @@ func (b *builder) network(output, axis string, build func() (graph.Value, int)) 
 	if err != nil {
 		return nil, err
 	}
-	file.Graph.Outputs[0].Type = Type(tensor.Float32, axis, n.Width)
+	if b.head != Stored {
+		file.Graph.Outputs[0].Type = Type(tensor.Float32, axis, n.Width)
+	}
 	n.File, n.Positions, n.Layout = b.folder.File(file.Model), b.positions, b.layout
 	return n, nil
 }

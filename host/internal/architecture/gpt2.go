@@ -25,7 +25,7 @@ func gpt2(s scope) (graph.Value, int) {
 		l := s.encoder().layer("h", i)
 		l.skip("attn.bias", "attn.masked_bias") // Old files hold the causal mask.
 		y := l.in("attn.c_attn").conv1D(l.in("ln_1").layerNorm(x, n), width, 3*width)
-		part := func(i int) graph.Value { return s.slice(y, 1, i*width, (i+1)*width).Reshape(0, a.heads, a.size) }
+		part := func(i int) graph.Value { return a.split(s.slice(y, 1, i*width, (i+1)*width)) }
 		y = s.attendBack(i, g, part(0), part(1), part(2), graph.Attributes{"scale": gpt2Scale(c, a, i)}, graph.Value{})
 		x = l.in("attn.c_proj").conv1D(y, width, width).Add(x)
 		y = s.activate(l.in("mlp.c_fc").conv1D(l.in("ln_2").layerNorm(x, n), width, inner), "activation_function", "gelu_new")

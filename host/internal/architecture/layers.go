@@ -76,6 +76,9 @@ type attention struct{ heads, size int }
 
 func (a attention) width() int { return a.heads * a.size }
 
+// split returns x as [tokens, heads, size].
+func (a attention) split(x graph.Value) graph.Value { return x.Reshape(0, a.heads, a.size) }
+
 // heads divides a width among the number of heads that a key gives.
 func (s scope) heads(key string, fallback, width int) attention {
 	heads := s.config.Size(key, fallback)

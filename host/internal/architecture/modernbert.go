@@ -35,7 +35,7 @@ func modernBERT(s scope) (graph.Value, int) {
 		}
 		y = l.in("attn.Wqkv").linear(y, width, 3*width, attentionBias)
 		q, k, v := s.slice(y, 1, 0, width), s.slice(y, 1, width, 2*width), s.slice(y, 1, 2*width, end)
-		turn := func(x graph.Value) graph.Value { return rotate[kind](x.Reshape(0, a.heads, a.size)) }
+		turn := func(x graph.Value) graph.Value { return rotate[kind](a.split(x)) }
 		y = s.attendPacked(a, turn(q), turn(k), v, masks[kind], graph.Value{})
 		x = l.in("attn.Wo").linear(y, width, width, attentionBias).Add(x)
 

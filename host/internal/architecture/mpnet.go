@@ -1,8 +1,6 @@
 package architecture
 
 import (
-	"math/bits"
-
 	"github.com/tenon-runtime/tenon/host/graph"
 	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
 )
@@ -22,7 +20,7 @@ func mpnet(s scope) (graph.Value, int) {
 	x = e.in("LayerNorm").layerNorm(x, n)
 
 	buckets := c.Size("relative_attention_num_buckets", 32)
-	bias := s.encoder().in("encoder.relative_attention_bias").lookup(s.Ints(distanceBuckets()...), buckets, a.heads).Transpose()
+	bias := s.encoder().in("encoder.relative_attention_bias").lookup(s.Ints(distanceBuckets(32, 128, true)...), buckets, a.heads).Transpose()
 	for i := range c.Size("num_hidden_layers", 12) {
 		l := s.encoder().layer("encoder.layer", i)
 		project := func(name string, x graph.Value) graph.Value {
@@ -32,19 +30,4 @@ func mpnet(s scope) (graph.Value, int) {
 		x = bertFeedForward(l, l.in("attention.LayerNorm").layerNorm(project("o", y).Add(x), n), n)
 	}
 	return robertaHead(s, x, width)
-}
-
-// distanceBuckets has the bucket of each distance from a query to a key, from -128 to 128.
-// Each direction has 16: one for each distance below 8, then two for each doubling.
-func distanceBuckets() []int {
-	const farthest, exact, each = 128, 8, 16
-	buckets := make([]int, 2*farthest+1)
-	for d := 1; d <= farthest; d++ {
-		bucket := d
-		if d >= exact {
-			bucket = min(exact+bits.Len(uint(d*d/(exact*exact)))-1, each-1)
-		}
-		buckets[farthest-d], buckets[farthest+d] = bucket, each+bucket
-	}
-	return buckets
 }

@@ -34,6 +34,5 @@ func (b *builder) reduceRows(x graph.Value, reduction string) graph.Value {
 
 // attendPacked has each token attend to those of its own row. bias is optional.
 func (b *builder) attendPacked(a attention, q, k, v graph.Value, mask graph.Attributes, bias graph.Value) graph.Value {
-	heads := func(x graph.Value) graph.Value { return x.Reshape(0, a.heads, a.size) }
-	return b.Op("tenon::PackedAttention", mask, heads(q), heads(k), heads(v), b.offsets(), bias).Reshape(0, a.width())
+	return b.Op("tenon::PackedAttention", mask, a.split(q), a.split(k), a.split(v), b.offsets(), bias).Reshape(0, a.width())
 }

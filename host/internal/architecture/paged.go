@@ -32,7 +32,7 @@ func (b *builder) perRow(name string, sizes ...int) graph.Value {
 
 // keepPages declares the state of a decoder that has so many layers.
 func (b *builder) keepPages(layers int, g groups) {
-	if b.head == Hidden {
+	if b.head != NextToken && b.head != Stored {
 		return
 	}
 	b.layout = state.Layout{DType: b.pageType, Layers: layers, Heads: g.keyHeads, Size: g.size}
@@ -48,7 +48,7 @@ func (b *builder) store(layer int, k, v graph.Value) {
 // v are [tokens, heads, size]. options may have a window and a scale, and bias is optional.
 func (b *builder) attendBack(layer int, g groups, q, k, v graph.Value, options graph.Attributes, bias graph.Value) graph.Value {
 	options = with(options, "causal", true)
-	if b.head == Hidden {
+	if b.head != NextToken {
 		return b.Op("tenon::PackedAttention", options, q, k, v, b.offsets(), bias).Reshape(0, g.width())
 	}
 	b.store(layer, k, v)
@@ -69,7 +69,7 @@ func with(options graph.Attributes, name string, value any) graph.Attributes {
 
 // sampled keeps the tokens whose logits are needed.
 func (b *builder) sampled(x graph.Value) graph.Value {
-	if b.head == Hidden {
+	if b.head != NextToken {
 		return x
 	}
 	return x.Apply("Gather", b.perRow("sampled"))

@@ -32,17 +32,26 @@ type decoder struct {
 func (p *Pipeline) readDecoder() *decoder {
 	m := p.model
 	d := &decoder{Pipeline: p, step: &decode.Function{}, processor: &decode.Function{}}
-	if m.family == nil || !m.family.Has(architecture.NextToken) {
+	if m.family == nil || !m.family.Has(architecture.NextToken) || m.endsIn(forSequences) {
 		ir.Unsupported("%s needs a decoder, and this model's task is %s", p.Name, m.task())
 	}
 	step := must(m.family.Text(architecture.NextToken))
 	d.vocabulary, d.context = step.Width, step.Positions.Count
-	paged := decode.Paged{Layout: step.Layout, Decoder: d.step, Long: step.Positions.Long, Headroom: headroom(step)}
+	p.MaxTokens = d.context
+	if m.family.Has(architecture.Stored) {
+		encoder := must(m.family.Text(architecture.Stored))
+		d.encoder, p.MaxTokens = &decode.Function{}, encoder.Positions.Count
+		d.stages = []Stage{{Name: "encoder", File: encoder.File, Function: d.encoder}}
+	}
+	paged := decode.Paged{Layout: step.Layout, Encoder: d.encoder, Decoder: d.step, Long: step.Positions.Long, Headroom: headroom(step)}
 	d.newNetwork = func(memory *decode.Memory) decode.Network { return decode.NewPaged(paged, memory) }
 	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step}, Stage{Name: "logits", Function: d.processor})
 
-	p.Tokenizer, p.MaxTokens, p.decoder = must(tokenizer.Load(m.folder)), d.context, d
+	p.Tokenizer, p.decoder = must(tokenizer.Load(m.folder)), d
 	d.readGenerationConfig()
+	if d.encoder != nil && d.tokens.start == none {
+		ir.Check(errors.New("neither generation_config.json nor config.json has decoder_start_token_id"))
+	}
 	return d
 }
 

@@ -47,6 +47,17 @@ SEEDED = {
     "gpt2": (tf.GPT2LMHeadModel, {"scale_attn_by_inverse_layer_idx": True, "n_inner": 40}),
 }
 
+T5 = {**IDS, "d_model": 32, "d_kv": 16, "d_ff": 48, "num_layers": 2, "num_heads": 3}
+T5 |= {"decoder_start_token_id": 1, "num_decoder_layers": 3, "relative_attention_max_distance": 40}
+BART = {**IDS, "d_model": 32, "max_position_embeddings": 400, "forced_eos_token_id": None}
+for side in ["encoder", "decoder"]:
+    BART |= {f"{side}_layers": 2, f"{side}_attention_heads": 4, f"{side}_ffn_dim": 48}
+WITH_ENCODERS = {
+    "t5": (tf.T5ForConditionalGeneration, T5),
+    "t5-gated": (tf.T5ForConditionalGeneration, T5 | {"feed_forward_proj": "gated-gelu"}),
+    "bart": (tf.BartForConditionalGeneration, BART | {"scale_embedding": True}),
+}
+
 
 def load(target):
     encodes = tf.AutoConfig.from_pretrained(target).is_encoder_decoder
@@ -88,6 +99,15 @@ def greedy(folder, name, target, prompts, **settings):
 def seeded(folder):
     for name, (model_class, config) in SEEDED.items():
         logits(folder, name, save(folder, name, model_class, tokenizer(), **TEXT | config))
+    for name, (model_class, config) in WITH_ENCODERS.items():
+        logits(folder, name, save(folder, name, model_class, tokenizer(), **config))
+
+    verdicts = dict(enumerate(["contradiction", "neutral", "entailment"]))
+    labels = {"id2label": verdicts, "label2id": {label: i for i, label in verdicts.items()}}
+    path = save(folder, "bart-nli", tf.BartForSequenceClassification, tokenizer(), **BART | labels)
+    cases.zero_shot(folder, "bart-nli", path)
+    path = save(folder, "t5-embed", tf.T5EncoderModel, tokenizer(), **T5)
+    cases.embed(folder, "t5-embed", path)
     path = save(folder, "qwen3-embed", tf.Qwen3Model, tokenizer(), **TEXT | {"head_dim": 8})
     cases.embed(folder, "qwen3-embed", path)
 
@@ -96,6 +116,8 @@ def hub(folder):
     story = ["Once upon a time, a joiner in Zürich", "def fibonacci(n):"]
     greedy(folder, "smollm2", "HuggingFaceTB/SmolLM2-135M-Instruct", story)
     greedy(folder, "gpt2-hub", "openai-community/gpt2", story[:1])
+    task = ["Translate to German: The joiner cut a tenon, and it fitted the mortise."]
+    greedy(folder, "flan-t5", "google/flan-t5-small", task, min_new_tokens=64)
     penalties = {"repetition_penalty": 1.3, "no_repeat_ngram_size": 2}
     greedy(folder, "gpt2-penalties", "openai-community/gpt2", story[:1], **penalties)
 
