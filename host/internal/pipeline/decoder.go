@@ -55,10 +55,10 @@ func (p *Pipeline) readDecoder() *decoder {
 	return d
 }
 
-// headroom guesses the memory of a step. If that is too little, the scheduler takes smaller steps.
+// headroom guesses the memory of a small step. If a step finds too little, the scheduler takes smaller ones.
 func headroom(step *architecture.Network) int {
-	const float32Bytes, widths = 4, 32
-	return float32Bytes * (decode.MaxRows*step.Width + decode.MaxSlice*widths*step.Layout.Heads*step.Layout.Size)
+	const float32Bytes, tokens, widths = 4, 8, 32
+	return float32Bytes * tokens * (step.Width + widths*step.Layout.Heads*step.Layout.Size)
 }
 
 // Start readies a pipeline whose stages have been compiled. The caller must call Stop once its runs have ended.
