@@ -134,7 +134,7 @@ func TestAnswersOutliveTheirDevice(t *testing.T) {
 
 // roomy returns a decoder whose pages are large beside all else that it needs.
 func roomy() *checkpoint {
-	const headSize = 2048
+	const headSize = 256
 	c := checkpointtest.Llama()
 	c.Config["head_dim"] = headSize
 	for name := range c.Weights {
@@ -151,12 +151,15 @@ func roomy() *checkpoint {
 }
 
 func TestSequencesTakeTurnsWhenPagesRunOut(t *testing.T) {
-	const limit = 24 << 20 // A page is 1 MiB, and the answers would take 40 together.
+	// A page is 128 KiB, and the answers would take 50 together. The device's thread takes 2 MiB.
+	within := func(limit host.Size) *host.Host {
+		return openHost(t, host.Config{Limits: host.Limits{Memory: limit}, Devices: map[string]host.DeviceConfig{"cpu": {Threads: 1}}})
+	}
 	free, alone := generator(t, openHost(t, host.Config{}), roomy()), make([][]int, 8)
 	for i := range alone {
 		_, alone[i] = answer(t, free, prompt(i), sampled(i, 70))
 	}
-	h := openHost(t, host.Config{Limits: host.Limits{Memory: limit}})
+	h := within(5 << 20)
 	first, second := generator(t, h, roomy()), generator(t, h, roomy())
 	var models sync.WaitGroup
 	models.Go(func() { together(t, first, alone) })
@@ -164,7 +167,7 @@ func TestSequencesTakeTurnsWhenPagesRunOut(t *testing.T) {
 	models.Wait()
 	wantNoPages(t, h)
 
-	h = openHost(t, host.Config{Limits: host.Limits{Memory: limit * 2 / 3}})
+	h = within(4 << 20)
 	_, err := task.Join(generator(t, h, roomy()).Generate(t.Context(), strings.Repeat("a", checkpointtest.Context-1)))
 	if !errors.As(err, new(*host.MemoryError)) {
 		t.Errorf("a prompt that can never fit got %v", err)
