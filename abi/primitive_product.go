@@ -11,7 +11,10 @@ type MatMul struct{}
 //
 // It has a name of its own so that a device which accepts MatMul by its output's dtype cannot
 // misread b. If a device refuses it, the host widens the weights once and offers MatMul.
-type MixedMatMul MatMul
+type MixedMatMul struct {
+	// Round says that b is Float32, and that each weight is first rounded to BFloat16.
+	Round bool `json:"round,omitempty"`
+}
 
 // Attention computes softmax(Scale·q·kᵀ + mask)·v for each batch and head.
 //

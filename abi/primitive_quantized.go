@@ -3,7 +3,7 @@ package abi
 // The primitives of quantised tensors. A code q stands for (q − zero)·scale.
 
 func init() {
-	define(Bounds{}, Quantize{}, Dequantize{}, IntegerMatMul{}, IntegerConv{}, BlockMatMul{})
+	define(Bounds{}, Quantize{}, Dequantize{}, IntegerMatMul{}, IntegerConv{}, BlockMatMul{}, QuantizedMatMul{}, QuantizedGather{})
 }
 
 // Bounds stores two elements: the least and the greatest among zero and the floats x.
@@ -47,11 +47,33 @@ type BlockMatMul struct {
 	Block int `json:"block"`
 }
 
-func (Bounds) traits() Traits        { return 0 }
-func (Quantize) traits() Traits      { return Strided | InPlace }
-func (IntegerMatMul) traits() Traits { return Strided | HasEpilogue }
-func (IntegerConv) traits() Traits   { return HasEpilogue }
-func (BlockMatMul) traits() Traits   { return Strided | HasEpilogue }
+// QuantizedGather takes (w, indices), with any strides, and picks rows of the Float32 matrix
+// [N, K] that w stands for, as [Gather] does along axis 0.
+//
+// Either w is Uint8 [N, bytes], and each of its rows is whole blocks of Format. Or it is Float32,
+// Float16 or BFloat16 [N, K], and is first rounded to Format just as the reference kernel does.
+type QuantizedGather struct {
+	// Format is named as by ONNX's DequantizePacked: "gguf:" and then q4_0, q4_1, q5_0, q5_1,
+	// q8_0, or q2_k to q6_k. Floats are rounded only to q4_0 and q8_0.
+	Format string `json:"format"`
+}
+
+// QuantizedMatMul takes (a, w), with any strides, and computes the [MatMul] of the Float32
+// a […, M, K] and the transpose of the matrix that w stands for in [QuantizedGather]. It may have
+// an epilogue.
+//
+// A device may first round each run of 32 elements in a row of a to 8 bits, which moves none by
+// more than 1/126 of the run's greatest magnitude. Infinity may then act as NaN does. A row's result
+// must not depend on the other rows.
+type QuantizedMatMul QuantizedGather
+
+func (QuantizedGather) traits() Traits { return Strided }
+func (QuantizedMatMul) traits() Traits { return Strided | HasEpilogue }
+func (Bounds) traits() Traits          { return 0 }
+func (Quantize) traits() Traits        { return Strided | InPlace }
+func (IntegerMatMul) traits() Traits   { return Strided | HasEpilogue }
+func (IntegerConv) traits() Traits     { return HasEpilogue }
+func (BlockMatMul) traits() Traits     { return Strided | HasEpilogue }
 
 func (p Dequantize) traits() Traits {
 	if p.Block > 0 {

@@ -52,6 +52,8 @@ type ModelConfig struct {
 	Variables []string `toml:"variables"`
 	// Device is where the model runs. The default is "cpu".
 	Device string `toml:"device"`
+	// Precision is what the weights of its products are rounded to, as by [AtPrecision].
+	Precision string `toml:"precision"`
 	// Priority is that of runs which ask for none.
 	Priority Priority `toml:"priority"`
 	// Batch has the server run several requests as one.

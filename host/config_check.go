@@ -50,7 +50,7 @@ func (m ModelConfig) check() error {
 		return errors.New("it has both a path and a Graph")
 	}
 	stages := checkEach("stage", m.Stages, func(_ string, job JobConfig) error { return job.check("it") })
-	return cmp.Or(pipeline.CheckTask(m.Task), stages, m.Priority.check(), m.Batch.check())
+	return cmp.Or(checkPrecision(m.Precision), pipeline.CheckTask(m.Task), stages, m.Priority.check(), m.Batch.check())
 }
 
 func (p PlanConfig) check() error {

@@ -29,7 +29,7 @@ type weightLoader func(from *source, to *lower.Source) error
 // link reads and wires the models of a plan. The function can be lowered only if
 // loadWeights is given and nothing is unsupported.
 func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, error) {
-	if err := from.config.check(); err != nil { // that of FromConfig is new to the host
+	if err := cmp.Or(checkPrecision(from.precision), from.config.check()); err != nil { // that of FromConfig is new to the host
 		return nil, err
 	}
 	l := &linked{Inspection: Inspection{Operators: map[string]int{}, Opsets: map[string]int{}}}
@@ -78,7 +78,7 @@ func (l *linked) resolve(job *ir.JobTag, number string, config JobConfig, from *
 		return nil, err
 	}
 	defer s.Close()
-	job.Name, job.Device = s.name, s.device
+	job.Name, job.Device, job.Precision = s.name, s.device, ir.Precision(cmp.Or(from.precision, s.precision))
 	return l.resolveSource(job, s, cmp.Or(config.Model, s.name), from, loadWeights)
 }
 

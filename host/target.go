@@ -22,8 +22,8 @@ import (
 type LoadOption func(*loadOptions)
 
 type loadOptions struct {
-	device string
-	files  fs.FS
+	device, precision string
+	files             fs.FS
 	// config defines the names of models, ops and plans.
 	config *Config
 	// task and settings are for a checkpoint.
@@ -81,7 +81,7 @@ func (h *Host) newLoader(ctx context.Context, options []LoadOption) *loader {
 // source is the model of one job. An op is a model of one node.
 type source struct {
 	*onnx.File
-	name, device string
+	name, device, precision string
 	// variables names the initializers that can change.
 	variables []string
 	// op is set if that is what the job is. drafted is set for a model that was built in Go.
@@ -112,6 +112,7 @@ func (l *loader) open(job JobConfig) (*source, error) {
 func (h *Host) openModel(ctx context.Context, model string, o loadOptions) (*source, error) {
 	config, named := o.config.Models[model]
 	s := &source{name: model, device: cmp.Or(o.device, config.Device, defaultDevice), variables: config.Variables, drafted: config.Graph != nil}
+	s.precision = config.Precision
 	if !named {
 		config.Path = model
 		s.name = strings.TrimSuffix(path.Base(filepath.ToSlash(model)), ".onnx")

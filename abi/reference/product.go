@@ -11,9 +11,6 @@ func init() {
 	define(byFamily(matMul[float64], matMul[int64], matMul[uint64]), func(abi.MatMul) signature {
 		return signature{inputs: alike(2), output: shared, accepts: isNumeric}
 	})
-	define(func(p abi.MixedMatMul, call *abi.Call) error { return matMul[float64](abi.MatMul(p), call) }, func(abi.MixedMatMul) signature {
-		return signature{inputs: []abi.DType{shared, half}, output: shared, accepts: func(dtype abi.DType) bool { return dtype == abi.Float32 }}
-	})
 	define(attention, func(p abi.Attention) signature {
 		return signature{inputs: alike(3 + int(truth(p.Masked))), output: shared, accepts: abi.DType.IsFloat}
 	})

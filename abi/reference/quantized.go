@@ -107,9 +107,7 @@ func blockMatMul(p abi.BlockMatMul, call *abi.Call) error {
 	for start, y := range dequantized(abi.Dequantize{Block: p.Block}, codes, call.Inputs[2], call.Inputs[3]) {
 		copy(weights[start:], y)
 	}
-	plain := *call
-	plain.Inputs = append([]abi.View{call.Inputs[0], viewOver(abi.Float64, weights, codes.Dims)}, call.Inputs[2:]...)
-	return matMul[float64](abi.MatMul{}, &plain)
+	return matMulBy(viewOver(abi.Float64, weights, codes.Dims), call)
 }
 
 func integerMatMul(_ abi.IntegerMatMul, call *abi.Call) error {
@@ -162,7 +160,7 @@ func loadAs[T int32 | float64](view abi.View, start, n int) []T {
 	return convertEach[T](load[uint64](view, start, n))
 }
 
-func convertEach[To, From int32 | number](values []From) []To {
+func convertEach[To, From uint8 | int32 | float32 | number](values []From) []To {
 	result := make([]To, len(values))
 	for i, v := range values {
 		result[i] = To(v)

@@ -14,6 +14,8 @@ type signature struct {
 	output abi.DType
 	// accepts tests the shared dtype. If it is nil, any of fixed width will do.
 	accepts func(abi.DType) bool
+	// weights are the dtypes that a stored input may have.
+	weights []abi.DType
 	// function is the primitive's Func, which must be one of those in choices.
 	function abi.Func
 	choices  functions
@@ -23,8 +25,8 @@ type signature struct {
 const (
 	shared    abi.DType = 255 - iota // one dtype, wherever it appears
 	free                             // any dtype
+	stored                           // one of the signature's weights
 	sameWidth                        // any numeric dtype as wide as the shared one
-	half                             // Float16 or BFloat16
 )
 
 // alike returns n inputs of the shared dtype.
@@ -53,9 +55,9 @@ func (s signature) check(node *abi.Node, inputs, outputs []abi.DType) error {
 		case got.Bits() == 0:
 			return undefined(name, got)
 		case got == want || want == free:
-		case want == half:
-			if got != abi.Float16 && got != abi.BFloat16 {
-				return fmt.Errorf("input %d of %s must be a 16-bit float, not %s", i, name, got)
+		case want == stored:
+			if !slices.Contains(s.weights, got) {
+				return fmt.Errorf("%s%+v is not defined for weights of %s", name, node.Primitive, got)
 			}
 		case want == sameWidth:
 			if got.Bits() != common.Bits() || !isNumeric(got) {

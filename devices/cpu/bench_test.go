@@ -45,7 +45,7 @@ func BenchmarkPeak(b *testing.B) {
 // flops counts a product's operations as its definition does, whatever the method.
 func (c testCase) flops() int {
 	switch c.primitive.(type) {
-	case abi.MatMul, abi.MixedMatMul, abi.IntegerMatMul, abi.BlockMatMul:
+	case abi.MatMul, abi.MixedMatMul, abi.IntegerMatMul, abi.BlockMatMul, abi.QuantizedMatMul:
 		return 2 * c.output.Len() * c.inputs[0].Dims[len(c.output.Dims)-1]
 	case abi.Conv, abi.IntegerConv:
 		return 2 * c.output.Len() * c.inputs[1].Len() / c.inputs[1].Dims[0]
@@ -57,7 +57,7 @@ func (c testCase) flops() int {
 
 // repeated makes a job that runs the case several times, on the same tensors but each
 // time with a pack of its own, as the layers of a model do.
-func (c testCase) repeated(b *testing.B, device plugins.Device, times int) *plugins.Job {
+func (c testCase) repeated(b testing.TB, device plugins.Device, times int) *plugins.Job {
 	program, binding := c.bind(b, true)
 	for len(program.Nodes) < times {
 		node := program.Nodes[0]
@@ -80,7 +80,7 @@ func benchmark(b *testing.B, cases ...testCase) {
 			b.Run(c.name, func(b *testing.B) {
 				device, times := newDevice(b, tier.Name, *benchThreads), 1
 				if *benchCold && len(c.inputs) > 1 && c.inputs[1].constant {
-					times = min(64, 1+(128<<20)/(4*c.inputs[1].Len()))
+					times = min(256, 1+(128<<20)/c.inputs[1].dtype.Size(c.inputs[1].Len()))
 				}
 				stream, job := newStream(b, device, abi.Normal), c.repeated(b, device, times)
 				best(b, times, c.flops(), func() { must(0, stream.Run(job))(b) })
@@ -133,16 +133,6 @@ func BenchmarkMatMul(b *testing.B) {
 	benchmark(b,
 		layer(1, 2048, 1000), layer(16, 384, 1536), layer(128, 384, 384), layer(128, 384, 1536).then(abi.Gelu),
 		layer(128, 1536, 384), layer(128, 768, 3072), layer(197, 3072, 768), layer(4096, 384, 1536))
-}
-
-func BenchmarkHalfWeights(b *testing.B) {
-	var cases []testCase
-	for _, m := range []int{1, 16, 128} {
-		a := f32(m, 768)
-		cases = append(cases, matMul("float32", a, f32(768, 3072).fixed()),
-			mixedMatMul(a, halvesOf(abi.Float16, 768, 3072)), mixedMatMul(a, halvesOf(abi.BFloat16, 768, 3072)))
-	}
-	benchmark(b, cases...)
 }
 
 func BenchmarkConv(b *testing.B) {

@@ -98,6 +98,11 @@ func mixedCases() (cases []testCase) {
 			mixedMatMul(f32(3, 2, 17), halvesOf(dtype, 3, 17, 70)),
 			mixedMatMul(f32(3, 9, 17), halvesOf(dtype, 3, 17, 70)))
 	}
+	for _, w := range []tensor{f32(33, 70), f32(70, 33).permuted(1, 0)} {
+		c := mixedMatMul(f32(5, 33), w)
+		c.primitive = abi.MixedMatMul{Round: true}
+		cases = append(cases, c)
+	}
 	return cases
 }
 

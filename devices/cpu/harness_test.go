@@ -122,7 +122,7 @@ func newCase(name string, p abi.Primitive, output tensor, inputs ...tensor) test
 func (c testCase) then(f abi.Func, operand ...tensor) testCase {
 	step := abi.Step{Func: f}
 	for _, z := range operand {
-		step.Input = len(c.inputs)
+		step.Input, z.constant = len(c.inputs), z.constant || len(z.Dims) == 1 // as a bias is
 		c.inputs = append(slices.Clip(c.inputs), z.to(c.output.Dims...))
 	}
 	c.name, c.epilogue = c.name+"+"+string(f), append(slices.Clip(c.epilogue), step)

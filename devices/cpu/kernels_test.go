@@ -14,7 +14,7 @@ import (
 
 func allCases() []testCase {
 	return slices.Concat(matMulCases(), mixedCases(), convCases(), poolCases(), regionCases(), attentionCases(), packedCases(), pagedCases(), rowCases(), elementwiseCases(), movementCases(),
-		indexedCases(), orderCases(), exactCases(), untunedCases(), conversionCases(), integerCases(), blockCases())
+		indexedCases(), orderCases(), exactCases(), untunedCases(), conversionCases(), integerCases(), blockCases(), codedCases())
 }
 
 func TestKernelsAgreeWithTheReference(t *testing.T) { checkCases(t, allCases()) }

@@ -22,6 +22,8 @@ type timings struct {
 	// Devices has what each device that ran says of itself.
 	Devices map[string]string `json:"devices"`
 	Profile []profile.Row     `json:"profile,omitempty"`
+	// Errors has how far each output is from float32's, if a precision was given.
+	Errors map[string]deviation `json:"errors,omitempty"`
 }
 
 func (a *app) benchCommand() *cobra.Command {
@@ -49,6 +51,9 @@ func (a *app) benchCommand() *cobra.Command {
 		if err == nil && profiled {
 			result.Profile, err = profileRuns(command.Context(), t, runs, tracePath)
 		}
+		if err == nil && a.device.precision != "" {
+			result.Errors, err = a.deviations(command.Context(), t)
+		}
 		if err != nil {
 			return err
 		}
@@ -60,6 +65,7 @@ func (a *app) benchCommand() *cobra.Command {
 		}
 		a.stdout.printf("load    %.3f ms\nmedian  %.3f ms\np99     %.3f ms\nmin     %.3f ms\nruns    %d\n",
 			result.Load, result.Median, result.P99, result.Min, result.Runs)
+		a.printDeviations(result.Errors)
 		if profiled {
 			if tracePath != "" {
 				a.stdout.printf("trace   %s\n", printable(tracePath))

@@ -44,15 +44,17 @@ func (a *app) withHost(ctx context.Context, config host.Config, use func(*host.H
 
 // deviceFlags are the flags of every command that runs a model.
 type deviceFlags struct {
-	name    string
-	threads int
-	options []string
+	name      string
+	threads   int
+	options   []string
+	precision string
 }
 
 func (f *deviceFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.name, "device", "", "run on the device `NAME`: cpu, one in the config, or tenon-device-NAME on PATH")
 	flags.IntVar(&f.threads, "threads", 0, "compute with `N` threads (default: the config's, or every core)")
+	flags.StringVar(&f.precision, "precision", "", "round the weights of products to `TYPE`: float32, bfloat16, int8 or int4 (default: as stored)")
 	flags.StringArrayVar(&f.options, "option", nil, "pass `KEY=VALUE` to the device, such as tier=avx2")
 }
 
@@ -92,8 +94,5 @@ func (f *deviceFlags) override(config *host.Config) error {
 }
 
 func (f *deviceFlags) loadOptions() []host.LoadOption {
-	if f.name == "" {
-		return nil
-	}
-	return []host.LoadOption{host.OnDevice(f.name)}
+	return []host.LoadOption{host.OnDevice(f.name), host.AtPrecision(f.precision)}
 }

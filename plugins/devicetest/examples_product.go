@@ -17,6 +17,7 @@ func products(dtype abi.DType, n int) []example {
 		use(abi.MatMul{}, of(n, 2, 5, 9), of(n, 2, 5, 6), weights(dtype, 6, n, 2, 6, 9)),
 		use(abi.MatMul{}, of(n, 4), of(n, 0), of(0, 4)),
 		use(abi.MixedMatMul{}, some(abi.Float32, n, 67), some(abi.Float32, n, 37), weights(dtype, 37, 37, 67)),
+		use(abi.MixedMatMul{Round: true}, of(n, 67), of(n, 37), weights(dtype, 37, 37, 67)),
 		use(abi.MixedMatMul{}, some(abi.Float32, n, 2, 5, 9), some(abi.Float32, n, 2, 5, 6), weights(dtype, 6, n, 2, 6, 9)),
 		use(abi.Attention{Scale: 0.25}, q, q, of(n, 7, 4, 8), of(n, 7, 4, 8)),
 		use(abi.Attention{Scale: 0.35, Masked: true}, y, q, k, v, mask),

@@ -56,6 +56,7 @@ func generate(dir string, set isa) error {
 	g.tiles()
 	if set == avx2 {
 		g.broadTiles()
+		g.coded()
 	}
 	g.abreast().functions(g.unary, g.binary)
 	g.folds()

@@ -35,8 +35,16 @@ type record func(path string) operand.Mem
 
 // record loads a parameter that points to a struct of the named type.
 func (g *generator) record(parameter, typeName string) record {
-	base := g.Load(g.Param(parameter), g.GP64())
-	sizes := types.SizesFor("gc", "amd64")
+	return g.recordAt(g.Load(g.Param(parameter), g.GP64()), typeName)
+}
+
+var sizes = types.SizesFor("gc", "amd64")
+
+func (g *generator) sizeOf(typeName string) int {
+	return int(sizes.Sizeof(g.operands.Scope().Lookup(typeName).Type()))
+}
+
+func (g *generator) recordAt(base reg.Register, typeName string) record {
 	return func(path string) operand.Mem {
 		place, kind := operand.Mem{Base: base}, g.operands.Scope().Lookup(typeName).Type()
 		for name := range strings.SplitSeq(path, ".") {

@@ -56,7 +56,9 @@ func FirstStage(f *lower.Function, args []value.Value, o Options) (Result, error
 	stage.Graph = nil
 	result := Result{Stage: stage, Lexicon: g.Lexicon}
 	err = ir.Try(func() {
-		if !o.NoFusion {
+		if o.NoFusion {
+			passes.ReadWeights(g)
+		} else {
 			passes.Optimize(g)
 		}
 		refusal := o.askOnce()
@@ -94,7 +96,7 @@ func (o Options) askOnce() passes.Refusal {
 
 func isRecent(p abi.Primitive) bool {
 	switch p.(type) {
-	case abi.MixedMatMul, abi.PackedAttention, abi.ReduceRows, abi.StorePages, abi.PagedAttention:
+	case abi.MixedMatMul, abi.QuantizedMatMul, abi.QuantizedGather, abi.PackedAttention, abi.ReduceRows, abi.StorePages, abi.PagedAttention:
 		return true
 	}
 	return false

@@ -31,23 +31,18 @@ func (b *builder) blockMatMul(p abi.BlockMatMul, node *abi.Node, steps []step) k
 		if len(w.codes.Dims) != 2 || !multiplies(a.Dims, w.codes.Dims, out.Dims) || !w.fits(0, p.Block) || !out.IsDense() {
 			return errUnsuited
 		}
-		depth, cols, split := w.codes.Dims[0], w.codes.Dims[1], len(a.Dims)-1
-		product, left, rows := &r.product, &r.matrixRows, elements(a.Dims[:split])
-		if product.epilogue = r.bindEpilogue(steps, call, split); product.epilogue == nil {
+		split := len(a.Dims) - 1
+		epilogue, rows := r.bindEpilogue(steps, call, split), elements(a.Dims[:split])
+		switch {
+		case epilogue == nil:
 			return errUnsuited
+		case narrow == nil:
+			return r.product.runDecoding(r, call, epilogue, w)
+		case rows > fewRows || narrow.paddedDepth() > leftSize/fewRows:
+			return r.product.runDecoding(r, call, epilogue, narrow)
 		}
-		left.bind(a, split)
-		if narrow != nil && rows <= fewRows && narrow.paddedDepth() <= leftSize/fewRows {
-			return r.blockDots.run(r, narrow, &left.matrix, rows, dense(out, cols))
-		}
-		left.tier, left.groupRows = r.tier, rows
-		product.right.groups, product.right.taps, product.right.channels, product.right.cols = 1, 1, depth, cols
-		product.left, product.taps, product.length = left, 1, depth
-		product.out, product.groupRows, product.groupCols = dense(out, cols), rows, 0
-		if narrow != nil {
-			return product.runFrom(r, rows, nil, narrow)
-		}
-		return product.runFrom(r, rows, nil, w)
+		r.matrixRows.bind(a, split)
+		return r.blockDots.run(r, narrow, &r.matrixRows.matrix, rows, dense(out, w.codes.Dims[1]))
 	}
 }
 
@@ -104,7 +99,7 @@ type blockDots struct {
 }
 
 func (w *blockDots) run(r *Runner, weights *blockPanels, left *matrix, rows int, out simd.Grid) error {
-	*w = blockDots{Engine: r.Engine, weights: weights, left: left, out: out, epilogue: r.product.epilogue}
+	*w = blockDots{Engine: r.Engine, weights: weights, left: left, out: out, epilogue: &r.epilogue}
 	panel, work := r.tier.Panel, rows*weights.depth
 	panels := ceilDiv(r.grain(work*weights.cols, leastProduct, mostProduct/4), work*panel)
 	w.tiling = newTiling(rows, weights.cols, rows, panels*panel)

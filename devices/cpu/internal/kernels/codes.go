@@ -1,13 +1,13 @@
 package kernels
 
 import (
-	"math"
 	"sync"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/abi/reference"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
+	"github.com/tenon-runtime/tenon/internal/half"
 )
 
 func isByte(dtype abi.DType) bool { return dtype == abi.Uint8 || dtype == abi.Int8 }
@@ -121,10 +121,7 @@ func (b *builder) halfConversion(from, to abi.DType) mapper {
 	case [2]abi.DType{abi.Float32, abi.BFloat16}:
 		return alongRuns(func(dst []uint16, x []float32) {
 			for i, v := range x {
-				dst[i] = uint16(simd.RoundBits(math.Float32bits(v), 16))
-				if math.IsNaN(float64(v)) {
-					dst[i] = 0x7fc0
-				}
+				dst[i] = half.ToBFloat16(v)
 			}
 		})
 	}

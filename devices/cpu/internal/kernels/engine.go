@@ -18,6 +18,7 @@ import (
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/pages"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
+	"github.com/tenon-runtime/tenon/internal/blocks"
 )
 
 // Engine is what all the programs and streams of a device share.
@@ -72,6 +73,7 @@ type scratch struct {
 
 	integers integerScratch
 	blocks   simd.Blocks
+	block    blocks.Block
 }
 
 // NewEngine starts an engine with the given number of workers.

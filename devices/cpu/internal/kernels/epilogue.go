@@ -13,6 +13,9 @@ type step struct {
 	abi.Step
 	unary  simd.Unary
 	binary simd.Binary
+	// varies is set for a matrix product's operand that is no constant. It is never taken for a bias, which
+	// is added first: a lone row's residual would pass for one, and be rounded otherwise than in a batch.
+	varies bool
 }
 
 // divides reports whether a step of integers must be kept from a divisor of zero.
@@ -44,6 +47,12 @@ func (e *Engine) resolve(dtype abi.DType, wanted []abi.Step) (steps []step) {
 // kernels take any others, so that one rare function does not slow a whole product.
 func (b *builder) withEpilogue(node *abi.Node, build func([]step) kernel) kernel {
 	steps := b.resolve(node.Outputs[0].DType, node.Epilogue)
+	switch node.Primitive.(type) {
+	case abi.MatMul, abi.MixedMatMul, abi.QuantizedMatMul, abi.BlockMatMul, abi.IntegerMatMul:
+		for i, s := range steps {
+			steps[i].varies = b.program.Buffers[node.Inputs[s.Input].Buffer].Space != abi.Constant
+		}
+	}
 	tuned, rest := build(steps), node.Epilogue[len(steps):]
 	if tuned == nil || len(rest) == 0 {
 		return tuned

@@ -22,7 +22,7 @@ func (e *epilogue) fuse(withAddend bool) fused {
 	pop := func() { e.steps, e.operands = e.steps[1:], e.operands[1:] }
 
 	for ; next(abi.Add) && e.operands[0].Col == simd.Float && len(e.operands[0].outer) == 0; pop() {
-		if z := e.operands[0].Grid; z.Row == 0 && f.bias.Data == nil {
+		if z := e.operands[0].Grid; z.Row == 0 && !e.steps[0].varies && f.bias.Data == nil {
 			f.bias = z
 		} else if withAddend && f.addend.Data == nil {
 			f.addend = z

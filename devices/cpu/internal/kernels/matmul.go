@@ -10,12 +10,12 @@ import (
 )
 
 func (b *builder) matMul(node *abi.Node, steps []step) kernel {
-	var pack *packs.Pack
-	if view, ok := b.constant(node.Inputs[1]); ok && len(view.Dims) >= 2 {
-		w := new(weights)
-		w.bindMatrix(&view)
-		pack = b.packPanels(fmt.Sprint("matrix of ", view.DType), node.Inputs[1], w)
-	} else if node.Inputs[1].DType != abi.Float32 {
+	dtype := node.Inputs[1].DType
+	if node.Primitive == (abi.MixedMatMul{Round: true}) {
+		dtype = abi.BFloat16
+	}
+	_, pack := b.packMatrix(node.Inputs[1], dtype)
+	if pack == nil && dtype != abi.Float32 {
 		return nil // the host makes a mixed product only of constant weights
 	}
 	return func(r *Runner, call *abi.Call) error {
@@ -28,12 +28,25 @@ func (b *builder) matMul(node *abi.Node, steps []step) kernel {
 			return errUnsuited
 		}
 		p.right.bindMatrix(b)
+		p.right.dtype = dtype
 		left.bind(a, split)
 		left.tier, left.groupRows = r.tier, elements(a.Dims[:split])/p.right.groups
 		p.left, p.taps, p.length = left, 1, p.right.channels
 		p.out, p.groupRows, p.groupCols = dense(out, p.right.cols), left.groupRows, 0
 		return p.run(r, left.groupRows, pack)
 	}
+}
+
+// packMatrix asks for a product's right side in panels of a dtype, if it is a constant.
+func (b *builder) packMatrix(operand abi.Operand, dtype abi.DType) (*weights, *packs.Pack) {
+	view, ok := b.constant(operand)
+	if !ok || len(view.Dims) < 2 {
+		return nil, nil
+	}
+	w := new(weights)
+	w.bindMatrix(&view)
+	w.dtype = dtype
+	return w, b.packPanels(fmt.Sprint("matrix of ", view.DType, " as ", dtype), operand, w)
 }
 
 // multiplies reports whether dimensions make a product with some depth.

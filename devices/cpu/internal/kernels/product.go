@@ -64,6 +64,19 @@ func (p *product) run(r *Runner, rows int, pack *packs.Pack) error {
 	return p.runFrom(r, rows, pack, nil)
 }
 
+// runDecoding does a call's product with a matrix whose panels are decoded on the way.
+func (p *product) runDecoding(r *Runner, call *abi.Call, epilogue *epilogue, source panelSource) error {
+	a, out, left := &call.Inputs[0], &call.Outputs[0], &r.matrixRows
+	split := len(a.Dims) - 1
+	rows, depth, cols := elements(a.Dims[:split]), a.Dims[split], out.Dims[split]
+	left.bind(a, split)
+	left.tier, left.groupRows = r.tier, rows
+	p.right.groups, p.right.taps, p.right.channels, p.right.cols = 1, 1, depth, cols
+	p.left, p.taps, p.length, p.epilogue = left, 1, depth, epilogue
+	p.out, p.groupRows, p.groupCols = dense(out, cols), rows, 0
+	return p.runFrom(r, rows, nil, source)
+}
+
 func (p *product) runFrom(r *Runner, rows int, pack *packs.Pack, coded panelSource) error {
 	p.Engine, p.fused, p.packed, p.coded = r.Engine, p.epilogue.fuse(true), panels{}, coded
 	if pack != nil {

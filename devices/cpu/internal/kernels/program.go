@@ -65,6 +65,9 @@ func (b *builder) choose(node *abi.Node) kernel {
 	case abi.Copy:
 		return b.copy(node.Outputs[0].DType)
 	case abi.Gather:
+		if tied := b.tiedGather(p, node); tied != nil {
+			return tied
+		}
 		return gather(p, node.Outputs[0].DType)
 	case abi.GatherElements:
 		return gatherElements(p, node.Outputs[0].DType)
@@ -107,6 +110,10 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return b.withEpilogue(node, func(steps []step) kernel { return normalize(p, steps) })
 	case abi.BlockMatMul:
 		return b.withEpilogue(node, func(steps []step) kernel { return b.blockMatMul(p, node, steps) })
+	case abi.QuantizedMatMul:
+		return b.withEpilogue(node, func(steps []step) kernel { return b.quantizedMatMul(p, node, steps) })
+	case abi.QuantizedGather:
+		return b.quantizedGather(p, node)
 	case abi.Dequantize:
 		return b.withEpilogue(node, func(steps []step) kernel { return dequantize(p, node, steps) })
 	case abi.Bounds:

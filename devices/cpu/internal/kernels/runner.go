@@ -58,6 +58,8 @@ type Runner struct {
 	byteWindows    byteWindows
 	codedWeights   codedWeights
 	blockDots      blockDots
+	codedProduct   codedProduct
+	packGather     packGather
 }
 
 // Run runs a job's calls in order.

@@ -11,6 +11,7 @@ import (
 // weights is the right side of a product, as the model has it: for each group, a
 // matrix whose rows are the channels of each tap in turn. A MatMul has one tap.
 type weights struct {
+	// dtype is that of the pack. The model may have it wider.
 	dtype                        abi.DType
 	groups, taps, channels, cols int
 	// starts has a row for each group. The rest are steps in bytes.
@@ -121,10 +122,14 @@ func (b *builder) packPanels(form string, operand abi.Operand, w *weights) *pack
 	return b.pack(form, operand, size, w.groups*across, func(data []float32, task int, _ *scratch) {
 		group, col := task/across, task%across*b.tier.Panel
 		all, cols := b.panelsOf(data, w), min(b.tier.Panel, w.cols-col)
-		if into, padded := all.rows(group, col, 0, w.depth()); all.halves != nil {
-			simd.Move[uint16](halfGrid(into, padded), w.tap(group, 0).From(0, col), w.depth(), cols)
-		} else {
+		into, padded := all.rows(group, col, 0, w.depth())
+		switch from := w.tap(group, 0).From(0, col); {
+		case all.halves == nil:
 			w.panel(b.tier, into, group, block{0, col, w.depth(), cols})
+		case operand.DType == w.dtype:
+			simd.Move[uint16](halfGrid(into, padded), from, w.depth(), cols)
+		default:
+			b.halfConversion(operand.DType, w.dtype)(halfGrid(into, padded), [3]simd.Grid{from}, w.depth(), cols)
 		}
 	})
 }

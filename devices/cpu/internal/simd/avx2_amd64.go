@@ -15,6 +15,17 @@ func useAVX2(tier *Tier) {
 	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 6)
 	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 3)
 	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 2)
+	tier.Coded.Tiles = map[CodeLayout]*CodedTiles{}
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}] = new(CodedTiles)
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}] = new(CodedTiles)
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}] = new(CodedTiles)
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}] = new(CodedTiles)
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}] = new(CodedTiles)
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}] = new(CodedTiles)
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}] = new(CodedTiles)
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}] = new(CodedTiles)
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}] = new(CodedTiles)
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}] = new(CodedTiles)
 	tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = 8, 16, 2
 	tier.SmallIntegers.Lanes, tier.SmallIntegers.Panel, tier.SmallIntegers.Group = 8, 16, 4
 	tier.tiles[0][0] = tile1x1AVX2
@@ -59,6 +70,47 @@ func useAVX2(tier *Tier) {
 	tier.bfloat16.Tiles[1][2] = tileBFloat16x2x3AVX2
 	tier.bfloat16.Tiles[2][0] = tileBFloat16x3x1AVX2
 	tier.bfloat16.Tiles[2][1] = tileBFloat16x3x2AVX2
+	tier.Coded.Round = roundAVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}][0] = tileQ40x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}][1] = tileQ40x2AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}][2] = tileQ40x3AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}][3] = tileQ40x4AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}][0] = tileQ41x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}][1] = tileQ41x2AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}][2] = tileQ41x3AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}][3] = tileQ41x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}][0] = tileQ50x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}][1] = tileQ50x2AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}][2] = tileQ50x3AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}][3] = tileQ50x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}][0] = tileQ51x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}][1] = tileQ51x2AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}][2] = tileQ51x3AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}][3] = tileQ51x4AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}][0] = tileQ80x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}][1] = tileQ80x2AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}][2] = tileQ80x3AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}][3] = tileQ80x4AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}][0] = tileQ2Kx1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}][1] = tileQ2Kx2AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}][2] = tileQ2Kx3AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}][3] = tileQ2Kx4AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}][0] = tileQ3Kx1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}][1] = tileQ3Kx2AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}][2] = tileQ3Kx3AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}][3] = tileQ3Kx4AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}][0] = tileQ4Kx1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}][1] = tileQ4Kx2AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}][2] = tileQ4Kx3AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}][3] = tileQ4Kx4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}][0] = tileQ5Kx1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}][1] = tileQ5Kx2AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}][2] = tileQ5Kx3AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}][3] = tileQ5Kx4AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][0] = tileQ6Kx1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][1] = tileQ6Kx2AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][2] = tileQ6Kx3AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][3] = tileQ6Kx4AVX2
 	tier.Unary[abi.Neg] = unaryNegAVX2
 	tier.Unary[abi.Abs] = unaryAbsAVX2
 	tier.Unary[abi.Sign] = unarySignAVX2
@@ -269,6 +321,129 @@ func tileBFloat16x3x1AVX2(t *Tile, count int)
 
 //go:noescape
 func tileBFloat16x3x2AVX2(t *Tile, count int)
+
+//go:noescape
+func roundAVX2(dst *Rounded, x *float32, runs int, factor float32)
+
+//go:noescape
+func tileQ40x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ40x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ40x3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ40x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ41x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ41x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ41x3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ41x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ50x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ50x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ50x3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ50x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ51x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ51x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ51x3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ51x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ80x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ80x2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ80x3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ80x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx2AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx3AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx4AVX2(t *Tile, count int)
 
 //go:noescape
 func unaryNegAVX2(dst, x Grid, rows, cols int)

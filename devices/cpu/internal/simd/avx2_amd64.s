@@ -10361,6 +10361,17157 @@ end14:
 	VZEROUPPER
 	RET
 
+// func roundAVX2(dst *Rounded, x *float32, runs int, factor float32)
+// Requires: AVX, AVX2
+TEXT ·roundAVX2(SB), $0-28
+	MOVQ      dst+0(FP), CX
+	MOVQ      x+8(FP), DX
+	MOVQ      $0x0703060205010400, AX
+	VMOVQ     AX, X0
+	VPMOVZXBD X0, Y0
+	MOVQ      runs+16(FP), AX
+
+repeat1:
+	VBROADCASTSS constants<>+64(SB), Y1
+	VMOVUPS      (DX), Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VANDPS       constants<>+96(SB), Y2, Y4
+	VADDPS       Y3, Y2, Y3
+	VANDPS       constants<>+96(SB), Y3, Y3
+	VPMAXUD      Y3, Y4, Y3
+	VPMAXUD      Y3, Y1, Y1
+	VMOVUPS      32(DX), Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VANDPS       constants<>+96(SB), Y3, Y5
+	VADDPS       Y4, Y3, Y4
+	VANDPS       constants<>+96(SB), Y4, Y4
+	VPMAXUD      Y4, Y5, Y4
+	VPMAXUD      Y4, Y1, Y1
+	VMOVUPS      64(DX), Y4
+	VPERMILPS    $0xb1, Y4, Y5
+	VANDPS       constants<>+96(SB), Y4, Y6
+	VADDPS       Y5, Y4, Y5
+	VANDPS       constants<>+96(SB), Y5, Y5
+	VPMAXUD      Y5, Y6, Y5
+	VPMAXUD      Y5, Y1, Y1
+	VMOVUPS      96(DX), Y5
+	VPERMILPS    $0xb1, Y5, Y6
+	VANDPS       constants<>+96(SB), Y5, Y7
+	VADDPS       Y6, Y5, Y6
+	VANDPS       constants<>+96(SB), Y6, Y6
+	VPMAXUD      Y6, Y7, Y6
+	VPMAXUD      Y6, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y6
+	VPMAXUD      Y6, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y6
+	VPMAXUD      Y6, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y6
+	VPMAXUD      Y6, Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y6
+	VDIVPS       Y1, Y6, Y6
+	VBROADCASTSS constants<>+132(SB), Y7
+	VMULPS       Y7, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPACKSSDW    Y3, Y2, Y2
+	VPACKSSDW    Y5, Y4, Y3
+	VPACKSSWB    Y3, Y2, Y2
+	VPERMD       Y2, Y0, Y2
+	VMOVUPS      Y2, (CX)
+	VMOVSS       X1, 32(CX)
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPMADDUBSW   Y2, Y3, Y2
+	VPMADDWD     constants<>+160(SB), Y2, Y2
+	VPSHUFD      $0x4e, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS factor+24(FP), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y1, Y2, Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VMOVSS       X1, 40(CX)
+	VMOVSS       X2, 44(CX)
+	VADDSS       X1, X2, X2
+	VMOVSS       X2, 36(CX)
+	ADDQ         $+128, DX
+	ADDQ         $+48, CX
+	DECQ         AX
+	JNZ          repeat1
+	VZEROUPPER
+	RET
+
+// func tileQ40x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ40x1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ         SI, R8
+	ADDQ         $+32, SI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      32(SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VPMADDUBSW   Y3, Y1, Y1
+	VPMADDUBSW   Y3, Y2, Y2
+	VMOVUPS      (SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      64(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      96(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      128(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      192(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      224(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      192(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      224(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R8), Y0
+	VCVTPH2PS    16(R8), Y3
+	VBROADCASTSS 32(BX), Y4
+	VBROADCASTSS 36(BX), Y5
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  (DX), Y0, Y1
+	VMOVUPS      Y1, (DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  32(DX), Y3, Y2
+	VMOVUPS      Y2, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+256, SI
+	ADDQ         $+48, BX
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ40x2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ40x2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ         DI, R9
+	ADDQ         $+32, DI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      32(DI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y1, Y1
+	VPMADDUBSW   Y5, Y2, Y2
+	VMOVUPS      (DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      32(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      64(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      128(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 16(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      192(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      224(DI), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      192(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      224(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R9), Y0
+	VCVTPH2PS    16(R9), Y5
+	VBROADCASTSS 32(SI), Y6
+	VBROADCASTSS 36(SI), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  32(DX), Y5, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  64(DX), Y0, Y1
+	VMOVUPS      Y1, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  96(DX), Y5, Y2
+	VMOVUPS      Y2, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+256, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ40x3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ40x3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ         R8, R10
+	ADDQ         $+32, R8
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      32(R8), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y1, Y1
+	VPMADDUBSW   Y7, Y2, Y2
+	VMOVUPS      (R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      32(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      64(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      96(R8), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      96(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      128(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 16(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 16(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      192(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      224(R8), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      192(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      224(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R10), Y0
+	VCVTPH2PS    16(R10), Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 36(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  32(DX), Y7, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VFMADD213PS  96(DX), Y7, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  128(DX), Y0, Y1
+	VMOVUPS      Y1, 128(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  160(DX), Y7, Y2
+	VMOVUPS      Y2, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+256, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ40x4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ40x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+32, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      32(R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y1, Y8
+	VPMADDUBSW   Y7, Y2, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y1, Y1
+	VPMADDUBSW   Y9, Y2, Y2
+	VMOVUPS      (R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 4(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 4(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 4(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 4(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      64(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      96(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 8(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 8(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 8(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 8(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 12(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 12(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 12(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 12(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      128(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 16(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 16(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 16(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 16(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 20(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 20(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 20(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 20(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      192(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      224(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 24(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 24(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 24(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 24(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      192(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      224(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 28(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 28(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 28(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 28(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    16(R11), Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 36(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  32(DX), Y9, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VFMADD213PS  96(DX), Y9, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y3
+	VBROADCASTSS 36(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  128(DX), Y0, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  160(DX), Y9, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  192(DX), Y0, Y1
+	VMOVUPS      Y1, 192(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  224(DX), Y9, Y2
+	VMOVUPS      Y2, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+256, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ41x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ41x1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ         SI, R8
+	ADDQ         $+64, SI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      32(SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VPMADDUBSW   Y3, Y1, Y1
+	VPMADDUBSW   Y3, Y2, Y2
+	VMOVUPS      (SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      64(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      96(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      128(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      192(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      224(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      192(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      224(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R8), Y0
+	VCVTPH2PS    32(R8), Y3
+	VCVTPH2PS    16(R8), Y4
+	VCVTPH2PS    48(R8), Y5
+	VBROADCASTSS 32(BX), Y6
+	VBROADCASTSS 36(BX), Y7
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y3, Y7, Y1
+	VADDPS       (DX), Y1, Y1
+	VMOVUPS      Y1, (DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y4, Y2, Y2
+	VFMADD231PS  Y5, Y7, Y2
+	VADDPS       32(DX), Y2, Y2
+	VMOVUPS      Y2, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+256, SI
+	ADDQ         $+48, BX
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ41x2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ41x2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ         DI, R9
+	ADDQ         $+64, DI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      32(DI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y1, Y1
+	VPMADDUBSW   Y5, Y2, Y2
+	VMOVUPS      (DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      32(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      64(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      128(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 16(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      192(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      224(DI), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      192(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      224(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R9), Y0
+	VCVTPH2PS    32(R9), Y5
+	VCVTPH2PS    16(R9), Y6
+	VCVTPH2PS    48(R9), Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 36(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y5, Y9, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y6, Y3, Y3
+	VFMADD231PS  Y7, Y9, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y5, Y4, Y1
+	VADDPS       64(DX), Y1, Y1
+	VMOVUPS      Y1, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y7, Y4, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+256, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ41x3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ41x3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ         R8, R10
+	ADDQ         $+64, R8
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      32(R8), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y1, Y1
+	VPMADDUBSW   Y7, Y2, Y2
+	VMOVUPS      (R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      32(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      64(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      96(R8), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      96(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      128(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 16(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 16(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      192(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      224(R8), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      192(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      224(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R10), Y0
+	VCVTPH2PS    32(R10), Y7
+	VCVTPH2PS    16(R10), Y8
+	VCVTPH2PS    48(R10), Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 36(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y11, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y11, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y7, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y9, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y7, Y4, Y1
+	VADDPS       128(DX), Y1, Y1
+	VMOVUPS      Y1, 128(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y9, Y4, Y2
+	VADDPS       160(DX), Y2, Y2
+	VMOVUPS      Y2, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+256, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ41x4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ41x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+64, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      32(R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y1, Y8
+	VPMADDUBSW   Y7, Y2, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y1, Y1
+	VPMADDUBSW   Y9, Y2, Y2
+	VMOVUPS      (R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 4(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 4(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 4(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 4(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      64(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      96(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 8(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 8(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 8(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 8(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 12(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 12(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 12(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 12(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      128(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 16(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 16(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 16(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 16(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 20(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 20(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 20(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 20(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      192(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      224(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 24(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 24(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 24(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 24(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      192(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      224(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 28(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 28(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 28(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 28(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    32(R11), Y9
+	VCVTPH2PS    16(R11), Y10
+	VCVTPH2PS    48(R11), Y11
+	VBROADCASTSS 32(SI), Y12
+	VBROADCASTSS 36(SI), Y13
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y9, Y13, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y9, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y3
+	VBROADCASTSS 36(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y3, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y9, Y4, Y8
+	VADDPS       128(DX), Y8, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VMULPS       Y10, Y7, Y7
+	VFMADD231PS  Y11, Y4, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y9, Y4, Y1
+	VADDPS       192(DX), Y1, Y1
+	VMOVUPS      Y1, 192(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y4, Y2
+	VADDPS       224(DX), Y2, Y2
+	VMOVUPS      Y2, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+256, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ50x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ50x1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ         SI, R8
+	ADDQ         $+32, SI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      256(SI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      32(SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(SI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (BX), Y1
+	VPMADDUBSW   Y1, Y2, Y2
+	VPMADDUBSW   Y1, Y3, Y1
+	VMOVUPS      (SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSLLW       $0x03, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      32(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 4(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      64(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSLLW       $0x02, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      96(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 8(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSLLW       $0x01, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      96(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 12(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      128(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      160(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 16(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      160(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 20(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      192(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      224(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 24(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      192(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSRLW       $0x03, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      224(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 28(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R8), Y0
+	VCVTPH2PS    16(R8), Y3
+	VBROADCASTSS 32(BX), Y4
+	VBROADCASTSS 36(BX), Y5
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  32(DX), Y3, Y1
+	VMOVUPS      Y1, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, SI
+	ADDQ         $+48, BX
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ50x2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ50x2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ         DI, R9
+	ADDQ         $+32, DI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      256(DI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      32(DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(DI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y2, Y2
+	VPMADDUBSW   Y5, Y3, Y3
+	VMOVUPS      (DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSLLW       $0x03, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      32(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSLLW       $0x03, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 4(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      64(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSLLW       $0x02, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      96(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSLLW       $0x02, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 8(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSLLW       $0x01, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      96(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSLLW       $0x01, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 12(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      128(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      160(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 16(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      160(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSRLW       $0x01, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 20(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      192(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSRLW       $0x02, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      224(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 24(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      192(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSRLW       $0x03, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      224(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSRLW       $0x03, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 28(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R9), Y0
+	VCVTPH2PS    16(R9), Y5
+	VBROADCASTSS 32(SI), Y6
+	VBROADCASTSS 36(SI), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  32(DX), Y5, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  64(DX), Y0, Y2
+	VMOVUPS      Y2, 64(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  96(DX), Y5, Y3
+	VMOVUPS      Y3, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ50x3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ50x3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ         R8, R10
+	ADDQ         $+32, R8
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      256(R8), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      32(R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(R8), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y2, Y2
+	VPMADDUBSW   Y7, Y3, Y3
+	VMOVUPS      (R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSLLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      32(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSLLW       $0x03, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 4(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      64(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      96(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSLLW       $0x02, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 8(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      96(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSLLW       $0x01, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 12(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      128(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      160(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 16(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 16(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      160(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSRLW       $0x01, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 20(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      192(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      224(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 24(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      192(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      224(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSRLW       $0x03, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 28(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R10), Y0
+	VCVTPH2PS    16(R10), Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 36(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  32(DX), Y7, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y7, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  128(DX), Y0, Y2
+	VMOVUPS      Y2, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  160(DX), Y7, Y3
+	VMOVUPS      Y3, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ50x4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ50x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+32, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      256(R9), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      32(R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y2, Y8
+	VPMADDUBSW   Y7, Y3, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y2, Y2
+	VPMADDUBSW   Y9, Y3, Y3
+	VMOVUPS      (R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSLLW       $0x03, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      32(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 4(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      64(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSLLW       $0x02, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      96(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 8(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSLLW       $0x01, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      96(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 12(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      128(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      160(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 16(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 16(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 16(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x01, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      160(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 20(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      192(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      224(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 24(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      192(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x03, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      224(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 28(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    16(R11), Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 36(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  32(DX), Y9, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y9, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 36(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  128(DX), Y0, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y1, Y7
+	VFMADD213PS  160(DX), Y9, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  192(DX), Y0, Y2
+	VMOVUPS      Y2, 192(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  224(DX), Y9, Y3
+	VMOVUPS      Y3, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ51x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ51x1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ         SI, R8
+	ADDQ         $+64, SI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      256(SI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      32(SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(SI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (BX), Y1
+	VPMADDUBSW   Y1, Y2, Y2
+	VPMADDUBSW   Y1, Y3, Y1
+	VMOVUPS      (SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSLLW       $0x03, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      32(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 4(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      64(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSLLW       $0x02, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      96(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 8(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSLLW       $0x01, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      96(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 12(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      128(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      160(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 16(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      160(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 20(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      192(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      224(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 24(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      192(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSRLW       $0x03, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      224(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 28(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R8), Y0
+	VCVTPH2PS    32(R8), Y3
+	VCVTPH2PS    16(R8), Y4
+	VCVTPH2PS    48(R8), Y5
+	VBROADCASTSS 32(BX), Y6
+	VBROADCASTSS 36(BX), Y7
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y3, Y7, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y4, Y1, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, SI
+	ADDQ         $+48, BX
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ51x2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ51x2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ         DI, R9
+	ADDQ         $+64, DI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      256(DI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      32(DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(DI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y2, Y2
+	VPMADDUBSW   Y5, Y3, Y3
+	VMOVUPS      (DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSLLW       $0x03, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      32(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSLLW       $0x03, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 4(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      64(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSLLW       $0x02, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      96(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSLLW       $0x02, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 8(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSLLW       $0x01, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      96(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSLLW       $0x01, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 12(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      128(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      160(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 16(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      160(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSRLW       $0x01, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 20(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      192(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSRLW       $0x02, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      224(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 24(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      192(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSRLW       $0x03, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      224(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPSRLW       $0x03, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 28(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R9), Y0
+	VCVTPH2PS    32(R9), Y5
+	VCVTPH2PS    16(R9), Y6
+	VCVTPH2PS    48(R9), Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 36(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y5, Y9, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VADDPS       64(DX), Y2, Y2
+	VMOVUPS      Y2, 64(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y6, Y3, Y3
+	VFMADD231PS  Y7, Y4, Y3
+	VADDPS       96(DX), Y3, Y3
+	VMOVUPS      Y3, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ51x3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ51x3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ         R8, R10
+	ADDQ         $+64, R8
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      256(R8), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      32(R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(R8), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y2, Y2
+	VPMADDUBSW   Y7, Y3, Y3
+	VMOVUPS      (R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSLLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      32(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSLLW       $0x03, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 4(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      64(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      96(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSLLW       $0x02, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 8(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      96(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSLLW       $0x01, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 12(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      128(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      160(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 16(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 16(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      160(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSRLW       $0x01, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 20(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      192(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      224(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 24(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      192(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      224(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y9
+	VPSRLW       $0x03, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 28(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R10), Y0
+	VCVTPH2PS    32(R10), Y7
+	VCVTPH2PS    16(R10), Y8
+	VCVTPH2PS    48(R10), Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 36(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y11, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VFMADD231PS  Y9, Y11, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y7, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y9, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y7, Y4, Y2
+	VADDPS       128(DX), Y2, Y2
+	VMOVUPS      Y2, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y4, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ51x4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ51x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+64, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      256(R9), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      32(R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y2, Y8
+	VPMADDUBSW   Y7, Y3, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y2, Y2
+	VPMADDUBSW   Y9, Y3, Y3
+	VMOVUPS      (R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSLLW       $0x03, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      32(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 4(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      64(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSLLW       $0x02, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      96(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 8(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSLLW       $0x01, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      96(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 12(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      128(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      160(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 16(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 16(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 16(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x01, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      160(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 20(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      192(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      224(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 24(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      192(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x03, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      224(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 28(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    32(R11), Y9
+	VCVTPH2PS    16(R11), Y10
+	VCVTPH2PS    48(R11), Y11
+	VBROADCASTSS 32(SI), Y12
+	VBROADCASTSS 36(SI), Y13
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y9, Y13, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y9, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 36(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y9, Y4, Y8
+	VADDPS       128(DX), Y8, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y10, Y7, Y7
+	VFMADD231PS  Y11, Y4, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y9, Y4, Y2
+	VADDPS       192(DX), Y2, Y2
+	VMOVUPS      Y2, 192(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y4, Y3
+	VADDPS       224(DX), Y3, Y3
+	VMOVUPS      Y3, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ80x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ80x1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ         SI, R8
+	ADDQ         $+32, SI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (SI), Y1
+	VMOVUPS      32(SI), Y2
+	VBROADCASTSS (BX), Y3
+	VPMADDUBSW   Y3, Y1, Y1
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDUBSW   Y3, Y2, Y2
+	VPMADDWD     Y0, Y2, Y2
+	VMOVUPS      64(SI), Y3
+	VMOVUPS      96(SI), Y4
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VMOVUPS      128(SI), Y3
+	VMOVUPS      160(SI), Y4
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VMOVUPS      192(SI), Y3
+	VMOVUPS      224(SI), Y4
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VMOVUPS      256(SI), Y3
+	VMOVUPS      288(SI), Y4
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VMOVUPS      320(SI), Y3
+	VMOVUPS      352(SI), Y4
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VMOVUPS      384(SI), Y3
+	VMOVUPS      416(SI), Y4
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VMOVUPS      448(SI), Y3
+	VMOVUPS      480(SI), Y4
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VCVTPH2PS    (R8), Y0
+	VCVTPH2PS    16(R8), Y3
+	VBROADCASTSS 32(BX), Y4
+	VBROADCASTSS 36(BX), Y5
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  (DX), Y0, Y1
+	VMOVUPS      Y1, (DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  32(DX), Y3, Y2
+	VMOVUPS      Y2, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
+	PREFETCHT0   448(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+512, SI
+	ADDQ         $+48, BX
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ80x2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ80x2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ         DI, R9
+	ADDQ         $+32, DI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (DI), Y1
+	VMOVUPS      32(DI), Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y1, Y1
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDUBSW   Y5, Y2, Y2
+	VPMADDWD     Y0, Y2, Y2
+	VMOVUPS      64(DI), Y5
+	VMOVUPS      96(DI), Y6
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVUPS      128(DI), Y5
+	VMOVUPS      160(DI), Y6
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVUPS      192(DI), Y5
+	VMOVUPS      224(DI), Y6
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVUPS      256(DI), Y5
+	VMOVUPS      288(DI), Y6
+	VBROADCASTSS 16(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVUPS      320(DI), Y5
+	VMOVUPS      352(DI), Y6
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVUPS      384(DI), Y5
+	VMOVUPS      416(DI), Y6
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVUPS      448(DI), Y5
+	VMOVUPS      480(DI), Y6
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VCVTPH2PS    (R9), Y0
+	VCVTPH2PS    16(R9), Y5
+	VBROADCASTSS 32(SI), Y6
+	VBROADCASTSS 36(SI), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  32(DX), Y5, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  64(DX), Y0, Y1
+	VMOVUPS      Y1, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  96(DX), Y5, Y2
+	VMOVUPS      Y2, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
+	PREFETCHT0   448(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+512, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ80x3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ80x3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ         R8, R10
+	ADDQ         $+32, R8
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R8), Y1
+	VMOVUPS      32(R8), Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y1, Y1
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDUBSW   Y7, Y2, Y2
+	VPMADDWD     Y0, Y2, Y2
+	VMOVUPS      64(R8), Y7
+	VMOVUPS      96(R8), Y8
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      128(R8), Y7
+	VMOVUPS      160(R8), Y8
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      192(R8), Y7
+	VMOVUPS      224(R8), Y8
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      256(R8), Y7
+	VMOVUPS      288(R8), Y8
+	VBROADCASTSS 16(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 16(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      320(R8), Y7
+	VMOVUPS      352(R8), Y8
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      384(R8), Y7
+	VMOVUPS      416(R8), Y8
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVUPS      448(R8), Y7
+	VMOVUPS      480(R8), Y8
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VCVTPH2PS    (R10), Y0
+	VCVTPH2PS    16(R10), Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 36(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  32(DX), Y7, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VFMADD213PS  96(DX), Y7, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  128(DX), Y0, Y1
+	VMOVUPS      Y1, 128(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  160(DX), Y7, Y2
+	VMOVUPS      Y2, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
+	PREFETCHT0   448(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+512, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ80x4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ80x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+32, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      (R9), Y1
+	VMOVUPS      32(R9), Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y1, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDUBSW   Y7, Y2, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y1, Y1
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDUBSW   Y9, Y2, Y2
+	VPMADDWD     Y0, Y2, Y2
+	VMOVUPS      64(R9), Y9
+	VMOVUPS      96(R9), Y10
+	VBROADCASTSS 4(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 4(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 4(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 4(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVUPS      128(R9), Y9
+	VMOVUPS      160(R9), Y10
+	VBROADCASTSS 8(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 8(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 8(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 8(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVUPS      192(R9), Y9
+	VMOVUPS      224(R9), Y10
+	VBROADCASTSS 12(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 12(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 12(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 12(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVUPS      256(R9), Y9
+	VMOVUPS      288(R9), Y10
+	VBROADCASTSS 16(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 16(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 16(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 16(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVUPS      320(R9), Y9
+	VMOVUPS      352(R9), Y10
+	VBROADCASTSS 20(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 20(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 20(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 20(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVUPS      384(R9), Y9
+	VMOVUPS      416(R9), Y10
+	VBROADCASTSS 24(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 24(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 24(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 24(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVUPS      448(R9), Y9
+	VMOVUPS      480(R9), Y10
+	VBROADCASTSS 28(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 28(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 28(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 28(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    16(R11), Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 36(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  32(DX), Y9, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VFMADD213PS  96(DX), Y9, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y3
+	VBROADCASTSS 36(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  128(DX), Y0, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  160(DX), Y9, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  192(DX), Y0, Y1
+	VMOVUPS      Y1, 192(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  224(DX), Y9, Y2
+	VMOVUPS      Y2, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
+	PREFETCHT0   448(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+512, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ2Kx1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ2Kx1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ SI, R8
+	ADDQ $+64, SI
+	MOVQ $+8, R9
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      64(SI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      96(SI), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VPMADDUBSW   Y3, Y1, Y1
+	VPMADDUBSW   Y3, Y2, Y2
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x06, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x06, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R8), Y0
+	VPMOVSXBD    (SI), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VCVTPH2PS    32(R8), Y3
+	VPMOVSXBD    16(SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    16(R8), Y4
+	VPMOVSXBD    8(SI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VCVTPH2PS    48(R8), Y5
+	VPMOVSXBD    24(SI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(BX), Y6
+	VBROADCASTSS 40(BX), Y7
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y3, Y7, Y1
+	VADDPS       (DX), Y1, Y1
+	VMOVUPS      Y1, (DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y4, Y2, Y2
+	VFMADD231PS  Y5, Y7, Y2
+	VADDPS       32(DX), Y2, Y2
+	VMOVUPS      Y2, 32(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      128(SI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(SI), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VBROADCASTSS 16(BX), Y3
+	VPMADDUBSW   Y3, Y1, Y1
+	VPMADDUBSW   Y3, Y2, Y2
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x06, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x06, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R8), Y0
+	VPMOVSXBD    32(SI), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VCVTPH2PS    32(R8), Y3
+	VPMOVSXBD    48(SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    16(R8), Y4
+	VPMOVSXBD    40(SI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VCVTPH2PS    48(R8), Y5
+	VPMOVSXBD    56(SI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(BX), Y6
+	VBROADCASTSS 44(BX), Y7
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y3, Y7, Y1
+	VADDPS       (DX), Y1, Y1
+	VMOVUPS      Y1, (DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y4, Y2, Y2
+	VFMADD231PS  Y5, Y7, Y2
+	VADDPS       32(DX), Y2, Y2
+	VMOVUPS      Y2, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+192, SI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat8
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ2Kx2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ2Kx2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ DI, R9
+	ADDQ $+64, DI
+	MOVQ $+8, R10
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      64(DI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      96(DI), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y1, Y1
+	VPMADDUBSW   Y5, Y2, Y2
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VPSRLW       $0x02, Y6, Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x06, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      96(DI), Y6
+	VPSRLW       $0x06, Y6, Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R9), Y0
+	VPMOVSXBD    (DI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VCVTPH2PS    32(R9), Y5
+	VPMOVSXBD    16(DI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VCVTPH2PS    16(R9), Y6
+	VPMOVSXBD    8(DI), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(R9), Y7
+	VPMOVSXBD    24(DI), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 40(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y5, Y9, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y6, Y3, Y3
+	VFMADD231PS  Y7, Y9, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y5, Y4, Y1
+	VADDPS       64(DX), Y1, Y1
+	VMOVUPS      Y1, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y7, Y4, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      128(DI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(DI), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VBROADCASTSS 16(SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y1, Y1
+	VPMADDUBSW   Y5, Y2, Y2
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSRLW       $0x02, Y6, Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x06, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSRLW       $0x06, Y6, Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R9), Y0
+	VPMOVSXBD    32(DI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VCVTPH2PS    32(R9), Y5
+	VPMOVSXBD    48(DI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VCVTPH2PS    16(R9), Y6
+	VPMOVSXBD    40(DI), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(R9), Y7
+	VPMOVSXBD    56(DI), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 44(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y5, Y9, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y6, Y3, Y3
+	VFMADD231PS  Y7, Y9, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y5, Y4, Y1
+	VADDPS       64(DX), Y1, Y1
+	VMOVUPS      Y1, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y7, Y4, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+192, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat8
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ2Kx3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ2Kx3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ R8, R10
+	ADDQ $+64, R8
+	MOVQ $+8, R11
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      64(R8), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      96(R8), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y1, Y1
+	VPMADDUBSW   Y7, Y2, Y2
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      96(R8), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      96(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      96(R8), Y8
+	VPSRLW       $0x06, Y8, Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R10), Y0
+	VPMOVSXBD    (R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y0, Y0
+	VCVTPH2PS    32(R10), Y7
+	VPMOVSXBD    16(R8), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VCVTPH2PS    16(R10), Y8
+	VPMOVSXBD    8(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VCVTPH2PS    48(R10), Y9
+	VPMOVSXBD    24(R8), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 40(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y11, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y11, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 40(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y7, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y9, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y7, Y4, Y1
+	VADDPS       128(DX), Y1, Y1
+	VMOVUPS      Y1, 128(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y9, Y4, Y2
+	VADDPS       160(DX), Y2, Y2
+	VMOVUPS      Y2, 160(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      128(R8), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(R8), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VBROADCASTSS 16(SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS 16(DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y1, Y1
+	VPMADDUBSW   Y7, Y2, Y2
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSRLW       $0x06, Y8, Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R10), Y0
+	VPMOVSXBD    32(R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y0, Y0
+	VCVTPH2PS    32(R10), Y7
+	VPMOVSXBD    48(R8), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VCVTPH2PS    16(R10), Y8
+	VPMOVSXBD    40(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VCVTPH2PS    48(R10), Y9
+	VPMOVSXBD    56(R8), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 44(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y11, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y11, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 44(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y7, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y9, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y7, Y4, Y1
+	VADDPS       128(DX), Y1, Y1
+	VMOVUPS      Y1, 128(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y9, Y4, Y2
+	VADDPS       160(DX), Y2, Y2
+	VMOVUPS      Y2, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+192, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R11
+	JNZ          repeat8
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ2Kx4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ2Kx4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+64, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      64(R9), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      96(R9), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y1, Y8
+	VPMADDUBSW   Y7, Y2, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y1, Y1
+	VPMADDUBSW   Y9, Y2, Y2
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VBROADCASTSS 4(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 4(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 4(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 4(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VBROADCASTSS 8(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 8(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 8(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 8(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x06, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VBROADCASTSS 12(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 12(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 12(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 12(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    32(R11), Y9
+	VPMOVSXBD    16(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(R11), Y10
+	VPMOVSXBD    8(R9), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(R11), Y11
+	VPMOVSXBD    24(R9), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(SI), Y12
+	VBROADCASTSS 40(SI), Y13
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y9, Y13, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 40(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y9, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y3
+	VBROADCASTSS 40(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y3, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y9, Y4, Y8
+	VADDPS       128(DX), Y8, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VMULPS       Y10, Y7, Y7
+	VFMADD231PS  Y11, Y4, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y9, Y4, Y1
+	VADDPS       192(DX), Y1, Y1
+	VMOVUPS      Y1, 192(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y4, Y2
+	VADDPS       224(DX), Y2, Y2
+	VMOVUPS      Y2, 224(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      128(R9), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(R9), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VBROADCASTSS 16(SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS 16(DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS 16(R8), Y7
+	VPMADDUBSW   Y7, Y1, Y8
+	VPMADDUBSW   Y7, Y2, Y7
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y1, Y1
+	VPMADDUBSW   Y9, Y2, Y2
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VBROADCASTSS 20(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 20(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 20(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 20(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VBROADCASTSS 24(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 24(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 24(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 24(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x06, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VBROADCASTSS 28(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 28(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 28(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 28(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    32(R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    32(R11), Y9
+	VPMOVSXBD    48(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(R11), Y10
+	VPMOVSXBD    40(R9), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(R11), Y11
+	VPMOVSXBD    56(R9), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(SI), Y12
+	VBROADCASTSS 44(SI), Y13
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y9, Y13, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 44(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y9, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y3
+	VBROADCASTSS 44(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y3, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y9, Y4, Y8
+	VADDPS       128(DX), Y8, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VMULPS       Y10, Y7, Y7
+	VFMADD231PS  Y11, Y4, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y9, Y4, Y1
+	VADDPS       192(DX), Y1, Y1
+	VMOVUPS      Y1, 192(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y4, Y2
+	VADDPS       224(DX), Y2, Y2
+	VMOVUPS      Y2, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+192, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ3Kx1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ3Kx1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ SI, R8
+	ADDQ $+32, SI
+	MOVQ $+8, R9
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(SI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(SI), Y2
+	VPSLLW       $0x02, Y2, Y2
+	VPAND        constants<>+288(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(SI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      192(SI), Y3
+	VPSLLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (BX), Y1
+	VPMADDUBSW   Y1, Y2, Y2
+	VPMADDUBSW   Y1, Y3, Y1
+	VMOVUPS      32(SI), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSLLW       $0x01, Y4, Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      192(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 4(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      32(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      192(SI), Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 8(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      32(SI), Y3
+	VPSRLW       $0x06, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x06, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      192(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 12(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R8), Y0
+	VPMOVSXBD    (SI), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VCVTPH2PS    16(R8), Y3
+	VPMOVSXBD    8(SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS 32(BX), Y4
+	VBROADCASTSS 40(BX), Y5
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  32(DX), Y3, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      96(SI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(SI), Y2
+	VPSRLW       $0x02, Y2, Y2
+	VPAND        constants<>+288(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      128(SI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      192(SI), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS 16(BX), Y1
+	VPMADDUBSW   Y1, Y2, Y2
+	VPMADDUBSW   Y1, Y3, Y1
+	VMOVUPS      96(SI), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x03, Y4, Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      192(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 20(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      96(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      192(SI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 24(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      96(SI), Y3
+	VPSRLW       $0x06, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x05, Y4, Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x06, Y3, Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      192(SI), Y5
+	VPSRLW       $0x05, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 28(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R8), Y0
+	VPMOVSXBD    16(SI), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VCVTPH2PS    16(R8), Y3
+	VPMOVSXBD    24(SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS 32(BX), Y4
+	VBROADCASTSS 44(BX), Y5
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  32(DX), Y3, Y1
+	VMOVUPS      Y1, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+224, SI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat8
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ3Kx2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ3Kx2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ DI, R9
+	ADDQ $+32, DI
+	MOVQ $+8, R10
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(DI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(DI), Y2
+	VPSLLW       $0x02, Y2, Y2
+	VPAND        constants<>+288(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(DI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      192(DI), Y3
+	VPSLLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y2, Y2
+	VPMADDUBSW   Y5, Y3, Y3
+	VMOVUPS      32(DI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSLLW       $0x01, Y6, Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(DI), Y7
+	VPSLLW       $0x01, Y7, Y7
+	VPAND        constants<>+288(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 4(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      32(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(DI), Y7
+	VPAND        constants<>+288(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 8(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      32(DI), Y5
+	VPSRLW       $0x06, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x06, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x01, Y7, Y7
+	VPAND        constants<>+288(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 12(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R9), Y0
+	VPMOVSXBD    (DI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VCVTPH2PS    16(R9), Y5
+	VPMOVSXBD    8(DI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(SI), Y6
+	VBROADCASTSS 40(SI), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  32(DX), Y5, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  64(DX), Y0, Y2
+	VMOVUPS      Y2, 64(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  96(DX), Y5, Y3
+	VMOVUPS      Y3, 96(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      96(DI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(DI), Y2
+	VPSRLW       $0x02, Y2, Y2
+	VPAND        constants<>+288(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      128(DI), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      192(DI), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS 16(SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y2, Y2
+	VPMADDUBSW   Y5, Y3, Y3
+	VMOVUPS      96(DI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSRLW       $0x03, Y6, Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x03, Y7, Y7
+	VPAND        constants<>+288(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 20(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      96(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+288(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 24(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      96(DI), Y5
+	VPSRLW       $0x06, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(DI), Y6
+	VPSRLW       $0x05, Y6, Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x06, Y5, Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x05, Y7, Y7
+	VPAND        constants<>+288(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 28(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R9), Y0
+	VPMOVSXBD    16(DI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VCVTPH2PS    16(R9), Y5
+	VPMOVSXBD    24(DI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(SI), Y6
+	VBROADCASTSS 44(SI), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  32(DX), Y5, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  64(DX), Y0, Y2
+	VMOVUPS      Y2, 64(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  96(DX), Y5, Y3
+	VMOVUPS      Y3, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+224, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat8
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ3Kx3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ3Kx3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ R8, R10
+	ADDQ $+32, R8
+	MOVQ $+8, R11
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(R8), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(R8), Y2
+	VPSLLW       $0x02, Y2, Y2
+	VPAND        constants<>+288(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(R8), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      192(R8), Y3
+	VPSLLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y2, Y2
+	VPMADDUBSW   Y7, Y3, Y3
+	VMOVUPS      32(R8), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(R8), Y9
+	VPSLLW       $0x01, Y9, Y9
+	VPAND        constants<>+288(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 4(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      32(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(R8), Y9
+	VPAND        constants<>+288(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 8(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      32(R8), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(R8), Y9
+	VPSRLW       $0x01, Y9, Y9
+	VPAND        constants<>+288(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 12(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R10), Y0
+	VPMOVSXBD    (R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y0, Y0
+	VCVTPH2PS    16(R10), Y7
+	VPMOVSXBD    8(R8), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 40(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  32(DX), Y7, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 40(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y7, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  128(DX), Y0, Y2
+	VMOVUPS      Y2, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  160(DX), Y7, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      96(R8), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(R8), Y2
+	VPSRLW       $0x02, Y2, Y2
+	VPAND        constants<>+288(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      128(R8), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      192(R8), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS 16(SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS 16(DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y2, Y2
+	VPMADDUBSW   Y7, Y3, Y3
+	VMOVUPS      96(R8), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(R8), Y9
+	VPSRLW       $0x03, Y9, Y9
+	VPAND        constants<>+288(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 20(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(R8), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+288(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 24(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(R8), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(R8), Y8
+	VPSRLW       $0x05, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(R8), Y9
+	VPSRLW       $0x05, Y9, Y9
+	VPAND        constants<>+288(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 28(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R10), Y0
+	VPMOVSXBD    16(R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y0, Y0
+	VCVTPH2PS    16(R10), Y7
+	VPMOVSXBD    24(R8), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 44(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  32(DX), Y7, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 44(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y7, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  128(DX), Y0, Y2
+	VMOVUPS      Y2, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  160(DX), Y7, Y3
+	VMOVUPS      Y3, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+224, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R11
+	JNZ          repeat8
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ3Kx4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ3Kx4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+32, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(R9), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(R9), Y2
+	VPSLLW       $0x02, Y2, Y2
+	VPAND        constants<>+288(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(R9), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      192(R9), Y3
+	VPSLLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y2, Y8
+	VPMADDUBSW   Y7, Y3, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y2, Y2
+	VPMADDUBSW   Y9, Y3, Y3
+	VMOVUPS      32(R9), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSLLW       $0x01, Y10, Y10
+	VPAND        constants<>+288(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      192(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 4(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      32(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPAND        constants<>+288(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      192(R9), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 8(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      32(R9), Y9
+	VPSRLW       $0x06, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x01, Y10, Y10
+	VPAND        constants<>+288(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x06, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      192(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 12(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    16(R11), Y9
+	VPMOVSXBD    8(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 40(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  32(DX), Y9, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 40(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y9, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 40(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  128(DX), Y0, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y1, Y7
+	VFMADD213PS  160(DX), Y9, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  192(DX), Y0, Y2
+	VMOVUPS      Y2, 192(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  224(DX), Y9, Y3
+	VMOVUPS      Y3, 224(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      96(R9), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      160(R9), Y2
+	VPSRLW       $0x02, Y2, Y2
+	VPAND        constants<>+288(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      128(R9), Y1
+	VPAND        constants<>+256(SB), Y1, Y1
+	VMOVUPS      192(R9), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS 16(SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS 16(DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS 16(R8), Y7
+	VPMADDUBSW   Y7, Y2, Y8
+	VPMADDUBSW   Y7, Y3, Y7
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y2, Y2
+	VPMADDUBSW   Y9, Y3, Y3
+	VMOVUPS      96(R9), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x03, Y10, Y10
+	VPAND        constants<>+288(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      192(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 20(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      96(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+288(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      192(R9), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 24(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      96(R9), Y9
+	VPSRLW       $0x06, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x05, Y10, Y10
+	VPAND        constants<>+288(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x06, Y9, Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      192(R9), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 28(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    16(R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    16(R11), Y9
+	VPMOVSXBD    24(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 44(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  32(DX), Y9, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 44(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y9, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 44(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  128(DX), Y0, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y1, Y7
+	VFMADD213PS  160(DX), Y9, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  192(DX), Y0, Y2
+	VMOVUPS      Y2, 192(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  224(DX), Y9, Y3
+	VMOVUPS      Y3, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+224, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ4Kx1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ4Kx1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ SI, R8
+	ADDQ $+64, SI
+	MOVQ $+8, R9
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      64(SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (BX), Y3
+	VPMADDUBSW   Y3, Y1, Y1
+	VPMADDUBSW   Y3, Y2, Y2
+	VMOVUPS      32(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      96(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      128(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      96(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      160(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      192(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      160(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      192(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      224(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VMOVUPS      224(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDUBSW   Y5, Y4, Y3
+	VPADDW       Y3, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R8), Y0
+	VPMOVSXBD    (SI), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VCVTPH2PS    32(R8), Y3
+	VPMOVSXBD    16(SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    16(R8), Y4
+	VPMOVSXBD    8(SI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VCVTPH2PS    48(R8), Y5
+	VPMOVSXBD    24(SI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(BX), Y6
+	VBROADCASTSS 36(BX), Y7
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y3, Y7, Y1
+	VADDPS       (DX), Y1, Y1
+	VMOVUPS      Y1, (DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y4, Y2, Y2
+	VFMADD231PS  Y5, Y7, Y2
+	VADDPS       32(DX), Y2, Y2
+	VMOVUPS      Y2, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+288, SI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat8
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ4Kx2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ4Kx2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ DI, R9
+	ADDQ $+64, DI
+	MOVQ $+8, R10
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      64(DI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y1, Y1
+	VPMADDUBSW   Y5, Y2, Y2
+	VMOVUPS      32(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      64(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      96(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      128(DI), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      96(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      128(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      160(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      192(DI), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 16(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      160(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      192(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      224(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VMOVUPS      224(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(DI), Y6
+	VPSRLW       $0x04, Y6, Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y7, Y6, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y5, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y7, Y6, Y5
+	VPADDW       Y5, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R9), Y0
+	VPMOVSXBD    (DI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VCVTPH2PS    32(R9), Y5
+	VPMOVSXBD    16(DI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VCVTPH2PS    16(R9), Y6
+	VPMOVSXBD    8(DI), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(R9), Y7
+	VPMOVSXBD    24(DI), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 36(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y5, Y9, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y6, Y3, Y3
+	VFMADD231PS  Y7, Y9, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y5, Y4, Y1
+	VADDPS       64(DX), Y1, Y1
+	VMOVUPS      Y1, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y7, Y4, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+288, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat8
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ4Kx3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ4Kx3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ R8, R10
+	ADDQ $+64, R8
+	MOVQ $+8, R11
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      64(R8), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y1, Y1
+	VPMADDUBSW   Y7, Y2, Y2
+	VMOVUPS      32(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      64(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      96(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      128(R8), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      96(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      128(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      160(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      192(R8), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 16(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 16(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      160(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      192(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      224(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VMOVUPS      224(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(R8), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y3, Y3
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y7, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y8, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y7, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y9, Y8, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R10), Y0
+	VPMOVSXBD    (R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y0, Y0
+	VCVTPH2PS    32(R10), Y7
+	VPMOVSXBD    16(R8), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VCVTPH2PS    16(R10), Y8
+	VPMOVSXBD    8(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VCVTPH2PS    48(R10), Y9
+	VPMOVSXBD    24(R8), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 36(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y11, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y11, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y7, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y9, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y7, Y4, Y1
+	VADDPS       128(DX), Y1, Y1
+	VMOVUPS      Y1, 128(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y9, Y4, Y2
+	VADDPS       160(DX), Y2, Y2
+	VMOVUPS      Y2, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+288, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R11
+	JNZ          repeat8
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ4Kx4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ4Kx4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+64, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      64(R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMADDUBSW   Y3, Y1, Y4
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y1, Y6
+	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y1, Y8
+	VPMADDUBSW   Y7, Y2, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y1, Y1
+	VPMADDUBSW   Y9, Y2, Y2
+	VMOVUPS      32(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 4(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 4(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 4(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 4(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      96(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      128(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 8(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 8(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 8(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 8(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      96(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 12(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 12(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 12(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 12(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      160(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      192(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 16(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 16(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 16(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 16(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      160(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      192(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 20(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 20(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 20(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 20(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      224(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 24(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 24(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 24(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 24(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VMOVUPS      224(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VBROADCASTSS 28(SI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y3, Y3
+	VBROADCASTSS 28(DI), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VBROADCASTSS 28(R8), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 28(BX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    32(R11), Y9
+	VPMOVSXBD    16(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(R11), Y10
+	VPMOVSXBD    8(R9), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(R11), Y11
+	VPMOVSXBD    24(R9), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(SI), Y12
+	VBROADCASTSS 36(SI), Y13
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y9, Y13, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VBROADCASTSS 32(DI), Y3
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y9, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y3
+	VBROADCASTSS 36(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y3, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y9, Y4, Y8
+	VADDPS       128(DX), Y8, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VMULPS       Y10, Y7, Y7
+	VFMADD231PS  Y11, Y4, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD231PS  Y9, Y4, Y1
+	VADDPS       192(DX), Y1, Y1
+	VMOVUPS      Y1, 192(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y4, Y2
+	VADDPS       224(DX), Y2, Y2
+	VMOVUPS      Y2, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+288, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ5Kx1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ5Kx1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ SI, R8
+	ADDQ $+64, SI
+	MOVQ $+8, R9
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(SI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      320(SI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (BX), Y1
+	VPMADDUBSW   Y1, Y2, Y2
+	VPMADDUBSW   Y1, Y3, Y1
+	VMOVUPS      32(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSLLW       $0x03, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPSLLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 4(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      96(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSLLW       $0x02, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      128(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 8(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      96(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSLLW       $0x01, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 12(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      160(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      192(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 16(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      160(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSRLW       $0x01, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      192(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 20(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      224(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      256(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 24(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      224(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSRLW       $0x03, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      256(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 28(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R8), Y0
+	VPMOVSXBD    (SI), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VCVTPH2PS    32(R8), Y3
+	VPMOVSXBD    16(SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    16(R8), Y4
+	VPMOVSXBD    8(SI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VCVTPH2PS    48(R8), Y5
+	VPMOVSXBD    24(SI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(BX), Y6
+	VBROADCASTSS 36(BX), Y7
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y3, Y7, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y4, Y1, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+352, SI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat8
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ5Kx2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ5Kx2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ DI, R9
+	ADDQ $+64, DI
+	MOVQ $+8, R10
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(DI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      320(DI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y2, Y2
+	VPMADDUBSW   Y5, Y3, Y3
+	VMOVUPS      32(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSLLW       $0x03, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPSLLW       $0x03, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 4(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      96(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSLLW       $0x02, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      128(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPSLLW       $0x02, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 8(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      96(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSLLW       $0x01, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPSLLW       $0x01, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 12(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      160(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      192(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 16(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      160(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSRLW       $0x01, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      192(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPSRLW       $0x01, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 20(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      224(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSRLW       $0x02, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      256(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 24(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      224(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSRLW       $0x03, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      256(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPSRLW       $0x03, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 28(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R9), Y0
+	VPMOVSXBD    (DI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VCVTPH2PS    32(R9), Y5
+	VPMOVSXBD    16(DI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VCVTPH2PS    16(R9), Y6
+	VPMOVSXBD    8(DI), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(R9), Y7
+	VPMOVSXBD    24(DI), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 36(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y5, Y9, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y5, Y4, Y2
+	VADDPS       64(DX), Y2, Y2
+	VMOVUPS      Y2, 64(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y6, Y3, Y3
+	VFMADD231PS  Y7, Y4, Y3
+	VADDPS       96(DX), Y3, Y3
+	VMOVUPS      Y3, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+352, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat8
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ5Kx3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ5Kx3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ R8, R10
+	ADDQ $+64, R8
+	MOVQ $+8, R11
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(R8), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      320(R8), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y2, Y2
+	VPMADDUBSW   Y7, Y3, Y3
+	VMOVUPS      32(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSLLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPSLLW       $0x03, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 4(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      128(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPSLLW       $0x02, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 8(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPSLLW       $0x01, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 12(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      160(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      192(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 16(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 16(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      160(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      192(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPSRLW       $0x01, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 20(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      224(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      256(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 24(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      224(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      256(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPSRLW       $0x03, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 28(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R10), Y0
+	VPMOVSXBD    (R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y0, Y0
+	VCVTPH2PS    32(R10), Y7
+	VPMOVSXBD    16(R8), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VCVTPH2PS    16(R10), Y8
+	VPMOVSXBD    8(R8), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VCVTPH2PS    48(R10), Y9
+	VPMOVSXBD    24(R8), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 36(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y11, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VFMADD231PS  Y9, Y11, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y7, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y9, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y7, Y4, Y2
+	VADDPS       128(DX), Y2, Y2
+	VMOVUPS      Y2, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y4, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+352, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R11
+	JNZ          repeat8
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ5Kx4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ5Kx4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+64, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(R9), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+224(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      320(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y2, Y8
+	VPMADDUBSW   Y7, Y3, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y2, Y2
+	VPMADDUBSW   Y9, Y3, Y3
+	VMOVUPS      32(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSLLW       $0x03, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 4(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      96(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSLLW       $0x02, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      128(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 8(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      96(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSLLW       $0x01, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 12(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      160(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      192(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 16(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 16(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 16(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      160(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSRLW       $0x01, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      192(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 20(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      224(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      256(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 24(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      224(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSRLW       $0x03, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      256(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 28(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    32(R11), Y9
+	VPMOVSXBD    16(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(R11), Y10
+	VPMOVSXBD    8(R9), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(R11), Y11
+	VPMOVSXBD    24(R9), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(SI), Y12
+	VBROADCASTSS 36(SI), Y13
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y9, Y13, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y9, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y11, Y4, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 36(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y9, Y4, Y8
+	VADDPS       128(DX), Y8, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y10, Y7, Y7
+	VFMADD231PS  Y11, Y4, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y9, Y4, Y2
+	VADDPS       192(DX), Y2, Y2
+	VMOVUPS      Y2, 192(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y4, Y3
+	VADDPS       224(DX), Y3, Y3
+	VMOVUPS      Y3, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+352, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ6Kx1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ6Kx1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ SI, R8
+	ADDQ $+32, SI
+	MOVQ $+8, R9
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(SI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      320(SI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (BX), Y1
+	VPMADDUBSW   Y1, Y2, Y2
+	VPMADDUBSW   Y1, Y3, Y1
+	VMOVUPS      32(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSLLW       $0x02, Y4, Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      64(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 4(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      96(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      128(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 8(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      96(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      128(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 12(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R8), Y0
+	VPMOVSXBD    (SI), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VCVTPH2PS    16(R8), Y3
+	VPMOVSXBD    8(SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS 32(BX), Y4
+	VBROADCASTSS 40(BX), Y5
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  32(DX), Y3, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      160(SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      352(SI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      192(SI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      384(SI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS 16(BX), Y1
+	VPMADDUBSW   Y1, Y2, Y2
+	VPMADDUBSW   Y1, Y3, Y1
+	VMOVUPS      160(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      352(SI), Y4
+	VPSLLW       $0x02, Y4, Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      192(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      384(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 20(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      224(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      352(SI), Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      256(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      384(SI), Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 24(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VMOVUPS      224(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      352(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VMOVUPS      256(SI), Y3
+	VPSRLW       $0x04, Y3, Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      384(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y3, Y5, Y5
+	VBROADCASTSS 28(BX), Y3
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R8), Y0
+	VPMOVSXBD    16(SI), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VCVTPH2PS    16(R8), Y3
+	VPMOVSXBD    24(SI), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS 32(BX), Y4
+	VBROADCASTSS 44(BX), Y5
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  32(DX), Y3, Y1
+	VMOVUPS      Y1, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+416, SI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat8
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ6Kx2AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ6Kx2AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ DI, R9
+	ADDQ $+32, DI
+	MOVQ $+8, R10
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(DI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      320(DI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (BX), Y5
+	VPMADDUBSW   Y5, Y2, Y2
+	VPMADDUBSW   Y5, Y3, Y3
+	VMOVUPS      32(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSLLW       $0x02, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      64(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPSLLW       $0x02, Y7, Y7
+	VPAND        constants<>+320(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 4(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 4(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      96(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      128(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPAND        constants<>+320(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 8(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 8(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      96(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSRLW       $0x02, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      128(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+320(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 12(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 12(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R9), Y0
+	VPMOVSXBD    (DI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VCVTPH2PS    16(R9), Y5
+	VPMOVSXBD    8(DI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(SI), Y6
+	VBROADCASTSS 40(SI), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  32(DX), Y5, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  64(DX), Y0, Y2
+	VMOVUPS      Y2, 64(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  96(DX), Y5, Y3
+	VMOVUPS      Y3, 96(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      160(DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      352(DI), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      192(DI), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      384(DI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS 16(SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS 16(BX), Y5
+	VPMADDUBSW   Y5, Y2, Y2
+	VPMADDUBSW   Y5, Y3, Y3
+	VMOVUPS      160(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      352(DI), Y6
+	VPSLLW       $0x02, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      192(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      384(DI), Y7
+	VPSLLW       $0x02, Y7, Y7
+	VPAND        constants<>+320(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 20(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 20(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      224(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      352(DI), Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      256(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      384(DI), Y7
+	VPAND        constants<>+320(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 24(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 24(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VMOVUPS      224(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      352(DI), Y6
+	VPSRLW       $0x02, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VMOVUPS      256(DI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      384(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+320(SB), Y7, Y7
+	VPOR         Y5, Y7, Y7
+	VBROADCASTSS 28(SI), Y5
+	VPMADDUBSW   Y5, Y6, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y1, Y1
+	VBROADCASTSS 28(BX), Y5
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y2, Y2
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R9), Y0
+	VPMOVSXBD    16(DI), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y0, Y0
+	VCVTPH2PS    16(R9), Y5
+	VPMOVSXBD    24(DI), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(SI), Y6
+	VBROADCASTSS 44(SI), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  32(DX), Y5, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  64(DX), Y0, Y2
+	VMOVUPS      Y2, 64(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  96(DX), Y5, Y3
+	VMOVUPS      Y3, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+416, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat8
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ6Kx3AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ6Kx3AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ R8, R10
+	ADDQ $+32, R8
+	MOVQ $+8, R11
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(R8), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      320(R8), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (BX), Y7
+	VPMADDUBSW   Y7, Y2, Y2
+	VPMADDUBSW   Y7, Y3, Y3
+	VMOVUPS      32(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      64(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPSLLW       $0x02, Y9, Y9
+	VPAND        constants<>+320(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 4(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 4(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 4(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      128(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPAND        constants<>+320(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 8(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 8(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 8(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      128(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R8), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+320(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 12(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 12(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 12(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R10), Y0
+	VPMOVSXBD    (R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y0, Y0
+	VCVTPH2PS    16(R10), Y7
+	VPMOVSXBD    8(R8), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 40(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  32(DX), Y7, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 40(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y7, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  128(DX), Y0, Y2
+	VMOVUPS      Y2, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  160(DX), Y7, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      160(R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      352(R8), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      192(R8), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      384(R8), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS 16(SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS 16(DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS 16(BX), Y7
+	VPMADDUBSW   Y7, Y2, Y2
+	VPMADDUBSW   Y7, Y3, Y3
+	VMOVUPS      160(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      352(R8), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      192(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      384(R8), Y9
+	VPSLLW       $0x02, Y9, Y9
+	VPAND        constants<>+320(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 20(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 20(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 20(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      224(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      352(R8), Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      256(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      384(R8), Y9
+	VPAND        constants<>+320(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 24(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 24(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 24(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      224(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      352(R8), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VMOVUPS      256(R8), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      384(R8), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+320(SB), Y9, Y9
+	VPOR         Y7, Y9, Y9
+	VBROADCASTSS 28(SI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y1, Y1
+	VBROADCASTSS 28(DI), Y7
+	VPMADDUBSW   Y7, Y8, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y5, Y5
+	VBROADCASTSS 28(BX), Y7
+	VPMADDUBSW   Y7, Y8, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDUBSW   Y7, Y9, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R10), Y0
+	VPMOVSXBD    16(R8), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y0, Y0
+	VCVTPH2PS    16(R10), Y7
+	VPMOVSXBD    24(R8), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 44(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  32(DX), Y7, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 44(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y7, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  128(DX), Y0, Y2
+	VMOVUPS      Y2, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  160(DX), Y7, Y3
+	VMOVUPS      Y3, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+416, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R11
+	JNZ          repeat8
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ6Kx4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ6Kx4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+32, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      32(R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      288(R9), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      64(R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      320(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS (SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS (DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS (R8), Y7
+	VPMADDUBSW   Y7, Y2, Y8
+	VPMADDUBSW   Y7, Y3, Y7
+	VBROADCASTSS (BX), Y9
+	VPMADDUBSW   Y9, Y2, Y2
+	VPMADDUBSW   Y9, Y3, Y3
+	VMOVUPS      32(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSLLW       $0x02, Y10, Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      64(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 4(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 4(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 4(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 4(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      96(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      128(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 8(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 8(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 8(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      96(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      128(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 12(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 12(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 12(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    16(R11), Y9
+	VPMOVSXBD    8(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 40(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  32(DX), Y9, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 40(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y9, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 40(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  128(DX), Y0, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y1, Y7
+	VFMADD213PS  160(DX), Y9, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  192(DX), Y0, Y2
+	VMOVUPS      Y2, 192(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  224(DX), Y9, Y3
+	VMOVUPS      Y3, 224(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VMOVUPS      160(R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      352(R9), Y2
+	VPSLLW       $0x04, Y2, Y2
+	VPAND        constants<>+320(SB), Y2, Y2
+	VPOR         Y1, Y2, Y2
+	VMOVUPS      192(R9), Y1
+	VPAND        constants<>+192(SB), Y1, Y1
+	VMOVUPS      384(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y1, Y3, Y3
+	VBROADCASTSS 16(SI), Y1
+	VPMADDUBSW   Y1, Y2, Y4
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS 16(DI), Y5
+	VPMADDUBSW   Y5, Y2, Y6
+	VPMADDUBSW   Y5, Y3, Y5
+	VBROADCASTSS 16(R8), Y7
+	VPMADDUBSW   Y7, Y2, Y8
+	VPMADDUBSW   Y7, Y3, Y7
+	VBROADCASTSS 16(BX), Y9
+	VPMADDUBSW   Y9, Y2, Y2
+	VPMADDUBSW   Y9, Y3, Y3
+	VMOVUPS      160(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      352(R9), Y10
+	VPSLLW       $0x02, Y10, Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      192(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      384(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 20(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 20(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 20(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      224(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      352(R9), Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      256(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      384(R9), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 24(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 24(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 24(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VMOVUPS      224(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      352(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VMOVUPS      256(R9), Y9
+	VPSRLW       $0x04, Y9, Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      384(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y9, Y11, Y11
+	VBROADCASTSS 28(SI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y4, Y4
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(DI), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 28(R8), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VBROADCASTSS 28(BX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    16(R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    16(R11), Y9
+	VPMOVSXBD    24(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 44(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  32(DX), Y9, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 44(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VFMADD213PS  96(DX), Y9, Y5
+	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 44(R8), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  128(DX), Y0, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y1, Y7
+	VFMADD213PS  160(DX), Y9, Y7
+	VMOVUPS      Y7, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  192(DX), Y0, Y2
+	VMOVUPS      Y2, 192(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  224(DX), Y9, Y3
+	VMOVUPS      Y3, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+416, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
 // func unaryNegAVX2(dst Grid, x Grid, rows int, cols int)
 // Requires: AVX
 TEXT ·unaryNegAVX2(SB), $0-64
@@ -10387,7 +27538,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VXORPS       Y3, Y1, Y1
 	VXORPS       Y3, Y2, Y2
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -10402,7 +27553,7 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+352(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
@@ -10413,7 +27564,7 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+352(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
@@ -10515,14 +27666,14 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y3
 	VBROADCASTSS constants<>+68(SB), Y4
 	VANDPS       Y4, Y1, Y5
 	VANDPS       Y4, Y2, Y4
 	VCMPPS       $0x11, Y5, Y3, Y5
 	VCMPPS       $0x11, Y4, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y4
+	VBROADCASTSS constants<>+352(SB), Y6
 	VANDPS       Y6, Y1, Y7
 	VANDPS       Y6, Y2, Y6
 	VORPS        Y7, Y4, Y7
@@ -10541,12 +27692,12 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y2
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y4
 	VANDPS       Y4, Y1, Y4
 	VORPS        Y4, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
@@ -10559,12 +27710,12 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y2
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y4
 	VANDPS       Y4, Y1, Y4
 	VORPS        Y4, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
@@ -10848,7 +27999,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VDIVPS       Y1, Y3, Y1
 	VDIVPS       Y2, Y3, Y2
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -10863,7 +28014,7 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+360(SB), Y2
 	VDIVPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
@@ -10874,7 +28025,7 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+360(SB), Y2
 	VDIVPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
@@ -10912,7 +28063,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VMAXPS       Y2, Y3, Y2
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -10927,7 +28078,7 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
@@ -10938,7 +28089,7 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
@@ -10976,50 +28127,50 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+364(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+368(SB), Y3
 	VMINPS       Y1, Y3, Y1
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y1, Y4, Y5
 	VMOVAPS      Y3, Y6
 	VFMADD231PS  Y2, Y4, Y6
 	VSUBPS       Y3, Y5, Y4
 	VSUBPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+380(SB), Y7
 	VFMADD231PS  Y4, Y7, Y1
 	VFMADD231PS  Y3, Y7, Y2
-	VBROADCASTSS constants<>+100(SB), Y7
+	VBROADCASTSS constants<>+384(SB), Y7
 	VFMADD231PS  Y4, Y7, Y1
 	VFMADD231PS  Y3, Y7, Y2
-	VBROADCASTSS constants<>+104(SB), Y3
+	VBROADCASTSS constants<>+388(SB), Y3
 	VMOVAPS      Y3, Y4
-	VBROADCASTSS constants<>+108(SB), Y7
+	VBROADCASTSS constants<>+392(SB), Y7
 	VFMADD213PS  Y7, Y1, Y4
 	VFMADD213PS  Y7, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y7
+	VBROADCASTSS constants<>+396(SB), Y7
 	VFMADD213PS  Y7, Y1, Y4
 	VFMADD213PS  Y7, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y7
+	VBROADCASTSS constants<>+400(SB), Y7
 	VFMADD213PS  Y7, Y1, Y4
 	VFMADD213PS  Y7, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y7
+	VBROADCASTSS constants<>+404(SB), Y7
 	VFMADD213PS  Y7, Y1, Y4
 	VFMADD213PS  Y7, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+360(SB), Y7
 	VFMADD213PS  Y7, Y1, Y4
 	VFMADD213PS  Y7, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+360(SB), Y7
 	VFMADD213PS  Y7, Y1, Y4
 	VFMADD213PS  Y7, Y2, Y3
-	VBROADCASTSS constants<>+88(SB), Y1
+	VBROADCASTSS constants<>+372(SB), Y1
 	VSUBPS       Y1, Y5, Y2
 	VSUBPS       Y1, Y6, Y7
-	VBROADCASTSS constants<>+120(SB), Y8
+	VBROADCASTSS constants<>+404(SB), Y8
 	VMOVAPS      Y1, Y9
 	VFMADD231PS  Y2, Y8, Y9
 	VMOVAPS      Y1, Y2
@@ -11048,35 +28199,35 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+364(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+84(SB), Y2
+	VBROADCASTSS constants<>+368(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+372(SB), Y2
+	VBROADCASTSS constants<>+376(SB), Y3
 	VMOVAPS      Y2, Y4
 	VFMADD231PS  Y1, Y3, Y4
 	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+380(SB), Y3
 	VFMADD231PS  Y2, Y3, Y1
-	VBROADCASTSS constants<>+100(SB), Y3
+	VBROADCASTSS constants<>+384(SB), Y3
 	VFMADD231PS  Y2, Y3, Y1
-	VBROADCASTSS constants<>+104(SB), Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+388(SB), Y2
+	VBROADCASTSS constants<>+392(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+396(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+116(SB), Y3
+	VBROADCASTSS constants<>+400(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+404(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+88(SB), Y1
+	VBROADCASTSS constants<>+372(SB), Y1
 	VSUBPS       Y1, Y4, Y3
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VMOVAPS      Y1, Y6
 	VFMADD231PS  Y3, Y5, Y6
 	VSUBPS       Y6, Y4, Y3
@@ -11094,35 +28245,35 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
+	VBROADCASTSS constants<>+364(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+84(SB), Y2
+	VBROADCASTSS constants<>+368(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS constants<>+88(SB), Y2
-	VBROADCASTSS constants<>+92(SB), Y3
+	VBROADCASTSS constants<>+372(SB), Y2
+	VBROADCASTSS constants<>+376(SB), Y3
 	VMOVAPS      Y2, Y4
 	VFMADD231PS  Y1, Y3, Y4
 	VSUBPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+380(SB), Y3
 	VFMADD231PS  Y2, Y3, Y1
-	VBROADCASTSS constants<>+100(SB), Y3
+	VBROADCASTSS constants<>+384(SB), Y3
 	VFMADD231PS  Y2, Y3, Y1
-	VBROADCASTSS constants<>+104(SB), Y2
-	VBROADCASTSS constants<>+108(SB), Y3
+	VBROADCASTSS constants<>+388(SB), Y2
+	VBROADCASTSS constants<>+392(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+112(SB), Y3
+	VBROADCASTSS constants<>+396(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+116(SB), Y3
+	VBROADCASTSS constants<>+400(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+404(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VFMADD213PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+88(SB), Y1
+	VBROADCASTSS constants<>+372(SB), Y1
 	VSUBPS       Y1, Y4, Y3
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VMOVAPS      Y1, Y6
 	VFMADD231PS  Y3, Y5, Y6
 	VSUBPS       Y6, Y4, Y3
@@ -11167,99 +28318,99 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y4
 	VCMPPS       $0x11, Y3, Y2, Y3
-	VBROADCASTSS constants<>+124(SB), Y5
-	VBROADCASTSS constants<>+128(SB), Y6
+	VBROADCASTSS constants<>+408(SB), Y5
+	VBROADCASTSS constants<>+412(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
 	VBLENDVPS    Y3, Y5, Y6, Y3
 	VMULPS       Y4, Y1, Y4
 	VMULPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+132(SB), Y5
+	VBROADCASTSS constants<>+416(SB), Y5
 	VMULPS       Y5, Y4, Y6
 	VMULPS       Y5, Y3, Y5
 	VPSRLD       $0x17, Y6, Y6
 	VPSRLD       $0x17, Y5, Y5
-	VBROADCASTSS constants<>+136(SB), Y7
+	VBROADCASTSS constants<>+420(SB), Y7
 	VORPS        Y7, Y6, Y6
 	VORPS        Y7, Y5, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+372(SB), Y7
 	VSUBPS       Y7, Y6, Y6
 	VSUBPS       Y7, Y5, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+372(SB), Y7
 	VSUBPS       Y6, Y7, Y8
 	VSUBPS       Y5, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
 	VPSLLD       $0x17, Y7, Y7
 	VMULPS       Y8, Y4, Y4
 	VMULPS       Y7, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+360(SB), Y7
 	VSUBPS       Y7, Y4, Y4
 	VSUBPS       Y7, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+360(SB), Y7
 	VCMPPS       $0x11, Y7, Y1, Y8
 	VCMPPS       $0x11, Y7, Y2, Y7
-	VBROADCASTSS constants<>+140(SB), Y9
-	VBROADCASTSS constants<>+144(SB), Y10
+	VBROADCASTSS constants<>+424(SB), Y9
+	VBROADCASTSS constants<>+428(SB), Y10
 	VBLENDVPS    Y8, Y9, Y10, Y8
 	VBLENDVPS    Y7, Y9, Y10, Y7
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y7, Y5, Y5
 	VMULPS       Y4, Y4, Y7
 	VMULPS       Y3, Y3, Y8
-	VBROADCASTSS constants<>+148(SB), Y9
+	VBROADCASTSS constants<>+432(SB), Y9
 	VMOVAPS      Y9, Y10
-	VBROADCASTSS constants<>+152(SB), Y11
+	VBROADCASTSS constants<>+436(SB), Y11
 	VFMADD213PS  Y11, Y4, Y10
 	VFMADD213PS  Y11, Y3, Y9
-	VBROADCASTSS constants<>+156(SB), Y11
+	VBROADCASTSS constants<>+440(SB), Y11
 	VFMADD213PS  Y11, Y4, Y10
 	VFMADD213PS  Y11, Y3, Y9
-	VBROADCASTSS constants<>+160(SB), Y11
+	VBROADCASTSS constants<>+444(SB), Y11
 	VFMADD213PS  Y11, Y4, Y10
 	VFMADD213PS  Y11, Y3, Y9
-	VBROADCASTSS constants<>+164(SB), Y11
+	VBROADCASTSS constants<>+448(SB), Y11
 	VFMADD213PS  Y11, Y4, Y10
 	VFMADD213PS  Y11, Y3, Y9
-	VBROADCASTSS constants<>+168(SB), Y11
+	VBROADCASTSS constants<>+452(SB), Y11
 	VFMADD213PS  Y11, Y4, Y10
 	VFMADD213PS  Y11, Y3, Y9
-	VBROADCASTSS constants<>+172(SB), Y11
+	VBROADCASTSS constants<>+456(SB), Y11
 	VFMADD213PS  Y11, Y4, Y10
 	VFMADD213PS  Y11, Y3, Y9
-	VBROADCASTSS constants<>+176(SB), Y11
+	VBROADCASTSS constants<>+460(SB), Y11
 	VFMADD213PS  Y11, Y4, Y10
 	VFMADD213PS  Y11, Y3, Y9
-	VBROADCASTSS constants<>+180(SB), Y11
+	VBROADCASTSS constants<>+464(SB), Y11
 	VFMADD213PS  Y11, Y4, Y10
 	VFMADD213PS  Y11, Y3, Y9
-	VBROADCASTSS constants<>+184(SB), Y11
+	VBROADCASTSS constants<>+468(SB), Y11
 	VFMADD213PS  Y11, Y4, Y10
 	VFMADD213PS  Y11, Y3, Y9
 	VMULPS       Y10, Y7, Y7
 	VMULPS       Y9, Y8, Y8
-	VBROADCASTSS constants<>+188(SB), Y9
+	VBROADCASTSS constants<>+472(SB), Y9
 	VFMADD231PS  Y6, Y9, Y7
 	VFMADD231PS  Y5, Y9, Y8
 	VADDPS       Y7, Y4, Y4
 	VADDPS       Y8, Y3, Y3
-	VBROADCASTSS constants<>+192(SB), Y7
+	VBROADCASTSS constants<>+476(SB), Y7
 	VFMADD231PS  Y6, Y7, Y4
 	VFMADD231PS  Y5, Y7, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VCMPPS       $0x11, Y5, Y1, Y6
 	VCMPPS       $0x11, Y5, Y2, Y5
-	VBROADCASTSS constants<>+196(SB), Y7
-	VBROADCASTSS constants<>+72(SB), Y8
+	VBROADCASTSS constants<>+480(SB), Y7
+	VBROADCASTSS constants<>+356(SB), Y8
 	VBLENDVPS    Y6, Y7, Y8, Y6
 	VBLENDVPS    Y5, Y7, Y8, Y5
 	VADDPS       Y6, Y1, Y6
 	VADDPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+72(SB), Y7
+	VBROADCASTSS constants<>+356(SB), Y7
 	VCMPPS       $0x11, Y7, Y1, Y8
 	VCMPPS       $0x11, Y7, Y2, Y7
-	VBROADCASTSS constants<>+200(SB), Y9
+	VBROADCASTSS constants<>+484(SB), Y9
 	VBLENDVPS    Y8, Y9, Y6, Y6
 	VBLENDVPS    Y7, Y9, Y5, Y5
 	VSUBPS       Y1, Y1, Y7
@@ -11280,66 +28431,66 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+360(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
-	VBROADCASTSS constants<>+124(SB), Y3
-	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+408(SB), Y3
+	VBROADCASTSS constants<>+412(SB), Y4
 	VBLENDVPS    Y2, Y3, Y4, Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+132(SB), Y3
+	VBROADCASTSS constants<>+416(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VPSRLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+420(SB), Y4
 	VORPS        Y4, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y4
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y4
 	VSUBPS       Y3, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VSUBPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
-	VBROADCASTSS constants<>+140(SB), Y5
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+424(SB), Y5
+	VBROADCASTSS constants<>+428(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
 	VADDPS       Y4, Y3, Y3
 	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+432(SB), Y5
+	VBROADCASTSS constants<>+436(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+440(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+444(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+448(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
+	VBROADCASTSS constants<>+452(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+172(SB), Y6
+	VBROADCASTSS constants<>+456(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+176(SB), Y6
+	VBROADCASTSS constants<>+460(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+180(SB), Y6
+	VBROADCASTSS constants<>+464(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+184(SB), Y6
+	VBROADCASTSS constants<>+468(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
 	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+188(SB), Y5
+	VBROADCASTSS constants<>+472(SB), Y5
 	VFMADD231PS  Y3, Y5, Y4
 	VADDPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+476(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+196(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+480(SB), Y4
+	VBROADCASTSS constants<>+356(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
 	VADDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+356(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
-	VBROADCASTSS constants<>+200(SB), Y5
+	VBROADCASTSS constants<>+484(SB), Y5
 	VBLENDVPS    Y4, Y5, Y3, Y3
 	VSUBPS       Y1, Y1, Y4
 	VCMPPS       $0x11, Y1, Y4, Y1
@@ -11353,66 +28504,66 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+360(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
-	VBROADCASTSS constants<>+124(SB), Y3
-	VBROADCASTSS constants<>+128(SB), Y4
+	VBROADCASTSS constants<>+408(SB), Y3
+	VBROADCASTSS constants<>+412(SB), Y4
 	VBLENDVPS    Y2, Y3, Y4, Y2
 	VMULPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+132(SB), Y3
+	VBROADCASTSS constants<>+416(SB), Y3
 	VMULPS       Y3, Y2, Y3
 	VPSRLD       $0x17, Y3, Y3
-	VBROADCASTSS constants<>+136(SB), Y4
+	VBROADCASTSS constants<>+420(SB), Y4
 	VORPS        Y4, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y4
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y4
 	VSUBPS       Y3, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VSUBPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
-	VBROADCASTSS constants<>+140(SB), Y5
-	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+424(SB), Y5
+	VBROADCASTSS constants<>+428(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y4
 	VADDPS       Y4, Y3, Y3
 	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VBROADCASTSS constants<>+152(SB), Y6
+	VBROADCASTSS constants<>+432(SB), Y5
+	VBROADCASTSS constants<>+436(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+156(SB), Y6
+	VBROADCASTSS constants<>+440(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+160(SB), Y6
+	VBROADCASTSS constants<>+444(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+448(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+168(SB), Y6
+	VBROADCASTSS constants<>+452(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+172(SB), Y6
+	VBROADCASTSS constants<>+456(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+176(SB), Y6
+	VBROADCASTSS constants<>+460(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+180(SB), Y6
+	VBROADCASTSS constants<>+464(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+184(SB), Y6
+	VBROADCASTSS constants<>+468(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
 	VMULPS       Y5, Y4, Y4
-	VBROADCASTSS constants<>+188(SB), Y5
+	VBROADCASTSS constants<>+472(SB), Y5
 	VFMADD231PS  Y3, Y5, Y4
 	VADDPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+192(SB), Y4
+	VBROADCASTSS constants<>+476(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+196(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+480(SB), Y4
+	VBROADCASTSS constants<>+356(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
 	VADDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+356(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
-	VBROADCASTSS constants<>+200(SB), Y5
+	VBROADCASTSS constants<>+484(SB), Y5
 	VBLENDVPS    Y4, Y5, Y3, Y3
 	VSUBPS       Y1, Y1, Y4
 	VCMPPS       $0x11, Y1, Y4, Y1
@@ -11456,34 +28607,34 @@ while2:
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y4
 	VANDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
-	VBROADCASTSS constants<>+204(SB), Y6
+	VBROADCASTSS constants<>+352(SB), Y5
+	VBROADCASTSS constants<>+488(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y4, Y6, Y7
 	VFMADD231PS  Y3, Y6, Y5
 	VROUNDPS     $0x08, Y7, Y6
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+72(SB), Y7
+	VBROADCASTSS constants<>+356(SB), Y7
 	VADDPS       Y7, Y6, Y8
 	VADDPS       Y7, Y5, Y7
-	VBROADCASTSS constants<>+208(SB), Y9
+	VBROADCASTSS constants<>+492(SB), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y7, Y9, Y3
-	VBROADCASTSS constants<>+212(SB), Y9
+	VBROADCASTSS constants<>+496(SB), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y7, Y9, Y3
-	VBROADCASTSS constants<>+216(SB), Y9
+	VBROADCASTSS constants<>+500(SB), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y7, Y9, Y3
-	VBROADCASTSS constants<>+120(SB), Y7
+	VBROADCASTSS constants<>+404(SB), Y7
 	VMULPS       Y7, Y6, Y6
 	VMULPS       Y7, Y5, Y5
 	VROUNDPS     $0x09, Y6, Y7
 	VROUNDPS     $0x09, Y5, Y8
 	VSUBPS       Y7, Y6, Y6
 	VSUBPS       Y8, Y5, Y5
-	VBROADCASTSS constants<>+76(SB), Y7
-	VBROADCASTSS constants<>+220(SB), Y8
+	VBROADCASTSS constants<>+360(SB), Y7
+	VBROADCASTSS constants<>+504(SB), Y8
 	VMOVAPS      Y7, Y9
 	VFMADD231PS  Y6, Y8, Y9
 	VMOVAPS      Y7, Y6
@@ -11494,26 +28645,26 @@ while2:
 	VMULPS       Y3, Y3, Y6
 	VMULPS       Y5, Y4, Y7
 	VMULPS       Y6, Y3, Y8
-	VBROADCASTSS constants<>+224(SB), Y9
+	VBROADCASTSS constants<>+508(SB), Y9
 	VMOVAPS      Y9, Y10
-	VBROADCASTSS constants<>+228(SB), Y11
+	VBROADCASTSS constants<>+512(SB), Y11
 	VFMADD213PS  Y11, Y5, Y10
 	VFMADD213PS  Y11, Y6, Y9
-	VBROADCASTSS constants<>+232(SB), Y11
+	VBROADCASTSS constants<>+516(SB), Y11
 	VFMADD213PS  Y11, Y5, Y10
 	VFMADD213PS  Y11, Y6, Y9
-	VBROADCASTSS constants<>+236(SB), Y11
+	VBROADCASTSS constants<>+520(SB), Y11
 	VFMADD213PS  Y11, Y5, Y10
 	VFMADD213PS  Y11, Y6, Y9
-	VBROADCASTSS constants<>+240(SB), Y11
+	VBROADCASTSS constants<>+524(SB), Y11
 	VFMADD213PS  Y11, Y5, Y10
 	VFMADD213PS  Y11, Y6, Y9
 	VMULPS       Y10, Y7, Y5
 	VMULPS       Y9, Y8, Y6
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y6, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y5
+	VBROADCASTSS constants<>+352(SB), Y6
 	VANDPS       Y6, Y1, Y1
 	VANDPS       Y6, Y2, Y2
 	VORPS        Y1, Y5, Y1
@@ -11534,41 +28685,41 @@ while4:
 	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
-	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+352(SB), Y3
+	VBROADCASTSS constants<>+488(SB), Y4
 	VFMADD231PS  Y2, Y4, Y3
 	VROUNDPS     $0x08, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+356(SB), Y4
 	VADDPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
+	VBROADCASTSS constants<>+492(SB), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+496(SB), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+500(SB), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VROUNDPS     $0x09, Y3, Y4
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y4
+	VBROADCASTSS constants<>+504(SB), Y5
 	VFMADD231PS  Y3, Y5, Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y2, Y2, Y3
 	VMULPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+224(SB), Y5
-	VBROADCASTSS constants<>+228(SB), Y6
+	VBROADCASTSS constants<>+508(SB), Y5
+	VBROADCASTSS constants<>+512(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+232(SB), Y6
+	VBROADCASTSS constants<>+516(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+236(SB), Y6
+	VBROADCASTSS constants<>+520(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+240(SB), Y6
+	VBROADCASTSS constants<>+524(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VMULPS       Y5, Y4, Y3
 	VADDPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y4
 	VANDPS       Y4, Y1, Y1
 	VORPS        Y1, Y3, Y1
 	VMULPS       Y1, Y2, Y1
@@ -11583,41 +28734,41 @@ end5:
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
-	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+352(SB), Y3
+	VBROADCASTSS constants<>+488(SB), Y4
 	VFMADD231PS  Y2, Y4, Y3
 	VROUNDPS     $0x08, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+356(SB), Y4
 	VADDPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+208(SB), Y5
+	VBROADCASTSS constants<>+492(SB), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS constants<>+212(SB), Y5
+	VBROADCASTSS constants<>+496(SB), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS constants<>+216(SB), Y5
+	VBROADCASTSS constants<>+500(SB), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VMULPS       Y4, Y3, Y3
 	VROUNDPS     $0x09, Y3, Y4
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y4
+	VBROADCASTSS constants<>+504(SB), Y5
 	VFMADD231PS  Y3, Y5, Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y2, Y2, Y3
 	VMULPS       Y3, Y2, Y4
-	VBROADCASTSS constants<>+224(SB), Y5
-	VBROADCASTSS constants<>+228(SB), Y6
+	VBROADCASTSS constants<>+508(SB), Y5
+	VBROADCASTSS constants<>+512(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+232(SB), Y6
+	VBROADCASTSS constants<>+516(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+236(SB), Y6
+	VBROADCASTSS constants<>+520(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
-	VBROADCASTSS constants<>+240(SB), Y6
+	VBROADCASTSS constants<>+524(SB), Y6
 	VFMADD213PS  Y6, Y3, Y5
 	VMULPS       Y5, Y4, Y3
 	VADDPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y4
 	VANDPS       Y4, Y1, Y1
 	VORPS        Y1, Y3, Y1
 	VMULPS       Y1, Y2, Y1
@@ -11660,34 +28811,34 @@ while2:
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VANDPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+120(SB), Y3
-	VBROADCASTSS constants<>+204(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y3
+	VBROADCASTSS constants<>+488(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y1, Y4, Y5
 	VFMADD231PS  Y2, Y4, Y3
 	VROUNDPS     $0x08, Y5, Y4
 	VROUNDPS     $0x08, Y3, Y3
-	VBROADCASTSS constants<>+184(SB), Y5
+	VBROADCASTSS constants<>+468(SB), Y5
 	VADDPS       Y5, Y4, Y6
 	VADDPS       Y5, Y3, Y5
-	VBROADCASTSS constants<>+208(SB), Y7
+	VBROADCASTSS constants<>+492(SB), Y7
 	VFMADD231PS  Y6, Y7, Y1
 	VFMADD231PS  Y5, Y7, Y2
-	VBROADCASTSS constants<>+212(SB), Y7
+	VBROADCASTSS constants<>+496(SB), Y7
 	VFMADD231PS  Y6, Y7, Y1
 	VFMADD231PS  Y5, Y7, Y2
-	VBROADCASTSS constants<>+216(SB), Y7
+	VBROADCASTSS constants<>+500(SB), Y7
 	VFMADD231PS  Y6, Y7, Y1
 	VFMADD231PS  Y5, Y7, Y2
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VMULPS       Y5, Y4, Y4
 	VMULPS       Y5, Y3, Y3
 	VROUNDPS     $0x09, Y4, Y5
 	VROUNDPS     $0x09, Y3, Y6
 	VSUBPS       Y5, Y4, Y4
 	VSUBPS       Y6, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+220(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y5
+	VBROADCASTSS constants<>+504(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y4, Y6, Y7
 	VMOVAPS      Y5, Y4
@@ -11698,18 +28849,18 @@ while2:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y1, Y5
 	VMULPS       Y4, Y2, Y6
-	VBROADCASTSS constants<>+224(SB), Y7
+	VBROADCASTSS constants<>+508(SB), Y7
 	VMOVAPS      Y7, Y8
-	VBROADCASTSS constants<>+228(SB), Y9
+	VBROADCASTSS constants<>+512(SB), Y9
 	VFMADD213PS  Y9, Y3, Y8
 	VFMADD213PS  Y9, Y4, Y7
-	VBROADCASTSS constants<>+232(SB), Y9
+	VBROADCASTSS constants<>+516(SB), Y9
 	VFMADD213PS  Y9, Y3, Y8
 	VFMADD213PS  Y9, Y4, Y7
-	VBROADCASTSS constants<>+236(SB), Y9
+	VBROADCASTSS constants<>+520(SB), Y9
 	VFMADD213PS  Y9, Y3, Y8
 	VFMADD213PS  Y9, Y4, Y7
-	VBROADCASTSS constants<>+240(SB), Y9
+	VBROADCASTSS constants<>+524(SB), Y9
 	VFMADD213PS  Y9, Y3, Y8
 	VFMADD213PS  Y9, Y4, Y7
 	VMULPS       Y8, Y5, Y3
@@ -11730,36 +28881,36 @@ while4:
 	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+120(SB), Y2
-	VBROADCASTSS constants<>+204(SB), Y3
+	VBROADCASTSS constants<>+404(SB), Y2
+	VBROADCASTSS constants<>+488(SB), Y3
 	VFMADD231PS  Y1, Y3, Y2
 	VROUNDPS     $0x08, Y2, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
+	VBROADCASTSS constants<>+468(SB), Y3
 	VADDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+208(SB), Y4
+	VBROADCASTSS constants<>+492(SB), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS constants<>+212(SB), Y4
+	VBROADCASTSS constants<>+496(SB), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+500(SB), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+404(SB), Y3
 	VMULPS       Y3, Y2, Y2
 	VROUNDPS     $0x09, Y2, Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+220(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+504(SB), Y4
 	VFMADD231PS  Y2, Y4, Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y1, Y1, Y2
 	VMULPS       Y2, Y1, Y3
-	VBROADCASTSS constants<>+224(SB), Y4
-	VBROADCASTSS constants<>+228(SB), Y5
+	VBROADCASTSS constants<>+508(SB), Y4
+	VBROADCASTSS constants<>+512(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+232(SB), Y5
+	VBROADCASTSS constants<>+516(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+236(SB), Y5
+	VBROADCASTSS constants<>+520(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+240(SB), Y5
+	VBROADCASTSS constants<>+524(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VMULPS       Y4, Y3, Y2
 	VADDPS       Y2, Y1, Y1
@@ -11774,36 +28925,36 @@ end5:
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y1
-	VBROADCASTSS constants<>+120(SB), Y2
-	VBROADCASTSS constants<>+204(SB), Y3
+	VBROADCASTSS constants<>+404(SB), Y2
+	VBROADCASTSS constants<>+488(SB), Y3
 	VFMADD231PS  Y1, Y3, Y2
 	VROUNDPS     $0x08, Y2, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
+	VBROADCASTSS constants<>+468(SB), Y3
 	VADDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+208(SB), Y4
+	VBROADCASTSS constants<>+492(SB), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS constants<>+212(SB), Y4
+	VBROADCASTSS constants<>+496(SB), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS constants<>+216(SB), Y4
+	VBROADCASTSS constants<>+500(SB), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS constants<>+120(SB), Y3
+	VBROADCASTSS constants<>+404(SB), Y3
 	VMULPS       Y3, Y2, Y2
 	VROUNDPS     $0x09, Y2, Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+220(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+504(SB), Y4
 	VFMADD231PS  Y2, Y4, Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y1, Y1, Y2
 	VMULPS       Y2, Y1, Y3
-	VBROADCASTSS constants<>+224(SB), Y4
-	VBROADCASTSS constants<>+228(SB), Y5
+	VBROADCASTSS constants<>+508(SB), Y4
+	VBROADCASTSS constants<>+512(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+232(SB), Y5
+	VBROADCASTSS constants<>+516(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+236(SB), Y5
+	VBROADCASTSS constants<>+520(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+240(SB), Y5
+	VBROADCASTSS constants<>+524(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VMULPS       Y4, Y3, Y2
 	VADDPS       Y2, Y1, Y1
@@ -11846,93 +28997,93 @@ while2:
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y4
 	VANDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+244(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y5
+	VBROADCASTSS constants<>+528(SB), Y6
 	VMINPS       Y4, Y6, Y4
 	VMINPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
-	VBROADCASTSS constants<>+248(SB), Y7
+	VBROADCASTSS constants<>+360(SB), Y6
+	VBROADCASTSS constants<>+532(SB), Y7
 	VMOVAPS      Y6, Y8
 	VFMADD231PS  Y4, Y7, Y8
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y3, Y7, Y9
 	VDIVPS       Y8, Y6, Y7
 	VDIVPS       Y9, Y6, Y6
-	VBROADCASTSS constants<>+120(SB), Y8
+	VBROADCASTSS constants<>+404(SB), Y8
 	VSUBPS       Y8, Y7, Y9
 	VSUBPS       Y8, Y6, Y8
-	VBROADCASTSS constants<>+252(SB), Y10
+	VBROADCASTSS constants<>+536(SB), Y10
 	VMOVAPS      Y10, Y11
-	VBROADCASTSS constants<>+256(SB), Y12
+	VBROADCASTSS constants<>+540(SB), Y12
 	VFMADD213PS  Y12, Y9, Y11
 	VFMADD213PS  Y12, Y8, Y10
-	VBROADCASTSS constants<>+260(SB), Y12
+	VBROADCASTSS constants<>+544(SB), Y12
 	VFMADD213PS  Y12, Y9, Y11
 	VFMADD213PS  Y12, Y8, Y10
-	VBROADCASTSS constants<>+264(SB), Y12
+	VBROADCASTSS constants<>+548(SB), Y12
 	VFMADD213PS  Y12, Y9, Y11
 	VFMADD213PS  Y12, Y8, Y10
-	VBROADCASTSS constants<>+268(SB), Y12
+	VBROADCASTSS constants<>+552(SB), Y12
 	VFMADD213PS  Y12, Y9, Y11
 	VFMADD213PS  Y12, Y8, Y10
-	VBROADCASTSS constants<>+272(SB), Y12
+	VBROADCASTSS constants<>+556(SB), Y12
 	VFMADD213PS  Y12, Y9, Y11
 	VFMADD213PS  Y12, Y8, Y10
-	VBROADCASTSS constants<>+276(SB), Y12
+	VBROADCASTSS constants<>+560(SB), Y12
 	VFMADD213PS  Y12, Y9, Y11
 	VFMADD213PS  Y12, Y8, Y10
-	VBROADCASTSS constants<>+280(SB), Y12
+	VBROADCASTSS constants<>+564(SB), Y12
 	VFMADD213PS  Y12, Y9, Y11
 	VFMADD213PS  Y12, Y8, Y10
-	VBROADCASTSS constants<>+284(SB), Y12
+	VBROADCASTSS constants<>+568(SB), Y12
 	VFMADD213PS  Y12, Y9, Y11
 	VFMADD213PS  Y12, Y8, Y10
 	VMULPS       Y11, Y7, Y7
 	VMULPS       Y10, Y6, Y6
-	VBROADCASTSS constants<>+288(SB), Y8
+	VBROADCASTSS constants<>+572(SB), Y8
 	VMULPS       Y8, Y4, Y9
 	VMULPS       Y8, Y3, Y8
 	VMULPS       Y4, Y9, Y10
 	VMULPS       Y3, Y8, Y11
 	VFMSUB213PS  Y10, Y4, Y9
 	VFMSUB213PS  Y11, Y3, Y8
-	VBROADCASTSS constants<>+292(SB), Y3
+	VBROADCASTSS constants<>+576(SB), Y3
 	VMAXPS       Y10, Y3, Y4
 	VMAXPS       Y11, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y10
-	VBROADCASTSS constants<>+92(SB), Y11
+	VBROADCASTSS constants<>+372(SB), Y10
+	VBROADCASTSS constants<>+376(SB), Y11
 	VMOVAPS      Y10, Y12
 	VFMADD231PS  Y4, Y11, Y12
 	VMOVAPS      Y10, Y13
 	VFMADD231PS  Y3, Y11, Y13
 	VSUBPS       Y10, Y12, Y11
 	VSUBPS       Y10, Y13, Y10
-	VBROADCASTSS constants<>+96(SB), Y14
+	VBROADCASTSS constants<>+380(SB), Y14
 	VFMADD231PS  Y11, Y14, Y4
 	VFMADD231PS  Y10, Y14, Y3
-	VBROADCASTSS constants<>+100(SB), Y14
+	VBROADCASTSS constants<>+384(SB), Y14
 	VFMADD231PS  Y11, Y14, Y4
 	VFMADD231PS  Y10, Y14, Y3
 	VADDPS       Y9, Y4, Y4
 	VADDPS       Y8, Y3, Y3
-	VBROADCASTSS constants<>+104(SB), Y8
+	VBROADCASTSS constants<>+388(SB), Y8
 	VMOVAPS      Y8, Y9
-	VBROADCASTSS constants<>+108(SB), Y10
+	VBROADCASTSS constants<>+392(SB), Y10
 	VFMADD213PS  Y10, Y4, Y9
 	VFMADD213PS  Y10, Y3, Y8
-	VBROADCASTSS constants<>+112(SB), Y10
+	VBROADCASTSS constants<>+396(SB), Y10
 	VFMADD213PS  Y10, Y4, Y9
 	VFMADD213PS  Y10, Y3, Y8
-	VBROADCASTSS constants<>+116(SB), Y10
+	VBROADCASTSS constants<>+400(SB), Y10
 	VFMADD213PS  Y10, Y4, Y9
 	VFMADD213PS  Y10, Y3, Y8
-	VBROADCASTSS constants<>+120(SB), Y10
+	VBROADCASTSS constants<>+404(SB), Y10
 	VFMADD213PS  Y10, Y4, Y9
 	VFMADD213PS  Y10, Y3, Y8
-	VBROADCASTSS constants<>+76(SB), Y10
+	VBROADCASTSS constants<>+360(SB), Y10
 	VFMADD213PS  Y10, Y4, Y9
 	VFMADD213PS  Y10, Y3, Y8
-	VBROADCASTSS constants<>+76(SB), Y10
+	VBROADCASTSS constants<>+360(SB), Y10
 	VFMADD213PS  Y10, Y4, Y9
 	VFMADD213PS  Y10, Y3, Y8
 	VPSLLD       $0x17, Y12, Y3
@@ -11948,34 +29099,34 @@ while2:
 	VANDPS       Y5, Y2, Y5
 	VMULPS       Y6, Y6, Y7
 	VMULPS       Y5, Y5, Y8
-	VBROADCASTSS constants<>+296(SB), Y9
+	VBROADCASTSS constants<>+580(SB), Y9
 	VMOVAPS      Y9, Y10
-	VBROADCASTSS constants<>+300(SB), Y11
+	VBROADCASTSS constants<>+584(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
-	VBROADCASTSS constants<>+304(SB), Y11
+	VBROADCASTSS constants<>+588(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
-	VBROADCASTSS constants<>+308(SB), Y11
+	VBROADCASTSS constants<>+592(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
-	VBROADCASTSS constants<>+312(SB), Y11
+	VBROADCASTSS constants<>+596(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
-	VBROADCASTSS constants<>+316(SB), Y11
+	VBROADCASTSS constants<>+600(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
-	VBROADCASTSS constants<>+320(SB), Y11
+	VBROADCASTSS constants<>+604(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
 	VMULPS       Y10, Y6, Y7
 	VMULPS       Y9, Y5, Y8
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VCMPPS       $0x11, Y9, Y6, Y6
 	VCMPPS       $0x11, Y9, Y5, Y5
 	VBLENDVPS    Y6, Y7, Y3, Y3
 	VBLENDVPS    Y5, Y8, Y4, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+352(SB), Y5
 	VANDPS       Y5, Y1, Y1
 	VANDPS       Y5, Y2, Y2
 	VORPS        Y1, Y3, Y1
@@ -11994,62 +29145,62 @@ while4:
 	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+244(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+528(SB), Y4
 	VMINPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+248(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y4
+	VBROADCASTSS constants<>+532(SB), Y5
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y5, Y6
 	VDIVPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VSUBPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+252(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+536(SB), Y6
+	VBROADCASTSS constants<>+540(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+260(SB), Y7
+	VBROADCASTSS constants<>+544(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+548(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+268(SB), Y7
+	VBROADCASTSS constants<>+552(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+272(SB), Y7
+	VBROADCASTSS constants<>+556(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+276(SB), Y7
+	VBROADCASTSS constants<>+560(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+280(SB), Y7
+	VBROADCASTSS constants<>+564(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+284(SB), Y7
+	VBROADCASTSS constants<>+568(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
 	VMULPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+288(SB), Y5
+	VBROADCASTSS constants<>+572(SB), Y5
 	VMULPS       Y5, Y2, Y5
 	VMULPS       Y2, Y5, Y6
 	VFMSUB213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+292(SB), Y2
+	VBROADCASTSS constants<>+576(SB), Y2
 	VMAXPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+372(SB), Y6
+	VBROADCASTSS constants<>+376(SB), Y7
 	VMOVAPS      Y6, Y8
 	VFMADD231PS  Y2, Y7, Y8
 	VSUBPS       Y6, Y8, Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+380(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+100(SB), Y7
+	VBROADCASTSS constants<>+384(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VADDPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+104(SB), Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+388(SB), Y5
+	VBROADCASTSS constants<>+392(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+396(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+116(SB), Y6
+	VBROADCASTSS constants<>+400(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+120(SB), Y6
+	VBROADCASTSS constants<>+404(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
 	VPSLLD       $0x17, Y8, Y2
 	VMULPS       Y2, Y5, Y2
@@ -12058,24 +29209,24 @@ while4:
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VMULPS       Y3, Y3, Y4
-	VBROADCASTSS constants<>+296(SB), Y5
-	VBROADCASTSS constants<>+300(SB), Y6
+	VBROADCASTSS constants<>+580(SB), Y5
+	VBROADCASTSS constants<>+584(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+304(SB), Y6
+	VBROADCASTSS constants<>+588(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+308(SB), Y6
+	VBROADCASTSS constants<>+592(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+312(SB), Y6
+	VBROADCASTSS constants<>+596(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+316(SB), Y6
+	VBROADCASTSS constants<>+600(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+320(SB), Y6
+	VBROADCASTSS constants<>+604(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VCMPPS       $0x11, Y5, Y3, Y3
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -12089,62 +29240,62 @@ end5:
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+244(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+528(SB), Y4
 	VMINPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+248(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y4
+	VBROADCASTSS constants<>+532(SB), Y5
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y5, Y6
 	VDIVPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VSUBPS       Y5, Y4, Y5
-	VBROADCASTSS constants<>+252(SB), Y6
-	VBROADCASTSS constants<>+256(SB), Y7
+	VBROADCASTSS constants<>+536(SB), Y6
+	VBROADCASTSS constants<>+540(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+260(SB), Y7
+	VBROADCASTSS constants<>+544(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+264(SB), Y7
+	VBROADCASTSS constants<>+548(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+268(SB), Y7
+	VBROADCASTSS constants<>+552(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+272(SB), Y7
+	VBROADCASTSS constants<>+556(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+276(SB), Y7
+	VBROADCASTSS constants<>+560(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+280(SB), Y7
+	VBROADCASTSS constants<>+564(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
-	VBROADCASTSS constants<>+284(SB), Y7
+	VBROADCASTSS constants<>+568(SB), Y7
 	VFMADD213PS  Y7, Y5, Y6
 	VMULPS       Y6, Y4, Y4
-	VBROADCASTSS constants<>+288(SB), Y5
+	VBROADCASTSS constants<>+572(SB), Y5
 	VMULPS       Y5, Y2, Y5
 	VMULPS       Y2, Y5, Y6
 	VFMSUB213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+292(SB), Y2
+	VBROADCASTSS constants<>+576(SB), Y2
 	VMAXPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+88(SB), Y6
-	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+372(SB), Y6
+	VBROADCASTSS constants<>+376(SB), Y7
 	VMOVAPS      Y6, Y8
 	VFMADD231PS  Y2, Y7, Y8
 	VSUBPS       Y6, Y8, Y6
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+380(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+100(SB), Y7
+	VBROADCASTSS constants<>+384(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VADDPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+104(SB), Y5
-	VBROADCASTSS constants<>+108(SB), Y6
+	VBROADCASTSS constants<>+388(SB), Y5
+	VBROADCASTSS constants<>+392(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+112(SB), Y6
+	VBROADCASTSS constants<>+396(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+116(SB), Y6
+	VBROADCASTSS constants<>+400(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+120(SB), Y6
+	VBROADCASTSS constants<>+404(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y2, Y5
 	VPSLLD       $0x17, Y8, Y2
 	VMULPS       Y2, Y5, Y2
@@ -12153,24 +29304,24 @@ end5:
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VMULPS       Y3, Y3, Y4
-	VBROADCASTSS constants<>+296(SB), Y5
-	VBROADCASTSS constants<>+300(SB), Y6
+	VBROADCASTSS constants<>+580(SB), Y5
+	VBROADCASTSS constants<>+584(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+304(SB), Y6
+	VBROADCASTSS constants<>+588(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+308(SB), Y6
+	VBROADCASTSS constants<>+592(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+312(SB), Y6
+	VBROADCASTSS constants<>+596(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+316(SB), Y6
+	VBROADCASTSS constants<>+600(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+320(SB), Y6
+	VBROADCASTSS constants<>+604(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VCMPPS       $0x11, Y5, Y3, Y3
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
@@ -12212,51 +29363,51 @@ while2:
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y4
 	VANDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+324(SB), Y5
+	VBROADCASTSS constants<>+608(SB), Y5
 	VMULPS       Y5, Y4, Y4
 	VMULPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+292(SB), Y5
+	VBROADCASTSS constants<>+576(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+372(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y4, Y6, Y7
 	VMOVAPS      Y5, Y8
 	VFMADD231PS  Y3, Y6, Y8
 	VSUBPS       Y5, Y7, Y6
 	VSUBPS       Y5, Y8, Y5
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+380(SB), Y9
 	VFMADD231PS  Y6, Y9, Y4
 	VFMADD231PS  Y5, Y9, Y3
-	VBROADCASTSS constants<>+100(SB), Y9
+	VBROADCASTSS constants<>+384(SB), Y9
 	VFMADD231PS  Y6, Y9, Y4
 	VFMADD231PS  Y5, Y9, Y3
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y5
 	VMOVAPS      Y5, Y6
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+392(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+112(SB), Y9
+	VBROADCASTSS constants<>+396(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+116(SB), Y9
+	VBROADCASTSS constants<>+400(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+120(SB), Y9
+	VBROADCASTSS constants<>+404(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
 	VPSLLD       $0x17, Y7, Y3
 	VPSLLD       $0x17, Y8, Y4
 	VMULPS       Y3, Y6, Y3
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VSUBPS       Y3, Y5, Y6
 	VSUBPS       Y4, Y5, Y7
 	VADDPS       Y3, Y5, Y3
@@ -12268,31 +29419,31 @@ while2:
 	VANDPS       Y5, Y2, Y5
 	VMULPS       Y6, Y6, Y7
 	VMULPS       Y5, Y5, Y8
-	VBROADCASTSS constants<>+328(SB), Y9
+	VBROADCASTSS constants<>+612(SB), Y9
 	VMOVAPS      Y9, Y10
-	VBROADCASTSS constants<>+332(SB), Y11
+	VBROADCASTSS constants<>+616(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
-	VBROADCASTSS constants<>+336(SB), Y11
+	VBROADCASTSS constants<>+620(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
-	VBROADCASTSS constants<>+340(SB), Y11
+	VBROADCASTSS constants<>+624(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
-	VBROADCASTSS constants<>+344(SB), Y11
+	VBROADCASTSS constants<>+628(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
-	VBROADCASTSS constants<>+76(SB), Y11
+	VBROADCASTSS constants<>+360(SB), Y11
 	VFMADD213PS  Y11, Y7, Y10
 	VFMADD213PS  Y11, Y8, Y9
 	VMULPS       Y10, Y6, Y7
 	VMULPS       Y9, Y5, Y8
-	VBROADCASTSS constants<>+348(SB), Y9
+	VBROADCASTSS constants<>+632(SB), Y9
 	VCMPPS       $0x11, Y9, Y6, Y6
 	VCMPPS       $0x11, Y9, Y5, Y5
 	VBLENDVPS    Y6, Y7, Y3, Y3
 	VBLENDVPS    Y5, Y8, Y4, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+352(SB), Y5
 	VANDPS       Y5, Y1, Y1
 	VANDPS       Y5, Y2, Y2
 	VORPS        Y1, Y3, Y1
@@ -12311,57 +29462,57 @@ while4:
 	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+324(SB), Y3
+	VBROADCASTSS constants<>+608(SB), Y3
 	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+292(SB), Y3
+	VBROADCASTSS constants<>+576(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+392(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+396(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
 	VPSLLD       $0x17, Y5, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VSUBPS       Y2, Y3, Y4
 	VADDPS       Y2, Y3, Y2
 	VDIVPS       Y2, Y4, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VMULPS       Y3, Y3, Y4
-	VBROADCASTSS constants<>+328(SB), Y5
-	VBROADCASTSS constants<>+332(SB), Y6
+	VBROADCASTSS constants<>+612(SB), Y5
+	VBROADCASTSS constants<>+616(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+620(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+340(SB), Y6
+	VBROADCASTSS constants<>+624(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+628(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y5
+	VBROADCASTSS constants<>+632(SB), Y5
 	VCMPPS       $0x11, Y5, Y3, Y3
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -12375,57 +29526,57 @@ end5:
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+324(SB), Y3
+	VBROADCASTSS constants<>+608(SB), Y3
 	VMULPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+292(SB), Y3
+	VBROADCASTSS constants<>+576(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+392(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+396(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
 	VPSLLD       $0x17, Y5, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+360(SB), Y3
 	VSUBPS       Y2, Y3, Y4
 	VADDPS       Y2, Y3, Y2
 	VDIVPS       Y2, Y4, Y2
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VMULPS       Y3, Y3, Y4
-	VBROADCASTSS constants<>+328(SB), Y5
-	VBROADCASTSS constants<>+332(SB), Y6
+	VBROADCASTSS constants<>+612(SB), Y5
+	VBROADCASTSS constants<>+616(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+336(SB), Y6
+	VBROADCASTSS constants<>+620(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+340(SB), Y6
+	VBROADCASTSS constants<>+624(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+344(SB), Y6
+	VBROADCASTSS constants<>+628(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y5
+	VBROADCASTSS constants<>+632(SB), Y5
 	VCMPPS       $0x11, Y5, Y3, Y3
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
@@ -12464,52 +29615,52 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VORPS        Y3, Y1, Y4
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+292(SB), Y5
+	VBROADCASTSS constants<>+576(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+372(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y4, Y6, Y7
 	VMOVAPS      Y5, Y8
 	VFMADD231PS  Y3, Y6, Y8
 	VSUBPS       Y5, Y7, Y6
 	VSUBPS       Y5, Y8, Y5
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+380(SB), Y9
 	VFMADD231PS  Y6, Y9, Y4
 	VFMADD231PS  Y5, Y9, Y3
-	VBROADCASTSS constants<>+100(SB), Y9
+	VBROADCASTSS constants<>+384(SB), Y9
 	VFMADD231PS  Y6, Y9, Y4
 	VFMADD231PS  Y5, Y9, Y3
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y5
 	VMOVAPS      Y5, Y6
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+392(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+112(SB), Y9
+	VBROADCASTSS constants<>+396(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+116(SB), Y9
+	VBROADCASTSS constants<>+400(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+120(SB), Y9
+	VBROADCASTSS constants<>+404(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
 	VPSLLD       $0x17, Y7, Y3
 	VPSLLD       $0x17, Y8, Y4
 	VMULPS       Y3, Y6, Y3
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y5
+	VBROADCASTSS constants<>+356(SB), Y6
 	VCMPPS       $0x11, Y6, Y1, Y1
 	VCMPPS       $0x11, Y6, Y2, Y2
 	VBLENDVPS    Y1, Y3, Y5, Y1
@@ -12530,36 +29681,36 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+352(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+292(SB), Y3
+	VBROADCASTSS constants<>+576(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+392(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+396(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
 	VPSLLD       $0x17, Y5, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VADDPS       Y3, Y2, Y2
@@ -12573,36 +29724,36 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+352(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+292(SB), Y3
+	VBROADCASTSS constants<>+576(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+392(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+396(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
 	VPSLLD       $0x17, Y5, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VADDPS       Y3, Y2, Y2
@@ -12643,52 +29794,52 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VORPS        Y3, Y1, Y4
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+292(SB), Y5
+	VBROADCASTSS constants<>+576(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+372(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y4, Y6, Y7
 	VMOVAPS      Y5, Y8
 	VFMADD231PS  Y3, Y6, Y8
 	VSUBPS       Y5, Y7, Y6
 	VSUBPS       Y5, Y8, Y5
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+380(SB), Y9
 	VFMADD231PS  Y6, Y9, Y4
 	VFMADD231PS  Y5, Y9, Y3
-	VBROADCASTSS constants<>+100(SB), Y9
+	VBROADCASTSS constants<>+384(SB), Y9
 	VFMADD231PS  Y6, Y9, Y4
 	VFMADD231PS  Y5, Y9, Y3
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y5
 	VMOVAPS      Y5, Y6
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+392(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+112(SB), Y9
+	VBROADCASTSS constants<>+396(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+116(SB), Y9
+	VBROADCASTSS constants<>+400(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+120(SB), Y9
+	VBROADCASTSS constants<>+404(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y4, Y6
 	VFMADD213PS  Y9, Y3, Y5
 	VPSLLD       $0x17, Y7, Y3
 	VPSLLD       $0x17, Y8, Y4
 	VMULPS       Y3, Y6, Y3
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y5
+	VBROADCASTSS constants<>+356(SB), Y6
 	VCMPPS       $0x11, Y6, Y1, Y7
 	VCMPPS       $0x11, Y6, Y2, Y6
 	VBLENDVPS    Y7, Y3, Y5, Y7
@@ -12711,36 +29862,36 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+352(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+292(SB), Y3
+	VBROADCASTSS constants<>+576(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+392(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+396(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
 	VPSLLD       $0x17, Y5, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y4
 	VADDPS       Y3, Y2, Y2
@@ -12755,36 +29906,36 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+352(SB), Y2
 	VORPS        Y2, Y1, Y2
-	VBROADCASTSS constants<>+292(SB), Y3
+	VBROADCASTSS constants<>+576(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+392(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+396(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y2, Y3
 	VPSLLD       $0x17, Y5, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y4
 	VADDPS       Y3, Y2, Y2
@@ -12829,92 +29980,92 @@ while2:
 	VBROADCASTSS constants<>+68(SB), Y3
 	VANDPS       Y3, Y1, Y4
 	VANDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+352(SB), Y5
+	VBROADCASTSS constants<>+636(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VMINPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+356(SB), Y6
+	VBROADCASTSS constants<>+360(SB), Y5
+	VBROADCASTSS constants<>+640(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y4, Y6, Y7
 	VMOVAPS      Y5, Y8
 	VFMADD231PS  Y3, Y6, Y8
 	VDIVPS       Y7, Y5, Y6
 	VDIVPS       Y8, Y5, Y5
-	VBROADCASTSS constants<>+120(SB), Y7
+	VBROADCASTSS constants<>+404(SB), Y7
 	VSUBPS       Y7, Y6, Y8
 	VSUBPS       Y7, Y5, Y7
-	VBROADCASTSS constants<>+360(SB), Y9
+	VBROADCASTSS constants<>+644(SB), Y9
 	VMOVAPS      Y9, Y10
-	VBROADCASTSS constants<>+364(SB), Y11
+	VBROADCASTSS constants<>+648(SB), Y11
 	VFMADD213PS  Y11, Y8, Y10
 	VFMADD213PS  Y11, Y7, Y9
-	VBROADCASTSS constants<>+368(SB), Y11
+	VBROADCASTSS constants<>+652(SB), Y11
 	VFMADD213PS  Y11, Y8, Y10
 	VFMADD213PS  Y11, Y7, Y9
-	VBROADCASTSS constants<>+372(SB), Y11
+	VBROADCASTSS constants<>+656(SB), Y11
 	VFMADD213PS  Y11, Y8, Y10
 	VFMADD213PS  Y11, Y7, Y9
-	VBROADCASTSS constants<>+376(SB), Y11
+	VBROADCASTSS constants<>+660(SB), Y11
 	VFMADD213PS  Y11, Y8, Y10
 	VFMADD213PS  Y11, Y7, Y9
-	VBROADCASTSS constants<>+380(SB), Y11
+	VBROADCASTSS constants<>+664(SB), Y11
 	VFMADD213PS  Y11, Y8, Y10
 	VFMADD213PS  Y11, Y7, Y9
-	VBROADCASTSS constants<>+384(SB), Y11
+	VBROADCASTSS constants<>+668(SB), Y11
 	VFMADD213PS  Y11, Y8, Y10
 	VFMADD213PS  Y11, Y7, Y9
-	VBROADCASTSS constants<>+388(SB), Y11
+	VBROADCASTSS constants<>+672(SB), Y11
 	VFMADD213PS  Y11, Y8, Y10
 	VFMADD213PS  Y11, Y7, Y9
-	VBROADCASTSS constants<>+392(SB), Y11
+	VBROADCASTSS constants<>+676(SB), Y11
 	VFMADD213PS  Y11, Y8, Y10
 	VFMADD213PS  Y11, Y7, Y9
 	VMULPS       Y10, Y6, Y6
 	VMULPS       Y9, Y5, Y5
-	VBROADCASTSS constants<>+184(SB), Y7
+	VBROADCASTSS constants<>+468(SB), Y7
 	VMULPS       Y7, Y4, Y8
 	VMULPS       Y7, Y3, Y7
 	VMULPS       Y4, Y8, Y9
 	VMULPS       Y3, Y7, Y10
 	VFMSUB213PS  Y9, Y4, Y8
 	VFMSUB213PS  Y10, Y3, Y7
-	VBROADCASTSS constants<>+292(SB), Y3
+	VBROADCASTSS constants<>+576(SB), Y3
 	VMAXPS       Y9, Y3, Y4
 	VMAXPS       Y10, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y9
-	VBROADCASTSS constants<>+92(SB), Y10
+	VBROADCASTSS constants<>+372(SB), Y9
+	VBROADCASTSS constants<>+376(SB), Y10
 	VMOVAPS      Y9, Y11
 	VFMADD231PS  Y4, Y10, Y11
 	VMOVAPS      Y9, Y12
 	VFMADD231PS  Y3, Y10, Y12
 	VSUBPS       Y9, Y11, Y10
 	VSUBPS       Y9, Y12, Y9
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+380(SB), Y13
 	VFMADD231PS  Y10, Y13, Y4
 	VFMADD231PS  Y9, Y13, Y3
-	VBROADCASTSS constants<>+100(SB), Y13
+	VBROADCASTSS constants<>+384(SB), Y13
 	VFMADD231PS  Y10, Y13, Y4
 	VFMADD231PS  Y9, Y13, Y3
 	VADDPS       Y8, Y4, Y4
 	VADDPS       Y7, Y3, Y3
-	VBROADCASTSS constants<>+104(SB), Y7
+	VBROADCASTSS constants<>+388(SB), Y7
 	VMOVAPS      Y7, Y8
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+392(SB), Y9
 	VFMADD213PS  Y9, Y4, Y8
 	VFMADD213PS  Y9, Y3, Y7
-	VBROADCASTSS constants<>+112(SB), Y9
+	VBROADCASTSS constants<>+396(SB), Y9
 	VFMADD213PS  Y9, Y4, Y8
 	VFMADD213PS  Y9, Y3, Y7
-	VBROADCASTSS constants<>+116(SB), Y9
+	VBROADCASTSS constants<>+400(SB), Y9
 	VFMADD213PS  Y9, Y4, Y8
 	VFMADD213PS  Y9, Y3, Y7
-	VBROADCASTSS constants<>+120(SB), Y9
+	VBROADCASTSS constants<>+404(SB), Y9
 	VFMADD213PS  Y9, Y4, Y8
 	VFMADD213PS  Y9, Y3, Y7
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y4, Y8
 	VFMADD213PS  Y9, Y3, Y7
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y4, Y8
 	VFMADD213PS  Y9, Y3, Y7
 	VPSLLD       $0x17, Y11, Y3
@@ -12923,10 +30074,10 @@ while2:
 	VMULPS       Y4, Y7, Y4
 	VMULPS       Y3, Y6, Y3
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+356(SB), Y5
 	VCMPPS       $0x11, Y5, Y1, Y6
 	VCMPPS       $0x11, Y5, Y2, Y5
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+360(SB), Y7
 	VSUBPS       Y3, Y7, Y8
 	VSUBPS       Y4, Y7, Y7
 	VBLENDVPS    Y6, Y3, Y8, Y3
@@ -12947,68 +30098,68 @@ while4:
 	VMOVUPS      (BX)(DI*1), Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+352(SB), Y3
+	VBROADCASTSS constants<>+636(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+356(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+640(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VDIVPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+360(SB), Y5
-	VBROADCASTSS constants<>+364(SB), Y6
+	VBROADCASTSS constants<>+644(SB), Y5
+	VBROADCASTSS constants<>+648(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+368(SB), Y6
+	VBROADCASTSS constants<>+652(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+372(SB), Y6
+	VBROADCASTSS constants<>+656(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+376(SB), Y6
+	VBROADCASTSS constants<>+660(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+380(SB), Y6
+	VBROADCASTSS constants<>+664(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+384(SB), Y6
+	VBROADCASTSS constants<>+668(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+388(SB), Y6
+	VBROADCASTSS constants<>+672(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+392(SB), Y6
+	VBROADCASTSS constants<>+676(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+184(SB), Y4
+	VBROADCASTSS constants<>+468(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VMULPS       Y2, Y4, Y5
 	VFMSUB213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+292(SB), Y2
+	VBROADCASTSS constants<>+576(SB), Y2
 	VMAXPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+372(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y2, Y6, Y7
 	VSUBPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+384(SB), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VADDPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+396(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+116(SB), Y5
+	VBROADCASTSS constants<>+400(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VPSLLD       $0x17, Y7, Y2
 	VMULPS       Y2, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VMULPS       Y2, Y1, Y1
@@ -13023,68 +30174,68 @@ end5:
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+68(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+352(SB), Y3
+	VBROADCASTSS constants<>+636(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+356(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y3
+	VBROADCASTSS constants<>+640(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y2, Y4, Y5
 	VDIVPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VSUBPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+360(SB), Y5
-	VBROADCASTSS constants<>+364(SB), Y6
+	VBROADCASTSS constants<>+644(SB), Y5
+	VBROADCASTSS constants<>+648(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+368(SB), Y6
+	VBROADCASTSS constants<>+652(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+372(SB), Y6
+	VBROADCASTSS constants<>+656(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+376(SB), Y6
+	VBROADCASTSS constants<>+660(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+380(SB), Y6
+	VBROADCASTSS constants<>+664(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+384(SB), Y6
+	VBROADCASTSS constants<>+668(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+388(SB), Y6
+	VBROADCASTSS constants<>+672(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VBROADCASTSS constants<>+392(SB), Y6
+	VBROADCASTSS constants<>+676(SB), Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VMULPS       Y5, Y3, Y3
-	VBROADCASTSS constants<>+184(SB), Y4
+	VBROADCASTSS constants<>+468(SB), Y4
 	VMULPS       Y4, Y2, Y4
 	VMULPS       Y2, Y4, Y5
 	VFMSUB213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+292(SB), Y2
+	VBROADCASTSS constants<>+576(SB), Y2
 	VMAXPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+372(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y2, Y6, Y7
 	VSUBPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+380(SB), Y6
 	VFMADD231PS  Y5, Y6, Y2
-	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+384(SB), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VADDPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+396(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+116(SB), Y5
+	VBROADCASTSS constants<>+400(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y2, Y4
 	VPSLLD       $0x17, Y7, Y2
 	VMULPS       Y2, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VMULPS       Y2, Y1, Y1
@@ -13126,60 +30277,60 @@ while2:
 	VMOVUPS      32(BX)(DI*1), Y2
 	VMULPS       Y1, Y1, Y3
 	VMULPS       Y2, Y2, Y4
-	VBROADCASTSS constants<>+396(SB), Y5
-	VBROADCASTSS constants<>+400(SB), Y6
+	VBROADCASTSS constants<>+680(SB), Y5
+	VBROADCASTSS constants<>+684(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y3, Y6, Y7
 	VMOVAPS      Y5, Y3
 	VFMADD231PS  Y4, Y6, Y3
 	VMULPS       Y7, Y1, Y4
 	VMULPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+352(SB), Y5
 	VORPS        Y5, Y4, Y6
 	VORPS        Y5, Y3, Y5
-	VBROADCASTSS constants<>+292(SB), Y7
+	VBROADCASTSS constants<>+576(SB), Y7
 	VMAXPS       Y6, Y7, Y6
 	VMAXPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
-	VBROADCASTSS constants<>+92(SB), Y8
+	VBROADCASTSS constants<>+372(SB), Y7
+	VBROADCASTSS constants<>+376(SB), Y8
 	VMOVAPS      Y7, Y9
 	VFMADD231PS  Y6, Y8, Y9
 	VMOVAPS      Y7, Y10
 	VFMADD231PS  Y5, Y8, Y10
 	VSUBPS       Y7, Y9, Y8
 	VSUBPS       Y7, Y10, Y7
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+380(SB), Y11
 	VFMADD231PS  Y8, Y11, Y6
 	VFMADD231PS  Y7, Y11, Y5
-	VBROADCASTSS constants<>+100(SB), Y11
+	VBROADCASTSS constants<>+384(SB), Y11
 	VFMADD231PS  Y8, Y11, Y6
 	VFMADD231PS  Y7, Y11, Y5
-	VBROADCASTSS constants<>+104(SB), Y7
+	VBROADCASTSS constants<>+388(SB), Y7
 	VMOVAPS      Y7, Y8
-	VBROADCASTSS constants<>+108(SB), Y11
+	VBROADCASTSS constants<>+392(SB), Y11
 	VFMADD213PS  Y11, Y6, Y8
 	VFMADD213PS  Y11, Y5, Y7
-	VBROADCASTSS constants<>+112(SB), Y11
+	VBROADCASTSS constants<>+396(SB), Y11
 	VFMADD213PS  Y11, Y6, Y8
 	VFMADD213PS  Y11, Y5, Y7
-	VBROADCASTSS constants<>+116(SB), Y11
+	VBROADCASTSS constants<>+400(SB), Y11
 	VFMADD213PS  Y11, Y6, Y8
 	VFMADD213PS  Y11, Y5, Y7
-	VBROADCASTSS constants<>+120(SB), Y11
+	VBROADCASTSS constants<>+404(SB), Y11
 	VFMADD213PS  Y11, Y6, Y8
 	VFMADD213PS  Y11, Y5, Y7
-	VBROADCASTSS constants<>+76(SB), Y11
+	VBROADCASTSS constants<>+360(SB), Y11
 	VFMADD213PS  Y11, Y6, Y8
 	VFMADD213PS  Y11, Y5, Y7
-	VBROADCASTSS constants<>+76(SB), Y11
+	VBROADCASTSS constants<>+360(SB), Y11
 	VFMADD213PS  Y11, Y6, Y8
 	VFMADD213PS  Y11, Y5, Y7
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VMULPS       Y5, Y8, Y5
 	VMULPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+76(SB), Y7
-	VBROADCASTSS constants<>+72(SB), Y8
+	VBROADCASTSS constants<>+360(SB), Y7
+	VBROADCASTSS constants<>+356(SB), Y8
 	VCMPPS       $0x11, Y8, Y4, Y4
 	VCMPPS       $0x11, Y8, Y3, Y3
 	VBLENDVPS    Y4, Y5, Y7, Y4
@@ -13203,40 +30354,40 @@ end3:
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+396(SB), Y3
-	VBROADCASTSS constants<>+400(SB), Y4
+	VBROADCASTSS constants<>+680(SB), Y3
+	VBROADCASTSS constants<>+684(SB), Y4
 	VFMADD231PS  Y2, Y4, Y3
 	VMULPS       Y3, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+576(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+372(SB), Y4
+	VBROADCASTSS constants<>+376(SB), Y5
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y3, Y5, Y6
 	VSUBPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+380(SB), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+384(SB), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+396(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+116(SB), Y5
+	VBROADCASTSS constants<>+400(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
 	VPSLLD       $0x17, Y6, Y3
 	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y4
+	VBROADCASTSS constants<>+356(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y2
 	VBLENDVPS    Y2, Y3, Y4, Y2
 	VADDPS       Y4, Y3, Y3
@@ -13252,40 +30403,40 @@ end5:
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
 	VMULPS       Y1, Y1, Y2
-	VBROADCASTSS constants<>+396(SB), Y3
-	VBROADCASTSS constants<>+400(SB), Y4
+	VBROADCASTSS constants<>+680(SB), Y3
+	VBROADCASTSS constants<>+684(SB), Y4
 	VFMADD231PS  Y2, Y4, Y3
 	VMULPS       Y3, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+352(SB), Y3
 	VORPS        Y3, Y2, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+576(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+372(SB), Y4
+	VBROADCASTSS constants<>+376(SB), Y5
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y3, Y5, Y6
 	VSUBPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+380(SB), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+384(SB), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+396(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+116(SB), Y5
+	VBROADCASTSS constants<>+400(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
 	VPSLLD       $0x17, Y6, Y3
 	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y4
+	VBROADCASTSS constants<>+356(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y2
 	VBLENDVPS    Y2, Y3, Y4, Y2
 	VADDPS       Y4, Y3, Y3
@@ -14552,7 +31703,7 @@ TEXT ·foldAddAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         $+0, DI
 	MOVQ         CX, R8
 	ANDQ         $-64, R8
@@ -14620,7 +31771,7 @@ TEXT ·foldMaxAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+480(SB), Y1
 	MOVQ         $+0, DI
 	MOVQ         CX, R8
 	ANDQ         $-64, R8
@@ -14704,7 +31855,7 @@ TEXT ·foldMinAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+404(SB), Y1
+	VBROADCASTSS constants<>+688(SB), Y1
 	MOVQ         $+0, DI
 	MOVQ         CX, R8
 	ANDQ         $-64, R8
@@ -14788,7 +31939,7 @@ TEXT ·sumSquaresAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         $+0, DI
 	MOVQ         CX, R8
 	ANDQ         $-64, R8
@@ -14863,7 +32014,7 @@ TEXT ·expSumAVX2(SB), $0-80
 
 repeat1:
 	VBROADCASTSS (AX), Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y2
 	MOVQ         $+0, R9
 	MOVQ         DX, R10
 	ANDQ         $-64, R10
@@ -14875,41 +32026,41 @@ while2:
 	VMOVUPS      32(DI)(R9*1), Y4
 	VSUBPS       Y1, Y3, Y3
 	VSUBPS       Y1, Y4, Y4
-	VBROADCASTSS constants<>+292(SB), Y5
+	VBROADCASTSS constants<>+576(SB), Y5
 	VMAXPS       Y3, Y5, Y3
 	VMAXPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+88(SB), Y5
-	VBROADCASTSS constants<>+92(SB), Y6
+	VBROADCASTSS constants<>+372(SB), Y5
+	VBROADCASTSS constants<>+376(SB), Y6
 	VMOVAPS      Y5, Y7
 	VFMADD231PS  Y3, Y6, Y7
 	VMOVAPS      Y5, Y8
 	VFMADD231PS  Y4, Y6, Y8
 	VSUBPS       Y5, Y7, Y6
 	VSUBPS       Y5, Y8, Y5
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+380(SB), Y9
 	VFMADD231PS  Y6, Y9, Y3
 	VFMADD231PS  Y5, Y9, Y4
-	VBROADCASTSS constants<>+100(SB), Y9
+	VBROADCASTSS constants<>+384(SB), Y9
 	VFMADD231PS  Y6, Y9, Y3
 	VFMADD231PS  Y5, Y9, Y4
-	VBROADCASTSS constants<>+104(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y5
 	VMOVAPS      Y5, Y6
-	VBROADCASTSS constants<>+108(SB), Y9
+	VBROADCASTSS constants<>+392(SB), Y9
 	VFMADD213PS  Y9, Y3, Y6
 	VFMADD213PS  Y9, Y4, Y5
-	VBROADCASTSS constants<>+112(SB), Y9
+	VBROADCASTSS constants<>+396(SB), Y9
 	VFMADD213PS  Y9, Y3, Y6
 	VFMADD213PS  Y9, Y4, Y5
-	VBROADCASTSS constants<>+116(SB), Y9
+	VBROADCASTSS constants<>+400(SB), Y9
 	VFMADD213PS  Y9, Y3, Y6
 	VFMADD213PS  Y9, Y4, Y5
-	VBROADCASTSS constants<>+120(SB), Y9
+	VBROADCASTSS constants<>+404(SB), Y9
 	VFMADD213PS  Y9, Y3, Y6
 	VFMADD213PS  Y9, Y4, Y5
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y3, Y6
 	VFMADD213PS  Y9, Y4, Y5
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+360(SB), Y9
 	VFMADD213PS  Y9, Y3, Y6
 	VFMADD213PS  Y9, Y4, Y5
 	VPSLLD       $0x17, Y7, Y3
@@ -14931,29 +32082,29 @@ end3:
 while4:
 	VMOVUPS      (DI)(R9*1), Y3
 	VSUBPS       Y1, Y3, Y3
-	VBROADCASTSS constants<>+292(SB), Y4
+	VBROADCASTSS constants<>+576(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
-	VBROADCASTSS constants<>+92(SB), Y5
+	VBROADCASTSS constants<>+372(SB), Y4
+	VBROADCASTSS constants<>+376(SB), Y5
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y3, Y5, Y6
 	VSUBPS       Y4, Y6, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+380(SB), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+384(SB), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	VBROADCASTSS constants<>+104(SB), Y4
-	VBROADCASTSS constants<>+108(SB), Y5
+	VBROADCASTSS constants<>+388(SB), Y4
+	VBROADCASTSS constants<>+392(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+112(SB), Y5
+	VBROADCASTSS constants<>+396(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+116(SB), Y5
+	VBROADCASTSS constants<>+400(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+120(SB), Y5
+	VBROADCASTSS constants<>+404(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+360(SB), Y5
 	VFMADD213PS  Y5, Y3, Y4
 	VPSLLD       $0x17, Y6, Y3
 	VMULPS       Y3, Y4, Y3
@@ -14968,29 +32119,29 @@ end5:
 	JE           skip6
 	VMASKMOVPS   (DI)(R9*1), Y0, Y3
 	VSUBPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+292(SB), Y3
+	VBROADCASTSS constants<>+576(SB), Y3
 	VMAXPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+88(SB), Y3
-	VBROADCASTSS constants<>+92(SB), Y4
+	VBROADCASTSS constants<>+372(SB), Y3
+	VBROADCASTSS constants<>+376(SB), Y4
 	VMOVAPS      Y3, Y5
 	VFMADD231PS  Y1, Y4, Y5
 	VSUBPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+380(SB), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS constants<>+100(SB), Y4
+	VBROADCASTSS constants<>+384(SB), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS constants<>+104(SB), Y3
-	VBROADCASTSS constants<>+108(SB), Y4
+	VBROADCASTSS constants<>+388(SB), Y3
+	VBROADCASTSS constants<>+392(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+112(SB), Y4
+	VBROADCASTSS constants<>+396(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+116(SB), Y4
+	VBROADCASTSS constants<>+400(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+120(SB), Y4
+	VBROADCASTSS constants<>+404(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+360(SB), Y4
 	VFMADD213PS  Y4, Y1, Y3
 	VPSLLD       $0x17, Y5, Y1
 	VMULPS       Y1, Y3, Y1
@@ -15075,7 +32226,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip5
@@ -15167,7 +32318,7 @@ skip6:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip9
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip10
@@ -15280,7 +32431,7 @@ while14:
 	JGE  end17
 
 while16:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip18
@@ -15347,7 +32498,7 @@ skip19:
 end17:
 	CMPQ         8(SP), $+0
 	JE           skip22
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip23
@@ -15431,7 +32582,7 @@ while27:
 	JGE  end30
 
 while29:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip31
@@ -15486,7 +32637,7 @@ skip32:
 end30:
 	CMPQ         8(SP), $+0
 	JE           skip35
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip36
@@ -15556,7 +32707,7 @@ while40:
 	JGE  end43
 
 while42:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip44
@@ -15605,7 +32756,7 @@ skip45:
 end43:
 	CMPQ         8(SP), $+0
 	JE           skip48
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip49
@@ -15693,7 +32844,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+480(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -15783,7 +32934,7 @@ skip5:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip8
-	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+480(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -15886,7 +33037,7 @@ while12:
 	JGE  end15
 
 while14:
-	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+480(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -15947,7 +33098,7 @@ skip16:
 end15:
 	CMPQ         8(SP), $+0
 	JE           skip19
-	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+480(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -16021,7 +33172,7 @@ while23:
 	JGE  end26
 
 while25:
-	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+480(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -16068,7 +33219,7 @@ skip27:
 end26:
 	CMPQ         8(SP), $+0
 	JE           skip30
-	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+480(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -16128,7 +33279,7 @@ while34:
 	JGE  end37
 
 while36:
-	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+480(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -16168,7 +33319,7 @@ skip38:
 end37:
 	CMPQ         8(SP), $+0
 	JE           skip41
-	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+480(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -16246,7 +33397,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -16321,7 +33472,7 @@ skip5:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip8
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -16417,7 +33568,7 @@ while12:
 	JGE  end15
 
 while14:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -16471,7 +33622,7 @@ skip16:
 end15:
 	CMPQ         8(SP), $+0
 	JE           skip19
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -16542,7 +33693,7 @@ while23:
 	JGE  end26
 
 while25:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -16586,7 +33737,7 @@ skip27:
 end26:
 	CMPQ         8(SP), $+0
 	JE           skip30
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -16645,7 +33796,7 @@ while34:
 	JGE  end37
 
 while36:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -16684,7 +33835,7 @@ skip38:
 end37:
 	CMPQ         8(SP), $+0
 	JE           skip41
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -18740,35 +35891,35 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         240(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (SI)
@@ -18789,35 +35940,35 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         248(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 192(SI)
@@ -18838,35 +35989,35 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         256(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 384(SI)
@@ -18887,35 +36038,35 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         264(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 576(SI)
@@ -18936,35 +36087,35 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         272(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 768(SI)
@@ -18985,35 +36136,35 @@ while1:
 	VMOVUPS      (DI)(CX*1), Y4
 	MOVQ         280(AX), DI
 	VMOVUPS      (DI)(CX*1), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, 960(SI)
@@ -19028,35 +36179,35 @@ while1:
 	VMOVUPS      576(SI), Y3
 	VMOVUPS      768(SI), Y4
 	VMOVUPS      960(SI), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
@@ -19077,35 +36228,35 @@ while1:
 	VMOVUPS      608(SI), Y3
 	VMOVUPS      800(SI), Y4
 	VMOVUPS      992(SI), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
@@ -19126,35 +36277,35 @@ while1:
 	VMOVUPS      640(SI), Y3
 	VMOVUPS      832(SI), Y4
 	VMOVUPS      1024(SI), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
@@ -19175,35 +36326,35 @@ while1:
 	VMOVUPS      672(SI), Y3
 	VMOVUPS      864(SI), Y4
 	VMOVUPS      1056(SI), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
@@ -19224,35 +36375,35 @@ while1:
 	VMOVUPS      704(SI), Y3
 	VMOVUPS      896(SI), Y4
 	VMOVUPS      1088(SI), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
@@ -19273,35 +36424,35 @@ while1:
 	VMOVUPS      736(SI), Y3
 	VMOVUPS      928(SI), Y4
 	VMOVUPS      1120(SI), Y5
-	VBROADCASTSS constants<>+408(SB), Y6
+	VBROADCASTSS constants<>+692(SB), Y6
 	VMOVAPS      Y4, Y7
 	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS constants<>+412(SB), Y6
+	VBROADCASTSS constants<>+696(SB), Y6
 	VFMADD231PS  Y0, Y6, Y7
-	VBROADCASTSS constants<>+408(SB), Y0
+	VBROADCASTSS constants<>+692(SB), Y0
 	VFMADD231PS  Y3, Y0, Y5
-	VBROADCASTSS constants<>+412(SB), Y0
+	VBROADCASTSS constants<>+696(SB), Y0
 	VFMADD231PS  Y1, Y0, Y5
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y4, Y6
 	VFMADD231PS  Y2, Y0, Y6
-	VBROADCASTSS constants<>+416(SB), Y0
+	VBROADCASTSS constants<>+700(SB), Y0
 	VMOVAPS      Y3, Y8
 	VFMADD231PS  Y1, Y0, Y8
-	VBROADCASTSS constants<>+348(SB), Y0
+	VBROADCASTSS constants<>+632(SB), Y0
 	VMOVAPS      Y6, Y9
 	VFMADD231PS  Y8, Y0, Y9
-	VBROADCASTSS constants<>+420(SB), Y0
+	VBROADCASTSS constants<>+704(SB), Y0
 	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VFMADD231PS  Y2, Y0, Y4
-	VBROADCASTSS constants<>+424(SB), Y0
+	VBROADCASTSS constants<>+708(SB), Y0
 	VMOVAPS      Y3, Y2
 	VFMADD231PS  Y1, Y0, Y2
-	VBROADCASTSS constants<>+428(SB), Y0
+	VBROADCASTSS constants<>+712(SB), Y0
 	VMOVAPS      Y4, Y1
 	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS constants<>+432(SB), Y0
+	VBROADCASTSS constants<>+716(SB), Y0
 	VMOVAPS      Y4, Y3
 	VFMADD231PS  Y2, Y0, Y3
 	VMOVUPS      Y7, (BX)
@@ -19357,17 +36508,17 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, (SI)
 	VMOVUPS      Y4, 32(SI)
@@ -19391,17 +36542,17 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 192(SI)
 	VMOVUPS      Y4, 224(SI)
@@ -19425,17 +36576,17 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 384(SI)
 	VMOVUPS      Y4, 416(SI)
@@ -19459,17 +36610,17 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 576(SI)
 	VMOVUPS      Y4, 608(SI)
@@ -19493,17 +36644,17 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 768(SI)
 	VMOVUPS      Y4, 800(SI)
@@ -19527,17 +36678,17 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	VMOVUPS      Y0, 960(SI)
 	VMOVUPS      Y4, 992(SI)
@@ -19555,17 +36706,17 @@ while1:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Y1
@@ -19615,17 +36766,17 @@ skip3:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Y1
@@ -19675,17 +36826,17 @@ skip4:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Y1
@@ -19735,17 +36886,17 @@ skip5:
 	VSUBPS       Y4, Y3, Y3
 	VADDPS       Y2, Y6, Y4
 	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS constants<>+428(SB), Y4
+	VBROADCASTSS constants<>+712(SB), Y4
 	VMULPS       Y4, Y3, Y4
-	VBROADCASTSS constants<>+348(SB), Y7
+	VBROADCASTSS constants<>+632(SB), Y7
 	VFMADD231PS  Y1, Y7, Y4
-	VBROADCASTSS constants<>+436(SB), Y7
+	VBROADCASTSS constants<>+720(SB), Y7
 	VMULPS       Y7, Y2, Y2
-	VBROADCASTSS constants<>+440(SB), Y7
+	VBROADCASTSS constants<>+724(SB), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS constants<>+444(SB), Y6
+	VBROADCASTSS constants<>+728(SB), Y6
 	VFMADD231PS  Y3, Y6, Y5
-	VBROADCASTSS constants<>+448(SB), Y3
+	VBROADCASTSS constants<>+732(SB), Y3
 	VFMADD231PS  Y1, Y3, Y5
 	MOVQ         320(AX), BX
 	VMOVUPS      (BX)(CX*1), Y1
@@ -22862,7 +40013,7 @@ while3:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS (SI)(DX*1), Y2
 	VPMADDUBSW   Y1, Y2, Y1
-	VPMADDWD     constants<>+480(SB), Y1, Y1
+	VPMADDWD     constants<>+160(SB), Y1, Y1
 	VPADDD       Y1, Y0, Y0
 	PREFETCHT1   (CX)
 	ADDQ         DI, CX
@@ -23003,10 +40154,10 @@ while3:
 	VMOVUPS      32(BX), Y3
 	VBROADCASTSS (SI)(DX*1), Y4
 	VPMADDUBSW   Y2, Y4, Y2
-	VPMADDWD     constants<>+480(SB), Y2, Y2
+	VPMADDWD     constants<>+160(SB), Y2, Y2
 	VPADDD       Y2, Y0, Y0
 	VPMADDUBSW   Y3, Y4, Y2
-	VPMADDWD     constants<>+480(SB), Y2, Y2
+	VPMADDWD     constants<>+160(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	PREFETCHT1   (CX)
 	ADDQ         DI, CX
@@ -23167,11 +40318,11 @@ while3:
 	VMOVUPS      (BX), Y2
 	VBROADCASTSS (SI)(DX*1), Y3
 	VPMADDUBSW   Y2, Y3, Y3
-	VPMADDWD     constants<>+480(SB), Y3, Y3
+	VPMADDWD     constants<>+160(SB), Y3, Y3
 	VPADDD       Y3, Y0, Y0
 	VBROADCASTSS (DI)(DX*1), Y3
 	VPMADDUBSW   Y2, Y3, Y2
-	VPMADDWD     constants<>+480(SB), Y2, Y2
+	VPMADDWD     constants<>+160(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	PREFETCHT1   (CX)
 	ADDQ         R8, CX
@@ -23340,17 +40491,17 @@ while3:
 	VMOVUPS      32(BX), Y5
 	VBROADCASTSS (SI)(DX*1), Y6
 	VPMADDUBSW   Y4, Y6, Y7
-	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPMADDWD     constants<>+160(SB), Y7, Y7
 	VPADDD       Y7, Y0, Y0
 	VPMADDUBSW   Y5, Y6, Y6
-	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPMADDWD     constants<>+160(SB), Y6, Y6
 	VPADDD       Y6, Y1, Y1
 	VBROADCASTSS (DI)(DX*1), Y6
 	VPMADDUBSW   Y4, Y6, Y4
-	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPMADDWD     constants<>+160(SB), Y4, Y4
 	VPADDD       Y4, Y2, Y2
 	VPMADDUBSW   Y5, Y6, Y4
-	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPMADDWD     constants<>+160(SB), Y4, Y4
 	VPADDD       Y4, Y3, Y3
 	PREFETCHT1   (CX)
 	ADDQ         R8, CX
@@ -23550,15 +40701,15 @@ while3:
 	VMOVUPS      (BX), Y3
 	VBROADCASTSS (SI)(DX*1), Y4
 	VPMADDUBSW   Y3, Y4, Y4
-	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPMADDWD     constants<>+160(SB), Y4, Y4
 	VPADDD       Y4, Y0, Y0
 	VBROADCASTSS (DI)(DX*1), Y4
 	VPMADDUBSW   Y3, Y4, Y4
-	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPMADDWD     constants<>+160(SB), Y4, Y4
 	VPADDD       Y4, Y1, Y1
 	VBROADCASTSS (R8)(DX*1), Y4
 	VPMADDUBSW   Y3, Y4, Y3
-	VPMADDWD     constants<>+480(SB), Y3, Y3
+	VPMADDWD     constants<>+160(SB), Y3, Y3
 	VPADDD       Y3, Y2, Y2
 	PREFETCHT1   (CX)
 	ADDQ         R9, CX
@@ -23755,24 +40906,24 @@ while3:
 	VMOVUPS      32(BX), Y7
 	VBROADCASTSS (SI)(DX*1), Y8
 	VPMADDUBSW   Y6, Y8, Y9
-	VPMADDWD     constants<>+480(SB), Y9, Y9
+	VPMADDWD     constants<>+160(SB), Y9, Y9
 	VPADDD       Y9, Y0, Y0
 	VPMADDUBSW   Y7, Y8, Y8
-	VPMADDWD     constants<>+480(SB), Y8, Y8
+	VPMADDWD     constants<>+160(SB), Y8, Y8
 	VPADDD       Y8, Y1, Y1
 	VBROADCASTSS (DI)(DX*1), Y8
 	VPMADDUBSW   Y6, Y8, Y9
-	VPMADDWD     constants<>+480(SB), Y9, Y9
+	VPMADDWD     constants<>+160(SB), Y9, Y9
 	VPADDD       Y9, Y2, Y2
 	VPMADDUBSW   Y7, Y8, Y8
-	VPMADDWD     constants<>+480(SB), Y8, Y8
+	VPMADDWD     constants<>+160(SB), Y8, Y8
 	VPADDD       Y8, Y3, Y3
 	VBROADCASTSS (R8)(DX*1), Y8
 	VPMADDUBSW   Y6, Y8, Y6
-	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPMADDWD     constants<>+160(SB), Y6, Y6
 	VPADDD       Y6, Y4, Y4
 	VPMADDUBSW   Y7, Y8, Y6
-	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPMADDWD     constants<>+160(SB), Y6, Y6
 	VPADDD       Y6, Y5, Y5
 	PREFETCHT1   (CX)
 	ADDQ         R9, CX
@@ -24011,19 +41162,19 @@ while3:
 	VMOVUPS      (BX), Y4
 	VBROADCASTSS (SI)(DX*1), Y5
 	VPMADDUBSW   Y4, Y5, Y5
-	VPMADDWD     constants<>+480(SB), Y5, Y5
+	VPMADDWD     constants<>+160(SB), Y5, Y5
 	VPADDD       Y5, Y0, Y0
 	VBROADCASTSS (DI)(DX*1), Y5
 	VPMADDUBSW   Y4, Y5, Y5
-	VPMADDWD     constants<>+480(SB), Y5, Y5
+	VPMADDWD     constants<>+160(SB), Y5, Y5
 	VPADDD       Y5, Y1, Y1
 	VBROADCASTSS (R8)(DX*1), Y5
 	VPMADDUBSW   Y4, Y5, Y5
-	VPMADDWD     constants<>+480(SB), Y5, Y5
+	VPMADDWD     constants<>+160(SB), Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS (R9)(DX*1), Y5
 	VPMADDUBSW   Y4, Y5, Y4
-	VPMADDWD     constants<>+480(SB), Y4, Y4
+	VPMADDWD     constants<>+160(SB), Y4, Y4
 	VPADDD       Y4, Y3, Y3
 	PREFETCHT1   (CX)
 	ADDQ         R10, CX
@@ -24248,31 +41399,31 @@ while3:
 	VMOVUPS      32(BX), Y9
 	VBROADCASTSS (SI)(DX*1), Y10
 	VPMADDUBSW   Y8, Y10, Y11
-	VPMADDWD     constants<>+480(SB), Y11, Y11
+	VPMADDWD     constants<>+160(SB), Y11, Y11
 	VPADDD       Y11, Y0, Y0
 	VPMADDUBSW   Y9, Y10, Y10
-	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPMADDWD     constants<>+160(SB), Y10, Y10
 	VPADDD       Y10, Y1, Y1
 	VBROADCASTSS (DI)(DX*1), Y10
 	VPMADDUBSW   Y8, Y10, Y11
-	VPMADDWD     constants<>+480(SB), Y11, Y11
+	VPMADDWD     constants<>+160(SB), Y11, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMADDUBSW   Y9, Y10, Y10
-	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPMADDWD     constants<>+160(SB), Y10, Y10
 	VPADDD       Y10, Y3, Y3
 	VBROADCASTSS (R8)(DX*1), Y10
 	VPMADDUBSW   Y8, Y10, Y11
-	VPMADDWD     constants<>+480(SB), Y11, Y11
+	VPMADDWD     constants<>+160(SB), Y11, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMADDUBSW   Y9, Y10, Y10
-	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPMADDWD     constants<>+160(SB), Y10, Y10
 	VPADDD       Y10, Y5, Y5
 	VBROADCASTSS (R9)(DX*1), Y10
 	VPMADDUBSW   Y8, Y10, Y8
-	VPMADDWD     constants<>+480(SB), Y8, Y8
+	VPMADDWD     constants<>+160(SB), Y8, Y8
 	VPADDD       Y8, Y6, Y6
 	VPMADDUBSW   Y9, Y10, Y8
-	VPMADDWD     constants<>+480(SB), Y8, Y8
+	VPMADDWD     constants<>+160(SB), Y8, Y8
 	VPADDD       Y8, Y7, Y7
 	PREFETCHT1   (CX)
 	ADDQ         R10, CX
@@ -24550,23 +41701,23 @@ while3:
 	VMOVUPS      (BX), Y5
 	VBROADCASTSS (SI)(DX*1), Y6
 	VPMADDUBSW   Y5, Y6, Y6
-	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPMADDWD     constants<>+160(SB), Y6, Y6
 	VPADDD       Y6, Y0, Y0
 	VBROADCASTSS (DI)(DX*1), Y6
 	VPMADDUBSW   Y5, Y6, Y6
-	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPMADDWD     constants<>+160(SB), Y6, Y6
 	VPADDD       Y6, Y1, Y1
 	VBROADCASTSS (R8)(DX*1), Y6
 	VPMADDUBSW   Y5, Y6, Y6
-	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPMADDWD     constants<>+160(SB), Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS (R9)(DX*1), Y6
 	VPMADDUBSW   Y5, Y6, Y6
-	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPMADDWD     constants<>+160(SB), Y6, Y6
 	VPADDD       Y6, Y3, Y3
 	VBROADCASTSS (R10)(DX*1), Y6
 	VPMADDUBSW   Y5, Y6, Y5
-	VPMADDWD     constants<>+480(SB), Y5, Y5
+	VPMADDWD     constants<>+160(SB), Y5, Y5
 	VPADDD       Y5, Y4, Y4
 	PREFETCHT1   (CX)
 	ADDQ         R11, CX
@@ -24819,38 +41970,38 @@ while3:
 	VMOVUPS      32(BX), Y11
 	VBROADCASTSS (SI)(DX*1), Y12
 	VPMADDUBSW   Y10, Y12, Y13
-	VPMADDWD     constants<>+480(SB), Y13, Y13
+	VPMADDWD     constants<>+160(SB), Y13, Y13
 	VPADDD       Y13, Y0, Y0
 	VPMADDUBSW   Y11, Y12, Y12
-	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPMADDWD     constants<>+160(SB), Y12, Y12
 	VPADDD       Y12, Y1, Y1
 	VBROADCASTSS (DI)(DX*1), Y12
 	VPMADDUBSW   Y10, Y12, Y13
-	VPMADDWD     constants<>+480(SB), Y13, Y13
+	VPMADDWD     constants<>+160(SB), Y13, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMADDUBSW   Y11, Y12, Y12
-	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPMADDWD     constants<>+160(SB), Y12, Y12
 	VPADDD       Y12, Y3, Y3
 	VBROADCASTSS (R8)(DX*1), Y12
 	VPMADDUBSW   Y10, Y12, Y13
-	VPMADDWD     constants<>+480(SB), Y13, Y13
+	VPMADDWD     constants<>+160(SB), Y13, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMADDUBSW   Y11, Y12, Y12
-	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPMADDWD     constants<>+160(SB), Y12, Y12
 	VPADDD       Y12, Y5, Y5
 	VBROADCASTSS (R9)(DX*1), Y12
 	VPMADDUBSW   Y10, Y12, Y13
-	VPMADDWD     constants<>+480(SB), Y13, Y13
+	VPMADDWD     constants<>+160(SB), Y13, Y13
 	VPADDD       Y13, Y6, Y6
 	VPMADDUBSW   Y11, Y12, Y12
-	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPMADDWD     constants<>+160(SB), Y12, Y12
 	VPADDD       Y12, Y7, Y7
 	VBROADCASTSS (R10)(DX*1), Y12
 	VPMADDUBSW   Y10, Y12, Y10
-	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPMADDWD     constants<>+160(SB), Y10, Y10
 	VPADDD       Y10, Y8, Y8
 	VPMADDUBSW   Y11, Y12, Y10
-	VPMADDWD     constants<>+480(SB), Y10, Y10
+	VPMADDWD     constants<>+160(SB), Y10, Y10
 	VPADDD       Y10, Y9, Y9
 	PREFETCHT1   (CX)
 	ADDQ         R11, CX
@@ -25167,27 +42318,27 @@ while3:
 	VMOVUPS      (BX), Y6
 	VBROADCASTSS (SI)(DX*1), Y7
 	VPMADDUBSW   Y6, Y7, Y7
-	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPMADDWD     constants<>+160(SB), Y7, Y7
 	VPADDD       Y7, Y0, Y0
 	VBROADCASTSS (DI)(DX*1), Y7
 	VPMADDUBSW   Y6, Y7, Y7
-	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPMADDWD     constants<>+160(SB), Y7, Y7
 	VPADDD       Y7, Y1, Y1
 	VBROADCASTSS (R8)(DX*1), Y7
 	VPMADDUBSW   Y6, Y7, Y7
-	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPMADDWD     constants<>+160(SB), Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS (R9)(DX*1), Y7
 	VPMADDUBSW   Y6, Y7, Y7
-	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPMADDWD     constants<>+160(SB), Y7, Y7
 	VPADDD       Y7, Y3, Y3
 	VBROADCASTSS (R10)(DX*1), Y7
 	VPMADDUBSW   Y6, Y7, Y7
-	VPMADDWD     constants<>+480(SB), Y7, Y7
+	VPMADDWD     constants<>+160(SB), Y7, Y7
 	VPADDD       Y7, Y4, Y4
 	VBROADCASTSS (R11)(DX*1), Y7
 	VPMADDUBSW   Y6, Y7, Y6
-	VPMADDWD     constants<>+480(SB), Y6, Y6
+	VPMADDWD     constants<>+160(SB), Y6, Y6
 	VPADDD       Y6, Y5, Y5
 	PREFETCHT1   (CX)
 	ADDQ         R12, CX
@@ -25468,45 +42619,45 @@ while3:
 	VMOVUPS      32(BX), Y13
 	VBROADCASTSS (SI)(DX*1), Y14
 	VPMADDUBSW   Y12, Y14, Y15
-	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPMADDWD     constants<>+160(SB), Y15, Y15
 	VPADDD       Y15, Y0, Y0
 	VPMADDUBSW   Y13, Y14, Y14
-	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPMADDWD     constants<>+160(SB), Y14, Y14
 	VPADDD       Y14, Y1, Y1
 	VBROADCASTSS (DI)(DX*1), Y14
 	VPMADDUBSW   Y12, Y14, Y15
-	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPMADDWD     constants<>+160(SB), Y15, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMADDUBSW   Y13, Y14, Y14
-	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPMADDWD     constants<>+160(SB), Y14, Y14
 	VPADDD       Y14, Y3, Y3
 	VBROADCASTSS (R8)(DX*1), Y14
 	VPMADDUBSW   Y12, Y14, Y15
-	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPMADDWD     constants<>+160(SB), Y15, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMADDUBSW   Y13, Y14, Y14
-	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPMADDWD     constants<>+160(SB), Y14, Y14
 	VPADDD       Y14, Y5, Y5
 	VBROADCASTSS (R9)(DX*1), Y14
 	VPMADDUBSW   Y12, Y14, Y15
-	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPMADDWD     constants<>+160(SB), Y15, Y15
 	VPADDD       Y15, Y6, Y6
 	VPMADDUBSW   Y13, Y14, Y14
-	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPMADDWD     constants<>+160(SB), Y14, Y14
 	VPADDD       Y14, Y7, Y7
 	VBROADCASTSS (R10)(DX*1), Y14
 	VPMADDUBSW   Y12, Y14, Y15
-	VPMADDWD     constants<>+480(SB), Y15, Y15
+	VPMADDWD     constants<>+160(SB), Y15, Y15
 	VPADDD       Y15, Y8, Y8
 	VPMADDUBSW   Y13, Y14, Y14
-	VPMADDWD     constants<>+480(SB), Y14, Y14
+	VPMADDWD     constants<>+160(SB), Y14, Y14
 	VPADDD       Y14, Y9, Y9
 	VBROADCASTSS (R11)(DX*1), Y14
 	VPMADDUBSW   Y12, Y14, Y12
-	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPMADDWD     constants<>+160(SB), Y12, Y12
 	VPADDD       Y12, Y10, Y10
 	VPMADDUBSW   Y13, Y14, Y12
-	VPMADDWD     constants<>+480(SB), Y12, Y12
+	VPMADDWD     constants<>+160(SB), Y12, Y12
 	VPADDD       Y12, Y11, Y11
 	PREFETCHT1   (CX)
 	ADDQ         R12, CX
@@ -25811,7 +42962,7 @@ TEXT ·unpack4AVX2(SB), $0-16
 	MOVQ         b+8(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+512(SB), Y0
+	VBROADCASTSS constants<>+736(SB), Y0
 	MOVQ         dst+0(FP), BX
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
@@ -25938,20 +43089,20 @@ TEXT ·dot4AVX2(SB), $0-24
 	MOVQ         b+16(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+512(SB), Y0
+	VBROADCASTSS constants<>+736(SB), Y0
 	MOVQ         a+8(FP), BX
-	VBROADCASTSS constants<>+72(SB), Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y2
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
 
 repeat1:
 	VMOVUPS      (SI), Y3
 	VMOVUPS      32(SI), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VBROADCASTSS constants<>+72(SB), Y8
+	VBROADCASTSS constants<>+356(SB), Y5
+	VBROADCASTSS constants<>+356(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
+	VBROADCASTSS constants<>+356(SB), Y8
 	MOVQ         80(AX), R8
 
 repeat2:
@@ -26068,7 +43219,7 @@ TEXT ·unpack8AVX2(SB), $0-16
 	MOVQ         b+8(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+516(SB), Y0
+	VBROADCASTSS constants<>+740(SB), Y0
 	MOVQ         dst+0(FP), BX
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
@@ -26147,20 +43298,20 @@ TEXT ·dot8AVX2(SB), $0-24
 	MOVQ         b+16(FP), AX
 	MOVQ         (AX), CX
 	MOVQ         24(AX), DX
-	VBROADCASTSS constants<>+516(SB), Y0
+	VBROADCASTSS constants<>+740(SB), Y0
 	MOVQ         a+8(FP), BX
-	VBROADCASTSS constants<>+72(SB), Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+356(SB), Y1
+	VBROADCASTSS constants<>+356(SB), Y2
 	MOVQ         48(AX), SI
 	MOVQ         72(AX), DI
 
 repeat1:
 	VMOVUPS      (SI), Y3
 	VMOVUPS      32(SI), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
-	VBROADCASTSS constants<>+72(SB), Y6
-	VBROADCASTSS constants<>+72(SB), Y7
-	VBROADCASTSS constants<>+72(SB), Y8
+	VBROADCASTSS constants<>+356(SB), Y5
+	VBROADCASTSS constants<>+356(SB), Y6
+	VBROADCASTSS constants<>+356(SB), Y7
+	VBROADCASTSS constants<>+356(SB), Y8
 	MOVQ         80(AX), R8
 
 repeat2:
@@ -26292,9 +43443,9 @@ TEXT ·quantizeAVX2(SB), $0-36
 	VBROADCASTSS c_Scale+24(FP), Y0
 	VBROADCASTSS c_Zero+28(FP), Y1
 	VBROADCASTSS c_Flip+32(FP), Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+356(SB), Y3
 	VSUBPS       Y1, Y3, Y3
-	VBROADCASTSS constants<>+520(SB), Y4
+	VBROADCASTSS constants<>+744(SB), Y4
 	VSUBPS       Y1, Y4, Y4
 	VCVTPS2DQ    Y1, Y1
 	MOVQ         dst+0(FP), AX
@@ -26419,7 +43570,7 @@ end2:
 // func spinAVX2(rounds int)
 // Requires: AVX, FMA3
 TEXT ·spinAVX2(SB), $0-8
-	VBROADCASTSS constants<>+120(SB), Y0
+	VBROADCASTSS constants<>+404(SB), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
@@ -26467,119 +43618,175 @@ DATA constants<>+32(SB)/8, $0x0000000000000000
 DATA constants<>+40(SB)/8, $0x0000000000000000
 DATA constants<>+48(SB)/8, $0x0000000000000000
 DATA constants<>+56(SB)/8, $0x0000000000000000
-DATA constants<>+64(SB)/4, $0x80000000
+DATA constants<>+64(SB)/4, $0x0d800000
 DATA constants<>+68(SB)/4, $0x7fffffff
-DATA constants<>+72(SB)/4, $0x00000000
-DATA constants<>+76(SB)/4, $0x3f800000
-DATA constants<>+80(SB)/4, $0xc2d20000
-DATA constants<>+84(SB)/4, $0x42b20000
-DATA constants<>+88(SB)/4, $0x4b40007f
-DATA constants<>+92(SB)/4, $0x3fb8aa3b
-DATA constants<>+96(SB)/4, $0xbf318000
-DATA constants<>+100(SB)/4, $0x395e8083
-DATA constants<>+104(SB)/4, $0x3ab6a18b
-DATA constants<>+108(SB)/4, $0x3c091ec1
-DATA constants<>+112(SB)/4, $0x3d2aaa75
-DATA constants<>+116(SB)/4, $0x3e2aaa3e
-DATA constants<>+120(SB)/4, $0x3f000000
-DATA constants<>+124(SB)/4, $0x4e800000
-DATA constants<>+128(SB)/4, $0x3e800000
-DATA constants<>+132(SB)/4, $0x3fb504f3
-DATA constants<>+136(SB)/4, $0x4b400000
-DATA constants<>+140(SB)/4, $0xc1f00000
-DATA constants<>+144(SB)/4, $0x40000000
-DATA constants<>+148(SB)/4, $0x3d8aa12e
-DATA constants<>+152(SB)/4, $0xbdecb179
-DATA constants<>+156(SB)/4, $0x3df1e99d
-DATA constants<>+160(SB)/4, $0xbdfe60d7
-DATA constants<>+164(SB)/4, $0x3e11bd2b
-DATA constants<>+168(SB)/4, $0xbe2aacf3
-DATA constants<>+172(SB)/4, $0x3e4cd098
-DATA constants<>+176(SB)/4, $0xbe800004
-DATA constants<>+180(SB)/4, $0x3eaaaaa7
-DATA constants<>+184(SB)/4, $0xbf000000
-DATA constants<>+188(SB)/4, $0xb95e8083
-DATA constants<>+192(SB)/4, $0x3f318000
-DATA constants<>+196(SB)/4, $0xff800000
-DATA constants<>+200(SB)/4, $0x7fc00000
-DATA constants<>+204(SB)/4, $0x3ea2f983
-DATA constants<>+208(SB)/4, $0xc0490fdb
-DATA constants<>+212(SB)/4, $0x33bbbd2e
-DATA constants<>+216(SB)/4, $0x27772ced
-DATA constants<>+220(SB)/4, $0xc0800000
-DATA constants<>+224(SB)/4, $0xb2cebe20
-DATA constants<>+228(SB)/4, $0x3638ca60
-DATA constants<>+232(SB)/4, $0xb9500c7e
-DATA constants<>+236(SB)/4, $0x3c088888
-DATA constants<>+240(SB)/4, $0xbe2aaaab
-DATA constants<>+244(SB)/4, $0x41180000
-DATA constants<>+248(SB)/4, $0x3ecccccd
-DATA constants<>+252(SB)/4, $0x3d191fcb
-DATA constants<>+256(SB)/4, $0x3ce2ec86
-DATA constants<>+260(SB)/4, $0xbdf21324
-DATA constants<>+264(SB)/4, $0xbdde1da9
-DATA constants<>+268(SB)/4, $0x3e39943b
-DATA constants<>+272(SB)/4, $0x3f0c4d30
-DATA constants<>+276(SB)/4, $0x3f39ecb9
-DATA constants<>+280(SB)/4, $0x3f24cae5
-DATA constants<>+284(SB)/4, $0x3ed7dd9f
-DATA constants<>+288(SB)/4, $0xbf800000
-DATA constants<>+292(SB)/4, $0xc2b00000
-DATA constants<>+296(SB)/4, $0x38a52b48
-DATA constants<>+300(SB)/4, $0xba522844
-DATA constants<>+304(SB)/4, $0x3baa0938
-DATA constants<>+308(SB)/4, $0xbcdbfd5d
-DATA constants<>+312(SB)/4, $0x3de71688
-DATA constants<>+316(SB)/4, $0xbec0939f
-DATA constants<>+320(SB)/4, $0x3f906eba
-DATA constants<>+324(SB)/4, $0xc0000000
-DATA constants<>+328(SB)/4, $0xbbb95f7d
-DATA constants<>+332(SB)/4, $0x3ca8a891
-DATA constants<>+336(SB)/4, $0xbd5c099e
-DATA constants<>+340(SB)/4, $0x3e0882b7
-DATA constants<>+344(SB)/4, $0xbeaaaa92
-DATA constants<>+348(SB)/4, $0x3f200000
-DATA constants<>+352(SB)/4, $0x4156f5e1
-DATA constants<>+356(SB)/4, $0x3e90d0c3
-DATA constants<>+360(SB)/4, $0x3c991fcb
-DATA constants<>+364(SB)/4, $0x3c62ec86
-DATA constants<>+368(SB)/4, $0xbd721324
-DATA constants<>+372(SB)/4, $0xbd5e1da9
-DATA constants<>+376(SB)/4, $0x3db9943b
-DATA constants<>+380(SB)/4, $0x3e8c4d30
-DATA constants<>+384(SB)/4, $0x3eb9ecb9
-DATA constants<>+388(SB)/4, $0x3ea4cae5
-DATA constants<>+392(SB)/4, $0x3e57dd9f
-DATA constants<>+396(SB)/4, $0x3fcc422a
-DATA constants<>+400(SB)/4, $0x3d922279
-DATA constants<>+404(SB)/4, $0x7f800000
-DATA constants<>+408(SB)/4, $0xc0290000
-DATA constants<>+412(SB)/4, $0x3f610000
-DATA constants<>+416(SB)/4, $0xc0100000
-DATA constants<>+420(SB)/4, $0xbf200000
-DATA constants<>+424(SB)/4, $0xbec80000
-DATA constants<>+428(SB)/4, $0x3fc00000
-DATA constants<>+432(SB)/4, $0xbfc00000
-DATA constants<>+436(SB)/4, $0x40100000
-DATA constants<>+440(SB)/4, $0x3ec80000
-DATA constants<>+444(SB)/4, $0x40580000
-DATA constants<>+448(SB)/4, $0x3e7a0000
-DATA constants<>+452(SB)/4, $0x00010001
-DATA constants<>+456(SB)/4, $0x00010001
-DATA constants<>+460(SB)/4, $0x00010001
-DATA constants<>+464(SB)/4, $0x00010001
-DATA constants<>+468(SB)/4, $0x00010001
-DATA constants<>+472(SB)/4, $0x00010001
-DATA constants<>+476(SB)/4, $0x00010001
-DATA constants<>+480(SB)/4, $0x00010001
-DATA constants<>+484(SB)/4, $0x00010001
-DATA constants<>+488(SB)/4, $0x00010001
-DATA constants<>+492(SB)/4, $0x00010001
-DATA constants<>+496(SB)/4, $0x00010001
-DATA constants<>+500(SB)/4, $0x00010001
-DATA constants<>+504(SB)/4, $0x00010001
-DATA constants<>+508(SB)/4, $0x00010001
-DATA constants<>+512(SB)/4, $0x0000000f
-DATA constants<>+516(SB)/4, $0x000000ff
-DATA constants<>+520(SB)/4, $0x437f0000
-GLOBL constants<>(SB), RODATA|NOPTR, $524
+DATA constants<>+72(SB)/4, $0x7fffffff
+DATA constants<>+76(SB)/4, $0x7fffffff
+DATA constants<>+80(SB)/4, $0x7fffffff
+DATA constants<>+84(SB)/4, $0x7fffffff
+DATA constants<>+88(SB)/4, $0x7fffffff
+DATA constants<>+92(SB)/4, $0x7fffffff
+DATA constants<>+96(SB)/4, $0x7fffffff
+DATA constants<>+100(SB)/4, $0x7fffffff
+DATA constants<>+104(SB)/4, $0x7fffffff
+DATA constants<>+108(SB)/4, $0x7fffffff
+DATA constants<>+112(SB)/4, $0x7fffffff
+DATA constants<>+116(SB)/4, $0x7fffffff
+DATA constants<>+120(SB)/4, $0x7fffffff
+DATA constants<>+124(SB)/4, $0x7fffffff
+DATA constants<>+128(SB)/4, $0x42fc0000
+DATA constants<>+132(SB)/4, $0x3c020821
+DATA constants<>+136(SB)/4, $0x01010101
+DATA constants<>+140(SB)/4, $0x00010001
+DATA constants<>+144(SB)/4, $0x00010001
+DATA constants<>+148(SB)/4, $0x00010001
+DATA constants<>+152(SB)/4, $0x00010001
+DATA constants<>+156(SB)/4, $0x00010001
+DATA constants<>+160(SB)/4, $0x00010001
+DATA constants<>+164(SB)/4, $0x00010001
+DATA constants<>+168(SB)/4, $0x00010001
+DATA constants<>+172(SB)/4, $0x00010001
+DATA constants<>+176(SB)/4, $0x00010001
+DATA constants<>+180(SB)/4, $0x00010001
+DATA constants<>+184(SB)/4, $0x00010001
+DATA constants<>+188(SB)/4, $0x00010001
+DATA constants<>+192(SB)/4, $0x0f0f0f0f
+DATA constants<>+196(SB)/4, $0x0f0f0f0f
+DATA constants<>+200(SB)/4, $0x0f0f0f0f
+DATA constants<>+204(SB)/4, $0x0f0f0f0f
+DATA constants<>+208(SB)/4, $0x0f0f0f0f
+DATA constants<>+212(SB)/4, $0x0f0f0f0f
+DATA constants<>+216(SB)/4, $0x0f0f0f0f
+DATA constants<>+220(SB)/4, $0x0f0f0f0f
+DATA constants<>+224(SB)/4, $0x10101010
+DATA constants<>+228(SB)/4, $0x10101010
+DATA constants<>+232(SB)/4, $0x10101010
+DATA constants<>+236(SB)/4, $0x10101010
+DATA constants<>+240(SB)/4, $0x10101010
+DATA constants<>+244(SB)/4, $0x10101010
+DATA constants<>+248(SB)/4, $0x10101010
+DATA constants<>+252(SB)/4, $0x10101010
+DATA constants<>+256(SB)/4, $0x03030303
+DATA constants<>+260(SB)/4, $0x03030303
+DATA constants<>+264(SB)/4, $0x03030303
+DATA constants<>+268(SB)/4, $0x03030303
+DATA constants<>+272(SB)/4, $0x03030303
+DATA constants<>+276(SB)/4, $0x03030303
+DATA constants<>+280(SB)/4, $0x03030303
+DATA constants<>+284(SB)/4, $0x03030303
+DATA constants<>+288(SB)/4, $0x04040404
+DATA constants<>+292(SB)/4, $0x04040404
+DATA constants<>+296(SB)/4, $0x04040404
+DATA constants<>+300(SB)/4, $0x04040404
+DATA constants<>+304(SB)/4, $0x04040404
+DATA constants<>+308(SB)/4, $0x04040404
+DATA constants<>+312(SB)/4, $0x04040404
+DATA constants<>+316(SB)/4, $0x04040404
+DATA constants<>+320(SB)/4, $0x30303030
+DATA constants<>+324(SB)/4, $0x30303030
+DATA constants<>+328(SB)/4, $0x30303030
+DATA constants<>+332(SB)/4, $0x30303030
+DATA constants<>+336(SB)/4, $0x30303030
+DATA constants<>+340(SB)/4, $0x30303030
+DATA constants<>+344(SB)/4, $0x30303030
+DATA constants<>+348(SB)/4, $0x30303030
+DATA constants<>+352(SB)/4, $0x80000000
+DATA constants<>+356(SB)/4, $0x00000000
+DATA constants<>+360(SB)/4, $0x3f800000
+DATA constants<>+364(SB)/4, $0xc2d20000
+DATA constants<>+368(SB)/4, $0x42b20000
+DATA constants<>+372(SB)/4, $0x4b40007f
+DATA constants<>+376(SB)/4, $0x3fb8aa3b
+DATA constants<>+380(SB)/4, $0xbf318000
+DATA constants<>+384(SB)/4, $0x395e8083
+DATA constants<>+388(SB)/4, $0x3ab6a18b
+DATA constants<>+392(SB)/4, $0x3c091ec1
+DATA constants<>+396(SB)/4, $0x3d2aaa75
+DATA constants<>+400(SB)/4, $0x3e2aaa3e
+DATA constants<>+404(SB)/4, $0x3f000000
+DATA constants<>+408(SB)/4, $0x4e800000
+DATA constants<>+412(SB)/4, $0x3e800000
+DATA constants<>+416(SB)/4, $0x3fb504f3
+DATA constants<>+420(SB)/4, $0x4b400000
+DATA constants<>+424(SB)/4, $0xc1f00000
+DATA constants<>+428(SB)/4, $0x40000000
+DATA constants<>+432(SB)/4, $0x3d8aa12e
+DATA constants<>+436(SB)/4, $0xbdecb179
+DATA constants<>+440(SB)/4, $0x3df1e99d
+DATA constants<>+444(SB)/4, $0xbdfe60d7
+DATA constants<>+448(SB)/4, $0x3e11bd2b
+DATA constants<>+452(SB)/4, $0xbe2aacf3
+DATA constants<>+456(SB)/4, $0x3e4cd098
+DATA constants<>+460(SB)/4, $0xbe800004
+DATA constants<>+464(SB)/4, $0x3eaaaaa7
+DATA constants<>+468(SB)/4, $0xbf000000
+DATA constants<>+472(SB)/4, $0xb95e8083
+DATA constants<>+476(SB)/4, $0x3f318000
+DATA constants<>+480(SB)/4, $0xff800000
+DATA constants<>+484(SB)/4, $0x7fc00000
+DATA constants<>+488(SB)/4, $0x3ea2f983
+DATA constants<>+492(SB)/4, $0xc0490fdb
+DATA constants<>+496(SB)/4, $0x33bbbd2e
+DATA constants<>+500(SB)/4, $0x27772ced
+DATA constants<>+504(SB)/4, $0xc0800000
+DATA constants<>+508(SB)/4, $0xb2cebe20
+DATA constants<>+512(SB)/4, $0x3638ca60
+DATA constants<>+516(SB)/4, $0xb9500c7e
+DATA constants<>+520(SB)/4, $0x3c088888
+DATA constants<>+524(SB)/4, $0xbe2aaaab
+DATA constants<>+528(SB)/4, $0x41180000
+DATA constants<>+532(SB)/4, $0x3ecccccd
+DATA constants<>+536(SB)/4, $0x3d191fcb
+DATA constants<>+540(SB)/4, $0x3ce2ec86
+DATA constants<>+544(SB)/4, $0xbdf21324
+DATA constants<>+548(SB)/4, $0xbdde1da9
+DATA constants<>+552(SB)/4, $0x3e39943b
+DATA constants<>+556(SB)/4, $0x3f0c4d30
+DATA constants<>+560(SB)/4, $0x3f39ecb9
+DATA constants<>+564(SB)/4, $0x3f24cae5
+DATA constants<>+568(SB)/4, $0x3ed7dd9f
+DATA constants<>+572(SB)/4, $0xbf800000
+DATA constants<>+576(SB)/4, $0xc2b00000
+DATA constants<>+580(SB)/4, $0x38a52b48
+DATA constants<>+584(SB)/4, $0xba522844
+DATA constants<>+588(SB)/4, $0x3baa0938
+DATA constants<>+592(SB)/4, $0xbcdbfd5d
+DATA constants<>+596(SB)/4, $0x3de71688
+DATA constants<>+600(SB)/4, $0xbec0939f
+DATA constants<>+604(SB)/4, $0x3f906eba
+DATA constants<>+608(SB)/4, $0xc0000000
+DATA constants<>+612(SB)/4, $0xbbb95f7d
+DATA constants<>+616(SB)/4, $0x3ca8a891
+DATA constants<>+620(SB)/4, $0xbd5c099e
+DATA constants<>+624(SB)/4, $0x3e0882b7
+DATA constants<>+628(SB)/4, $0xbeaaaa92
+DATA constants<>+632(SB)/4, $0x3f200000
+DATA constants<>+636(SB)/4, $0x4156f5e1
+DATA constants<>+640(SB)/4, $0x3e90d0c3
+DATA constants<>+644(SB)/4, $0x3c991fcb
+DATA constants<>+648(SB)/4, $0x3c62ec86
+DATA constants<>+652(SB)/4, $0xbd721324
+DATA constants<>+656(SB)/4, $0xbd5e1da9
+DATA constants<>+660(SB)/4, $0x3db9943b
+DATA constants<>+664(SB)/4, $0x3e8c4d30
+DATA constants<>+668(SB)/4, $0x3eb9ecb9
+DATA constants<>+672(SB)/4, $0x3ea4cae5
+DATA constants<>+676(SB)/4, $0x3e57dd9f
+DATA constants<>+680(SB)/4, $0x3fcc422a
+DATA constants<>+684(SB)/4, $0x3d922279
+DATA constants<>+688(SB)/4, $0x7f800000
+DATA constants<>+692(SB)/4, $0xc0290000
+DATA constants<>+696(SB)/4, $0x3f610000
+DATA constants<>+700(SB)/4, $0xc0100000
+DATA constants<>+704(SB)/4, $0xbf200000
+DATA constants<>+708(SB)/4, $0xbec80000
+DATA constants<>+712(SB)/4, $0x3fc00000
+DATA constants<>+716(SB)/4, $0xbfc00000
+DATA constants<>+720(SB)/4, $0x40100000
+DATA constants<>+724(SB)/4, $0x3ec80000
+DATA constants<>+728(SB)/4, $0x40580000
+DATA constants<>+732(SB)/4, $0x3e7a0000
+DATA constants<>+736(SB)/4, $0x0000000f
+DATA constants<>+740(SB)/4, $0x000000ff
+DATA constants<>+744(SB)/4, $0x437f0000
+GLOBL constants<>(SB), RODATA|NOPTR, $748

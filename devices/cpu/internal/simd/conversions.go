@@ -1,6 +1,10 @@
 package simd
 
-import "math"
+import (
+	"math"
+
+	"github.com/tenon-runtime/tenon/internal/half"
+)
 
 // conversions go along runs whose length is a multiple of wholeRun, and not zero.
 type conversions struct {
@@ -76,28 +80,8 @@ func dequantize(dst []float32, x []uint8, c Coding) {
 	}
 }
 
-// The bits of a float16 lie 13 places below those of a float32, whose exponent has a
-// bias greater by 112.
-const (
-	halfShift    = 13
-	halfInfinity = 0x7c00
-	halfNaN      = 0x7e00
-	halfSign     = 0x8000
-)
-
 func toHalf(dst []uint16, x []float32) {
 	for i, v := range x {
-		size, sign := math.Abs(float64(v)), uint16(math.Float32bits(v)>>16)&halfSign
-		switch bits := math.Float32bits(float32(size)); {
-		case math.IsNaN(size):
-			dst[i] = sign | halfNaN
-		case size < 0x1p-14: // subnormal
-			dst[i] = sign | uint16(math.RoundToEven(size*0x1p24))
-		default:
-			dst[i] = sign | uint16(min(RoundBits(bits-112<<23, halfShift), halfInfinity))
-		}
+		dst[i] = half.ToFloat16(v)
 	}
 }
-
-// RoundBits drops the lowest n bits, rounding to the nearest and ties to even.
-func RoundBits(bits uint32, n int) uint32 { return (bits + 1<<(n-1) - 1 + bits>>n&1) >> n }

@@ -1,9 +1,8 @@
 package simd
 
 import (
-	"math"
-
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/half"
 )
 
 // Halves is the routines that read one of the 16-bit floats.
@@ -40,18 +39,12 @@ func (h *Halves) Widen(dst []float32, x []uint16) {
 
 func fromFloat16(dst []float32, x []uint16) {
 	for i, h := range x {
-		bits := uint32(h&^halfSign) << halfShift
-		if h&halfInfinity == halfInfinity {
-			bits |= 0xff << 23
-		} else {
-			bits = math.Float32bits(math.Float32frombits(bits) * 0x1p112)
-		}
-		dst[i] = math.Float32frombits(bits | uint32(h&halfSign)<<16)
+		dst[i] = half.FromFloat16(h)
 	}
 }
 
 func fromBFloat16(dst []float32, x []uint16) {
 	for i, h := range x {
-		dst[i] = math.Float32frombits(uint32(h) << 16)
+		dst[i] = half.FromBFloat16(h)
 	}
 }

@@ -40,13 +40,16 @@ func (tier *Tier) Multiply(t *Tile, rows, aheadBytes int) {
 	if tall == count {
 		return
 	}
-	done := tall * height
-	t.A, t.C = t.A.From(0, done), t.C.From(done, 0)
+	t.skipRows(tall * height)
+	tier.tiles[height-2][vectors-1](t, count-tall)
+}
+
+func (t *Tile) skipRows(rows int) {
+	t.A, t.C = t.A.From(0, rows), t.C.From(rows, 0)
 	if t.Start.Data != nil {
-		t.Start = t.Start.From(done, 0)
+		t.Start = t.Start.From(rows, 0)
 	}
 	if t.Addend.Data != nil {
-		t.Addend = t.Addend.From(done, 0)
+		t.Addend = t.Addend.From(rows, 0)
 	}
-	tier.tiles[height-2][vectors-1](t, count-tall)
 }

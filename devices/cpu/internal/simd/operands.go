@@ -156,3 +156,21 @@ type Coding struct {
 	// that of the unsigned bytes.
 	Flip uint32
 }
+
+// The sizes of a quantised product's tiles, on every tier.
+const (
+	// CodedPanel is the columns in a panel of codes, and CodedRows the height of the tallest tile.
+	CodedPanel, CodedRows = 16, 4
+	// Run is the elements of a row that are rounded together.
+	Run = 32
+)
+
+// Rounded is a run of a row, rounded to Scale·Codes. No two neighbouring codes, from an even place,
+// add up to more than 127 either way, so their products with unsigned bytes add up within 16 bits.
+type Rounded struct {
+	Codes [Run]int8
+	Scale float32
+	// Sum is that of the rounded elements, times a factor. Halves are those of each 16.
+	Sum    float32
+	Halves [2]float32
+}

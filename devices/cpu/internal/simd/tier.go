@@ -58,6 +58,7 @@ type Tier struct {
 	Integers, SmallIntegers Integers
 	// Blocks4 and Blocks8 read weights of 4 and of 8 bits.
 	Blocks4, Blocks8  BlockRoutines
+	Coded             Coded
 	conversions       conversions
 	float16, bfloat16 Halves
 

@@ -32,7 +32,7 @@ func (v *Tensor) evaluate() *Constant {
 	params, fixedParams := dim.Constants(v.Params)
 	varies := func(in *Tensor) bool {
 		_, constant := in.Base().Op.(*Constant)
-		return !constant && !in.Base().isDeferredCast()
+		return !constant && !in.Base().isDeferred()
 	}
 	if v.IsView() || !fixedShape || !fixedParams || slices.ContainsFunc(v.Inputs, varies) {
 		return nil

@@ -45,13 +45,14 @@ type Origin struct {
 // JobTag is one model's part in a plan.
 type JobTag struct {
 	Name, Device string
+	Precision    Precision
 	// Reason is set if Device is not the one that was asked for, and says why.
 	Reason string
 }
 
 // Tensor is a tensor, and the operation that yields it.
 type Tensor struct {
-	// Op is an abi.Primitive, an *[Input], a *[Constant], a view, a [Concat], a [ReplaceLayer] or a [HostStep].
+	// Op is an abi.Primitive, an *[Input], a *[Constant], a view, a [Decode], a [Concat], a [ReplaceLayer] or a [HostStep].
 	Op       any
 	Inputs   []*Tensor
 	Params   []dim.Expr
@@ -65,7 +66,7 @@ type Tensor struct {
 	elements    []dim.Expr
 	uses        int
 	replacement *Tensor
-	// widened is the result of a deferred cast, once something has needed it.
+	// widened is the result of a deferred widening, once something has needed it.
 	widened *Constant
 }
 

@@ -7,29 +7,6 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 )
 
-// readNarrowWeights has products and gathers read 16-bit weights as they are stored.
-func readNarrowWeights(v *ir.Tensor) *ir.Tensor {
-	switch op := v.Op.(type) {
-	case abi.MatMul:
-		if weights := v.Inputs[1].Narrow(); weights != nil {
-			return v.Graph.Apply(abi.MixedMatMul{}, v.DType, v.Shape, v.Inputs[0], weights)
-		}
-	case abi.Gather:
-		if table := v.Inputs[0].Narrow(); table != nil {
-			return table.Gather(op.Axis, v.Inputs[1]).Cast(v.DType)
-		}
-	}
-	return nil
-}
-
-// widenOtherWeights folds the deferred casts that are still read, which would otherwise run each time.
-func widenOtherWeights(v *ir.Tensor) *ir.Tensor {
-	if wide := v.Widened(); wide != v {
-		return wide
-	}
-	return nil
-}
-
 // widener computes a graph's 16-bit floats in Float32. Each such value becomes a
 // rounding of a wide one, which dies unless something needs the narrow form: an
 // output, or a primitive that is left alone. The model's own casts still round.

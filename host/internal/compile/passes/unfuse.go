@@ -80,13 +80,17 @@ func decomposed(v *ir.Tensor, refusal Refusal) *ir.Tensor {
 	case abi.ReduceRows:
 		y = plainReduceRows(v, p)
 	case abi.MixedMatMul:
-		y = v.Inputs[0].MatMul(v.Inputs[1].Cast(v.DType).Widened())
+		y = plainMixedMatMul(v, p)
+	case abi.QuantizedMatMul:
+		y = v.Inputs[0].MatMul(v.Inputs[1].Decode(p.Format).Widened().Transpose(1, 0))
+	case abi.QuantizedGather:
+		y = v.Inputs[0].Decode(p.Format).Widened().Gather(0, v.Inputs[1])
 	case abi.BlockMatMul:
 		y = plainBlockMatMul(v, p)
 	case abi.Append:
 		y = plainAppend(v)
 	}
-	onlyProducts := is[abi.Attention](v) || is[abi.MixedMatMul](v) || is[abi.BlockMatMul](v)
+	onlyProducts := is[abi.Attention](v) || is[abi.MixedMatMul](v) || is[abi.QuantizedMatMul](v) || is[abi.BlockMatMul](v)
 	for _, part := range v.Graph.Tensors[first:] {
 		if (is[abi.MatMul](part) || !onlyProducts) && refusal.of(part) != "" {
 			return nil
@@ -105,6 +109,14 @@ func plainNormalize(x *ir.Tensor, p abi.Normalize) *ir.Tensor {
 		x = x.Sub(x.Reduce(abi.Mean, -1))
 	}
 	return x.Div(x.Mul(x).Reduce(abi.Mean, -1).Plus(p.Epsilon).Unary(abi.Sqrt))
+}
+
+func plainMixedMatMul(v *ir.Tensor, p abi.MixedMatMul) *ir.Tensor {
+	w := v.Inputs[1]
+	if p.Round {
+		w = w.Cast(abi.BFloat16)
+	}
+	return v.Inputs[0].MatMul(w.Cast(v.DType).Widened())
 }
 
 func plainBlockMatMul(v *ir.Tensor, p abi.BlockMatMul) *ir.Tensor {

@@ -76,7 +76,7 @@ func shapesOf(call *abi.Call) string {
 // definition. It is 0 for the other primitives.
 func depthOf(call *abi.Call) float64 {
 	switch call.Node.Primitive.(type) {
-	case abi.MatMul, abi.MixedMatMul, abi.IntegerMatMul, abi.BlockMatMul:
+	case abi.MatMul, abi.MixedMatMul, abi.IntegerMatMul, abi.BlockMatMul, abi.QuantizedMatMul:
 		a := call.Inputs[0].Dims
 		return float64(a[len(a)-1])
 	case abi.Conv, abi.IntegerConv:

@@ -126,7 +126,7 @@ func weightsOf(p *abi.Program) map[weight]struct{} {
 	weights := map[weight]struct{}{}
 	for _, node := range p.Nodes {
 		switch node.Primitive.(type) {
-		case abi.MatMul, abi.MixedMatMul, abi.Conv, abi.IntegerMatMul, abi.IntegerConv, abi.BlockMatMul:
+		case abi.MatMul, abi.MixedMatMul, abi.Conv, abi.IntegerMatMul, abi.IntegerConv, abi.BlockMatMul, abi.QuantizedMatMul:
 			if b := p.Buffers[node.Inputs[1].Buffer]; b.Space == abi.Constant {
 				weights[weight{b.Region.Segment, b.Region.Offset, b.Region.Size}] = struct{}{}
 			}

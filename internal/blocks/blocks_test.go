@@ -1,4 +1,4 @@
-package gguf
+package blocks
 
 import (
 	"bytes"
@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"testing"
 )
@@ -45,10 +46,31 @@ func TestEveryFormatGivesTheBitsThatONNXDoes(t *testing.T) {
 	}
 }
 
-func TestHalf(t *testing.T) {
-	for code, want := range map[uint16]string{0x3C00: "1", 0x8001: "-5.9604645e-08", 0x7BFF: "65504", 0xFC00: "-Inf", 0x7C01: "NaN"} {
-		if got := fmt.Sprint(half(binary.LittleEndian.AppendUint16(nil, code))); got != want {
-			t.Errorf("%#x is %s, want %s", code, got, want)
+func TestRoundingKeepsABlockNear(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for name, most := range map[string]float64{Q4: 0.085, Q8: 0.0056} {
+		var wrong, whole float64
+		var x, y [Run]float32
+		var b Block
+		for range 500 {
+			for i := range x {
+				x[i] = float32(random.NormFloat64())
+			}
+			Formats[name].Encode(&x, &b)
+			Formats[name].Decode(y[:], &b)
+			for i, v := range x {
+				wrong, whole = wrong+float64((v-y[i])*(v-y[i])), whole+float64(v*v)
+			}
+		}
+		if got := math.Sqrt(wrong / whole); !(got <= most) {
+			t.Errorf("%s has a relative error of %.4f, want at most %g", name, got, most)
+		}
+		for _, fill := range []float64{0, math.NaN(), math.Inf(-1), 1e30} {
+			Formats[name].Encode(&[Run]float32{7: float32(fill)}, &b)
+			Formats[name].Decode(y[:], &b)
+			if finite := math.Abs(float64(y[7])) <= math.MaxFloat32; fill == 0 && y != [Run]float32{} || fill != 0 && finite {
+				t.Errorf("%s rounds %g to %g", name, fill, y[7])
+			}
 		}
 	}
 }

@@ -1,20 +1,28 @@
-package gguf
+package blocks
 
 import (
 	"encoding/binary"
 	"math"
-	"slices"
+
+	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/half"
 )
 
 // addFields adds a field of so many bits to each code, shifted left. Each run of bytes
 // gives its lowest fields to as many codes, then its next fields, and so on.
-func addFields(codes []int8, data []byte, bits, run, shift int) {
-	for bytes := range slices.Chunk(data, run) {
-		for low := 0; low < 8; low += bits {
-			for i, b := range bytes {
-				codes[i] += int8(b >> low & (1<<bits - 1) << shift)
+func addFields[T int8 | uint8](codes []T, data []byte, bits, run, shift int) {
+	const eachByte = 0x0101010101010101
+	into, mask := abi.Bytes(codes), uint64(1)<<bits-1
+	for ; len(data) > 0; data = data[run:] {
+		for low := 0; low < 8; low, into = low+bits, into[run:] {
+			i := 0
+			for ; i+8 <= run; i += 8 {
+				fields := binary.LittleEndian.Uint64(data[i:]) >> low & (mask * eachByte)
+				binary.LittleEndian.PutUint64(into[i:], binary.LittleEndian.Uint64(into[i:])|fields<<shift)
 			}
-			codes = codes[run:]
+			for ; i < run; i++ {
+				into[i] |= data[i] >> low & byte(mask) << shift
+			}
 		}
 	}
 }
@@ -52,18 +60,8 @@ func scale(scales []float32, unit float32, multiples []int8) {
 	}
 }
 
-// half reads a float16.
-func half(data []byte) float32 {
-	code := binary.LittleEndian.Uint16(data)
-	x := smallFloat(int(code&0x7FFF), 10, 15)
-	if code&0x7C00 == 0x7C00 {
-		x = math.Float32frombits(0x7F800000 | uint32(code&0x3FF)<<13)
-	}
-	if code&0x8000 != 0 {
-		return -x
-	}
-	return x
-}
+func uint16At(data []byte) uint16 { return binary.LittleEndian.Uint16(data) }
+func float16(data []byte) float32 { return half.FromFloat16(uint16At(data)) }
 
 // smallFloat reads a finite float that has no sign.
 func smallFloat(code, fractionBits, bias int) float32 {

@@ -1,0 +1,24 @@
+package ir
+
+// Precision is what the weights of a job's matrix products are rounded to.
+type Precision string
+
+// The precisions. Float32 rounds nothing, not even the rows that meet blocks of weights.
+const (
+	AsStored Precision = ""
+	Float32  Precision = "float32"
+	BFloat16 Precision = "bfloat16"
+	Int8     Precision = "int8"
+	Int4     Precision = "int4"
+)
+
+// Precision is that of the job, if there is one.
+func (o Origin) Precision() Precision {
+	if o.Job == nil {
+		return AsStored
+	}
+	return o.Job.Precision
+}
+
+// IsInteger reports whether weights are rounded to blocks of integers.
+func (p Precision) IsInteger() bool { return p == Int8 || p == Int4 }
