@@ -52,6 +52,7 @@ func (a *app) serveCommand() *cobra.Command {
 	command.Flags().StringVar(&flags.tokenFile, "token-file", "", "answer only clients that send the token in `FILE`")
 	command.Flags().BoolVar(&untilEOF, "exit-with-stdin", false, "drain and exit when stdin closes, as it does when the parent process dies")
 	a.device.addTo(command)
+	a.task.addTo(command)
 	return command
 }
 
@@ -78,6 +79,10 @@ func (a *app) serve(ctx context.Context, flags serveFlags, targets []string) err
 	if len(targets)+len(config.Models)+len(config.Plans) == 0 {
 		return usagef("expected a TARGET, since no config has a model or a plan")
 	}
+	options, err := a.task.loadOptions()
+	if err != nil {
+		return err
+	}
 	var listeners [2]net.Listener
 	for i, address := range [...]string{config.Serve.HTTP, config.Serve.GRPC} {
 		if address == "off" {
@@ -94,7 +99,7 @@ func (a *app) serve(ctx context.Context, flags serveFlags, targets []string) err
 		listeners[i] = listener
 	}
 	return a.withHost(ctx, config, func(h *host.Host) error {
-		server, err := serve.New(h, config, a.device.loadOptions()...)
+		server, err := serve.New(h, config, append(options, a.device.loadOptions()...)...)
 		if err != nil {
 			return err
 		}

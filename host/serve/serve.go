@@ -94,8 +94,8 @@ func fillDefaults(config *host.Config) {
 // server is ready once a Load has succeeded.
 //
 // A target is what [host.Host.Load] takes, or a folder of models, flat or laid out as
-// NAME/VERSION/model.onnx. A file is served under its base name, and NAME=TARGET gives a
-// lone model another. A model that is already served is replaced, and drops no request.
+// NAME/VERSION/model.onnx. A file is served under its base name, a checkpoint under that of
+// its folder or repository, and NAME=TARGET gives a lone model another. A model that is already served is replaced, and drops no request.
 func (s *Server) Load(ctx context.Context, targets ...string) error {
 	err := s.service.Models.Add(ctx, targets)
 	if err == nil {

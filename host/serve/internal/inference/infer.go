@@ -72,7 +72,7 @@ func (s *Service) infer(ctx context.Context, m *repository.Model, r Request) (*R
 		inputs.Release()
 		return nil, err
 	}
-	outputs, err := m.Submit(ctx, inputs, priority)
+	outputs, err := m.Submit(ctx, inputs, priority, Parameters(r.GetParameters()).settings())
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (s *Service) Run(ctx context.Context, claim *Claim, name string, inputs ten
 			held.Release()
 			return err
 		}
-		outputs, err = m.Submit(ctx, held, m.Priority)
+		outputs, err = m.Submit(ctx, held, m.Priority, nil)
 		return err
 	})
 	return outputs, err

@@ -2,11 +2,15 @@ package inference
 
 import (
 	"math"
+	"slices"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/tenon-runtime/tenon/host"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 )
 
-// Parameters are the settings of a request or of a tensor. Unknown ones are ignored.
+// Parameters are the settings of a request or of a tensor. Unknown ones are ignored, but by a checkpoint.
 type Parameters map[string]*pb.Parameter
 
 // Count returns a parameter that must be a whole number, or 0 if it is absent. Clients
@@ -36,6 +40,27 @@ func (p Parameters) Flag(key string, fallback bool) (bool, error) {
 		return false, Invalid("expected the parameter %s to be true or false", key)
 	}
 	return fallback, nil
+}
+
+// protocolKeys are the parameters that the protocol's clients send for themselves.
+var protocolKeys = []string{"priority", "timeout", "binary_data_output", "content_type", "triton_enable_empty_final_response"}
+
+// settings returns the rest of a request's parameters, which are those of a checkpoint's task.
+func (p Parameters) settings() (settings host.Settings) {
+	for key, parameter := range p {
+		if slices.Contains(protocolKeys, key) {
+			continue
+		}
+		if settings == nil {
+			settings = host.Settings{}
+		}
+		settings[key] = nil
+		parameter.ProtoReflect().Range(func(_ protoreflect.FieldDescriptor, choice protoreflect.Value) bool {
+			settings[key] = choice.Interface()
+			return false
+		})
+	}
+	return settings
 }
 
 // Boolean makes a parameter.

@@ -19,9 +19,9 @@ func (s snapshot) collect(service *inference.Service) {
 	server("memory_limit_bytes", "limits.memory, or its default.", float64(stats.MemoryLimit))
 	server("limited_bytes", "How much of limits.memory is taken.", float64(stats.LimitedBytes))
 	for _, e := range service.Models.Entries() {
-		model, waiting := s.of(prometheus.Labels{"model": e.Name}), 0
+		model, waiting, running := s.of(prometheus.Labels{"model": e.Name}), 0, 0
 		for _, m := range e.Serving {
-			waiting += m.Queue.Waiting()
+			waiting, running = waiting+m.Queue.Waiting(), running+m.Queue.Running()
 			s.of(prometheus.Labels{"model": e.Name, "version": m.Version})("model_version", "1 for each version that is served.", 1)
 		}
 		var queued, runs, rows, failedBatches float64
@@ -33,6 +33,7 @@ func (s snapshot) collect(service *inference.Service) {
 		model("model_loaded", "Whether a version of the model is served.", truth(len(e.Serving) > 0))
 		model("model_stale", "Whether it is served although its latest load failed.", truth(len(e.Serving) > 0 && e.Reason != ""))
 		model("queued_requests", "Requests that wait to start.", float64(waiting))
+		model("running_requests", "Requests, or batches of them, that have started.", float64(running))
 		model("queued_seconds_total", "The time that requests have waited to start.", queued)
 		model("runs_total", "Runs, each of one request or one batch.", runs)
 		model("rows_total", "Rows in those runs.", rows)

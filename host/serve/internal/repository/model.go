@@ -18,6 +18,9 @@ import (
 type Model struct {
 	Name, Version string
 	Loaded        *host.Model
+	// Task is nil unless it is a checkpoint. Repo is the ORG/REPO of one from the hub.
+	Task *host.Task
+	Repo string
 	// Inputs and Outputs are the tensors among its ports.
 	Inputs, Outputs []host.Port
 	// Priority is that of requests which ask for none.
@@ -40,7 +43,11 @@ func (m *Model) Release() {
 }
 
 // Submit takes over the inputs, runs them in their turn, and returns their outputs.
-func (m *Model) Submit(ctx context.Context, inputs tensor.Map, priority host.Priority) (tensor.Map, error) {
+// The settings are for a checkpoint.
+func (m *Model) Submit(ctx context.Context, inputs tensor.Map, priority host.Priority, settings host.Settings) (tensor.Map, error) {
+	if m.Task != nil {
+		return m.runTask(ctx, inputs, priority, settings)
+	}
 	if m.declared != nil {
 		if err := m.declared.Check(inputs); err != nil {
 			inputs.Release()
@@ -118,13 +125,21 @@ func (m *Model) runStandIn(ctx context.Context, shapes map[string][]int) (tensor
 		return nil, err
 	}
 	defer inputs.Release()
+	if m.Task != nil && slices.Contains(m.Task.Settings, "max_tokens") { // a prompt, and one step after it
+		return m.run(ctx, inputs, host.WithSettings(host.Settings{"max_tokens": 2}))
+	}
 	return m.run(ctx, inputs)
 }
+
+const shortText = "A short text."
 
 // StandIn makes up inputs with the given shapes, and with typical ones where none is given.
 func (m *Model) StandIn(shapes map[string][]int) (tensor.Map, error) {
 	const typicalSize = 32
-	return batch.StandIn{Text: "A short text.", Shape: func(port host.Port) []int {
+	if m.Task != nil {
+		return m.sample()
+	}
+	return batch.StandIn{Text: shortText, Shape: func(port host.Port) []int {
 		if shape, known := shapes[port.Name]; known {
 			return shape
 		}

@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/source/hub"
 	"github.com/tenon-runtime/tenon/host/serve/internal/batch"
 	"github.com/tenon-runtime/tenon/host/serve/internal/schedule"
 	"github.com/tenon-runtime/tenon/host/serve/internal/triton"
@@ -40,10 +42,17 @@ func (r *Repository) open(ctx context.Context, s source, v triton.Version) (_ *M
 		return nil, err
 	}
 	m.holders.Store(1)
-	m.Priority = plan.Priority
+	m.Priority, m.Task = plan.Priority, m.Loaded.Task()
+	if ref, err := hub.Parse(cmp.Or(config.Models[target].Path, target)); err == nil {
+		m.Repo = ref.Repo
+	}
+	slots := slots(&config)
+	if m.Task != nil {
+		slots, plan.Batch = checkpointSlots, host.BatchConfig{}
+	}
 	logger := r.Logger.With("model", s.name)
 	m.Queue = &schedule.Queue{
-		Run: m.run, Tally: r.tallyOf(m), Room: config.Serve.Queue, Slots: slots(&config), Logger: logger,
+		Run: m.run, Tally: r.tallyOf(m), Room: config.Serve.Queue, Slots: slots, Logger: logger,
 		MaxRows: plan.Batch.MaxSize, MaxDelay: time.Duration(plan.Batch.MaxDelay),
 	}
 	if err = m.describe(ctx, logger); err == nil && plan.Batch.MaxSize > 0 {
@@ -64,6 +73,7 @@ func (r *Repository) open(ctx context.Context, s source, v triton.Version) (_ *M
 
 // warm runs a model once before it replaces one that has had requests, on made-up inputs
 // shaped like the latest of them. No client then waits for it to compile or pack weights.
+// A checkpoint is always warmed, since its inputs are known.
 func (r *Repository) warm(ctx context.Context, m *Model) {
 	const patience = 30 * time.Second
 	var latest schedule.Counts
@@ -73,7 +83,7 @@ func (r *Repository) warm(ctx context.Context, m *Model) {
 			latest = c
 		}
 	}
-	if latest.Runs == 0 {
+	if latest.Runs == 0 && m.Task == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/source/hub"
 	"github.com/tenon-runtime/tenon/host/internal/source/toolchain"
 	"github.com/tenon-runtime/tenon/host/serve/internal/triton"
 )
@@ -88,27 +90,35 @@ func sourcesOf(config *host.Config, target string) ([]source, error) {
 		}
 		return sources, err
 	}
-	return []source{{name: toolchain.NameOf(target), target: target}}, nil
+	return []source{{name: nameOf(target), target: target}}, nil
+}
+
+// nameOf returns a file's name without its extension, or all of a repository's.
+func nameOf(target string) string {
+	if ref, err := hub.Parse(target); err == nil && ref.Path == "" {
+		return path.Base(ref.Repo)
+	}
+	return toolchain.NameOf(target)
 }
 
 // scan finds the models in a folder. It follows links but never resolves them, since a
 // mount may be a link that only works as one.
-func scan(path string) (sources []source, err error) {
+func scan(dir string) (sources []source, err error) {
 	// The folder may itself be one model's, with a config.pbtxt or versions in it.
-	own, err := triton.Open(path)
+	own, err := triton.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	if own != nil && (own.HasConfig() || filepath.Dir(own.Versions[0].File) != filepath.Clean(path)) {
-		absolute, err := filepath.Abs(path)
-		return []source{{name: cmp.Or(own.Name(), filepath.Base(absolute)), target: filepath.Clean(path), folder: own}}, err
+	if own != nil && (own.HasConfig() || filepath.Dir(own.Versions[0].File) != filepath.Clean(dir)) {
+		absolute, err := filepath.Abs(dir)
+		return []source{{name: cmp.Or(own.Name(), filepath.Base(absolute)), target: filepath.Clean(dir), folder: own}}, err
 	}
-	entries, err := os.ReadDir(path)
+	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
-		s := source{name: entry.Name(), target: filepath.Join(path, entry.Name())}
+		s := source{name: entry.Name(), target: filepath.Join(dir, entry.Name())}
 		if strings.HasPrefix(s.name, ".") || s.name == "lost+found" { // volumes have these, and ..data
 			continue
 		}
@@ -118,14 +128,15 @@ func scan(path string) (sources []source, err error) {
 		}
 		isModel := s.folder != nil || s.err != nil
 		if !isModel {
-			s.name, isModel = strings.CutSuffix(s.name, ".onnx")
+			extension := filepath.Ext(s.name)
+			s.name, isModel = strings.TrimSuffix(s.name, extension), extension == ".onnx" || extension == ".gguf"
 		}
 		if isModel {
 			sources = append(sources, s)
 		}
 	}
 	if len(sources) == 0 {
-		return nil, fmt.Errorf("the folder %s has no NAME.onnx, NAME/model.onnx or NAME/VERSION/model.onnx", path)
+		return nil, fmt.Errorf("the folder %s is no checkpoint, and has no NAME.onnx, NAME/model.onnx or NAME/VERSION/model.onnx", dir)
 	}
 	return sources, nil
 }

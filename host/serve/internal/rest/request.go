@@ -55,7 +55,10 @@ func (p parameters) typed() inference.Parameters {
 			parameter.Choice = &pb.Parameter_BoolParam{BoolParam: raw[0] == 't'}
 		} else if raw[0] == 'n' {
 			continue
-		} else if json.Unmarshal(raw, &text) == nil {
+		} else {
+			if json.Unmarshal(raw, &text) != nil { // a checkpoint's settings take any JSON as text
+				text = string(raw)
+			}
 			parameter.Choice = &pb.Parameter_StringParam{StringParam: text}
 		}
 		typed[key] = parameter

@@ -50,6 +50,8 @@ type request struct {
 	arrived time.Time
 	// answer has no buffer, so outputs that are sent have been taken.
 	answer chan answer
+	// turn is set, in place of inputs and answer, if the caller does the work. It is closed when it may.
+	turn chan struct{}
 }
 
 type answer struct {
@@ -75,6 +77,30 @@ func (q *Queue) Submit(ctx context.Context, inputs tensor.Map, priority host.Pri
 	}
 }
 
+// Do calls work in its turn, on the caller's goroutine. It is for a model that joins requests
+// itself, and counts as a run of so many rows.
+func (q *Queue) Do(ctx context.Context, priority host.Priority, rows int, work func() error) error {
+	r := &request{fit: batch.Fit{Rows: rows}, arrived: time.Now(), turn: make(chan struct{})}
+	l := &q.levels[slices.Index(priorities[:], priority)]
+	if !q.enter(l, r) {
+		return ErrFull
+	}
+	select {
+	case <-r.turn:
+	case <-ctx.Done():
+		if q.leave(l, r) {
+			return context.Cause(ctx)
+		}
+	}
+	defer q.finish(l)
+	start := time.Now()
+	err := work()
+	if err == nil {
+		q.Tally.ran([]*request{r}, nil, start, Stages{Infer: time.Since(start)})
+	}
+	return err
+}
+
 var priorities = [...]host.Priority{host.High, host.Normal, host.Low}
 
 func (q *Queue) enter(l *level, r *request) bool {
@@ -88,14 +114,31 @@ func (q *Queue) enter(l *level, r *request) bool {
 	return true
 }
 
-func (q *Queue) leave(l *level, r *request) {
+// leave reports whether the request was still waiting.
+func (q *Queue) leave(l *level, r *request) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if i := slices.Index(l.waiting, r); i >= 0 {
+	i := slices.Index(l.waiting, r)
+	if i >= 0 {
 		l.waiting = slices.Delete(l.waiting, i, i+1)
 		r.inputs.Release()
 		q.dispatch()
 	}
+	return i >= 0
+}
+
+func (q *Queue) finish(l *level) {
+	q.update(func() { l.running, l.ended = l.running-1, time.Now() })
+}
+
+// Running counts the runs that are under way.
+func (q *Queue) Running() (running int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, l := range q.levels {
+		running += l.running
+	}
+	return running
 }
 
 // Waiting counts the requests that have not started.
@@ -121,9 +164,13 @@ func (q *Queue) dispatch() {
 			}
 			l.waiting = remove(l.waiting, group)
 			l.running++
+			if group[0].turn != nil {
+				close(group[0].turn)
+				continue
+			}
 			go func() {
 				q.execute(group, priorities[i])
-				q.update(func() { l.running, l.ended = l.running-1, time.Now() })
+				q.finish(l)
 			}()
 		}
 		above += l.running

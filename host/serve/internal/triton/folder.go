@@ -78,8 +78,11 @@ func (f *Folder) HasConfig() bool { return f.config != nil }
 func (f *Folder) Name() string { return f.config.GetName() }
 
 // fileIn returns the path of a version's model. Triton allows a folder there, which holds
-// a model.onnx and its external data.
+// a model.onnx and its external data. A checkpoint is the version's folder itself.
 func (f *Folder) fileIn(version string) string {
+	if f.config == nil && isCheckpoint(version) {
+		return version
+	}
 	file := filepath.Join(version, cmp.Or(f.config.GetDefaultModelFilename(), defaultFile))
 	if isDir(file) {
 		return filepath.Join(file, defaultFile)
@@ -116,6 +119,12 @@ func (f *Folder) applyPolicy() error {
 func (v Version) exists() bool {
 	_, err := os.Stat(v.File)
 	return err == nil
+}
+
+// isCheckpoint leaves out a bare export to ONNX, whose clients send tensors.
+func isCheckpoint(path string) bool {
+	has := func(name string) bool { return Version{File: filepath.Join(path, name)}.exists() }
+	return has("modules.json") || has("config.json") && (has("model.safetensors") || !has(defaultFile))
 }
 
 func isDir(path string) bool {
