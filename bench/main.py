@@ -15,6 +15,7 @@ from models import MODELS
 from peers import PEERS, held_to_avx2
 from process import BenchError
 from speed import Options, speed
+from text import time_text
 
 
 def one_of(names: Collection[str]) -> Callable[[str], str]:
@@ -53,6 +54,7 @@ def parser() -> argparse.ArgumentParser:
     fetching = commands.add_parser("fetch", help="only fetch or export the models")
     agreeing = commands.add_parser("agree", help="compare answers with ONNX Runtime's")
     timing = commands.add_parser("speed", help="time the runtimes in turns")
+    texts = commands.add_parser("text", help="time MiniLM from text to vectors")
 
     for command in (fetching, agreeing):
         command.add_argument(
@@ -64,8 +66,9 @@ def parser() -> argparse.ArgumentParser:
     timing.add_argument(
         "names", nargs="*", metavar="CASE", type=one_of(targets), help=", ".join(targets)
     )
-    timing.add_argument("--threads", type=counts, default="1,2", help="default: %(default)s")
-    timing.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
+    for command in (timing, texts):
+        command.add_argument("--threads", type=counts, default="1,2", help="default: %(default)s")
+        command.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
     timing.add_argument(
         "--peers",
         type=words,
@@ -80,6 +83,9 @@ def parser() -> argparse.ArgumentParser:
 
 
 def execute(args: argparse.Namespace) -> bool:
+    if args.command == "text":
+        with tempfile.TemporaryDirectory(prefix="tenon-bench-") as folder:
+            return time_text(args.threads, args.rounds, Path(folder))
     names = args.names or list(MODELS)
     if args.command == "fetch":
         for name in names:
