@@ -11,4 +11,4 @@ cd "$scratch"
 # shellcheck disable=SC2016 # these are backquotes of Markdown
 sed -n '/^```sh$/,/^```$/p' README.md | grep -vE '^```|^go test |# downloads' > commands
 grep -q '^go run ./cmd/tenon run ' commands
-HF_HUB_OFFLINE=1 TENON_CACHE_DIR=$scratch/cache bash -euxo pipefail commands
+GOBIN=$scratch/bin HF_HUB_OFFLINE=1 TENON_CACHE_DIR=$scratch/cache bash -euxo pipefail commands

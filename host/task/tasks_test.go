@@ -100,3 +100,11 @@ func TestPicturesMayDifferInSize(t *testing.T) {
 	_, err = c.Classify(t.Context(), []string{"a"})
 	wantLine(t, err, "image")
 }
+
+func TestDecodingAPictureCountsInTheLimit(t *testing.T) {
+	h := openHost(t, host.Config{Limits: host.Limits{Memory: 8 << 20}, Devices: map[string]host.DeviceConfig{"cpu": {Threads: 1}}})
+	c := must(task.NewClassifier(t.Context(), h, checkpointtest.ViT("cat", "dog").Dir(t)))
+	must(c.ClassifyImages(t.Context(), []image.Image{image.NewGray(image.Rect(0, 0, 100, 100))}))
+	_, err := c.ClassifyImages(t.Context(), []image.Image{image.NewGray(image.Rect(0, 0, 2000, 2000))})
+	wantLine(t, err, "limits.memory")
+}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"runtime"
+	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/graph"
@@ -34,8 +36,9 @@ func (p *Pipeline) pictureStage(image onnx.ValueInfo) Stage {
 			return
 		}
 		files, height, width := c.strings("image"), height, width
+		share := reserveToDecode(c, files)
 		read := func(row int) (pic *picture.Picture, height, width int, err error) {
-			if pic, err = picture.Read([]byte(files[row])); err == nil {
+			if pic, err = picture.Read(bytesOf(files[row])); err == nil {
 				height, width, err = processor.SizeFor(pic)
 			}
 			return pic, height, width, err
@@ -44,7 +47,7 @@ func (p *Pipeline) pictureStage(image onnx.ValueInfo) Stage {
 			c.eachRow(1, 1, func(row int) (err error) { _, height, width, err = read(row); return err })
 		}
 		pixels, size := c.outFloats("pixels", len(files), height, width, 3), height*width*3
-		c.eachRow(len(files), 1, func(row int) error {
+		c.eachRow(len(files), share, func(row int) error {
 			pic, h, w, err := read(row)
 			if err == nil && (h != height || w != width) {
 				err = fmt.Errorf("this checkpoint keeps a picture's proportions, and makes this one %d×%d and the first %d×%d: run them apart", w, h, width, height)
@@ -56,6 +59,25 @@ func (p *Pipeline) pictureStage(image onnx.ValueInfo) Stage {
 		})
 	})
 }
+
+// reserveToDecode counts the decoders' memory in the limit, and returns how many pictures each
+// goroutine should take. Large ones are decoded one at a time.
+func reserveToDecode(c *call, files []string) (share int) {
+	const large = 64 << 20
+	most := 0
+	for _, file := range files {
+		most = max(most, 2*picture.Memory(bytesOf(file))) // Turning it upright takes a copy.
+	}
+	if most > large {
+		c.Reserve(most)
+		return len(files)
+	}
+	c.Reserve(most * min(len(files), runtime.GOMAXPROCS(0)))
+	return 1
+}
+
+// bytesOf returns a file without a copy. The caller must not change it.
+func bytesOf(file string) []byte { return unsafe.Slice(unsafe.StringData(file), len(file)) }
 
 // processor reads how pictures are prepared. A model that also takes text may keep that in the file of both.
 func (m *model) processor() *preprocess.Processor {

@@ -118,8 +118,8 @@ func (c *call) eachRow(rows, share int, f func(row int) error) {
 	failures := make([]error, (rows+share-1)/share)
 	work := func(i int) error {
 		failures[i] = ir.Try(func() {
-			c.Poll()
 			for row := i * share; row < min((i+1)*share, rows); row++ {
+				c.Poll()
 				if err := f(row); err != nil {
 					ir.Check(&RowError{row, err})
 				}
