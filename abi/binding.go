@@ -1,6 +1,9 @@
 package abi
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Binding gives one run of a program its sizes and addresses.
 //
@@ -20,46 +23,58 @@ type Binding struct {
 	// views have no Data until [Binding.Resolve].
 	Calls []Call
 
-	words []int // what the slices of Calls point into
+	// The slices of Calls point into these, which keeps a run's reading of them sequential.
+	words []int
+	views []View
+	// sites has an entry for each of views.
+	sites []site
 }
+
+// site says where to find a view's buffer and offset, and which call has it.
+type site struct{ buffer, word, call int32 }
 
 // RegionWords is the length of a buffer's entry in an encoded binding.
 const RegionWords = 3
 
 // NewBinding returns a binding with room for any run of p.
 func NewBinding(p *Program) *Binding {
-	count := 0
+	words, views := 0, 0
 	for _, node := range p.Nodes {
-		count += node.Params
+		words += node.Params
 		for _, operands := range [][]Operand{node.Inputs, node.Outputs} {
 			for _, operand := range operands {
-				count += 1 + 2*operand.Rank
+				words, views = words+1+2*operand.Rank, views+1
 			}
 		}
 	}
 	b := &Binding{
 		Buffers: make([]Region, len(p.Buffers)),
 		Calls:   make([]Call, len(p.Nodes)),
-		words:   make([]int, count),
-	}
-	rest := b.words
-	take := func(n int) (taken []int) {
-		taken, rest = rest[:n:n], rest[n:]
-		return taken
-	}
-	views := func(operands []Operand) []View {
-		list := make([]View, len(operands))
-		for i, operand := range operands {
-			take(1) // the offset, which Decode copies
-			list[i] = View{DType: operand.DType, Layout: Layout{Dims: take(operand.Rank), Strides: take(operand.Rank)}}
-		}
-		return list
+		words:   make([]int, 0, words),
+		views:   make([]View, 0, views),
+		sites:   make([]site, 0, views),
 	}
 	for i := range p.Nodes {
 		node := &p.Nodes[i]
-		b.Calls[i] = Call{Node: node, Inputs: views(node.Inputs), Outputs: views(node.Outputs), Params: take(node.Params)}
+		b.Calls[i] = Call{Node: node, Inputs: b.addViews(i, node.Inputs), Outputs: b.addViews(i, node.Outputs), Params: b.addWords(node.Params)}
 	}
 	return b
+}
+
+func (b *Binding) addWords(n int) []int {
+	first := len(b.words)
+	b.words = b.words[:first+n]
+	return slices.Clip(b.words[first:])
+}
+
+func (b *Binding) addViews(call int, operands []Operand) []View {
+	first := len(b.views)
+	for _, operand := range operands {
+		b.sites = append(b.sites, site{int32(operand.Buffer), int32(len(b.words)), int32(call)})
+		b.addWords(1) // the offset, which Decode copies
+		b.views = append(b.views, View{DType: operand.DType, Layout: Layout{Dims: b.addWords(operand.Rank), Strides: b.addWords(operand.Rank)}})
+	}
+	return slices.Clip(b.views[first:])
 }
 
 // Decode reads an encoded binding, without allocating, and checks that every
@@ -88,49 +103,27 @@ func (b *Binding) Decode(words []int64, locate func(Region) ([]byte, error)) err
 	for i, word := range words[header:] {
 		b.words[i] = int(word)
 	}
-	at := 0
-	for i := range b.Calls {
-		call := &b.Calls[i]
-		if !b.place(call.Inputs, call.Node.Inputs, &at) || !b.place(call.Outputs, call.Node.Outputs, &at) {
-			return fmt.Errorf("%s: an operand lies outside its buffer", call.Node.Label)
-		}
-		at += call.Node.Params
-	}
-	return nil
-}
-
-// place sets the offsets of views from the words at *at, and reports whether all
-// the views lie inside their buffers.
-func (b *Binding) place(views []View, operands []Operand, at *int) bool {
-	for i, operand := range operands {
-		view := &views[i]
-		view.Offset = b.words[*at]
-		*at += 1 + 2*operand.Rank
+	for i, site := range b.sites {
+		view := &b.views[i]
+		view.Offset = b.words[site.word]
 		if view.Len() == 0 {
 			view.Offset = 0 // so that a kernel can slice at it
 		}
-		if !view.Within(b.Buffers[operand.Buffer].Size * 8 / max(operand.DType.Bits(), 1)) {
-			return false
+		if !view.Within(b.Buffers[site.buffer].Size * 8 / max(view.DType.Bits(), 1)) {
+			return fmt.Errorf("%s: an operand lies outside its buffer", b.Calls[site.call].Node.Label)
 		}
 	}
-	return true
+	return nil
 }
 
 // Resolve gives every view its Data, for a device whose arena is ordinary memory
 // of at least ArenaSize bytes.
 func (b *Binding) Resolve(arena []byte) {
-	resolve := func(views []View, operands []Operand) {
-		for i, operand := range operands {
-			r := &b.Buffers[operand.Buffer]
-			views[i].Data = r.Data
-			if r.Segment == 0 {
-				views[i].Data = arena[r.Offset : r.Offset+r.Size : r.Offset+r.Size]
-			}
+	for i, site := range b.sites {
+		if r := &b.Buffers[site.buffer]; r.Segment == 0 {
+			b.views[i].Data = arena[r.Offset : r.Offset+r.Size : r.Offset+r.Size]
+		} else {
+			b.views[i].Data = r.Data
 		}
-	}
-	for i := range b.Calls {
-		call := &b.Calls[i]
-		resolve(call.Inputs, call.Node.Inputs)
-		resolve(call.Outputs, call.Node.Outputs)
 	}
 }

@@ -71,6 +71,11 @@ func pagedCases() (cases []testCase) {
 			pagedHeads{dtype, 4, 2, 6}.attention(abi.PackedAttention{Causal: true}, sequence{5, 40}).untuned(),
 			pagedHeads{dtype, 1, 1, 5}.store(1), pagedHeads{dtype, 3, 3, 80}.store(100))
 	}
+	for _, p := range []abi.Rotate{{}, {Interleaved: true}} {
+		cases = append(cases,
+			newCase(fmt.Sprint("rotate ", p), p, f32(70, 9, 64), f32(70, 9, 64).strided(960, 64, 1), f32(70, 32), f32(70, 32)),
+			newCase(fmt.Sprint("rotate part ", p), p, f32(3, 2, 7), f32(7, 2, 3).permuted(2, 1, 0), f32(2, 3).permuted(1, 0), f32(2).to(3, 2)))
+	}
 	return cases
 }
 

@@ -35,6 +35,14 @@ func paged(dtype abi.DType, n int) []example {
 	return list
 }
 
+func rotations(dtype abi.DType, n int) []example {
+	x, whole, part := some(dtype, 5*n, 3, 16), some(dtype, 5*n, 8), some(dtype, 5*n, 3)
+	return []example{
+		use(abi.Rotate{}, x, x, whole, whole), use(abi.Rotate{}, x, x, part, part),
+		use(abi.Rotate{Interleaved: true}, x, x, part, part),
+	}
+}
+
 // badPages has slots and pages that do not exist, and rows with too few keys and too many.
 func badPages() []example {
 	pages, heads := somePages(abi.Float32, 2), some(abi.Float32, 2, 2, 16)

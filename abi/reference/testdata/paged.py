@@ -40,3 +40,11 @@ for dtype, causal, window, biased in [("f4", False, 0, False), ("f2", True, 0, T
     y = torch.cat([attend(r, a, b, causal, window, biased) for r, (a, b) in enumerate(pairwise(offsets)) if a < b])
     inputs = [q, filled(blank), table, offsets, lengths] + [bias] * biased
     case("PagedAttention", inputs, y, layer=LAYER, scale=0.7, causal=causal, window=window, biased=biased)
+
+x, angles = normal(3, 2, 5), normal(3, 1, 2)
+cos, sin = np.cos(angles), np.sin(angles)
+for interleaved, real, imaginary in [(False, [0, 1], [2, 3]), (True, [0, 2], [1, 3])]:
+    turned = (x[..., real] + 1j * x[..., imaginary].astype(np.float64)) * (cos + 1j * sin.astype(np.float64))
+    rotated = x.copy()
+    rotated[..., real], rotated[..., imaginary] = turned.real, turned.imag
+    case("Rotate", [x, cos[:, 0], sin[:, 0]], rotated, interleaved=interleaved)

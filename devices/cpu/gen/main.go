@@ -57,6 +57,7 @@ func generate(dir string, set isa) error {
 	if set == avx2 {
 		g.broadTiles()
 		g.coded()
+		g.pageTiles()
 	}
 	g.abreast().functions(g.unary, g.binary)
 	g.folds()

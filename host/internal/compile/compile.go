@@ -96,7 +96,7 @@ func (o Options) askOnce() passes.Refusal {
 
 func isRecent(p abi.Primitive) bool {
 	switch p.(type) {
-	case abi.MixedMatMul, abi.QuantizedMatMul, abi.QuantizedGather, abi.PackedAttention, abi.ReduceRows, abi.StorePages, abi.PagedAttention:
+	case abi.MixedMatMul, abi.QuantizedMatMul, abi.QuantizedGather, abi.PackedAttention, abi.ReduceRows, abi.StorePages, abi.PagedAttention, abi.Rotate:
 		return true
 	}
 	return false

@@ -43,9 +43,7 @@ func (a *pagedAttention) emptyTotal(s *scratch, t *pagedTask) sums {
 func (a *pagedAttention) scaledQueries(s *scratch, t *pagedTask) simd.Grid {
 	q, depth := simd.Dense(s.left[queriesAt:], a.pages.depth), a.pages.depth
 	for i := range t.tokens.count {
-		heads := a.q.at(t.tokens.first+i, t.group*a.sharing)
-		heads.Row = a.q.step
-		simd.Move[float32](q.From(i*a.sharing, 0), heads, a.sharing, depth)
+		simd.Move[float32](q.From(i*a.sharing, 0), a.q.headsAt(t.tokens.first+i, t.group*a.sharing), a.sharing, depth)
 	}
 	a.multiply(q, q, single(&a.scale), 1, t.tokens.count*a.sharing*depth)
 	return q
@@ -55,51 +53,56 @@ func (a *pagedAttention) scaledQueries(s *scratch, t *pagedTask) simd.Grid {
 func (a *pagedAttention) attend(s *scratch, t *pagedTask, q simd.Grid, keys span, into sums) {
 	l, rows := &a.pages, len(into.shifts)
 	firstPage := keys.first / l.tokens
-	pages := a.table[t.table+firstPage : t.table+ceilDiv(keys.end(), l.tokens)]
+	pages := a.table[t.table+firstPage : t.table+ceilDiv(t.length, l.tokens)] // and those of later chunks
+	count := ceilDiv(keys.end(), l.tokens) - firstPage
 	scores, firstKey := simd.Dense(s.left[:], chunkKeys), firstPage*l.tokens
 
-	pointAt(s.table[:rows], q)
-	for i, page := range pages {
-		next := l.at(pages[0], t.group, valueMatrix)
-		if i+1 < len(pages) {
-			next = l.at(pages[i+1], t.group, keyMatrix)
+	// matrix numbers the chunk's keys, then its values, and then the keys of the next chunk.
+	matrix := func(i int) unsafe.Pointer {
+		switch {
+		case i < count:
+			return l.at(pages[i], t.group, keyMatrix)
+		case i < 2*count || i-count >= len(pages):
+			return l.at(pages[min(i-count, count-1)], t.group, valueMatrix)
 		}
-		k := a.widened(s, l.at(page, t.group, keyMatrix), l.depth, l.tokens)
-		a.multiplyPage(s, scores.From(0, i*l.tokens), k, rows, l.depth, l.tokens, false, next)
+		return l.at(pages[i-count], t.group, keyMatrix)
 	}
-
+	pointAt(s.table[:rows], q)
+	for i := range count {
+		s.tile.Ahead = uintptr(matrix(i + 1))
+		a.multiplyPage(s, scores.From(0, i*l.tokens), matrix(i), rows, l.depth, l.tokens, false)
+	}
 	a.weigh(t, scores.From(0, keys.first-firstKey), keys, into)
-
-	for i, page := range pages {
-		next := l.at(pages[min(i+1, len(pages)-1)], t.group, valueMatrix)
+	for i := range count {
 		used := keys.within(span{firstKey + i*l.tokens, l.tokens})
-		v := a.widened(s, unsafe.Add(l.at(page, t.group, valueMatrix), used.first%l.tokens*l.depth*l.element), used.count, l.depth)
 		pointAt(s.table[:rows], scores.From(0, used.first-firstKey))
-		a.multiplyPage(s, into.values, v, rows, used.count, l.depth, i > 0, next)
+		s.tile.Ahead = uintptr(matrix(count + i + 1))
+		a.multiplyPage(s, into.values, unsafe.Add(matrix(count+i), used.first%l.tokens*l.depth*l.element), rows, used.count, l.depth, i > 0)
 	}
 }
 
-// widened returns a matrix of a page as float32.
-func (a *pagedAttention) widened(s *scratch, matrix unsafe.Pointer, rows, cols int) simd.Grid {
-	if a.pages.element == simd.Float {
-		return simd.Grid{Data: matrix, Row: cols * simd.Float, Col: simd.Float}
+// multiplyPage stores in c, or adds to it, the rows in the table times a matrix of a page.
+// Meanwhile it fetches as many bytes ahead.
+func (a *pagedAttention) multiplyPage(s *scratch, c simd.Grid, matrix unsafe.Pointer, rows, depth, cols int, adds bool) {
+	b, step := simd.Grid{Data: matrix, Row: cols * a.pages.element, Col: a.pages.element}, a.tier.Panel
+	direct := a.tier.HasPageTiles() && cols%simd.PageTileCols == 0
+	if direct {
+		step = simd.PageTileCols
+	} else if b.Col != simd.Float {
+		a.tier.Halves(abi.Float16).Widen(s.right[:depth*cols], unsafe.Slice((*uint16)(matrix), depth*cols))
+		b = simd.Dense(s.right[:], cols)
 	}
-	a.tier.Halves(abi.Float16).Widen(s.right[:rows*cols], unsafe.Slice((*uint16)(matrix), rows*cols))
-	return simd.Dense(s.right[:], cols)
-}
-
-// multiplyPage stores in c, or adds to it, the rows in the table times b. Meanwhile it fetches
-// the matrix that comes next.
-func (a *pagedAttention) multiplyPage(s *scratch, c, b simd.Grid, rows, depth, cols int, adds bool, next unsafe.Pointer) {
-	panels := ceilDiv(cols, a.tier.Panel)
-	s.tile.Ahead = uintptr(next)
-	for col := 0; col < cols; col += a.tier.Panel {
+	for col := 0; col < cols; col += step {
 		s.aim(1, depth, rows)
-		s.tile.B, s.tile.C, s.tile.Cols = b.From(0, col), c.From(0, col), min(a.tier.Panel, cols-col)
+		s.tile.B, s.tile.C, s.tile.Cols = b.From(0, col), c.From(0, col), min(step, cols-col)
 		if adds {
 			s.tile.Start = s.tile.C
 		}
-		a.tier.Multiply(&s.tile, rows, a.pages.matrix/panels)
+		if direct {
+			a.tier.MultiplyPage(&s.tile, rows)
+		} else {
+			a.tier.Multiply(&s.tile, rows, depth*s.tile.Cols*a.pages.element)
+		}
 	}
 }
 
@@ -159,8 +162,7 @@ func (a *pagedAttention) finish(t *pagedTask, total sums) {
 		total.weights[i] = 1 / weight
 	}
 	for i := range t.tokens.count {
-		row, heads := i*a.sharing, a.out.at(t.tokens.first+i, t.group*a.sharing)
-		heads.Row = a.out.step
+		row, heads := i*a.sharing, a.out.headsAt(t.tokens.first+i, t.group*a.sharing)
 		a.multiply(heads, total.values.From(row, 0), perRow(total.weights[row:]), a.sharing, a.pages.depth)
 	}
 }

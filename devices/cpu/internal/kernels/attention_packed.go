@@ -41,8 +41,7 @@ func distancesOf(p abi.PackedAttention, call *abi.Call) (d distances, ok bool) {
 		return d, true
 	}
 	bias := &call.Inputs[len(call.Inputs)-1]
-	d.bias = simd.Grid{Data: origin(bias), Row: bias.Strides[0] * simd.Float, Col: bias.Strides[1] * simd.Float}
-	d.radius = bias.Dims[1] / 2
+	d.bias, d.radius = gridOf(bias), bias.Dims[1]/2
 	return d, bias.Dims[0] == call.Inputs[0].Dims[1] && bias.Dims[1]%2 == 1
 }
 
@@ -69,6 +68,13 @@ func tokenHeadsOf(v *abi.View) tokenHeads {
 
 func (x *tokenHeads) at(token, head int) simd.Grid {
 	return simd.Grid{Data: unsafe.Add(x.Data, token*x.Row+head*x.step), Row: x.Row, Col: x.Col}
+}
+
+// headsAt returns a grid whose rows are a token's heads, from the given one on.
+func (x *tokenHeads) headsAt(token, head int) simd.Grid {
+	g := x.at(token, head)
+	g.Row = x.step
+	return g
 }
 
 func attendPacked(p abi.PackedAttention) kernel {

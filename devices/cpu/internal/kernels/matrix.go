@@ -101,6 +101,11 @@ func dense(v *abi.View, cols int) simd.Grid {
 	return simd.Grid{Data: origin(v), Row: cols * width(v.DType), Col: width(v.DType)}
 }
 
+// gridOf sees a float32 view of rank 2 as a grid.
+func gridOf(v *abi.View) simd.Grid {
+	return simd.Grid{Data: origin(v), Row: v.Strides[0] * simd.Float, Col: v.Strides[1] * simd.Float}
+}
+
 // single is a grid whose every element is *x.
 func single(x *float32) simd.Grid { return simd.Grid{Data: unsafe.Pointer(x)} }
 

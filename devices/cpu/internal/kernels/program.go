@@ -124,6 +124,8 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return attendPacked(p)
 	case abi.PagedAttention:
 		return attendPaged(p)
+	case abi.Rotate:
+		return rotate(p)
 	case abi.ReduceRows:
 		return reduceRows(p)
 	case abi.Softmax:

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
 	"github.com/tenon-runtime/tenon/plugins"
 )
@@ -46,6 +48,7 @@ type Runner struct {
 
 	packedAttention packedAttention
 	pagedAttention  pagedAttention
+	rotation        rotation
 	storing         storing
 	rowReduction    rowReduction
 	// rowOffsets are those of the packed rows at hand, once checked.
@@ -73,6 +76,7 @@ func (r *Runner) Run(program *Executable, job *plugins.Job) error {
 		if err := r.team.Checkpoint(); err != nil {
 			return err
 		}
+		r.fetchAfter(&calls[i])
 		if job.Timings != nil {
 			job.Timings[i].Start = time.Since(begun)
 		}
@@ -86,6 +90,15 @@ func (r *Runner) Run(program *Executable, job *plugins.Job) error {
 		}
 	}
 	return nil
+}
+
+// fetchAfter starts to fetch the next few calls, whose views and sizes follow those of this one.
+// A decoder's weights push them out of every cache, and a small kernel would wait for each in turn.
+func (r *Runner) fetchAfter(call *abi.Call) {
+	out := &call.Outputs[0]
+	r.tier.Fetch(simd.Grid{Data: unsafe.Pointer(call)}, 1, 4*simd.CacheLine/simd.Float)
+	r.tier.Fetch(simd.Grid{Data: unsafe.Pointer(out)}, 1, 12*simd.CacheLine/simd.Float)
+	r.tier.Fetch(simd.Grid{Data: unsafe.Pointer(unsafe.SliceData(out.Dims))}, 1, 8*simd.CacheLine/simd.Float)
 }
 
 func (r *Runner) call(tuned kernel, call *abi.Call) (err error) {

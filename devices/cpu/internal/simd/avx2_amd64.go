@@ -111,6 +111,12 @@ func useAVX2(tier *Tier) {
 	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][1] = tileQ6Kx2AVX2
 	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][2] = tileQ6Kx3AVX2
 	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][3] = tileQ6Kx4AVX2
+	tier.pageTilesFloat32[0] = pageTileFloat32x1AVX2
+	tier.pageTilesFloat16[0] = pageTileFloat16x1AVX2
+	tier.pageTilesFloat32[1] = pageTileFloat32x2AVX2
+	tier.pageTilesFloat16[1] = pageTileFloat16x2AVX2
+	tier.pageTilesFloat32[2] = pageTileFloat32x3AVX2
+	tier.pageTilesFloat16[2] = pageTileFloat16x3AVX2
 	tier.Unary[abi.Neg] = unaryNegAVX2
 	tier.Unary[abi.Abs] = unaryAbsAVX2
 	tier.Unary[abi.Sign] = unarySignAVX2
@@ -444,6 +450,24 @@ func tileQ6Kx3AVX2(t *Tile, count int)
 
 //go:noescape
 func tileQ6Kx4AVX2(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat32x1AVX2(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat16x1AVX2(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat32x2AVX2(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat16x2AVX2(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat32x3AVX2(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat16x3AVX2(t *Tile, count int)
 
 //go:noescape
 func unaryNegAVX2(dst, x Grid, rows, cols int)

@@ -27512,6 +27512,1449 @@ end13:
 	VZEROUPPER
 	RET
 
+// func pageTileFloat32x1AVX2(t *Tile, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·pageTileFloat32x1AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	ADDQ         SI, CX
+	VBROADCASTSS (R9)(DI*1), Y4
+	VMOVUPS      (DX), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVUPS      32(DX), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVUPS      64(DX), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVUPS      96(DX), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, DX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y4, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat16x1AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·pageTileFloat16x1AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	PREFETCHT0   (CX)
+	ADDQ         SI, CX
+	VBROADCASTSS (R9)(DI*1), Y4
+	VCVTPH2PS    (DX), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VCVTPH2PS    16(DX), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VCVTPH2PS    32(DX), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VCVTPH2PS    48(DX), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         BX, DX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y4, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat32x2AVX2(t *Tile, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·pageTileFloat32x2AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMOVUPS    32(DX), Y5
+	VMOVUPS    64(DX), Y6
+	VMASKMOVPS 96(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	ADDQ         SI, CX
+	VBROADCASTSS (R9)(DI*1), Y8
+	VBROADCASTSS (R10)(DI*1), Y9
+	VMOVUPS      (DX), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVUPS      32(DX), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VMOVUPS      64(DX), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVUPS      96(DX), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         BX, DX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y8, Y9
+	VADDPS     Y9, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VADDPS     32(DX), Y5, Y5
+	VADDPS     64(DX), Y6, Y6
+	VMASKMOVPS 96(DX), Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS 64(DX), Y6, Y6
+	VADDPS 96(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y8, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMOVUPS    Y5, 32(DX)
+	VMOVUPS    Y6, 64(DX)
+	VMASKMOVPS Y7, Y8, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat16x2AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·pageTileFloat16x2AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMOVUPS    32(DX), Y5
+	VMOVUPS    64(DX), Y6
+	VMASKMOVPS 96(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	PREFETCHT0   (CX)
+	ADDQ         SI, CX
+	VBROADCASTSS (R9)(DI*1), Y8
+	VBROADCASTSS (R10)(DI*1), Y9
+	VCVTPH2PS    (DX), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y4
+	VCVTPH2PS    16(DX), Y10
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y10, Y9, Y5
+	VCVTPH2PS    32(DX), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y6
+	VCVTPH2PS    48(DX), Y10
+	VFMADD231PS  Y10, Y8, Y3
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         BX, DX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y8, Y9
+	VADDPS     Y9, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VADDPS     32(DX), Y5, Y5
+	VADDPS     64(DX), Y6, Y6
+	VMASKMOVPS 96(DX), Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS 64(DX), Y6, Y6
+	VADDPS 96(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y8, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMOVUPS    Y5, 32(DX)
+	VMOVUPS    Y6, 64(DX)
+	VMASKMOVPS Y7, Y8, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat32x3AVX2(t *Tile, count int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·pageTileFloat32x3AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y11
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y11, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMOVUPS    32(DX), Y5
+	VMOVUPS    64(DX), Y6
+	VMASKMOVPS 96(DX), Y11, Y7
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y8
+	VMOVUPS    32(DX), Y9
+	VMOVUPS    64(DX), Y10
+	VMASKMOVPS 96(DX), Y11, Y11
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	VMOVUPS 64(DX), Y10
+	VMOVUPS 96(DX), Y11
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	MOVQ 16(R8), R11
+	ADDQ DI, R11
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	ADDQ         SI, CX
+	VBROADCASTSS (R9)(DI*1), Y12
+	VBROADCASTSS (R10)(DI*1), Y13
+	VBROADCASTSS (R11)(DI*1), Y14
+	VMOVUPS      (DX), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y8
+	VMOVUPS      32(DX), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y13, Y5
+	VFMADD231PS  Y15, Y14, Y9
+	VMOVUPS      64(DX), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y6
+	VFMADD231PS  Y15, Y14, Y10
+	VMOVUPS      96(DX), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y13, Y7
+	VFMADD231PS  Y15, Y14, Y11
+	ADDQ         BX, DX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y12, Y13
+	VADDPS     Y13, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VADDPS     32(DX), Y5, Y5
+	VADDPS     64(DX), Y6, Y6
+	VMASKMOVPS 96(DX), Y12, Y13
+	VADDPS     Y13, Y7, Y7
+	ADDQ       BX, DX
+	VADDPS     (DX), Y8, Y8
+	VADDPS     32(DX), Y9, Y9
+	VADDPS     64(DX), Y10, Y10
+	VMASKMOVPS 96(DX), Y12, Y12
+	VADDPS     Y12, Y11, Y11
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS 64(DX), Y6, Y6
+	VADDPS 96(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	VADDPS 64(DX), Y10, Y10
+	VADDPS 96(DX), Y11, Y11
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y12
+	VBROADCASTSS 152(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y12, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMOVUPS    Y5, 32(DX)
+	VMOVUPS    Y6, 64(DX)
+	VMASKMOVPS Y7, Y12, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y8, (DX)
+	VMOVUPS    Y9, 32(DX)
+	VMOVUPS    Y10, 64(DX)
+	VMASKMOVPS Y11, Y12, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	VMOVUPS Y10, 64(DX)
+	VMOVUPS Y11, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat16x3AVX2(t *Tile, count int)
+// Requires: AVX, F16C, FMA3, MMX+
+TEXT ·pageTileFloat16x3AVX2(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+24, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y11
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMASKMOVPS 96(DX), Y11, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMOVUPS    32(DX), Y5
+	VMOVUPS    64(DX), Y6
+	VMASKMOVPS 96(DX), Y11, Y7
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y8
+	VMOVUPS    32(DX), Y9
+	VMOVUPS    64(DX), Y10
+	VMASKMOVPS 96(DX), Y11, Y11
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	VMOVUPS 64(DX), Y6
+	VMOVUPS 96(DX), Y7
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y8
+	VMOVUPS 32(DX), Y9
+	VMOVUPS 64(DX), Y10
+	VMOVUPS 96(DX), Y11
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	ADDQ       120(AX), DX
+	MOVQ       40(AX), DX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat7:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	MOVQ 16(R8), R11
+	ADDQ DI, R11
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end9
+
+while8:
+	PREFETCHT0   (CX)
+	ADDQ         SI, CX
+	VBROADCASTSS (R9)(DI*1), Y12
+	VBROADCASTSS (R10)(DI*1), Y13
+	VBROADCASTSS (R11)(DI*1), Y14
+	VCVTPH2PS    (DX), Y15
+	VFMADD231PS  Y15, Y12, Y0
+	VFMADD231PS  Y15, Y13, Y4
+	VFMADD231PS  Y15, Y14, Y8
+	VCVTPH2PS    16(DX), Y15
+	VFMADD231PS  Y15, Y12, Y1
+	VFMADD231PS  Y15, Y13, Y5
+	VFMADD231PS  Y15, Y14, Y9
+	VCVTPH2PS    32(DX), Y15
+	VFMADD231PS  Y15, Y12, Y2
+	VFMADD231PS  Y15, Y13, Y6
+	VFMADD231PS  Y15, Y14, Y10
+	VCVTPH2PS    48(DX), Y15
+	VFMADD231PS  Y15, Y12, Y3
+	VFMADD231PS  Y15, Y13, Y7
+	VFMADD231PS  Y15, Y14, Y11
+	ADDQ         BX, DX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while8
+
+end9:
+	DECQ       56(SP)
+	JNZ        repeat7
+	CMPQ       24(SP), $+0
+	JE         skip10
+	MOVQ       24(SP), DX
+	MOVQ       96(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip12
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VADDPS     (DX), Y0, Y0
+	VADDPS     32(DX), Y1, Y1
+	VADDPS     64(DX), Y2, Y2
+	VMASKMOVPS 96(DX), Y12, Y13
+	VADDPS     Y13, Y3, Y3
+	ADDQ       BX, DX
+	VADDPS     (DX), Y4, Y4
+	VADDPS     32(DX), Y5, Y5
+	VADDPS     64(DX), Y6, Y6
+	VMASKMOVPS 96(DX), Y12, Y13
+	VADDPS     Y13, Y7, Y7
+	ADDQ       BX, DX
+	VADDPS     (DX), Y8, Y8
+	VADDPS     32(DX), Y9, Y9
+	VADDPS     64(DX), Y10, Y10
+	VMASKMOVPS 96(DX), Y12, Y12
+	VADDPS     Y12, Y11, Y11
+	ADDQ       BX, DX
+	JMP        end11
+
+skip12:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	VADDPS 64(DX), Y6, Y6
+	VADDPS 96(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	VADDPS 64(DX), Y10, Y10
+	VADDPS 96(DX), Y11, Y11
+	ADDQ   BX, DX
+
+end11:
+	MOVQ DX, 24(SP)
+
+skip10:
+	CMPB         144(AX), $0x00
+	JE           plain13
+	VBROADCASTSS 148(AX), Y12
+	VBROADCASTSS 152(AX), Y13
+	VMAXPS       Y0, Y12, Y0
+	VMINPS       Y0, Y13, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMINPS       Y1, Y13, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMINPS       Y2, Y13, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMINPS       Y3, Y13, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMINPS       Y4, Y13, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMINPS       Y5, Y13, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMINPS       Y6, Y13, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMINPS       Y7, Y13, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMINPS       Y8, Y13, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMINPS       Y9, Y13, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMINPS       Y10, Y13, Y10
+	VMAXPS       Y11, Y12, Y11
+	VMINPS       Y11, Y13, Y11
+
+plain13:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip15
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y12
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMASKMOVPS Y3, Y12, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMOVUPS    Y5, 32(DX)
+	VMOVUPS    Y6, 64(DX)
+	VMASKMOVPS Y7, Y12, 96(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y8, (DX)
+	VMOVUPS    Y9, 32(DX)
+	VMOVUPS    Y10, 64(DX)
+	VMASKMOVPS Y11, Y12, 96(DX)
+	ADDQ       BX, DX
+	JMP        end14
+
+skip15:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	VMOVUPS Y6, 64(DX)
+	VMOVUPS Y7, 96(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y8, (DX)
+	VMOVUPS Y9, 32(DX)
+	VMOVUPS Y10, 64(DX)
+	VMOVUPS Y11, 96(DX)
+	ADDQ    BX, DX
+
+end14:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
 // func unaryNegAVX2(dst Grid, x Grid, rows int, cols int)
 // Requires: AVX
 TEXT ·unaryNegAVX2(SB), $0-64

@@ -30,6 +30,9 @@ const TileRows = 6
 // for it. Such a tile fetches ahead once for each line that it reads, and others for every two.
 const LowRows = 3
 
+// PageTileCols is the width of the tiles that read a decoder's pages.
+const PageTileCols = 32
+
 // Tile describes C = clamp(Start + A·B + Addend) for a column of tiles. The
 // elements of every row lie side by side.
 type Tile struct {

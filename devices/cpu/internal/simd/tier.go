@@ -72,6 +72,8 @@ type Tier struct {
 	tiles [TileRows][]func(t *Tile, count int)
 	// broadTiles[r-1][p-2] computes a tile of r rows and p panels, and fetches nothing ahead.
 	broadTiles [LowRows][]func(t *Tile, count int)
+	// pageTiles…[r-1] computes count tiles of r rows and [PageTileCols] columns, if the tier has them.
+	pageTilesFloat32, pageTilesFloat16 [LowRows]func(t *Tile, count int)
 	// transpose stores x's columns as dst's rows, in whole squares.
 	transpose func(dst, x Grid, rows, cols int)
 }

@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 )
@@ -35,8 +36,7 @@ func microsoftRotaryEmbedding(n *node) *ir.Tensor {
 
 // packedRotary turns x [tokens, heads, depth] by cosines and sines [tokens, pairs].
 func packedRotary(n *node) *ir.Tensor {
-	r := rotation{n.In(1).Unsqueeze(0), n.In(2).Unsqueeze(0), n.Flag("interleaved", false)}
-	return r.apply(n.In(0).Transpose(1, 0, 2).Unsqueeze(0), r.cos.Dim(-1).Times(2)).Squeeze(0).Transpose(1, 0, 2)
+	return n.In(0).Rotate(abi.Rotate{Interleaved: n.Flag("interleaved", false)}, n.In(1), n.In(2))
 }
 
 // rotation turns pairs of features by angles that depend on the token.
@@ -76,16 +76,6 @@ func (r rotation) apply(x *ir.Tensor, width dim.Expr) *ir.Tensor {
 		ir.Fail("the cosines %v cannot turn %v features of %v", r.cos, width, x)
 	}
 	x = x.Transpose(0, 2, 1, 3) // as the projections lie in memory
-	axis, inner, signs := 3, []dim.Expr{two, count}, x.Graph.Floats(x.DType, -1, 1).Unsqueeze(1)
-	if r.interleaved {
-		axis, inner, signs = 4, []dim.Expr{count, two}, signs.Squeeze(1)
-	}
-	spread := func(table *ir.Tensor) *ir.Tensor { return table.Range(2, dim.Zero, count).Unsqueeze(2).Unsqueeze(axis) }
-	pairs := x.Range(3, dim.Zero, width).Reshape(append(x.Shape[:3:3], inner...)...)
-	turned := pairs.Mul(spread(r.cos)).Add(pairs.Reverse(axis).Mul(spread(r.sin).Mul(signs))).Expand(pairs.Shape...)
-	turned = mergeFrom(turned, 3)
-	if width.Less(x.Dim(3)) {
-		turned = x.Graph.Concat(3, turned, x.Range(3, width, x.Dim(3)))
-	}
-	return turned.Transpose(0, 2, 1, 3)
+	cos, sin := r.cos.Range(2, dim.Zero, count), r.sin.Range(2, dim.Zero, count)
+	return x.RotateByElements(abi.Rotate{Interleaved: r.interleaved}, cos, sin).Transpose(0, 2, 1, 3)
 }

@@ -51,7 +51,7 @@ func (w widener) compute(v *ir.Tensor) *ir.Tensor {
 			return ir.Quantized{Codes: v.Inputs[0], Scale: w.widen(v.Inputs[1]), Zero: v.Inputs[2], Blocks: op}.Dequantize()
 		}
 	case abi.Unary, abi.Binary, abi.Compare, abi.Select, abi.Reduce, abi.Softmax, abi.Normalize,
-		abi.MatMul, abi.Attention, abi.PackedAttention, abi.ReduceRows, abi.Conv, abi.Pool, abi.BlockMatMul:
+		abi.MatMul, abi.Attention, abi.PackedAttention, abi.ReduceRows, abi.Rotate, abi.Conv, abi.Pool, abi.BlockMatMul:
 		return w.again(v)
 	}
 	return nil

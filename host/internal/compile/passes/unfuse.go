@@ -77,6 +77,8 @@ func decomposed(v *ir.Tensor, refusal Refusal) *ir.Tensor {
 		y = plainAttention(v, p, refusal)
 	case abi.PackedAttention:
 		y = plainPackedAttention(v, p)
+	case abi.Rotate:
+		y = v.Inputs[0].RotateByElements(p, v.Inputs[1], v.Inputs[2])
 	case abi.ReduceRows:
 		y = plainReduceRows(v, p)
 	case abi.MixedMatMul:

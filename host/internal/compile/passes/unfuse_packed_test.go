@@ -17,7 +17,7 @@ import (
 func unfusePacked(g *ir.Graph) {
 	passes.Unfuse(g, func(_ *ir.JobTag, node *abi.Node) string {
 		switch node.Primitive.(type) {
-		case abi.PackedAttention, abi.ReduceRows:
+		case abi.PackedAttention, abi.ReduceRows, abi.Rotate:
 			return "it is unknown"
 		}
 		return ""
@@ -83,6 +83,22 @@ func TestUnfusedPackedRowsRefuseBadOffsets(t *testing.T) {
 			if _, err := b.try(t, sizes[0]); !errors.As(err, new(abi.DataError)) {
 				t.Errorf("%s with the offsets %v: got %v", name, offsets, err)
 			}
+		}
+	}
+}
+
+func TestAnUnfusedRotationKeepsItsAnswer(t *testing.T) {
+	for _, p := range []abi.Rotate{{}, {Interleaved: true}} {
+		build := func(b *builder) *ir.Tensor {
+			angles := b.input(length, 3)
+			return b.input(length, 2, 7).Rotate(p, angles.Unary(abi.Cos), angles.Unary(abi.Sin))
+		}
+		whole, apart := compile(t, build, func(*ir.Graph) {}), compile(t, build, unfusePacked)
+		if steps := apart.steps(); slices.Contains(steps, "Rotate") {
+			t.Errorf("got the steps %v", steps)
+		}
+		for _, free := range sizes {
+			expectClose(t, apart.run(t, free), whole.run(t, free))
 		}
 	}
 }

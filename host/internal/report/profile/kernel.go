@@ -92,6 +92,13 @@ func flopsOf(call *abi.Call) float64 { return 2 * depthOf(call) * float64(call.O
 
 // bytesOf counts each element that a call reads or writes once.
 func bytesOf(call *abi.Call) float64 {
+	switch call.Node.Primitive.(type) {
+	case abi.StorePages: // it reads the keys and the values, and writes them to a few slots
+		return float64(2 * (footprint(call.Inputs[1]) + call.Outputs[0].DType.Size(call.Inputs[1].Len())))
+	case abi.PagedAttention: // at most one layer of each page in the table
+		pages := call.Inputs[1]
+		return float64(2*footprint(call.Outputs[0]) + pages.DType.Size(call.Inputs[2].Len()*abi.Layout{Dims: pages.Dims[2:]}.Len()))
+	}
 	written := footprint(call.Outputs[0])
 	total := written
 	for i, in := range call.Inputs {
