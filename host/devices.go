@@ -58,6 +58,16 @@ func (h *Host) checkDevice(name string) error {
 	return nil
 }
 
+// keepsPacks reports whether a device keeps packed weights in the host's memory. The built-in
+// one does, so it can start while the weights load.
+func (h *Host) keepsPacks(ctx context.Context, name string) (bool, error) {
+	if config, named := h.config.Devices[name]; config.Plugin != "" || !named && name != defaultDevice {
+		return h.device(name).KeepsPacks(ctx)
+	}
+	go func() { _, _ = h.device(name).Start(ctx) }() // The load starts it again, and reports a failure.
+	return true, nil
+}
+
 // device returns a device that has passed checkDevice.
 func (h *Host) device(name string) *supervisor.Device {
 	h.mu.Lock()

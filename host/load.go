@@ -109,7 +109,11 @@ func (m *Model) loadWeights(ctx context.Context, s *source, to *lower.Source) (e
 	if to.Variables, err = m.loadVariables(ctx, s); err != nil {
 		return err
 	}
-	bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File, s.variables)
+	keepsPacks, err := m.host.keepsPacks(ctx, s.device)
+	if err != nil {
+		return err
+	}
+	bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File, s.variables, keepsPacks)
 	if limit := new(*MemoryError); errors.As(err, limit) {
 		return fmt.Errorf("holding the weights %w", err)
 	} else if err == nil {

@@ -145,3 +145,41 @@ func BenchmarkNeverReleasing(b *testing.B) {
 		}
 	}
 }
+
+// fromHub skips, as benchModel does, unless the benchmarks may use downloaded models.
+func fromHub(repo string) func(*testing.B, string) string {
+	return func(b *testing.B, name string) string {
+		benchModel(b, name)
+		return "hf://" + repo
+	}
+}
+
+// BenchmarkFirstAnswer reports the most memory that a host and its children hold from their start
+// to a first short answer, beside the bound of 1.25 times the stored weights and 80 MiB. Go keeps
+// some of an earlier case's heap, so run each case in a process of its own.
+func BenchmarkFirstAnswer(b *testing.B) {
+	text := func(name string) tensor.Map { return tensor.Map{name: must(tensor.From([]string{"Once upon a time"}, 1))} }
+	short := []host.RunOption{host.WithSettings(host.Settings{"max_tokens": 8})}
+	for name, c := range map[string]struct {
+		target  func(*testing.B, string) string
+		in      tensor.Map
+		options []host.RunOption
+	}{
+		"bert-base":           {benchModel, tokens(1, 16), nil},
+		"resnet50":            {benchModel, tensor.Map{"pixel_values": noise(0, 1, 3, 224, 224)}, nil},
+		"minilm-safetensors":  {fromHub("sentence-transformers/all-MiniLM-L6-v2"), text("text"), nil},
+		"smollm2-safetensors": {fromHub("HuggingFaceTB/SmolLM2-135M-Instruct"), text("prompt"), short},
+	} {
+		b.Run(name, func(b *testing.B) {
+			target := c.target(b, name)
+			for b.Loop() {
+				debug.FreeOSMemory()
+				h := openHost(b, host.Config{})
+				peak := peakMemory(func() { runModel(b, must(h.Load(b.Context(), target)), c.in, c.options...).Release() })
+				b.ReportMetric(float64(peak)/mebibyte, "MiB-peak")
+				b.ReportMetric(1.25*float64(h.Stats().WeightBytes)/mebibyte+80, "MiB-bound")
+				h.Close()
+			}
+		})
+	}
+}

@@ -1,7 +1,6 @@
 package host_test
 
 import (
-	"os"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/host"
@@ -16,11 +15,7 @@ func TestAKilledChildIsReplacedWithItsWeights(t *testing.T) {
 	m := loadGraph(t, h, mapping(func(g *graph.Graph, x graph.Value) graph.Value { return x.MatMul(g.Constant(weights)) }, 3, 64))
 	want := must(tensor.Read[float32](runModel(t, m, tensor.Map{"x": x})["y"]))
 	for range 2 {
-		pid := h.Stats().Devices["cpu"].PID
-		child := must(os.FindProcess(pid))
-		must(0, child.Kill())
-		must(0, child.Release())
-		eventually(t, "the host notices", func() bool { return h.Stats().Devices["cpu"].PID != pid })
+		replaceDevice(t, h)
 		wantFloats(t, runModel(t, m, tensor.Map{"x": x})["y"], want...)
 	}
 }

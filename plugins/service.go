@@ -64,7 +64,10 @@ func (s *service) Open(ctx context.Context, settings *devicepb.Settings) (*devic
 
 func (s *service) Describe(context.Context, *devicepb.Empty) (*devicepb.Description, error) {
 	d := s.device.Describe()
-	return &devicepb.Description{Name: validText(d.Name), Detail: validText(d.Detail), ScratchBytes: uint64(d.ScratchBytes), Paced: d.Paced}, nil
+	_, keepsPacks := s.device.(packKeeper)
+	return &devicepb.Description{
+		Name: validText(d.Name), Detail: validText(d.Detail), ScratchBytes: uint64(d.ScratchBytes), Paced: d.Paced, KeepsPacks: keepsPacks,
+	}, nil
 }
 
 // validText makes a driver's words fit for protobuf, which takes only UTF-8.
@@ -108,16 +111,16 @@ func (s *service) Detach(_ context.Context, request *devicepb.ID) (*devicepb.Emp
 }
 
 func (s *service) Prepare(_ context.Context, message *devicepb.Program) (*devicepb.Prepared, error) {
-	source, err := protocol.DecodeProgram(message, s.segments.locate)
-	if err != nil {
-		return nil, err
+	program, needs, err := s.prepare(message)
+	reply := &devicepb.Prepared{}
+	for _, buffer := range needs {
+		reply.Needs = append(reply.Needs, uint32(buffer))
 	}
-	program, err := s.device.Prepare(source)
-	if err != nil {
-		return nil, err
+	if program != nil {
+		s.programs.put(message.Id, program)
+		reply.HostBytes = uint64(program.HostBytes())
 	}
-	s.programs.put(message.Id, &prepared{Program: program, source: source})
-	return &devicepb.Prepared{HostBytes: uint64(program.HostBytes())}, nil
+	return reply, err
 }
 
 func (s *service) Release(_ context.Context, request *devicepb.ID) (*devicepb.Empty, error) {

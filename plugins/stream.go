@@ -65,7 +65,7 @@ func (st *stream) run(command shm.Command) error {
 	}
 	binding := program.borrowBinding()
 	defer program.returnBinding(binding)
-	if err := binding.Decode(abi.Elements[int64](words), locate); err != nil {
+	if err := binding.Decode(abi.Elements[int64](words), program.locate); err != nil {
 		return err
 	}
 	st.job.Program, st.job.Binding, st.job.Timings, st.job.Discards = program.Program, binding, nil, st.ring.Discards()
@@ -83,6 +83,8 @@ func (st *stream) run(command shm.Command) error {
 type prepared struct {
 	Program
 	source *abi.Program
+	// locate finds the bytes of a buffer, and none for a constant that is held only as packs.
+	locate func(abi.Region) ([]byte, error)
 
 	mu    sync.Mutex
 	spare []*abi.Binding

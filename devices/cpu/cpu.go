@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/kernels"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 	"github.com/tenon-runtime/tenon/internal/machine"
+	"github.com/tenon-runtime/tenon/internal/shm"
 	"github.com/tenon-runtime/tenon/plugins"
 )
 
@@ -76,11 +77,17 @@ func (d *device) Attach(abi.SegmentID, []byte) error { return nil }
 func (d *device) Detach(abi.SegmentID)               {}
 
 func (d *device) Prepare(program *abi.Program) (plugins.Program, error) {
-	prepared, err := d.engine.Prepare(program)
-	if err != nil {
-		return nil, err
+	prepared, _, err := d.PrepareWithPacks(program, nil)
+	return prepared, err
+}
+
+// PrepareWithPacks keeps packed weights in the host's segments, where the next process finds them.
+func (d *device) PrepareWithPacks(program *abi.Program, packs map[int]*shm.Segment) (plugins.Program, []int, error) {
+	prepared, needs, err := d.engine.Prepare(program, packs)
+	if prepared == nil {
+		return nil, needs, err
 	}
-	return prepared, nil
+	return prepared, needs, nil
 }
 
 func (d *device) OpenStream(priority abi.Priority) (plugins.Stream, error) {

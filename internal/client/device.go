@@ -45,6 +45,7 @@ type Device struct {
 	end  context.CancelCauseFunc
 
 	lastProgram atomic.Uint64
+	keepsPacks  atomic.Bool
 
 	// These are what the watchdog goes by.
 	pulse          *shm.Segment
@@ -55,6 +56,7 @@ type Device struct {
 	attaching sync.Mutex // a descriptor and its Attach call go as a pair
 	link      shm.Link
 	attached  sync.Map // the set of *shm.Segment
+	detaching sync.Map // a channel for each ID whose Detach call is under way
 }
 
 func newDevice(name string, link shm.Link, pulse *shm.Segment, p *process) *Device {
@@ -105,11 +107,15 @@ func (d *Device) Calls() int64 { return d.calls.Load() }
 func (d *Device) Describe() (abi.Description, error) {
 	reply, err := d.rpc.Describe(d.life, &devicepb.Empty{})
 	d.paced.Store(reply.GetPaced())
+	d.keepsPacks.Store(reply.GetKeepsPacks())
 	return abi.Description{
 		Name: printable(reply.GetName()), Detail: printable(reply.GetDetail()),
 		ScratchBytes: reportedSize(reply.GetScratchBytes()), Paced: reply.GetPaced(),
 	}, err
 }
+
+// KeepsPacks reports whether the device, once described, keeps packed weights in the host's memory.
+func (d *Device) KeepsPacks() bool { return d.keepsPacks.Load() }
 
 // reportedSize keeps a plugin's figure from overflowing the host's sums.
 func reportedSize(bytes uint64) int { return int(min(bytes, abi.MaxElements)) }
@@ -125,6 +131,9 @@ func (d *Device) Attach(s *shm.Segment) error {
 		return nil
 	}
 	id := &devicepb.ID{Id: uint64(s.ID())}
+	if done, ok := d.detaching.Load(id.Id); ok { // A weight that is read again has the ID that it had.
+		<-done.(chan struct{})
+	}
 	if d.send(s) != nil {
 		return d.lose()
 	}
@@ -136,7 +145,13 @@ func (d *Device) Attach(s *shm.Segment) error {
 		d.attached.Delete(s)
 		// This can run in a cleanup, which must not wait. If the call fails, the
 		// process is gone, and its mappings with it.
-		go func() { _, _ = d.rpc.Detach(d.life, id) }()
+		done := make(chan struct{})
+		d.detaching.Store(id.Id, done)
+		go func() {
+			_, _ = d.rpc.Detach(d.life, id)
+			d.detaching.Delete(id.Id)
+			close(done)
+		}()
 	})
 	return nil
 }

@@ -42,16 +42,44 @@ func (d *Device) EncodedRefusals(message *devicepb.Program) ([]string, error) {
 
 // Prepare sends a program, whose constants must lie in attached segments.
 func (d *Device) Prepare(p *abi.Program) (*ProgramHandle, error) {
+	handle, _, err := d.PrepareWithPacks(p, nil)
+	return handle, err
+}
+
+// Packing says where a device that [Device.KeepsPacks] is to keep those of a constant.
+type Packing struct {
+	Packs abi.SegmentID
+	// Absent is set if the constant's own segment is not attached.
+	Absent bool
+}
+
+// PrepareWithPacks is Prepare with a Packing for some buffers, and returns those of them whose own
+// bytes the program needs. If any of these is absent, it returns no program and only the absent ones.
+func (d *Device) PrepareWithPacks(p *abi.Program, packings map[int]Packing) (handle *ProgramHandle, needs []int, err error) {
 	message, err := protocol.EncodeProgram(p)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	message.Id = d.lastProgram.Add(1)
+	for buffer, packing := range packings {
+		message.Buffers[buffer].Packs, message.Buffers[buffer].Absent = uint64(packing.Packs), packing.Absent
+	}
 	reply, err := d.rpc.Prepare(d.life, message)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return &ProgramHandle{device: d, id: message.Id, HostBytes: reportedSize(reply.HostBytes)}, nil
+	var missing []int
+	for _, buffer := range reply.Needs {
+		if packing, ok := packings[int(buffer)]; packing.Absent {
+			missing = append(missing, int(buffer))
+		} else if ok {
+			needs = append(needs, int(buffer))
+		}
+	}
+	if missing != nil {
+		return nil, missing, nil
+	}
+	return &ProgramHandle{device: d, id: message.Id, HostBytes: reportedSize(reply.HostBytes)}, needs, nil
 }
 
 // Device is the process that prepared the program.

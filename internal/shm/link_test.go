@@ -102,7 +102,7 @@ func TestBothProcessesSeeAReservedSegment(t *testing.T) {
 }
 
 func TestNobodyCanWriteToASealedSegment(t *testing.T) {
-	filled := must(NewSealed(far+1, func(w io.WriterAt) error {
+	filled := must(NewSealed(NewID(), far+1, func(w io.WriterAt) error {
 		if _, err := w.WriteAt([]byte{1}, 2*far); err == nil {
 			t.Error("wrote beyond the end")
 		}

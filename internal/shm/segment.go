@@ -49,12 +49,13 @@ func writable(size int, reserved bool) (*Segment, error) {
 }
 
 // NewSealed returns a segment that holds what fill writes, and that no process
-// can write to afterwards.
-func NewSealed(size int, fill func(io.WriterAt) error) (*Segment, error) {
+// can write to afterwards. Its ID is new, or that of a closed segment with the same content.
+func NewSealed(id abi.SegmentID, size int, fill func(io.WriterAt) error) (*Segment, error) {
 	s, err := blank(size, false)
 	if err != nil {
 		return nil, err
 	}
+	s.id = id
 	to, err := s.writer()
 	if err == nil {
 		err = fill(to)
@@ -74,14 +75,14 @@ func Adopt(p Parcel) (*Segment, error) {
 	if len(p) == 0 {
 		return nil, errors.New("the segment's descriptor did not arrive: too many open files?")
 	}
-	s := &Segment{id: nextID(), wakers: p[1:]}
+	s := &Segment{id: NewID(), wakers: p[1:]}
 	s.file = p[0]
 	return s.mapped()
 }
 
 // blank returns a segment that is not mapped yet.
 func blank(size int, reserved bool) (*Segment, error) {
-	s := &Segment{id: nextID()}
+	s := &Segment{id: NewID()}
 	if err := s.create(max(size, 1), reserved); err != nil { // nothing empty can be mapped
 		s.Close()
 		return nil, fmt.Errorf("creating %d bytes of shared memory: %w", size, err)
@@ -89,7 +90,8 @@ func blank(size int, reserved bool) (*Segment, error) {
 	return s, nil
 }
 
-func nextID() abi.SegmentID { return abi.SegmentID(lastID.Add(1)) }
+// NewID returns an ID that no segment has had.
+func NewID() abi.SegmentID { return abi.SegmentID(lastID.Add(1)) }
 
 // mapped maps the segment, or else closes it.
 func (s *Segment) mapped() (*Segment, error) {

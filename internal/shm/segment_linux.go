@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -60,8 +61,23 @@ func (s *Segment) mapFile() error {
 		// file. A private one that is never written has the very same pages.
 		protection, flags = unix.PROT_READ, unix.MAP_PRIVATE
 	}
-	s.data, err = unix.Mmap(int(s.file.Fd()), 0, int(info.Size()), protection, flags)
+	s.data, err = mapAt(hugePageHint(int(info.Size())), s.file, int(info.Size()), protection, flags)
 	return err
+}
+
+// hugePageHint returns a free address at which a mapping can have huge pages, or nil for a small
+// one. Linux aligns only the mappings that it gives huge pages unasked.
+func hugePageHint(size int) unsafe.Pointer {
+	const hugePage = 2 << 20
+	if size < hugePage {
+		return nil
+	}
+	room, err := unix.MmapPtr(-1, 0, nil, uintptr(size+hugePage), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil
+	}
+	_ = unix.MunmapPtr(room, uintptr(size+hugePage)) // It was just mapped.
+	return unsafe.Add(room, -uintptr(room)&(hugePage-1))
 }
 
 func (s *Segment) discard(offset, size int) error {

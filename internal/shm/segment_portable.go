@@ -32,9 +32,9 @@ func (s *Segment) mapFile() error {
 	if err != nil {
 		return err
 	}
-	s.data, err = unix.Mmap(int(s.file.Fd()), 0, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	s.data, err = mapAt(nil, s.file, int(info.Size()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if s.sealed = errors.Is(err, os.ErrPermission); s.sealed {
-		s.data, err = unix.Mmap(int(s.file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
+		s.data, err = mapAt(nil, s.file, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
 	}
 	return err
 }

@@ -3,6 +3,7 @@
 package shm
 
 import (
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -11,9 +12,19 @@ import (
 // Commit makes the first size bytes of a reserved segment usable. Here they all are.
 func (*Segment) Commit(int) error { return nil }
 
+func mapAt(address unsafe.Pointer, file *os.File, size, protection, flags int) ([]byte, error) {
+	start, err := unix.MmapPtr(int(file.Fd()), 0, address, uintptr(size), protection, flags)
+	if err != nil {
+		return nil, err
+	}
+	return unsafe.Slice((*byte)(start), size), nil
+}
+
 func (s *Segment) mapOver(data []byte) error {
-	_, err := unix.MmapPtr(int(s.file.Fd()), 0, unsafe.Pointer(&data[0]), uintptr(len(data)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED)
+	_, err := mapAt(unsafe.Pointer(&data[0]), s.file, len(data), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED)
 	return err
 }
 
-func unmap(data []byte) { _ = unix.Munmap(data) } // fails only if data is no mapping
+func unmap(data []byte) {
+	_ = unix.MunmapPtr(unsafe.Pointer(unsafe.SliceData(data)), uintptr(len(data))) // fails only if data is empty
+}

@@ -41,6 +41,10 @@ func (mode waitMode) in(ctx context.Context) context.Context {
 	return context.WithValue(ctx, waitModeKey{}, mode)
 }
 
+// WithoutYielding is for a caller inside a run that cannot start over. It waits only for the
+// runs that are computing.
+func WithoutYielding(ctx context.Context) context.Context { return exclusive.in(ctx) }
+
 // Arbitrate calls run, which may wait for memory while it holds some. Several such runs can
 // deadlock, though each would fit. The one that finds the deadlock frees what it holds, and
 // is called again alone.

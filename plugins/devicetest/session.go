@@ -91,7 +91,7 @@ func (s *session) share(size int) abi.Region {
 
 // seal moves a tensor to a constant of its own.
 func (s *session) seal(t *tensor) error {
-	segment, err := shm.NewSealed(abi.Alignment+len(t.Data), func(w io.WriterAt) error {
+	segment, err := shm.NewSealed(shm.NewID(), abi.Alignment+len(t.Data), func(w io.WriterAt) error {
 		_, err := w.WriteAt(t.Data, abi.Alignment)
 		return err
 	})

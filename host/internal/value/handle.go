@@ -94,7 +94,7 @@ func (h *Handle) PinSealed() (*Tensor, error) {
 		return nil, ErrReleased
 	}
 	if !h.tensor.Block.Segment().Sealed() || h.tensor.Offset != 0 {
-		segment, err := shm.NewSealed(h.tensor.Size(), func(w io.WriterAt) error {
+		segment, err := shm.NewSealed(shm.NewID(), h.tensor.Size(), func(w io.WriterAt) error {
 			_, err := w.WriteAt(h.tensor.Bytes(), 0)
 			return err
 		})

@@ -216,11 +216,13 @@ func (x *Settings) GetPulse() uint64 {
 }
 
 type Description struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Detail        string                 `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
-	ScratchBytes  uint64                 `protobuf:"varint,3,opt,name=scratch_bytes,json=scratchBytes,proto3" json:"scratch_bytes,omitempty"`
-	Paced         bool                   `protobuf:"varint,4,opt,name=paced,proto3" json:"paced,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Name         string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Detail       string                 `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
+	ScratchBytes uint64                 `protobuf:"varint,3,opt,name=scratch_bytes,json=scratchBytes,proto3" json:"scratch_bytes,omitempty"`
+	Paced        bool                   `protobuf:"varint,4,opt,name=paced,proto3" json:"paced,omitempty"`
+	// The device heeds Buffer.packs and Buffer.absent. No other is sent them.
+	KeepsPacks    bool `protobuf:"varint,5,opt,name=keeps_packs,json=keepsPacks,proto3" json:"keeps_packs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -283,6 +285,13 @@ func (x *Description) GetPaced() bool {
 	return false
 }
 
+func (x *Description) GetKeepsPacks() bool {
+	if x != nil {
+		return x.KeepsPacks
+	}
+	return false
+}
+
 type Verdicts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// For each node, why the device cannot run it, or "" if it can.
@@ -329,8 +338,11 @@ func (x *Verdicts) GetRefusals() []string {
 }
 
 type Prepared struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	HostBytes     uint64                 `protobuf:"varint,1,opt,name=host_bytes,json=hostBytes,proto3" json:"host_bytes,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	HostBytes uint64                 `protobuf:"varint,1,opt,name=host_bytes,json=hostBytes,proto3" json:"host_bytes,omitempty"`
+	// The buffers with packs whose own bytes the program needs. If one of them is absent,
+	// the program was not prepared.
+	Needs         []uint32 `protobuf:"varint,2,rep,packed,name=needs,proto3" json:"needs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -370,6 +382,13 @@ func (x *Prepared) GetHostBytes() uint64 {
 		return x.HostBytes
 	}
 	return 0
+}
+
+func (x *Prepared) GetNeeds() []uint32 {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
 }
 
 type Stream struct {
@@ -486,11 +505,15 @@ func (x *Program) GetNodes() []*Node {
 }
 
 type Buffer struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Space         Buffer_Space           `protobuf:"varint,1,opt,name=space,proto3,enum=tenon.device.v1.Buffer_Space" json:"space,omitempty"`
-	Segment       uint64                 `protobuf:"varint,2,opt,name=segment,proto3" json:"segment,omitempty"`
-	Offset        int64                  `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
-	Size          int64                  `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Space   Buffer_Space           `protobuf:"varint,1,opt,name=space,proto3,enum=tenon.device.v1.Buffer_Space" json:"space,omitempty"`
+	Segment uint64                 `protobuf:"varint,2,opt,name=segment,proto3" json:"segment,omitempty"`
+	Offset  int64                  `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
+	Size    int64                  `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
+	// The attached segment in which to keep the packed forms of a constant, or 0.
+	Packs uint64 `protobuf:"varint,5,opt,name=packs,proto3" json:"packs,omitempty"`
+	// The constant's own segment is not attached.
+	Absent        bool `protobuf:"varint,6,opt,name=absent,proto3" json:"absent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -551,6 +574,20 @@ func (x *Buffer) GetSize() int64 {
 		return x.Size
 	}
 	return 0
+}
+
+func (x *Buffer) GetPacks() uint64 {
+	if x != nil {
+		return x.Packs
+	}
+	return 0
+}
+
+func (x *Buffer) GetAbsent() bool {
+	if x != nil {
+		return x.Absent
+	}
+	return false
 }
 
 type Node struct {
@@ -848,29 +885,34 @@ const file_abi_device_proto_rawDesc = "" +
 	"\x05pulse\x18\x03 \x01(\x04R\x05pulse\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"t\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12#\n" +
 	"\rscratch_bytes\x18\x03 \x01(\x04R\fscratchBytes\x12\x14\n" +
-	"\x05paced\x18\x04 \x01(\bR\x05paced\"&\n" +
+	"\x05paced\x18\x04 \x01(\bR\x05paced\x12\x1f\n" +
+	"\vkeeps_packs\x18\x05 \x01(\bR\n" +
+	"keepsPacks\"&\n" +
 	"\bVerdicts\x12\x1a\n" +
-	"\brefusals\x18\x01 \x03(\tR\brefusals\")\n" +
+	"\brefusals\x18\x01 \x03(\tR\brefusals\"?\n" +
 	"\bPrepared\x12\x1d\n" +
 	"\n" +
-	"host_bytes\x18\x01 \x01(\x04R\thostBytes\"8\n" +
+	"host_bytes\x18\x01 \x01(\x04R\thostBytes\x12\x14\n" +
+	"\x05needs\x18\x02 \x03(\rR\x05needs\"8\n" +
 	"\x06Stream\x12\x12\n" +
 	"\x04ring\x18\x01 \x01(\x04R\x04ring\x12\x1a\n" +
 	"\bpriority\x18\x02 \x01(\x11R\bpriority\"y\n" +
 	"\aProgram\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x121\n" +
 	"\abuffers\x18\x02 \x03(\v2\x17.tenon.device.v1.BufferR\abuffers\x12+\n" +
-	"\x05nodes\x18\x03 \x03(\v2\x15.tenon.device.v1.NodeR\x05nodes\"\xb1\x01\n" +
+	"\x05nodes\x18\x03 \x03(\v2\x15.tenon.device.v1.NodeR\x05nodes\"\xdf\x01\n" +
 	"\x06Buffer\x123\n" +
 	"\x05space\x18\x01 \x01(\x0e2\x1d.tenon.device.v1.Buffer.SpaceR\x05space\x12\x18\n" +
 	"\asegment\x18\x02 \x01(\x04R\asegment\x12\x16\n" +
 	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x12\n" +
-	"\x04size\x18\x04 \x01(\x03R\x04size\",\n" +
+	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x14\n" +
+	"\x05packs\x18\x05 \x01(\x04R\x05packs\x12\x16\n" +
+	"\x06absent\x18\x06 \x01(\bR\x06absent\",\n" +
 	"\x05Space\x12\t\n" +
 	"\x05ARENA\x10\x00\x12\n" +
 	"\n" +

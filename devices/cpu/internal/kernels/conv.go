@@ -64,11 +64,13 @@ func (b *builder) convMethod(p abi.Conv, filters abi.Operand) func(*Runner, conv
 	w.bindFilters(&view, p.Groups)
 	if method := b.winogradFor(p, view.Dims); method != nil {
 		pack, gains := b.packWinograd(method, filters, w), b.packGains(filters, w)
+		b.keep(filters) // for patches with outliers
 		return func(r *Runner, c convolution) error { return r.runWinograd(c, method, w, pack.Data, gains.Data) }
 	}
 	joined := w.joinable(b.tier.Lanes)
 	pack := b.packGroups(filters, w, joined)
 	if joined > 1 {
+		b.keep(filters) // for images that are not finite
 		return func(r *Runner, c convolution) error { return r.runJoined(c, p.Groups, joined, pack) }
 	}
 	return func(r *Runner, c convolution) error { return r.runDirect(c, p.Groups, pack) }

@@ -87,6 +87,7 @@ func NewEngine(tier *simd.Tier, threads int) (*Engine, error) {
 		tier: tier, threads: threads, l1: 32 << 10, l2: 512 << 10,
 		pool: workers.NewPool(threads, tier.Pause), memory: memory, scratches: make([]scratch, threads),
 	}
+	e.store.SetTier(tier.Name)
 	if cache := cpuid.CPU.Cache; cache.L1D > 0 && cache.L2 > 0 {
 		e.l1, e.l2 = cache.L1D, cache.L2
 	}

@@ -16,6 +16,9 @@ func (b *builder) integerMatMul(node *abi.Node, steps []step) kernel {
 		w.use(routines, view.DType)
 		w.bindMatrix(&view)
 		pack = b.packBytes(node.Inputs[1], w)
+		if len(view.Dims) > 2 && w.groups == 1 { // The batches' zero points may differ.
+			b.keep(node.Inputs[1])
+		}
 	}
 	return func(r *Runner, call *abi.Call) error {
 		a, b, out := &call.Inputs[0], &call.Inputs[1], &call.Outputs[0]

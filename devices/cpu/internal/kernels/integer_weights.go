@@ -34,7 +34,8 @@ func (b *builder) integersFor(operand abi.Operand) *simd.Integers {
 		return weight < -simd.SmallWeight || weight > simd.SmallWeight
 	}
 	view, ok := b.constant(operand)
-	if ok && b.tier.SmallIntegers.Group > b.tier.Integers.Group && !slices.ContainsFunc(view.Data, large) {
+	small := func() bool { return !slices.ContainsFunc(view.Data, large) }
+	if ok && b.tier.SmallIntegers.Group > b.tier.Integers.Group && b.lease.Fact(fmt.Sprint("small ", operand.DType), operand, small) {
 		return &b.tier.SmallIntegers
 	}
 	return &b.tier.Integers
@@ -81,6 +82,9 @@ func (w *byteWeights) packPanel(into []byte, group, col int) {
 
 // packBytes asks for w in panels.
 func (b *builder) packBytes(operand abi.Operand, w *byteWeights) *packs.Pack {
+	if w.staged() > integerBytes/simd.TileRows { // too deep for a tile, so the reference kernel runs
+		b.keep(operand)
+	}
 	across, form := ceilDiv(w.cols, w.Panel), fmt.Sprint(operand.DType, " in groups and taps ", w.groups, w.taps, w.cols)
 	return b.pack(form, operand, w.panelOffset(w.groups, 0)/simd.Float, w.groups*across, func(data []float32, task int, _ *scratch) {
 		group, col := task/across, task%across*w.Panel

@@ -1,11 +1,13 @@
 package kernels
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
+	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
 // A kernel runs a call whose output is not empty. It may return errUnsuited as long as
@@ -30,21 +32,45 @@ type builder struct {
 	program *abi.Program
 	lease   *packs.Lease
 	team    *workers.Team
+	// packed lists the buffers of which the node at hand has asked for packs.
+	packed []int
 }
 
-// Prepare chooses a program's kernels and packs its weights.
-func (e *Engine) Prepare(program *abi.Program) (*Executable, error) {
-	p := &Executable{kernels: make([]kernel, len(program.Nodes))}
+// Prepare chooses a program's kernels and packs its weights. segments has the host's memory for
+// the packs of some buffers, and needs lists those of them whose own bytes the program needs.
+// If one of these has no Data, there is no executable.
+func (e *Engine) Prepare(program *abi.Program, segments map[int]*shm.Segment) (p *Executable, needs []int, err error) {
+	p = &Executable{kernels: make([]kernel, len(program.Nodes))}
 	b := builder{Engine: e, program: program, team: e.pool.NewTeam(abi.Normal)}
-	var err error
-	p.lease, err = e.store.Lease(func(lease *packs.Lease) {
+	p.lease, err = e.store.Lease(program.Buffers, segments, func(lease *packs.Lease) {
 		b.lease = lease
 		for i := range program.Nodes {
+			b.packed = nil
 			p.kernels[i] = b.choose(&program.Nodes[i])
+			b.keepUnpacked(&program.Nodes[i], p.kernels[i] != nil)
 		}
 	})
-	return p, err
+	if err != nil {
+		return nil, nil, err
+	}
+	if !p.lease.Complete() {
+		return nil, p.lease.Needs, nil
+	}
+	return p, p.lease.Needs, nil
 }
+
+// keepUnpacked keeps the inputs that a node reads where they lie. A pack stands for one input only.
+func (b *builder) keepUnpacked(node *abi.Node, tuned bool) {
+	for _, in := range node.Inputs {
+		if !tuned || !slices.Contains(b.packed, in.Buffer) {
+			b.keep(in)
+		}
+		b.packed = slices.DeleteFunc(b.packed, func(buffer int) bool { return buffer == in.Buffer })
+	}
+}
+
+// keep is for a kernel that reads a constant's own bytes when it runs, although it has packed it.
+func (b *builder) keep(operand abi.Operand) { b.lease.Keep(operand.Buffer) }
 
 // choose returns a node's tuned kernel, or nil if it has none.
 func (b *builder) choose(node *abi.Node) kernel {
@@ -138,20 +164,21 @@ func (b *builder) choose(node *abi.Node) kernel {
 	return nil
 }
 
-// constant returns an operand's elements, if they are known before any run.
+// constant returns an operand's elements, if they are known before any run. Only the function
+// that fills a pack or finds a [packs.Lease.Fact] may read them: the host frees a packed weight.
 func (b *builder) constant(operand abi.Operand) (view abi.View, ok bool) {
 	buffer := b.program.Buffers[operand.Buffer]
 	if buffer.Space != abi.Constant || operand.Fixed == nil {
 		return view, false
 	}
 	view = abi.View{DType: operand.DType, Data: buffer.Region.Data, Layout: *operand.Fixed}
-	return view, view.Len() > 0 && view.Within(len(view.Data)*8/view.DType.Bits())
+	return view, view.Len() > 0 && view.Within(buffer.Region.Size*8/view.DType.Bits())
 }
 
 // pack asks for a form of a constant, which the workers make in the given tasks.
 func (b *builder) pack(form string, operand abi.Operand, floats, tasks int, fill func(data []float32, task int, s *scratch)) *packs.Pack {
-	region := b.program.Buffers[operand.Buffer].Region
-	return b.lease.Need(form, region, *operand.Fixed, floats, func(data []float32) error {
+	b.packed = append(b.packed, operand.Buffer)
+	return b.lease.Need(form, operand, floats, func(data []float32) error {
 		defer b.team.End()
 		if err := b.team.Begin(unwatched{}); err != nil {
 			return err
@@ -171,5 +198,8 @@ func width(dtype abi.DType) int { return dtype.Bits() / 8 }
 
 // origin points to the element of a view whose indices are all zero.
 func origin(v *abi.View) unsafe.Pointer {
+	if v.Data == nil { // a weight that is held only as a pack
+		return nil
+	}
 	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(v.Data)), v.Offset*v.DType.Bits()/8)
 }

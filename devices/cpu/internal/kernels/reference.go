@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -14,6 +15,9 @@ const referenceGrain = 4 << 10
 
 // reference runs a call that has no tuned kernel: in parts, on all threads, if it can be cut.
 func (r *Runner) reference(call *abi.Call) error {
+	if slices.ContainsFunc(call.Inputs, isOnlyPacked) {
+		return withoutWeights(call)
+	}
 	size := call.Outputs[0].Len()
 	for _, in := range call.Inputs {
 		size = max(size, in.Len())
@@ -41,6 +45,24 @@ func (r *Runner) reference(call *abi.Call) error {
 		}
 		return err
 	})
+}
+
+func isOnlyPacked(v abi.View) bool { return v.Data == nil && v.Len() > 0 }
+
+// withoutWeights runs a call that a tuned kernel turned down, and whose weights are held only
+// as its packs. Such a call is wrong or has an empty input, so zeros can stand in for them.
+func withoutWeights(call *abi.Call) error {
+	standIn := *call
+	standIn.Inputs = slices.Clone(call.Inputs)
+	for i := range standIn.Inputs {
+		if v := &standIn.Inputs[i]; isOnlyPacked(*v) {
+			v.Data, v.Layout = make([]byte, v.DType.Size(v.Len())), abi.Dense(v.Dims...)
+		}
+	}
+	if err := reference.Run(&standIn); err != nil || call.Inputs[0].Len() == 0 {
+		return err
+	}
+	return errors.New("a fault in Tenon: the kernel that packed these weights cannot take this call")
 }
 
 // independentAxes counts the leading axes that all of a call's operands have, and along

@@ -13,3 +13,23 @@ func preferSmall(data []byte) { _ = unix.Madvise(data, unix.MADV_NOHUGEPAGE) }
 
 // release cannot fail on a mapping that reserve made.
 func release(mapping []byte) { _ = unix.Munmap(mapping) }
+
+// Collapse asks for huge pages in a shared mapping, for those that end between two offsets. Most
+// systems give shared memory none unless asked this way, which Linux allows from 6.1 on.
+func Collapse(mapping []byte, from, to int) {
+	from, to = from&^(hugePage-1), to&^(hugePage-1)
+	for at := from; at < to; at += hugePage {
+		_ = unix.Madvise(mapping[at:at+1], unix.MADV_POPULATE_WRITE) // It collapses no range that is empty.
+	}
+	if from < to {
+		_ = unix.Madvise(mapping[from:to], unix.MADV_COLLAPSE)
+	}
+}
+
+// Protect makes a shared mapping read-only from its second huge page up to the last whole one
+// before an offset. A stray write then kills this process, and spoils nothing for the next.
+func Protect(mapping []byte, to int) {
+	if to &^= hugePage - 1; to > hugePage {
+		_ = unix.Mprotect(mapping[hugePage:to], unix.PROT_READ) // It is only a safeguard.
+	}
+}

@@ -11,3 +11,9 @@ func preferHuge([]byte) {}
 func preferSmall([]byte) {}
 
 func release([]byte) {}
+
+// Collapse does nothing: only Linux gives shared memory huge pages after it is mapped.
+func Collapse([]byte, int, int) {}
+
+// Protect does nothing here.
+func Protect([]byte, int) {}

@@ -33,8 +33,8 @@ func (v *Tensor) isDeferredCast() bool {
 	if v.Op != any(abi.Cast{}) || v.DType != abi.Float32 || !IsHalf(v.Inputs[0].DType) {
 		return false
 	}
-	weights, ok := v.Inputs[0].ConstantView()
-	return ok && abi.Float32.Size(weights.Len()) > smallConstant && weights.Len() <= len(weights.Data)/2
+	weights, layout := v.Inputs[0].ConstantLayout()
+	return weights != nil && abi.Float32.Size(layout.Len()) > smallConstant && layout.Len() <= weights.Size()/2
 }
 
 // Narrow returns the 16-bit weights that v is a deferred cast of, under v's views, or nil.
@@ -43,7 +43,7 @@ func (v *Tensor) Narrow() *Tensor {
 		return nil
 	}
 	narrow := v.withBase(v.Base().Inputs[0])
-	if _, ok := narrow.ConstantView(); !ok {
+	if !narrow.IsConstant() {
 		return nil
 	}
 	return narrow

@@ -37,16 +37,21 @@ func (v *Tensor) evaluate() *Constant {
 	if v.IsView() || !fixedShape || !fixedParams || slices.ContainsFunc(v.Inputs, varies) {
 		return nil
 	}
-	inputs, source := make([]abi.View, len(v.Inputs)), 0
+	sources, sourceSize := make([]*Tensor, len(v.Inputs)), 0
 	for i, in := range v.Inputs {
-		var ok bool
-		if inputs[i], ok = in.Widened().ConstantView(); !ok {
+		sources[i] = in.Widened()
+		c, _ := sources[i].ConstantLayout()
+		if c == nil {
 			return nil
 		}
-		source += len(inputs[i].Data)
+		sourceSize += c.Size()
 	}
-	if size, _ := value.SizeOf(v.DType, dims); size > max(smallConstant, maxGrowth*source) {
+	if size, _ := value.SizeOf(v.DType, dims); size > max(smallConstant, maxGrowth*sourceSize) {
 		return nil
+	}
+	inputs := make([]abi.View, len(sources))
+	for i, source := range sources {
+		inputs[i], _ = source.ConstantView()
 	}
 	result := NewConstant(v.DType, dims...)
 	if concat, ok := v.Op.(Concat); ok {
@@ -60,7 +65,7 @@ func (v *Tensor) evaluate() *Constant {
 		compute(&abi.Call{Node: v.Node(), Inputs: inputs, Outputs: []abi.View{result.View()}, Params: params})
 	}
 	if v.DType == abi.String {
-		for _, key := range abi.Elements[int64](result.Data) {
+		for _, key := range abi.Elements[int64](result.data) {
 			result.Strings = append(result.Strings, v.Graph.Lexicon[key])
 		}
 	}

@@ -112,6 +112,6 @@ func (v *Tensor) Specialize() *Tensor {
 	}
 	dim.Statics(in.elements)
 	c := NewConstant(v.DType, in.sample.Dims...)
-	copy(c.Data, in.sample.Bytes())
+	copy(c.data, in.sample.Bytes())
 	return v.Graph.Constant(c)
 }

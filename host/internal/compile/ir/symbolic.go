@@ -97,7 +97,7 @@ func knownElements(v *Tensor) []dim.Expr {
 func (v *Tensor) constantOf(elements []int) *Tensor {
 	c := v.Graph.Ints(elements...)
 	if v.DType.IsFloat() {
-		c = v.Graph.Constant(&Constant{DType: abi.Float64, Dims: []int{len(elements)}, Data: c.Op.(*Constant).Data})
+		c = v.Graph.Constant(ConstantOf(abi.Float64, []int{len(elements)}, c.Op.(*Constant).data))
 	}
 	return c.Reshape(v.Shape...).Cast(v.DType)
 }

@@ -83,8 +83,7 @@ func (v *Tensor) Reshape(shape ...dim.Expr) *Tensor {
 
 // known reports whether v is a constant, or its elements follow from shapes.
 func (v *Tensor) known() bool {
-	_, constant := v.ConstantView()
-	return constant || v.elements != nil
+	return v.IsConstant() || v.elements != nil
 }
 
 // Unsqueeze adds an axis of size 1, which is the given axis of the result.

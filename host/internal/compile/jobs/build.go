@@ -39,7 +39,7 @@ func (b *builder) jobOf(v *ir.Tensor) int { return slices.Index(b.graph.Jobs, v.
 
 func (b *builder) findBuffers() {
 	if b.Poison {
-		b.poison = b.graph.Constant(&ir.Constant{DType: abi.Uint8, Data: []byte{0xFF}})
+		b.poison = b.graph.Constant(ir.ConstantOf(abi.Uint8, nil, []byte{0xFF}))
 	}
 	var constants []*ir.Constant
 	var shared []*buffer

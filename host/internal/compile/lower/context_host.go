@@ -60,7 +60,7 @@ func only[T any](c *Context, i int, elements []T) T {
 // ends here, and it is an input of the next.
 func (c *Context) Known(i int) *ir.Tensor {
 	v := c.In(i)
-	if _, ok := v.ConstantView(); ok {
+	if v.IsConstant() {
 		return v
 	}
 	if elements, ok := v.Elements(); ok {

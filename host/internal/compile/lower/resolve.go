@@ -119,7 +119,7 @@ func (r *resolver) constant(t *onnx.Tensor) *ir.Constant {
 	case t.DType == abi.String:
 		return ir.NewStrings(t.Strings, t.Dims...)
 	}
-	return &ir.Constant{DType: t.DType, Dims: t.Dims, Data: t.Data}
+	return ir.ConstantOf(t.DType, t.Dims, t.Data)
 }
 
 func (r *resolver) node(source *onnx.Node, s *scope) {

@@ -65,7 +65,7 @@ func (l *lowering) closure(slots []*Slot) (f *Function, args []value.Value) {
 
 func asConstant(v *ir.Tensor) *ir.Constant {
 	v = v.Widened()
-	if _, ok := v.ConstantView(); ok && v.IsView() {
+	if v.IsConstant() && v.IsView() {
 		v = v.Copy()
 	}
 	c, _ := v.Op.(*ir.Constant)

@@ -29,7 +29,7 @@ func mlFeatures(n *node) *ir.Tensor {
 // mlFloats returns an attribute of floats as a Float32 constant of rank 1.
 func mlFloats(n *node, name string, fallback ...float32) *ir.Tensor {
 	floats := lower.Attribute(n, name, fallback)
-	return n.Constant(&ir.Constant{DType: abi.Float32, Dims: []int{len(floats)}, Data: abi.Bytes(floats)})
+	return n.Constant(ir.ConstantOf(abi.Float32, []int{len(floats)}, abi.Bytes(floats)))
 }
 
 // mlList returns, as a constant of rank 1, the first of these attributes that has any

@@ -105,7 +105,7 @@ func svmPairs(n *node, counts []int) (weights *ir.Tensor, first, second []int) {
 		j := second[pair]
 		for class, row := range map[int]int{i: j - 1, j: i} {
 			for v := starts[class]; v < starts[class+1]; v++ {
-				abi.Elements[float32](matrix.Data)[v*len(first)+pair] = float32(coefficients[row*vectors+v])
+				abi.Elements[float32](matrix.Bytes())[v*len(first)+pair] = float32(coefficients[row*vectors+v])
 			}
 		}
 	}

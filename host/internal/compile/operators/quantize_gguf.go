@@ -24,7 +24,7 @@ func init() {
 // other side as [abi.QuantizedMatMul] says.
 func blockWeights(n *node) *ir.Tensor {
 	format, dims := blocksOf(n)
-	if _, constant := n.In(0).ConstantView(); !constant || format.Bits == 0 || len(dims) != 2 || dims[0]*dims[1] == 0 {
+	if !n.In(0).IsConstant() || format.Bits == 0 || len(dims) != 2 || dims[0]*dims[1] == 0 {
 		return dequantizePacked(n)
 	}
 	return n.In(0).Reshape(dim.Consts(dims[0], dims[1]/format.Elements*format.Bytes)...).Decode(n.Text("format", ""))
@@ -82,7 +82,7 @@ func readBlocks(n *node, format *blocks.Format, count int) (parts []*ir.Tensor) 
 		read(view.Data[view.Offset:][:view.Len()], func(dtype abi.DType, count int) []byte {
 			c := ir.NewConstant(dtype, count)
 			parts = append(parts, n.Constant(c))
-			return c.Data
+			return c.Bytes()
 		})
 		return parts
 	}

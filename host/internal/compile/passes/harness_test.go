@@ -93,7 +93,7 @@ func resolve(shape []int, free map[int]int) []int {
 func noise(seed int, dims []int) *ir.Constant {
 	c, r := ir.NewConstant(abi.Float32, dims...), rand.New(rand.NewPCG(uint64(seed), 0))
 	for i := range c.View().Len() {
-		abi.Elements[float32](c.Data)[i] = float32(r.NormFloat64())
+		abi.Elements[float32](c.Bytes())[i] = float32(r.NormFloat64())
 	}
 	return c
 }
@@ -148,16 +148,16 @@ func (m machine) view(v *ir.Tensor) abi.View {
 }
 
 func (m machine) compute(v *ir.Tensor) (err error) {
-	m.memory[v] = ir.NewConstant(v.DType, m.All(v.Shape)...).Data
+	m.memory[v] = ir.NewConstant(v.DType, m.All(v.Shape)...).Bytes()
 	var inputs []abi.View
 	for _, in := range v.Inputs {
 		inputs = append(inputs, m.view(in))
 	}
 	switch out := m.view(v); op := v.Op.(type) {
 	case *ir.Input:
-		m.memory[v] = noise(-1-op.Index, out.Dims).Data
+		m.memory[v] = noise(-1-op.Index, out.Dims).Bytes()
 	case *ir.Constant:
-		m.memory[v] = op.Data
+		m.memory[v] = op.Bytes()
 	case ir.Concat:
 		for i := 0; i < len(inputs) && err == nil; i++ {
 			out.Dims = inputs[i].Dims

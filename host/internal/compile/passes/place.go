@@ -18,9 +18,7 @@ func (refusal Refusal) of(v *ir.Tensor) string {
 	}
 	node := v.Node()
 	for i, in := range v.Inputs {
-		if view, ok := in.ConstantView(); ok {
-			node.Inputs[i].Fixed = &view.Layout
-		}
+		_, node.Inputs[i].Fixed = in.ConstantLayout()
 	}
 	return refusal(v.Job, node)
 }

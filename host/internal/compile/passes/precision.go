@@ -30,7 +30,7 @@ func applyPrecision(g *ir.Graph) func(*ir.Tensor) *ir.Tensor {
 	formats := map[matrixKey]string{}
 	for _, v := range g.Tensors {
 		if w, ok := roundable(v); ok && v.Precision().IsInteger() {
-			formats[keyOf(w, v.Job)] = chooseFormat(w, v.Precision())
+			formats[keyOf(w, v.Job)] = w.Fact(fmt.Sprint("format at ", v.Precision()), func(view abi.View) string { return chooseFormat(view, v.Precision()) })
 		}
 	}
 	return func(v *ir.Tensor) *ir.Tensor {
@@ -64,8 +64,7 @@ func roundable(v *ir.Tensor) (*ir.Tensor, bool) {
 
 func storedMatrix(v *ir.Tensor) (*ir.Tensor, bool) {
 	v = cmp.Or(v.Narrow(), v)
-	_, constant := v.ConstantView()
-	return v, constant && v.Rank() == 2
+	return v, v.IsConstant() && v.Rank() == 2
 }
 
 // matrixKey tells the views of constants apart.
@@ -76,14 +75,13 @@ type matrixKey struct {
 }
 
 func keyOf(w *ir.Tensor, job *ir.JobTag) matrixKey {
-	view, _ := w.ConstantView()
-	return matrixKey{w.Base().Op, fmt.Sprint(view.Layout), job}
+	constant, layout := w.ConstantLayout()
+	return matrixKey{constant, fmt.Sprint(*layout), job}
 }
 
-// chooseFormat returns the narrowest format that a precision allows and that w is near enough to, or "".
+// chooseFormat returns the narrowest format that a precision allows and that a matrix is near enough to, or "".
 // Scores of a vocabulary keep 8 bits: their errors reach the answer with no later layer to average them.
-func chooseFormat(w *ir.Tensor, precision ir.Precision) string {
-	view, _ := w.ConstantView()
+func chooseFormat(view abi.View, precision ir.Precision) string {
 	cols, depth := view.Dims[0], view.Dims[1]
 	switch {
 	case depth%blocks.Run != 0:

@@ -19,8 +19,8 @@ func TestPrecision(t *testing.T) {
 	}
 	blocks := func(b *builder) *ir.Tensor {
 		raw := ir.NewConstant(abi.Uint8, 5, 18)
-		for i := range raw.Data {
-			raw.Data[i] = byte(i * 7 % 50)
+		for i := range raw.Bytes() {
+			raw.Bytes()[i] = byte(i * 7 % 50)
 		}
 		return b.input(batch, 32).MatMul(b.Constant(raw).Decode("gguf:q4_0").Transpose(1, 0))
 	}

@@ -26,10 +26,10 @@ func shareEqual() func(*ir.Tensor) *ir.Tensor {
 		case *ir.Input, ir.Mark:
 			return nil
 		case *ir.Constant:
-			if len(op.Data) > maxSharedConstant {
+			if op.Size() > maxSharedConstant {
 				return nil
 			}
-			key.data = string(op.Data)
+			key.data = string(op.Bytes())
 		}
 		if len(v.Inputs) > 0 {
 			key.first, key.last = v.Inputs[0], v.Inputs[len(v.Inputs)-1]

@@ -83,6 +83,23 @@ func (f *File) Attach(fsys fs.FS, name, expected string) (*io.SectionReader, err
 // With returns another model whose extents lie in f's files. Closing either closes both.
 func (f *File) With(m *Model) *File { return &File{Model: m, sources: f.sources} }
 
+// Reopen opens f's files again by their names, for a caller that needs their extents after f
+// is closed. It fails for a file that had to be read whole, as a pipe does.
+func (f *File) Reopen() (*File, error) {
+	again := &File{sources: map[string]source{}}
+	for location, s := range f.sources {
+		err := errors.ErrUnsupported
+		if s.file != nil {
+			again.sources[location], err = s.open.source(s.name, "weights")
+		}
+		if err != nil {
+			again.Close()
+			return nil, err
+		}
+	}
+	return again, nil
+}
+
 // Open returns the bytes of one of the model's extents. The reader fails, rather
 // than ends early, if the file has shrunk.
 func (f *File) Open(e *Extent) (io.Reader, error) {

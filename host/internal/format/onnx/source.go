@@ -21,6 +21,8 @@ type source struct {
 	name string
 	// file is nil if the content is in memory.
 	file io.Closer
+	// open opened the file, and may do so again.
+	open opener
 }
 
 func inMemory(data []byte) source {
@@ -45,7 +47,7 @@ func (open opener) source(name, expected string) (source, error) {
 	if err != nil {
 		return source{}, fmt.Errorf("%s: expected %s: %w", name, expected, err)
 	}
-	s.name = name
+	s.name, s.open = name, open
 	return s, nil
 }
 

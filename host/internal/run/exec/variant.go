@@ -14,7 +14,6 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/run/weights"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/internal/client"
-	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
 // variant is the first stage of a function, compiled for the arguments that have
@@ -63,14 +62,10 @@ func (v *variant) registerPrograms() {
 	for _, name := range v.Schedule.Devices {
 		v.devices = append(v.devices, v.owner.engine.Device(name))
 	}
-	var constants []*shm.Segment
-	for _, bundle := range v.bundles {
-		constants = append(constants, bundle.Segment)
-	}
 	v.programs = make([]*supervisor.Registration, len(v.Schedule.Jobs))
 	for i, job := range v.Schedule.Jobs {
 		if len(job.Program.Nodes) > 0 {
-			v.programs[i] = v.devices[job.DeviceIndex].NewProgram(&job.Program, constants)
+			v.programs[i] = v.devices[job.DeviceIndex].NewProgram(&job.Program, v.bundles)
 		}
 	}
 }

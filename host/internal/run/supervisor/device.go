@@ -29,6 +29,7 @@ type Device struct {
 	budget   *storage.Budget
 	log      *slog.Logger
 	requests *semaphore.Weighted
+	packing  *semaphore.Weighted
 	health   health
 	current  atomic.Pointer[process]
 	life     context.Context
@@ -48,7 +49,7 @@ type Device struct {
 // New returns a device that is not started yet. It calls launch before each start.
 func New(name string, streams int, budget *storage.Budget, log *slog.Logger, launch func() (client.Launch, error)) *Device {
 	d := &Device{name: name, launch: launch, budget: budget, log: log, requests: semaphore.NewWeighted(wholeDevice)}
-	d.ledger.budget = budget
+	d.ledger.budget, d.packing = budget, semaphore.NewWeighted(1)
 	d.life, d.close = context.WithCancelCause(context.Background())
 	d.Streams = stream.NewPool(streams, budget, func(ctx context.Context, priority abi.Priority) (*client.Stream, error) {
 		p, err := d.process(ctx)
@@ -67,6 +68,15 @@ func (d *Device) Start(ctx context.Context) (description abi.Description, err er
 		return nil
 	})
 	return description, err
+}
+
+// KeepsPacks starts the device, and reports whether it keeps packed weights in the host's memory.
+func (d *Device) KeepsPacks(ctx context.Context) (keeps bool, err error) {
+	err = d.ask(ctx, func(p *process) error {
+		keeps = p.KeepsPacks()
+		return nil
+	})
+	return keeps, err
 }
 
 // Refusal says why the device cannot run a node, or "" if it can.

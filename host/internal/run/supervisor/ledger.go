@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/client"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
@@ -42,11 +43,12 @@ func (l *ledger) charge(ctx context.Context, bytes int) (*entry, error) {
 }
 
 // book charges for a program before it is prepared. It expects the device to keep a
-// copy of each weight that is new to it. The first entry returned is the new one.
-func (l *ledger) book(ctx context.Context, p *abi.Program) ([]*entry, error) {
+// copy of each weight that is new to it, and whose packs are not the host's.
+// The first entry returned is the new one.
+func (l *ledger) book(ctx context.Context, p *abi.Program, packings map[int]client.Packing) ([]*entry, error) {
 	entries, unseen, expected := []*entry{nil}, map[weight]*entry{}, 0
 	l.mu.Lock()
-	for w := range weightsOf(p) {
+	for w := range weightsOf(p, packings) {
 		if e := l.weights[w]; e != nil {
 			e.programs++
 			entries = append(entries, e)
@@ -122,12 +124,12 @@ func (l *ledger) refundIfClosed() {
 
 // weightsOf returns the constants that a device is likely to pack: those that a
 // product takes second. Tables that are gathered from are read in place.
-func weightsOf(p *abi.Program) map[weight]struct{} {
+func weightsOf(p *abi.Program, packings map[int]client.Packing) map[weight]struct{} {
 	weights := map[weight]struct{}{}
 	for _, node := range p.Nodes {
 		switch node.Primitive.(type) {
 		case abi.MatMul, abi.MixedMatMul, abi.Conv, abi.IntegerMatMul, abi.IntegerConv, abi.BlockMatMul, abi.QuantizedMatMul:
-			if b := p.Buffers[node.Inputs[1].Buffer]; b.Space == abi.Constant {
+			if b := p.Buffers[node.Inputs[1].Buffer]; b.Space == abi.Constant && packings[node.Inputs[1].Buffer].Packs == 0 {
 				weights[weight{b.Region.Segment, b.Region.Offset, b.Region.Size}] = struct{}{}
 			}
 		}

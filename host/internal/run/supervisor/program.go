@@ -9,15 +9,15 @@ import (
 	"sync/atomic"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/run/weights"
 	"github.com/tenon-runtime/tenon/internal/client"
-	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
 // Registration is a program that is prepared on whichever process a device has.
 type Registration struct {
 	device    *Device
 	source    *abi.Program
-	constants []*shm.Segment
+	constants []*weights.Bundle
 	preparing chan struct{}
 	current   atomic.Pointer[prepared]
 }
@@ -28,9 +28,9 @@ type prepared struct {
 	booked  []*entry
 }
 
-// NewProgram returns a program whose constants lie in the given segments, which
-// must stay open until it is released.
-func (d *Device) NewProgram(source *abi.Program, constants []*shm.Segment) *Registration {
+// NewProgram returns a program whose constants lie in the given bundles, which
+// the caller must hold until it is released.
+func (d *Device) NewProgram(source *abi.Program, constants []*weights.Bundle) *Registration {
 	return &Registration{device: d, source: source, constants: constants, preparing: make(chan struct{}, 1)}
 }
 
@@ -66,29 +66,24 @@ func (p *Registration) prepare(ctx context.Context, on *process) (*prepared, err
 	if err := p.checkSupport(on); err != nil {
 		return nil, err
 	}
-	for _, segment := range p.constants {
-		used := func(b abi.Buffer) bool { return b.Region.Segment == segment.ID() }
-		if slices.ContainsFunc(p.source.Buffers, used) {
-			if err := on.Attach(segment); err != nil {
+	users := map[abi.SegmentID][]int{}
+	for i, b := range p.source.Buffers {
+		users[b.Region.Segment] = append(users[b.Region.Segment], i)
+	}
+	large := map[int]*weights.Weight{}
+	for _, bundle := range p.constants {
+		if users[bundle.Segment.ID()] != nil {
+			if err := on.Attach(bundle.Segment); err != nil {
 				return nil, err
 			}
 		}
+		for w := range bundle.Weights {
+			for _, buffer := range users[w.ID] {
+				large[buffer] = w
+			}
+		}
 	}
-	booked, err := on.ledger.book(ctx, p.source)
-	if err != nil {
-		return nil, fmt.Errorf("device %s's copy of the weights %w", p.device.name, err)
-	}
-	program, err := on.Prepare(p.source)
-	if err != nil {
-		on.ledger.release(booked)
-		return nil, err
-	}
-	fresh := &prepared{program, on, booked}
-	if err := on.ledger.correct(ctx, booked[0], program.HostBytes); err != nil {
-		fresh.release()
-		return nil, fmt.Errorf("device %s's copy of the weights %w", p.device.name, err)
-	}
-	return fresh, nil
+	return (&packing{Registration: p, on: on, large: large}).prepare(ctx)
 }
 
 func (p *Registration) checkSupport(on *process) error {

@@ -82,7 +82,7 @@ func TestAWeightIsChargedOnceUntilItsLastProgramGoes(t *testing.T) {
 	}
 	l := &ledger{budget: newBudget()}
 	book := func() []*entry {
-		entries, err := l.book(t.Context(), program)
+		entries, err := l.book(t.Context(), program, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,28 +11,51 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 )
 
-// Load streams the tensors whose bytes are still in a model's files into a bundle,
-// and returns a constant for each. They are valid while the bundle is held. It leaves
-// out the tensors that are named as variables.
-func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string) (*Bundle, map[*onnx.Tensor]*ir.Constant, error) {
+// A weight that is freed once packed takes a segment, and so a descriptor and two calls to the
+// device. That pays from leastLarge bytes on, and for at most mostLarge weights of a model.
+const leastLarge, mostLarge = 32 << 10, 1024
+
+// Load streams the tensors whose bytes are still in a model's files into a bundle, and returns
+// a constant for each. They are valid while the bundle is held. It leaves out the tensors that
+// are named as variables. If the model's device keeps its packs in the host's memory, each
+// large tensor becomes a [Weight].
+func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string, keepsPacks bool) (*Bundle, map[*onnx.Tensor]*ir.Constant, error) {
 	var tensors []*onnx.Tensor
 	var pieces []Piece
+	var sizes []int
 	for _, t := range file.Graph.Initializers {
 		if t.Extent != nil && !slices.Contains(variables, t.Name) {
-			tensors = append(tensors, t)
-			pieces = append(pieces, Piece{int(t.Extent.Size), func() (io.Reader, error) { return file.Open(t.Extent) }})
+			tensors, pieces, sizes = append(tensors, t), append(pieces, extentPiece(file, t)), append(sizes, int(t.Extent.Size))
 		}
 	}
-	bundle, err := s.Intern(ctx, pieces)
+	slices.Sort(sizes)
+	least := leastLarge
+	if len(sizes) > mostLarge {
+		least = max(least, sizes[len(sizes)-mostLarge-1]+1)
+	}
+	var from *source
+	if keepsPacks && len(sizes) > 0 && sizes[len(sizes)-1] >= least {
+		from = newSource(file, tensors)
+	}
+	bundle, err := s.intern(ctx, pieces, func(p Piece) bool { return from != nil && p.Size >= least }, from)
 	if err != nil {
 		return nil, nil, err
 	}
 	constants := map[*onnx.Tensor]*ir.Constant{}
 	for i, t := range tensors {
-		start, end := bundle.Offsets[i], bundle.Offsets[i]+pieces[i].Size
-		constants[t] = &ir.Constant{DType: t.DType, Dims: t.Dims, Data: bundle.Segment.Bytes()[start:end:end], Segment: bundle.Segment, Offset: start}
+		place := bundle.place(i)
+		if w := bundle.weights[i]; w != nil {
+			constants[t] = ir.SharedConstant(t.DType, t.Dims, place, w)
+		} else {
+			place.Data = slices.Clip(bundle.Segment.Bytes()[place.Offset:][:place.Size])
+			constants[t] = ir.SharedConstant(t.DType, t.Dims, place, nil)
+		}
 	}
 	return bundle, constants, nil
+}
+
+func extentPiece(file *onnx.File, t *onnx.Tensor) Piece {
+	return Piece{int(t.Extent.Size), func() (io.Reader, error) { return file.Open(t.Extent) }}
 }
 
 // smallConstant divides what a compilation makes into two bundles. The small ones
@@ -46,9 +69,9 @@ func (s *Store) Share(ctx context.Context, constants []*ir.Constant) (regions []
 	var small, large []int
 	for i, c := range constants {
 		switch {
-		case c.Segment != nil:
-			regions[i] = abi.Region{Segment: c.Segment.ID(), Offset: c.Offset, Size: len(c.Data)}
-		case len(c.Data) <= smallConstant:
+		case c.Place.Segment != 0:
+			regions[i] = c.Place
+		case c.Size() <= smallConstant:
 			small = append(small, i)
 		default:
 			large = append(large, i)
@@ -60,7 +83,7 @@ func (s *Store) Share(ctx context.Context, constants []*ir.Constant) (regions []
 		}
 		pieces := make([]Piece, len(group))
 		for k, i := range group {
-			pieces[k] = Piece{len(constants[i].Data), func() (io.Reader, error) { return bytes.NewReader(constants[i].Data), nil }}
+			pieces[k] = Piece{constants[i].Size(), func() (io.Reader, error) { return bytes.NewReader(constants[i].Bytes()), nil }}
 		}
 		bundle, err := s.Intern(ctx, pieces)
 		if err != nil {
@@ -68,7 +91,7 @@ func (s *Store) Share(ctx context.Context, constants []*ir.Constant) (regions []
 		}
 		bundles = append(bundles, bundle)
 		for k, i := range group {
-			regions[i] = abi.Region{Segment: bundle.Segment.ID(), Offset: bundle.Offsets[k], Size: pieces[k].Size}
+			regions[i] = bundle.place(k)
 		}
 	}
 	return regions, bundles, nil

@@ -1,21 +1,31 @@
-// Package weights takes a model's constants, and gives their places in sealed shared memory,
-// where equal ones are stored once. Package host calls it at load, and package exec on compiling.
+// Package weights takes a model's constants, from its files or from the compiler, and gives
+// their places in sealed shared memory. It holds each once: loads with the same content
+// share a [Bundle], and a [Weight] that a device has packed keeps only its pack.
 package weights
 
 import (
-	"bytes"
 	"context"
+	"errors"
+	"hash/maphash"
 	"io"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/internal/shm"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
-// chunkSize is small enough to stay in cache between the read and the write.
-const chunkSize = 256 << 10
+const (
+	// chunkSize is small enough to stay in cache between the read and the write.
+	chunkSize = 256 << 10
+	// maxReaders is enough to fill the memory's bandwidth.
+	maxReaders = 8
+)
 
 // Store finds bundles by their content, not by where they came from. So a model
 // that is loaded twice shares its weights, and one whose file has changed does not.
@@ -32,37 +42,59 @@ type Piece struct {
 	Open func() (io.Reader, error)
 }
 
-// Bundle is a sealed segment of pieces, with a count of its holders.
+// Bundle is the constants of one load or compilation, with a count of its holders.
 type Bundle struct {
+	// Segment holds the pieces that are no [Weight], at their Offsets.
 	Segment *shm.Segment
-	// Offsets has the place of each piece.
 	Offsets []int
 
-	store  *Store
-	size   int
-	filled chan struct{} // closed once Segment is set, or never will be
-	refs   int
+	store       *Store
+	sizes       []int
+	sums        []uint64
+	weights     []*Weight // nil for a piece in Segment
+	segmentSize int
+	filled      chan struct{} // closed once Segment is set, or never will be
+	refs        int
+
+	mu     sync.Mutex
+	source *source // where the weights can be read again
+	packs  map[any]*Packs
 }
 
 // Intern returns a bundle of the pieces, which the caller must release.
 func (s *Store) Intern(ctx context.Context, pieces []Piece) (*Bundle, error) {
-	fresh := &Bundle{store: s, filled: make(chan struct{}), refs: 1}
-	for _, piece := range pieces {
-		fresh.Offsets = append(fresh.Offsets, fresh.size)
-		fresh.size += (piece.Size + abi.Alignment - 1) &^ (abi.Alignment - 1)
+	return s.intern(ctx, pieces, func(Piece) bool { return false }, nil)
+}
+
+// intern makes a [Weight] of each piece that is large, unless a bundle has the content already.
+// It takes over from, which may be nil if no piece is large.
+func (s *Store) intern(ctx context.Context, pieces []Piece, isLarge func(Piece) bool, from *source) (*Bundle, error) {
+	count := len(pieces)
+	fresh := &Bundle{store: s, Offsets: make([]int, count), weights: make([]*Weight, count), filled: make(chan struct{}), refs: 1}
+	for i, piece := range pieces {
+		fresh.sizes = append(fresh.sizes, piece.Size)
+		if isLarge(piece) {
+			fresh.weights[i] = &Weight{ID: shm.NewID(), bundle: fresh, index: i}
+		} else {
+			fresh.Offsets[i] = fresh.segmentSize
+			fresh.segmentSize += storage.RoundUp(piece.Size, abi.Alignment)
+		}
 	}
 	var compared []*Bundle
 	for twin := s.twinOrAdd(fresh, compared); twin != nil; twin = s.twinOrAdd(fresh, compared) {
 		same, err := twin.holds(ctx, pieces)
 		if same {
+			twin.adopt(from)
 			return twin, nil
 		}
 		twin.Release()
 		if err != nil {
+			from.close()
 			return nil, err
 		}
 		compared = append(compared, twin)
 	}
+	fresh.adopt(from)
 	err := fresh.fill(ctx, pieces)
 	close(fresh.filled)
 	if err != nil {
@@ -72,13 +104,13 @@ func (s *Store) Intern(ctx context.Context, pieces []Piece) (*Bundle, error) {
 	return fresh, nil
 }
 
-// twinOrAdd returns a hold on a bundle with the layout of fresh that has not been
+// twinOrAdd returns a hold on a bundle with the sizes of fresh that has not been
 // compared yet. If there is none, it adds fresh.
 func (s *Store) twinOrAdd(fresh *Bundle, compared []*Bundle) *Bundle {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, b := range s.bundles {
-		if b.size == fresh.size && slices.Equal(b.Offsets, fresh.Offsets) && !slices.Contains(compared, b) {
+		if slices.Equal(b.sizes, fresh.sizes) && !slices.Contains(compared, b) {
 			b.refs++
 			return b
 		}
@@ -87,21 +119,50 @@ func (s *Store) twinOrAdd(fresh *Bundle, compared []*Bundle) *Bundle {
 	return nil
 }
 
+func (b *Bundle) place(piece int) abi.Region {
+	if w := b.weights[piece]; w != nil {
+		return abi.Region{Segment: w.ID, Size: w.Size()}
+	}
+	return abi.Region{Segment: b.Segment.ID(), Offset: b.Offsets[piece], Size: b.sizes[piece]}
+}
+
+// size is that of all the pieces, as they are stored.
+func (b *Bundle) size() int {
+	size := b.segmentSize
+	for w := range b.Weights {
+		size += w.Size()
+	}
+	return size
+}
+
 func (b *Bundle) fill(ctx context.Context, pieces []Piece) (err error) {
-	if err := b.store.Budget.Fix(ctx, b.size); err != nil {
+	if err := b.store.Budget.Fix(ctx, b.size()); err != nil {
 		return err
 	}
-	b.Segment, err = shm.NewSealed(b.size, func(segment io.WriterAt) error {
-		return b.eachChunk(ctx, pieces, func(chunk []byte, offset int) (bool, error) {
-			_, err := segment.WriteAt(chunk, int64(offset))
-			return true, err
+	b.sums = make([]uint64, len(pieces))
+	b.Segment, err = shm.NewSealed(shm.NewID(), b.segmentSize, func(segment io.WriterAt) error {
+		return eachPiece(ctx, len(pieces), func(ctx context.Context, i int) (err error) {
+			if w := b.weights[i]; w != nil {
+				w.segment, b.sums[i], err = w.read(ctx, pieces[i])
+			} else {
+				b.sums[i], err = copyPiece(ctx, io.NewOffsetWriter(segment, int64(b.Offsets[i])), pieces[i])
+			}
+			return err
 		})
 	})
 	if err != nil {
-		b.store.Budget.Unfix(b.size)
+		for w := range b.Weights {
+			if w.segment != nil {
+				w.segment.Close()
+			}
+		}
+		b.store.Budget.Unfix(b.size())
 	}
 	return err
 }
+
+// errDiffers ends a comparison early.
+var errDiffers = errors.New("the content differs")
 
 func (b *Bundle) holds(ctx context.Context, pieces []Piece) (bool, error) {
 	select {
@@ -112,36 +173,67 @@ func (b *Bundle) holds(ctx context.Context, pieces []Piece) (bool, error) {
 	if b.Segment == nil {
 		return false, nil
 	}
-	same := true
-	err := b.eachChunk(ctx, pieces, func(chunk []byte, offset int) (bool, error) {
-		same = bytes.HasPrefix(b.Segment.Bytes()[offset:], chunk)
-		return same, nil
+	err := eachPiece(ctx, len(pieces), func(ctx context.Context, i int) error {
+		sum, err := copyPiece(ctx, io.Discard, pieces[i])
+		if err == nil && sum != b.sums[i] {
+			return errDiffers
+		}
+		return err
 	})
-	return same && err == nil, err
+	if errors.Is(err, errDiffers) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
-// eachChunk reads the pieces for as long as visit asks for more.
-func (b *Bundle) eachChunk(ctx context.Context, pieces []Piece, visit func(chunk []byte, offset int) (more bool, err error)) error {
-	buffer := make([]byte, min(chunkSize, b.size))
-	for i, piece := range pieces {
-		r, err := piece.Open()
-		if err != nil {
+func eachPiece(ctx context.Context, count int, do func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(runtime.GOMAXPROCS(0), maxReaders, count) {
+		group.Go(func() (err error) {
+			for i := int(next.Add(1)) - 1; i < count && err == nil; i = int(next.Add(1)) - 1 {
+				err = do(ctx, i)
+			}
 			return err
+		})
+	}
+	return group.Wait()
+}
+
+var (
+	// The seed is random, so no file can be made to have the sums of another.
+	seed   = maphash.MakeSeed()
+	chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+)
+
+// copyPiece writes a piece, and returns its checksum.
+func copyPiece(ctx context.Context, to io.Writer, piece Piece) (sum uint64, err error) {
+	from, err := piece.Open()
+	if err != nil {
+		return 0, err
+	}
+	buffer, _ := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(buffer)
+	for done := 0; done < piece.Size && err == nil; done += chunkSize {
+		if ctx.Err() != nil {
+			return 0, context.Cause(ctx)
 		}
-		for done := 0; done < piece.Size; done += chunkSize {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			chunk := buffer[:min(chunkSize, piece.Size-done)]
-			if _, err := io.ReadFull(r, chunk); err != nil {
-				return err
-			}
-			if more, err := visit(chunk, b.Offsets[i]+done); !more || err != nil {
-				return err
-			}
+		chunk := buffer[:min(chunkSize, piece.Size-done)]
+		if _, err = io.ReadFull(from, chunk); err == nil {
+			sum = maphash.Comparable(seed, [2]uint64{sum, maphash.Bytes(seed, chunk)})
+			_, err = to.Write(chunk)
 		}
 	}
-	return nil
+	return sum, err
+}
+
+// Weights yields the pieces that have segments of their own.
+func (b *Bundle) Weights(yield func(*Weight) bool) {
+	for _, w := range b.weights {
+		if w != nil && !yield(w) {
+			return
+		}
+	}
 }
 
 // Retain adds a hold to one that the caller has, and returns b.
@@ -152,7 +244,7 @@ func (b *Bundle) Retain() *Bundle {
 	return b
 }
 
-// Release drops a hold. The last one frees the segment.
+// Release drops a hold. The last one frees the constants and their packs.
 func (b *Bundle) Release() {
 	s := b.store
 	s.mu.Lock()
@@ -162,18 +254,29 @@ func (b *Bundle) Release() {
 		s.bundles = slices.DeleteFunc(s.bundles, func(other *Bundle) bool { return other == b })
 	}
 	s.mu.Unlock()
-	if last && b.Segment != nil {
-		b.Segment.Close()
-		s.Budget.Unfix(b.size)
+	if !last {
+		return
+	}
+	b.source.close()
+	if b.Segment == nil {
+		return
+	}
+	b.Segment.Close()
+	s.Budget.Unfix(b.segmentSize)
+	for w := range b.Weights {
+		w.free()
+	}
+	for _, packs := range b.packs {
+		packs.free()
 	}
 }
 
-// Bytes is the size of all the bundles.
+// Bytes is the size of all the bundles' constants, as they are stored.
 func (s *Store) Bytes() (total int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, b := range s.bundles {
-		total += b.size
+		total += b.size()
 	}
 	return total
 }

@@ -35,8 +35,8 @@ func TestConcurrentLoadsShareOneBundleUntilTheLastRelease(t *testing.T) {
 	}
 	loads.Wait()
 	for _, b := range bundles {
-		if b != bundles[0] || s.Budget.Used() != b.size {
-			t.Fatalf("the budget has %d bytes for bundles of %d", s.Budget.Used(), b.size)
+		if b != bundles[0] || s.Budget.Used() != b.size() {
+			t.Fatalf("the budget has %d bytes for bundles of %d", s.Budget.Used(), b.size())
 		}
 		b.Release()
 	}
