@@ -7,6 +7,7 @@ source .ci/tools.bash
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
+command -v espeak-ng > /dev/null || apt_install espeak-ng
 python_env reference .ci/reference/requirements.txt
 "$tools/reference/bin/python" -B -W ignore host/task/testdata/reference/main.py "$scratch"
-TENON_TASK_REFERENCE=$scratch go test -count 1 -run WithPython ./host/task
+TENON_TASK_REFERENCE=$scratch go test -count 1 -run WithPython ./host/task ./host/internal/format/sound

@@ -65,13 +65,20 @@ func Join(pieces iter.Seq2[Piece, error]) (whole Piece, _ error) {
 
 // stream runs the model on one input, and yields what the run's listener hears.
 func stream[T tensor.Element](ctx context.Context, m model, port string, input []T, options []host.RunOption) iter.Seq2[Piece, error] {
-	return func(yield func(Piece, error) bool) {
+	return listenTo(ctx, m, pipeline.WithListener, port, input, options)
+}
+
+// listenTo is stream for any kind of listener, which listen adds to the run's context.
+func listenTo[P any, T tensor.Element](
+	ctx context.Context, m model, listen func(context.Context, func(P)) context.Context, port string, input []T, options []host.RunOption,
+) iter.Seq2[P, error] {
+	return func(yield func(P, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		var run sync.WaitGroup
 		defer run.Wait()
 		defer cancel()
-		heard, done := &backlog{more: make(chan struct{}, 1)}, make(chan error, 1)
-		run.Go(func() { done <- runOn(pipeline.WithListener(ctx, heard.add), m, port, input, options) })
+		heard, done := &backlog[P]{more: make(chan struct{}, 1)}, make(chan error, 1)
+		run.Go(func() { done <- runOn(listen(ctx, heard.add), m, port, input, options) })
 		for ended := false; !ended; {
 			var err error
 			select {
@@ -85,7 +92,7 @@ func stream[T tensor.Element](ctx context.Context, m model, port string, input [
 				}
 			}
 			if err != nil {
-				yield(Piece{}, err)
+				yield(*new(P), err)
 			}
 		}
 	}
@@ -111,13 +118,13 @@ type badInput struct{ error }
 func (b badInput) Unwrap() []error { return []error{host.ErrBadInput, b.error} }
 
 // backlog holds the pieces that a slow reader has yet to take, so that the model never waits for it.
-type backlog struct {
+type backlog[P any] struct {
 	more   chan struct{}
 	mu     sync.Mutex
-	pieces []Piece
+	pieces []P
 }
 
-func (b *backlog) add(piece Piece) {
+func (b *backlog[P]) add(piece P) {
 	b.mu.Lock()
 	b.pieces = append(b.pieces, piece)
 	b.mu.Unlock()
@@ -127,7 +134,7 @@ func (b *backlog) add(piece Piece) {
 	}
 }
 
-func (b *backlog) take() []Piece {
+func (b *backlog[P]) take() []P {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	taken := b.pieces

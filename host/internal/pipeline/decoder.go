@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/architecture"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/decode"
+	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
 	"github.com/tenon-runtime/tenon/host/tokenizer"
 )
 
@@ -24,6 +25,7 @@ type decoder struct {
 	// vocabulary is the number of logits, and context the most tokens in a sequence of the decoder.
 	vocabulary, context int
 	tokens              roles
+	config              checkpoint.Config
 
 	newNetwork func(*decode.Memory) decode.Network
 	scheduler  *decode.Scheduler
@@ -32,6 +34,9 @@ type decoder struct {
 func (p *Pipeline) readDecoder() *decoder {
 	m := p.model
 	d := &decoder{Pipeline: p, step: &decode.Function{}, processor: &decode.Function{}}
+	if m.takesSound() != (p.Name == "transcribe") {
+		ir.Unsupported("%s needs a model that reads %s, and this model's task is %s", p.Name, map[bool]string{true: "text", false: "sound"}[m.takesSound()], m.task())
+	}
 	if m.family == nil || !m.family.Has(architecture.NextToken) || m.endsIn(forSequences) {
 		ir.Unsupported("%s needs a decoder, and this model's task is %s", p.Name, m.task())
 	}
@@ -48,7 +53,7 @@ func (p *Pipeline) readDecoder() *decoder {
 	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step}, Stage{Name: "logits", Function: d.processor})
 
 	p.Tokenizer, p.decoder = must(tokenizer.Load(m.folder)), d
-	d.readGenerationConfig()
+	d.config = d.readGenerationConfig()
 	if d.encoder != nil && d.tokens.start == none {
 		ir.Check(errors.New("neither generation_config.json nor config.json has decoder_start_token_id"))
 	}

@@ -136,6 +136,8 @@ const (
 // task returns what the checkpoint was made for.
 func (m *model) task() string {
 	switch {
+	case m.takesSound():
+		return "transcribe"
 	case checkpoint.Get(m.sentence, "model_type", "") == "CrossEncoder" && !m.endsIn(forSequences):
 		return "rerank"
 	case m.stacked && checkpoint.Get(m.sentence, "model_type", "") != "CrossEncoder":
@@ -175,6 +177,8 @@ func (m *model) takesImages() bool {
 	}
 	return m.family.TakesImages()
 }
+
+func (m *model) takesSound() bool { return checkpoint.Get(m.config, "model_type", "") == "whisper" }
 
 func (m *model) close() error {
 	if m.export != nil {

@@ -17,7 +17,7 @@ import (
 
 // Task describes what a checkpoint was loaded to do.
 type Task struct {
-	// Name is embed, rerank, classify, zero-shot, entities, answer or generate.
+	// Name is embed, rerank, classify, zero-shot, entities, answer, generate or transcribe.
 	Name string
 	// Labels are a classifier's, in the order of its scores.
 	Labels []string
@@ -40,6 +40,8 @@ type Task struct {
 // enough to fill batches, and few enough to take little memory.
 func RowsPerRun(t *Task, input string) int {
 	switch {
+	case input == audioPort.Name:
+		return batchRecordings
 	case input != imagePort.Name:
 		return 512
 	case t.keepsProportions:
@@ -56,13 +58,14 @@ type Pipeline struct {
 	model    *model
 	defaults settings
 	decoder  *decoder // nil unless the task generates
+	speech   *speech  // nil unless it transcribes
 }
 
 // tasks has, for each task, the function that sets a pipeline up for it. Like lowering, they
 // stop with a panic that Open recovers.
 var tasks = map[string]func(*Pipeline){
 	"embed": embed, "rerank": rerank, "classify": classify, "zero-shot": zeroShot, "entities": entities, "answer": answer,
-	"generate": generate,
+	"generate": generate, "transcribe": transcribe,
 }
 
 // CheckTask returns an error unless name is that of a task, or empty.

@@ -25,6 +25,7 @@ type settings struct {
 	longestAnswer, window, overlap int
 
 	generation
+	transcription
 }
 
 // apply returns s with some settings changed. A value is of the setting's type, or text that spells one.
@@ -44,6 +45,9 @@ func (p *Pipeline) apply(s settings, set map[string]any) (settings, error) {
 }
 
 func (p *Pipeline) change(s *settings, name string, v any) error {
+	if set := speechSettings[name]; set != nil && p.speech != nil {
+		return set(p.speech, &s.transcription, v)
+	}
 	switch name {
 	case "truncate":
 		return flag(&s.truncate, v)
