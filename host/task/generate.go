@@ -2,28 +2,40 @@ package task
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
 	"sync"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/pipeline"
+	"github.com/tenon-runtime/tenon/host/internal/text/chat"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 // Piece is the next part of an answer: one for each token. Its Text is whole characters, and may
-// be empty. The last piece has a Reason, which is [Stop] or [Length]. PromptTokens and Tokens count
-// those of the prompt and of the answer so far. With the setting logprobs, LogProbs has the token
-// that was chosen, and then so many of the likeliest.
+// be empty. The last piece has a Reason, which is [Stop], [Length] or [ToolCalls], and any ToolCalls.
+// PromptTokens and Tokens count those of the prompt and of the answer so far. With the setting
+// logprobs, LogProbs has the token that was chosen, and then so many of the likeliest.
 type Piece = pipeline.Piece
 
 // LogProb is a Token's id, and its LogProb: the natural logarithm of its probability.
 type LogProb = pipeline.LogProb
 
-// Why an answer ended: the model or a stop string ended it, or it reached max_tokens or the end of the context.
+// Message is one turn of a conversation. Its Role is system, developer, user, assistant or tool.
+// Content is its text, and Name may say who wrote it. An assistant's message may have ToolCalls,
+// and a tool's has the ToolCallID of the one that it answers. In JSON it has OpenAI's shape.
+type Message = chat.Message
+
+// ToolCall is a model's request to run the function of a Name, with Arguments that are an object in JSON. It has a new ID.
+type ToolCall = chat.ToolCall
+
+// Why an answer ended: the model or a stop string ended it, it reached max_tokens or the end
+// of the context, or the model waits for the results of its tool calls.
 const (
-	Stop   = pipeline.Stop
-	Length = pipeline.Length
+	Stop      = pipeline.Stop
+	Length    = pipeline.Length
+	ToolCalls = pipeline.ToolCalls
 )
 
 // Generator writes text with a language model.
@@ -48,6 +60,17 @@ func (g *Generator) GenerateFrom(ctx context.Context, ids []int, options ...host
 		wide[i] = int64(id)
 	}
 	return stream(ctx, g.model, "prompt_ids", wide, options)
+}
+
+// Chat is Generate for the assistant's next message in a conversation, which the checkpoint's chat
+// template writes out. A special token that is typed in a message stays text. The settings tools
+// and tool_choice let the model call functions.
+func (g *Generator) Chat(ctx context.Context, messages []Message, options ...host.RunOption) iter.Seq2[Piece, error] {
+	conversation, err := json.Marshal(messages)
+	if err != nil {
+		return func(yield func(Piece, error) bool) { yield(Piece{}, badInput{err}) }
+	}
+	return stream(ctx, g.model, "messages", []string{string(conversation)}, options)
 }
 
 // Join waits for a whole answer. It returns the last piece, with the text of all.

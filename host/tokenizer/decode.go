@@ -15,6 +15,22 @@ func (t *Tokenizer) Decode(ids []int) string {
 	return d.Flush()
 }
 
+// Bytes returns what a token adds in the middle of a text, which may be a part of a character.
+// It returns nil if no token has the id.
+func (t *Tokenizer) Bytes(id int) []byte {
+	if piece, ok := t.spelling(id); ok {
+		return t.spell(piece)
+	}
+	return nil
+}
+
+func (t *Tokenizer) spelling(id int) (string, bool) {
+	if piece, ok := t.added.spelling[id]; ok {
+		return piece, true
+	}
+	return t.model.Piece(id)
+}
+
 // Decoder decodes tokens as a model writes them. What it returns is always whole characters, and
 // adds up to what Decode gives for the same ids. It serves one goroutine at a time.
 type Decoder struct {
@@ -59,11 +75,7 @@ func (d *Decoder) start() {
 }
 
 func (d *Decoder) push(id int) {
-	piece, ok := d.tokenizer.added.spelling[id]
-	if !ok {
-		piece, ok = d.tokenizer.model.Piece(id)
-	}
-	if ok {
+	if piece, ok := d.tokenizer.spelling(id); ok {
 		d.add(piece)
 	}
 }

@@ -38,16 +38,20 @@ const maxPooled = 1 << 16
 
 // Tokenize returns the tokens of a text, with no special tokens around them. A byte that is not
 // UTF-8 is read as U+FFFD.
-func (t *Tokenizer) Tokenize(text string) []Token {
+func (t *Tokenizer) Tokenize(text string) []Token { return t.TokenizeWithPlain(text, nil) }
+
+// TokenizeWithPlain is Tokenize for a text of which others have written parts. A special token that
+// has a byte at one of the offsets in plain, which must be in order, is text like any other.
+func (t *Tokenizer) TokenizeWithPlain(text string, plain []int) []Token {
 	e, ok := t.encoders.Get().(*encoder)
 	if !ok {
 		e = &encoder{Tokenizer: t, cut: t.model.NewCutter()}
 		e.split = t.preTokenizer.Into(e.addWord)
 	}
-	e.original, e.tokens, e.words = text, e.tokens[:0], 0
+	e.original, e.plain, e.tokens, e.words = text, plain, e.tokens[:0], 0
 	e.text.Set(text)
-	t.added.raw.Split(e.text, t.settings.PlainSpecials, e.addAdded, func(between segment.Text) {
-		t.added.normalized.Split(t.normalizer.Apply(between, &e.buffers), t.settings.PlainSpecials, e.addAdded, e.split)
+	t.added.raw.Split(e.text, e.isPlain, e.addAdded, func(between segment.Text) {
+		t.added.normalized.Split(t.normalizer.Apply(between, &e.buffers), e.isPlain, e.addAdded, e.split)
 	})
 	if len(text) > maxPooled {
 		return e.tokens
@@ -63,11 +67,19 @@ type encoder struct {
 	cut   subword.Cutter
 
 	original string
+	plain    []int
 	text     segment.Text
 	buffers  [2]segment.Text
 	pieces   []subword.Token
 	tokens   []Token
 	words    int
+}
+
+// isPlain reports whether a special token is only text where it stands.
+func (e *encoder) isPlain(token segment.Text) bool {
+	start, end := token.Origin(0, len(token.Bytes))
+	i, _ := slices.BinarySearch(e.plain, start)
+	return e.settings.PlainSpecials || i < len(e.plain) && e.plain[i] < end
 }
 
 func (e *encoder) addAdded(id int, text segment.Text) {
@@ -81,7 +93,7 @@ func (e *encoder) addWord(word segment.Text) {
 		e.tokens = slices.Grow(e.tokens, max(len(e.pieces), len(e.tokens))) // append grows a large slice slowly
 	}
 	for _, piece := range e.pieces {
-		if e.settings.PlainSpecials && piece.ID != e.model.Unknown && e.IsSpecial(piece.ID) {
+		if (e.settings.PlainSpecials || e.plain != nil) && piece.ID != e.model.Unknown && e.IsSpecial(piece.ID) && e.isPlain(word.Slice(piece.Start, piece.End)) {
 			e.addCharacters(word.Slice(piece.Start, piece.End))
 		} else {
 			e.add(word, piece, e.model.Verbatim && piece.ID == e.model.Unknown)

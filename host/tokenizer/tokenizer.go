@@ -11,6 +11,7 @@ package tokenizer
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"sync"
 
@@ -29,6 +30,7 @@ type Tokenizer struct {
 	model        *subword.Model
 	processor    processor
 	decoder      detokenize.Decoder
+	spell        func(piece string) []byte
 	encoders     *sync.Pool
 }
 
@@ -92,6 +94,7 @@ func build(s *spec.Tokenizer) (t *Tokenizer, err error) {
 	if t.decoder, err = detokenize.New(s.Decoder); err != nil {
 		return nil, failed("decoder")
 	}
+	t.spell = t.decoder.Speller(s.Decoder)
 	return t, nil
 }
 
@@ -140,6 +143,14 @@ func (t *Tokenizer) Piece(id int) string {
 
 // IsSpecial reports whether a token, such as [CLS], has a role and stands for no text.
 func (t *Tokenizer) IsSpecial(id int) bool { return t.added.byID[id].Special }
+
+// Specials returns the ids of the special tokens, in order.
+func (t *Tokenizer) Specials() []int {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.added.byID)), func(id int) bool { return !t.IsSpecial(id) })
+}
+
+// Roles returns the pieces of the special tokens that have a part to play, by names such as "bos_token".
+func (t *Tokenizer) Roles() map[string]string { return maps.Clone(t.settings.Roles) }
 
 // UnknownID returns the id of the token that stands for what the vocabulary lacks, if there is one.
 func (t *Tokenizer) UnknownID() (int, bool) { return max(t.model.Unknown, 0), t.model.Unknown >= 0 }

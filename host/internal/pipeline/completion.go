@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host/internal/decode"
+	"github.com/tenon-runtime/tenon/host/internal/text/chat"
+	"github.com/tenon-runtime/tenon/host/internal/text/grammar"
 	"github.com/tenon-runtime/tenon/host/tokenizer"
 )
 
@@ -19,6 +21,8 @@ const (
 	Stop = "stop"
 	// Length is for one that reached max_tokens or the end of the context.
 	Length = "length"
+	// ToolCalls is for one that the model ended after it had called tools.
+	ToolCalls = "tool_calls"
 )
 
 // Piece is the next part of an answer.
@@ -27,6 +31,8 @@ type Piece struct {
 	Text string
 	// Reason is empty but in the last piece.
 	Reason string
+	// ToolCalls are in the last piece, and are no part of any text.
+	ToolCalls []chat.ToolCall
 	// PromptTokens counts those of the prompt, and Tokens those of the answer so far.
 	PromptTokens, Tokens int
 	// LogProbs, if the setting logprobs is given, has the token that was just chosen, and then
@@ -71,6 +77,12 @@ type completion struct {
 	stops       decode.Stops
 	text        strings.Builder
 	last        Piece
+
+	// calls is nil unless the model may call tools, and matcher while the answer is free.
+	calls   *chat.Calls
+	matcher *grammar.Matcher
+	// callSchema, if not nil, is what a call must follow.
+	callSchema *grammar.Grammar
 }
 
 func (s *session) newCompletion(prompt []int) (*completion, error) {
@@ -104,11 +116,14 @@ func (c *completion) next(logits []float32) (token int, more bool, err error) {
 	if err := c.process(logits, c.sampler.Tokens[:c.prompt], c.sampler.Tokens[c.prompt:]); err != nil {
 		return 0, false, err
 	}
-	if token, err = c.sampler.Choose(logits); err != nil {
+	if token, err = c.choose(logits); err != nil {
 		return 0, false, err
 	}
 	c.last.Tokens++
 	c.last.Text, c.last.Reason = c.spell(token)
+	if err := c.findCalls(); err != nil {
+		return 0, false, err
+	}
 	c.last.LogProbs = logProbs(own, token, c.logProbs)
 	c.text.WriteString(c.last.Text)
 	c.listen(c.last)
@@ -126,6 +141,7 @@ func (c *completion) applyRoles(logits []float32) {
 		forbid(logits, t.ends)
 	}
 	switch {
+	case c.matcher != nil: // It has the last word.
 	case c.prompt+count == 1 && t.forcedFirst != nil:
 		allowOnly(logits, t.forcedFirst)
 	case count == c.most-1 && t.forcedLast != nil:
@@ -151,13 +167,13 @@ func allowOnly(logits []float32, tokens []int) {
 // spell returns the text that can be shown after a token, and why the answer ends there, if it does.
 func (c *completion) spell(token int) (text, reason string) {
 	atLimit := c.last.Tokens == c.most
-	ends := slices.Contains(c.tokens.ends, token) && !c.ignoreEnd && (!atLimit || c.tokens.forcedLast == nil)
-	if !ends && !c.hides(token) {
+	ends := slices.Contains(c.tokens.ends, token) && !c.ignoreEnd && (!atLimit || c.tokens.forcedLast == nil || c.matcher != nil)
+	if !ends && (!c.hides(token) || c.calls != nil && c.calls.Needs(c.Tokenizer.Piece(token))) {
 		text = c.detokenizer.Add(token)
 	}
 	switch {
-	case ends:
-		text, reason = c.detokenizer.Flush(), Stop
+	case ends || c.matcher != nil && c.matcher.Done():
+		text, reason = text+c.detokenizer.Flush(), Stop
 	case atLimit: // The first bytes of a character are no text.
 		text, reason = text+strings.TrimRight(c.detokenizer.Flush(), "\uFFFD"), Length
 	}

@@ -26,6 +26,7 @@ type decoder struct {
 	vocabulary, context int
 	tokens              roles
 	config              checkpoint.Config
+	chatting
 
 	newNetwork func(*decode.Memory) decode.Network
 	scheduler  *decode.Scheduler

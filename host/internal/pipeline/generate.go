@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,7 +16,8 @@ import (
 // which runs the stage "model" once for each step.
 func generate(p *Pipeline) {
 	d := p.readDecoder()
-	prompts := ports{optional(texts("prompt", "n")), optional(port("prompt_ids", abi.Int64, architecture.Tokens))}
+	d.readChat()
+	prompts := ports{optional(texts("prompt", "n")), optional(texts("messages", "n")), optional(port("prompt_ids", abi.Int64, architecture.Tokens))}
 	tokens := ports{perToken("input_ids"), offsetsPort}
 	prepare := p.hostStage("prepare", "Tokenize", prompts, tokens, func(c *call) {
 		rows := p.prompts(c, d)
@@ -28,19 +30,24 @@ func generate(p *Pipeline) {
 			ids[i] = int64(id)
 		}
 	})
-	finish := p.hostStage("generate", "Generate", tokens, ports{texts("text", "n"), texts("finish_reason", "n")}, func(c *call) {
+	answers := ports{texts("text", "n"), texts("finish_reason", "n"), texts("tool_calls", "n")}
+	finish := p.hostStage("generate", "Generate", tokens, answers, func(c *call) {
 		rows := unpack(c.ints("input_ids"), c.ints("offsets"))
 		c.eachRow(len(rows), textsPerShare, func(row int) error { return d.check(rows[row]) })
 		// These come first: a run that has to wait for memory may start over, and would then stream twice.
-		text, reason := c.out("text", abi.String, len(rows)), c.out("finish_reason", abi.String, len(rows))
-		texts, reasons := make([]string, len(rows)), make([]string, len(rows))
+		text, reason, call := c.out("text", abi.String, len(rows)), c.out("finish_reason", abi.String, len(rows)), c.out("tool_calls", abi.String, len(rows))
+		texts, reasons, calls := make([]string, len(rows)), make([]string, len(rows)), make([]string, len(rows))
 		d.eachSequence(c, len(rows), func(s *session, row int) error {
 			answer, err := s.generate(row, rows[row])
 			texts[row], reasons[row] = answer.Text, answer.Reason
+			if answer.ToolCalls != nil {
+				calls[row] = string(must(json.Marshal(answer.ToolCalls)))
+			}
 			return err
 		})
 		text.SetStrings(texts)
 		reason.SetStrings(reasons)
+		call.SetStrings(calls)
 	})
 	p.Stages = slices.Concat([]Stage{prepare}, d.stages, []Stage{finish})
 }
@@ -49,6 +56,12 @@ func generate(p *Pipeline) {
 func (p *Pipeline) prompts(c *call, d *decoder) (rows [][]int) {
 	if given := slices.DeleteFunc(slices.Clone(c.node.Inputs), func(name string) bool { return c.in(name) == nil }); len(given) != 1 {
 		ir.Fail("expected one of the inputs %q, got %d", c.node.Inputs, len(given))
+	}
+	if c.in("messages") != nil {
+		return d.conversations(c)
+	}
+	if c.tools.Offered() || c.tools.Forced() {
+		ir.Check(&RowError{0, errors.New("the settings tools and tool_choice are for the input messages, not for a prompt")})
 	}
 	if c.in("prompt_ids") != nil {
 		return unpack(c.ints("prompt_ids"), []int64{0, int64(c.in("prompt_ids").Len())})
@@ -111,9 +124,12 @@ func (s *session) generate(row int, prompt []int) (Piece, error) {
 	if err != nil {
 		return Piece{}, err
 	}
+	if err := c.constrain(); err != nil {
+		return Piece{}, err
+	}
 	c.last.Row, c.last.PromptTokens = row, len(prompt)
 	if err := s.scheduler.Run(s.ctx, decode.Request{Prompt: start, Priority: s.priority, Source: source, Next: c.next}); err != nil {
 		return Piece{}, err
 	}
-	return Piece{Text: c.text.String(), Reason: c.last.Reason}, nil
+	return Piece{Text: c.text.String(), Reason: c.last.Reason, ToolCalls: c.last.ToolCalls}, nil
 }

@@ -30,6 +30,7 @@ type generation struct {
 	ignoreEnd            bool
 	skipSpecial          bool
 	logProbs             int
+	chatSettings
 	// unbuilt has the checkpoint's defaults that Tenon cannot honour, until the user turns them off.
 	unbuilt []string
 }
@@ -124,6 +125,9 @@ func (d *decoder) lacks(token int) bool { return token < 0 || token >= d.vocabul
 func (d *decoder) change(s *generation, name string, v any) error {
 	if set := samplingSettings[name]; set != nil {
 		return set(d, s, v)
+	}
+	if set := chatSetters[name]; set != nil {
+		return set(&s.chatSettings, v)
 	}
 	if !idle(name, v) {
 		return fmt.Errorf("%w: Tenon has only %s", errors.ErrUnsupported, unbuilt[name])

@@ -38,6 +38,9 @@ func (p *Pipeline) apply(s settings, set map[string]any) (settings, error) {
 			return s, fmt.Errorf("%s has no setting %q for this model; it has %q", p.Name, name, p.Settings)
 		}
 		if err := p.change(&s, name, set[name]); err != nil {
+			if long, ok := errors.AsType[inLongValue](err); ok {
+				return s, fmt.Errorf("the setting %s: %w", name, long.error)
+			}
 			return s, fmt.Errorf("the setting %s: %w, got %.200s", name, err, fmt.Sprintf("%#v", set[name]))
 		}
 	}
@@ -115,15 +118,26 @@ func number(to *float64, v any, least, most float64) (err error) {
 }
 
 // structured stores a list or a table. Text spells one in JSON.
-func structured(to, v any) (err error) {
-	var spelled []byte
-	if text, ok := v.(string); ok {
-		spelled = []byte(text)
-	} else if spelled, err = json.Marshal(v); err != nil {
+func structured(to, v any) error {
+	spelled, err := asJSON(v)
+	if err != nil {
 		return err
 	}
 	return json.Unmarshal(spelled, to)
 }
+
+func asJSON(v any) ([]byte, error) {
+	switch v := v.(type) {
+	case string:
+		return []byte(v), nil
+	case []byte:
+		return v, nil
+	}
+	return json.Marshal(v)
+}
+
+// inLongValue is an error that says where in a value it lies, so the value need not be shown.
+type inLongValue struct{ error }
 
 // settingsKey finds a pipeline's settings in the context of a run.
 type settingsKey struct{ *Pipeline }

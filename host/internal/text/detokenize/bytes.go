@@ -1,12 +1,15 @@
 package detokenize
 
 import (
+	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/host/internal/text/segment"
+	"github.com/tenon-runtime/tenon/host/internal/text/spec"
 )
 
 var byteOf = sync.OnceValue(func() map[rune]byte {
@@ -68,13 +71,41 @@ func byteFallback(next func(string)) sink {
 		run = run[:0]
 	}
 	return sink{func(piece string) {
-		if len(piece) == len("<0x00>") && strings.HasPrefix(piece, "<0x") && piece[5] == '>' {
-			if b, err := strconv.ParseUint(piece[3:5], 16, 8); err == nil {
-				run = append(run, byte(b))
-				return
-			}
+		if b, ok := fallbackByte(piece); ok {
+			run = append(run, b)
+			return
 		}
 		end()
 		next(piece)
 	}, end}
+}
+
+func fallbackByte(piece string) (byte, bool) {
+	if len(piece) != len("<0x00>") || !strings.HasPrefix(piece, "<0x") || piece[5] != '>' {
+		return 0, false
+	}
+	b, err := strconv.ParseUint(piece[3:5], 16, 8)
+	return byte(b), err == nil
+}
+
+// Speller returns a function that gives the bytes of a piece in the middle of a text. d is made of stages.
+func (d Decoder) Speller(stages spec.Stages) func(piece string) []byte {
+	has := func(kind string) bool {
+		return slices.ContainsFunc(stages, func(s spec.Stage) bool { return s.Type == kind })
+	}
+	if has("ByteLevel") {
+		return func(piece string) []byte { return appendBytes(nil, piece) }
+	}
+	fallsBack := has("ByteFallback")
+	return func(piece string) (text []byte) {
+		if b, ok := fallbackByte(piece); ok && fallsBack {
+			return []byte{b}
+		}
+		const before = "\x00"
+		add, end := d.Start(func(part string) { text = append(text, part...) })
+		add(before)
+		add(piece)
+		end()
+		return bytes.TrimPrefix(text, []byte(before))
+	}
 }

@@ -35,9 +35,9 @@ func NewAdded(tokens []spec.AddedToken) (a *Added, err error) {
 	return a, nil
 }
 
-// Split gives each added token in a text to found, and each stretch between them to other. If plain
-// is set, special tokens stay in those stretches.
-func (a *Added) Split(text Text, plain bool, found func(id int, token Text), other func(Text)) {
+// Split gives each added token in a text to found, and each stretch between them to other. A special
+// token for which plain reports true stays in its stretch.
+func (a *Added) Split(text Text, plain func(token Text) bool, found func(id int, token Text), other func(Text)) {
 	done, b := 0, text.Bytes
 	spaceEnd := 0 // the end of the last run of spaces that was stripped on the right
 	for i := 0; i < len(b); i++ {
@@ -50,7 +50,7 @@ func (a *Added) Split(text Text, plain bool, found func(id int, token Text), oth
 		}
 		token, start, end := &a.tokens[index], i, i+length
 		i = end - 1
-		if plain && token.Special || token.SingleWord && touchesWord(b, start, end) {
+		if token.Special && plain(text.Slice(start, end)) || token.SingleWord && touchesWord(b, start, end) {
 			continue
 		}
 		if token.StripLeft {

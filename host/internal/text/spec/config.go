@@ -181,7 +181,12 @@ func (c *config) addTokens(t *Tokenizer, class tokenizerClass) {
 }
 
 func (c *config) settings() Settings {
-	s := Settings{TruncatesLeft: c.TruncationSide == "left", PlainSpecials: c.PlainSpecials}
+	s := Settings{TruncatesLeft: c.TruncationSide == "left", PlainSpecials: c.PlainSpecials, Roles: map[string]string{}}
+	for _, role := range slices.AppendSeq(slices.Clone(roles), maps.Keys(c.named)) {
+		if piece := c.token(role); piece != "" {
+			s.Roles[role] = piece
+		}
+	}
 	// A tokenizer that has no limit is saved with 1e30.
 	if length := Or(cmp.Or(c.MaxLength, c.MaxLen), 0); length > 0 && length < math.MaxInt32 {
 		s.MaxLength = int(length)

@@ -11,7 +11,7 @@ import (
 // only names the stages, which are here as in the tokenizer.json that the file was made from.
 func FromGGUF(metadata map[string]any) (*Tokenizer, error) {
 	g := &ggufKeys{values: metadata}
-	t := &Tokenizer{Model: Model{Type: "BPE"}, Settings: Settings{NoTypes: true}}
+	t := &Tokenizer{Model: Model{Type: "BPE"}, Settings: Settings{NoTypes: true, Roles: map[string]string{}}}
 	pieces := get[[]string](g, "tokens", nil)
 	kinds := get(g, "token_type", slices.Repeat([]int32{normalPiece}, len(pieces)))
 	if len(pieces) == 0 || len(kinds) != len(pieces) {
@@ -21,6 +21,11 @@ func FromGGUF(metadata map[string]any) (*Tokenizer, error) {
 		t.Model.Vocabulary.add(piece, 0)
 		if kind := kinds[id]; kind == unknownPiece || kind == controlPiece || kind == userDefinedPiece {
 			t.Added = append(t.Added, AddedToken{ID: id, Content: piece, Special: kind != userDefinedPiece})
+		}
+	}
+	for role, key := range map[string]string{"bos_token": "bos", "eos_token": "eos", "unk_token": "unknown", "pad_token": "padding"} {
+		if id := get(g, key+"_token_id", uint32(len(pieces))); id < uint32(len(pieces)) {
+			t.Settings.Roles[role] = pieces[id]
 		}
 	}
 

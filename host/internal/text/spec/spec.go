@@ -31,6 +31,8 @@ type Settings struct {
 	TruncatesLeft bool
 	NoTypes       bool // the model is not given token types
 	PlainSpecials bool // special tokens in a text are only text
+	// Roles has the special tokens by the names of their parts, such as "bos_token".
+	Roles map[string]string
 }
 
 // AddedToken is a token that is found in the text before the model sees it.
