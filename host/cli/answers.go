@@ -28,6 +28,8 @@ type answers struct {
 	plain bool
 	// best has a reranker's texts so far, in the order of their scores.
 	best []ranked
+	// heard counts the segments of the part that have been printed as they came.
+	heard int
 }
 
 type ranked struct {
@@ -40,6 +42,7 @@ type ranked struct {
 var printers = map[string]func(*answers, *strings.Builder, *part, tensor.Map) bool{
 	"embed": (*answers).vectors, "classify": (*answers).labels, "zero-shot": (*answers).labels,
 	"rerank": (*answers).ranks, "entities": (*answers).entities, "answer": (*answers).spans,
+	"transcribe": (*answers).transcripts,
 }
 
 // print releases the outputs.
@@ -62,10 +65,10 @@ func column[T tensor.Element](outputs tensor.Map, name string) []T {
 	return elements
 }
 
-// subject names a row: a picture by its file, and a text by how it starts.
+// subject names a row: a picture or a recording by its file, and a text by how it starts.
 func (p *part) subject(i int) string {
-	if p.inputs[imageInput] != nil {
-		return printable(p.row(imageInput, i).File)
+	if p.inputs[imageInput] != nil || p.inputs[audioInput] != nil {
+		return printable(p.file(i))
 	}
 	return excerpt(p.row(textInput, i).Text)
 }

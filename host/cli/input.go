@@ -110,8 +110,8 @@ func addValue(in *datafile.Inputs, port datafile.Port, value string) error {
 		return in.AddLiterals(map[string]any{port.Name: parsed})
 	case !isString:
 		return in.AddNamedFile(port.Name, value)
-	case port.Name == imageInput && datafile.IsPictures(value): // a plan that starts with a checkpoint
-		return in.AddPictures(port.Name, value)
+	case media[port.Name] != nil && media[port.Name].IsAt(value): // a plan that starts with a checkpoint
+		return in.AddMedia(port.Name, media[port.Name], value)
 	}
 	switch isFile, err := namesFile(value); {
 	case err != nil:

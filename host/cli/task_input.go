@@ -18,11 +18,13 @@ import (
 const (
 	// textInput is the one that --columns and --header are for, where there are several.
 	textInput = "text"
-	// imageInput has the bytes of a picture's file in each string.
-	imageInput = "image"
+	// imageInput and audioInput have the bytes of a file in each string.
+	imageInput, audioInput = "image", "audio"
 	// labelsInput goes whole to every run.
 	labelsInput = "labels"
 )
+
+var media = map[string]*datafile.Media{imageInput: datafile.Pictures, audioInput: datafile.Recordings}
 
 // takesLists reports whether a model is a checkpoint whose inputs are all lists of strings. A
 // config can replace the first stage with one that takes something else.
@@ -97,8 +99,8 @@ func (o *listOpener) addValue(port datafile.Port, value string) error {
 			}
 			return literalList(parsed, port)
 		}
-		if port.Name == imageInput {
-			return datafile.Pictures(value)
+		if kind := media[port.Name]; kind != nil {
+			return kind.List(value)
 		}
 		switch isFile, err := namesFile(value); {
 		case err != nil:
@@ -115,7 +117,7 @@ func (o *listOpener) addValue(port datafile.Port, value string) error {
 
 // addFile gives a file to each input that nothing else gives, except the labels.
 func (o *listOpener) addFile(path string) error {
-	isPictures := datafile.IsPictures(path)
+	isPictures := datafile.Pictures.IsAt(path)
 	ports := slices.DeleteFunc(slices.Clone(o.ports), func(port datafile.Port) bool {
 		return o.lists[port.Name] != nil || port.Name == labelsInput || port.Optional && isPictures != (port.Name == imageInput)
 	})
@@ -124,8 +126,8 @@ func (o *listOpener) addFile(path string) error {
 	}
 	for _, port := range ports {
 		err := o.add(port, func() (*datafile.List, error) {
-			if port.Name == imageInput {
-				return datafile.Pictures(path)
+			if kind := media[port.Name]; kind != nil {
+				return kind.List(path)
 			}
 			return o.openTexts(path, port, len(ports) > 1)
 		})
@@ -156,17 +158,17 @@ func splitLabels(value string, port datafile.Port) (*datafile.List, error) {
 	return datafile.Literals(labels, port)
 }
 
-// literalList takes the strings for pictures as paths.
+// literalList takes the strings for media as paths.
 func literalList(value any, port datafile.Port) (*datafile.List, error) {
 	list, err := datafile.Literals(value, port)
-	if err != nil || port.Name != imageInput {
+	if err != nil || media[port.Name] == nil {
 		return list, err
 	}
 	var paths []string
 	for row := range list.Rows {
 		paths = append(paths, row.Text)
 	}
-	return datafile.Pictures(paths...)
+	return media[port.Name].List(paths...)
 }
 
 func (o *listOpener) addSample(sample map[string]any) error {
@@ -187,15 +189,15 @@ var madeUpTexts = map[string]any{
 	labelsInput: []any{"travel", "science", "sport"},
 }
 
-// makeUp gives one short sentence, or one black picture, to a command that only measures.
+// makeUp gives one short sentence, or one blank file, to a command that only measures.
 func (o *listOpener) makeUp() error {
 	for i, port := range o.ports {
 		if port.Optional && i > 0 {
 			continue
 		}
 		value := cmp.Or[any](madeUpTexts[port.Name], "The river ends in the sea.")
-		if port.Name == imageInput {
-			value = datafile.BlankPicture(640, 480)
+		if kind := media[port.Name]; kind != nil {
+			value = kind.Blank()
 		}
 		if err := o.add(port, func() (*datafile.List, error) { return datafile.Literals(value, port) }); err != nil {
 			return err
@@ -205,7 +207,7 @@ func (o *listOpener) makeUp() error {
 }
 
 // inputForms shows how each input is given, if not as TEXT.
-var inputForms = map[string]string{imageInput: "FILE_OR_FOLDER", labelsInput: "A,B,C", textInput: "TEXT_OR_FILE"}
+var inputForms = map[string]string{imageInput: "FILE_OR_FOLDER", audioInput: "FILE_OR_FOLDER", labelsInput: "A,B,C", textInput: "TEXT_OR_FILE"}
 
 // check reports all the missing inputs at once, and a flag for tables that nothing used.
 func (o *listOpener) check() error {

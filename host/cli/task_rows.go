@@ -34,6 +34,9 @@ func (p *part) row(input string, i int) datafile.Row {
 	return rows[i%len(rows)]
 }
 
+// file returns the path of a row's picture or recording.
+func (p *part) file(i int) string { return p.row(imageInput, i).File + p.row(audioInput, i).File }
+
 func (p *part) texts(input string) []string {
 	texts := make([]string, len(p.inputs[input]))
 	for i, row := range p.inputs[input] {

@@ -14,23 +14,20 @@ func (a *app) runTask(ctx context.Context, t *target, ports []datafile.Port, pat
 	if path == "" {
 		printer := &answers{out: a.stdout, task: t.model.Task(), ports: ports, plain: chosen}
 		// Answers that appear on a terminal show the progress themselves.
-		return a.runParts(ctx, t, !a.stdout.isTerminal() || printer.task.Name == "rerank", printer.print)
+		return a.runParts(ctx, t, !a.stdout.isTerminal() || printer.task.Name == "rerank", printer.hearSegments, printer.print)
 	}
 	return writeOutputs(ctx, path, ports, func(file *datafile.Outputs) error {
-		namesFiles := t.lists[imageInput] != nil && file.IsTable() && len(ports) > 1
+		namesFiles := (t.lists[imageInput] != nil || t.lists[audioInput] != nil) && file.IsTable() && len(ports) > 1
 		if namesFiles {
 			file.Ports = append([]datafile.Port{{Name: "file"}}, ports...)
 		}
-		return a.runParts(ctx, t, true, func(p *part, outputs tensor.Map) error {
+		return a.runParts(ctx, t, true, nil, func(p *part, outputs tensor.Map) error {
 			file.Labels = labelsOf(t.model.Task(), p)
 			if namesFiles {
-				names := make([]string, p.count)
-				for i := range names {
-					names[i] = p.row(imageInput, i).File
-				}
-				outputs["file"], _ = tensor.From(names, p.count) // the shape fits
+				names := fileNames(p, ports, outputs)
+				outputs["file"], _ = tensor.From(names, len(names)) // the shape fits
 			}
-			if rows := outputs.Tensor("row"); rows != nil && t.model.Task().Name == "entities" {
+			if rows := outputs.Tensor("row"); rows != nil && (t.model.Task().Name == "entities" || t.model.Task().Name == "transcribe") {
 				if err := shift(rows, p.first); err != nil {
 					return err
 				}
@@ -49,8 +46,10 @@ func shift(rows *tensor.Tensor, first int) error {
 	})
 }
 
-// runParts gives the outputs of each part to take, in order.
-func (a *app) runParts(ctx context.Context, t *target, showProgress bool, take func(*part, tensor.Map) error) error {
+// runParts gives the outputs of each part to take, in order. listen, if not nil, gives the context of a part's run.
+func (a *app) runParts(
+	ctx context.Context, t *target, showProgress bool, listen func(context.Context, *part) context.Context, take func(*part, tensor.Map) error,
+) error {
 	size := math.MaxInt
 	for name := range t.lists {
 		size = min(size, pipeline.RowsPerRun(t.model.Task(), name))
@@ -65,6 +64,10 @@ func (a *app) runParts(ctx context.Context, t *target, showProgress bool, take f
 		}
 		if !p.last {
 			bar.start()
+		}
+		ctx := ctx
+		if listen != nil {
+			ctx = listen(ctx, p)
 		}
 		outputs, err := t.model.Run(ctx, inputs)
 		if err != nil {

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ When the weather was good, the children came to listen to his stories.
 He told them about storms, and about the cities that he had seen on the other side of the world.
 In the winter he stayed at home, and built small ships out of wood.
 His daughter sold them at the market on Saturday.
-One day a letter arrived from a friend, and he decided to go to sea once more."""
+One day a letter arrived from a friend, and he decided to go to sea once more.
+The whole village came to the shore, and waved until the sail was out of sight."""
 
 
 def speak(path: Path, text: str, voice: str) -> Path:
@@ -30,9 +32,14 @@ def speak(path: Path, text: str, voice: str) -> Path:
     return path
 
 
-def transcript(folder: Path, name: str, path: Path, **settings: Any) -> None:
-    processor = tf.WhisperProcessor.from_pretrained(TARGET)
+@cache
+def load() -> tuple[Any, Any]:
     model = tf.WhisperForConditionalGeneration.from_pretrained(TARGET)
+    return tf.WhisperProcessor.from_pretrained(TARGET), model
+
+
+def transcript(folder: Path, name: str, path: Path, **settings: Any) -> None:
+    processor, model = load()
     samples, _ = soundfile.read(path, dtype="float32")
     long = len(samples) > 30 * RATE
     whole = {"truncation": False, "padding": "longest"} if long else {}
@@ -71,7 +78,8 @@ def formats(folder: Path, path: Path) -> None:
     for rate in [16000, 22050, 24000, 32000, 44100, 48000]:
         kinds += [("MP3", "MPEG_LAYER_III", rate, channels) for channels in [1, 2]]
     for kind, subtype, rate, channels in kinds:
-        file, one = folder / f"{subtype}-{rate}-{channels}.{kind}", resample_poly(speech, rate, RATE)
+        file = folder / f"{subtype}-{rate}-{channels}.{kind}"
+        one = resample_poly(speech, rate, RATE)
         all_channels = np.stack([np.roll(one, 9 * i) / (i + 1) for i in range(channels)], 1)
         soundfile.write(file, all_channels, rate, subtype, format=kind)
         add(file, soundfile.read(file, always_2d=True)[0].mean(1), 1e-4 if kind == "MP3" else 1e-6)
