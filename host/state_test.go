@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/run/state"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/shm"
 )
 
 var smallPages = state.Layout{DType: abi.Float32, Layers: 2, Heads: 2, Size: 16}
@@ -169,6 +170,9 @@ func TestBadPagesAreBadInput(t *testing.T) {
 }
 
 func TestPagesCountInTheMemoryLimitWhileTheyAreTaken(t *testing.T) {
+	if !shm.CanDiscard() {
+		t.Skip("this system cannot free part of a segment")
+	}
 	size := smallPages.PageBytes()
 	h := openHost(t, host.Config{Limits: host.Limits{Memory: host.Size(4 * size)}})
 	s := newState(t, h, smallPages, 1<<20)

@@ -46,6 +46,8 @@ type State struct {
 	mu    sync.Mutex
 	block *storage.Block // nil once closed
 	taken []bool         // it ends with the last page that is
+	// kept are pages that were given back where the OS cannot take their memory. They stay taken.
+	kept []int
 }
 
 // New returns a state of at most capacity pages, which take no memory yet.
@@ -65,9 +67,12 @@ func New(budget *storage.Budget, layout Layout, capacity int) (*State, error) {
 	return &State{layout: layout, capacity: capacity, budget: budget, block: block}, nil
 }
 
-// Take returns the lowest page that is free. Its contents are arbitrary. It counts in the budget
+// Take returns a free page, as low as it can. Its contents are arbitrary. It counts in the budget
 // from now on, and so Take may wait for runs to end. It leaves them headroom bytes.
 func (s *State) Take(ctx context.Context, headroom int) (page int, err error) {
+	if page, ok := s.reuse(); ok {
+		return page, nil
+	}
 	size := s.layout.PageBytes()
 	err = s.budget.FixLeaving(ctx, size, headroom)
 	if limit := new(*storage.LimitError); errors.As(err, limit) {
@@ -79,6 +84,16 @@ func (s *State) Take(ctx context.Context, headroom int) (page int, err error) {
 		s.budget.Unfix(size)
 	}
 	return page, err
+}
+
+func (s *State) reuse() (page int, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.kept) == 0 {
+		return 0, false
+	}
+	page, s.kept = s.kept[0], s.kept[1:]
+	return page, true
 }
 
 func (s *State) claim() (page int, err error) {
@@ -101,24 +116,27 @@ func (s *State) claim() (page int, err error) {
 	return page, nil
 }
 
-// Give frees a page that no run is using, and returns its memory to the OS.
+// Give frees a page that no run is using, and returns its memory to the OS. Where that cannot be
+// done, the page counts in the budget until Close, and is the first to be taken again.
 func (s *State) Give(page int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.free(page)
-}
-
-func (s *State) free(page int) {
-	if page >= len(s.taken) || !s.taken[page] { // as after Close
+	if s.block == nil {
 		return
 	}
-	size := s.layout.PageBytes()
-	s.block.Segment().Discard(page*size, size)
-	s.budget.Unfix(size)
+	if s.discard(page) != nil {
+		s.kept = append(s.kept, page)
+		return
+	}
+	s.budget.Unfix(s.layout.PageBytes())
 	s.taken[page] = false
 	for len(s.taken) > 0 && !s.taken[len(s.taken)-1] {
 		s.taken = s.taken[:len(s.taken)-1]
 	}
+}
+
+func (s *State) discard(page int) error {
+	return s.block.Segment().Discard(page*s.layout.PageBytes(), s.layout.PageBytes())
 }
 
 // Tensor returns a hold on the pages, for a run's input. It ends with the last page that is taken,
@@ -134,11 +152,15 @@ func (s *State) Tensor() *value.Tensor {
 func (s *State) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.taken) > 0 {
-		s.free(len(s.taken) - 1)
+	if s.block == nil {
+		return
 	}
-	if s.block != nil {
-		s.block.Release()
-		s.block = nil
+	for page, taken := range s.taken {
+		if taken {
+			_ = s.discard(page) // or else the memory goes with the last hold on the segment
+			s.budget.Unfix(s.layout.PageBytes())
+		}
 	}
+	s.block.Release()
+	s.block, s.taken, s.kept = nil, nil, nil
 }
