@@ -11,7 +11,10 @@ linters:
       rules:
         abi:
           files: ["${base-path}/abi/**"]
-          allow: [github.com/tenon-runtime/tenon/abi]
+          allow:
+            - github.com/tenon-runtime/tenon/abi
+            - github.com/tenon-runtime/tenon/internal/blocks
+            - github.com/tenon-runtime/tenon/internal/half
           deny: &ours [{ pkg: github.com/tenon-runtime/tenon, desc: "against the import directions of docs/design.md" }]
           list-mode: lax
         internal:

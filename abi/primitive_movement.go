@@ -23,7 +23,7 @@ type GatherElements struct {
 }
 
 // Scatter takes (data, indices, updates) of one rank and any strides, and undoes
-// [GatherElements]. The output is data, but that each updates[i] in turn goes to i,
+// [GatherElements]. The output is a copy of data. Each updates[i] in turn goes to i,
 // with indices[i] in place of i[Axis]. updates has the dimensions of indices.
 type Scatter struct {
 	Axis int `json:"axis"`

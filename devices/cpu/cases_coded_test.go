@@ -60,6 +60,7 @@ func codedCases() (cases []testCase) {
 		for _, rows := range []int{1, 2, 3, 9} {
 			cases = append(cases, quantizedMatMul(format, unrounded(rows, 512), blocksOf(format, 19, 512, anyByte)))
 		}
+		cases = append(cases, quantizedMatMul(format, unrounded(1, 512), blocksOf(format, 144, 512, anyByte)).then(abi.Add, f32(144)))
 		greatest := func(int) float64 { return map[bool]float64{true: 0x7F, false: 0xFF}[format == "q8_0"] }
 		cases = append(cases, quantizedGather(format, blocksOf(format, 19, 512, anyByte), 512),
 			// These come the nearest to overflowing 16 bits.
@@ -73,6 +74,7 @@ func codedCases() (cases []testCase) {
 	}
 	w := blocksOf("q4_0", 48, 64, anyByte)
 	return slices.Concat(cases, []testCase{
+		quantizedMatMul("q4_0", unrounded(1, 64), blocksOf("q4_0", 1000, 64, anyByte)).then(abi.Add, f32(1000)),
 		quantizedMatMul("q8_0", unrounded(70, 1056), blocksOf("q8_0", 70, 1056, anyByte)),
 		quantizedMatMul("q4_0", f32(64, 3, 2).cycling(1, 0, -1, -1, 0).permuted(2, 1, 0), w),
 		quantizedMatMul("q4_0", f32(2, 64).cycling(0), w),
@@ -136,7 +138,7 @@ func TestARowOfAProductHasTheSameBitsInAnyCompany(t *testing.T) {
 	}
 	onEachTier(t, func(t *testing.T, tier *simd.Tier) {
 		for name, product := range products {
-			for _, cols := range []int{48, 35} {
+			for _, cols := range []int{144, 35} {
 				var alone []byte
 				for _, rows := range []int{1, 2, 3, 7, last} {
 					c := product(from(last-rows, depth), cols).then(abi.Add, from(last-rows, cols)).then(abi.Silu)

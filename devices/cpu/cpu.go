@@ -1,4 +1,6 @@
-// Package cpu is Tenon's CPU device.
+// Package cpu is Tenon's CPU device. It takes programs of primitives from package plugins, and runs
+// them with SIMD kernels on a pool of threads. Its internal packages are, from the top: kernels,
+// workers (threads), packs and pages (memory), and simd (routines, which the module in gen writes).
 package cpu
 
 import (

@@ -36,12 +36,16 @@ func (g *generator) coded() {
 	for _, l := range codeLayouts {
 		table := fmt.Sprintf("Coded.Tiles[CodeLayout{%d, %d, %t, %t}]", l.width, l.group, l.multiples, l.offsets)
 		g.settings += fmt.Sprintf("tier.%s = new(CodedTiles)\n", table)
-		for rows := 1; rows <= int(g.shared("CodedRows")); rows++ {
-			g.routine(fmt.Sprintf("tile%sx%d", l.suffix, rows), "t *Tile, count int", fmt.Sprintf("%s[%d]", table, rows-1), func() {
-				t := codedTile{tile: g.newTile("Tile", rows, g.panel), codeLayout: l}
+		write := func(rows, panels int, slot string) {
+			g.routine(fmt.Sprintf("tile%sx%dx%d", l.suffix, rows, panels), "t *Tile, count int", table+slot, func() {
+				t := codedTile{tile: g.newTile("Tile", rows, panels*g.panel), codeLayout: l}
 				t.column(t.accumulate)
 			})
 		}
+		for rows := 1; rows <= int(g.shared("CodedRows")); rows++ {
+			write(rows, 1, fmt.Sprintf(".narrow[%d]", rows-1))
+		}
+		write(1, int(g.shared("CodedBreadth")), ".broad")
 	}
 }
 
@@ -49,9 +53,19 @@ func (g *generator) coded() {
 type codedTile struct {
 	*tile
 	codeLayout
-	// left points to a run of each row, and block and run into the panel.
+	// left points to a run of each row, and block and run into the first panel.
 	left               []reg.Register
 	block, run, totals reg.Register
+	// others has the bytes from there to each further panel.
+	others []reg.Register
+}
+
+// inPanel moves a place to the panel of the v-th vector of columns, in a list with entries of a size.
+func (t *codedTile) inPanel(place operand.Mem, v, size int) operand.Mem {
+	if v >= t.panel {
+		place = place.Idx(t.others[v/t.panel-1], 1)
+	}
+	return place.Offset(v % t.panel * t.lanes * size)
 }
 
 func (t *codedTile) accumulate(table operand.Mem, ahead reg.Register) {
@@ -65,6 +79,11 @@ func (t *codedTile) accumulate(table operand.Mem, ahead reg.Register) {
 	entries := t.word(table)
 	for r := range t.sums {
 		t.left = append(t.left, t.word(at(entries).Offset(r*pointer)))
+	}
+	for i := 1; i < len(t.sums[0])/t.panel; i++ {
+		distance := t.GP64()
+		t.IMUL3Q(operand.U32(i), t.field("PanelStep"), distance)
+		t.others = append(t.others, distance)
 	}
 	t.run = t.word(t.field("B.Data"))
 	t.repeat(t.word(t.field("Depth")), func() {
@@ -95,13 +114,18 @@ func (t *codedTile) addRun(ahead reg.Register) {
 		header = runSteps / steps * t.factors() * codeList
 	}
 	for group := range runSteps / steps {
-		t.addGroup(group, t.sumSteps(at(t.run).Offset(header), group*steps, steps))
+		sums := t.sumSteps(at(t.run).Offset(header), group*steps, steps)
+		for first := 0; first < len(t.sums[0]); first += t.panel {
+			t.addGroup(group, first, sums)
+		}
 	}
 	size := header + t.width*stepCodes*codeList
-	for offset := 0; offset < size; offset += cacheLine {
-		t.PREFETCHT0(at(ahead).Offset(offset))
+	if len(t.others) == 0 { // a broad tile is quicker with the CPU's own fetching
+		for offset := 0; offset < size+t.factors()*2*codeList; offset += cacheLine {
+			t.PREFETCHT0(at(ahead).Offset(offset))
+		}
+		t.ADDQ(t.field("AheadStep"), ahead)
 	}
-	t.ADDQ(t.field("AheadStep"), ahead)
 	t.ADDQ(imm(size), t.run)
 	for _, row := range t.left {
 		t.ADDQ(imm(t.sizeOf("Rounded")), row)
@@ -114,10 +138,13 @@ func (t *codedTile) sumSteps(planes operand.Mem, first, count int) [][]vector {
 	sums := make([][]vector, len(t.left))
 	ones := t.bits(1<<16 | 1)
 	for step := first; step < first+count; step++ {
-		codes := []vector{t.codes(planes, step), t.codes(planes.Offset(t.bytes()), step)}
-		for r, row := range t.left {
-			left := t.broadcast(at(row).Offset(step * stepCodes))
-			for v, right := range codes {
+		var lefts []vector
+		for _, row := range t.left {
+			lefts = append(lefts, t.broadcast(at(row).Offset(step*stepCodes)))
+		}
+		for v := range t.sums[0] {
+			right := t.codes(t.inPanel(planes, v, stepCodes), step)
+			for r, left := range lefts {
 				pairs := t.apply(t.VPMADDUBSW, right, left)
 				if t.width == 8 {
 					t.VPMADDWD(ones, pairs, pairs)
@@ -166,14 +193,14 @@ func (t *codedTile) codes(planes operand.Mem, step int) (codes vector) {
 	return codes
 }
 
-// addGroup scales a group's sums, and adds them to the totals.
-func (t *codedTile) addGroup(group int, sums [][]vector) {
+// addGroup scales a group's sums in the panel that starts at a vector, and adds them to the totals.
+func (t *codedTile) addGroup(group, first int, sums [][]vector) {
 	factor := func(which, v int) vector {
 		f := t.vector()
-		t.VCVTPH2PS(at(t.block).Offset(2*(which*codeList+v*t.lanes)), f)
+		t.VCVTPH2PS(t.inPanel(at(t.block).Offset(2*which*codeList), first+v, 2), f)
 		if t.multiples {
 			multiple := t.vector()
-			t.VPMOVSXBD(at(t.run).Offset((group*t.factors()+which)*codeList+v*t.lanes), multiple)
+			t.VPMOVSXBD(t.inPanel(at(t.run).Offset((group*t.factors()+which)*codeList), first+v, 1), multiple)
 			t.VCVTDQ2PS(multiple, multiple)
 			t.VMULPS(multiple, f, f)
 		}
@@ -193,8 +220,8 @@ func (t *codedTile) addGroup(group int, sums [][]vector) {
 			rowSum = run("Halves").Offset(group * float)
 		}
 		rowScale, correction := t.broadcast(run("Scale")), t.broadcast(rowSum)
-		for v, sum := range sums[r] {
-			total := at(t.totals).Offset((r*t.panel + v) * t.bytes())
+		for v, sum := range sums[r][first:][:t.panel] {
+			total := at(t.totals).Offset((r*len(sums[r]) + first + v) * t.bytes())
 			t.VCVTDQ2PS(sum, sum)
 			if t.offsets {
 				t.VMULPS(rowScale, sum, sum)

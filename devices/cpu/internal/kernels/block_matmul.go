@@ -15,7 +15,7 @@ const fewRows = 3
 // blockMatMul is the float product, with panels that come from codes. Constant integers
 // are packed as narrow as they are, and any others are read where they lie.
 func (b *builder) blockMatMul(p abi.BlockMatMul, node *abi.Node, steps []step) kernel {
-	prepared := codedWeights{tier: b.tier, block: p.Block}
+	prepared := blockWeights{tier: b.tier, block: p.Block}
 	var ok bool
 	if prepared.coded, ok = newCoded(node.Inputs[1:]); !ok || p.Block < 1 {
 		return nil
@@ -25,7 +25,7 @@ func (b *builder) blockMatMul(p abi.BlockMatMul, node *abi.Node, steps []step) k
 		narrow = b.packBlocks(w, node.Inputs[1:4])
 	}
 	return func(r *Runner, call *abi.Call) error {
-		a, out, w := &call.Inputs[0], &call.Outputs[0], &r.codedWeights
+		a, out, w := &call.Inputs[0], &call.Outputs[0], &r.blockWeights
 		*w = prepared
 		w.bind(call.Inputs[1:])
 		if len(w.codes.Dims) != 2 || !multiplies(a.Dims, w.codes.Dims, out.Dims) || !w.fits(0, p.Block) || !out.IsDense() {
@@ -46,15 +46,15 @@ func (b *builder) blockMatMul(p abi.BlockMatMul, node *abi.Node, steps []step) k
 	}
 }
 
-// codedWeights is the right side of a BlockMatMul, as the model has it.
-type codedWeights struct {
+// blockWeights is the right side of a BlockMatMul, as the model has it.
+type blockWeights struct {
 	coded
 	tier  *simd.Tier
 	block int
 }
 
 // constantWeights binds w to its three operands, if they are known before any run.
-func (b *builder) constantWeights(w codedWeights, operands []abi.Operand) (*codedWeights, bool) {
+func (b *builder) constantWeights(w blockWeights, operands []abi.Operand) (*blockWeights, bool) {
 	views := make([]abi.View, len(operands))
 	for i, operand := range operands {
 		var ok bool
@@ -70,7 +70,7 @@ func matrixPlace(v *abi.View, row, col int) int {
 	return v.Offset + row*v.Strides[0] + col*v.Strides[1]
 }
 
-func (w *codedWeights) panel(s *scratch, b block) simd.Grid {
+func (w *blockWeights) panel(s *scratch, b block) simd.Grid {
 	dst := panelOf(w.tier, s.right[:], b.rows, b.cols)
 	for r := range b.rows {
 		row, y := b.row+r, dst.Floats(r, b.cols)

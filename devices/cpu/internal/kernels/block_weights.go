@@ -34,7 +34,7 @@ func (p panelRows) from(panel, row int) simd.Grid {
 const longestBlock = 256
 
 // packBlocks asks for w's packs, or returns nil if routines cannot read it.
-func (b *builder) packBlocks(w *codedWeights, operands []abi.Operand) *blockPanels {
+func (b *builder) packBlocks(w *blockWeights, operands []abi.Operand) *blockPanels {
 	dtype := w.codes.DType
 	p := &blockPanels{BlockRoutines: b.tier.Blocks8, depth: w.codes.Dims[0], cols: w.codes.Dims[1], width: b.tier.Panel, block: w.block}
 	bits := max(dtype.Bits(), 4)

@@ -64,10 +64,20 @@ func (p *codedProduct) run(r *Runner, rows int) error {
 	// A block's rows stay in L2 while the panels go by.
 	tallest := min(min(p.l2/3, leftSize*simd.Float)/(w.depth/simd.Run*roundedBytes), mostCodedRows)
 	blockRows := roundUp(evenly(rows, max(tallest/simd.CodedRows, 1)*simd.CodedRows), simd.CodedRows)
-	work := min(blockRows, rows) * w.depth * simd.CodedPanel
+	breadth := codedCols(rows, w.cols)
+	work := min(blockRows, rows) * w.depth * breadth
 	grain := p.grain(rows*w.depth*w.cols, leastProduct, min(2*mostProduct, rows*mostProduct/2))
-	p.blocks = newTiling(rows, w.cols, blockRows, simd.CodedPanel*evenly(ceilDiv(w.cols, simd.CodedPanel), ceilDiv(grain, work)))
+	p.blocks = newTiling(rows, w.cols, blockRows, breadth*evenly(ceilDiv(w.cols, breadth), ceilDiv(grain, work)))
 	return r.team.For(p.blocks.count, p)
+}
+
+// codedCols returns how many of the columns that remain a tile takes. A lone row takes several panels,
+// since a core reads several runs of memory faster than one.
+func codedCols(rows, remaining int) int {
+	if rows == 1 && remaining >= broadCols {
+		return broadCols
+	}
+	return simd.CodedPanel
 }
 
 func (p *codedProduct) Do(task int, worker *workers.Worker) {
@@ -75,17 +85,18 @@ func (p *codedProduct) Do(task int, worker *workers.Worker) {
 	if worker.Previous < 0 || worker.Previous/p.blocks.across != task/p.blocks.across {
 		p.round(s, b)
 	}
-	// One tile fetches just ahead of itself. Several share out the next panel.
+	// One tile fetches just ahead of itself. Several share out the next panel of the stripe.
 	t, tiles, distance := &s.tile, ceilDiv(b.rows, simd.CodedRows), w.panelBytes
 	if tiles == 1 {
 		distance = fetchDistance
 	}
 	t.AheadStep = ceilDiv(w.panelBytes, tiles*w.depth/simd.Run)
-	for col := b.col; col < b.col+b.cols; col += simd.CodedPanel {
+	t.PanelStep = w.panelAt(simd.CodedPanel)
+	for col := b.col; col < b.col+b.cols; col += t.Cols {
 		s.aim(1, w.depth/w.format.Elements, b.rows)
-		t.B.Data = unsafe.Pointer(&w.pack.Data[col/simd.CodedPanel*w.panelBytes/simd.Float])
+		t.B.Data = unsafe.Pointer(&w.pack.Data[w.panelAt(col)/simd.Float])
 		t.Ahead = uintptr(t.B.Data) + uintptr(distance)
-		p.setOutput(t, p.out, block{b.row, col, b.rows, simd.CodedPanel}, true, true)
+		p.setOutput(t, p.out, block{b.row, col, b.rows, codedCols(b.rows, b.col+b.cols-col)}, true, true)
 		if cols := w.cols - col; cols >= simd.CodedPanel {
 			p.tiles.Multiply(t, b.rows)
 		} else {

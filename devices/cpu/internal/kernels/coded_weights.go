@@ -22,6 +22,9 @@ type codePanels struct {
 	runHeader, runBytes, blockBytes, panelBytes int
 }
 
+// broadCols is the width of the tile for a lone row.
+const broadCols = simd.CodedBreadth * simd.CodedPanel
+
 // packCodes asks for the panels of a quantised primitive's weights. It returns nil unless they
 // are a constant of whole blocks.
 func (b *builder) packCodes(name string, operand abi.Operand) *codePanels {
@@ -101,9 +104,19 @@ func gatherRun[T any](dst []T, x simd.Grid) {
 	simd.Move[T](simd.Grid{Data: unsafe.Pointer(&dst[0]), Col: int(unsafe.Sizeof(dst[0]))}, x, 1, len(dst))
 }
 
+// panelAt returns where the panel of a column starts. The panels of a broad tile lie in as many
+// stripes, so that tile after tile reads on through each. Any panels that are left over come last.
+func (p *codePanels) panelAt(col int) int {
+	panel, tiles := col/simd.CodedPanel, p.cols/broadCols
+	if col < tiles*broadCols {
+		panel = panel%simd.CodedBreadth*tiles + panel/simd.CodedBreadth
+	}
+	return panel * p.panelBytes
+}
+
 // blockAt returns the float16s and the runs of a block, and the place of a column in their lists.
 func (p *codePanels) blockAt(data []byte, col, i int) (halves []uint16, runs []byte, lane int) {
-	block := data[col/simd.CodedPanel*p.panelBytes+i*p.blockBytes:][:p.blockBytes]
+	block := data[p.panelAt(col)+i*p.blockBytes:][:p.blockBytes]
 	header := 2 * p.factors * simd.CodedPanel
 	return abi.Elements[uint16](block[:header]), block[header:], col % simd.CodedPanel
 }

@@ -59,7 +59,7 @@ type Runner struct {
 	integerProduct integerProduct
 	byteRows       byteRows
 	byteWindows    byteWindows
-	codedWeights   codedWeights
+	blockWeights   blockWeights
 	blockDots      blockDots
 	codedProduct   codedProduct
 	packGather     packGather

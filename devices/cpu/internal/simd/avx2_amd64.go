@@ -71,46 +71,56 @@ func useAVX2(tier *Tier) {
 	tier.bfloat16.Tiles[2][0] = tileBFloat16x3x1AVX2
 	tier.bfloat16.Tiles[2][1] = tileBFloat16x3x2AVX2
 	tier.Coded.Round = roundAVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}][0] = tileQ40x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}][1] = tileQ40x2AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}][2] = tileQ40x3AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}][3] = tileQ40x4AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}][0] = tileQ41x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}][1] = tileQ41x2AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}][2] = tileQ41x3AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}][3] = tileQ41x4AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}][0] = tileQ50x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}][1] = tileQ50x2AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}][2] = tileQ50x3AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}][3] = tileQ50x4AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}][0] = tileQ51x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}][1] = tileQ51x2AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}][2] = tileQ51x3AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}][3] = tileQ51x4AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}][0] = tileQ80x1AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}][1] = tileQ80x2AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}][2] = tileQ80x3AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}][3] = tileQ80x4AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}][0] = tileQ2Kx1AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}][1] = tileQ2Kx2AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}][2] = tileQ2Kx3AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}][3] = tileQ2Kx4AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}][0] = tileQ3Kx1AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}][1] = tileQ3Kx2AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}][2] = tileQ3Kx3AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}][3] = tileQ3Kx4AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}][0] = tileQ4Kx1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}][1] = tileQ4Kx2AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}][2] = tileQ4Kx3AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}][3] = tileQ4Kx4AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}][0] = tileQ5Kx1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}][1] = tileQ5Kx2AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}][2] = tileQ5Kx3AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}][3] = tileQ5Kx4AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][0] = tileQ6Kx1AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][1] = tileQ6Kx2AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][2] = tileQ6Kx3AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}][3] = tileQ6Kx4AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[0] = tileQ40x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[1] = tileQ40x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[2] = tileQ40x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[3] = tileQ40x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].broad = tileQ40x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[0] = tileQ41x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[1] = tileQ41x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[2] = tileQ41x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[3] = tileQ41x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].broad = tileQ41x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[0] = tileQ50x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[1] = tileQ50x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[2] = tileQ50x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[3] = tileQ50x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].broad = tileQ50x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[0] = tileQ51x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[1] = tileQ51x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[2] = tileQ51x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[3] = tileQ51x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].broad = tileQ51x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[0] = tileQ80x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[1] = tileQ80x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[2] = tileQ80x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[3] = tileQ80x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].broad = tileQ80x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[0] = tileQ2Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[1] = tileQ2Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[2] = tileQ2Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[3] = tileQ2Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].broad = tileQ2Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[0] = tileQ3Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[1] = tileQ3Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[2] = tileQ3Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[3] = tileQ3Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].broad = tileQ3Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[0] = tileQ4Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[1] = tileQ4Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[2] = tileQ4Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[3] = tileQ4Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].broad = tileQ4Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[0] = tileQ5Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[1] = tileQ5Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[2] = tileQ5Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[3] = tileQ5Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].broad = tileQ5Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[0] = tileQ6Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[1] = tileQ6Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[2] = tileQ6Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[3] = tileQ6Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].broad = tileQ6Kx1x4AVX2
 	tier.pageTilesFloat32[0] = pageTileFloat32x1AVX2
 	tier.pageTilesFloat16[0] = pageTileFloat16x1AVX2
 	tier.pageTilesFloat32[1] = pageTileFloat32x2AVX2
@@ -332,124 +342,154 @@ func tileBFloat16x3x2AVX2(t *Tile, count int)
 func roundAVX2(dst *Rounded, x *float32, runs int, factor float32)
 
 //go:noescape
-func tileQ40x1AVX2(t *Tile, count int)
+func tileQ40x1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ40x2AVX2(t *Tile, count int)
+func tileQ40x2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ40x3AVX2(t *Tile, count int)
+func tileQ40x3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ40x4AVX2(t *Tile, count int)
+func tileQ40x4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ41x1AVX2(t *Tile, count int)
+func tileQ40x1x4AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ41x2AVX2(t *Tile, count int)
+func tileQ41x1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ41x3AVX2(t *Tile, count int)
+func tileQ41x2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ41x4AVX2(t *Tile, count int)
+func tileQ41x3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ50x1AVX2(t *Tile, count int)
+func tileQ41x4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ50x2AVX2(t *Tile, count int)
+func tileQ41x1x4AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ50x3AVX2(t *Tile, count int)
+func tileQ50x1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ50x4AVX2(t *Tile, count int)
+func tileQ50x2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ51x1AVX2(t *Tile, count int)
+func tileQ50x3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ51x2AVX2(t *Tile, count int)
+func tileQ50x4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ51x3AVX2(t *Tile, count int)
+func tileQ50x1x4AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ51x4AVX2(t *Tile, count int)
+func tileQ51x1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ80x1AVX2(t *Tile, count int)
+func tileQ51x2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ80x2AVX2(t *Tile, count int)
+func tileQ51x3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ80x3AVX2(t *Tile, count int)
+func tileQ51x4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ80x4AVX2(t *Tile, count int)
+func tileQ51x1x4AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ2Kx1AVX2(t *Tile, count int)
+func tileQ80x1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ2Kx2AVX2(t *Tile, count int)
+func tileQ80x2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ2Kx3AVX2(t *Tile, count int)
+func tileQ80x3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ2Kx4AVX2(t *Tile, count int)
+func tileQ80x4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ3Kx1AVX2(t *Tile, count int)
+func tileQ80x1x4AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ3Kx2AVX2(t *Tile, count int)
+func tileQ2Kx1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ3Kx3AVX2(t *Tile, count int)
+func tileQ2Kx2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ3Kx4AVX2(t *Tile, count int)
+func tileQ2Kx3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ4Kx1AVX2(t *Tile, count int)
+func tileQ2Kx4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ4Kx2AVX2(t *Tile, count int)
+func tileQ2Kx1x4AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ4Kx3AVX2(t *Tile, count int)
+func tileQ3Kx1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ4Kx4AVX2(t *Tile, count int)
+func tileQ3Kx2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ5Kx1AVX2(t *Tile, count int)
+func tileQ3Kx3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ5Kx2AVX2(t *Tile, count int)
+func tileQ3Kx4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ5Kx3AVX2(t *Tile, count int)
+func tileQ3Kx1x4AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ5Kx4AVX2(t *Tile, count int)
+func tileQ4Kx1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ6Kx1AVX2(t *Tile, count int)
+func tileQ4Kx2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ6Kx2AVX2(t *Tile, count int)
+func tileQ4Kx3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ6Kx3AVX2(t *Tile, count int)
+func tileQ4Kx4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func tileQ6Kx4AVX2(t *Tile, count int)
+func tileQ4Kx1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx1x4AVX2(t *Tile, count int)
 
 //go:noescape
 func pageTileFloat32x1AVX2(t *Tile, count int)

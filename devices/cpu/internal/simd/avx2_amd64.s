@@ -10448,9 +10448,9 @@ repeat1:
 	VZEROUPPER
 	RET
 
-// func tileQ40x1AVX2(t *Tile, count int)
+// func tileQ40x1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ40x1AVX2(SB), $144-16
+TEXT ·tileQ40x1x1AVX2(SB), $144-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -10521,3133 +10521,83 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      32(SI), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y1
-	VPMADDUBSW   Y3, Y2, Y2
-	VMOVUPS      (SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      32(SI), Y4
-	VPSRLW       $0x04, Y4, Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      64(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      96(SI), Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      96(SI), Y4
-	VPSRLW       $0x04, Y4, Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      128(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLW       $0x04, Y4, Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      192(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      224(SI), Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      192(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      224(SI), Y4
-	VPSRLW       $0x04, Y4, Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 36(BX), Y5
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  (DX), Y0, Y1
-	VMOVUPS      Y1, (DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  32(DX), Y3, Y2
-	VMOVUPS      Y2, 32(DX)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	PREFETCHT0   192(CX)
-	ADDQ         168(AX), CX
-	ADDQ         $+256, SI
-	ADDQ         $+48, BX
-	DECQ         DI
-	JNZ          repeat7
-	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
-	CMPQ         24(SP), $+0
-	JE           skip8
-	MOVQ         24(SP), DX
-	MOVQ         96(AX), BX
-	CMPQ         (SP), $+8
-	JE           skip10
-	MOVQ         (SP), SI
-	MOVQ         SI, DI
-	LEAQ         constants<>+32(SB), SI
-	NEGQ         DI
-	VMOVUPS      (SI)(DI*4), Y2
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
-	JMP          end9
-
-skip10:
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	ADDQ   BX, DX
-
-end9:
-	MOVQ DX, 24(SP)
-
-skip8:
-	CMPB         144(AX), $0x00
-	JE           plain11
-	VBROADCASTSS 148(AX), Y2
-	VBROADCASTSS 152(AX), Y3
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-
-plain11:
-	MOVQ       32(SP), DX
-	MOVQ       120(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip13
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y2
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y2, 32(DX)
-	ADDQ       BX, DX
-	JMP        end12
-
-skip13:
-	VMOVUPS Y0, (DX)
-	VMOVUPS Y1, 32(DX)
-	ADDQ    BX, DX
-
-end12:
-	MOVQ DX, 32(SP)
-	ADDQ $+8, 8(SP)
-	DECQ 40(SP)
-	JNZ  repeat1
-	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func tileQ40x2AVX2(t *Tile, count int)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ40x2AVX2(SB), $208-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+8, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 160(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ DX, 16(SP)
-	MOVQ 88(AX), DX
-	MOVQ DX, 24(SP)
-	MOVQ 112(AX), DX
-	MOVQ DX, 32(SP)
-	MOVQ count+8(FP), DX
-	MOVQ DX, 40(SP)
-
-repeat1:
-	CMPQ       16(SP), $+0
-	JE         skip3
-	MOVQ       16(SP), DX
-	MOVQ       72(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip5
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y3
-	VMOVUPS    (DX), Y0
-	VMASKMOVPS 32(DX), Y3, Y1
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y2
-	VMASKMOVPS 32(DX), Y3, Y3
-	ADDQ       BX, DX
-	JMP        end4
-
-skip5:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y2
-	VMOVUPS 32(DX), Y3
-	ADDQ    BX, DX
-
-end4:
-	MOVQ DX, 16(SP)
-	JMP  end2
-
-skip3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-
-end2:
-	CMPQ       24(SP), $+0
-	JE         skip6
-	MOVQ       24(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-
-skip6:
-	MOVQ       32(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), SI
-	MOVQ       8(BX), BX
-	MOVQ       40(AX), DI
-	MOVQ       32(AX), R8
-
-repeat7:
-	MOVQ         DI, R9
-	ADDQ         $+32, DI
-	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      32(DI), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      (DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      32(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 16(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      192(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      224(DI), Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      192(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      224(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R9), Y0
-	VCVTPH2PS    16(R9), Y5
-	VBROADCASTSS 32(SI), Y6
-	VBROADCASTSS 36(SI), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  32(DX), Y5, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  64(DX), Y0, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  96(DX), Y5, Y2
-	VMOVUPS      Y2, 96(DX)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	PREFETCHT0   192(CX)
-	ADDQ         168(AX), CX
-	ADDQ         $+256, DI
-	ADDQ         $+48, SI
-	ADDQ         $+48, BX
-	DECQ         R8
-	JNZ          repeat7
-	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
-	VMOVUPS      64(DX), Y2
-	VMOVUPS      96(DX), Y3
-	CMPQ         24(SP), $+0
-	JE           skip8
-	MOVQ         24(SP), DX
-	MOVQ         96(AX), BX
-	CMPQ         (SP), $+8
-	JE           skip10
-	MOVQ         (SP), SI
-	MOVQ         SI, DI
-	LEAQ         constants<>+32(SB), SI
-	NEGQ         DI
-	VMOVUPS      (SI)(DI*4), Y4
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	ADDQ         BX, DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
-	JMP          end9
-
-skip10:
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-
-end9:
-	MOVQ DX, 24(SP)
-
-skip8:
-	CMPB         144(AX), $0x00
-	JE           plain11
-	VBROADCASTSS 148(AX), Y4
-	VBROADCASTSS 152(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-
-plain11:
-	MOVQ       32(SP), DX
-	MOVQ       120(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip13
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y4
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y4, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y4, 32(DX)
-	ADDQ       BX, DX
-	JMP        end12
-
-skip13:
-	VMOVUPS Y0, (DX)
-	VMOVUPS Y1, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y2, (DX)
-	VMOVUPS Y3, 32(DX)
-	ADDQ    BX, DX
-
-end12:
-	MOVQ DX, 32(SP)
-	ADDQ $+16, 8(SP)
-	DECQ 40(SP)
-	JNZ  repeat1
-	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func tileQ40x3AVX2(t *Tile, count int)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ40x3AVX2(SB), $272-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+8, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 160(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ DX, 16(SP)
-	MOVQ 88(AX), DX
-	MOVQ DX, 24(SP)
-	MOVQ 112(AX), DX
-	MOVQ DX, 32(SP)
-	MOVQ count+8(FP), DX
-	MOVQ DX, 40(SP)
-
-repeat1:
-	CMPQ       16(SP), $+0
-	JE         skip3
-	MOVQ       16(SP), DX
-	MOVQ       72(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip5
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y5
-	VMOVUPS    (DX), Y0
-	VMASKMOVPS 32(DX), Y5, Y1
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y2
-	VMASKMOVPS 32(DX), Y5, Y3
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y4
-	VMASKMOVPS 32(DX), Y5, Y5
-	ADDQ       BX, DX
-	JMP        end4
-
-skip5:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y2
-	VMOVUPS 32(DX), Y3
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y4
-	VMOVUPS 32(DX), Y5
-	ADDQ    BX, DX
-
-end4:
-	MOVQ DX, 16(SP)
-	JMP  end2
-
-skip3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-
-end2:
-	CMPQ       24(SP), $+0
-	JE         skip6
-	MOVQ       24(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-
-skip6:
-	MOVQ       32(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	VMOVUPS    Y4, 128(DX)
-	VMOVUPS    Y5, 160(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), SI
-	MOVQ       8(BX), DI
-	MOVQ       16(BX), BX
-	MOVQ       40(AX), R8
-	MOVQ       32(AX), R9
-
-repeat7:
-	MOVQ         R8, R10
-	ADDQ         $+32, R8
-	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      32(R8), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y1, Y1
-	VPMADDUBSW   Y7, Y2, Y2
-	VMOVUPS      (R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      32(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      64(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      96(R8), Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      96(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      128(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 16(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 16(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      192(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      224(R8), Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      192(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      224(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R10), Y0
-	VCVTPH2PS    16(R10), Y7
-	VBROADCASTSS 32(SI), Y8
-	VBROADCASTSS 36(SI), Y9
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y9, Y8, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y9, Y8, Y3
-	VFMADD213PS  32(DX), Y7, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 36(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y3, Y6
-	VFMADD213PS  64(DX), Y0, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  96(DX), Y7, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  128(DX), Y0, Y1
-	VMOVUPS      Y1, 128(DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  160(DX), Y7, Y2
-	VMOVUPS      Y2, 160(DX)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	PREFETCHT0   192(CX)
-	ADDQ         168(AX), CX
-	ADDQ         $+256, R8
-	ADDQ         $+48, SI
-	ADDQ         $+48, DI
-	ADDQ         $+48, BX
-	DECQ         R9
-	JNZ          repeat7
-	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
-	VMOVUPS      64(DX), Y2
-	VMOVUPS      96(DX), Y3
-	VMOVUPS      128(DX), Y4
-	VMOVUPS      160(DX), Y5
-	CMPQ         24(SP), $+0
-	JE           skip8
-	MOVQ         24(SP), DX
-	MOVQ         96(AX), BX
-	CMPQ         (SP), $+8
-	JE           skip10
-	MOVQ         (SP), SI
-	MOVQ         SI, DI
-	LEAQ         constants<>+32(SB), SI
-	NEGQ         DI
-	VMOVUPS      (SI)(DI*4), Y6
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	ADDQ         BX, DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	ADDQ         BX, DX
-	VADDPS       (DX), Y4, Y4
-	VMASKMOVPS   32(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
-	JMP          end9
-
-skip10:
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-
-end9:
-	MOVQ DX, 24(SP)
-
-skip8:
-	CMPB         144(AX), $0x00
-	JE           plain11
-	VBROADCASTSS 148(AX), Y6
-	VBROADCASTSS 152(AX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-
-plain11:
-	MOVQ       32(SP), DX
-	MOVQ       120(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip13
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y6
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y6, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y6, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y4, (DX)
-	VMASKMOVPS Y5, Y6, 32(DX)
-	ADDQ       BX, DX
-	JMP        end12
-
-skip13:
-	VMOVUPS Y0, (DX)
-	VMOVUPS Y1, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y2, (DX)
-	VMOVUPS Y3, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y4, (DX)
-	VMOVUPS Y5, 32(DX)
-	ADDQ    BX, DX
-
-end12:
-	MOVQ DX, 32(SP)
-	ADDQ $+24, 8(SP)
-	DECQ 40(SP)
-	JNZ  repeat1
-	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func tileQ40x4AVX2(t *Tile, count int)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ40x4AVX2(SB), $336-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+8, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 160(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ DX, 16(SP)
-	MOVQ 88(AX), DX
-	MOVQ DX, 24(SP)
-	MOVQ 112(AX), DX
-	MOVQ DX, 32(SP)
-	MOVQ count+8(FP), DX
-	MOVQ DX, 40(SP)
-
-repeat1:
-	CMPQ       16(SP), $+0
-	JE         skip3
-	MOVQ       16(SP), DX
-	MOVQ       72(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip5
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y7
-	VMOVUPS    (DX), Y0
-	VMASKMOVPS 32(DX), Y7, Y1
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y2
-	VMASKMOVPS 32(DX), Y7, Y3
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y4
-	VMASKMOVPS 32(DX), Y7, Y5
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y6
-	VMASKMOVPS 32(DX), Y7, Y7
-	ADDQ       BX, DX
-	JMP        end4
-
-skip5:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y2
-	VMOVUPS 32(DX), Y3
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y4
-	VMOVUPS 32(DX), Y5
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y6
-	VMOVUPS 32(DX), Y7
-	ADDQ    BX, DX
-
-end4:
-	MOVQ DX, 16(SP)
-	JMP  end2
-
-skip3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-
-end2:
-	CMPQ       24(SP), $+0
-	JE         skip6
-	MOVQ       24(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-
-skip6:
-	MOVQ       32(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	VMOVUPS    Y4, 128(DX)
-	VMOVUPS    Y5, 160(DX)
-	VMOVUPS    Y6, 192(DX)
-	VMOVUPS    Y7, 224(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), SI
-	MOVQ       8(BX), DI
-	MOVQ       16(BX), R8
-	MOVQ       24(BX), BX
-	MOVQ       40(AX), R9
-	MOVQ       32(AX), R10
-
-repeat7:
-	MOVQ         R9, R11
-	ADDQ         $+32, R9
-	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      32(R9), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y1, Y8
-	VPMADDUBSW   Y7, Y2, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y1, Y1
-	VPMADDUBSW   Y9, Y2, Y2
-	VMOVUPS      (R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      32(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 4(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 4(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 4(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 4(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      64(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      96(R9), Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 8(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 8(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 8(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 8(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      96(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 12(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 12(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 12(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 12(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      128(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 16(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 16(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 16(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 16(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 20(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 20(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 20(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 20(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      192(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      224(R9), Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 24(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 24(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 24(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 24(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      192(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      224(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 28(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 28(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 28(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 28(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R11), Y0
-	VCVTPH2PS    16(R11), Y9
-	VBROADCASTSS 32(SI), Y10
-	VBROADCASTSS 36(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y11, Y10, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y11, Y10, Y3
-	VFMADD213PS  32(DX), Y9, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 36(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y3, Y6
-	VFMADD213PS  64(DX), Y0, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  96(DX), Y9, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(R8), Y3
-	VBROADCASTSS 36(R8), Y4
-	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y4, Y3, Y8
-	VFMADD213PS  128(DX), Y0, Y8
-	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y4, Y3, Y7
-	VFMADD213PS  160(DX), Y9, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  192(DX), Y0, Y1
-	VMOVUPS      Y1, 192(DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  224(DX), Y9, Y2
-	VMOVUPS      Y2, 224(DX)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	PREFETCHT0   192(CX)
-	ADDQ         168(AX), CX
-	ADDQ         $+256, R9
-	ADDQ         $+48, SI
-	ADDQ         $+48, DI
-	ADDQ         $+48, R8
-	ADDQ         $+48, BX
-	DECQ         R10
-	JNZ          repeat7
-	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
-	VMOVUPS      64(DX), Y2
-	VMOVUPS      96(DX), Y3
-	VMOVUPS      128(DX), Y4
-	VMOVUPS      160(DX), Y5
-	VMOVUPS      192(DX), Y6
-	VMOVUPS      224(DX), Y7
-	CMPQ         24(SP), $+0
-	JE           skip8
-	MOVQ         24(SP), DX
-	MOVQ         96(AX), BX
-	CMPQ         (SP), $+8
-	JE           skip10
-	MOVQ         (SP), SI
-	MOVQ         SI, DI
-	LEAQ         constants<>+32(SB), SI
-	NEGQ         DI
-	VMOVUPS      (SI)(DI*4), Y8
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	ADDQ         BX, DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	ADDQ         BX, DX
-	VADDPS       (DX), Y4, Y4
-	VMASKMOVPS   32(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	ADDQ         BX, DX
-	VADDPS       (DX), Y6, Y6
-	VMASKMOVPS   32(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
-	JMP          end9
-
-skip10:
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	ADDQ   BX, DX
-
-end9:
-	MOVQ DX, 24(SP)
-
-skip8:
-	CMPB         144(AX), $0x00
-	JE           plain11
-	VBROADCASTSS 148(AX), Y8
-	VBROADCASTSS 152(AX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-
-plain11:
-	MOVQ       32(SP), DX
-	MOVQ       120(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip13
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y8
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y8, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y8, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y4, (DX)
-	VMASKMOVPS Y5, Y8, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y6, (DX)
-	VMASKMOVPS Y7, Y8, 32(DX)
-	ADDQ       BX, DX
-	JMP        end12
-
-skip13:
-	VMOVUPS Y0, (DX)
-	VMOVUPS Y1, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y2, (DX)
-	VMOVUPS Y3, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y4, (DX)
-	VMOVUPS Y5, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y6, (DX)
-	VMOVUPS Y7, 32(DX)
-	ADDQ    BX, DX
-
-end12:
-	MOVQ DX, 32(SP)
-	ADDQ $+32, 8(SP)
-	DECQ 40(SP)
-	JNZ  repeat1
-	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func tileQ41x1AVX2(t *Tile, count int)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ41x1AVX2(SB), $144-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+8, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 160(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ DX, 16(SP)
-	MOVQ 88(AX), DX
-	MOVQ DX, 24(SP)
-	MOVQ 112(AX), DX
-	MOVQ DX, 32(SP)
-	MOVQ count+8(FP), DX
-	MOVQ DX, 40(SP)
-
-repeat1:
-	CMPQ       16(SP), $+0
-	JE         skip3
-	MOVQ       16(SP), DX
-	MOVQ       72(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip5
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y1
-	VMOVUPS    (DX), Y0
-	VMASKMOVPS 32(DX), Y1, Y1
-	ADDQ       BX, DX
-	JMP        end4
-
-skip5:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	ADDQ    BX, DX
-
-end4:
-	MOVQ DX, 16(SP)
-	JMP  end2
-
-skip3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-
-end2:
-	CMPQ       24(SP), $+0
-	JE         skip6
-	MOVQ       24(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-
-skip6:
-	MOVQ       32(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
-
-repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+64, SI
-	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      32(SI), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y1
-	VPMADDUBSW   Y3, Y2, Y2
-	VMOVUPS      (SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      32(SI), Y4
-	VPSRLW       $0x04, Y4, Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      64(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      96(SI), Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      96(SI), Y4
-	VPSRLW       $0x04, Y4, Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      128(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLW       $0x04, Y4, Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      192(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      224(SI), Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      192(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      224(SI), Y4
-	VPSRLW       $0x04, Y4, Y4
-	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    32(R8), Y3
-	VCVTPH2PS    16(R8), Y4
-	VCVTPH2PS    48(R8), Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y3, Y7, Y1
-	VADDPS       (DX), Y1, Y1
-	VMOVUPS      Y1, (DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VMULPS       Y4, Y2, Y2
-	VFMADD231PS  Y5, Y7, Y2
-	VADDPS       32(DX), Y2, Y2
-	VMOVUPS      Y2, 32(DX)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	PREFETCHT0   192(CX)
-	ADDQ         168(AX), CX
-	ADDQ         $+256, SI
-	ADDQ         $+48, BX
-	DECQ         DI
-	JNZ          repeat7
-	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
-	CMPQ         24(SP), $+0
-	JE           skip8
-	MOVQ         24(SP), DX
-	MOVQ         96(AX), BX
-	CMPQ         (SP), $+8
-	JE           skip10
-	MOVQ         (SP), SI
-	MOVQ         SI, DI
-	LEAQ         constants<>+32(SB), SI
-	NEGQ         DI
-	VMOVUPS      (SI)(DI*4), Y2
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-	ADDQ         BX, DX
-	JMP          end9
-
-skip10:
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	ADDQ   BX, DX
-
-end9:
-	MOVQ DX, 24(SP)
-
-skip8:
-	CMPB         144(AX), $0x00
-	JE           plain11
-	VBROADCASTSS 148(AX), Y2
-	VBROADCASTSS 152(AX), Y3
-	VMAXPS       Y0, Y2, Y0
-	VMINPS       Y0, Y3, Y0
-	VMAXPS       Y1, Y2, Y1
-	VMINPS       Y1, Y3, Y1
-
-plain11:
-	MOVQ       32(SP), DX
-	MOVQ       120(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip13
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y2
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y2, 32(DX)
-	ADDQ       BX, DX
-	JMP        end12
-
-skip13:
-	VMOVUPS Y0, (DX)
-	VMOVUPS Y1, 32(DX)
-	ADDQ    BX, DX
-
-end12:
-	MOVQ DX, 32(SP)
-	ADDQ $+8, 8(SP)
-	DECQ 40(SP)
-	JNZ  repeat1
-	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func tileQ41x2AVX2(t *Tile, count int)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ41x2AVX2(SB), $208-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+8, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 160(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ DX, 16(SP)
-	MOVQ 88(AX), DX
-	MOVQ DX, 24(SP)
-	MOVQ 112(AX), DX
-	MOVQ DX, 32(SP)
-	MOVQ count+8(FP), DX
-	MOVQ DX, 40(SP)
-
-repeat1:
-	CMPQ       16(SP), $+0
-	JE         skip3
-	MOVQ       16(SP), DX
-	MOVQ       72(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip5
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y3
-	VMOVUPS    (DX), Y0
-	VMASKMOVPS 32(DX), Y3, Y1
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y2
-	VMASKMOVPS 32(DX), Y3, Y3
-	ADDQ       BX, DX
-	JMP        end4
-
-skip5:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y2
-	VMOVUPS 32(DX), Y3
-	ADDQ    BX, DX
-
-end4:
-	MOVQ DX, 16(SP)
-	JMP  end2
-
-skip3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-
-end2:
-	CMPQ       24(SP), $+0
-	JE         skip6
-	MOVQ       24(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-
-skip6:
-	MOVQ       32(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), SI
-	MOVQ       8(BX), BX
-	MOVQ       40(AX), DI
-	MOVQ       32(AX), R8
-
-repeat7:
-	MOVQ         DI, R9
-	ADDQ         $+64, DI
-	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      32(DI), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      (DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      32(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 16(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      192(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      224(DI), Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      192(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      224(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R9), Y0
-	VCVTPH2PS    32(R9), Y5
-	VCVTPH2PS    16(R9), Y6
-	VCVTPH2PS    48(R9), Y7
-	VBROADCASTSS 32(SI), Y8
-	VBROADCASTSS 36(SI), Y9
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y5, Y9, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VMULPS       Y6, Y3, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y5, Y4, Y1
-	VADDPS       64(DX), Y1, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD231PS  Y7, Y4, Y2
-	VADDPS       96(DX), Y2, Y2
-	VMOVUPS      Y2, 96(DX)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	PREFETCHT0   192(CX)
-	ADDQ         168(AX), CX
-	ADDQ         $+256, DI
-	ADDQ         $+48, SI
-	ADDQ         $+48, BX
-	DECQ         R8
-	JNZ          repeat7
-	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
-	VMOVUPS      64(DX), Y2
-	VMOVUPS      96(DX), Y3
-	CMPQ         24(SP), $+0
-	JE           skip8
-	MOVQ         24(SP), DX
-	MOVQ         96(AX), BX
-	CMPQ         (SP), $+8
-	JE           skip10
-	MOVQ         (SP), SI
-	MOVQ         SI, DI
-	LEAQ         constants<>+32(SB), SI
-	NEGQ         DI
-	VMOVUPS      (SI)(DI*4), Y4
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y4, Y5
-	VADDPS       Y5, Y1, Y1
-	ADDQ         BX, DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y4, Y4
-	VADDPS       Y4, Y3, Y3
-	ADDQ         BX, DX
-	JMP          end9
-
-skip10:
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-
-end9:
-	MOVQ DX, 24(SP)
-
-skip8:
-	CMPB         144(AX), $0x00
-	JE           plain11
-	VBROADCASTSS 148(AX), Y4
-	VBROADCASTSS 152(AX), Y5
-	VMAXPS       Y0, Y4, Y0
-	VMINPS       Y0, Y5, Y0
-	VMAXPS       Y1, Y4, Y1
-	VMINPS       Y1, Y5, Y1
-	VMAXPS       Y2, Y4, Y2
-	VMINPS       Y2, Y5, Y2
-	VMAXPS       Y3, Y4, Y3
-	VMINPS       Y3, Y5, Y3
-
-plain11:
-	MOVQ       32(SP), DX
-	MOVQ       120(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip13
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y4
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y4, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y4, 32(DX)
-	ADDQ       BX, DX
-	JMP        end12
-
-skip13:
-	VMOVUPS Y0, (DX)
-	VMOVUPS Y1, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y2, (DX)
-	VMOVUPS Y3, 32(DX)
-	ADDQ    BX, DX
-
-end12:
-	MOVQ DX, 32(SP)
-	ADDQ $+16, 8(SP)
-	DECQ 40(SP)
-	JNZ  repeat1
-	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func tileQ41x3AVX2(t *Tile, count int)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ41x3AVX2(SB), $272-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+8, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 160(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ DX, 16(SP)
-	MOVQ 88(AX), DX
-	MOVQ DX, 24(SP)
-	MOVQ 112(AX), DX
-	MOVQ DX, 32(SP)
-	MOVQ count+8(FP), DX
-	MOVQ DX, 40(SP)
-
-repeat1:
-	CMPQ       16(SP), $+0
-	JE         skip3
-	MOVQ       16(SP), DX
-	MOVQ       72(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip5
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y5
-	VMOVUPS    (DX), Y0
-	VMASKMOVPS 32(DX), Y5, Y1
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y2
-	VMASKMOVPS 32(DX), Y5, Y3
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y4
-	VMASKMOVPS 32(DX), Y5, Y5
-	ADDQ       BX, DX
-	JMP        end4
-
-skip5:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y2
-	VMOVUPS 32(DX), Y3
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y4
-	VMOVUPS 32(DX), Y5
-	ADDQ    BX, DX
-
-end4:
-	MOVQ DX, 16(SP)
-	JMP  end2
-
-skip3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-
-end2:
-	CMPQ       24(SP), $+0
-	JE         skip6
-	MOVQ       24(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-
-skip6:
-	MOVQ       32(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	VMOVUPS    Y4, 128(DX)
-	VMOVUPS    Y5, 160(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), SI
-	MOVQ       8(BX), DI
-	MOVQ       16(BX), BX
-	MOVQ       40(AX), R8
-	MOVQ       32(AX), R9
-
-repeat7:
-	MOVQ         R8, R10
-	ADDQ         $+64, R8
-	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      32(R8), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y1, Y1
-	VPMADDUBSW   Y7, Y2, Y2
-	VMOVUPS      (R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      32(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      64(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      96(R8), Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      96(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      128(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 16(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 16(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      192(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      224(R8), Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      192(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      224(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R10), Y0
-	VCVTPH2PS    32(R10), Y7
-	VCVTPH2PS    16(R10), Y8
-	VCVTPH2PS    48(R10), Y9
-	VBROADCASTSS 32(SI), Y10
-	VBROADCASTSS 36(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y10, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y7, Y11, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y10, Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD231PS  Y9, Y11, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 36(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y6, Y6
-	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y7, Y4, Y6
-	VADDPS       64(DX), Y6, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y8, Y5, Y5
-	VFMADD231PS  Y9, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y7, Y4, Y1
-	VADDPS       128(DX), Y1, Y1
-	VMOVUPS      Y1, 128(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y8, Y2, Y2
-	VFMADD231PS  Y9, Y4, Y2
-	VADDPS       160(DX), Y2, Y2
-	VMOVUPS      Y2, 160(DX)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	PREFETCHT0   192(CX)
-	ADDQ         168(AX), CX
-	ADDQ         $+256, R8
-	ADDQ         $+48, SI
-	ADDQ         $+48, DI
-	ADDQ         $+48, BX
-	DECQ         R9
-	JNZ          repeat7
-	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
-	VMOVUPS      64(DX), Y2
-	VMOVUPS      96(DX), Y3
-	VMOVUPS      128(DX), Y4
-	VMOVUPS      160(DX), Y5
-	CMPQ         24(SP), $+0
-	JE           skip8
-	MOVQ         24(SP), DX
-	MOVQ         96(AX), BX
-	CMPQ         (SP), $+8
-	JE           skip10
-	MOVQ         (SP), SI
-	MOVQ         SI, DI
-	LEAQ         constants<>+32(SB), SI
-	NEGQ         DI
-	VMOVUPS      (SI)(DI*4), Y6
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y6, Y7
-	VADDPS       Y7, Y1, Y1
-	ADDQ         BX, DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y6, Y7
-	VADDPS       Y7, Y3, Y3
-	ADDQ         BX, DX
-	VADDPS       (DX), Y4, Y4
-	VMASKMOVPS   32(DX), Y6, Y6
-	VADDPS       Y6, Y5, Y5
-	ADDQ         BX, DX
-	JMP          end9
-
-skip10:
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-
-end9:
-	MOVQ DX, 24(SP)
-
-skip8:
-	CMPB         144(AX), $0x00
-	JE           plain11
-	VBROADCASTSS 148(AX), Y6
-	VBROADCASTSS 152(AX), Y7
-	VMAXPS       Y0, Y6, Y0
-	VMINPS       Y0, Y7, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y6, Y2
-	VMINPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMINPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMINPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y7, Y5
-
-plain11:
-	MOVQ       32(SP), DX
-	MOVQ       120(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip13
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y6
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y6, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y6, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y4, (DX)
-	VMASKMOVPS Y5, Y6, 32(DX)
-	ADDQ       BX, DX
-	JMP        end12
-
-skip13:
-	VMOVUPS Y0, (DX)
-	VMOVUPS Y1, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y2, (DX)
-	VMOVUPS Y3, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y4, (DX)
-	VMOVUPS Y5, 32(DX)
-	ADDQ    BX, DX
-
-end12:
-	MOVQ DX, 32(SP)
-	ADDQ $+24, 8(SP)
-	DECQ 40(SP)
-	JNZ  repeat1
-	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func tileQ41x4AVX2(t *Tile, count int)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ41x4AVX2(SB), $336-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+8, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 160(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ DX, 16(SP)
-	MOVQ 88(AX), DX
-	MOVQ DX, 24(SP)
-	MOVQ 112(AX), DX
-	MOVQ DX, 32(SP)
-	MOVQ count+8(FP), DX
-	MOVQ DX, 40(SP)
-
-repeat1:
-	CMPQ       16(SP), $+0
-	JE         skip3
-	MOVQ       16(SP), DX
-	MOVQ       72(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip5
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y7
-	VMOVUPS    (DX), Y0
-	VMASKMOVPS 32(DX), Y7, Y1
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y2
-	VMASKMOVPS 32(DX), Y7, Y3
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y4
-	VMASKMOVPS 32(DX), Y7, Y5
-	ADDQ       BX, DX
-	VMOVUPS    (DX), Y6
-	VMASKMOVPS 32(DX), Y7, Y7
-	ADDQ       BX, DX
-	JMP        end4
-
-skip5:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y2
-	VMOVUPS 32(DX), Y3
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y4
-	VMOVUPS 32(DX), Y5
-	ADDQ    BX, DX
-	VMOVUPS (DX), Y6
-	VMOVUPS 32(DX), Y7
-	ADDQ    BX, DX
-
-end4:
-	MOVQ DX, 16(SP)
-	JMP  end2
-
-skip3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-
-end2:
-	CMPQ       24(SP), $+0
-	JE         skip6
-	MOVQ       24(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-
-skip6:
-	MOVQ       32(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	VMOVUPS    Y4, 128(DX)
-	VMOVUPS    Y5, 160(DX)
-	VMOVUPS    Y6, 192(DX)
-	VMOVUPS    Y7, 224(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), SI
-	MOVQ       8(BX), DI
-	MOVQ       16(BX), R8
-	MOVQ       24(BX), BX
-	MOVQ       40(AX), R9
-	MOVQ       32(AX), R10
-
-repeat7:
-	MOVQ         R9, R11
-	ADDQ         $+64, R9
-	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      32(R9), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y1, Y8
-	VPMADDUBSW   Y7, Y2, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y1, Y1
-	VPMADDUBSW   Y9, Y2, Y2
-	VMOVUPS      (R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      32(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 4(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 4(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 4(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 4(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      64(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      96(R9), Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 8(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 8(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 8(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 8(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      96(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 12(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 12(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 12(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 12(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      128(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 16(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 16(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 16(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 16(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 20(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 20(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 20(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 20(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      192(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      224(R9), Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 24(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 24(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 24(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 24(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VMOVUPS      192(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      224(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 28(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 28(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
-	VBROADCASTSS 28(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 28(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
-	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
-	VPADDW       Y9, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R11), Y0
-	VCVTPH2PS    32(R11), Y9
-	VCVTPH2PS    16(R11), Y10
-	VCVTPH2PS    48(R11), Y11
-	VBROADCASTSS 32(SI), Y12
-	VBROADCASTSS 36(SI), Y13
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y12, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y9, Y13, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y12, Y3, Y3
-	VMULPS       Y10, Y3, Y3
-	VFMADD231PS  Y11, Y13, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 36(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y6, Y6
-	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y9, Y4, Y6
-	VADDPS       64(DX), Y6, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y10, Y5, Y5
-	VFMADD231PS  Y11, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(R8), Y3
-	VBROADCASTSS 36(R8), Y4
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y3, Y8, Y8
-	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  Y9, Y4, Y8
-	VADDPS       128(DX), Y8, Y8
-	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y3, Y7, Y7
-	VMULPS       Y10, Y7, Y7
-	VFMADD231PS  Y11, Y4, Y7
-	VADDPS       160(DX), Y7, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y9, Y4, Y1
-	VADDPS       192(DX), Y1, Y1
-	VMOVUPS      Y1, 192(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y10, Y2, Y2
-	VFMADD231PS  Y11, Y4, Y2
-	VADDPS       224(DX), Y2, Y2
-	VMOVUPS      Y2, 224(DX)
-	PREFETCHT0   (CX)
-	PREFETCHT0   64(CX)
-	PREFETCHT0   128(CX)
-	PREFETCHT0   192(CX)
-	ADDQ         168(AX), CX
-	ADDQ         $+256, R9
-	ADDQ         $+48, SI
-	ADDQ         $+48, DI
-	ADDQ         $+48, R8
-	ADDQ         $+48, BX
-	DECQ         R10
-	JNZ          repeat7
-	VMOVUPS      (DX), Y0
-	VMOVUPS      32(DX), Y1
-	VMOVUPS      64(DX), Y2
-	VMOVUPS      96(DX), Y3
-	VMOVUPS      128(DX), Y4
-	VMOVUPS      160(DX), Y5
-	VMOVUPS      192(DX), Y6
-	VMOVUPS      224(DX), Y7
-	CMPQ         24(SP), $+0
-	JE           skip8
-	MOVQ         24(SP), DX
-	MOVQ         96(AX), BX
-	CMPQ         (SP), $+8
-	JE           skip10
-	MOVQ         (SP), SI
-	MOVQ         SI, DI
-	LEAQ         constants<>+32(SB), SI
-	NEGQ         DI
-	VMOVUPS      (SI)(DI*4), Y8
-	VADDPS       (DX), Y0, Y0
-	VMASKMOVPS   32(DX), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	ADDQ         BX, DX
-	VADDPS       (DX), Y2, Y2
-	VMASKMOVPS   32(DX), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	ADDQ         BX, DX
-	VADDPS       (DX), Y4, Y4
-	VMASKMOVPS   32(DX), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	ADDQ         BX, DX
-	VADDPS       (DX), Y6, Y6
-	VMASKMOVPS   32(DX), Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	ADDQ         BX, DX
-	JMP          end9
-
-skip10:
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	ADDQ   BX, DX
-
-end9:
-	MOVQ DX, 24(SP)
-
-skip8:
-	CMPB         144(AX), $0x00
-	JE           plain11
-	VBROADCASTSS 148(AX), Y8
-	VBROADCASTSS 152(AX), Y9
-	VMAXPS       Y0, Y8, Y0
-	VMINPS       Y0, Y9, Y0
-	VMAXPS       Y1, Y8, Y1
-	VMINPS       Y1, Y9, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMINPS       Y2, Y9, Y2
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y9, Y3
-	VMAXPS       Y4, Y8, Y4
-	VMINPS       Y4, Y9, Y4
-	VMAXPS       Y5, Y8, Y5
-	VMINPS       Y5, Y9, Y5
-	VMAXPS       Y6, Y8, Y6
-	VMINPS       Y6, Y9, Y6
-	VMAXPS       Y7, Y8, Y7
-	VMINPS       Y7, Y9, Y7
-
-plain11:
-	MOVQ       32(SP), DX
-	MOVQ       120(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip13
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y8
-	VMOVUPS    Y0, (DX)
-	VMASKMOVPS Y1, Y8, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y2, (DX)
-	VMASKMOVPS Y3, Y8, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y4, (DX)
-	VMASKMOVPS Y5, Y8, 32(DX)
-	ADDQ       BX, DX
-	VMOVUPS    Y6, (DX)
-	VMASKMOVPS Y7, Y8, 32(DX)
-	ADDQ       BX, DX
-	JMP        end12
-
-skip13:
-	VMOVUPS Y0, (DX)
-	VMOVUPS Y1, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y2, (DX)
-	VMOVUPS Y3, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y4, (DX)
-	VMOVUPS Y5, 32(DX)
-	ADDQ    BX, DX
-	VMOVUPS Y6, (DX)
-	VMOVUPS Y7, 32(DX)
-	ADDQ    BX, DX
-
-end12:
-	MOVQ DX, 32(SP)
-	ADDQ $+32, 8(SP)
-	DECQ 40(SP)
-	JNZ  repeat1
-	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func tileQ50x1AVX2(t *Tile, count int)
-// Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ50x1AVX2(SB), $144-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+8, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 160(AX), CX
-	MOVQ 64(AX), DX
-	MOVQ DX, 16(SP)
-	MOVQ 88(AX), DX
-	MOVQ DX, 24(SP)
-	MOVQ 112(AX), DX
-	MOVQ DX, 32(SP)
-	MOVQ count+8(FP), DX
-	MOVQ DX, 40(SP)
-
-repeat1:
-	CMPQ       16(SP), $+0
-	JE         skip3
-	MOVQ       16(SP), DX
-	MOVQ       72(AX), BX
-	CMPQ       (SP), $+8
-	JE         skip5
-	MOVQ       (SP), SI
-	MOVQ       SI, DI
-	LEAQ       constants<>+32(SB), SI
-	NEGQ       DI
-	VMOVUPS    (SI)(DI*4), Y1
-	VMOVUPS    (DX), Y0
-	VMASKMOVPS 32(DX), Y1, Y1
-	ADDQ       BX, DX
-	JMP        end4
-
-skip5:
-	VMOVUPS (DX), Y0
-	VMOVUPS 32(DX), Y1
-	ADDQ    BX, DX
-
-end4:
-	MOVQ DX, 16(SP)
-	JMP  end2
-
-skip3:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-
-end2:
-	CMPQ       24(SP), $+0
-	JE         skip6
-	MOVQ       24(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       96(AX), DX
-
-skip6:
-	MOVQ       32(SP), DX
-	PREFETCHT0 (DX)
-	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
-
-repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      256(SI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      32(SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(SI), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
+	VMOVUPS      (SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
 	VPMADDUBSW   Y1, Y2, Y2
-	VPMADDUBSW   Y1, Y3, Y1
-	VMOVUPS      (SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLW       $0x03, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
 	VMOVUPS      32(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
 	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSLLW       $0x03, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
+	VPMADDUBSW   Y1, Y3, Y1
 	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      (SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      64(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLW       $0x02, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      96(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSLLW       $0x02, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      96(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLW       $0x01, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      96(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSLLW       $0x01, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      128(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      160(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      160(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLW       $0x01, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      160(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSRLW       $0x01, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      192(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLW       $0x02, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      224(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSRLW       $0x02, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      192(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      224(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      192(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLW       $0x03, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      224(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSRLW       $0x03, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      192(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      224(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
 	VPMADDWD     Y0, Y1, Y1
@@ -13669,7 +10619,7 @@ repeat7:
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	ADDQ         168(AX), CX
-	ADDQ         $+320, SI
+	ADDQ         $+256, SI
 	ADDQ         $+48, BX
 	DECQ         DI
 	JNZ          repeat7
@@ -13739,9 +10689,9 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ50x2AVX2(t *Tile, count int)
+// func tileQ40x2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ50x2AVX2(SB), $208-16
+TEXT ·tileQ40x2x1AVX2(SB), $208-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -13827,188 +10777,126 @@ repeat7:
 	MOVQ         DI, R9
 	ADDQ         $+32, DI
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      256(DI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      32(DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(DI), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      (DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSLLW       $0x03, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      (DI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y4
+	VPMADDUBSW   Y2, Y3, Y3
 	VMOVUPS      32(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
 	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSLLW       $0x03, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y1, Y5, Y1
+	VPMADDUBSW   Y2, Y5, Y2
 	VBROADCASTSS 4(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      (DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      64(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSLLW       $0x02, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      96(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSLLW       $0x02, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 8(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSLLW       $0x01, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      96(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSLLW       $0x01, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 12(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      128(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      160(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 16(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 16(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      160(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSRLW       $0x01, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      160(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSRLW       $0x01, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 20(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      192(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSRLW       $0x02, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      224(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSRLW       $0x02, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 24(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      192(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      224(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      192(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSRLW       $0x03, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      224(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSRLW       $0x03, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 28(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      224(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y4, Y4
 	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VCVTPH2PS    16(R9), Y5
 	VBROADCASTSS 32(SI), Y6
@@ -14023,21 +10911,21 @@ repeat7:
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(BX), Y1
 	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
 	VCVTDQ2PS    Y3, Y3
 	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
+	VFMADD213PS  64(DX), Y0, Y3
+	VMOVUPS      Y3, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  96(DX), Y5, Y2
+	VMOVUPS      Y2, 96(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	ADDQ         168(AX), CX
-	ADDQ         $+320, DI
+	ADDQ         $+256, DI
 	ADDQ         $+48, SI
 	ADDQ         $+48, BX
 	DECQ         R8
@@ -14127,9 +11015,9 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ50x3AVX2(t *Tile, count int)
+// func tileQ40x3x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ50x3AVX2(SB), $272-16
+TEXT ·tileQ40x3x1AVX2(SB), $272-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -14230,258 +11118,196 @@ repeat7:
 	MOVQ         R8, R10
 	ADDQ         $+32, R8
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      256(R8), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      32(R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(R8), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y2, Y2
-	VPMADDUBSW   Y7, Y3, Y3
-	VMOVUPS      (R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSLLW       $0x03, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      (R8), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y5
+	VPMADDUBSW   Y2, Y4, Y6
+	VPMADDUBSW   Y3, Y4, Y4
 	VMOVUPS      32(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
 	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSLLW       $0x03, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
+	VPMADDUBSW   Y1, Y7, Y1
+	VPMADDUBSW   Y2, Y7, Y2
+	VPMADDUBSW   Y3, Y7, Y3
 	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 4(DI), Y8
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      (R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 4(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      64(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSLLW       $0x02, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      96(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSLLW       $0x02, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 8(DI), Y8
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      64(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      96(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 8(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSLLW       $0x01, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      96(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSLLW       $0x01, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 12(DI), Y8
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 12(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      128(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      160(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 16(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 16(DI), Y8
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      128(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      160(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 16(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSRLW       $0x01, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      160(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSRLW       $0x01, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 20(DI), Y8
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 20(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      192(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSRLW       $0x02, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      224(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSRLW       $0x02, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 24(DI), Y8
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      192(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      224(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 24(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      192(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSRLW       $0x03, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      224(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSRLW       $0x03, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      192(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      224(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 28(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
 	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VCVTPH2PS    16(R10), Y7
 	VBROADCASTSS 32(SI), Y8
 	VBROADCASTSS 36(SI), Y9
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y9, Y8, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  (DX), Y0, Y5
+	VMOVUPS      Y5, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y9, Y8, Y1
 	VFMADD213PS  32(DX), Y7, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(DI), Y1
-	VBROADCASTSS 36(DI), Y4
+	VBROADCASTSS 36(DI), Y5
 	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  Y5, Y1, Y6
 	VFMADD213PS  64(DX), Y0, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y7, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 36(BX), Y4
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  128(DX), Y0, Y2
-	VMOVUPS      Y2, 128(DX)
+	VFMADD213PS  Y5, Y1, Y2
+	VFMADD213PS  96(DX), Y7, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  128(DX), Y0, Y4
+	VMOVUPS      Y4, 128(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  Y2, Y1, Y3
 	VFMADD213PS  160(DX), Y7, Y3
 	VMOVUPS      Y3, 160(DX)
 	PREFETCHT0   (CX)
@@ -14490,7 +11316,7 @@ repeat7:
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	ADDQ         168(AX), CX
-	ADDQ         $+320, R8
+	ADDQ         $+256, R8
 	ADDQ         $+48, SI
 	ADDQ         $+48, DI
 	ADDQ         $+48, BX
@@ -14600,9 +11426,9 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ50x4AVX2(t *Tile, count int)
+// func tileQ40x4x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ50x4AVX2(SB), $336-16
+TEXT ·tileQ40x4x1AVX2(SB), $336-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -14718,317 +11544,255 @@ repeat7:
 	MOVQ         R9, R11
 	ADDQ         $+32, R9
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      256(R9), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      32(R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(R9), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y2, Y8
-	VPMADDUBSW   Y7, Y3, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y2, Y2
-	VPMADDUBSW   Y9, Y3, Y3
-	VMOVUPS      (R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSLLW       $0x03, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      (R9), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y6
+	VPMADDUBSW   Y2, Y5, Y7
+	VPMADDUBSW   Y3, Y5, Y8
+	VPMADDUBSW   Y4, Y5, Y5
 	VMOVUPS      32(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
 	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSLLW       $0x03, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y1, Y9, Y1
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDUBSW   Y3, Y9, Y3
+	VPMADDUBSW   Y4, Y9, Y4
 	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(R8), Y11
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      (R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 4(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      64(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSLLW       $0x02, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      96(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSLLW       $0x02, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(R8), Y11
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      96(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 8(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSLLW       $0x01, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      96(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSLLW       $0x01, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(R8), Y11
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 12(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      128(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      160(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 16(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 16(DI), Y10
+	VBROADCASTSS 16(R8), Y11
+	VBROADCASTSS 16(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      160(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 16(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 16(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSRLW       $0x01, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      160(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSRLW       $0x01, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(R8), Y11
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 20(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      192(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSRLW       $0x02, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      224(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSRLW       $0x02, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 24(DI), Y10
+	VBROADCASTSS 24(R8), Y11
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      192(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      224(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 24(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      192(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSRLW       $0x03, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      224(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSRLW       $0x03, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 28(DI), Y10
+	VBROADCASTSS 28(R8), Y11
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      192(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      224(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 28(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VCVTPH2PS    16(R11), Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 36(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y11, Y10, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  (DX), Y0, Y6
+	VMOVUPS      Y6, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y11, Y10, Y1
 	VFMADD213PS  32(DX), Y9, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(DI), Y1
-	VBROADCASTSS 36(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y1, Y6
-	VFMADD213PS  64(DX), Y0, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y9, Y5
-	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 36(DI), Y6
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  64(DX), Y0, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y6, Y1, Y2
+	VFMADD213PS  96(DX), Y9, Y2
+	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS 32(R8), Y1
-	VBROADCASTSS 36(R8), Y4
+	VBROADCASTSS 36(R8), Y2
 	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  Y2, Y1, Y8
 	VFMADD213PS  128(DX), Y0, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VFMADD213PS  160(DX), Y9, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  192(DX), Y0, Y2
-	VMOVUPS      Y2, 192(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  224(DX), Y9, Y3
-	VMOVUPS      Y3, 224(DX)
+	VFMADD213PS  Y2, Y1, Y3
+	VFMADD213PS  160(DX), Y9, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y2, Y1, Y5
+	VFMADD213PS  192(DX), Y0, Y5
+	VMOVUPS      Y5, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  224(DX), Y9, Y4
+	VMOVUPS      Y4, 224(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	ADDQ         168(AX), CX
-	ADDQ         $+320, R9
+	ADDQ         $+256, R9
 	ADDQ         $+48, SI
 	ADDQ         $+48, DI
 	ADDQ         $+48, R8
@@ -15158,9 +11922,571 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ51x1AVX2(t *Tile, count int)
+// func tileQ40x1x4AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ51x1AVX2(SB), $144-16
+TEXT ·tileQ40x1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+32, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      (R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VPMADDUBSW   Y1, Y2, Y2
+	VMOVUPS      32(R9), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y3
+	VMOVUPS      (R9)(SI*1), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y4
+	VMOVUPS      32(R9)(SI*1), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y6
+	VMOVUPS      32(R9)(DI*1), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y7
+	VMOVUPS      (R9)(R8*1), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y8
+	VMOVUPS      32(R9)(R8*1), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      (R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      (R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      (R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      (R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      192(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      224(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      192(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      224(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    16(R11), Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 36(BX), Y11
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  32(DX), Y9, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VCVTPH2PS    16(R11)(SI*1), Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y3, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y9, Y3, Y5
+	VFMADD213PS  96(DX), Y2, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VCVTPH2PS    16(R11)(DI*1), Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  128(DX), Y0, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  160(DX), Y2, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VCVTPH2PS    16(R11)(R8*1), Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  192(DX), Y0, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  224(DX), Y2, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+256, R9
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ41x1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ41x1x1AVX2(SB), $144-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -15231,145 +12557,83 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+64, SI
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      256(SI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      32(SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(SI), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
+	VMOVUPS      (SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
 	VPMADDUBSW   Y1, Y2, Y2
-	VPMADDUBSW   Y1, Y3, Y1
-	VMOVUPS      (SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLW       $0x03, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
 	VMOVUPS      32(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
 	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSLLW       $0x03, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
+	VPMADDUBSW   Y1, Y3, Y1
 	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      (SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      64(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLW       $0x02, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      96(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSLLW       $0x02, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      96(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLW       $0x01, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      96(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSLLW       $0x01, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      128(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      160(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      160(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLW       $0x01, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      160(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSRLW       $0x01, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      192(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLW       $0x02, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      224(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSRLW       $0x02, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      192(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      224(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      192(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLW       $0x03, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      224(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y5
-	VPSRLW       $0x03, Y5, Y5
-	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
 	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      192(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
 	VPADDW       Y4, Y2, Y2
-	VPMADDUBSW   Y3, Y5, Y3
+	VMOVUPS      224(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
 	VPMADDWD     Y0, Y1, Y1
@@ -15397,7 +12661,7 @@ repeat7:
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	ADDQ         168(AX), CX
-	ADDQ         $+320, SI
+	ADDQ         $+256, SI
 	ADDQ         $+48, BX
 	DECQ         DI
 	JNZ          repeat7
@@ -15467,9 +12731,9 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ51x2AVX2(t *Tile, count int)
+// func tileQ41x2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ51x2AVX2(SB), $208-16
+TEXT ·tileQ41x2x1AVX2(SB), $208-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -15555,188 +12819,126 @@ repeat7:
 	MOVQ         DI, R9
 	ADDQ         $+64, DI
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      256(DI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      32(DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(DI), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      (DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSLLW       $0x03, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      (DI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y4
+	VPMADDUBSW   Y2, Y3, Y3
 	VMOVUPS      32(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
 	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSLLW       $0x03, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y1, Y5, Y1
+	VPMADDUBSW   Y2, Y5, Y2
 	VBROADCASTSS 4(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      (DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      64(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSLLW       $0x02, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      96(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSLLW       $0x02, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 8(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSLLW       $0x01, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      96(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSLLW       $0x01, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 12(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      128(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      160(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 16(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 16(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      160(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSRLW       $0x01, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      160(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSRLW       $0x01, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 20(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      192(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSRLW       $0x02, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      224(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSRLW       $0x02, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 24(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      192(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      224(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      192(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSRLW       $0x03, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      224(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y7
-	VPSRLW       $0x03, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 28(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y6, Y7, Y7
+	VPADDW       Y7, Y3, Y3
+	VMOVUPS      224(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
 	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
+	VPMADDUBSW   Y6, Y7, Y5
+	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y4, Y4
 	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VCVTPH2PS    32(R9), Y5
 	VCVTPH2PS    16(R9), Y6
@@ -15757,25 +12959,25 @@ repeat7:
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(BX), Y1
 	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y1, Y2, Y2
-	VMULPS       Y0, Y2, Y2
-	VFMADD231PS  Y5, Y4, Y2
-	VADDPS       64(DX), Y2, Y2
-	VMOVUPS      Y2, 64(DX)
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y1, Y3, Y3
-	VMULPS       Y6, Y3, Y3
-	VFMADD231PS  Y7, Y4, Y3
-	VADDPS       96(DX), Y3, Y3
-	VMOVUPS      Y3, 96(DX)
+	VMULPS       Y0, Y3, Y3
+	VFMADD231PS  Y5, Y4, Y3
+	VADDPS       64(DX), Y3, Y3
+	VMOVUPS      Y3, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y7, Y4, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	ADDQ         168(AX), CX
-	ADDQ         $+320, DI
+	ADDQ         $+256, DI
 	ADDQ         $+48, SI
 	ADDQ         $+48, BX
 	DECQ         R8
@@ -15865,9 +13067,9 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ51x3AVX2(t *Tile, count int)
+// func tileQ41x3x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ51x3AVX2(SB), $272-16
+TEXT ·tileQ41x3x1AVX2(SB), $272-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -15968,227 +13170,165 @@ repeat7:
 	MOVQ         R8, R10
 	ADDQ         $+64, R8
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      256(R8), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      32(R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(R8), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y2, Y2
-	VPMADDUBSW   Y7, Y3, Y3
-	VMOVUPS      (R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSLLW       $0x03, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      (R8), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y5
+	VPMADDUBSW   Y2, Y4, Y6
+	VPMADDUBSW   Y3, Y4, Y4
 	VMOVUPS      32(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
 	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSLLW       $0x03, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
+	VPMADDUBSW   Y1, Y7, Y1
+	VPMADDUBSW   Y2, Y7, Y2
+	VPMADDUBSW   Y3, Y7, Y3
 	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 4(DI), Y8
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      (R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 4(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      64(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSLLW       $0x02, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      96(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSLLW       $0x02, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 8(DI), Y8
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      64(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      96(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 8(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSLLW       $0x01, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      96(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSLLW       $0x01, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 12(DI), Y8
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 12(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      128(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      160(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 16(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 16(DI), Y8
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      128(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      160(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 16(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSRLW       $0x01, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      160(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSRLW       $0x01, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 20(DI), Y8
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 20(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      192(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSRLW       $0x02, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      224(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSRLW       $0x02, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 24(DI), Y8
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      192(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      224(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 24(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      192(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSRLW       $0x03, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      224(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y9
-	VPSRLW       $0x03, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      192(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
+	VMOVUPS      224(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 28(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
 	VPADDW       Y7, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
 	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VCVTPH2PS    32(R10), Y7
@@ -16196,12 +13336,12 @@ repeat7:
 	VCVTPH2PS    48(R10), Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 36(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y10, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y7, Y11, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y7, Y11, Y5
+	VADDPS       (DX), Y5, Y5
+	VMOVUPS      Y5, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y10, Y1, Y1
 	VMULPS       Y8, Y1, Y1
@@ -16209,31 +13349,31 @@ repeat7:
 	VADDPS       32(DX), Y1, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(DI), Y1
-	VBROADCASTSS 36(DI), Y4
+	VBROADCASTSS 36(DI), Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y1, Y6, Y6
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y7, Y4, Y6
+	VFMADD231PS  Y7, Y5, Y6
 	VADDPS       64(DX), Y6, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y1, Y5, Y5
-	VMULPS       Y8, Y5, Y5
-	VFMADD231PS  Y9, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 36(BX), Y4
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y1, Y2, Y2
-	VMULPS       Y0, Y2, Y2
-	VFMADD231PS  Y7, Y4, Y2
-	VADDPS       128(DX), Y2, Y2
-	VMOVUPS      Y2, 128(DX)
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y9, Y5, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y2, Y4
+	VADDPS       128(DX), Y4, Y4
+	VMOVUPS      Y4, 128(DX)
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y1, Y3, Y3
 	VMULPS       Y8, Y3, Y3
-	VFMADD231PS  Y9, Y4, Y3
+	VFMADD231PS  Y9, Y2, Y3
 	VADDPS       160(DX), Y3, Y3
 	VMOVUPS      Y3, 160(DX)
 	PREFETCHT0   (CX)
@@ -16242,7 +13382,7 @@ repeat7:
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	ADDQ         168(AX), CX
-	ADDQ         $+320, R8
+	ADDQ         $+256, R8
 	ADDQ         $+48, SI
 	ADDQ         $+48, DI
 	ADDQ         $+48, BX
@@ -16352,9 +13492,9 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ51x4AVX2(t *Tile, count int)
+// func tileQ41x4x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ51x4AVX2(SB), $336-16
+TEXT ·tileQ41x4x1AVX2(SB), $336-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -16470,280 +13610,218 @@ repeat7:
 	MOVQ         R9, R11
 	ADDQ         $+64, R9
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      256(R9), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      32(R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(R9), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y2, Y8
-	VPMADDUBSW   Y7, Y3, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y2, Y2
-	VPMADDUBSW   Y9, Y3, Y3
-	VMOVUPS      (R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSLLW       $0x03, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      (R9), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y6
+	VPMADDUBSW   Y2, Y5, Y7
+	VPMADDUBSW   Y3, Y5, Y8
+	VPMADDUBSW   Y4, Y5, Y5
 	VMOVUPS      32(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
 	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSLLW       $0x03, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y1, Y9, Y1
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDUBSW   Y3, Y9, Y3
+	VPMADDUBSW   Y4, Y9, Y4
 	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(R8), Y11
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      (R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 4(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      64(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSLLW       $0x02, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      96(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSLLW       $0x02, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(R8), Y11
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      96(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 8(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSLLW       $0x01, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      96(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSLLW       $0x01, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(R8), Y11
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 12(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      128(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      160(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 16(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 16(DI), Y10
+	VBROADCASTSS 16(R8), Y11
+	VBROADCASTSS 16(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      160(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 16(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 16(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSRLW       $0x01, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      160(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSRLW       $0x01, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(R8), Y11
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 20(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      192(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSRLW       $0x02, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      224(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSRLW       $0x02, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 24(DI), Y10
+	VBROADCASTSS 24(R8), Y11
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      192(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      224(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 24(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      192(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSRLW       $0x03, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      224(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y11
-	VPSRLW       $0x03, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 28(DI), Y10
+	VBROADCASTSS 28(R8), Y11
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      192(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      224(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 28(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y13, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
 	VPADDW       Y9, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VCVTPH2PS    32(R11), Y9
 	VCVTPH2PS    16(R11), Y10
 	VCVTPH2PS    48(R11), Y11
 	VBROADCASTSS 32(SI), Y12
 	VBROADCASTSS 36(SI), Y13
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y12, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y9, Y13, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y9, Y13, Y6
+	VADDPS       (DX), Y6, Y6
+	VMOVUPS      Y6, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y10, Y1, Y1
@@ -16751,52 +13829,2364 @@ repeat7:
 	VADDPS       32(DX), Y1, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(DI), Y1
-	VBROADCASTSS 36(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y1, Y6, Y6
-	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y9, Y4, Y6
-	VADDPS       64(DX), Y6, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y1, Y5, Y5
-	VMULPS       Y10, Y5, Y5
-	VFMADD231PS  Y11, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 36(DI), Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VFMADD231PS  Y9, Y6, Y7
+	VADDPS       64(DX), Y7, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y6, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS 32(R8), Y1
-	VBROADCASTSS 36(R8), Y4
+	VBROADCASTSS 36(R8), Y2
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y1, Y8, Y8
 	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  Y9, Y4, Y8
+	VFMADD231PS  Y9, Y2, Y8
 	VADDPS       128(DX), Y8, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y1, Y7, Y7
-	VMULPS       Y10, Y7, Y7
-	VFMADD231PS  Y11, Y4, Y7
-	VADDPS       160(DX), Y7, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y1, Y2, Y2
-	VMULPS       Y0, Y2, Y2
-	VFMADD231PS  Y9, Y4, Y2
-	VADDPS       192(DX), Y2, Y2
-	VMOVUPS      Y2, 192(DX)
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y1, Y3, Y3
 	VMULPS       Y10, Y3, Y3
-	VFMADD231PS  Y11, Y4, Y3
-	VADDPS       224(DX), Y3, Y3
-	VMOVUPS      Y3, 224(DX)
+	VFMADD231PS  Y11, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y9, Y2, Y5
+	VADDPS       192(DX), Y5, Y5
+	VMOVUPS      Y5, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VFMADD231PS  Y11, Y2, Y4
+	VADDPS       224(DX), Y4, Y4
+	VMOVUPS      Y4, 224(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+256, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ41x1x4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ41x1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+64, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      (R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VPMADDUBSW   Y1, Y2, Y2
+	VMOVUPS      32(R9), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y3
+	VMOVUPS      (R9)(SI*1), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y4
+	VMOVUPS      32(R9)(SI*1), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y6
+	VMOVUPS      32(R9)(DI*1), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y7
+	VMOVUPS      (R9)(R8*1), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y8
+	VMOVUPS      32(R9)(R8*1), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      (R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      (R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      (R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      (R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      192(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      224(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      192(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      224(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    32(R11), Y9
+	VCVTPH2PS    16(R11), Y10
+	VCVTPH2PS    48(R11), Y11
+	VBROADCASTSS 32(BX), Y12
+	VBROADCASTSS 36(BX), Y13
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y9, Y13, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VCVTPH2PS    32(R11)(SI*1), Y2
+	VCVTPH2PS    16(R11)(SI*1), Y3
+	VCVTPH2PS    48(R11)(SI*1), Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 36(BX), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y2, Y11, Y4
+	VADDPS       64(DX), Y4, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VFMADD231PS  Y9, Y11, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VCVTPH2PS    32(R11)(DI*1), Y2
+	VCVTPH2PS    16(R11)(DI*1), Y3
+	VCVTPH2PS    48(R11)(DI*1), Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 36(BX), Y9
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y2, Y9, Y6
+	VADDPS       128(DX), Y6, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VFMADD231PS  Y4, Y9, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VCVTPH2PS    32(R11)(R8*1), Y2
+	VCVTPH2PS    16(R11)(R8*1), Y3
+	VCVTPH2PS    48(R11)(R8*1), Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 36(BX), Y6
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y2, Y6, Y8
+	VADDPS       192(DX), Y8, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VFMADD231PS  Y4, Y6, Y1
+	VADDPS       224(DX), Y1, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+256, R9
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ50x1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ50x1x1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ         SI, R8
+	ADDQ         $+32, SI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      (SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      256(SI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      32(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y1
+	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      (SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSLLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      96(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      160(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      192(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      224(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      192(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      224(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R8), Y0
+	VCVTPH2PS    16(R8), Y3
+	VBROADCASTSS 32(BX), Y4
+	VBROADCASTSS 36(BX), Y5
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  32(DX), Y3, Y1
+	VMOVUPS      Y1, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, SI
+	ADDQ         $+48, BX
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ50x2x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ50x2x1AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ         DI, R9
+	ADDQ         $+32, DI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      (DI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(DI), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VPMADDUBSW   Y2, Y4, Y4
+	VMOVUPS      32(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y1
+	VPMADDUBSW   Y2, Y6, Y2
+	VBROADCASTSS 4(SI), Y5
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      (DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSLLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 8(SI), Y5
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      96(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 12(SI), Y5
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 16(SI), Y5
+	VBROADCASTSS 16(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      160(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 20(SI), Y5
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 24(SI), Y5
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      192(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      224(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 28(SI), Y5
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      224(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R9), Y0
+	VCVTPH2PS    16(R9), Y5
+	VBROADCASTSS 32(SI), Y6
+	VBROADCASTSS 36(SI), Y7
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  (DX), Y0, Y3
+	VMOVUPS      Y3, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  32(DX), Y5, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y3
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y3, Y1, Y2
+	VFMADD213PS  96(DX), Y5, Y2
+	VMOVUPS      Y2, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ50x3x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ50x3x1AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ         R8, R10
+	ADDQ         $+32, R8
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      (R8), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(R8), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VPMADDUBSW   Y2, Y5, Y6
+	VPMADDUBSW   Y3, Y5, Y5
+	VMOVUPS      32(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y1
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDUBSW   Y3, Y8, Y3
+	VBROADCASTSS 4(SI), Y7
+	VBROADCASTSS 4(DI), Y8
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      (R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(SI), Y7
+	VBROADCASTSS 8(DI), Y8
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      64(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(SI), Y7
+	VBROADCASTSS 12(DI), Y8
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 16(SI), Y7
+	VBROADCASTSS 16(DI), Y8
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      128(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      160(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 20(SI), Y7
+	VBROADCASTSS 20(DI), Y8
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 24(SI), Y7
+	VBROADCASTSS 24(DI), Y8
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      192(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 28(SI), Y7
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      192(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R10), Y0
+	VCVTPH2PS    16(R10), Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 36(SI), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  (DX), Y0, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  32(DX), Y7, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VFMADD213PS  64(DX), Y0, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y4, Y1, Y2
+	VFMADD213PS  96(DX), Y7, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y2, Y1, Y5
+	VFMADD213PS  128(DX), Y0, Y5
+	VMOVUPS      Y5, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VFMADD213PS  160(DX), Y7, Y3
+	VMOVUPS      Y3, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ50x4x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ50x4x1AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+32, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      (R9), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(R9), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VPMADDUBSW   Y2, Y6, Y7
+	VPMADDUBSW   Y3, Y6, Y8
+	VPMADDUBSW   Y4, Y6, Y6
+	VMOVUPS      32(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VPMADDUBSW   Y2, Y10, Y2
+	VPMADDUBSW   Y3, Y10, Y3
+	VPMADDUBSW   Y4, Y10, Y4
+	VBROADCASTSS 4(SI), Y9
+	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(R8), Y11
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      (R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSLLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 8(SI), Y9
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(R8), Y11
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      96(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 12(SI), Y9
+	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(R8), Y11
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSLLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 16(SI), Y9
+	VBROADCASTSS 16(DI), Y10
+	VBROADCASTSS 16(R8), Y11
+	VBROADCASTSS 16(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      160(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 20(SI), Y9
+	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(R8), Y11
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSRLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 24(SI), Y9
+	VBROADCASTSS 24(DI), Y10
+	VBROADCASTSS 24(R8), Y11
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      192(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      224(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 28(SI), Y9
+	VBROADCASTSS 28(DI), Y10
+	VBROADCASTSS 28(R8), Y11
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      192(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSRLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      224(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y4, Y4
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    16(R11), Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 36(SI), Y11
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  (DX), Y0, Y5
+	VMOVUPS      Y5, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  32(DX), Y9, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y5
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y5, Y1, Y7
+	VFMADD213PS  64(DX), Y0, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y1, Y2
+	VFMADD213PS  96(DX), Y9, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 36(R8), Y2
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y2, Y1, Y8
+	VFMADD213PS  128(DX), Y0, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VFMADD213PS  160(DX), Y9, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  192(DX), Y0, Y6
+	VMOVUPS      Y6, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  224(DX), Y9, Y4
+	VMOVUPS      Y4, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+320, R9
 	ADDQ         $+48, SI
@@ -16928,9 +16318,3427 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ80x1AVX2(t *Tile, count int)
+// func tileQ50x1x4AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ80x1AVX2(SB), $144-16
+TEXT ·tileQ50x1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+32, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      (R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      256(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      32(R9), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(R9), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VMOVUPS      (R9)(SI*1), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(R9)(SI*1), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VMOVUPS      32(R9)(SI*1), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(R9)(SI*1), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VMOVUPS      256(R9)(DI*1), Y7
+	VPSLLW       $0x04, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y6, Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y6
+	VMOVUPS      32(R9)(DI*1), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R9)(DI*1), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y7
+	VMOVUPS      (R9)(R8*1), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VMOVUPS      256(R9)(R8*1), Y9
+	VPSLLW       $0x04, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y8, Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y8
+	VMOVUPS      32(R9)(R8*1), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9)(R8*1), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      (R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      (R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      (R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      (R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      192(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      224(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      192(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      224(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    16(R11), Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 36(BX), Y11
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  32(DX), Y9, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VCVTPH2PS    16(R11)(SI*1), Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y3, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y9, Y3, Y5
+	VFMADD213PS  96(DX), Y2, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VCVTPH2PS    16(R11)(DI*1), Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  128(DX), Y0, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  160(DX), Y2, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VCVTPH2PS    16(R11)(R8*1), Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  192(DX), Y0, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  224(DX), Y2, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+320, R9
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ51x1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ51x1x1AVX2(SB), $144-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y1
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y1, Y1
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	MOVQ       40(AX), SI
+	MOVQ       32(AX), DI
+
+repeat7:
+	MOVQ         SI, R8
+	ADDQ         $+64, SI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      (SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      256(SI), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      32(SI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(SI), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y1
+	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      (SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSLLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      96(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      160(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      192(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      224(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      192(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      224(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPADDW       Y3, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R8), Y0
+	VCVTPH2PS    32(R8), Y3
+	VCVTPH2PS    16(R8), Y4
+	VCVTPH2PS    48(R8), Y5
+	VBROADCASTSS 32(BX), Y6
+	VBROADCASTSS 36(BX), Y7
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y3, Y7, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y4, Y1, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, SI
+	ADDQ         $+48, BX
+	DECQ         DI
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y2
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y2
+	VBROADCASTSS 152(AX), Y3
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y3, Y0
+	VMAXPS       Y1, Y2, Y1
+	VMINPS       Y1, Y3, Y1
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y2
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y2, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ51x2x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ51x2x1AVX2(SB), $208-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y3
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y3, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y3, Y3
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), BX
+	MOVQ       40(AX), DI
+	MOVQ       32(AX), R8
+
+repeat7:
+	MOVQ         DI, R9
+	ADDQ         $+64, DI
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      (DI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      256(DI), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VPMADDUBSW   Y2, Y4, Y4
+	VMOVUPS      32(DI), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(DI), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y1
+	VPMADDUBSW   Y2, Y6, Y2
+	VBROADCASTSS 4(SI), Y5
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      (DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSLLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 8(SI), Y5
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      96(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 12(SI), Y5
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 16(SI), Y5
+	VBROADCASTSS 16(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      160(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 20(SI), Y5
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 24(SI), Y5
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      192(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      224(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VBROADCASTSS 28(SI), Y5
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      256(DI), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      224(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
+	VPADDW       Y5, Y1, Y1
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y2, Y2
+	VCVTPH2PS    (R9), Y0
+	VCVTPH2PS    32(R9), Y5
+	VCVTPH2PS    16(R9), Y6
+	VCVTPH2PS    48(R9), Y7
+	VBROADCASTSS 32(SI), Y8
+	VBROADCASTSS 36(SI), Y9
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VFMADD231PS  Y5, Y9, Y3
+	VADDPS       (DX), Y3, Y3
+	VMOVUPS      Y3, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y5, Y3, Y4
+	VADDPS       64(DX), Y4, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y7, Y3, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, DI
+	ADDQ         $+48, SI
+	ADDQ         $+48, BX
+	DECQ         R8
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y4
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y4
+	VBROADCASTSS 152(AX), Y5
+	VMAXPS       Y0, Y4, Y0
+	VMINPS       Y0, Y5, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMINPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y5, Y3
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y4
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y4, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y4, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+16, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ51x3x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ51x3x1AVX2(SB), $272-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y5
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y5, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y5, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y5, Y5
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), BX
+	MOVQ       40(AX), R8
+	MOVQ       32(AX), R9
+
+repeat7:
+	MOVQ         R8, R10
+	ADDQ         $+64, R8
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      (R8), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(R8), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VPMADDUBSW   Y2, Y5, Y6
+	VPMADDUBSW   Y3, Y5, Y5
+	VMOVUPS      32(R8), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R8), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y1
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDUBSW   Y3, Y8, Y3
+	VBROADCASTSS 4(SI), Y7
+	VBROADCASTSS 4(DI), Y8
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      (R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(SI), Y7
+	VBROADCASTSS 8(DI), Y8
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      64(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(SI), Y7
+	VBROADCASTSS 12(DI), Y8
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 16(SI), Y7
+	VBROADCASTSS 16(DI), Y8
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      128(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      160(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 20(SI), Y7
+	VBROADCASTSS 20(DI), Y8
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 24(SI), Y7
+	VBROADCASTSS 24(DI), Y8
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      192(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 28(SI), Y7
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      192(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R8), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VPMADDUBSW   Y8, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y3, Y3
+	VCVTPH2PS    (R10), Y0
+	VCVTPH2PS    32(R10), Y7
+	VCVTPH2PS    16(R10), Y8
+	VCVTPH2PS    48(R10), Y9
+	VBROADCASTSS 32(SI), Y10
+	VBROADCASTSS 36(SI), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y11, Y4
+	VADDPS       (DX), Y4, Y4
+	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VFMADD231PS  Y9, Y11, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y7, Y4, Y6
+	VADDPS       64(DX), Y6, Y6
+	VMOVUPS      Y6, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y9, Y4, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y7, Y2, Y5
+	VADDPS       128(DX), Y5, Y5
+	VMOVUPS      Y5, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, R8
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, BX
+	DECQ         R9
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y6
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y6
+	VBROADCASTSS 152(AX), Y7
+	VMAXPS       Y0, Y6, Y0
+	VMINPS       Y0, Y7, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y1, Y7, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y2, Y7, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y7, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y7, Y5
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y6
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y6, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y6, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+24, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ51x4x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ51x4x1AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+8, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMASKMOVPS 32(DX), Y7, Y1
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y2
+	VMASKMOVPS 32(DX), Y7, Y3
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y4
+	VMASKMOVPS 32(DX), Y7, Y5
+	ADDQ       BX, DX
+	VMOVUPS    (DX), Y6
+	VMASKMOVPS 32(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y2
+	VMOVUPS 32(DX), Y3
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y4
+	VMOVUPS 32(DX), Y5
+	ADDQ    BX, DX
+	VMOVUPS (DX), Y6
+	VMOVUPS 32(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), SI
+	MOVQ       8(BX), DI
+	MOVQ       16(BX), R8
+	MOVQ       24(BX), BX
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+64, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      (R9), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      256(R9), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VPMADDUBSW   Y2, Y6, Y7
+	VPMADDUBSW   Y3, Y6, Y8
+	VPMADDUBSW   Y4, Y6, Y6
+	VMOVUPS      32(R9), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VPMADDUBSW   Y2, Y10, Y2
+	VPMADDUBSW   Y3, Y10, Y3
+	VPMADDUBSW   Y4, Y10, Y4
+	VBROADCASTSS 4(SI), Y9
+	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(R8), Y11
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      (R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSLLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 8(SI), Y9
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(R8), Y11
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      96(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 12(SI), Y9
+	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(R8), Y11
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSLLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 16(SI), Y9
+	VBROADCASTSS 16(DI), Y10
+	VBROADCASTSS 16(R8), Y11
+	VBROADCASTSS 16(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      160(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 20(SI), Y9
+	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(R8), Y11
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSRLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 24(SI), Y9
+	VBROADCASTSS 24(DI), Y10
+	VBROADCASTSS 24(R8), Y11
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      192(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      224(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 28(SI), Y9
+	VBROADCASTSS 28(DI), Y10
+	VBROADCASTSS 28(R8), Y11
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      192(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      256(R9), Y14
+	VPSRLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      224(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y4, Y4
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    32(R11), Y9
+	VCVTPH2PS    16(R11), Y10
+	VCVTPH2PS    48(R11), Y11
+	VBROADCASTSS 32(SI), Y12
+	VBROADCASTSS 36(SI), Y13
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y9, Y13, Y5
+	VADDPS       (DX), Y5, Y5
+	VMOVUPS      Y5, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y5
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VFMADD231PS  Y9, Y5, Y7
+	VADDPS       64(DX), Y7, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y5, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 36(R8), Y2
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y1, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y9, Y2, Y8
+	VADDPS       128(DX), Y8, Y8
+	VMOVUPS      Y8, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y9, Y2, Y6
+	VADDPS       192(DX), Y6, Y6
+	VMOVUPS      Y6, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VFMADD231PS  Y11, Y2, Y4
+	VADDPS       224(DX), Y4, Y4
+	VMOVUPS      Y4, 224(DX)
+	PREFETCHT0   (CX)
+	PREFETCHT0   64(CX)
+	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
+	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
+	ADDQ         168(AX), CX
+	ADDQ         $+320, R9
+	ADDQ         $+48, SI
+	ADDQ         $+48, DI
+	ADDQ         $+48, R8
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	ADDQ         BX, DX
+	VADDPS       (DX), Y2, Y2
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	ADDQ         BX, DX
+	VADDPS       (DX), Y4, Y4
+	VMASKMOVPS   32(DX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	ADDQ         BX, DX
+	VADDPS       (DX), Y6, Y6
+	VMASKMOVPS   32(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMASKMOVPS Y1, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y2, (DX)
+	VMASKMOVPS Y3, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y4, (DX)
+	VMASKMOVPS Y5, Y8, 32(DX)
+	ADDQ       BX, DX
+	VMOVUPS    Y6, (DX)
+	VMASKMOVPS Y7, Y8, 32(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y2, (DX)
+	VMOVUPS Y3, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y4, (DX)
+	VMOVUPS Y5, 32(DX)
+	ADDQ    BX, DX
+	VMOVUPS Y6, (DX)
+	VMOVUPS Y7, 32(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ51x1x4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ51x1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+64, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      (R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      256(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      32(R9), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(R9), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VMOVUPS      (R9)(SI*1), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      256(R9)(SI*1), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VMOVUPS      32(R9)(SI*1), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(R9)(SI*1), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VMOVUPS      256(R9)(DI*1), Y7
+	VPSLLW       $0x04, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y6, Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y6
+	VMOVUPS      32(R9)(DI*1), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(R9)(DI*1), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y7
+	VMOVUPS      (R9)(R8*1), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VMOVUPS      256(R9)(R8*1), Y9
+	VPSLLW       $0x04, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y8, Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y8
+	VMOVUPS      32(R9)(R8*1), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      288(R9)(R8*1), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      (R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      (R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      (R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      (R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      192(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      224(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      192(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      224(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(SI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(DI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      256(R9)(R8*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    32(R11), Y9
+	VCVTPH2PS    16(R11), Y10
+	VCVTPH2PS    48(R11), Y11
+	VBROADCASTSS 32(BX), Y12
+	VBROADCASTSS 36(BX), Y13
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y9, Y13, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VCVTPH2PS    32(R11)(SI*1), Y2
+	VCVTPH2PS    16(R11)(SI*1), Y3
+	VCVTPH2PS    48(R11)(SI*1), Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 36(BX), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y2, Y11, Y4
+	VADDPS       64(DX), Y4, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VFMADD231PS  Y9, Y11, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VCVTPH2PS    32(R11)(DI*1), Y2
+	VCVTPH2PS    16(R11)(DI*1), Y3
+	VCVTPH2PS    48(R11)(DI*1), Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 36(BX), Y9
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y2, Y9, Y6
+	VADDPS       128(DX), Y6, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VFMADD231PS  Y4, Y9, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VCVTPH2PS    32(R11)(R8*1), Y2
+	VCVTPH2PS    16(R11)(R8*1), Y3
+	VCVTPH2PS    48(R11)(R8*1), Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 36(BX), Y6
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y2, Y6, Y8
+	VADDPS       192(DX), Y8, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VFMADD231PS  Y4, Y6, Y1
+	VADDPS       224(DX), Y1, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+320, R9
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ80x1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ80x1x1AVX2(SB), $144-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -17001,88 +19809,88 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (SI), Y1
-	VMOVUPS      32(SI), Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y1
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDUBSW   Y3, Y2, Y2
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      (SI), Y2
+	VPMADDUBSW   Y1, Y2, Y2
 	VPMADDWD     Y0, Y2, Y2
-	VMOVUPS      64(SI), Y3
+	VMOVUPS      32(SI), Y3
+	VPMADDUBSW   Y1, Y3, Y1
+	VPMADDWD     Y0, Y1, Y1
+	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPADDD       Y4, Y2, Y2
 	VMOVUPS      96(SI), Y4
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPMADDWD     Y0, Y3, Y3
 	VPADDD       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VMOVUPS      128(SI), Y3
+	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPADDD       Y4, Y2, Y2
 	VMOVUPS      160(SI), Y4
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPMADDWD     Y0, Y3, Y3
 	VPADDD       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VMOVUPS      192(SI), Y3
+	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      192(SI), Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPADDD       Y4, Y2, Y2
 	VMOVUPS      224(SI), Y4
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPMADDWD     Y0, Y3, Y3
 	VPADDD       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VMOVUPS      256(SI), Y3
+	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      256(SI), Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPADDD       Y4, Y2, Y2
 	VMOVUPS      288(SI), Y4
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPMADDWD     Y0, Y3, Y3
 	VPADDD       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VMOVUPS      320(SI), Y3
+	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      320(SI), Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPADDD       Y4, Y2, Y2
 	VMOVUPS      352(SI), Y4
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPMADDWD     Y0, Y3, Y3
 	VPADDD       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VMOVUPS      384(SI), Y3
+	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      384(SI), Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPADDD       Y4, Y2, Y2
 	VMOVUPS      416(SI), Y4
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPMADDWD     Y0, Y3, Y3
 	VPADDD       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VMOVUPS      448(SI), Y3
+	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      448(SI), Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VPADDD       Y4, Y2, Y2
 	VMOVUPS      480(SI), Y4
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPMADDWD     Y0, Y3, Y3
 	VPADDD       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y2, Y2
 	VCVTPH2PS    (R8), Y0
 	VCVTPH2PS    16(R8), Y3
 	VBROADCASTSS 32(BX), Y4
 	VBROADCASTSS 36(BX), Y5
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  (DX), Y0, Y1
-	VMOVUPS      Y1, (DX)
 	VCVTDQ2PS    Y2, Y2
 	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  32(DX), Y3, Y2
-	VMOVUPS      Y2, 32(DX)
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  32(DX), Y3, Y1
+	VMOVUPS      Y1, 32(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
@@ -17091,6 +19899,7 @@ repeat7:
 	PREFETCHT0   320(CX)
 	PREFETCHT0   384(CX)
 	PREFETCHT0   448(CX)
+	PREFETCHT0   512(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+512, SI
 	ADDQ         $+48, BX
@@ -17162,9 +19971,9 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ80x2AVX2(t *Tile, count int)
+// func tileQ80x2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ80x2AVX2(SB), $208-16
+TEXT ·tileQ80x2x1AVX2(SB), $208-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -17250,128 +20059,128 @@ repeat7:
 	MOVQ         DI, R9
 	ADDQ         $+32, DI
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (DI), Y1
-	VMOVUPS      32(DI), Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      (DI), Y3
+	VPMADDUBSW   Y1, Y3, Y4
 	VPMADDWD     Y0, Y4, Y4
-	VPMADDUBSW   Y3, Y2, Y3
+	VPMADDUBSW   Y2, Y3, Y3
 	VPMADDWD     Y0, Y3, Y3
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
+	VMOVUPS      32(DI), Y5
+	VPMADDUBSW   Y1, Y5, Y1
 	VPMADDWD     Y0, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
+	VPMADDUBSW   Y2, Y5, Y2
 	VPMADDWD     Y0, Y2, Y2
-	VMOVUPS      64(DI), Y5
-	VMOVUPS      96(DI), Y6
-	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 4(SI), Y5
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPMADDWD     Y0, Y8, Y8
 	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPMADDWD     Y0, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y2, Y2
-	VMOVUPS      128(DI), Y5
-	VMOVUPS      160(DI), Y6
-	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 8(SI), Y5
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPMADDWD     Y0, Y8, Y8
 	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPMADDWD     Y0, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      160(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y2, Y2
-	VMOVUPS      192(DI), Y5
-	VMOVUPS      224(DI), Y6
-	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 12(SI), Y5
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      192(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPMADDWD     Y0, Y8, Y8
 	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPMADDWD     Y0, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      224(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y2, Y2
-	VMOVUPS      256(DI), Y5
-	VMOVUPS      288(DI), Y6
-	VBROADCASTSS 16(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 16(SI), Y5
+	VBROADCASTSS 16(BX), Y6
+	VMOVUPS      256(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPMADDWD     Y0, Y8, Y8
 	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPMADDWD     Y0, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      288(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y2, Y2
-	VMOVUPS      320(DI), Y5
-	VMOVUPS      352(DI), Y6
-	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 20(SI), Y5
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      320(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPMADDWD     Y0, Y8, Y8
 	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPMADDWD     Y0, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      352(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y2, Y2
-	VMOVUPS      384(DI), Y5
-	VMOVUPS      416(DI), Y6
-	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 24(SI), Y5
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      384(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPMADDWD     Y0, Y8, Y8
 	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPMADDWD     Y0, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      416(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y2, Y2
-	VMOVUPS      448(DI), Y5
-	VMOVUPS      480(DI), Y6
-	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 28(SI), Y5
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      448(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPMADDWD     Y0, Y8, Y8
 	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPMADDWD     Y0, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      480(DI), Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPMADDWD     Y0, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VCVTPH2PS    (R9), Y0
@@ -17382,18 +20191,18 @@ repeat7:
 	VFMADD213PS  Y7, Y6, Y4
 	VFMADD213PS  (DX), Y0, Y4
 	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  32(DX), Y5, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
 	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  64(DX), Y0, Y1
-	VMOVUPS      Y1, 64(DX)
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  32(DX), Y5, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  64(DX), Y0, Y3
+	VMOVUPS      Y3, 64(DX)
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y3, Y2
+	VFMADD213PS  Y4, Y1, Y2
 	VFMADD213PS  96(DX), Y5, Y2
 	VMOVUPS      Y2, 96(DX)
 	PREFETCHT0   (CX)
@@ -17404,6 +20213,7 @@ repeat7:
 	PREFETCHT0   320(CX)
 	PREFETCHT0   384(CX)
 	PREFETCHT0   448(CX)
+	PREFETCHT0   512(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+512, DI
 	ADDQ         $+48, SI
@@ -17495,9 +20305,9 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ80x3AVX2(t *Tile, count int)
+// func tileQ80x3x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ80x3AVX2(SB), $272-16
+TEXT ·tileQ80x3x1AVX2(SB), $272-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -17598,216 +20408,216 @@ repeat7:
 	MOVQ         R8, R10
 	ADDQ         $+32, R8
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R8), Y1
-	VMOVUPS      32(R8), Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDWD     Y0, Y6, Y6
-	VPMADDUBSW   Y5, Y2, Y5
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      (R8), Y4
+	VPMADDUBSW   Y1, Y4, Y5
 	VPMADDWD     Y0, Y5, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y1, Y1
+	VPMADDUBSW   Y2, Y4, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y3, Y4, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VMOVUPS      32(R8), Y7
+	VPMADDUBSW   Y1, Y7, Y1
 	VPMADDWD     Y0, Y1, Y1
-	VPMADDUBSW   Y7, Y2, Y2
+	VPMADDUBSW   Y2, Y7, Y2
 	VPMADDWD     Y0, Y2, Y2
-	VMOVUPS      64(R8), Y7
-	VMOVUPS      96(R8), Y8
-	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y3, Y7, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VBROADCASTSS 4(SI), Y7
+	VBROADCASTSS 4(DI), Y8
 	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y2, Y2
-	VMOVUPS      128(R8), Y7
-	VMOVUPS      160(R8), Y8
-	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      64(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPMADDWD     Y0, Y10, Y10
 	VPADDD       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y5, Y5
+	VMOVUPS      96(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(SI), Y7
+	VBROADCASTSS 8(DI), Y8
 	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y2, Y2
-	VMOVUPS      192(R8), Y7
-	VMOVUPS      224(R8), Y8
-	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      128(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPMADDWD     Y0, Y10, Y10
 	VPADDD       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y5, Y5
+	VMOVUPS      160(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(SI), Y7
+	VBROADCASTSS 12(DI), Y8
 	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y2, Y2
-	VMOVUPS      256(R8), Y7
-	VMOVUPS      288(R8), Y8
-	VBROADCASTSS 16(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      192(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPMADDWD     Y0, Y10, Y10
 	VPADDD       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 16(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y5, Y5
+	VMOVUPS      224(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 16(SI), Y7
+	VBROADCASTSS 16(DI), Y8
 	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y2, Y2
-	VMOVUPS      320(R8), Y7
-	VMOVUPS      352(R8), Y8
-	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      256(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPMADDWD     Y0, Y10, Y10
 	VPADDD       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y5, Y5
+	VMOVUPS      288(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 20(SI), Y7
+	VBROADCASTSS 20(DI), Y8
 	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y2, Y2
-	VMOVUPS      384(R8), Y7
-	VMOVUPS      416(R8), Y8
-	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      320(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPMADDWD     Y0, Y10, Y10
 	VPADDD       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y5, Y5
+	VMOVUPS      352(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 24(SI), Y7
+	VBROADCASTSS 24(DI), Y8
 	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y2, Y2
-	VMOVUPS      448(R8), Y7
-	VMOVUPS      480(R8), Y8
-	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      384(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPMADDWD     Y0, Y10, Y10
 	VPADDD       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      416(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPMADDWD     Y0, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDUBSW   Y8, Y10, Y7
 	VPMADDWD     Y0, Y7, Y7
 	VPADDD       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 28(SI), Y7
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      448(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VMOVUPS      480(R8), Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VCVTPH2PS    16(R10), Y7
 	VBROADCASTSS 32(SI), Y8
 	VBROADCASTSS 36(SI), Y9
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y9, Y8, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y9, Y8, Y3
-	VFMADD213PS  32(DX), Y7, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  (DX), Y0, Y5
+	VMOVUPS      Y5, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  32(DX), Y7, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y5
 	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  Y5, Y1, Y6
 	VFMADD213PS  64(DX), Y0, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  96(DX), Y7, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  128(DX), Y0, Y1
-	VMOVUPS      Y1, 128(DX)
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  160(DX), Y7, Y2
-	VMOVUPS      Y2, 160(DX)
+	VFMADD213PS  Y5, Y1, Y2
+	VFMADD213PS  96(DX), Y7, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  128(DX), Y0, Y4
+	VMOVUPS      Y4, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VFMADD213PS  160(DX), Y7, Y3
+	VMOVUPS      Y3, 160(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
@@ -17816,6 +20626,7 @@ repeat7:
 	PREFETCHT0   320(CX)
 	PREFETCHT0   384(CX)
 	PREFETCHT0   448(CX)
+	PREFETCHT0   512(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+512, R8
 	ADDQ         $+48, SI
@@ -17927,9 +20738,9 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ80x4AVX2(t *Tile, count int)
+// func tileQ80x4x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ80x4AVX2(SB), $336-16
+TEXT ·tileQ80x4x1AVX2(SB), $336-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -18045,280 +20856,280 @@ repeat7:
 	MOVQ         R9, R11
 	ADDQ         $+32, R9
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      (R9), Y1
-	VMOVUPS      32(R9), Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      (R9), Y5
+	VPMADDUBSW   Y1, Y5, Y6
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y1, Y8
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDUBSW   Y7, Y2, Y7
+	VPMADDUBSW   Y2, Y5, Y7
 	VPMADDWD     Y0, Y7, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y1, Y1
+	VPMADDUBSW   Y3, Y5, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDUBSW   Y4, Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VMOVUPS      32(R9), Y9
+	VPMADDUBSW   Y1, Y9, Y1
 	VPMADDWD     Y0, Y1, Y1
-	VPMADDUBSW   Y9, Y2, Y2
+	VPMADDUBSW   Y2, Y9, Y2
 	VPMADDWD     Y0, Y2, Y2
-	VMOVUPS      64(R9), Y9
-	VMOVUPS      96(R9), Y10
-	VBROADCASTSS 4(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 4(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y3, Y9, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDUBSW   Y4, Y9, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VBROADCASTSS 4(SI), Y9
+	VBROADCASTSS 4(DI), Y10
 	VBROADCASTSS 4(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y7, Y7
-	VBROADCASTSS 4(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VMOVUPS      96(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y2, Y2
-	VMOVUPS      128(R9), Y9
-	VMOVUPS      160(R9), Y10
-	VBROADCASTSS 8(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 8(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VBROADCASTSS 8(SI), Y9
+	VBROADCASTSS 8(DI), Y10
 	VBROADCASTSS 8(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y7, Y7
-	VBROADCASTSS 8(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VMOVUPS      160(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y2, Y2
-	VMOVUPS      192(R9), Y9
-	VMOVUPS      224(R9), Y10
-	VBROADCASTSS 12(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 12(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VBROADCASTSS 12(SI), Y9
+	VBROADCASTSS 12(DI), Y10
 	VBROADCASTSS 12(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y7, Y7
-	VBROADCASTSS 12(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      192(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VMOVUPS      224(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y2, Y2
-	VMOVUPS      256(R9), Y9
-	VMOVUPS      288(R9), Y10
-	VBROADCASTSS 16(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 16(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VBROADCASTSS 16(SI), Y9
+	VBROADCASTSS 16(DI), Y10
 	VBROADCASTSS 16(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y7, Y7
-	VBROADCASTSS 16(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 16(BX), Y12
+	VMOVUPS      256(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VMOVUPS      288(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y2, Y2
-	VMOVUPS      320(R9), Y9
-	VMOVUPS      352(R9), Y10
-	VBROADCASTSS 20(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 20(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VBROADCASTSS 20(SI), Y9
+	VBROADCASTSS 20(DI), Y10
 	VBROADCASTSS 20(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y7, Y7
-	VBROADCASTSS 20(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      320(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VMOVUPS      352(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y2, Y2
-	VMOVUPS      384(R9), Y9
-	VMOVUPS      416(R9), Y10
-	VBROADCASTSS 24(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 24(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VBROADCASTSS 24(SI), Y9
+	VBROADCASTSS 24(DI), Y10
 	VBROADCASTSS 24(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y7, Y7
-	VBROADCASTSS 24(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      384(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VMOVUPS      416(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y2, Y2
-	VMOVUPS      448(R9), Y9
-	VMOVUPS      480(R9), Y10
-	VBROADCASTSS 28(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 28(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VBROADCASTSS 28(SI), Y9
+	VBROADCASTSS 28(DI), Y10
 	VBROADCASTSS 28(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y7, Y7
-	VBROADCASTSS 28(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      448(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPMADDWD     Y0, Y14, Y14
+	VPADDD       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VMOVUPS      480(R9), Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPMADDWD     Y0, Y9, Y9
 	VPADDD       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VCVTPH2PS    16(R11), Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 36(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y11, Y10, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y11, Y10, Y3
-	VFMADD213PS  32(DX), Y9, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 36(DI), Y4
 	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y3, Y6
-	VFMADD213PS  64(DX), Y0, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  96(DX), Y9, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(R8), Y3
-	VBROADCASTSS 36(R8), Y4
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  (DX), Y0, Y6
+	VMOVUPS      Y6, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  32(DX), Y9, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y6
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y6, Y1, Y7
+	VFMADD213PS  64(DX), Y0, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y6, Y1, Y2
+	VFMADD213PS  96(DX), Y9, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 36(R8), Y2
 	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  Y2, Y1, Y8
 	VFMADD213PS  128(DX), Y0, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y4, Y3, Y7
-	VFMADD213PS  160(DX), Y9, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  192(DX), Y0, Y1
-	VMOVUPS      Y1, 192(DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  224(DX), Y9, Y2
-	VMOVUPS      Y2, 224(DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VFMADD213PS  160(DX), Y9, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y2, Y1, Y5
+	VFMADD213PS  192(DX), Y0, Y5
+	VMOVUPS      Y5, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  224(DX), Y9, Y4
+	VMOVUPS      Y4, 224(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
@@ -18327,6 +21138,7 @@ repeat7:
 	PREFETCHT0   320(CX)
 	PREFETCHT0   384(CX)
 	PREFETCHT0   448(CX)
+	PREFETCHT0   512(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+512, R9
 	ADDQ         $+48, SI
@@ -18458,9 +21270,531 @@ end12:
 	VZEROUPPER
 	RET
 
-// func tileQ2Kx1AVX2(t *Tile, count int)
+// func tileQ80x1x4AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ2Kx1AVX2(SB), $144-16
+TEXT ·tileQ80x1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ         R9, R11
+	ADDQ         $+32, R9
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      (R9), Y2
+	VPMADDUBSW   Y1, Y2, Y2
+	VPMADDWD     Y0, Y2, Y2
+	VMOVUPS      32(R9), Y3
+	VPMADDUBSW   Y1, Y3, Y3
+	VPMADDWD     Y0, Y3, Y3
+	VMOVUPS      (R9)(SI*1), Y4
+	VPMADDUBSW   Y1, Y4, Y4
+	VPMADDWD     Y0, Y4, Y4
+	VMOVUPS      32(R9)(SI*1), Y5
+	VPMADDUBSW   Y1, Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VMOVUPS      (R9)(DI*1), Y6
+	VPMADDUBSW   Y1, Y6, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VMOVUPS      32(R9)(DI*1), Y7
+	VPMADDUBSW   Y1, Y7, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VMOVUPS      (R9)(R8*1), Y8
+	VPMADDUBSW   Y1, Y8, Y8
+	VPMADDWD     Y0, Y8, Y8
+	VMOVUPS      32(R9)(R8*1), Y9
+	VPMADDUBSW   Y1, Y9, Y1
+	VPMADDWD     Y0, Y1, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      192(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VMOVUPS      224(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      256(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VMOVUPS      288(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VMOVUPS      256(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VMOVUPS      288(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVUPS      256(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VMOVUPS      288(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      256(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VMOVUPS      288(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      320(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VMOVUPS      352(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VMOVUPS      320(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VMOVUPS      352(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVUPS      320(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VMOVUPS      352(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      320(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VMOVUPS      352(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      384(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VMOVUPS      416(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VMOVUPS      384(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VMOVUPS      416(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVUPS      384(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VMOVUPS      416(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      384(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VMOVUPS      416(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      448(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VMOVUPS      480(R9), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VMOVUPS      448(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VMOVUPS      480(R9)(SI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVUPS      448(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VMOVUPS      480(R9)(DI*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVUPS      448(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VMOVUPS      480(R9)(R8*1), Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VCVTPH2PS    16(R11), Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 36(BX), Y11
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  32(DX), Y9, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VCVTPH2PS    16(R11)(SI*1), Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y3, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y9, Y3, Y5
+	VFMADD213PS  96(DX), Y2, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VCVTPH2PS    16(R11)(DI*1), Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  128(DX), Y0, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  160(DX), Y2, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VCVTPH2PS    16(R11)(R8*1), Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  192(DX), Y0, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  224(DX), Y2, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+512, R9
+	ADDQ         $+48, BX
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip8
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip10
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end9
+
+skip10:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end9:
+	MOVQ DX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain11
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain11:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip13
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end12
+
+skip13:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end12:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ2Kx1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ2Kx1x1AVX2(SB), $144-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -18534,48 +21868,48 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      64(SI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      96(SI), Y2
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      64(SI), Y2
 	VPAND        constants<>+256(SB), Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y1
-	VPMADDUBSW   Y3, Y2, Y2
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x02, Y3, Y3
+	VPMADDUBSW   Y1, Y2, Y2
+	VMOVUPS      96(SI), Y3
 	VPAND        constants<>+256(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      96(SI), Y4
 	VPSRLW       $0x02, Y4, Y4
 	VPAND        constants<>+256(SB), Y4, Y4
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      96(SI), Y4
 	VPSRLW       $0x04, Y4, Y4
 	VPAND        constants<>+256(SB), Y4, Y4
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x06, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x06, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      96(SI), Y4
 	VPSRLW       $0x06, Y4, Y4
 	VPAND        constants<>+256(SB), Y4, Y4
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
 	VCVTPH2PS    (R8), Y0
 	VPMOVSXBD    (SI), Y3
 	VCVTDQ2PS    Y3, Y3
@@ -18594,61 +21928,61 @@ repeat8:
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS 32(BX), Y6
 	VBROADCASTSS 40(BX), Y7
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y3, Y7, Y1
-	VADDPS       (DX), Y1, Y1
-	VMOVUPS      Y1, (DX)
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y6, Y2, Y2
-	VMULPS       Y4, Y2, Y2
-	VFMADD231PS  Y5, Y7, Y2
-	VADDPS       32(DX), Y2, Y2
-	VMOVUPS      Y2, 32(DX)
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y3, Y7, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y4, Y1, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      128(SI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
+	VBROADCASTSS 16(BX), Y1
+	VMOVUPS      128(SI), Y2
 	VPAND        constants<>+256(SB), Y2, Y2
-	VBROADCASTSS 16(BX), Y3
-	VPMADDUBSW   Y3, Y1, Y1
-	VPMADDUBSW   Y3, Y2, Y2
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x02, Y3, Y3
+	VPMADDUBSW   Y1, Y2, Y2
+	VMOVUPS      160(SI), Y3
 	VPAND        constants<>+256(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      160(SI), Y4
 	VPSRLW       $0x02, Y4, Y4
 	VPAND        constants<>+256(SB), Y4, Y4
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      160(SI), Y4
 	VPSRLW       $0x04, Y4, Y4
 	VPAND        constants<>+256(SB), Y4, Y4
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x06, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x06, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      160(SI), Y4
 	VPSRLW       $0x06, Y4, Y4
 	VPAND        constants<>+256(SB), Y4, Y4
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
 	VCVTPH2PS    (R8), Y0
 	VPMOVSXBD    32(SI), Y3
 	VCVTDQ2PS    Y3, Y3
@@ -18667,21 +22001,22 @@ repeat8:
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS 32(BX), Y6
 	VBROADCASTSS 44(BX), Y7
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y3, Y7, Y1
-	VADDPS       (DX), Y1, Y1
-	VMOVUPS      Y1, (DX)
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y6, Y2, Y2
-	VMULPS       Y4, Y2, Y2
-	VFMADD231PS  Y5, Y7, Y2
-	VADDPS       32(DX), Y2, Y2
-	VMOVUPS      Y2, 32(DX)
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y3, Y7, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y4, Y1, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+192, SI
 	ADDQ         $+48, BX
@@ -18755,9 +22090,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ2Kx2AVX2(t *Tile, count int)
+// func tileQ2Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ2Kx2AVX2(SB), $208-16
+TEXT ·tileQ2Kx2x1AVX2(SB), $208-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -18846,67 +22181,67 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      64(DI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      96(DI), Y2
-	VPAND        constants<>+256(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x02, Y5, Y5
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      64(DI), Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y4
+	VPMADDUBSW   Y2, Y3, Y3
+	VMOVUPS      96(DI), Y5
 	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VPSRLW       $0x02, Y6, Y6
-	VPAND        constants<>+256(SB), Y6, Y6
-	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDUBSW   Y1, Y5, Y1
+	VPMADDUBSW   Y2, Y5, Y2
+	VBROADCASTSS 4(SI), Y5
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+256(SB), Y6, Y6
-	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 8(SI), Y5
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x06, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      96(DI), Y6
-	VPSRLW       $0x06, Y6, Y6
-	VPAND        constants<>+256(SB), Y6, Y6
-	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 12(SI), Y5
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
 	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y3, Y3
 	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VPMOVSXBD    (DI), Y5
@@ -18932,88 +22267,88 @@ repeat8:
 	VFMADD231PS  Y5, Y9, Y4
 	VADDPS       (DX), Y4, Y4
 	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VMULPS       Y6, Y3, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 40(BX), Y4
 	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y5, Y4, Y1
-	VADDPS       64(DX), Y1, Y1
-	VMOVUPS      Y1, 64(DX)
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VFMADD231PS  Y5, Y4, Y3
+	VADDPS       64(DX), Y3, Y3
+	VMOVUPS      Y3, 64(DX)
 	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y2, Y2
 	VMULPS       Y6, Y2, Y2
 	VFMADD231PS  Y7, Y4, Y2
 	VADDPS       96(DX), Y2, Y2
 	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      128(DI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(DI), Y2
-	VPAND        constants<>+256(SB), Y2, Y2
-	VBROADCASTSS 16(SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x02, Y5, Y5
+	VBROADCASTSS 16(SI), Y1
+	VBROADCASTSS 16(BX), Y2
+	VMOVUPS      128(DI), Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y4
+	VPMADDUBSW   Y2, Y3, Y3
+	VMOVUPS      160(DI), Y5
 	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSRLW       $0x02, Y6, Y6
-	VPAND        constants<>+256(SB), Y6, Y6
-	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDUBSW   Y1, Y5, Y1
+	VPMADDUBSW   Y2, Y5, Y2
+	VBROADCASTSS 20(SI), Y5
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+256(SB), Y6, Y6
-	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 24(SI), Y5
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x06, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSRLW       $0x06, Y6, Y6
-	VPAND        constants<>+256(SB), Y6, Y6
-	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 28(SI), Y5
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
 	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y3, Y3
 	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VPMOVSXBD    32(DI), Y5
@@ -19039,22 +22374,22 @@ repeat8:
 	VFMADD231PS  Y5, Y9, Y4
 	VADDPS       (DX), Y4, Y4
 	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VMULPS       Y6, Y3, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 44(BX), Y4
 	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y5, Y4, Y1
-	VADDPS       64(DX), Y1, Y1
-	VMOVUPS      Y1, 64(DX)
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VFMADD231PS  Y5, Y4, Y3
+	VADDPS       64(DX), Y3, Y3
+	VMOVUPS      Y3, 64(DX)
 	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y2, Y2
 	VMULPS       Y6, Y2, Y2
 	VFMADD231PS  Y7, Y4, Y2
 	VADDPS       96(DX), Y2, Y2
@@ -19062,6 +22397,7 @@ repeat8:
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+192, DI
 	ADDQ         $+48, SI
@@ -19155,9 +22491,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ2Kx3AVX2(t *Tile, count int)
+// func tileQ2Kx3x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ2Kx3AVX2(SB), $272-16
+TEXT ·tileQ2Kx3x1AVX2(SB), $272-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -19261,88 +22597,88 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      64(R8), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      96(R8), Y2
-	VPAND        constants<>+256(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y1, Y1
-	VPMADDUBSW   Y7, Y2, Y2
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x02, Y7, Y7
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      64(R8), Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y5
+	VPMADDUBSW   Y2, Y4, Y6
+	VPMADDUBSW   Y3, Y4, Y4
+	VMOVUPS      96(R8), Y7
 	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      96(R8), Y8
-	VPSRLW       $0x02, Y8, Y8
-	VPAND        constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y1, Y7, Y1
+	VPMADDUBSW   Y2, Y7, Y2
+	VPMADDUBSW   Y3, Y7, Y3
+	VBROADCASTSS 4(SI), Y7
+	VBROADCASTSS 4(DI), Y8
 	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      96(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(SI), Y7
+	VBROADCASTSS 8(DI), Y8
 	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x06, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      96(R8), Y8
-	VPSRLW       $0x06, Y8, Y8
-	VPAND        constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDUBSW   Y8, Y10, Y7
 	VPADDW       Y7, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(SI), Y7
+	VBROADCASTSS 12(DI), Y8
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
 	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VPMOVSXBD    (R8), Y7
 	VCVTDQ2PS    Y7, Y7
@@ -19361,129 +22697,129 @@ repeat8:
 	VMULPS       Y10, Y9, Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 40(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y10, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y7, Y11, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y10, Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD231PS  Y9, Y11, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 40(DI), Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y7, Y11, Y5
+	VADDPS       (DX), Y5, Y5
+	VMOVUPS      Y5, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VFMADD231PS  Y9, Y11, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 40(DI), Y5
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y6, Y6
+	VMULPS       Y1, Y6, Y6
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y7, Y4, Y6
+	VFMADD231PS  Y7, Y5, Y6
 	VADDPS       64(DX), Y6, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y8, Y5, Y5
-	VFMADD231PS  Y9, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 40(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y7, Y4, Y1
-	VADDPS       128(DX), Y1, Y1
-	VMOVUPS      Y1, 128(DX)
 	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y2, Y2
 	VMULPS       Y8, Y2, Y2
-	VFMADD231PS  Y9, Y4, Y2
-	VADDPS       160(DX), Y2, Y2
-	VMOVUPS      Y2, 160(DX)
+	VFMADD231PS  Y9, Y5, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y2
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y2, Y4
+	VADDPS       128(DX), Y4, Y4
+	VMOVUPS      Y4, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      128(R8), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(R8), Y2
-	VPAND        constants<>+256(SB), Y2, Y2
-	VBROADCASTSS 16(SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS 16(DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y1, Y1
-	VPMADDUBSW   Y7, Y2, Y2
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x02, Y7, Y7
+	VBROADCASTSS 16(SI), Y1
+	VBROADCASTSS 16(DI), Y2
+	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      128(R8), Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y5
+	VPMADDUBSW   Y2, Y4, Y6
+	VPMADDUBSW   Y3, Y4, Y4
+	VMOVUPS      160(R8), Y7
 	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSRLW       $0x02, Y8, Y8
-	VPAND        constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y1, Y7, Y1
+	VPMADDUBSW   Y2, Y7, Y2
+	VPMADDUBSW   Y3, Y7, Y3
+	VBROADCASTSS 20(SI), Y7
+	VBROADCASTSS 20(DI), Y8
 	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 24(SI), Y7
+	VBROADCASTSS 24(DI), Y8
 	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x06, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSRLW       $0x06, Y8, Y8
-	VPAND        constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDUBSW   Y8, Y10, Y7
 	VPADDW       Y7, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 28(SI), Y7
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
 	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VPMOVSXBD    32(R8), Y7
 	VCVTDQ2PS    Y7, Y7
@@ -19502,49 +22838,50 @@ repeat8:
 	VMULPS       Y10, Y9, Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 44(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y10, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y7, Y11, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y10, Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD231PS  Y9, Y11, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 44(DI), Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y7, Y11, Y5
+	VADDPS       (DX), Y5, Y5
+	VMOVUPS      Y5, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VFMADD231PS  Y9, Y11, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 44(DI), Y5
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y6, Y6
+	VMULPS       Y1, Y6, Y6
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y7, Y4, Y6
+	VFMADD231PS  Y7, Y5, Y6
 	VADDPS       64(DX), Y6, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y8, Y5, Y5
-	VFMADD231PS  Y9, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 44(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y7, Y4, Y1
-	VADDPS       128(DX), Y1, Y1
-	VMOVUPS      Y1, 128(DX)
 	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y2, Y2
 	VMULPS       Y8, Y2, Y2
-	VFMADD231PS  Y9, Y4, Y2
-	VADDPS       160(DX), Y2, Y2
-	VMOVUPS      Y2, 160(DX)
+	VFMADD231PS  Y9, Y5, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y2
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y2, Y4
+	VADDPS       128(DX), Y4, Y4
+	VMOVUPS      Y4, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+192, R8
 	ADDQ         $+48, SI
@@ -19658,9 +22995,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ2Kx4AVX2(t *Tile, count int)
+// func tileQ2Kx4x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ2Kx4AVX2(SB), $336-16
+TEXT ·tileQ2Kx4x1AVX2(SB), $336-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -19779,108 +23116,108 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      64(R9), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      96(R9), Y2
-	VPAND        constants<>+256(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y1, Y8
-	VPMADDUBSW   Y7, Y2, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y1, Y1
-	VPMADDUBSW   Y9, Y2, Y2
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x02, Y9, Y9
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      64(R9), Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y6
+	VPMADDUBSW   Y2, Y5, Y7
+	VPMADDUBSW   Y3, Y5, Y8
+	VPMADDUBSW   Y4, Y5, Y5
+	VMOVUPS      96(R9), Y9
 	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      96(R9), Y10
-	VPSRLW       $0x02, Y10, Y10
-	VPAND        constants<>+256(SB), Y10, Y10
-	VBROADCASTSS 4(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 4(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y1, Y9, Y1
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDUBSW   Y3, Y9, Y3
+	VPMADDUBSW   Y4, Y9, Y4
+	VBROADCASTSS 4(SI), Y9
+	VBROADCASTSS 4(DI), Y10
 	VBROADCASTSS 4(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 4(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x02, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x02, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      96(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+256(SB), Y10, Y10
-	VBROADCASTSS 8(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 8(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 8(SI), Y9
+	VBROADCASTSS 8(DI), Y10
 	VBROADCASTSS 8(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 8(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x06, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      96(R9), Y10
-	VPSRLW       $0x06, Y10, Y10
-	VPAND        constants<>+256(SB), Y10, Y10
-	VBROADCASTSS 12(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 12(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 12(SI), Y9
+	VBROADCASTSS 12(DI), Y10
 	VBROADCASTSS 12(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 12(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x06, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x06, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    (R9), Y9
 	VCVTDQ2PS    Y9, Y9
@@ -19899,163 +23236,163 @@ repeat8:
 	VMULPS       Y12, Y11, Y11
 	VBROADCASTSS 32(SI), Y12
 	VBROADCASTSS 40(SI), Y13
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y12, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y9, Y13, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y12, Y3, Y3
-	VMULPS       Y10, Y3, Y3
-	VFMADD231PS  Y11, Y13, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 40(DI), Y4
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y6, Y6
+	VMULPS       Y12, Y6, Y6
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y9, Y4, Y6
-	VADDPS       64(DX), Y6, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y10, Y5, Y5
-	VFMADD231PS  Y11, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(R8), Y3
-	VBROADCASTSS 40(R8), Y4
+	VFMADD231PS  Y9, Y13, Y6
+	VADDPS       (DX), Y6, Y6
+	VMOVUPS      Y6, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 40(DI), Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VFMADD231PS  Y9, Y6, Y7
+	VADDPS       64(DX), Y7, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y6, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 40(R8), Y2
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y3, Y8, Y8
+	VMULPS       Y1, Y8, Y8
 	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  Y9, Y4, Y8
+	VFMADD231PS  Y9, Y2, Y8
 	VADDPS       128(DX), Y8, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y3, Y7, Y7
-	VMULPS       Y10, Y7, Y7
-	VFMADD231PS  Y11, Y4, Y7
-	VADDPS       160(DX), Y7, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 40(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y9, Y4, Y1
-	VADDPS       192(DX), Y1, Y1
-	VMOVUPS      Y1, 192(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y10, Y2, Y2
-	VFMADD231PS  Y11, Y4, Y2
-	VADDPS       224(DX), Y2, Y2
-	VMOVUPS      Y2, 224(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y9, Y2, Y5
+	VADDPS       192(DX), Y5, Y5
+	VMOVUPS      Y5, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VFMADD231PS  Y11, Y2, Y4
+	VADDPS       224(DX), Y4, Y4
+	VMOVUPS      Y4, 224(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      128(R9), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(R9), Y2
-	VPAND        constants<>+256(SB), Y2, Y2
-	VBROADCASTSS 16(SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS 16(DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS 16(R8), Y7
-	VPMADDUBSW   Y7, Y1, Y8
-	VPMADDUBSW   Y7, Y2, Y7
-	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y1, Y1
-	VPMADDUBSW   Y9, Y2, Y2
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x02, Y9, Y9
+	VBROADCASTSS 16(SI), Y1
+	VBROADCASTSS 16(DI), Y2
+	VBROADCASTSS 16(R8), Y3
+	VBROADCASTSS 16(BX), Y4
+	VMOVUPS      128(R9), Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y6
+	VPMADDUBSW   Y2, Y5, Y7
+	VPMADDUBSW   Y3, Y5, Y8
+	VPMADDUBSW   Y4, Y5, Y5
+	VMOVUPS      160(R9), Y9
 	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSRLW       $0x02, Y10, Y10
-	VPAND        constants<>+256(SB), Y10, Y10
-	VBROADCASTSS 20(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 20(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y1, Y9, Y1
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDUBSW   Y3, Y9, Y3
+	VPMADDUBSW   Y4, Y9, Y4
+	VBROADCASTSS 20(SI), Y9
+	VBROADCASTSS 20(DI), Y10
 	VBROADCASTSS 20(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 20(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x02, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x02, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+256(SB), Y10, Y10
-	VBROADCASTSS 24(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 24(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 24(SI), Y9
+	VBROADCASTSS 24(DI), Y10
 	VBROADCASTSS 24(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 24(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x06, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSRLW       $0x06, Y10, Y10
-	VPAND        constants<>+256(SB), Y10, Y10
-	VBROADCASTSS 28(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 28(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 28(SI), Y9
+	VBROADCASTSS 28(DI), Y10
 	VBROADCASTSS 28(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 28(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x06, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x06, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    32(R9), Y9
 	VCVTDQ2PS    Y9, Y9
@@ -20074,63 +23411,64 @@ repeat8:
 	VMULPS       Y12, Y11, Y11
 	VBROADCASTSS 32(SI), Y12
 	VBROADCASTSS 44(SI), Y13
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y12, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y9, Y13, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y12, Y3, Y3
-	VMULPS       Y10, Y3, Y3
-	VFMADD231PS  Y11, Y13, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 44(DI), Y4
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y6, Y6
+	VMULPS       Y12, Y6, Y6
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y9, Y4, Y6
-	VADDPS       64(DX), Y6, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y10, Y5, Y5
-	VFMADD231PS  Y11, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(R8), Y3
-	VBROADCASTSS 44(R8), Y4
+	VFMADD231PS  Y9, Y13, Y6
+	VADDPS       (DX), Y6, Y6
+	VMOVUPS      Y6, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 44(DI), Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VFMADD231PS  Y9, Y6, Y7
+	VADDPS       64(DX), Y7, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y6, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 44(R8), Y2
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y3, Y8, Y8
+	VMULPS       Y1, Y8, Y8
 	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  Y9, Y4, Y8
+	VFMADD231PS  Y9, Y2, Y8
 	VADDPS       128(DX), Y8, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y3, Y7, Y7
-	VMULPS       Y10, Y7, Y7
-	VFMADD231PS  Y11, Y4, Y7
-	VADDPS       160(DX), Y7, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 44(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y9, Y4, Y1
-	VADDPS       192(DX), Y1, Y1
-	VMOVUPS      Y1, 192(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y10, Y2, Y2
-	VFMADD231PS  Y11, Y4, Y2
-	VADDPS       224(DX), Y2, Y2
-	VMOVUPS      Y2, 224(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y9, Y2, Y5
+	VADDPS       192(DX), Y5, Y5
+	VMOVUPS      Y5, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VFMADD231PS  Y11, Y2, Y4
+	VADDPS       224(DX), Y4, Y4
+	VMOVUPS      Y4, 224(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
+	PREFETCHT0   192(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+192, R9
 	ADDQ         $+48, SI
@@ -20264,9 +23602,785 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ3Kx1AVX2(t *Tile, count int)
+// func tileQ2Kx1x4AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ3Kx1AVX2(SB), $144-16
+TEXT ·tileQ2Kx1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+64, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      64(R9), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VPMADDUBSW   Y1, Y2, Y2
+	VMOVUPS      96(R9), Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    32(R11), Y9
+	VPMOVSXBD    16(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(R11), Y10
+	VPMOVSXBD    8(R9), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(R11), Y11
+	VPMOVSXBD    24(R9), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(BX), Y12
+	VBROADCASTSS 40(BX), Y13
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y9, Y13, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VPMOVSXBD    (R9)(SI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(SI*1), Y2
+	VPMOVSXBD    16(R9)(SI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(SI*1), Y3
+	VPMOVSXBD    8(R9)(SI*1), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y3, Y3
+	VCVTPH2PS    48(R11)(SI*1), Y9
+	VPMOVSXBD    24(R9)(SI*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 40(BX), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y2, Y11, Y4
+	VADDPS       64(DX), Y4, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VFMADD231PS  Y9, Y11, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VPMOVSXBD    (R9)(DI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(DI*1), Y2
+	VPMOVSXBD    16(R9)(DI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(DI*1), Y3
+	VPMOVSXBD    8(R9)(DI*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    48(R11)(DI*1), Y4
+	VPMOVSXBD    24(R9)(DI*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 40(BX), Y9
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y2, Y9, Y6
+	VADDPS       128(DX), Y6, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VFMADD231PS  Y4, Y9, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VPMOVSXBD    (R9)(R8*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(R8*1), Y2
+	VPMOVSXBD    16(R9)(R8*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(R8*1), Y3
+	VPMOVSXBD    8(R9)(R8*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    48(R11)(R8*1), Y4
+	VPMOVSXBD    24(R9)(R8*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 40(BX), Y6
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y2, Y6, Y8
+	VADDPS       192(DX), Y8, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VFMADD231PS  Y4, Y6, Y1
+	VADDPS       224(DX), Y1, Y1
+	VMOVUPS      Y1, 224(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS 16(BX), Y1
+	VMOVUPS      128(R9), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VPMADDUBSW   Y1, Y2, Y2
+	VMOVUPS      160(R9), Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    32(R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    32(R11), Y9
+	VPMOVSXBD    48(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(R11), Y10
+	VPMOVSXBD    40(R9), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(R11), Y11
+	VPMOVSXBD    56(R9), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(BX), Y12
+	VBROADCASTSS 44(BX), Y13
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y9, Y13, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VPMOVSXBD    32(R9)(SI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(SI*1), Y2
+	VPMOVSXBD    48(R9)(SI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(SI*1), Y3
+	VPMOVSXBD    40(R9)(SI*1), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y3, Y3
+	VCVTPH2PS    48(R11)(SI*1), Y9
+	VPMOVSXBD    56(R9)(SI*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 44(BX), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y2, Y11, Y4
+	VADDPS       64(DX), Y4, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VFMADD231PS  Y9, Y11, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VPMOVSXBD    32(R9)(DI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(DI*1), Y2
+	VPMOVSXBD    48(R9)(DI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(DI*1), Y3
+	VPMOVSXBD    40(R9)(DI*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    48(R11)(DI*1), Y4
+	VPMOVSXBD    56(R9)(DI*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 44(BX), Y9
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y2, Y9, Y6
+	VADDPS       128(DX), Y6, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VFMADD231PS  Y4, Y9, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VPMOVSXBD    32(R9)(R8*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(R8*1), Y2
+	VPMOVSXBD    48(R9)(R8*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(R8*1), Y3
+	VPMOVSXBD    40(R9)(R8*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    48(R11)(R8*1), Y4
+	VPMOVSXBD    56(R9)(R8*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 44(BX), Y6
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y2, Y6, Y8
+	VADDPS       192(DX), Y8, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VFMADD231PS  Y4, Y6, Y1
+	VADDPS       224(DX), Y1, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+192, R9
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ3Kx1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ3Kx1x1AVX2(SB), $144-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -20340,74 +24454,74 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(SI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSLLW       $0x02, Y2, Y2
-	VPAND        constants<>+288(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(SI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      192(SI), Y3
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      32(SI), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VMOVUPS      160(SI), Y3
 	VPSLLW       $0x02, Y3, Y3
 	VPAND        constants<>+288(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
-	VBROADCASTSS (BX), Y1
-	VPMADDUBSW   Y1, Y2, Y2
-	VPMADDUBSW   Y1, Y3, Y1
-	VMOVUPS      32(SI), Y3
-	VPSRLW       $0x02, Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      64(SI), Y3
 	VPAND        constants<>+256(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSLLW       $0x01, Y4, Y4
+	VMOVUPS      192(SI), Y4
+	VPSLLW       $0x02, Y4, Y4
 	VPAND        constants<>+288(SB), Y4, Y4
 	VPOR         Y3, Y4, Y4
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x02, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y4, Y1
+	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
 	VMOVUPS      192(SI), Y5
 	VPSLLW       $0x01, Y5, Y5
 	VPAND        constants<>+288(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 4(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      32(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPAND        constants<>+288(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(SI), Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
 	VMOVUPS      192(SI), Y5
 	VPAND        constants<>+288(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 8(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      32(SI), Y3
-	VPSRLW       $0x06, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLW       $0x01, Y4, Y4
-	VPAND        constants<>+288(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x06, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x06, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x06, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
 	VMOVUPS      192(SI), Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPAND        constants<>+288(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 12(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -20431,76 +24545,76 @@ repeat8:
 	VFMADD213PS  32(DX), Y3, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      96(SI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSRLW       $0x02, Y2, Y2
-	VPAND        constants<>+288(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      128(SI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      192(SI), Y3
+	VBROADCASTSS 16(BX), Y1
+	VMOVUPS      96(SI), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VMOVUPS      160(SI), Y3
 	VPSRLW       $0x02, Y3, Y3
 	VPAND        constants<>+288(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
-	VBROADCASTSS 16(BX), Y1
-	VPMADDUBSW   Y1, Y2, Y2
-	VPMADDUBSW   Y1, Y3, Y1
-	VMOVUPS      96(SI), Y3
-	VPSRLW       $0x02, Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      128(SI), Y3
 	VPAND        constants<>+256(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLW       $0x03, Y4, Y4
+	VMOVUPS      192(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
 	VPAND        constants<>+288(SB), Y4, Y4
 	VPOR         Y3, Y4, Y4
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x02, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y4, Y1
+	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
 	VMOVUPS      192(SI), Y5
 	VPSRLW       $0x03, Y5, Y5
 	VPAND        constants<>+288(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 20(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      96(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
+	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      96(SI), Y4
 	VPSRLW       $0x04, Y4, Y4
-	VPAND        constants<>+288(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(SI), Y5
+	VPSRLW       $0x04, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
 	VMOVUPS      192(SI), Y5
 	VPSRLW       $0x04, Y5, Y5
 	VPAND        constants<>+288(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 24(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      96(SI), Y3
-	VPSRLW       $0x06, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLW       $0x05, Y4, Y4
-	VPAND        constants<>+288(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x06, Y3, Y3
-	VPAND        constants<>+256(SB), Y3, Y3
+	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x06, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(SI), Y5
+	VPSRLW       $0x05, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x06, Y4, Y4
+	VPAND        constants<>+256(SB), Y4, Y4
 	VMOVUPS      192(SI), Y5
 	VPSRLW       $0x05, Y5, Y5
 	VPAND        constants<>+288(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 28(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -20600,9 +24714,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ3Kx2AVX2(t *Tile, count int)
+// func tileQ3Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ3Kx2AVX2(SB), $208-16
+TEXT ·tileQ3Kx2x1AVX2(SB), $208-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -20691,98 +24805,98 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(DI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(DI), Y2
-	VPSLLW       $0x02, Y2, Y2
-	VPAND        constants<>+288(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(DI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      192(DI), Y3
-	VPSLLW       $0x02, Y3, Y3
-	VPAND        constants<>+288(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      32(DI), Y5
-	VPSRLW       $0x02, Y5, Y5
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      32(DI), Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSLLW       $0x02, Y4, Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VPMADDUBSW   Y2, Y4, Y4
+	VMOVUPS      64(DI), Y5
 	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSLLW       $0x01, Y6, Y6
+	VMOVUPS      192(DI), Y6
+	VPSLLW       $0x02, Y6, Y6
 	VPAND        constants<>+288(SB), Y6, Y6
 	VPOR         Y5, Y6, Y6
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x02, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      192(DI), Y7
-	VPSLLW       $0x01, Y7, Y7
-	VPAND        constants<>+288(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y1, Y6, Y1
+	VPMADDUBSW   Y2, Y6, Y2
 	VBROADCASTSS 4(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(DI), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(DI), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      32(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPAND        constants<>+288(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      192(DI), Y7
-	VPAND        constants<>+288(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 8(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(DI), Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(DI), Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      32(DI), Y5
-	VPSRLW       $0x06, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSRLW       $0x01, Y6, Y6
-	VPAND        constants<>+288(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x06, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      192(DI), Y7
-	VPSRLW       $0x01, Y7, Y7
-	VPAND        constants<>+288(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 12(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(DI), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(DI), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VPMOVSXBD    (DI), Y5
 	VCVTDQ2PS    Y5, Y5
@@ -20793,119 +24907,119 @@ repeat8:
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS 32(SI), Y6
 	VBROADCASTSS 40(SI), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  (DX), Y0, Y3
+	VMOVUPS      Y3, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y7, Y6, Y1
 	VFMADD213PS  32(DX), Y5, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 40(BX), Y4
+	VBROADCASTSS 40(BX), Y3
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
+	VFMADD213PS  Y3, Y1, Y2
+	VFMADD213PS  96(DX), Y5, Y2
+	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      96(DI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(DI), Y2
-	VPSRLW       $0x02, Y2, Y2
-	VPAND        constants<>+288(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      128(DI), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      192(DI), Y3
-	VPSRLW       $0x02, Y3, Y3
-	VPAND        constants<>+288(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS 16(SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      96(DI), Y5
-	VPSRLW       $0x02, Y5, Y5
+	VBROADCASTSS 16(BX), Y2
+	VMOVUPS      96(DI), Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      160(DI), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VPMADDUBSW   Y2, Y4, Y4
+	VMOVUPS      128(DI), Y5
 	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSRLW       $0x03, Y6, Y6
+	VMOVUPS      192(DI), Y6
+	VPSRLW       $0x02, Y6, Y6
 	VPAND        constants<>+288(SB), Y6, Y6
 	VPOR         Y5, Y6, Y6
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x02, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      192(DI), Y7
-	VPSRLW       $0x03, Y7, Y7
-	VPAND        constants<>+288(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y1, Y6, Y1
+	VPMADDUBSW   Y2, Y6, Y2
 	VBROADCASTSS 20(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(DI), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(DI), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+288(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      192(DI), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+288(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 24(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(DI), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(DI), Y8
+	VPSRLW       $0x04, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(DI), Y5
-	VPSRLW       $0x06, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      160(DI), Y6
-	VPSRLW       $0x05, Y6, Y6
-	VPAND        constants<>+288(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x06, Y5, Y5
-	VPAND        constants<>+256(SB), Y5, Y5
-	VMOVUPS      192(DI), Y7
-	VPSRLW       $0x05, Y7, Y7
-	VPAND        constants<>+288(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 28(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      160(DI), Y8
+	VPSRLW       $0x05, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x06, Y7, Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(DI), Y8
+	VPSRLW       $0x05, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VPMOVSXBD    16(DI), Y5
 	VCVTDQ2PS    Y5, Y5
@@ -20916,24 +25030,24 @@ repeat8:
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS 32(SI), Y6
 	VBROADCASTSS 44(SI), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  (DX), Y0, Y3
+	VMOVUPS      Y3, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y7, Y6, Y1
 	VFMADD213PS  32(DX), Y5, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 44(BX), Y4
+	VBROADCASTSS 44(BX), Y3
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
+	VFMADD213PS  Y3, Y1, Y2
+	VFMADD213PS  96(DX), Y5, Y2
+	VMOVUPS      Y2, 96(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
@@ -21031,9 +25145,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ3Kx3AVX2(t *Tile, count int)
+// func tileQ3Kx3x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ3Kx3AVX2(SB), $272-16
+TEXT ·tileQ3Kx3x1AVX2(SB), $272-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -21137,117 +25251,117 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(R8), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(R8), Y2
-	VPSLLW       $0x02, Y2, Y2
-	VPAND        constants<>+288(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(R8), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      192(R8), Y3
-	VPSLLW       $0x02, Y3, Y3
-	VPAND        constants<>+288(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y2, Y2
-	VPMADDUBSW   Y7, Y3, Y3
-	VMOVUPS      32(R8), Y7
-	VPSRLW       $0x02, Y7, Y7
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      32(R8), Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(R8), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VPMADDUBSW   Y2, Y5, Y6
+	VPMADDUBSW   Y3, Y5, Y5
+	VMOVUPS      64(R8), Y7
 	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSLLW       $0x01, Y8, Y8
+	VMOVUPS      192(R8), Y8
+	VPSLLW       $0x02, Y8, Y8
 	VPAND        constants<>+288(SB), Y8, Y8
 	VPOR         Y7, Y8, Y8
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x02, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      192(R8), Y9
-	VPSLLW       $0x01, Y9, Y9
-	VPAND        constants<>+288(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
+	VPMADDUBSW   Y1, Y8, Y1
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDUBSW   Y3, Y8, Y3
 	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 4(DI), Y8
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R8), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 4(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R8), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      32(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPAND        constants<>+288(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      192(R8), Y9
-	VPAND        constants<>+288(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 8(DI), Y8
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R8), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 8(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R8), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      32(R8), Y7
-	VPSRLW       $0x06, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSRLW       $0x01, Y8, Y8
-	VPAND        constants<>+288(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x06, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      192(R8), Y9
-	VPSRLW       $0x01, Y9, Y9
-	VPAND        constants<>+288(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 12(DI), Y8
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R8), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 12(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R8), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
 	VPMADDWD     Y0, Y4, Y4
 	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VPMOVSXBD    (R8), Y7
@@ -21273,134 +25387,134 @@ repeat8:
 	VFMADD213PS  Y4, Y1, Y6
 	VFMADD213PS  64(DX), Y0, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y7, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 40(BX), Y4
 	VCVTDQ2PS    Y2, Y2
 	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  128(DX), Y0, Y2
-	VMOVUPS      Y2, 128(DX)
+	VFMADD213PS  96(DX), Y7, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y2, Y1, Y5
+	VFMADD213PS  128(DX), Y0, Y5
+	VMOVUPS      Y5, 128(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  Y2, Y1, Y3
 	VFMADD213PS  160(DX), Y7, Y3
 	VMOVUPS      Y3, 160(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      96(R8), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(R8), Y2
-	VPSRLW       $0x02, Y2, Y2
-	VPAND        constants<>+288(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      128(R8), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      192(R8), Y3
-	VPSRLW       $0x02, Y3, Y3
-	VPAND        constants<>+288(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS 16(SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 16(DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y2, Y2
-	VPMADDUBSW   Y7, Y3, Y3
-	VMOVUPS      96(R8), Y7
-	VPSRLW       $0x02, Y7, Y7
+	VBROADCASTSS 16(DI), Y2
+	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      96(R8), Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(R8), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VPMADDUBSW   Y2, Y5, Y6
+	VPMADDUBSW   Y3, Y5, Y5
+	VMOVUPS      128(R8), Y7
 	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSRLW       $0x03, Y8, Y8
+	VMOVUPS      192(R8), Y8
+	VPSRLW       $0x02, Y8, Y8
 	VPAND        constants<>+288(SB), Y8, Y8
 	VPOR         Y7, Y8, Y8
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x02, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      192(R8), Y9
-	VPSRLW       $0x03, Y9, Y9
-	VPAND        constants<>+288(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
+	VPMADDUBSW   Y1, Y8, Y1
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDUBSW   Y3, Y8, Y3
 	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 20(DI), Y8
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R8), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 20(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R8), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      96(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+288(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      192(R8), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+288(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 24(DI), Y8
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R8), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 24(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R8), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      96(R8), Y7
-	VPSRLW       $0x06, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      160(R8), Y8
-	VPSRLW       $0x05, Y8, Y8
-	VPAND        constants<>+288(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x06, Y7, Y7
-	VPAND        constants<>+256(SB), Y7, Y7
-	VMOVUPS      192(R8), Y9
-	VPSRLW       $0x05, Y9, Y9
-	VPAND        constants<>+288(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R8), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 28(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R8), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
 	VPMADDWD     Y0, Y4, Y4
 	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VPMOVSXBD    16(R8), Y7
@@ -21426,18 +25540,18 @@ repeat8:
 	VFMADD213PS  Y4, Y1, Y6
 	VFMADD213PS  64(DX), Y0, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y7, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 44(BX), Y4
 	VCVTDQ2PS    Y2, Y2
 	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  128(DX), Y0, Y2
-	VMOVUPS      Y2, 128(DX)
+	VFMADD213PS  96(DX), Y7, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y2, Y1, Y5
+	VFMADD213PS  128(DX), Y0, Y5
+	VMOVUPS      Y5, 128(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  Y2, Y1, Y3
 	VFMADD213PS  160(DX), Y7, Y3
 	VMOVUPS      Y3, 160(DX)
 	PREFETCHT0   (CX)
@@ -21557,9 +25671,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ3Kx4AVX2(t *Tile, count int)
+// func tileQ3Kx4x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ3Kx4AVX2(SB), $336-16
+TEXT ·tileQ3Kx4x1AVX2(SB), $336-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -21678,138 +25792,138 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(R9), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(R9), Y2
-	VPSLLW       $0x02, Y2, Y2
-	VPAND        constants<>+288(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(R9), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      192(R9), Y3
-	VPSLLW       $0x02, Y3, Y3
-	VPAND        constants<>+288(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y2, Y8
-	VPMADDUBSW   Y7, Y3, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y2, Y2
-	VPMADDUBSW   Y9, Y3, Y3
-	VMOVUPS      32(R9), Y9
-	VPSRLW       $0x02, Y9, Y9
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      32(R9), Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(R9), Y6
+	VPSLLW       $0x02, Y6, Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VPMADDUBSW   Y2, Y6, Y7
+	VPMADDUBSW   Y3, Y6, Y8
+	VPMADDUBSW   Y4, Y6, Y6
+	VMOVUPS      64(R9), Y9
 	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSLLW       $0x01, Y10, Y10
+	VMOVUPS      192(R9), Y10
+	VPSLLW       $0x02, Y10, Y10
 	VPAND        constants<>+288(SB), Y10, Y10
 	VPOR         Y9, Y10, Y10
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x02, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      192(R9), Y11
-	VPSLLW       $0x01, Y11, Y11
-	VPAND        constants<>+288(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y1, Y10, Y1
+	VPMADDUBSW   Y2, Y10, Y2
+	VPMADDUBSW   Y3, Y10, Y3
+	VPMADDUBSW   Y4, Y10, Y4
 	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(R8), Y11
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x02, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      160(R9), Y14
+	VPSLLW       $0x01, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x02, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      192(R9), Y14
+	VPSLLW       $0x01, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 4(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      32(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPAND        constants<>+288(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      192(R9), Y11
-	VPAND        constants<>+288(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(R8), Y11
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      160(R9), Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      192(R9), Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 8(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      32(R9), Y9
-	VPSRLW       $0x06, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSRLW       $0x01, Y10, Y10
-	VPAND        constants<>+288(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x06, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      192(R9), Y11
-	VPSRLW       $0x01, Y11, Y11
-	VPAND        constants<>+288(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(R8), Y11
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x06, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      160(R9), Y14
+	VPSRLW       $0x01, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x06, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      192(R9), Y14
+	VPSRLW       $0x01, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 12(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    (R9), Y9
 	VCVTDQ2PS    Y9, Y9
@@ -21820,179 +25934,179 @@ repeat8:
 	VMULPS       Y10, Y9, Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 40(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y11, Y10, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  (DX), Y0, Y5
+	VMOVUPS      Y5, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y11, Y10, Y1
 	VFMADD213PS  32(DX), Y9, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(DI), Y1
-	VBROADCASTSS 40(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y1, Y6
-	VFMADD213PS  64(DX), Y0, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y9, Y5
-	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 40(DI), Y5
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y5, Y1, Y7
+	VFMADD213PS  64(DX), Y0, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y1, Y2
+	VFMADD213PS  96(DX), Y9, Y2
+	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS 32(R8), Y1
-	VBROADCASTSS 40(R8), Y4
+	VBROADCASTSS 40(R8), Y2
 	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  Y2, Y1, Y8
 	VFMADD213PS  128(DX), Y0, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VFMADD213PS  160(DX), Y9, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 40(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  192(DX), Y0, Y2
-	VMOVUPS      Y2, 192(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  224(DX), Y9, Y3
-	VMOVUPS      Y3, 224(DX)
+	VFMADD213PS  Y2, Y1, Y3
+	VFMADD213PS  160(DX), Y9, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y2
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  192(DX), Y0, Y6
+	VMOVUPS      Y6, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  224(DX), Y9, Y4
+	VMOVUPS      Y4, 224(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      96(R9), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      160(R9), Y2
-	VPSRLW       $0x02, Y2, Y2
-	VPAND        constants<>+288(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      128(R9), Y1
-	VPAND        constants<>+256(SB), Y1, Y1
-	VMOVUPS      192(R9), Y3
-	VPSRLW       $0x02, Y3, Y3
-	VPAND        constants<>+288(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS 16(SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 16(DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS 16(R8), Y7
-	VPMADDUBSW   Y7, Y2, Y8
-	VPMADDUBSW   Y7, Y3, Y7
-	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y2, Y2
-	VPMADDUBSW   Y9, Y3, Y3
-	VMOVUPS      96(R9), Y9
-	VPSRLW       $0x02, Y9, Y9
+	VBROADCASTSS 16(DI), Y2
+	VBROADCASTSS 16(R8), Y3
+	VBROADCASTSS 16(BX), Y4
+	VMOVUPS      96(R9), Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(R9), Y6
+	VPSRLW       $0x02, Y6, Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VPMADDUBSW   Y2, Y6, Y7
+	VPMADDUBSW   Y3, Y6, Y8
+	VPMADDUBSW   Y4, Y6, Y6
+	VMOVUPS      128(R9), Y9
 	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSRLW       $0x03, Y10, Y10
+	VMOVUPS      192(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
 	VPAND        constants<>+288(SB), Y10, Y10
 	VPOR         Y9, Y10, Y10
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x02, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      192(R9), Y11
-	VPSRLW       $0x03, Y11, Y11
-	VPAND        constants<>+288(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y1, Y10, Y1
+	VPMADDUBSW   Y2, Y10, Y2
+	VPMADDUBSW   Y3, Y10, Y3
+	VPMADDUBSW   Y4, Y10, Y4
 	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(R8), Y11
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x02, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      160(R9), Y14
+	VPSRLW       $0x03, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x02, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      192(R9), Y14
+	VPSRLW       $0x03, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 20(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      96(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+288(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      192(R9), Y11
-	VPSRLW       $0x04, Y11, Y11
-	VPAND        constants<>+288(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 24(DI), Y10
+	VBROADCASTSS 24(R8), Y11
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      160(R9), Y14
+	VPSRLW       $0x04, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      192(R9), Y14
+	VPSRLW       $0x04, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 24(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      96(R9), Y9
-	VPSRLW       $0x06, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      160(R9), Y10
-	VPSRLW       $0x05, Y10, Y10
-	VPAND        constants<>+288(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x06, Y9, Y9
-	VPAND        constants<>+256(SB), Y9, Y9
-	VMOVUPS      192(R9), Y11
-	VPSRLW       $0x05, Y11, Y11
-	VPAND        constants<>+288(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 28(DI), Y10
+	VBROADCASTSS 28(R8), Y11
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x06, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      160(R9), Y14
+	VPSRLW       $0x05, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x06, Y13, Y13
+	VPAND        constants<>+256(SB), Y13, Y13
+	VMOVUPS      192(R9), Y14
+	VPSRLW       $0x05, Y14, Y14
+	VPAND        constants<>+288(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 28(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    16(R9), Y9
 	VCVTDQ2PS    Y9, Y9
@@ -22003,44 +26117,44 @@ repeat8:
 	VMULPS       Y10, Y9, Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 44(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y11, Y10, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  (DX), Y0, Y5
+	VMOVUPS      Y5, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y11, Y10, Y1
 	VFMADD213PS  32(DX), Y9, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(DI), Y1
-	VBROADCASTSS 44(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y1, Y6
-	VFMADD213PS  64(DX), Y0, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y9, Y5
-	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 44(DI), Y5
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y5, Y1, Y7
+	VFMADD213PS  64(DX), Y0, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y1, Y2
+	VFMADD213PS  96(DX), Y9, Y2
+	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS 32(R8), Y1
-	VBROADCASTSS 44(R8), Y4
+	VBROADCASTSS 44(R8), Y2
 	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  Y2, Y1, Y8
 	VFMADD213PS  128(DX), Y0, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VFMADD213PS  160(DX), Y9, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 44(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  192(DX), Y0, Y2
-	VMOVUPS      Y2, 192(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  224(DX), Y9, Y3
-	VMOVUPS      Y3, 224(DX)
+	VFMADD213PS  Y2, Y1, Y3
+	VFMADD213PS  160(DX), Y9, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y2
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  192(DX), Y0, Y6
+	VMOVUPS      Y6, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  224(DX), Y9, Y4
+	VMOVUPS      Y4, 224(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
@@ -22178,9 +26292,937 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ4Kx1AVX2(t *Tile, count int)
+// func tileQ3Kx1x4AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ4Kx1AVX2(SB), $144-16
+TEXT ·tileQ3Kx1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+32, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      32(R9), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VMOVUPS      160(R9), Y3
+	VPSLLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      64(R9), Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      192(R9), Y4
+	VPSLLW       $0x02, Y4, Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VMOVUPS      32(R9)(SI*1), Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VMOVUPS      64(R9)(SI*1), Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(R9)(SI*1), Y6
+	VPSLLW       $0x02, Y6, Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VMOVUPS      32(R9)(DI*1), Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y7
+	VPSLLW       $0x02, Y7, Y7
+	VPAND        constants<>+288(SB), Y7, Y7
+	VPOR         Y6, Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y6
+	VMOVUPS      64(R9)(DI*1), Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(R9)(DI*1), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y7
+	VMOVUPS      32(R9)(R8*1), Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y9
+	VPSLLW       $0x02, Y9, Y9
+	VPAND        constants<>+288(SB), Y9, Y9
+	VPOR         Y8, Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y8
+	VMOVUPS      64(R9)(R8*1), Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPSLLW       $0x02, Y10, Y10
+	VPAND        constants<>+288(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(SI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(SI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(DI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(DI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(R8*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(R8*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(SI*1), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(SI*1), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(DI*1), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(DI*1), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(R8*1), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(R8*1), Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(SI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(SI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(DI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(DI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(R8*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(R8*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    16(R11), Y9
+	VPMOVSXBD    8(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 40(BX), Y11
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  32(DX), Y9, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VPMOVSXBD    (R9)(SI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(SI*1), Y2
+	VPMOVSXBD    8(R9)(SI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 40(BX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y3, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y9, Y3, Y5
+	VFMADD213PS  96(DX), Y2, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VPMOVSXBD    (R9)(DI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(DI*1), Y2
+	VPMOVSXBD    8(R9)(DI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  128(DX), Y0, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  160(DX), Y2, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VPMOVSXBD    (R9)(R8*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(R8*1), Y2
+	VPMOVSXBD    8(R9)(R8*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  192(DX), Y0, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  224(DX), Y2, Y1
+	VMOVUPS      Y1, 224(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS 16(BX), Y1
+	VMOVUPS      96(R9), Y2
+	VPAND        constants<>+256(SB), Y2, Y2
+	VMOVUPS      160(R9), Y3
+	VPSRLW       $0x02, Y3, Y3
+	VPAND        constants<>+288(SB), Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      128(R9), Y3
+	VPAND        constants<>+256(SB), Y3, Y3
+	VMOVUPS      192(R9), Y4
+	VPSRLW       $0x02, Y4, Y4
+	VPAND        constants<>+288(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VMOVUPS      96(R9)(SI*1), Y4
+	VPAND        constants<>+256(SB), Y4, Y4
+	VMOVUPS      160(R9)(SI*1), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+288(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VMOVUPS      128(R9)(SI*1), Y5
+	VPAND        constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(R9)(SI*1), Y6
+	VPSRLW       $0x02, Y6, Y6
+	VPAND        constants<>+288(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VMOVUPS      96(R9)(DI*1), Y6
+	VPAND        constants<>+256(SB), Y6, Y6
+	VMOVUPS      160(R9)(DI*1), Y7
+	VPSRLW       $0x02, Y7, Y7
+	VPAND        constants<>+288(SB), Y7, Y7
+	VPOR         Y6, Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y6
+	VMOVUPS      128(R9)(DI*1), Y7
+	VPAND        constants<>+256(SB), Y7, Y7
+	VMOVUPS      192(R9)(DI*1), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+288(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y7
+	VMOVUPS      96(R9)(R8*1), Y8
+	VPAND        constants<>+256(SB), Y8, Y8
+	VMOVUPS      160(R9)(R8*1), Y9
+	VPSRLW       $0x02, Y9, Y9
+	VPAND        constants<>+288(SB), Y9, Y9
+	VPOR         Y8, Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y8
+	VMOVUPS      128(R9)(R8*1), Y9
+	VPAND        constants<>+256(SB), Y9, Y9
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+288(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(SI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(SI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(DI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(DI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(R8*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x02, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(R8*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(SI*1), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(SI*1), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(DI*1), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(DI*1), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(R8*1), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(R8*1), Y11
+	VPSRLW       $0x04, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(SI*1), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(SI*1), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(DI*1), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(DI*1), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      160(R9)(R8*1), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x06, Y10, Y10
+	VPAND        constants<>+256(SB), Y10, Y10
+	VMOVUPS      192(R9)(R8*1), Y11
+	VPSRLW       $0x05, Y11, Y11
+	VPAND        constants<>+288(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    16(R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    16(R11), Y9
+	VPMOVSXBD    24(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 44(BX), Y11
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  32(DX), Y9, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VPMOVSXBD    16(R9)(SI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(SI*1), Y2
+	VPMOVSXBD    24(R9)(SI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 44(BX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y3, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y9, Y3, Y5
+	VFMADD213PS  96(DX), Y2, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VPMOVSXBD    16(R9)(DI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(DI*1), Y2
+	VPMOVSXBD    24(R9)(DI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  128(DX), Y0, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  160(DX), Y2, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VPMOVSXBD    16(R9)(R8*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(R8*1), Y2
+	VPMOVSXBD    24(R9)(R8*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  192(DX), Y0, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  224(DX), Y2, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+224, R9
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ4Kx1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ4Kx1x1AVX2(SB), $144-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -22254,86 +27296,86 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      64(SI), Y2
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      32(SI), Y2
 	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y1
-	VPMADDUBSW   Y3, Y2, Y2
-	VMOVUPS      32(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
+	VPMADDUBSW   Y1, Y2, Y2
+	VMOVUPS      64(SI), Y3
 	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y1
+	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      64(SI), Y4
 	VPSRLW       $0x04, Y4, Y4
 	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      96(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      96(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      128(SI), Y4
 	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      96(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      128(SI), Y4
 	VPSRLW       $0x04, Y4, Y4
 	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      160(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      160(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      192(SI), Y4
 	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      160(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      192(SI), Y4
 	VPSRLW       $0x04, Y4, Y4
 	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      224(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      224(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      256(SI), Y4
 	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVUPS      224(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      224(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VPADDW       Y4, Y2, Y2
 	VMOVUPS      256(SI), Y4
 	VPSRLW       $0x04, Y4, Y4
 	VPAND        constants<>+192(SB), Y4, Y4
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y3, Y3
+	VPMADDUBSW   Y3, Y4, Y3
 	VPADDW       Y3, Y1, Y1
-	VPMADDUBSW   Y5, Y4, Y3
-	VPADDW       Y3, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y1, Y1
 	VCVTPH2PS    (R8), Y0
 	VPMOVSXBD    (SI), Y3
 	VCVTDQ2PS    Y3, Y3
@@ -22352,23 +27394,24 @@ repeat8:
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS 32(BX), Y6
 	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y3, Y7, Y1
-	VADDPS       (DX), Y1, Y1
-	VMOVUPS      Y1, (DX)
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y6, Y2, Y2
-	VMULPS       Y4, Y2, Y2
-	VFMADD231PS  Y5, Y7, Y2
-	VADDPS       32(DX), Y2, Y2
-	VMOVUPS      Y2, 32(DX)
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y3, Y7, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y4, Y1, Y1
+	VFMADD231PS  Y5, Y7, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+288, SI
 	ADDQ         $+48, BX
@@ -22442,9 +27485,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ4Kx2AVX2(t *Tile, count int)
+// func tileQ4Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ4Kx2AVX2(SB), $208-16
+TEXT ·tileQ4Kx2x1AVX2(SB), $208-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -22533,125 +27576,125 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      64(DI), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      32(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      32(DI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y4
+	VPMADDUBSW   Y2, Y3, Y3
+	VMOVUPS      64(DI), Y5
 	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      64(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDUBSW   Y1, Y5, Y1
+	VPMADDUBSW   Y2, Y5, Y2
+	VBROADCASTSS 4(SI), Y5
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      96(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      128(DI), Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 8(SI), Y5
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      96(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      128(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      96(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      128(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 12(SI), Y5
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      160(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      192(DI), Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 16(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 16(SI), Y5
+	VBROADCASTSS 16(BX), Y6
+	VMOVUPS      160(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      192(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      160(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      192(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 20(SI), Y5
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      224(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 24(SI), Y5
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      224(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      256(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
-	VMOVUPS      224(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      256(DI), Y6
-	VPSRLW       $0x04, Y6, Y6
-	VPAND        constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y5, Y8
+	VBROADCASTSS 28(SI), Y5
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      224(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y8
 	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDUBSW   Y6, Y7, Y7
 	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
+	VMOVUPS      256(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
 	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
+	VPMADDUBSW   Y6, Y7, Y5
 	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
 	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y3, Y3
 	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VPMOVSXBD    (DI), Y5
@@ -22677,22 +27720,22 @@ repeat8:
 	VFMADD231PS  Y5, Y9, Y4
 	VADDPS       (DX), Y4, Y4
 	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VMULPS       Y6, Y3, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
 	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y5, Y4, Y1
-	VADDPS       64(DX), Y1, Y1
-	VMOVUPS      Y1, 64(DX)
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y6, Y1, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y4
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VFMADD231PS  Y5, Y4, Y3
+	VADDPS       64(DX), Y3, Y3
+	VMOVUPS      Y3, 64(DX)
 	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y2, Y2
 	VMULPS       Y6, Y2, Y2
 	VFMADD231PS  Y7, Y4, Y2
 	VADDPS       96(DX), Y2, Y2
@@ -22702,6 +27745,7 @@ repeat8:
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+288, DI
 	ADDQ         $+48, SI
@@ -22795,9 +27839,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ4Kx3AVX2(t *Tile, count int)
+// func tileQ4Kx3x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ4Kx3AVX2(SB), $272-16
+TEXT ·tileQ4Kx3x1AVX2(SB), $272-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -22901,166 +27945,166 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      64(R8), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y1, Y1
-	VPMADDUBSW   Y7, Y2, Y2
-	VMOVUPS      32(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      32(R8), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y5
+	VPMADDUBSW   Y2, Y4, Y6
+	VPMADDUBSW   Y3, Y4, Y4
+	VMOVUPS      64(R8), Y7
 	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      64(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y1, Y7, Y1
+	VPMADDUBSW   Y2, Y7, Y2
+	VPMADDUBSW   Y3, Y7, Y3
+	VBROADCASTSS 4(SI), Y7
+	VBROADCASTSS 4(DI), Y8
 	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      96(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      128(R8), Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 8(SI), Y7
+	VBROADCASTSS 8(DI), Y8
 	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      96(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      128(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      96(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VMOVUPS      128(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 12(SI), Y7
+	VBROADCASTSS 12(DI), Y8
 	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      160(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      192(R8), Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 16(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 16(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 16(SI), Y7
+	VBROADCASTSS 16(DI), Y8
 	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      160(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      192(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      160(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VMOVUPS      192(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 20(SI), Y7
+	VBROADCASTSS 20(DI), Y8
 	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      224(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
+	VMOVUPS      192(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 24(SI), Y7
+	VBROADCASTSS 24(DI), Y8
 	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
-	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
-	VPADDW       Y7, Y2, Y2
-	VMOVUPS      224(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      256(R8), Y8
-	VPSRLW       $0x04, Y8, Y8
-	VPAND        constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
+	VMOVUPS      224(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y3, Y3
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y7, Y10
-	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y9, Y8, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      256(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
 	VPADDW       Y7, Y1, Y1
-	VPMADDUBSW   Y9, Y8, Y7
+	VPMADDUBSW   Y8, Y10, Y7
 	VPADDW       Y7, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
+	VBROADCASTSS 28(SI), Y7
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      224(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y11
+	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y8, Y10, Y11
+	VPADDW       Y11, Y6, Y6
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      256(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y7, Y10, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y10, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y10, Y7
+	VPADDW       Y7, Y3, Y3
 	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y6, Y6
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VPMOVSXBD    (R8), Y7
 	VCVTDQ2PS    Y7, Y7
@@ -23079,51 +28123,52 @@ repeat8:
 	VMULPS       Y10, Y9, Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 36(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y10, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y7, Y11, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y10, Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD231PS  Y9, Y11, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 36(DI), Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y7, Y11, Y5
+	VADDPS       (DX), Y5, Y5
+	VMOVUPS      Y5, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VFMADD231PS  Y9, Y11, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y5
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y6, Y6
+	VMULPS       Y1, Y6, Y6
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y7, Y4, Y6
+	VFMADD231PS  Y7, Y5, Y6
 	VADDPS       64(DX), Y6, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y8, Y5, Y5
-	VFMADD231PS  Y9, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y7, Y4, Y1
-	VADDPS       128(DX), Y1, Y1
-	VMOVUPS      Y1, 128(DX)
 	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
+	VMULPS       Y1, Y2, Y2
 	VMULPS       Y8, Y2, Y2
-	VFMADD231PS  Y9, Y4, Y2
-	VADDPS       160(DX), Y2, Y2
-	VMOVUPS      Y2, 160(DX)
+	VFMADD231PS  Y9, Y5, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y7, Y2, Y4
+	VADDPS       128(DX), Y4, Y4
+	VMOVUPS      Y4, 128(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y9, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+288, R8
 	ADDQ         $+48, SI
@@ -23237,9 +28282,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ4Kx4AVX2(t *Tile, count int)
+// func tileQ4Kx4x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ4Kx4AVX2(SB), $336-16
+TEXT ·tileQ4Kx4x1AVX2(SB), $336-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -23358,206 +28403,206 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      64(R9), Y2
-	VPAND        constants<>+192(SB), Y2, Y2
-	VBROADCASTSS (SI), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y1, Y6
-	VPMADDUBSW   Y5, Y2, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y1, Y8
-	VPMADDUBSW   Y7, Y2, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y1, Y1
-	VPMADDUBSW   Y9, Y2, Y2
-	VMOVUPS      32(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      32(R9), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y6
+	VPMADDUBSW   Y2, Y5, Y7
+	VPMADDUBSW   Y3, Y5, Y8
+	VPMADDUBSW   Y4, Y5, Y5
+	VMOVUPS      64(R9), Y9
 	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      64(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 4(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 4(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y1, Y9, Y1
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDUBSW   Y3, Y9, Y3
+	VPMADDUBSW   Y4, Y9, Y4
+	VBROADCASTSS 4(SI), Y9
+	VBROADCASTSS 4(DI), Y10
 	VBROADCASTSS 4(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 4(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      96(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      128(R9), Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 8(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 8(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 8(SI), Y9
+	VBROADCASTSS 8(DI), Y10
 	VBROADCASTSS 8(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 8(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      96(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      128(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      96(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      128(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 12(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 12(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 12(SI), Y9
+	VBROADCASTSS 12(DI), Y10
 	VBROADCASTSS 12(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 12(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      160(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      192(R9), Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 16(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 16(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 16(SI), Y9
+	VBROADCASTSS 16(DI), Y10
 	VBROADCASTSS 16(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 16(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 16(BX), Y12
+	VMOVUPS      160(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      192(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      160(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      192(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 20(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 20(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 20(SI), Y9
+	VBROADCASTSS 20(DI), Y10
 	VBROADCASTSS 20(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 20(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      192(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      224(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 24(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 24(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 24(SI), Y9
+	VBROADCASTSS 24(DI), Y10
 	VBROADCASTSS 24(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 24(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      224(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      256(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VMOVUPS      224(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      256(R9), Y10
-	VPSRLW       $0x04, Y10, Y10
-	VPAND        constants<>+192(SB), Y10, Y10
-	VBROADCASTSS 28(SI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y3, Y3
-	VBROADCASTSS 28(DI), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y5, Y5
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
+	VBROADCASTSS 28(SI), Y9
+	VBROADCASTSS 28(DI), Y10
 	VBROADCASTSS 28(R8), Y11
-	VPMADDUBSW   Y11, Y9, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y11, Y10, Y11
-	VPADDW       Y11, Y7, Y7
-	VBROADCASTSS 28(BX), Y11
-	VPMADDUBSW   Y11, Y9, Y9
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      224(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y14
+	VPADDW       Y14, Y6, Y6
+	VPMADDUBSW   Y10, Y13, Y14
+	VPADDW       Y14, Y7, Y7
+	VPMADDUBSW   Y11, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VPMADDUBSW   Y12, Y13, Y13
+	VPADDW       Y13, Y5, Y5
+	VMOVUPS      256(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y9
 	VPADDW       Y9, Y1, Y1
-	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDUBSW   Y10, Y13, Y9
 	VPADDW       Y9, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
+	VPMADDUBSW   Y11, Y13, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y12, Y13, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    (R9), Y9
 	VCVTDQ2PS    Y9, Y9
@@ -23576,65 +28621,66 @@ repeat8:
 	VMULPS       Y12, Y11, Y11
 	VBROADCASTSS 32(SI), Y12
 	VBROADCASTSS 36(SI), Y13
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y12, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y9, Y13, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y12, Y3, Y3
-	VMULPS       Y10, Y3, Y3
-	VFMADD231PS  Y11, Y13, Y3
-	VADDPS       32(DX), Y3, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 32(DI), Y3
-	VBROADCASTSS 36(DI), Y4
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y6, Y6
+	VMULPS       Y12, Y6, Y6
 	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y9, Y4, Y6
-	VADDPS       64(DX), Y6, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y10, Y5, Y5
-	VFMADD231PS  Y11, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(R8), Y3
-	VBROADCASTSS 36(R8), Y4
+	VFMADD231PS  Y9, Y13, Y6
+	VADDPS       (DX), Y6, Y6
+	VMOVUPS      Y6, (DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VADDPS       32(DX), Y1, Y1
+	VMOVUPS      Y1, 32(DX)
+	VBROADCASTSS 32(DI), Y1
+	VBROADCASTSS 36(DI), Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VFMADD231PS  Y9, Y6, Y7
+	VADDPS       64(DX), Y7, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y6, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(R8), Y1
+	VBROADCASTSS 36(R8), Y2
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y3, Y8, Y8
+	VMULPS       Y1, Y8, Y8
 	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  Y9, Y4, Y8
+	VFMADD231PS  Y9, Y2, Y8
 	VADDPS       128(DX), Y8, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y3, Y7, Y7
-	VMULPS       Y10, Y7, Y7
-	VFMADD231PS  Y11, Y4, Y7
-	VADDPS       160(DX), Y7, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y3
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y0, Y1, Y1
-	VFMADD231PS  Y9, Y4, Y1
-	VADDPS       192(DX), Y1, Y1
-	VMOVUPS      Y1, 192(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VMULPS       Y10, Y2, Y2
-	VFMADD231PS  Y11, Y4, Y2
-	VADDPS       224(DX), Y2, Y2
-	VMOVUPS      Y2, 224(DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y9, Y2, Y5
+	VADDPS       192(DX), Y5, Y5
+	VMOVUPS      Y5, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VFMADD231PS  Y11, Y2, Y4
+	VADDPS       224(DX), Y4, Y4
+	VMOVUPS      Y4, 224(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
+	PREFETCHT0   320(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+288, R9
 	ADDQ         $+48, SI
@@ -23768,9 +28814,648 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ5Kx1AVX2(t *Tile, count int)
+// func tileQ4Kx1x4AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ5Kx1AVX2(SB), $144-16
+TEXT ·tileQ4Kx1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+64, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      32(R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VPMADDUBSW   Y1, Y2, Y2
+	VMOVUPS      64(R9), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y3
+	VMOVUPS      32(R9)(SI*1), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y4
+	VMOVUPS      64(R9)(SI*1), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y5
+	VMOVUPS      32(R9)(DI*1), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y6
+	VMOVUPS      64(R9)(DI*1), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y7
+	VMOVUPS      32(R9)(R8*1), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y8
+	VMOVUPS      64(R9)(R8*1), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      96(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      128(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      160(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      192(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      192(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      224(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      256(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      256(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      256(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      256(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      224(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      256(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      256(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      256(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VPMADDUBSW   Y9, Y10, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    32(R11), Y9
+	VPMOVSXBD    16(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(R11), Y10
+	VPMOVSXBD    8(R9), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(R11), Y11
+	VPMOVSXBD    24(R9), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(BX), Y12
+	VBROADCASTSS 36(BX), Y13
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y9, Y13, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VPMOVSXBD    (R9)(SI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(SI*1), Y2
+	VPMOVSXBD    16(R9)(SI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(SI*1), Y3
+	VPMOVSXBD    8(R9)(SI*1), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y3, Y3
+	VCVTPH2PS    48(R11)(SI*1), Y9
+	VPMOVSXBD    24(R9)(SI*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 36(BX), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y2, Y11, Y4
+	VADDPS       64(DX), Y4, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VFMADD231PS  Y9, Y11, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VPMOVSXBD    (R9)(DI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(DI*1), Y2
+	VPMOVSXBD    16(R9)(DI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(DI*1), Y3
+	VPMOVSXBD    8(R9)(DI*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    48(R11)(DI*1), Y4
+	VPMOVSXBD    24(R9)(DI*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 36(BX), Y9
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y2, Y9, Y6
+	VADDPS       128(DX), Y6, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VFMADD231PS  Y4, Y9, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VPMOVSXBD    (R9)(R8*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(R8*1), Y2
+	VPMOVSXBD    16(R9)(R8*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(R8*1), Y3
+	VPMOVSXBD    8(R9)(R8*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    48(R11)(R8*1), Y4
+	VPMOVSXBD    24(R9)(R8*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 36(BX), Y6
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y2, Y6, Y8
+	VADDPS       192(DX), Y8, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VFMADD231PS  Y4, Y6, Y1
+	VADDPS       224(DX), Y1, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+288, R9
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ5Kx1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ5Kx1x1AVX2(SB), $144-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -23844,144 +29529,144 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(SI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      320(SI), Y3
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      32(SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      288(SI), Y3
 	VPSLLW       $0x04, Y3, Y3
 	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
-	VBROADCASTSS (BX), Y1
-	VPMADDUBSW   Y1, Y2, Y2
-	VPMADDUBSW   Y1, Y3, Y1
-	VMOVUPS      32(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      64(SI), Y3
 	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLW       $0x03, Y4, Y4
+	VMOVUPS      320(SI), Y4
+	VPSLLW       $0x04, Y4, Y4
 	VPAND        constants<>+224(SB), Y4, Y4
 	VPOR         Y3, Y4, Y4
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y4, Y1
+	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPSLLW       $0x03, Y5, Y5
 	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 4(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      96(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLW       $0x02, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      128(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      96(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      128(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPSLLW       $0x02, Y5, Y5
 	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 8(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      96(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLW       $0x01, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPSLLW       $0x01, Y5, Y5
 	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 12(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      160(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      192(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      160(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      192(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 16(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      160(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLW       $0x01, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      192(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x01, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      192(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPSRLW       $0x01, Y5, Y5
 	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 20(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      224(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLW       $0x02, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      256(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      224(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      256(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPSRLW       $0x02, Y5, Y5
 	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 24(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      224(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLW       $0x03, Y4, Y4
-	VPAND        constants<>+224(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      256(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      224(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x03, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      256(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPSRLW       $0x03, Y5, Y5
 	VPAND        constants<>+224(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 28(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -24022,6 +29707,7 @@ repeat8:
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+352, SI
 	ADDQ         $+48, BX
@@ -24095,9 +29781,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ5Kx2AVX2(t *Tile, count int)
+// func tileQ5Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ5Kx2AVX2(SB), $208-16
+TEXT ·tileQ5Kx2x1AVX2(SB), $208-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -24186,188 +29872,188 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(DI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      320(DI), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      32(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPSLLW       $0x03, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      32(DI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(DI), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VPMADDUBSW   Y2, Y4, Y4
 	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
 	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPSLLW       $0x03, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VMOVUPS      320(DI), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y1
+	VPMADDUBSW   Y2, Y6, Y2
 	VBROADCASTSS 4(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPSLLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPSLLW       $0x02, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      128(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPSLLW       $0x02, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 8(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      96(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      128(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPSLLW       $0x01, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPSLLW       $0x01, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 12(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPSLLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      160(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      192(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 16(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 16(BX), Y6
+	VMOVUPS      160(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      192(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      160(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPSRLW       $0x01, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      192(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPSRLW       $0x01, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 20(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPSRLW       $0x01, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      224(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPSRLW       $0x02, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      256(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPSRLW       $0x02, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 24(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      224(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      256(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      224(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPSRLW       $0x03, Y6, Y6
-	VPAND        constants<>+224(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      256(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPSRLW       $0x03, Y7, Y7
-	VPAND        constants<>+224(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 28(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      224(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      256(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPSRLW       $0x03, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VPMOVSXBD    (DI), Y5
 	VCVTDQ2PS    Y5, Y5
@@ -24386,12 +30072,12 @@ repeat8:
 	VMULPS       Y8, Y7, Y7
 	VBROADCASTSS 32(SI), Y8
 	VBROADCASTSS 36(SI), Y9
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y5, Y9, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VFMADD231PS  Y5, Y9, Y3
+	VADDPS       (DX), Y3, Y3
+	VMOVUPS      Y3, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y8, Y1, Y1
 	VMULPS       Y6, Y1, Y1
@@ -24399,25 +30085,26 @@ repeat8:
 	VADDPS       32(DX), Y1, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 36(BX), Y4
+	VBROADCASTSS 36(BX), Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y5, Y3, Y4
+	VADDPS       64(DX), Y4, Y4
+	VMOVUPS      Y4, 64(DX)
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y1, Y2, Y2
-	VMULPS       Y0, Y2, Y2
-	VFMADD231PS  Y5, Y4, Y2
-	VADDPS       64(DX), Y2, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y1, Y3, Y3
-	VMULPS       Y6, Y3, Y3
-	VFMADD231PS  Y7, Y4, Y3
-	VADDPS       96(DX), Y3, Y3
-	VMOVUPS      Y3, 96(DX)
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y7, Y3, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+352, DI
 	ADDQ         $+48, SI
@@ -24511,9 +30198,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ5Kx3AVX2(t *Tile, count int)
+// func tileQ5Kx3x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ5Kx3AVX2(SB), $272-16
+TEXT ·tileQ5Kx3x1AVX2(SB), $272-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -24617,227 +30304,227 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(R8), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      320(R8), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y2, Y2
-	VPMADDUBSW   Y7, Y3, Y3
-	VMOVUPS      32(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPSLLW       $0x03, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      32(R8), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(R8), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VPMADDUBSW   Y2, Y5, Y6
+	VPMADDUBSW   Y3, Y5, Y5
 	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
 	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPSLLW       $0x03, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
+	VMOVUPS      320(R8), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y1
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDUBSW   Y3, Y8, Y3
 	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 4(DI), Y8
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 4(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      96(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPSLLW       $0x02, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      128(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPSLLW       $0x02, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 8(DI), Y8
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      96(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 8(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      96(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPSLLW       $0x01, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPSLLW       $0x01, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 12(DI), Y8
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 12(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      160(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      192(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 16(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 16(DI), Y8
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      160(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 16(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      160(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPSRLW       $0x01, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      192(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPSRLW       $0x01, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 20(DI), Y8
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 20(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      224(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPSRLW       $0x02, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      256(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPSRLW       $0x02, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 24(DI), Y8
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      224(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 24(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      256(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      224(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPSRLW       $0x03, Y8, Y8
-	VPAND        constants<>+224(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      256(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPSRLW       $0x03, Y9, Y9
-	VPAND        constants<>+224(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      224(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 28(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      256(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
 	VPMADDWD     Y0, Y4, Y4
 	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VPMOVSXBD    (R8), Y7
@@ -24877,24 +30564,24 @@ repeat8:
 	VFMADD231PS  Y7, Y4, Y6
 	VADDPS       64(DX), Y6, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y1, Y5, Y5
-	VMULPS       Y8, Y5, Y5
-	VFMADD231PS  Y9, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 36(BX), Y4
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y1, Y2, Y2
-	VMULPS       Y0, Y2, Y2
-	VFMADD231PS  Y7, Y4, Y2
-	VADDPS       128(DX), Y2, Y2
-	VMOVUPS      Y2, 128(DX)
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y9, Y4, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y7, Y2, Y5
+	VADDPS       128(DX), Y5, Y5
+	VMOVUPS      Y5, 128(DX)
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y1, Y3, Y3
 	VMULPS       Y8, Y3, Y3
-	VFMADD231PS  Y9, Y4, Y3
+	VFMADD231PS  Y9, Y2, Y3
 	VADDPS       160(DX), Y3, Y3
 	VMOVUPS      Y3, 160(DX)
 	PREFETCHT0   (CX)
@@ -24903,6 +30590,7 @@ repeat8:
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+352, R8
 	ADDQ         $+48, SI
@@ -25016,9 +30704,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ5Kx4AVX2(t *Tile, count int)
+// func tileQ5Kx4x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ5Kx4AVX2(SB), $336-16
+TEXT ·tileQ5Kx4x1AVX2(SB), $336-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -25137,268 +30825,268 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(R9), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+224(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      320(R9), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+224(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y2, Y8
-	VPMADDUBSW   Y7, Y3, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y2, Y2
-	VPMADDUBSW   Y9, Y3, Y3
-	VMOVUPS      32(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPSLLW       $0x03, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      32(R9), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(R9), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VPMADDUBSW   Y2, Y6, Y7
+	VPMADDUBSW   Y3, Y6, Y8
+	VPMADDUBSW   Y4, Y6, Y6
 	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
 	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPSLLW       $0x03, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VMOVUPS      320(R9), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VPMADDUBSW   Y2, Y10, Y2
+	VPMADDUBSW   Y3, Y10, Y3
+	VPMADDUBSW   Y4, Y10, Y4
 	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(R8), Y11
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPSLLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 4(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      96(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPSLLW       $0x02, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      128(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPSLLW       $0x02, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(R8), Y11
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      96(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      128(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 8(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      96(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPSLLW       $0x01, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPSLLW       $0x01, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(R8), Y11
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPSLLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 12(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      160(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      192(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 16(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 16(DI), Y10
+	VBROADCASTSS 16(R8), Y11
+	VBROADCASTSS 16(BX), Y12
+	VMOVUPS      160(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      192(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 16(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 16(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      160(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPSRLW       $0x01, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      192(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPSRLW       $0x01, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(R8), Y11
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      192(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPSRLW       $0x01, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 20(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      224(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPSRLW       $0x02, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      256(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPSRLW       $0x02, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 24(DI), Y10
+	VBROADCASTSS 24(R8), Y11
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      224(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      256(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 24(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      224(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPSRLW       $0x03, Y10, Y10
-	VPAND        constants<>+224(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      256(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPSRLW       $0x03, Y11, Y11
-	VPAND        constants<>+224(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 28(DI), Y10
+	VBROADCASTSS 28(R8), Y11
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      224(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      256(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPSRLW       $0x03, Y14, Y14
+	VPAND        constants<>+224(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 28(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    (R9), Y9
 	VCVTDQ2PS    Y9, Y9
@@ -25417,12 +31105,12 @@ repeat8:
 	VMULPS       Y12, Y11, Y11
 	VBROADCASTSS 32(SI), Y12
 	VBROADCASTSS 36(SI), Y13
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y12, Y4, Y4
-	VMULPS       Y0, Y4, Y4
-	VFMADD231PS  Y9, Y13, Y4
-	VADDPS       (DX), Y4, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VFMADD231PS  Y9, Y13, Y5
+	VADDPS       (DX), Y5, Y5
+	VMOVUPS      Y5, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y10, Y1, Y1
@@ -25430,53 +31118,54 @@ repeat8:
 	VADDPS       32(DX), Y1, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(DI), Y1
-	VBROADCASTSS 36(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y1, Y6, Y6
-	VMULPS       Y0, Y6, Y6
-	VFMADD231PS  Y9, Y4, Y6
-	VADDPS       64(DX), Y6, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y1, Y5, Y5
-	VMULPS       Y10, Y5, Y5
-	VFMADD231PS  Y11, Y4, Y5
-	VADDPS       96(DX), Y5, Y5
-	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 36(DI), Y5
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y1, Y7, Y7
+	VMULPS       Y0, Y7, Y7
+	VFMADD231PS  Y9, Y5, Y7
+	VADDPS       64(DX), Y7, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y1, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y11, Y5, Y2
+	VADDPS       96(DX), Y2, Y2
+	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS 32(R8), Y1
-	VBROADCASTSS 36(R8), Y4
+	VBROADCASTSS 36(R8), Y2
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y1, Y8, Y8
 	VMULPS       Y0, Y8, Y8
-	VFMADD231PS  Y9, Y4, Y8
+	VFMADD231PS  Y9, Y2, Y8
 	VADDPS       128(DX), Y8, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y1, Y7, Y7
-	VMULPS       Y10, Y7, Y7
-	VFMADD231PS  Y11, Y4, Y7
-	VADDPS       160(DX), Y7, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 36(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y1, Y2, Y2
-	VMULPS       Y0, Y2, Y2
-	VFMADD231PS  Y9, Y4, Y2
-	VADDPS       192(DX), Y2, Y2
-	VMOVUPS      Y2, 192(DX)
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y1, Y3, Y3
 	VMULPS       Y10, Y3, Y3
-	VFMADD231PS  Y11, Y4, Y3
-	VADDPS       224(DX), Y3, Y3
-	VMOVUPS      Y3, 224(DX)
+	VFMADD231PS  Y11, Y2, Y3
+	VADDPS       160(DX), Y3, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 36(BX), Y2
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y1, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y9, Y2, Y6
+	VADDPS       192(DX), Y6, Y6
+	VMOVUPS      Y6, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y1, Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VFMADD231PS  Y11, Y2, Y4
+	VADDPS       224(DX), Y4, Y4
+	VMOVUPS      Y4, 224(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
 	PREFETCHT0   192(CX)
 	PREFETCHT0   256(CX)
 	PREFETCHT0   320(CX)
+	PREFETCHT0   384(CX)
 	ADDQ         168(AX), CX
 	ADDQ         $+352, R9
 	ADDQ         $+48, SI
@@ -25610,9 +31299,896 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ6Kx1AVX2(t *Tile, count int)
+// func tileQ5Kx1x4AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ6Kx1AVX2(SB), $144-16
+TEXT ·tileQ5Kx1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+64, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      32(R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      288(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+224(SB), Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      64(R9), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(R9), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+224(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VMOVUPS      32(R9)(SI*1), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(R9)(SI*1), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+224(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VMOVUPS      64(R9)(SI*1), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(R9)(SI*1), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+224(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VMOVUPS      32(R9)(DI*1), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VMOVUPS      288(R9)(DI*1), Y7
+	VPSLLW       $0x04, Y7, Y7
+	VPAND        constants<>+224(SB), Y7, Y7
+	VPOR         Y6, Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y6
+	VMOVUPS      64(R9)(DI*1), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R9)(DI*1), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+224(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y7
+	VMOVUPS      32(R9)(R8*1), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VMOVUPS      288(R9)(R8*1), Y9
+	VPSLLW       $0x04, Y9, Y9
+	VPAND        constants<>+224(SB), Y9, Y9
+	VPOR         Y8, Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y8
+	VMOVUPS      64(R9)(R8*1), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9)(R8*1), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+224(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPSLLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      96(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      128(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPSLLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 16(BX), Y9
+	VMOVUPS      160(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      192(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      192(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPSRLW       $0x01, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      224(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      256(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      256(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      256(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      256(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      224(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      256(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      256(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      256(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPSRLW       $0x03, Y11, Y11
+	VPAND        constants<>+224(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    32(R11), Y9
+	VPMOVSXBD    16(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(R11), Y10
+	VPMOVSXBD    8(R9), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(R11), Y11
+	VPMOVSXBD    24(R9), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(BX), Y12
+	VBROADCASTSS 36(BX), Y13
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VFMADD231PS  Y9, Y13, Y2
+	VADDPS       (DX), Y2, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VFMADD231PS  Y11, Y13, Y3
+	VADDPS       32(DX), Y3, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VPMOVSXBD    (R9)(SI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(SI*1), Y2
+	VPMOVSXBD    16(R9)(SI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(SI*1), Y3
+	VPMOVSXBD    8(R9)(SI*1), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y3, Y3
+	VCVTPH2PS    48(R11)(SI*1), Y9
+	VPMOVSXBD    24(R9)(SI*1), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 36(BX), Y11
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y0, Y4, Y4
+	VFMADD231PS  Y2, Y11, Y4
+	VADDPS       64(DX), Y4, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y3, Y5, Y5
+	VFMADD231PS  Y9, Y11, Y5
+	VADDPS       96(DX), Y5, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VPMOVSXBD    (R9)(DI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(DI*1), Y2
+	VPMOVSXBD    16(R9)(DI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(DI*1), Y3
+	VPMOVSXBD    8(R9)(DI*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    48(R11)(DI*1), Y4
+	VPMOVSXBD    24(R9)(DI*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 36(BX), Y9
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VFMADD231PS  Y2, Y9, Y6
+	VADDPS       128(DX), Y6, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y3, Y7, Y7
+	VFMADD231PS  Y4, Y9, Y7
+	VADDPS       160(DX), Y7, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VPMOVSXBD    (R9)(R8*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    32(R11)(R8*1), Y2
+	VPMOVSXBD    16(R9)(R8*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    16(R11)(R8*1), Y3
+	VPMOVSXBD    8(R9)(R8*1), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VCVTPH2PS    48(R11)(R8*1), Y4
+	VPMOVSXBD    24(R9)(R8*1), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS 32(BX), Y5
+	VBROADCASTSS 36(BX), Y6
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y8, Y8
+	VMULPS       Y0, Y8, Y8
+	VFMADD231PS  Y2, Y6, Y8
+	VADDPS       192(DX), Y8, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VFMADD231PS  Y4, Y6, Y1
+	VADDPS       224(DX), Y1, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+352, R9
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ6Kx1x1AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ6Kx1x1AVX2(SB), $144-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -25686,72 +32262,72 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(SI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+320(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      320(SI), Y3
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      32(SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      288(SI), Y3
 	VPSLLW       $0x04, Y3, Y3
 	VPAND        constants<>+320(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
-	VBROADCASTSS (BX), Y1
-	VPMADDUBSW   Y1, Y2, Y2
-	VPMADDUBSW   Y1, Y3, Y1
-	VMOVUPS      32(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      64(SI), Y3
 	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLW       $0x02, Y4, Y4
+	VMOVUPS      320(SI), Y4
+	VPSLLW       $0x04, Y4, Y4
 	VPAND        constants<>+320(SB), Y4, Y4
 	VPOR         Y3, Y4, Y4
-	VMOVUPS      64(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y4, Y1
+	VBROADCASTSS 4(BX), Y3
+	VMOVUPS      32(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      64(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPSLLW       $0x02, Y5, Y5
 	VPAND        constants<>+320(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 4(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      96(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPAND        constants<>+320(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      128(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 8(BX), Y3
+	VMOVUPS      96(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      128(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPAND        constants<>+320(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 8(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      96(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLW       $0x02, Y4, Y4
-	VPAND        constants<>+320(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      128(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 12(BX), Y3
+	VMOVUPS      96(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      128(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      320(SI), Y5
 	VPSRLW       $0x02, Y5, Y5
 	VPAND        constants<>+320(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 12(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -25775,72 +32351,72 @@ repeat8:
 	VFMADD213PS  32(DX), Y3, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      160(SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      352(SI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+320(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      192(SI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      384(SI), Y3
+	VBROADCASTSS 16(BX), Y1
+	VMOVUPS      160(SI), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      352(SI), Y3
 	VPSLLW       $0x04, Y3, Y3
 	VPAND        constants<>+320(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
-	VBROADCASTSS 16(BX), Y1
-	VPMADDUBSW   Y1, Y2, Y2
-	VPMADDUBSW   Y1, Y3, Y1
-	VMOVUPS      160(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      192(SI), Y3
 	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      352(SI), Y4
-	VPSLLW       $0x02, Y4, Y4
+	VMOVUPS      384(SI), Y4
+	VPSLLW       $0x04, Y4, Y4
 	VPAND        constants<>+320(SB), Y4, Y4
 	VPOR         Y3, Y4, Y4
-	VMOVUPS      192(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VPMADDUBSW   Y1, Y4, Y1
+	VBROADCASTSS 20(BX), Y3
+	VMOVUPS      160(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      352(SI), Y5
+	VPSLLW       $0x02, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      192(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      384(SI), Y5
 	VPSLLW       $0x02, Y5, Y5
 	VPAND        constants<>+320(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 20(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      224(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      352(SI), Y4
-	VPAND        constants<>+320(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      256(SI), Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 24(BX), Y3
+	VMOVUPS      224(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      352(SI), Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      256(SI), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      384(SI), Y5
 	VPAND        constants<>+320(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 24(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
-	VMOVUPS      224(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
-	VMOVUPS      352(SI), Y4
-	VPSRLW       $0x02, Y4, Y4
-	VPAND        constants<>+320(SB), Y4, Y4
-	VPOR         Y3, Y4, Y4
-	VMOVUPS      256(SI), Y3
-	VPSRLW       $0x04, Y3, Y3
-	VPAND        constants<>+192(SB), Y3, Y3
+	VBROADCASTSS 28(BX), Y3
+	VMOVUPS      224(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      352(SI), Y5
+	VPSRLW       $0x02, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      256(SI), Y4
+	VPSRLW       $0x04, Y4, Y4
+	VPAND        constants<>+192(SB), Y4, Y4
 	VMOVUPS      384(SI), Y5
 	VPSRLW       $0x02, Y5, Y5
 	VPAND        constants<>+320(SB), Y5, Y5
-	VPOR         Y3, Y5, Y5
-	VBROADCASTSS 28(BX), Y3
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
+	VPOR         Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y3
 	VPADDW       Y3, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -25943,9 +32519,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ6Kx2AVX2(t *Tile, count int)
+// func tileQ6Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ6Kx2AVX2(SB), $208-16
+TEXT ·tileQ6Kx2x1AVX2(SB), $208-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -26034,96 +32610,96 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(DI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+320(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      320(DI), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+320(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      32(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPSLLW       $0x02, Y6, Y6
-	VPAND        constants<>+320(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
+	VBROADCASTSS (BX), Y2
+	VMOVUPS      32(DI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      288(DI), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VPMADDUBSW   Y2, Y4, Y4
 	VMOVUPS      64(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
 	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPSLLW       $0x02, Y7, Y7
-	VPAND        constants<>+320(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VMOVUPS      320(DI), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y1
+	VPMADDUBSW   Y2, Y6, Y2
 	VBROADCASTSS 4(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 4(BX), Y6
+	VMOVUPS      32(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      64(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 4(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPAND        constants<>+320(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      128(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPAND        constants<>+320(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 8(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 8(BX), Y6
+	VMOVUPS      96(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      128(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      288(DI), Y6
-	VPSRLW       $0x02, Y6, Y6
-	VPAND        constants<>+320(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      128(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      320(DI), Y7
-	VPSRLW       $0x02, Y7, Y7
-	VPAND        constants<>+320(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 12(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 12(BX), Y6
+	VMOVUPS      96(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      288(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      128(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VPMOVSXBD    (DI), Y5
 	VCVTDQ2PS    Y5, Y5
@@ -26134,115 +32710,115 @@ repeat8:
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS 32(SI), Y6
 	VBROADCASTSS 40(SI), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  (DX), Y0, Y3
+	VMOVUPS      Y3, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y7, Y6, Y1
 	VFMADD213PS  32(DX), Y5, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 40(BX), Y4
+	VBROADCASTSS 40(BX), Y3
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
+	VFMADD213PS  Y3, Y1, Y2
+	VFMADD213PS  96(DX), Y5, Y2
+	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      160(DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      352(DI), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+320(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      192(DI), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      384(DI), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+320(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS 16(SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      160(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      352(DI), Y6
-	VPSLLW       $0x02, Y6, Y6
-	VPAND        constants<>+320(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
+	VBROADCASTSS 16(BX), Y2
+	VMOVUPS      160(DI), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      352(DI), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VPMADDUBSW   Y2, Y4, Y4
 	VMOVUPS      192(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
 	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      384(DI), Y7
-	VPSLLW       $0x02, Y7, Y7
-	VPAND        constants<>+320(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VMOVUPS      384(DI), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y1
+	VPMADDUBSW   Y2, Y6, Y2
 	VBROADCASTSS 20(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 20(BX), Y6
+	VMOVUPS      160(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      352(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      192(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      384(DI), Y8
+	VPSLLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      224(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      352(DI), Y6
-	VPAND        constants<>+320(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      256(DI), Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      384(DI), Y7
-	VPAND        constants<>+320(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 24(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 24(BX), Y6
+	VMOVUPS      224(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      352(DI), Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      256(DI), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      384(DI), Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      224(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      352(DI), Y6
-	VPSRLW       $0x02, Y6, Y6
-	VPAND        constants<>+320(SB), Y6, Y6
-	VPOR         Y5, Y6, Y6
-	VMOVUPS      256(DI), Y5
-	VPSRLW       $0x04, Y5, Y5
-	VPAND        constants<>+192(SB), Y5, Y5
-	VMOVUPS      384(DI), Y7
-	VPSRLW       $0x02, Y7, Y7
-	VPAND        constants<>+320(SB), Y7, Y7
-	VPOR         Y5, Y7, Y7
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VBROADCASTSS 28(SI), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
+	VBROADCASTSS 28(BX), Y6
+	VMOVUPS      224(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      352(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y7
+	VPADDW       Y7, Y3, Y3
+	VPMADDUBSW   Y6, Y8, Y7
+	VPADDW       Y7, Y4, Y4
+	VMOVUPS      256(DI), Y7
+	VPSRLW       $0x04, Y7, Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      384(DI), Y8
+	VPSRLW       $0x02, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y5, Y8, Y5
 	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
+	VPMADDUBSW   Y6, Y8, Y5
+	VPADDW       Y5, Y2, Y2
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y1, Y1
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y2, Y2
 	VCVTPH2PS    (R9), Y0
 	VPMOVSXBD    16(DI), Y5
 	VCVTDQ2PS    Y5, Y5
@@ -26253,24 +32829,24 @@ repeat8:
 	VMULPS       Y6, Y5, Y5
 	VBROADCASTSS 32(SI), Y6
 	VBROADCASTSS 44(SI), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  (DX), Y0, Y3
+	VMOVUPS      Y3, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y7, Y6, Y1
 	VFMADD213PS  32(DX), Y5, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 44(BX), Y4
+	VBROADCASTSS 44(BX), Y3
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y3, Y1, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
 	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
+	VFMADD213PS  Y3, Y1, Y2
+	VFMADD213PS  96(DX), Y5, Y2
+	VMOVUPS      Y2, 96(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
@@ -26371,9 +32947,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ6Kx3AVX2(t *Tile, count int)
+// func tileQ6Kx3x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ6Kx3AVX2(SB), $272-16
+TEXT ·tileQ6Kx3x1AVX2(SB), $272-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -26477,115 +33053,115 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(R8), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+320(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      320(R8), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+320(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (BX), Y7
-	VPMADDUBSW   Y7, Y2, Y2
-	VPMADDUBSW   Y7, Y3, Y3
-	VMOVUPS      32(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPSLLW       $0x02, Y8, Y8
-	VPAND        constants<>+320(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (BX), Y3
+	VMOVUPS      32(R8), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(R8), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VPMADDUBSW   Y2, Y5, Y6
+	VPMADDUBSW   Y3, Y5, Y5
 	VMOVUPS      64(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
 	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPSLLW       $0x02, Y9, Y9
-	VPAND        constants<>+320(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
+	VMOVUPS      320(R8), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y1
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDUBSW   Y3, Y8, Y3
 	VBROADCASTSS 4(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 4(DI), Y8
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      32(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 4(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 4(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      64(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      96(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPAND        constants<>+320(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      128(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPAND        constants<>+320(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 8(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 8(DI), Y8
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      96(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 8(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      96(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      288(R8), Y8
-	VPSRLW       $0x02, Y8, Y8
-	VPAND        constants<>+320(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      128(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      320(R8), Y9
-	VPSRLW       $0x02, Y9, Y9
-	VPAND        constants<>+320(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 12(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 12(DI), Y8
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      96(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 12(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      128(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
 	VPMADDWD     Y0, Y4, Y4
 	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VPMOVSXBD    (R8), Y7
@@ -26611,130 +33187,130 @@ repeat8:
 	VFMADD213PS  Y4, Y1, Y6
 	VFMADD213PS  64(DX), Y0, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y7, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 40(BX), Y4
 	VCVTDQ2PS    Y2, Y2
 	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  128(DX), Y0, Y2
-	VMOVUPS      Y2, 128(DX)
+	VFMADD213PS  96(DX), Y7, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y2, Y1, Y5
+	VFMADD213PS  128(DX), Y0, Y5
+	VMOVUPS      Y5, 128(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  Y2, Y1, Y3
 	VFMADD213PS  160(DX), Y7, Y3
 	VMOVUPS      Y3, 160(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      160(R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      352(R8), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+320(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      192(R8), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      384(R8), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+320(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS 16(SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 16(DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y2, Y2
-	VPMADDUBSW   Y7, Y3, Y3
-	VMOVUPS      160(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      352(R8), Y8
-	VPSLLW       $0x02, Y8, Y8
-	VPAND        constants<>+320(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
+	VBROADCASTSS 16(DI), Y2
+	VBROADCASTSS 16(BX), Y3
+	VMOVUPS      160(R8), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      352(R8), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VPMADDUBSW   Y2, Y5, Y6
+	VPMADDUBSW   Y3, Y5, Y5
 	VMOVUPS      192(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
 	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      384(R8), Y9
-	VPSLLW       $0x02, Y9, Y9
-	VPAND        constants<>+320(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
+	VMOVUPS      384(R8), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y1
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDUBSW   Y3, Y8, Y3
 	VBROADCASTSS 20(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 20(DI), Y8
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      160(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 20(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      192(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R8), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      224(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      352(R8), Y8
-	VPAND        constants<>+320(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      256(R8), Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      384(R8), Y9
-	VPAND        constants<>+320(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 24(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 24(DI), Y8
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      224(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R8), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 24(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      256(R8), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R8), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
-	VMOVUPS      224(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      352(R8), Y8
-	VPSRLW       $0x02, Y8, Y8
-	VPAND        constants<>+320(SB), Y8, Y8
-	VPOR         Y7, Y8, Y8
-	VMOVUPS      256(R8), Y7
-	VPSRLW       $0x04, Y7, Y7
-	VPAND        constants<>+192(SB), Y7, Y7
-	VMOVUPS      384(R8), Y9
-	VPSRLW       $0x02, Y9, Y9
-	VPAND        constants<>+320(SB), Y9, Y9
-	VPOR         Y7, Y9, Y9
 	VBROADCASTSS 28(SI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VBROADCASTSS 28(DI), Y8
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      224(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y10
 	VPADDW       Y10, Y4, Y4
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y1, Y1
-	VBROADCASTSS 28(DI), Y7
-	VPMADDUBSW   Y7, Y8, Y10
+	VPMADDUBSW   Y8, Y11, Y10
 	VPADDW       Y10, Y6, Y6
-	VPMADDUBSW   Y7, Y9, Y7
-	VPADDW       Y7, Y5, Y5
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y8, Y8
-	VPADDW       Y8, Y2, Y2
-	VPMADDUBSW   Y7, Y9, Y7
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      256(R8), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R8), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y7, Y11, Y7
+	VPADDW       Y7, Y1, Y1
+	VPMADDUBSW   Y8, Y11, Y7
+	VPADDW       Y7, Y2, Y2
+	VPMADDUBSW   Y9, Y11, Y7
 	VPADDW       Y7, Y3, Y3
 	VPMADDWD     Y0, Y4, Y4
 	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y5, Y5
 	VPMADDWD     Y0, Y3, Y3
 	VCVTPH2PS    (R10), Y0
 	VPMOVSXBD    16(R8), Y7
@@ -26760,18 +33336,18 @@ repeat8:
 	VFMADD213PS  Y4, Y1, Y6
 	VFMADD213PS  64(DX), Y0, Y6
 	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y7, Y5
-	VMOVUPS      Y5, 96(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 44(BX), Y4
 	VCVTDQ2PS    Y2, Y2
 	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  128(DX), Y0, Y2
-	VMOVUPS      Y2, 128(DX)
+	VFMADD213PS  96(DX), Y7, Y2
+	VMOVUPS      Y2, 96(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y2
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y2, Y1, Y5
+	VFMADD213PS  128(DX), Y0, Y5
+	VMOVUPS      Y5, 128(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
+	VFMADD213PS  Y2, Y1, Y3
 	VFMADD213PS  160(DX), Y7, Y3
 	VMOVUPS      Y3, 160(DX)
 	PREFETCHT0   (CX)
@@ -26894,9 +33470,9 @@ end13:
 	VZEROUPPER
 	RET
 
-// func tileQ6Kx4AVX2(t *Tile, count int)
+// func tileQ6Kx4x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ6Kx4AVX2(SB), $336-16
+TEXT ·tileQ6Kx4x1AVX2(SB), $336-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -27015,136 +33591,136 @@ repeat7:
 
 repeat8:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      32(R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      288(R9), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+320(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      64(R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      320(R9), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+320(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS (SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS (DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS (R8), Y7
-	VPMADDUBSW   Y7, Y2, Y8
-	VPMADDUBSW   Y7, Y3, Y7
-	VBROADCASTSS (BX), Y9
-	VPMADDUBSW   Y9, Y2, Y2
-	VPMADDUBSW   Y9, Y3, Y3
-	VMOVUPS      32(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPSLLW       $0x02, Y10, Y10
-	VPAND        constants<>+320(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
+	VBROADCASTSS (DI), Y2
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (BX), Y4
+	VMOVUPS      32(R9), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      288(R9), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VPMADDUBSW   Y2, Y6, Y7
+	VPMADDUBSW   Y3, Y6, Y8
+	VPMADDUBSW   Y4, Y6, Y6
 	VMOVUPS      64(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
 	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPSLLW       $0x02, Y11, Y11
-	VPAND        constants<>+320(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VMOVUPS      320(R9), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VPMADDUBSW   Y2, Y10, Y2
+	VPMADDUBSW   Y3, Y10, Y3
+	VPMADDUBSW   Y4, Y10, Y4
 	VBROADCASTSS 4(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 4(DI), Y10
+	VBROADCASTSS 4(R8), Y11
+	VBROADCASTSS 4(BX), Y12
+	VMOVUPS      32(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      64(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 4(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 4(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 4(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      96(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPAND        constants<>+320(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      128(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPAND        constants<>+320(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 8(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 8(R8), Y11
+	VBROADCASTSS 8(BX), Y12
+	VMOVUPS      96(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      128(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 8(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 8(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 8(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      96(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      288(R9), Y10
-	VPSRLW       $0x02, Y10, Y10
-	VPAND        constants<>+320(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      128(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      320(R9), Y11
-	VPSRLW       $0x02, Y11, Y11
-	VPAND        constants<>+320(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 12(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 12(DI), Y10
+	VBROADCASTSS 12(R8), Y11
+	VBROADCASTSS 12(BX), Y12
+	VMOVUPS      96(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      288(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      128(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      320(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 12(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 12(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 12(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    (R9), Y9
 	VCVTDQ2PS    Y9, Y9
@@ -27155,175 +33731,175 @@ repeat8:
 	VMULPS       Y10, Y9, Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 40(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y11, Y10, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  (DX), Y0, Y5
+	VMOVUPS      Y5, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y11, Y10, Y1
 	VFMADD213PS  32(DX), Y9, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(DI), Y1
-	VBROADCASTSS 40(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y1, Y6
-	VFMADD213PS  64(DX), Y0, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y9, Y5
-	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 40(DI), Y5
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y5, Y1, Y7
+	VFMADD213PS  64(DX), Y0, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y1, Y2
+	VFMADD213PS  96(DX), Y9, Y2
+	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS 32(R8), Y1
-	VBROADCASTSS 40(R8), Y4
+	VBROADCASTSS 40(R8), Y2
 	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  Y2, Y1, Y8
 	VFMADD213PS  128(DX), Y0, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VFMADD213PS  160(DX), Y9, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 40(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  192(DX), Y0, Y2
-	VMOVUPS      Y2, 192(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  224(DX), Y9, Y3
-	VMOVUPS      Y3, 224(DX)
+	VFMADD213PS  Y2, Y1, Y3
+	VFMADD213PS  160(DX), Y9, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 40(BX), Y2
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  192(DX), Y0, Y6
+	VMOVUPS      Y6, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  224(DX), Y9, Y4
+	VMOVUPS      Y4, 224(DX)
 	VBROADCASTSS constants<>+140(SB), Y0
-	VMOVUPS      160(R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      352(R9), Y2
-	VPSLLW       $0x04, Y2, Y2
-	VPAND        constants<>+320(SB), Y2, Y2
-	VPOR         Y1, Y2, Y2
-	VMOVUPS      192(R9), Y1
-	VPAND        constants<>+192(SB), Y1, Y1
-	VMOVUPS      384(R9), Y3
-	VPSLLW       $0x04, Y3, Y3
-	VPAND        constants<>+320(SB), Y3, Y3
-	VPOR         Y1, Y3, Y3
 	VBROADCASTSS 16(SI), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 16(DI), Y5
-	VPMADDUBSW   Y5, Y2, Y6
-	VPMADDUBSW   Y5, Y3, Y5
-	VBROADCASTSS 16(R8), Y7
-	VPMADDUBSW   Y7, Y2, Y8
-	VPMADDUBSW   Y7, Y3, Y7
-	VBROADCASTSS 16(BX), Y9
-	VPMADDUBSW   Y9, Y2, Y2
-	VPMADDUBSW   Y9, Y3, Y3
-	VMOVUPS      160(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      352(R9), Y10
-	VPSLLW       $0x02, Y10, Y10
-	VPAND        constants<>+320(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
+	VBROADCASTSS 16(DI), Y2
+	VBROADCASTSS 16(R8), Y3
+	VBROADCASTSS 16(BX), Y4
+	VMOVUPS      160(R9), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      352(R9), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VPMADDUBSW   Y2, Y6, Y7
+	VPMADDUBSW   Y3, Y6, Y8
+	VPMADDUBSW   Y4, Y6, Y6
 	VMOVUPS      192(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
 	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      384(R9), Y11
-	VPSLLW       $0x02, Y11, Y11
-	VPAND        constants<>+320(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VMOVUPS      384(R9), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VPMADDUBSW   Y2, Y10, Y2
+	VPMADDUBSW   Y3, Y10, Y3
+	VPMADDUBSW   Y4, Y10, Y4
 	VBROADCASTSS 20(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(R8), Y11
+	VBROADCASTSS 20(BX), Y12
+	VMOVUPS      160(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      352(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      192(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      384(R9), Y14
+	VPSLLW       $0x02, Y14, Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 20(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 20(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 20(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      224(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      352(R9), Y10
-	VPAND        constants<>+320(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      256(R9), Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      384(R9), Y11
-	VPAND        constants<>+320(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 24(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 24(DI), Y10
+	VBROADCASTSS 24(R8), Y11
+	VBROADCASTSS 24(BX), Y12
+	VMOVUPS      224(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      352(R9), Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      256(R9), Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      384(R9), Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 24(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 24(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 24(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VMOVUPS      224(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      352(R9), Y10
-	VPSRLW       $0x02, Y10, Y10
-	VPAND        constants<>+320(SB), Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VMOVUPS      256(R9), Y9
-	VPSRLW       $0x04, Y9, Y9
-	VPAND        constants<>+192(SB), Y9, Y9
-	VMOVUPS      384(R9), Y11
-	VPSRLW       $0x02, Y11, Y11
-	VPAND        constants<>+320(SB), Y11, Y11
-	VPOR         Y9, Y11, Y11
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VBROADCASTSS 28(SI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y4, Y4
-	VPMADDUBSW   Y9, Y11, Y9
+	VBROADCASTSS 28(DI), Y10
+	VBROADCASTSS 28(R8), Y11
+	VBROADCASTSS 28(BX), Y12
+	VMOVUPS      224(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      352(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y13
+	VPADDW       Y13, Y5, Y5
+	VPMADDUBSW   Y10, Y14, Y13
+	VPADDW       Y13, Y7, Y7
+	VPMADDUBSW   Y11, Y14, Y13
+	VPADDW       Y13, Y8, Y8
+	VPMADDUBSW   Y12, Y14, Y13
+	VPADDW       Y13, Y6, Y6
+	VMOVUPS      256(R9), Y13
+	VPSRLW       $0x04, Y13, Y13
+	VPAND        constants<>+192(SB), Y13, Y13
+	VMOVUPS      384(R9), Y14
+	VPSRLW       $0x02, Y14, Y14
+	VPAND        constants<>+320(SB), Y14, Y14
+	VPOR         Y13, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y9
 	VPADDW       Y9, Y1, Y1
-	VBROADCASTSS 28(DI), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y6, Y6
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y5, Y5
-	VBROADCASTSS 28(R8), Y9
-	VPMADDUBSW   Y9, Y10, Y12
-	VPADDW       Y12, Y8, Y8
-	VPMADDUBSW   Y9, Y11, Y9
-	VPADDW       Y9, Y7, Y7
-	VBROADCASTSS 28(BX), Y9
-	VPMADDUBSW   Y9, Y10, Y10
-	VPADDW       Y10, Y2, Y2
-	VPMADDUBSW   Y9, Y11, Y9
+	VPMADDUBSW   Y10, Y14, Y9
+	VPADDW       Y9, Y2, Y2
+	VPMADDUBSW   Y11, Y14, Y9
 	VPADDW       Y9, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y6, Y6
+	VPMADDUBSW   Y12, Y14, Y9
+	VPADDW       Y9, Y4, Y4
 	VPMADDWD     Y0, Y5, Y5
-	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
 	VPMADDWD     Y0, Y7, Y7
 	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y8, Y8
 	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y4, Y4
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    16(R9), Y9
 	VCVTDQ2PS    Y9, Y9
@@ -27334,44 +33910,44 @@ repeat8:
 	VMULPS       Y10, Y9, Y9
 	VBROADCASTSS 32(SI), Y10
 	VBROADCASTSS 44(SI), Y11
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y11, Y10, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  (DX), Y0, Y5
+	VMOVUPS      Y5, (DX)
 	VCVTDQ2PS    Y1, Y1
 	VFMADD213PS  Y11, Y10, Y1
 	VFMADD213PS  32(DX), Y9, Y1
 	VMOVUPS      Y1, 32(DX)
 	VBROADCASTSS 32(DI), Y1
-	VBROADCASTSS 44(DI), Y4
-	VCVTDQ2PS    Y6, Y6
-	VFMADD213PS  Y4, Y1, Y6
-	VFMADD213PS  64(DX), Y0, Y6
-	VMOVUPS      Y6, 64(DX)
-	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y1, Y5
-	VFMADD213PS  96(DX), Y9, Y5
-	VMOVUPS      Y5, 96(DX)
+	VBROADCASTSS 44(DI), Y5
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y5, Y1, Y7
+	VFMADD213PS  64(DX), Y0, Y7
+	VMOVUPS      Y7, 64(DX)
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y5, Y1, Y2
+	VFMADD213PS  96(DX), Y9, Y2
+	VMOVUPS      Y2, 96(DX)
 	VBROADCASTSS 32(R8), Y1
-	VBROADCASTSS 44(R8), Y4
+	VBROADCASTSS 44(R8), Y2
 	VCVTDQ2PS    Y8, Y8
-	VFMADD213PS  Y4, Y1, Y8
+	VFMADD213PS  Y2, Y1, Y8
 	VFMADD213PS  128(DX), Y0, Y8
 	VMOVUPS      Y8, 128(DX)
-	VCVTDQ2PS    Y7, Y7
-	VFMADD213PS  Y4, Y1, Y7
-	VFMADD213PS  160(DX), Y9, Y7
-	VMOVUPS      Y7, 160(DX)
-	VBROADCASTSS 32(BX), Y1
-	VBROADCASTSS 44(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  192(DX), Y0, Y2
-	VMOVUPS      Y2, 192(DX)
 	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  224(DX), Y9, Y3
-	VMOVUPS      Y3, 224(DX)
+	VFMADD213PS  Y2, Y1, Y3
+	VFMADD213PS  160(DX), Y9, Y3
+	VMOVUPS      Y3, 160(DX)
+	VBROADCASTSS 32(BX), Y1
+	VBROADCASTSS 44(BX), Y2
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y2, Y1, Y6
+	VFMADD213PS  192(DX), Y0, Y6
+	VMOVUPS      Y6, 192(DX)
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  224(DX), Y9, Y4
+	VMOVUPS      Y4, 224(DX)
 	PREFETCHT0   (CX)
 	PREFETCHT0   64(CX)
 	PREFETCHT0   128(CX)
@@ -27506,6 +34082,910 @@ skip14:
 end13:
 	MOVQ DX, 32(SP)
 	ADDQ $+32, 8(SP)
+	DECQ 40(SP)
+	JNZ  repeat1
+	MOVQ CX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileQ6Kx1x4AVX2(t *Tile, count int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·tileQ6Kx1x4AVX2(SB), $336-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+56, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), CX
+	MOVQ 64(AX), DX
+	MOVQ DX, 16(SP)
+	MOVQ 88(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 112(AX), DX
+	MOVQ DX, 32(SP)
+	MOVQ count+8(FP), DX
+	MOVQ DX, 40(SP)
+
+repeat1:
+	CMPQ       16(SP), $+0
+	JE         skip3
+	MOVQ       16(SP), DX
+	MOVQ       72(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip5
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y7
+	VMOVUPS    (DX), Y0
+	VMOVUPS    32(DX), Y1
+	VMOVUPS    64(DX), Y2
+	VMOVUPS    96(DX), Y3
+	VMOVUPS    128(DX), Y4
+	VMOVUPS    160(DX), Y5
+	VMOVUPS    192(DX), Y6
+	VMASKMOVPS 224(DX), Y7, Y7
+	ADDQ       BX, DX
+	JMP        end4
+
+skip5:
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	ADDQ    BX, DX
+
+end4:
+	MOVQ DX, 16(SP)
+	JMP  end2
+
+skip3:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip6
+	MOVQ       24(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       96(AX), DX
+
+skip6:
+	MOVQ       32(SP), DX
+	PREFETCHT0 (DX)
+	PREFETCHT0 64(DX)
+	PREFETCHT0 128(DX)
+	PREFETCHT0 192(DX)
+	ADDQ       120(AX), DX
+	LEAQ       80(SP), DX
+	ANDQ       $-32, DX
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMOVUPS    Y7, 224(DX)
+	MOVQ       8(SP), BX
+	MOVQ       (BX), BX
+	IMUL3Q     $0x00000001, 176(AX), SI
+	IMUL3Q     $0x00000002, 176(AX), DI
+	IMUL3Q     $0x00000003, 176(AX), R8
+	MOVQ       40(AX), R9
+	MOVQ       32(AX), R10
+
+repeat7:
+	MOVQ R9, R11
+	ADDQ $+32, R9
+	MOVQ $+8, R12
+
+repeat8:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS (BX), Y1
+	VMOVUPS      32(R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      288(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      64(R9), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      320(R9), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VMOVUPS      32(R9)(SI*1), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      288(R9)(SI*1), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VMOVUPS      64(R9)(SI*1), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      320(R9)(SI*1), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VMOVUPS      32(R9)(DI*1), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VMOVUPS      288(R9)(DI*1), Y7
+	VPSLLW       $0x04, Y7, Y7
+	VPAND        constants<>+320(SB), Y7, Y7
+	VPOR         Y6, Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y6
+	VMOVUPS      64(R9)(DI*1), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      320(R9)(DI*1), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y7
+	VMOVUPS      32(R9)(R8*1), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VMOVUPS      288(R9)(R8*1), Y9
+	VPSLLW       $0x04, Y9, Y9
+	VPAND        constants<>+320(SB), Y9, Y9
+	VPOR         Y8, Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y8
+	VMOVUPS      64(R9)(R8*1), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      320(R9)(R8*1), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VBROADCASTSS 4(BX), Y9
+	VMOVUPS      32(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      64(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      32(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      64(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      32(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      64(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      32(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      64(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 8(BX), Y9
+	VMOVUPS      96(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      128(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 12(BX), Y9
+	VMOVUPS      96(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      128(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      96(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      128(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      96(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      128(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      96(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      288(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      128(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      320(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    (R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    16(R11), Y9
+	VPMOVSXBD    8(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 40(BX), Y11
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  32(DX), Y9, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VPMOVSXBD    (R9)(SI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(SI*1), Y2
+	VPMOVSXBD    8(R9)(SI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 40(BX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y3, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y9, Y3, Y5
+	VFMADD213PS  96(DX), Y2, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VPMOVSXBD    (R9)(DI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(DI*1), Y2
+	VPMOVSXBD    8(R9)(DI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  128(DX), Y0, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  160(DX), Y2, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VPMOVSXBD    (R9)(R8*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(R8*1), Y2
+	VPMOVSXBD    8(R9)(R8*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 40(BX), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  192(DX), Y0, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  224(DX), Y2, Y1
+	VMOVUPS      Y1, 224(DX)
+	VBROADCASTSS constants<>+140(SB), Y0
+	VBROADCASTSS 16(BX), Y1
+	VMOVUPS      160(R9), Y2
+	VPAND        constants<>+192(SB), Y2, Y2
+	VMOVUPS      352(R9), Y3
+	VPSLLW       $0x04, Y3, Y3
+	VPAND        constants<>+320(SB), Y3, Y3
+	VPOR         Y2, Y3, Y3
+	VPMADDUBSW   Y1, Y3, Y2
+	VMOVUPS      192(R9), Y3
+	VPAND        constants<>+192(SB), Y3, Y3
+	VMOVUPS      384(R9), Y4
+	VPSLLW       $0x04, Y4, Y4
+	VPAND        constants<>+320(SB), Y4, Y4
+	VPOR         Y3, Y4, Y4
+	VPMADDUBSW   Y1, Y4, Y3
+	VMOVUPS      160(R9)(SI*1), Y4
+	VPAND        constants<>+192(SB), Y4, Y4
+	VMOVUPS      352(R9)(SI*1), Y5
+	VPSLLW       $0x04, Y5, Y5
+	VPAND        constants<>+320(SB), Y5, Y5
+	VPOR         Y4, Y5, Y5
+	VPMADDUBSW   Y1, Y5, Y4
+	VMOVUPS      192(R9)(SI*1), Y5
+	VPAND        constants<>+192(SB), Y5, Y5
+	VMOVUPS      384(R9)(SI*1), Y6
+	VPSLLW       $0x04, Y6, Y6
+	VPAND        constants<>+320(SB), Y6, Y6
+	VPOR         Y5, Y6, Y6
+	VPMADDUBSW   Y1, Y6, Y5
+	VMOVUPS      160(R9)(DI*1), Y6
+	VPAND        constants<>+192(SB), Y6, Y6
+	VMOVUPS      352(R9)(DI*1), Y7
+	VPSLLW       $0x04, Y7, Y7
+	VPAND        constants<>+320(SB), Y7, Y7
+	VPOR         Y6, Y7, Y7
+	VPMADDUBSW   Y1, Y7, Y6
+	VMOVUPS      192(R9)(DI*1), Y7
+	VPAND        constants<>+192(SB), Y7, Y7
+	VMOVUPS      384(R9)(DI*1), Y8
+	VPSLLW       $0x04, Y8, Y8
+	VPAND        constants<>+320(SB), Y8, Y8
+	VPOR         Y7, Y8, Y8
+	VPMADDUBSW   Y1, Y8, Y7
+	VMOVUPS      160(R9)(R8*1), Y8
+	VPAND        constants<>+192(SB), Y8, Y8
+	VMOVUPS      352(R9)(R8*1), Y9
+	VPSLLW       $0x04, Y9, Y9
+	VPAND        constants<>+320(SB), Y9, Y9
+	VPOR         Y8, Y9, Y9
+	VPMADDUBSW   Y1, Y9, Y8
+	VMOVUPS      192(R9)(R8*1), Y9
+	VPAND        constants<>+192(SB), Y9, Y9
+	VMOVUPS      384(R9)(R8*1), Y10
+	VPSLLW       $0x04, Y10, Y10
+	VPAND        constants<>+320(SB), Y10, Y10
+	VPOR         Y9, Y10, Y10
+	VPMADDUBSW   Y1, Y10, Y1
+	VBROADCASTSS 20(BX), Y9
+	VMOVUPS      160(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      192(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      160(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      192(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9)(SI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      160(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      192(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9)(DI*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      160(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      192(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9)(R8*1), Y11
+	VPSLLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 24(BX), Y9
+	VMOVUPS      224(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      256(R9), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9)(SI*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      256(R9)(SI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9)(SI*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9)(DI*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      256(R9)(DI*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9)(DI*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9)(R8*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      256(R9)(R8*1), Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9)(R8*1), Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VBROADCASTSS 28(BX), Y9
+	VMOVUPS      224(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y2, Y2
+	VMOVUPS      256(R9), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y3, Y3
+	VMOVUPS      224(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y4, Y4
+	VMOVUPS      256(R9)(SI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9)(SI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y5, Y5
+	VMOVUPS      224(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y6, Y6
+	VMOVUPS      256(R9)(DI*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9)(DI*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VMOVUPS      224(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      352(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y10
+	VPADDW       Y10, Y8, Y8
+	VMOVUPS      256(R9)(R8*1), Y10
+	VPSRLW       $0x04, Y10, Y10
+	VPAND        constants<>+192(SB), Y10, Y10
+	VMOVUPS      384(R9)(R8*1), Y11
+	VPSRLW       $0x02, Y11, Y11
+	VPAND        constants<>+320(SB), Y11, Y11
+	VPOR         Y10, Y11, Y11
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y1, Y1
+	VPMADDWD     Y0, Y2, Y2
+	VPMADDWD     Y0, Y3, Y3
+	VPMADDWD     Y0, Y4, Y4
+	VPMADDWD     Y0, Y5, Y5
+	VPMADDWD     Y0, Y6, Y6
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y1, Y1
+	VCVTPH2PS    (R11), Y0
+	VPMOVSXBD    16(R9), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y0, Y0
+	VCVTPH2PS    16(R11), Y9
+	VPMOVSXBD    24(R9), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(BX), Y10
+	VBROADCASTSS 44(BX), Y11
+	VCVTDQ2PS    Y2, Y2
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  (DX), Y0, Y2
+	VMOVUPS      Y2, (DX)
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  32(DX), Y9, Y3
+	VMOVUPS      Y3, 32(DX)
+	VCVTPH2PS    (R11)(SI*1), Y0
+	VPMOVSXBD    16(R9)(SI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(SI*1), Y2
+	VPMOVSXBD    24(R9)(SI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 44(BX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y9, Y3, Y4
+	VFMADD213PS  64(DX), Y0, Y4
+	VMOVUPS      Y4, 64(DX)
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y9, Y3, Y5
+	VFMADD213PS  96(DX), Y2, Y5
+	VMOVUPS      Y5, 96(DX)
+	VCVTPH2PS    (R11)(DI*1), Y0
+	VPMOVSXBD    16(R9)(DI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(DI*1), Y2
+	VPMOVSXBD    24(R9)(DI*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y4, Y3, Y6
+	VFMADD213PS  128(DX), Y0, Y6
+	VMOVUPS      Y6, 128(DX)
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y4, Y3, Y7
+	VFMADD213PS  160(DX), Y2, Y7
+	VMOVUPS      Y7, 160(DX)
+	VCVTPH2PS    (R11)(R8*1), Y0
+	VPMOVSXBD    16(R9)(R8*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VCVTPH2PS    16(R11)(R8*1), Y2
+	VPMOVSXBD    24(R9)(R8*1), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 32(BX), Y3
+	VBROADCASTSS 44(BX), Y4
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y4, Y3, Y8
+	VFMADD213PS  192(DX), Y0, Y8
+	VMOVUPS      Y8, 192(DX)
+	VCVTDQ2PS    Y1, Y1
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  224(DX), Y2, Y1
+	VMOVUPS      Y1, 224(DX)
+	ADDQ         $+416, R9
+	ADDQ         $+48, BX
+	DECQ         R12
+	JNZ          repeat8
+	DECQ         R10
+	JNZ          repeat7
+	VMOVUPS      (DX), Y0
+	VMOVUPS      32(DX), Y1
+	VMOVUPS      64(DX), Y2
+	VMOVUPS      96(DX), Y3
+	VMOVUPS      128(DX), Y4
+	VMOVUPS      160(DX), Y5
+	VMOVUPS      192(DX), Y6
+	VMOVUPS      224(DX), Y7
+	CMPQ         24(SP), $+0
+	JE           skip9
+	MOVQ         24(SP), DX
+	MOVQ         96(AX), BX
+	CMPQ         (SP), $+8
+	JE           skip11
+	MOVQ         (SP), SI
+	MOVQ         SI, DI
+	LEAQ         constants<>+32(SB), SI
+	NEGQ         DI
+	VMOVUPS      (SI)(DI*4), Y8
+	VADDPS       (DX), Y0, Y0
+	VADDPS       32(DX), Y1, Y1
+	VADDPS       64(DX), Y2, Y2
+	VADDPS       96(DX), Y3, Y3
+	VADDPS       128(DX), Y4, Y4
+	VADDPS       160(DX), Y5, Y5
+	VADDPS       192(DX), Y6, Y6
+	VMASKMOVPS   224(DX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, DX
+	JMP          end10
+
+skip11:
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	VADDPS 64(DX), Y2, Y2
+	VADDPS 96(DX), Y3, Y3
+	VADDPS 128(DX), Y4, Y4
+	VADDPS 160(DX), Y5, Y5
+	VADDPS 192(DX), Y6, Y6
+	VADDPS 224(DX), Y7, Y7
+	ADDQ   BX, DX
+
+end10:
+	MOVQ DX, 24(SP)
+
+skip9:
+	CMPB         144(AX), $0x00
+	JE           plain12
+	VBROADCASTSS 148(AX), Y8
+	VBROADCASTSS 152(AX), Y9
+	VMAXPS       Y0, Y8, Y0
+	VMINPS       Y0, Y9, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMINPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMINPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMINPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMINPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y7, Y9, Y7
+
+plain12:
+	MOVQ       32(SP), DX
+	MOVQ       120(AX), BX
+	CMPQ       (SP), $+8
+	JE         skip14
+	MOVQ       (SP), SI
+	MOVQ       SI, DI
+	LEAQ       constants<>+32(SB), SI
+	NEGQ       DI
+	VMOVUPS    (SI)(DI*4), Y8
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    Y1, 32(DX)
+	VMOVUPS    Y2, 64(DX)
+	VMOVUPS    Y3, 96(DX)
+	VMOVUPS    Y4, 128(DX)
+	VMOVUPS    Y5, 160(DX)
+	VMOVUPS    Y6, 192(DX)
+	VMASKMOVPS Y7, Y8, 224(DX)
+	ADDQ       BX, DX
+	JMP        end13
+
+skip14:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	ADDQ    BX, DX
+
+end13:
+	MOVQ DX, 32(SP)
+	ADDQ $+8, 8(SP)
 	DECQ 40(SP)
 	JNZ  repeat1
 	MOVQ CX, 160(AX)

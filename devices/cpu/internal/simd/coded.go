@@ -17,11 +17,15 @@ type CodeLayout struct {
 	Multiples, Offsets bool
 }
 
-// CodedTiles[r-1] computes count tiles of r rows and a whole panel. It takes a [Tile] with one tap, whose
+// CodedTiles multiply by whole panels of one layout. They take a [Tile] with one tap, whose
 // A points to [Rounded] runs, whose B.Data is a panel of codes, and whose Depth counts blocks.
 //
 // The factor in A's sums is 1 if the layout has offsets, and otherwise −2^(Bits−1).
-type CodedTiles [CodedRows]func(t *Tile, count int)
+type CodedTiles struct {
+	// narrow[r-1] computes count tiles of r rows, and broad a tile of one row and [CodedBreadth] panels.
+	narrow [CodedRows]func(t *Tile, count int)
+	broad  func(t *Tile, count int)
+}
 
 // Coded is the routines that multiply rounded rows by codes. A tier may have none.
 type Coded struct {
@@ -32,12 +36,16 @@ type Coded struct {
 
 // Multiply computes rows rows of a tile's product. It may move A, Start, Addend and C to a later row.
 func (tiles *CodedTiles) Multiply(t *Tile, rows int) {
+	if t.Cols > CodedPanel {
+		tiles.broad(t, 1)
+		return
+	}
 	done := rows / CodedRows * CodedRows
 	if done > 0 {
-		tiles[CodedRows-1](t, rows/CodedRows)
+		tiles.narrow[CodedRows-1](t, rows/CodedRows)
 	}
 	if done < rows {
 		t.skipRows(done)
-		tiles[rows-done-1](t, 1)
+		tiles.narrow[rows-done-1](t, 1)
 	}
 }

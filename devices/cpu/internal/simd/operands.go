@@ -164,6 +164,8 @@ type Coding struct {
 const (
 	// CodedPanel is the columns in a panel of codes, and CodedRows the height of the tallest tile.
 	CodedPanel, CodedRows = 16, 4
+	// CodedBreadth is the panels that a tile of one row can span.
+	CodedBreadth = 4
 	// Run is the elements of a row that are rounded together.
 	Run = 32
 )

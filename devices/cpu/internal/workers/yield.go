@@ -6,8 +6,8 @@ import "time"
 // computing, Linux may leave that thread, or one that Go's scheduler wakes on its behalf,
 // waiting for milliseconds. So where priorities meet, workers offer their cores between tasks.
 
-// restAfterYield is how many times as long as a stranger has kept the core a worker then
-// keeps it. Otherwise a job would get almost nothing of a busy machine.
+// restAfterYield limits offers. If another thread keeps the core for a time t, the worker makes
+// no offer for restAfterYield·t. Otherwise a job would get almost nothing of a busy machine.
 const restAfterYield = 4
 
 // offerCore lets other threads run first, if one of them may be in an urgent job's way.
