@@ -21,11 +21,11 @@ import (
 
 // This file finds a checkpoint's files, and links its stages as one job of a plan.
 
-// checkpoint is a model whose path names a folder.
+// checkpoint is a model whose path names a folder or a GGUF file.
 type checkpoint struct {
 	ModelConfig
-	name  string
-	files fs.FS
+	name   string
+	source pipeline.Source
 }
 
 // checkpoints is what the checkpoints in a plan have beside the plan's function.
@@ -67,9 +67,13 @@ func (l *loader) checkpointOf(job JobConfig) (*checkpoint, error) {
 		c.Path, c.name = job.Model, path.Base(filepath.ToSlash(job.Model))
 	}
 	var err error
-	if c.files, err = l.folder(c.Path); c.files == nil {
+	if c.source.Files, err = l.folder(c.Path); c.source.Files == nil && err == nil && pipeline.IsGGUF(c.Path) {
+		c.source.Files, c.source.File, err = l.beside(c.Path)
+	}
+	c.source.Precision = ir.Precision(cmp.Or(l.precision, c.Precision))
+	if c.source.Files == nil {
 		if err == nil && (c.Task != "" || len(c.Set) > 0 || len(c.Stages) > 0) {
-			err = fmt.Errorf("task, set and stages are for a checkpoint, and %s is no folder", cmp.Or(c.Path, "a graph"))
+			err = fmt.Errorf("task, set and stages are for a checkpoint, and %s is no folder or GGUF file", cmp.Or(c.Path, "a graph"))
 		}
 		return nil, err
 	}
@@ -100,6 +104,23 @@ func (l *loader) folder(name string) (fs.FS, error) {
 	return nil, nil
 }
 
+// beside returns a folder that has a file, and the file's path in it.
+func (l *loader) beside(name string) (folder fs.FS, file string, err error) {
+	switch {
+	case hub.IsURL(name):
+		ref, err := hub.Parse(name)
+		if err != nil {
+			return nil, "", err
+		}
+		file, ref.Path = ref.Path, ""
+		return hub.FS(l.ctx, ref, l.host.hubReporter()), file, nil
+	case l.files != nil:
+		return l.files, path.Clean(name), nil
+	}
+	dir, file := filepath.Split(name) // Not cleaned: "link/.." is not ".".
+	return os.DirFS(dir + "."), file, nil
+}
+
 // resolveCheckpoint returns the body of all a checkpoint's stages. Their jobs' names start with prefix.
 func (l *linked) resolveCheckpoint(c *checkpoint, prefix string, from *loader, loadWeights weightLoader) (*lower.Body, error) {
 	task, set := cmp.Or(from.task, c.Task), Settings{}
@@ -111,7 +132,7 @@ func (l *linked) resolveCheckpoint(c *checkpoint, prefix string, from *loader, l
 		delete(set, "prompt_name")
 	}
 	maps.Copy(set, from.settings)
-	p, err := pipeline.Open(c.files, task, set)
+	p, err := pipeline.Open(c.source, task, set)
 	if err != nil {
 		return nil, err
 	}
@@ -195,7 +216,7 @@ func (s stager) linkApart(stage pipeline.Stage) (err error) {
 }
 
 func (s stager) tag(stage pipeline.Stage) *ir.JobTag {
-	return &ir.JobTag{Name: s.prefix + stage.Name, Device: cmp.Or(s.from.device, s.Device, defaultDevice)}
+	return &ir.JobTag{Name: s.prefix + stage.Name, Device: cmp.Or(s.from.device, s.Device, defaultDevice), Precision: s.checkpoint.source.Precision}
 }
 
 func (s stager) add(linker *lower.Linker, stage pipeline.Stage) error {

@@ -38,7 +38,7 @@ type Size int64
 
 // ModelConfig gives a model a name.
 type ModelConfig struct {
-	// Path is an ONNX file or a checkpoint's folder, here or as hf://ORG/REPO[@REVISION][/PATH].
+	// Path is an ONNX file, a GGUF file or a checkpoint's folder, here or as hf://ORG/REPO[@REVISION][/PATH].
 	Path string `toml:"path"`
 	// Task is what a checkpoint does. The default is what it was made for.
 	Task string `toml:"task"`

@@ -100,8 +100,9 @@ func compare(t *testing.T, port string, got *tensor.Tensor, want []any, toleranc
 
 // logitsCase has the log-probabilities of every token, at each step of some greedy answers.
 type logitsCase struct {
-	Target string
-	Runs   []struct {
+	Target, Precision string
+	Tolerance         float64
+	Runs              []struct {
 		Prompt   []int
 		LogProbs [][]float32
 	}
@@ -109,7 +110,7 @@ type logitsCase struct {
 
 func TestLogitsAgreeWithPython(t *testing.T) {
 	eachCase(t, "logits", func(t *testing.T, h *host.Host, c logitsCase) {
-		g, err := task.NewGenerator(t.Context(), h, c.Target)
+		g, err := task.NewGenerator(t.Context(), h, c.Target, host.AtPrecision(c.Precision))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -134,8 +135,8 @@ func TestLogitsAgreeWithPython(t *testing.T) {
 			}
 		}
 		t.Logf("off by %.1e", largest)
-		if !(largest <= 1e-4) {
-			t.Error("that is past the tolerance of 1e-4")
+		if !(largest <= c.Tolerance) {
+			t.Errorf("that is past the tolerance of %g", c.Tolerance)
 		}
 	})
 }

@@ -110,6 +110,7 @@ type Model struct {
 	folder  checkpoint.Folder
 	config  checkpoint.Config
 	weights checkpoint.Weights
+	gguf    *ggufFamily // nil for safetensors
 }
 
 // ErrUnknown is wrapped by the error for a family that Tenon lacks.
@@ -134,7 +135,7 @@ func Open(folder checkpoint.Folder, config checkpoint.Config) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{tensor.Float32, f, name, folder, config, weights}, nil
+	return &Model{tensor.Float32, f, name, folder, config, weights, nil}, nil
 }
 
 // TakesText reports whether the model has a text network.
@@ -154,7 +155,7 @@ func (m *Model) Image(head Head) (*Network, error) { return m.build(m.image, hea
 
 func (m *Model) build(t tower, head Head) (*Network, error) {
 	b := newBuilder(m.folder)
-	b.head, b.pageType = head, m.PageType
+	b.head, b.pageType, b.gguf = head, m.PageType, m.gguf
 	return b.network(head.Output(), head.Axis(), func() (graph.Value, int) {
 		return t(b.load(m.config, m.weights, m.base))
 	})

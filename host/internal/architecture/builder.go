@@ -26,6 +26,8 @@ type builder struct {
 	// declared has the inputs and weights so far, by their names in the graph.
 	declared map[string]graph.Value
 	modules  []*module
+	// gguf is nil unless the weights are in a GGUF file.
+	gguf *ggufFamily
 
 	// A decoder has these. pages is the state after the stores so far.
 	pageType tensor.DType
@@ -61,6 +63,9 @@ func (b *builder) load(config checkpoint.Config, weights checkpoint.Weights, bas
 		if strings.HasPrefix(name, base+".") {
 			m.base = base + "."
 		}
+	}
+	if b.gguf != nil { // Such a file has nothing but the model.
+		m.layers, m.used["output.weight"] = []string{""}, true
 	}
 	b.modules = append(b.modules, m)
 	return scope{builder: b, module: m}
@@ -151,8 +156,16 @@ func (s scope) encoder() scope {
 // oldNames are what checkpoints from TensorFlow call a norm's weights.
 var oldNames = map[string]string{"weight": "gamma", "bias": "beta"}
 
-func (s scope) find(name string) *onnx.Tensor {
-	return cmp.Or(s.weights[s.prefix+name], s.weights[s.prefix+oldNames[name]])
+// spell returns a weight's name in the checkpoint's files.
+func (s scope) spell(name string) string {
+	if s.gguf != nil {
+		return s.gguf.names.Replace(s.prefix + name)
+	}
+	return s.prefix + name
+}
+
+func (s scope) find(name string) *checkpoint.Weight {
+	return cmp.Or(s.weights[s.spell(name)], s.weights[s.spell(oldNames[name])])
 }
 
 // stored returns a weight in the type that it is stored in.
@@ -160,16 +173,23 @@ func (s scope) stored(name string, shape ...int) graph.Value {
 	t := s.find(name)
 	switch {
 	case t == nil:
-		ir.Check(fmt.Errorf("the weight %q, which %s calls for, is missing", s.prefix+name, s.config.Name))
+		ir.Check(fmt.Errorf("the weight %q, which %s calls for, is missing", s.spell(name), s.config.Name))
 	case !slices.Equal(t.Dims, shape):
 		ir.Check(fmt.Errorf("the weight %q has the shape %v, and %s calls for %v", t.Name, t.Dims, s.config.Name, shape))
-	case !slices.Contains([]tensor.DType{tensor.Float32, tensor.Float16, tensor.BFloat16}, t.DType):
+	case t.Blocks == "" && !slices.Contains([]tensor.DType{tensor.Float32, tensor.Float16, tensor.BFloat16}, t.DType):
 		ir.Unsupported("the weight %q is %v; Tenon reads float32, float16 and bfloat16", t.Name, t.DType)
 	}
 	s.used[t.Name] = true
-	named := *t
+	named := t.Tensor
 	named.Name = path.Join(path.Dir(t.Extent.Location), t.Name)
-	return s.declare(named.Name, func(g *onnx.Graph) { g.Initializers = append(g.Initializers, &named) })
+	if t.Blocks != "" {
+		named.Dims = []int{int(t.Extent.Size)}
+	}
+	w := s.declare(named.Name, func(g *onnx.Graph) { g.Initializers = append(g.Initializers, &named) })
+	if t.Blocks != "" {
+		return s.Op("tenon::Blocks", graph.Attributes{"format": t.Blocks, "shape": shape}, w)
+	}
+	return w
 }
 
 // weight returns a weight as float32.

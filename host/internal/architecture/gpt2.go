@@ -45,7 +45,10 @@ func gpt2Scale(c checkpoint.Config, a attention, layer int) float64 {
 	return scale
 }
 
-// conv1D is a dense layer whose weight is stored as [in, out].
+// conv1D is a dense layer whose weight transformers stores as [in, out].
 func (s scope) conv1D(x graph.Value, in, out int) graph.Value {
+	if s.gguf != nil {
+		return s.dense(x, in, out)
+	}
 	return x.MatMul(s.weight("weight", in, out)).Add(s.weight("bias", out))
 }

@@ -90,7 +90,7 @@ func (s scope) nextToken(x graph.Value, table scope, vocabulary, width int, tied
 // rmsNorm scales by a weight plus a constant, which is 1 in Gemma.
 func (s scope) rmsNorm(x graph.Value, n norm, plus float64) graph.Value {
 	scale := s.layer().weight("weight", n.width)
-	if plus != 0 {
+	if plus != 0 && s.gguf == nil {
 		scale = scale.Add(scale.Scalar(plus))
 	}
 	return s.Op("RMSNormalization", graph.Attributes{"epsilon": n.epsilon}, x, scale)

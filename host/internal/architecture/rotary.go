@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/host/graph"
 	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
@@ -33,12 +34,16 @@ func (s scope) rotary(size int, own checkpoint.Config, theta float64) func(graph
 	for i := 0; i+1 < turned; i += 2 { // Rounded where torch rounds, since a late position multiplies any difference.
 		r.frequencies = append(r.frequencies, 1/float32(math.Pow(r.theta, float64(float32(i)/float32(turned)))))
 	}
+	if s.gguf != nil && r.Has("divisors") { // It is how such a file has Llama 3's scaling.
+		r.frequencies = r.divided("divisors")
+	}
 	angles := s.perToken("position_ids").Cast(tensor.Float32).Reshape(0, 1).Mul(s.stretch(r))
 	cos, sin := angles.Apply("Cos"), angles.Apply("Sin")
 	if r.gain != 1 {
 		cos, sin = cos.Mul(cos.Scalar(r.gain)), sin.Mul(sin.Scalar(r.gain))
 	}
-	return func(x graph.Value) graph.Value { return s.Op("tenon::Rotary", nil, x, cos, sin) }
+	pairing := graph.Attributes{"interleaved": s.gguf != nil && s.gguf.interleaved}
+	return func(x graph.Value) graph.Value { return s.Op("tenon::Rotary", pairing, x, cos, sin) }
 }
 
 // ropeSettings returns the settings for all layers, or for a kind of layer, wherever a release has kept them.
@@ -90,6 +95,19 @@ func (r *rope) slow(factor float64, degree func(pair int) float64) {
 	}
 }
 
+// divided returns the frequencies, each divided by its number in the list under a key.
+func (r *rope) divided(key string) []float32 {
+	quotients, divisors := slices.Clone(r.frequencies), checkpoint.Get[[]float32](r.Config, key, nil)
+	if len(divisors) != len(quotients) {
+		r.Reject(key, fmt.Sprintf("%d numbers", len(quotients)))
+		return quotients
+	}
+	for i, divisor := range divisors {
+		quotients[i] /= divisor
+	}
+	return quotients
+}
+
 func (r *rope) yarn(factor float64, trained int) {
 	pairs := float64(len(r.frequencies))
 	pairTurning := func(key string, times float64) float64 { // so many times in the trained context
@@ -114,17 +132,7 @@ func (r *rope) yarn(factor float64, trained int) {
 // the others. The input "long" is 1 for each token of those.
 func (s scope) longRope(r *rope, factor float64, trained int) graph.Value {
 	r.gain = checkpoint.Get(r.Config, "attention_factor", math.Sqrt(1+math.Log(max(factor, 1))/math.Log(float64(trained))))
-	var both []float32
-	for _, key := range []string{"short_factor", "long_factor"} {
-		factors := checkpoint.Get[[]float32](r.Config, key, nil)
-		if len(factors) != len(r.frequencies) {
-			r.Reject(key, fmt.Sprintf("%d numbers", len(r.frequencies)))
-			return s.floats(r.frequencies)
-		}
-		for i, f := range r.frequencies {
-			both = append(both, f/factors[i])
-		}
-	}
+	both := append(r.divided("short_factor"), r.divided("long_factor")...)
 	if s.head != NextToken { // Packed rows have no such input.
 		s.positions.Count = trained
 		return s.floats(both[:len(r.frequencies)])

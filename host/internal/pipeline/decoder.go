@@ -11,7 +11,6 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/decode"
 	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
-	"github.com/tenon-runtime/tenon/host/tokenizer"
 )
 
 // This file joins a checkpoint's decoder to a scheduler.
@@ -53,7 +52,7 @@ func (p *Pipeline) readDecoder() *decoder {
 	d.newNetwork = func(memory *decode.Memory) decode.Network { return decode.NewPaged(paged, memory) }
 	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step}, Stage{Name: "logits", Function: d.processor})
 
-	p.Tokenizer, p.decoder = must(tokenizer.Load(m.folder)), d
+	p.Tokenizer, p.decoder = m.tokenizer(), d
 	d.config = d.readGenerationConfig()
 	if d.encoder != nil && d.tokens.start == none {
 		ir.Check(errors.New("neither generation_config.json nor config.json has decoder_start_token_id"))

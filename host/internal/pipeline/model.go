@@ -5,17 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/architecture"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
+	"github.com/tenon-runtime/tenon/host/tokenizer"
 )
 
 // model is what a checkpoint's files say, whatever the task.
 type model struct {
+	Source
 	// root is the checkpoint, and folder is where in it transformers' files lie.
 	root, folder checkpoint.Folder
 	config       checkpoint.Config
@@ -30,11 +34,24 @@ type model struct {
 	// One of these computes the model: a family that Tenon builds, or an ONNX file.
 	family *architecture.Model
 	export *onnx.File
+	// gguf is set if the family's weights and the tokenizer come from such a file.
+	gguf *checkpoint.GGUF
 }
 
-func newModel(files fs.FS) *model {
-	root := checkpoint.Open(files)
-	return &model{root: root, folder: root}
+// Source is where a checkpoint is, and how its weights are to be held.
+type Source struct {
+	Files fs.FS
+	// File, unless it is empty, is the one of them that holds the model.
+	File      string
+	Precision ir.Precision
+}
+
+// IsGGUF reports whether a file's name is that of a GGUF file.
+func IsGGUF(name string) bool { return strings.EqualFold(path.Ext(name), ".gguf") }
+
+func newModel(from Source) *model {
+	root := checkpoint.Open(from.Files)
+	return &model{Source: from, root: root, folder: root}
 }
 
 // transformerConfigs are the names that releases have given to a Transformer module's settings.
@@ -44,10 +61,21 @@ var transformerConfigs = []string{
 }
 
 func (m *model) read() {
+	if IsGGUF(m.File) {
+		m.readGGUF(m.File)
+	} else {
+		m.readFolder()
+	}
+	if m.family != nil && m.Precision != ir.Float32 && (m.Precision != ir.AsStored || m.gguf != nil) {
+		m.family.PageType = abi.Float16
+	}
+}
+
+func (m *model) readFolder() {
 	m.readModules()
 	config, err := m.folder.Config("config.json")
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("expected a checkpoint, but %w. For an ONNX model, name its file; for an adapter, merge it into its model first", err)
+		err = fmt.Errorf("expected a checkpoint, but %w. For an ONNX or GGUF model, name its file; for an adapter, merge it into its model first", err)
 	}
 	m.config = m.keep(config, err)
 	if m.stacked {
@@ -150,7 +178,7 @@ func (m *model) task() string {
 		return "entities"
 	case m.endsIn(forSpans):
 		return "answer"
-	case m.endsIn("ForCausalLM"), m.endsIn("LMHeadModel"), m.endsIn("ForConditionalGeneration"):
+	case m.gguf != nil, m.endsIn("ForCausalLM"), m.endsIn("LMHeadModel"), m.endsIn("ForConditionalGeneration"):
 		return "generate"
 	}
 	return "embed"
@@ -162,6 +190,13 @@ func (m *model) needs(task, suffix string) {
 	if !m.endsIn(suffix) && len(m.classes()) > 0 {
 		ir.Unsupported("%s needs a model whose class ends in %s, and this is a %s, whose task is %s", task, suffix, m.classes()[0], m.task())
 	}
+}
+
+func (m *model) tokenizer() *tokenizer.Tokenizer {
+	if m.gguf != nil {
+		return must(tokenizer.FromGGUF(m.gguf.Metadata))
+	}
+	return must(tokenizer.Load(m.folder))
 }
 
 func (m *model) takesText() bool {

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 
@@ -76,13 +75,13 @@ func CheckTask(name string) error {
 	return nil
 }
 
-// Open reads the checkpoint at the root of files. An empty task is the one that the checkpoint
+// Open reads a checkpoint. An empty task is the one that the checkpoint
 // was made for. The caller closes the pipeline once it has read the stages' weights.
-func Open(files fs.FS, task string, set map[string]any) (*Pipeline, error) {
+func Open(from Source, task string, set map[string]any) (*Pipeline, error) {
 	if err := CheckTask(task); err != nil {
 		return nil, err
 	}
-	p := &Pipeline{model: newModel(files)}
+	p := &Pipeline{model: newModel(from)}
 	err := ir.Try(func() {
 		p.model.read()
 		p.Name = cmp.Or(task, p.model.task())

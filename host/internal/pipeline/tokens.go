@@ -52,7 +52,7 @@ func texts(name, axis string) onnx.ValueInfo { return port(name, abi.String, axi
 func (p *Pipeline) readText(head architecture.Head) network {
 	m := p.model
 	n := m.textNetwork(head)
-	p.Tokenizer = must(tokenizer.Load(m.folder))
+	p.Tokenizer = m.tokenizer()
 	if checkpoint.Get(m.transformer, "do_lower_case", false) {
 		p.Tokenizer = p.Tokenizer.Lowercased()
 	}

@@ -31,6 +31,18 @@ func (f Folder) Config(name string) (Config, error) {
 	return c, err
 }
 
+// NewConfig returns settings that no JSON file holds.
+func NewConfig(name string, members map[string]any) Config {
+	c := Config{Name: name, members: map[string]json.RawMessage{}, err: new(error)}
+	for key, v := range members {
+		var err error
+		if c.members[key], err = json.Marshal(v); err != nil {
+			*c.err = fmt.Errorf("%s: expected %.80s to be finite", name, key)
+		}
+	}
+	return c
+}
+
 // OptionalConfig reads the first of the named files that exists. With none, it is empty.
 func (f Folder) OptionalConfig(names ...string) (c Config, err error) {
 	for _, name := range names {

@@ -1,5 +1,5 @@
-// Package checkpoint reads the folder that transformers or sentence-transformers saves: its
-// JSON files, and where each weight lies. It gives them no meaning; packages architecture
+// Package checkpoint reads the folder that transformers or sentence-transformers saves, or a GGUF
+// file: its settings, and where each weight lies. It gives them no meaning; packages architecture
 // and pipeline do.
 //
 // Files are opened by name and never listed, as a mirror of the hub need not offer a listing.

@@ -18,7 +18,13 @@ const (
 )
 
 // Weights has a checkpoint's tensors by name. Their bytes stay in its files: see [Folder.File].
-type Weights map[string]*onnx.Tensor
+type Weights map[string]*Weight
+
+// Weight is a tensor. If Blocks names a block format, the bytes are blocks, and Dims count the elements in them.
+type Weight struct {
+	onnx.Tensor
+	Blocks string
+}
 
 // Weights reads the indexes of the folder's safetensors, whole or sharded. If it has none,
 // the error matches [fs.ErrNotExist].
@@ -82,7 +88,8 @@ func (f Folder) readFile(name string) (Weights, error) {
 	}
 	weights := Weights{}
 	for _, e := range entries {
-		weights[e.Name] = &onnx.Tensor{Name: e.Name, DType: e.DType, Dims: e.Shape, Extent: &onnx.Extent{Location: name, Offset: e.Offset, Size: e.Size}}
+		extent := &onnx.Extent{Location: name, Offset: e.Offset, Size: e.Size}
+		weights[e.Name] = &Weight{Tensor: onnx.Tensor{Name: e.Name, DType: e.DType, Dims: e.Shape, Extent: extent}}
 	}
 	return weights, nil
 }

@@ -15,7 +15,7 @@ import (
 var signatures = []struct{ prefix, what string }{
 	{"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the file itself"},
 	{"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; torch.onnx.export converts those"},
-	{"GGUF", "a GGUF file"},
+	{"GGUF", "a GGUF file; as a target, its name must end in .gguf"},
 	{"\x89HDF", "an HDF5 file, such as a Keras model"},
 	{"\x93NUMPY", "a NumPy array"},
 	{"\x1f\x8b", "a gzip archive"},

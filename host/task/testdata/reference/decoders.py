@@ -65,14 +65,14 @@ def load(target):
     return auto.from_pretrained(target, dtype=torch.float32), encodes
 
 
-def logits(folder, name, path):
+def logits(folder, name, path, count=6, lengths=(1, 33, 70), **case):
     """Each step is computed from the start, so no cache of transformers has a part in it."""
     model, encodes = load(path)
     random, steps = torch.Generator().manual_seed(0), []
-    for length in [1, 33, 70]:
+    for length in lengths:
         prompt = torch.randint(4, model.config.vocab_size, (length,), generator=random).tolist()
         tokens, wanted = [model.config.decoder_start_token_id] if encodes else list(prompt), []
-        for _ in range(6):
+        for _ in range(count):
             inputs = {"input_ids": torch.tensor([prompt if encodes else tokens])}
             if encodes:
                 inputs["decoder_input_ids"] = torch.tensor([tokens])
@@ -80,7 +80,8 @@ def logits(folder, name, path):
             tokens.append(int(scores.argmax()))
             wanted.append(scores.tolist())
         steps.append({"Prompt": prompt, "LogProbs": wanted})
-    (folder / f"{name}.logits.json").write_text(json.dumps({"Target": str(path), "Runs": steps}))
+    case = {"Target": str(path), "Tolerance": 1e-4, "Runs": steps} | case
+    (folder / f"{name}.logits.json").write_text(json.dumps(case))
 
 
 def greedy(folder, name, target, prompts, **settings):
