@@ -9,7 +9,7 @@ from process import progress, script
 ROOT = Path(os.environ["TENON_BENCH_CACHE"])
 
 
-def folder(name: str) -> Path:
+def folder(name: str, writer: str = "export.py") -> Path:
     """Returns the folder of a model's files. It appears whole or not at all."""
     path = ROOT / "models" / name
     if not path.exists():
@@ -18,7 +18,7 @@ def folder(name: str) -> Path:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
             draft = Path(scratch, name)
             draft.mkdir()
-            script("export.py", name, draft)
+            script(writer, name, draft)
             draft.rename(path)
     return path
 

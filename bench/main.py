@@ -11,6 +11,7 @@ import report
 import tenon
 from agree import agree
 from cases import CASES, MAIN
+from generate import PARTS, generate
 from models import MODELS
 from peers import PEERS, held_to_avx2
 from process import BenchError
@@ -79,6 +80,13 @@ def parser() -> argparse.ArgumentParser:
     timing.add_argument(
         "--page", type=new_file, metavar="FILE", help="also put the figures and their chart here"
     )
+
+    writing = commands.add_parser("generate", help="time a language model beside llama.cpp")
+    writing.add_argument(
+        "names", nargs="*", metavar="PART", type=one_of(PARTS), help=", ".join(PARTS)
+    )
+    writing.add_argument("--threads", type=count, default=2, help="default: %(default)s")
+    writing.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
     return root
 
 
@@ -93,6 +101,8 @@ def execute(args: argparse.Namespace) -> bool:
         return True
     with tempfile.TemporaryDirectory(prefix="tenon-bench-") as folder:
         scratch = Path(folder)
+        if args.command == "generate":
+            return generate(args.names or PARTS, args.threads, args.rounds, scratch)
         built = tenon.build(scratch, args.tier)
         if args.command == "agree":
             return agree(built, [n for n in names if MODELS[n].interface.checked], scratch)
