@@ -158,7 +158,9 @@ func fromHub(repo string) func(*testing.B, string) string {
 // to a first short answer, beside the bound of 1.25 times the stored weights and 80 MiB. Go keeps
 // some of an earlier case's heap, so run each case in a process of its own.
 func BenchmarkFirstAnswer(b *testing.B) {
-	text := func(name string) tensor.Map { return tensor.Map{name: must(tensor.From([]string{"Once upon a time"}, 1))} }
+	text := func(name string) tensor.Map {
+		return tensor.Map{name: must(tensor.From([]string{"Once upon a time"}, 1))}
+	}
 	short := []host.RunOption{host.WithSettings(host.Settings{"max_tokens": 8})}
 	for name, c := range map[string]struct {
 		target  func(*testing.B, string) string

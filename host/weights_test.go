@@ -146,6 +146,26 @@ func TestAModelLoadsInLittleMoreThanItsSize(t *testing.T) {
 	eventually(t, "the packs are freed", func() bool { return h.Stats().LimitedBytes == idle })
 }
 
+func TestADeviceThatDiesWhilePackingLeavesEachWeightOnce(t *testing.T) {
+	const size = 48 << 20
+	var s stored
+	in := tensor.Map{"x": noise(1, 1, 512)}
+	path := s.save(t, in.Tensor("x"), s.layers(size>>20))
+	want := runModel(t, must(openHost(t, host.Config{}).Load(t.Context(), path)), in).Tensor("y")
+
+	h := openHost(t, host.Config{})
+	must(0, h.StartDevice(t.Context(), "cpu"))
+	idle, loaded := h.Stats().LimitedBytes, make(chan *host.Model)
+	go func() { loaded <- must(h.Load(t.Context(), path)) }()
+	eventually(t, "packing is under way", func() bool { return h.Stats().Devices["cpu"].Calls > 25 })
+	replaceDevice(t, h)
+	m := <-loaded
+	if taken := h.Stats().LimitedBytes - idle; taken > size*101/100 {
+		t.Errorf("%d bytes of weights take %d", size, taken)
+	}
+	wantClose(t, runModel(t, m, in).Tensor("y"), want)
+}
+
 func TestRoundedWeightsTakeOnlyTheirRoundedSize(t *testing.T) {
 	var s stored
 	x := noise(1, 1, 512)

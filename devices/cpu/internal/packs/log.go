@@ -75,13 +75,21 @@ func recordSize(key string, floats int) int {
 // hasRoom reports whether some bytes fit after the records that are written.
 func (l *packLog) hasRoom(size int) bool { return size <= len(l.segment.Bytes())-l.end }
 
+// grow readies the memory for some more bytes of records.
+func (l *packLog) grow(size int) error {
+	if err := l.segment.GrowPacks(l.end + size); err != nil {
+		return err
+	}
+	pages.Collapse(l.segment.Bytes(), l.end, l.end+size)
+	return nil
+}
+
 // add appends a record, whose data fill is given as zeros.
 func (l *packLog) add(key string, floats int, fill func([]float32) error) error {
 	data, end := l.segment.Bytes(), l.end+recordSize(key, floats)
 	if err := l.segment.GrowPacks(end); err != nil {
 		return err
 	}
-	pages.Collapse(data, l.end, end)
 	record, size := data[l.end:end], abi.Float32.Size(floats)
 	defer func() {
 		if l.end != end {

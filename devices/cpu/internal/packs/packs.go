@@ -127,11 +127,14 @@ func (l *Lease) isAbsent(buffer int) bool {
 }
 
 func (l *Lease) fill() error {
+	for log, size := range l.planned {
+		if err := log.grow(size); err != nil {
+			return err
+		}
+	}
 	for _, o := range l.logged {
-		if o.log.index[o.pack.key] == nil { // or else the program asked twice
-			if err := o.log.add(o.pack.key, o.floats, o.fill); err != nil {
-				return err
-			}
+		if err := o.log.add(o.pack.key, o.floats, o.fill); err != nil {
+			return err
 		}
 		o.pack.Data = o.log.index[o.pack.key]
 	}
@@ -171,6 +174,9 @@ func (l *Lease) Need(form string, operand abi.Operand, floats int, fill func([]f
 		pack := &Pack{Data: log.index[key], key: key}
 		if pack.Data != nil {
 			return pack
+		}
+		if i := slices.IndexFunc(l.logged, func(o order) bool { return o.pack.key == key }); i >= 0 {
+			return l.logged[i].pack
 		}
 		if l.canAdd(operand.Buffer, key, floats) {
 			l.logged = append(l.logged, order{pack: pack, log: log, floats: floats, fill: fill})

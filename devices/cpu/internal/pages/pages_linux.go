@@ -1,6 +1,11 @@
 package pages
 
-import "golang.org/x/sys/unix"
+import (
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+)
 
 func reserve(size int) ([]byte, error) {
 	return unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
@@ -17,13 +22,16 @@ func release(mapping []byte) { _ = unix.Munmap(mapping) }
 // Collapse asks for huge pages in a shared mapping, for those that end between two offsets. Most
 // systems give shared memory none unless asked this way, which Linux allows from 6.1 on.
 func Collapse(mapping []byte, from, to int) {
-	from, to = from&^(hugePage-1), to&^(hugePage-1)
-	for at := from; at < to; at += hugePage {
-		_ = unix.Madvise(mapping[at:at+1], unix.MADV_POPULATE_WRITE) // It collapses no range that is empty.
+	// Clearing the pages takes longer than packing weights into them, so several threads do it.
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for at := from &^ (hugePage - 1); at+hugePage <= to; at += hugePage {
+		group.Go(func() error {
+			_ = unix.Madvise(mapping[at:at+1], unix.MADV_POPULATE_WRITE) // Linux collapses no range that is empty.
+			return unix.Madvise(mapping[at:at+hugePage], unix.MADV_COLLAPSE)
+		})
 	}
-	if from < to {
-		_ = unix.Madvise(mapping[from:to], unix.MADV_COLLAPSE)
-	}
+	_ = group.Wait() // Small pages will do.
 }
 
 // Protect makes a shared mapping read-only from its second huge page up to the last whole one

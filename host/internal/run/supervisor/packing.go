@@ -57,6 +57,9 @@ func (p *packing) prepare(ctx context.Context) (*prepared, error) {
 		if err := p.pack(ctx, nodes, batch); err != nil {
 			return nil, err
 		}
+		if err := p.charge(ctx); err != nil { // now that the batch's own bytes are freed
+			return nil, err
+		}
 	}
 	for { // Each round keeps more weights, so the device cannot ask for ever.
 		if fresh, missing, err = p.send(ctx, p.source); fresh != nil || err != nil {
@@ -103,15 +106,13 @@ func (p *packing) nextBatch(missing []int) (nodes []abi.Node, batch []*weights.W
 
 // pack prepares some nodes as a program of their own, only for the packs that it leaves.
 func (p *packing) pack(ctx context.Context, nodes []abi.Node, batch []*weights.Weight) error {
-	packed := false
 	p.lent = map[*weights.Weight]*shm.Segment{}
-	returnAll := func() {
+	defer func() {
 		for w := range p.lent {
-			w.Return(packed)
+			w.Return()
 		}
 		p.lent = nil
-	}
-	defer returnAll()
+	}()
 	for _, w := range batch {
 		segment, err := w.Borrow(ctx)
 		if err != nil {
@@ -120,18 +121,19 @@ func (p *packing) pack(ctx context.Context, nodes []abi.Node, batch []*weights.W
 		p.lent[w] = segment
 	}
 	part, needs, err := p.send(ctx, &abi.Program{Buffers: p.source.Buffers, Nodes: nodes})
-	if err != nil {
+	if err == nil {
+		err = p.keep(ctx, needs)
+	}
+	if part == nil {
 		return err
 	}
-	if part != nil {
-		defer part.release()
+	part.release()
+	if err == nil {
+		for _, w := range batch {
+			w.MarkPacked()
+		}
 	}
-	if err := p.keep(ctx, needs); err != nil {
-		return err
-	}
-	packed = part != nil
-	returnAll()
-	return p.charge(ctx)
+	return err
 }
 
 func (p *packing) keep(ctx context.Context, buffers []int) error {
@@ -161,7 +163,10 @@ func (p *packing) send(ctx context.Context, program *abi.Program) (fresh *prepar
 	}
 	fresh = &prepared{handle, p.on, booked}
 	err = p.explain(p.on.ledger.correct(ctx, booked[0], handle.HostBytes))
-	if err == nil && p.lent == nil { // A batch is charged once its own bytes are freed.
+	if err == nil && p.lent == nil {
+		for _, w := range p.large {
+			w.MarkPacked() // also by a process that died before it could answer
+		}
 		err = p.charge(ctx)
 	}
 	if err != nil {

@@ -47,12 +47,16 @@ func (w *Weight) Borrow(ctx context.Context) (*shm.Segment, error) {
 	return w.segment, nil
 }
 
-// Return ends a loan. If a device has packed the weight and nobody needs its bytes, they are freed.
-func (w *Weight) Return(packed bool) {
+// Return ends a loan.
+func (w *Weight) Return() { w.change(func() { w.loans-- }) }
+
+// MarkPacked says that a device has its pack, so the bytes are freed unless they are kept or lent.
+func (w *Weight) MarkPacked() { w.change(func() { w.packed = true }) }
+
+func (w *Weight) change(apply func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.loans--
-	w.packed = w.packed || packed
+	apply()
 	if w.packed && w.loans == 0 && !w.kept {
 		w.free()
 	}
@@ -64,9 +68,7 @@ func (w *Weight) Keep(ctx context.Context) (*shm.Segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.kept, w.loans = true, w.loans-1
+	w.change(func() { w.kept, w.loans = true, w.loans-1 })
 	return segment, nil
 }
 
@@ -95,7 +97,7 @@ func (w *Weight) Peek(read func([]byte)) error {
 	if err != nil {
 		return err
 	}
-	defer w.Return(false)
+	defer w.Return()
 	read(segment.Bytes()[:w.Size()])
 	return nil
 }
