@@ -96,7 +96,15 @@ func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error 
 	if err := m.checkpoints.start(ctx, m); err != nil {
 		return err
 	}
-	return m.compileEarly(ctx)
+	if err := m.compileEarly(ctx); err != nil {
+		return err
+	}
+	for _, bundle := range m.weights {
+		if err := bundle.ReadRest(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *Model) loadWeights(ctx context.Context, s *source, to *lower.Source) (err error) {
@@ -114,9 +122,7 @@ func (m *Model) loadWeights(ctx context.Context, s *source, to *lower.Source) (e
 		return err
 	}
 	bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File, s.variables, keepsPacks)
-	if limit := new(*MemoryError); errors.As(err, limit) {
-		return fmt.Errorf("holding the weights %w", err)
-	} else if err == nil {
+	if err == nil {
 		m.weights, to.Weights = append(m.weights, bundle), constants
 	}
 	return err

@@ -202,6 +202,17 @@ func TestAnotherDeviceGetsWeightsThatWerePacked(t *testing.T) {
 	}
 }
 
+func TestWeightsOfALaterStageAreReadByTheLoad(t *testing.T) {
+	var s stored
+	in := tensor.Map{"x": floats([]float32{0, 1}, 1, 2)}
+	table := s.weight(abi.Float32, 128, 128)
+	s.weight(abi.Float32, 256, 256) // The largest weight is read in any case.
+	path := s.save(t, in.Tensor("x"), s.op("Gather", table, s.op("NonZero", "x")))
+	m := must(openHost(t, host.Config{}).Load(t.Context(), path))
+	must(0, os.WriteFile(weightsBeside(path), nil, 0o600))
+	wantFloats(t, runModel(t, m, in)["y"], abi.Elements[float32](s.data)[:256]...)
+}
+
 // The second stage is compiled only by the first run, and sums a weight that the first has packed.
 func TestAPackedWeightIsReadAgainFromAnUnchangedFile(t *testing.T) {
 	for change, apply := range map[string]func(path string) error{

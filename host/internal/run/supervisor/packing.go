@@ -50,6 +50,8 @@ func (p *packing) prepare(ctx context.Context) (*prepared, error) {
 	if fresh != nil || err != nil {
 		return fresh, err
 	}
+	// The largest go first, while the rest are still in the file.
+	slices.SortStableFunc(missing, func(a, b int) int { return p.large[b].Size() - p.large[a].Size() })
 	for len(missing) > 0 {
 		var nodes []abi.Node
 		var batch []*weights.Weight
@@ -113,12 +115,14 @@ func (p *packing) pack(ctx context.Context, nodes []abi.Node, batch []*weights.W
 		}
 		p.lent = nil
 	}()
-	for _, w := range batch {
-		segment, err := w.Borrow(ctx)
-		if err != nil {
-			return err
+	segments, err := weights.BorrowAll(ctx, batch)
+	for i, segment := range segments {
+		if segment != nil {
+			p.lent[batch[i]] = segment
 		}
-		p.lent[w] = segment
+	}
+	if err != nil {
+		return err
 	}
 	part, needs, err := p.send(ctx, &abi.Program{Buffers: p.source.Buffers, Nodes: nodes})
 	if err == nil {

@@ -18,7 +18,7 @@ const leastLarge, mostLarge = 32 << 10, 1024
 // Load streams the tensors whose bytes are still in a model's files into a bundle, and returns
 // a constant for each. They are valid while the bundle is held. It leaves out the tensors that
 // are named as variables. If the model's device keeps its packs in the host's memory, each
-// large tensor becomes a [Weight].
+// large tensor becomes a [Weight], and the caller must end its load with [Bundle.ReadRest].
 func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string, keepsPacks bool) (*Bundle, map[*onnx.Tensor]*ir.Constant, error) {
 	var tensors []*onnx.Tensor
 	var pieces []Piece
@@ -40,6 +40,13 @@ func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string, k
 	bundle, err := s.intern(ctx, pieces, func(p Piece) bool { return from != nil && p.Size >= least }, from)
 	if err != nil {
 		return nil, nil, err
+	}
+	// The largest is the first that a device will want, and is read while the device starts.
+	if weights := slices.Collect(bundle.Weights); len(weights) > 0 {
+		if err := slices.MaxFunc(weights, func(a, b *Weight) int { return a.Size() - b.Size() }).ready(ctx); err != nil {
+			bundle.Release()
+			return nil, nil, err
+		}
 	}
 	constants := map[*onnx.Tensor]*ir.Constant{}
 	for i, t := range tensors {

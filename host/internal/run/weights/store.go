@@ -6,6 +6,7 @@ package weights
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"io"
 	"runtime"
@@ -50,15 +51,17 @@ type Bundle struct {
 
 	store       *Store
 	sizes       []int
-	sums        []uint64
+	sums        []uint64  // of the pieces in Segment
 	weights     []*Weight // nil for a piece in Segment
 	segmentSize int
 	filled      chan struct{} // closed once Segment is set, or never will be
 	refs        int
 
-	mu     sync.Mutex
-	source *source // where the weights can be read again
-	packs  map[any]*Packs
+	sourceMu sync.RWMutex
+	source   *source // where the weights are read from
+
+	mu    sync.Mutex
+	packs map[any]*Packs
 }
 
 // Intern returns a bundle of the pieces, which the caller must release.
@@ -135,15 +138,18 @@ func (b *Bundle) size() int {
 	return size
 }
 
+// fill reads the pieces that are no weights.
 func (b *Bundle) fill(ctx context.Context, pieces []Piece) (err error) {
+	// A model that cannot fit is refused before anything is read.
 	if err := b.store.Budget.Fix(ctx, b.size()); err != nil {
-		return err
+		return fmt.Errorf("holding the weights %w", err)
 	}
+	b.store.Budget.Unfix(b.size() - b.segmentSize)
 	b.sums = make([]uint64, len(pieces))
 	b.Segment, err = shm.NewSealed(shm.NewID(), b.segmentSize, func(segment io.WriterAt) error {
 		return eachPiece(ctx, len(pieces), func(ctx context.Context, i int) (err error) {
-			if w := b.weights[i]; w != nil {
-				w.segment, b.sums[i], err = w.read(ctx, pieces[i])
+			if b.weights[i] != nil {
+				_, err = pieces[i].Open() // which finds a file that is too short
 			} else {
 				b.sums[i], err = copyPiece(ctx, io.NewOffsetWriter(segment, int64(b.Offsets[i])), pieces[i])
 			}
@@ -151,17 +157,11 @@ func (b *Bundle) fill(ctx context.Context, pieces []Piece) (err error) {
 		})
 	})
 	if err != nil {
-		for w := range b.Weights {
-			if w.segment != nil {
-				w.segment.Close()
-			}
-		}
-		b.store.Budget.Unfix(b.size())
+		b.store.Budget.Unfix(b.segmentSize)
 	}
 	return err
 }
 
-// errDiffers ends a comparison early.
 var errDiffers = errors.New("the content differs")
 
 func (b *Bundle) holds(ctx context.Context, pieces []Piece) (bool, error) {
@@ -175,13 +175,20 @@ func (b *Bundle) holds(ctx context.Context, pieces []Piece) (bool, error) {
 	}
 	err := eachPiece(ctx, len(pieces), func(ctx context.Context, i int) error {
 		sum, err := copyPiece(ctx, io.Discard, pieces[i])
-		if err == nil && sum != b.sums[i] {
+		if err != nil {
+			return err
+		}
+		own := b.sums[i]
+		if w := b.weights[i]; w != nil {
+			own, err = w.checksum(ctx)
+		}
+		if err != nil || sum != own { // The other load reports what is wrong with its file.
 			return errDiffers
 		}
-		return err
+		return nil
 	})
 	if errors.Is(err, errDiffers) {
-		return false, nil
+		return false, context.Cause(ctx)
 	}
 	return err == nil, err
 }

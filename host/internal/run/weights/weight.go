@@ -1,9 +1,7 @@
 package weights
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -16,8 +14,8 @@ import (
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
-// Weight is a large constant in a segment of its own, which is freed once a device has
-// packed it. If its bytes are wanted after all, they are read from the file again.
+// Weight is a large constant in a segment of its own. It is read from the file when it is first
+// wanted, and freed once a device has packed it. If it is wanted after that, it is read again.
 type Weight struct {
 	// ID names the segment, also while it is freed.
 	ID abi.SegmentID
@@ -29,6 +27,8 @@ type Weight struct {
 	segment      *shm.Segment // nil while it is freed
 	loans        int
 	packed, kept bool
+	// sum is the checksum of the first reading, if there has been one.
+	sum *uint64
 }
 
 // Size is the number of bytes.
@@ -39,7 +39,7 @@ func (w *Weight) Borrow(ctx context.Context) (*shm.Segment, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.segment == nil {
-		if err := w.readAgain(ctx); err != nil {
+		if err := w.read(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -110,35 +110,76 @@ func (w *Weight) free() {
 	}
 }
 
-func (w *Weight) read(ctx context.Context, piece Piece) (segment *shm.Segment, sum uint64, err error) {
-	segment, err = shm.NewSealed(w.ID, piece.Size, func(to io.WriterAt) (err error) {
-		sum, err = copyPiece(ctx, io.NewOffsetWriter(to, 0), piece)
-		return err
-	})
-	return segment, sum, err
+func (w *Weight) read(ctx context.Context) (err error) {
+	budget := w.bundle.store.Budget
+	if err := budget.Fix(ctx, w.Size()); err != nil {
+		return fmt.Errorf("holding the weights %w", err)
+	}
+	w.segment, err = shm.NewSealed(w.ID, w.Size(), func(to io.WriterAt) error { return w.copy(ctx, io.NewOffsetWriter(to, 0)) })
+	if err != nil {
+		budget.Unfix(w.Size())
+	}
+	return err
 }
 
-func (w *Weight) readAgain(ctx context.Context) error {
+// copy reads the weight from its file, which must still have what was read first.
+func (w *Weight) copy(ctx context.Context, to io.Writer) error {
 	b := w.bundle
-	if err := b.store.Budget.Fix(ctx, w.Size()); err != nil {
-		return fmt.Errorf("holding a weight in a second form %w", err)
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.sourceMu.RLock()
+	defer b.sourceMu.RUnlock()
 	tensor := b.source.tensors[w.index]
 	err := b.source.use(func(file *onnx.File) error {
-		segment, sum, err := w.read(ctx, extentPiece(file, tensor))
-		if w.segment = segment; err == nil && sum != b.sums[w.index] {
-			segment.Close()
-			w.segment, err = nil, errors.New("its bytes are not those that were loaded")
+		switch sum, err := copyPiece(ctx, to, extentPiece(file, tensor)); {
+		case err != nil:
+			return err
+		case w.sum == nil:
+			w.sum = &sum
+		case *w.sum != sum:
+			return errDiffers
 		}
+		return nil
+	})
+	if err != nil && w.sum != nil && ctx.Err() == nil {
+		return fmt.Errorf("the weight %q is needed in a new form, but the model's file has changed (%w): load the model again", tensor.Name, err)
+	}
+	return err
+}
+
+func (w *Weight) checksum(ctx context.Context) (uint64, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.sum == nil {
+		if err := w.copy(ctx, io.Discard); err != nil {
+			return 0, err
+		}
+	}
+	return *w.sum, nil
+}
+
+// BorrowAll is Borrow for several weights at once. Even if it fails, the caller must return
+// those whose segments are not nil.
+func BorrowAll(ctx context.Context, weights []*Weight) ([]*shm.Segment, error) {
+	segments := make([]*shm.Segment, len(weights))
+	return segments, eachPiece(ctx, len(weights), func(ctx context.Context, i int) (err error) {
+		segments[i], err = weights[i].Borrow(ctx)
 		return err
 	})
-	if err != nil {
-		b.store.Budget.Unfix(w.Size())
-		return cmp.Or(context.Cause(ctx), fmt.Errorf("the weight %q is needed in a new form, but the model's file has changed (%w): load the model again", tensor.Name, err))
+}
+
+// ReadRest reads the weights that no device has packed yet. A load calls it last, so that the
+// model does not depend on its file.
+func (b *Bundle) ReadRest(ctx context.Context) error {
+	weights := slices.Collect(b.Weights)
+	return eachPiece(ctx, len(weights), func(ctx context.Context, i int) error { return weights[i].ready(ctx) })
+}
+
+func (w *Weight) ready(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.packed || w.segment != nil {
+		return nil
 	}
-	return nil
+	return w.read(ctx)
 }
 
 // source is where a bundle's pieces can be read again.
@@ -183,8 +224,8 @@ func (s *source) close() {
 
 // adopt takes over a source. The latest is the likeliest to stay unchanged.
 func (b *Bundle) adopt(s *source) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.sourceMu.Lock()
+	defer b.sourceMu.Unlock()
 	if s != nil && slices.ContainsFunc(b.weights, func(w *Weight) bool { return w != nil }) {
 		b.source, s = s, b.source
 	}
