@@ -9,11 +9,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tenon-runtime/tenon/host"
 )
 
 const defaultMatches = 3
 
-type encodeFunc func(ctx context.Context, texts ...string) ([][]float32, error)
+// encodeFunc returns a vector of length 1 for each text.
+type encodeFunc func(context.Context, []string, ...host.RunOption) ([][]float32, error)
 
 // index ranks documents by the cosine between their vectors and a query's.
 type index struct {
@@ -38,7 +41,7 @@ func newIndex(ctx context.Context, encode encodeFunc, lines string) (x *index, e
 	if len(x.documents) == 0 {
 		return nil, errors.New("there are no documents")
 	}
-	x.vectors, err = encode(ctx, x.documents...)
+	x.vectors, err = encode(ctx, x.documents)
 	return x, err
 }
 
@@ -61,7 +64,7 @@ func (x *index) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "expected ?q=TEXT, and perhaps &n=COUNT from 1 up", http.StatusBadRequest)
 		return
 	}
-	vectors, err := x.encode(r.Context(), query)
+	vectors, err := x.encode(r.Context(), []string{query})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return

@@ -5,10 +5,12 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/tenon-runtime/tenon/host"
 )
 
 // countLetters stands in for the model.
-func countLetters(_ context.Context, texts ...string) (vectors [][]float32, _ error) {
+func countLetters(_ context.Context, texts []string, _ ...host.RunOption) (vectors [][]float32, _ error) {
 	for _, text := range texts {
 		vectors = append(vectors, []float32{float32(strings.Count(text, "a")), float32(strings.Count(text, "b"))})
 	}

@@ -1,5 +1,5 @@
-// Command search ranks documents by meaning. Its config, model and ops are inside it, so
-// it runs with no network, no toolchain and no other file.
+// Command search ranks documents by meaning. Its model is inside it, so it runs with no
+// network and no other file.
 //
 //	go generate && go build
 //	./search documents.txt
@@ -8,13 +8,23 @@ package main
 
 import (
 	"context"
+	"embed"
 	"flag"
+	"fmt"
 	"log"
 	"net"
 	"net/http"
 	"os"
 	"time"
+
+	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/task"
 )
+
+//go:generate go run ./prepare
+
+//go:embed all:assets
+var assets embed.FS
 
 func main() {
 	address := flag.String("http", "127.0.0.1:8080", "the `address` to answer at")
@@ -30,12 +40,19 @@ func serve(ctx context.Context, address, file string) error {
 	if err != nil {
 		return err
 	}
-	e, err := newEncoder(ctx)
+	if _, err := assets.Open("assets/config.json"); err != nil {
+		return fmt.Errorf("%w: run `go generate`, and build again", err)
+	}
+	h, err := host.Open(ctx, host.Config{})
 	if err != nil {
 		return err
 	}
-	defer e.close()
-	x, err := newIndex(ctx, e.encode, string(lines))
+	defer h.Close()
+	e, err := task.NewEmbedder(ctx, h, "assets", host.FromFS(assets), host.Defaults(host.Settings{"truncate": true}))
+	if err != nil {
+		return err
+	}
+	x, err := newIndex(ctx, e.Embed, string(lines))
 	if err != nil {
 		return err
 	}
