@@ -33,7 +33,7 @@ func everything() *onnx.Model {
 	inner := node("out", "in")
 	inner.Attributes = []*onnx.Attribute{{Name: "alpha", Ref: "scale"}}
 	return &onnx.Model{
-		Producer: "test", Doc: "doc", Metadata: map[string]string{"k": "v"}, Opsets: map[string]int{"": 21, "local": 1},
+		Opsets: map[string]int{"": 21, "local": 1},
 		Graph: &onnx.Graph{
 			Name: "main", Nodes: []*onnx.Node{n},
 			Inputs:       []onnx.ValueInfo{{Name: "x", Type: matrix}, {Name: "w"}, {Name: "o", Type: optional}},

@@ -5,17 +5,10 @@ import "fmt"
 func (d *decoder) model(message field) *Model {
 	m := &Model{Opsets: map[string]int{}}
 	var irVersion int
-	var producerVersion string
 	for f := range d.fields(message) {
 		switch f.number {
 		case 1:
 			irVersion = d.int(f)
-		case 2:
-			m.Producer = d.string(f)
-		case 3:
-			producerVersion = d.string(f)
-		case 6:
-			m.Doc = d.string(f)
 		case 7:
 			if m.Graph != nil {
 				d.failf("it has two graphs")
@@ -23,18 +16,9 @@ func (d *decoder) model(message field) *Model {
 			m.Graph = d.graph(f, true)
 		case 8:
 			d.opset(f, m.Opsets)
-		case 14:
-			if m.Metadata == nil {
-				m.Metadata = map[string]string{}
-			}
-			key, value := d.pair(f)
-			m.Metadata[key] = value
 		case 25:
 			m.Functions = append(m.Functions, d.function(f))
 		}
-	}
-	if producerVersion != "" {
-		m.Producer += " " + producerVersion
 	}
 	switch {
 	case m.Graph == nil:

@@ -3,11 +3,8 @@ package onnx
 
 import "github.com/tenon-runtime/tenon/abi"
 
-// Model is the content of an ONNX file, less the bytes of its large tensors.
+// Model is what an ONNX file says to compute, less the bytes of its large tensors.
 type Model struct {
-	Producer string
-	Doc      string
-	Metadata map[string]string
 	// Opsets maps each imported domain to its version. The default domain is "",
 	// here and in nodes, however the file spells it.
 	Opsets    map[string]int

@@ -17,14 +17,11 @@ const irVersion = 10
 
 // Encode returns the file that holds m.
 func Encode(m *onnx.Model) []byte {
-	out := Message{}.Int(1, irVersion).Text(2, m.Producer).Text(6, m.Doc)
+	out := Message{}.Int(1, irVersion)
 	if m.Graph != nil {
 		out = out.Bytes(7, graph(m.Graph))
 	}
 	out = opsets(out, 8, m.Opsets)
-	for _, key := range slices.Sorted(maps.Keys(m.Metadata)) {
-		out = out.Bytes(14, pair(key, m.Metadata[key]))
-	}
 	return repeated(out, 25, m.Functions, function)
 }
 
