@@ -17,6 +17,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/decode"
 	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/internal/source/hub"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // This file finds a checkpoint's files, and links its stages as one job of a plan.
@@ -138,10 +139,7 @@ func (l *linked) resolveCheckpoint(c *checkpoint, prefix string, from *loader, l
 	}
 	defer p.Close()
 	l.pipeline, l.pipelines = p, append(l.pipelines, p)
-	var names []string
-	for _, stage := range p.Stages {
-		names = append(names, stage.Name)
-	}
+	names := lists.Map(p.Stages, func(stage pipeline.Stage) string { return stage.Name })
 	for _, name := range slices.Sorted(maps.Keys(c.Stages)) {
 		if !slices.Contains(names, name) {
 			return nil, fmt.Errorf("there is no stage %q to replace; the stages of %s are %q", name, p.Name, names)

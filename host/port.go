@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Port is an input or an output, as its model declares it.
@@ -46,11 +47,7 @@ func describePorts(ports []lower.Port) []Port {
 }
 
 func namesOf(ports []lower.Port) []string {
-	names := make([]string, len(ports))
-	for i, port := range ports {
-		names[i] = port.Name
-	}
-	return names
+	return lists.Map(ports, func(port lower.Port) string { return port.Name })
 }
 
 // checkArguments compares each argument with what its input declares.

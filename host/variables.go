@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/run/variable"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/host/wire"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Variables describes the weights that [ModelConfig.Variables] lets change. In a plan,
@@ -63,10 +64,7 @@ func withVariable[T any](m *Model, name string, use func(*variable.Variable) (T,
 		return result, ErrClosed
 	}
 	defer m.leave()
-	var names []string
-	for _, v := range m.variables {
-		names = append(names, m.nameOf(v))
-	}
+	names := lists.Map(m.variables, m.nameOf)
 	i := slices.Index(names, name)
 	if i < 0 {
 		return result, fmt.Errorf("%s: %w: there is no variable %q; the variables are %q", m.name, ErrBadInput, name, names)

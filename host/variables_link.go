@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/run/variable"
 	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // modelVariable is a hold on a variable, and its place in a model's function.
@@ -57,10 +58,7 @@ func largestInitializers(s *source) string {
 	const most = 5
 	sorted := slices.Clone(s.Graph.Initializers)
 	slices.SortStableFunc(sorted, func(a, b *onnx.Tensor) int { return abi.Layout{Dims: b.Dims}.Len() - abi.Layout{Dims: a.Dims}.Len() })
-	var names []string
-	for _, t := range sorted[:min(most, len(sorted))] {
-		names = append(names, t.Name)
-	}
+	names := lists.Map(sorted[:min(most, len(sorted))], func(t *onnx.Tensor) string { return t.Name })
 	return fmt.Sprintf("; its largest are %q", names)
 }
 

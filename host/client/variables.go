@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/format/wirepb"
 	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/host/wire"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Variable describes a weight that can change.
@@ -28,7 +29,7 @@ func (c *Client) Variables(ctx context.Context, model string) ([]Variable, error
 	response, err := wirepb.NewTenonClient(c.conn).ListVariables(ctx, &wirepb.ListVariablesRequest{Model: model})
 	var variables []Variable
 	for _, v := range response.GetVariables() {
-		variables = append(variables, Variable{v.GetName(), tensor.DType(v.GetDtype()), transfer.Sizes[int](v.GetShape())})
+		variables = append(variables, Variable{v.GetName(), tensor.DType(v.GetDtype()), lists.Convert[int](v.GetShape())})
 	}
 	return variables, err
 }

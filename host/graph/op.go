@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Attributes are an operator's settings. Each is an int, a float64, a bool, a string,
@@ -64,11 +65,11 @@ func attributeValue(given any) (any, error) {
 	case float64:
 		return float32(v), nil
 	case []int:
-		return convert[int64](v), nil
+		return lists.Convert[int64](v), nil
 	case []int64:
 		return slices.Clone(v), nil
 	case []float64:
-		return convert[float32](v), nil
+		return lists.Convert[float32](v), nil
 	case []float32:
 		return slices.Clone(v), nil
 	case []string:
@@ -77,12 +78,4 @@ func attributeValue(given any) (any, error) {
 		return copyOf(v)
 	}
 	return nil, fmt.Errorf("no attribute is a %T", given)
-}
-
-func convert[To int64 | float32, From int | float64](list []From) []To {
-	converted := make([]To, len(list))
-	for i, n := range list {
-		converted[i] = To(n)
-	}
-	return converted
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/internal/text/chat"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Piece is the next part of an answer: one for each token. Its Text is whole characters, and may
@@ -55,11 +56,7 @@ func (g *Generator) Generate(ctx context.Context, prompt string, options ...host
 
 // GenerateFrom is Generate for a prompt of token ids.
 func (g *Generator) GenerateFrom(ctx context.Context, ids []int, options ...host.RunOption) iter.Seq2[Piece, error] {
-	wide := make([]int64, len(ids))
-	for i, id := range ids {
-		wide[i] = int64(id)
-	}
-	return stream(ctx, g.model, "prompt_ids", wide, options)
+	return stream(ctx, g.model, "prompt_ids", lists.Convert[int64](ids), options)
 }
 
 // Chat is Generate for the assistant's next message in a conversation, which the checkpoint's chat

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/format/npy"
 	"github.com/tenon-runtime/tenon/host/internal/format/safetensors"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
@@ -47,10 +48,9 @@ func WriteSafetensors(w io.Writer, values tensor.Map) error {
 	}
 	// With the widest first, every tensor is aligned for a reader that maps the file.
 	slices.SortStableFunc(tensors, func(a, b keyed) int { return cmp.Compare(b.DType().Bits(), a.DType().Bits()) })
-	entries := make([]safetensors.Entry, len(tensors))
-	for i, t := range tensors {
-		entries[i] = safetensors.Entry{Name: t.key, DType: t.DType(), Shape: t.Shape()}
-	}
+	entries := lists.Map(tensors, func(t keyed) safetensors.Entry {
+		return safetensors.Entry{Name: t.key, DType: t.DType(), Shape: t.Shape()}
+	})
 	if err := safetensors.WriteIndex(w, entries); err != nil {
 		return err
 	}

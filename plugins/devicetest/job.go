@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // tensor is an operand with a buffer of its own. In the arena it has no Data.
@@ -85,9 +86,5 @@ func (j job) binding(arenaSize int) []int64 {
 		}
 		words = append(words, c.params...)
 	}
-	encoded := make([]int64, len(words))
-	for i, word := range words {
-		encoded[i] = int64(word)
-	}
-	return encoded
+	return lists.Convert[int64](words)
 }

@@ -10,9 +10,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
 	"github.com/tenon-runtime/tenon/host/internal/format/wirepb"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Options is what the service needs of its server. An error of these functions that
@@ -59,7 +59,7 @@ func (s *service) ListVariables(ctx context.Context, request *wirepb.ListVariabl
 	defer release()
 	response := &wirepb.ListVariablesResponse{}
 	for _, v := range m.Variables() {
-		described := &wirepb.ListVariablesResponse_Variable{Name: v.Name, Dtype: uint32(v.DType), Shape: transfer.Sizes[int64](v.Shape)}
+		described := &wirepb.ListVariablesResponse_Variable{Name: v.Name, Dtype: uint32(v.DType), Shape: lists.Convert[int64](v.Shape)}
 		response.Variables = append(response.Variables, described)
 	}
 	return response, nil

@@ -13,6 +13,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Expr is an integer expression. The zero Expr is 0.
@@ -36,13 +38,7 @@ type term struct {
 func Const(n int) Expr { return Expr{constant: n} }
 
 // Consts returns each n as a constant.
-func Consts(ns ...int) []Expr {
-	list := make([]Expr, len(ns))
-	for i, n := range ns {
-		list[i] = Const(n)
-	}
-	return list
-}
+func Consts(ns ...int) []Expr { return lists.Map(ns, Const) }
 
 // The commonest constants.
 var (

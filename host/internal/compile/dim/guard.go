@@ -3,6 +3,8 @@ package dim
 import (
 	"maps"
 	"slices"
+
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // guard is a question that compilation asked, and the answer that it relied on.
@@ -63,22 +65,10 @@ func (e Expr) Static() int {
 }
 
 // Statics is [Expr.Static] for each of a list.
-func Statics(list []Expr) []int {
-	values := make([]int, len(list))
-	for i, e := range list {
-		values[i] = e.Static()
-	}
-	return values
-}
+func Statics(list []Expr) []int { return lists.Map(list, Expr.Static) }
 
 // Hints is [Expr.Hint] for each of a list.
-func Hints(list []Expr) []int {
-	values := make([]int, len(list))
-	for i, e := range list {
-		values[i] = e.Hint()
-	}
-	return values
-}
+func Hints(list []Expr) []int { return lists.Map(list, Expr.Hint) }
 
 // Constants returns the values of a list, if every one is a constant.
 func Constants(list []Expr) ([]int, bool) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Table holds the symbols, expressions and guards of one compilation. Once that is
@@ -164,13 +165,7 @@ func (v Values) Of(e Expr) int {
 }
 
 // All returns the value of each expression.
-func (v Values) All(list []Expr) []int {
-	values := make([]int, len(list))
-	for i, e := range list {
-		values[i] = v.Of(e)
-	}
-	return values
-}
+func (v Values) All(list []Expr) []int { return lists.Map(list, v.Of) }
 
 // Evaluate takes a value for each symbol, in the order in which they were made. It
 // reports false if a guard does not hold or an operation is undefined.

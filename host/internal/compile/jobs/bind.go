@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Binding is a schedule's sizes and offsets for one shape of its inputs. It is immutable.
@@ -118,11 +119,7 @@ func (p *Schedule) bind(values dim.Values) *Binding {
 }
 
 func (a *arena) sizes(values dim.Values) []int {
-	sizes := make([]int, len(a.buffers))
-	for i, buf := range a.buffers {
-		sizes[i] = aligned(buf.size(values))
-	}
-	return sizes
+	return lists.Map(a.buffers, func(buf *buffer) int { return aligned(buf.size(values)) })
 }
 
 func (a *arena) place(values dim.Values) (offsets []int, size int) {

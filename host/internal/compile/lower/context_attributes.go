@@ -5,6 +5,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Has reports whether the node has an attribute.
@@ -84,11 +85,7 @@ func numbers[Stored int64 | float32, T int | float64](c *Context, name string, f
 	if !c.Has(name) {
 		return fallback
 	}
-	list := []T{}
-	for _, n := range Attribute[[]Stored](c, name, nil) {
-		list = append(list, T(n))
-	}
-	return list
+	return lists.Convert[T](Attribute[[]Stored](c, name, nil))
 }
 
 // TextList returns an attribute of strings, or else fallback.

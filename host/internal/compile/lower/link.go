@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Linker joins the jobs of a plan into one function, so that shapes and lifetimes
@@ -79,10 +80,7 @@ func (l *Linker) wire(job *ir.JobTag, role, name string, op *Operator, from, to 
 }
 
 func checkNames(role string, renames map[string]string, ports []Port) error {
-	var names []string
-	for _, port := range ports {
-		names = append(names, port.Name)
-	}
+	names := lists.Map(ports, func(port Port) string { return port.Name })
 	for _, name := range slices.Sorted(maps.Keys(renames)) {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("it has no %s %q; it has %q", role, name, names)

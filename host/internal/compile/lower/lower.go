@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // lowering is the state of one call of Lower. Its values are made of *ir.Tensor.
@@ -40,7 +42,7 @@ func (f *Function) Lower(args []value.Value) (stage *Stage, err error) {
 		if pause != nil {
 			stage = l.suspend(pause)
 		} else {
-			stage = &Stage{Graph: g, Results: l.export(l.readAll(l.results))}
+			stage = &Stage{Graph: g, Results: l.export(lists.Map(l.results, l.read))}
 		}
 	})
 	return stage, err
@@ -56,7 +58,7 @@ func (f *Function) LowerAbstract(g *ir.Graph, receive Receiver) (results []value
 		return nil, fmt.Errorf("%s: %w", g.Origin.Label, ErrNeedsRun)
 	}
 	if err == nil {
-		err = ir.Try(func() { results = l.readAll(l.results) })
+		err = ir.Try(func() { results = lists.Map(l.results, l.read) })
 	}
 	return results, err
 }
@@ -94,7 +96,7 @@ func (l *lowering) enter(origin ir.Origin) {
 }
 
 func (l *lowering) step(node *Node) {
-	c := &Context{Graph: l.graph, Opset: node.opset, lowering: l, node: node, inputs: l.readAll(node.inputs)}
+	c := &Context{Graph: l.graph, Opset: node.opset, lowering: l, node: node, inputs: lists.Map(node.inputs, l.read)}
 	outputs := node.operator.Lower(c)
 	l.pending = l.pending[1:]
 	if c.inlined != nil {
@@ -124,10 +126,7 @@ func (l *lowering) read(slot *Slot) value.Value {
 	if v, ok := l.variables[slot]; ok || slot == nil {
 		return v
 	}
-	c := l.bound[slot]
-	if c == nil {
-		c = slot.Constant
-	}
+	c := cmp.Or(l.bound[slot], slot.Constant)
 	if c == nil {
 		ir.Fail("nothing defines the tensor %q", slot.Name)
 	}
@@ -135,20 +134,12 @@ func (l *lowering) read(slot *Slot) value.Value {
 	return l.variables[slot]
 }
 
-func (l *lowering) readAll(slots []*Slot) []value.Value {
-	values := make([]value.Value, len(slots))
-	for i, slot := range slots {
-		values[i] = l.read(slot)
-	}
-	return values
-}
-
 // export makes the tensors of values the graph's outputs.
 func (l *lowering) export(values []value.Value) []value.Value {
-	return value.Map(value.Sequence(values), func(v *ir.Tensor) value.Value {
+	return value.MapAll(values, func(v *ir.Tensor) value.Value {
 		l.graph.Outputs = append(l.graph.Outputs, v)
 		return Output(len(l.graph.Outputs) - 1)
-	}).(value.Sequence)
+	})
 }
 
 // Foresee returns what f would return for arguments like these, as tensors without
@@ -158,8 +149,8 @@ func (f *Function) Foresee(args []value.Value) []value.Value {
 	if err != nil || stage.Next != nil {
 		return nil
 	}
-	return value.Map(value.Sequence(stage.Results), func(i Output) value.Value {
+	return value.MapAll(stage.Results, func(i Output) value.Value {
 		out := stage.Graph.Outputs[i]
 		return &value.Tensor{DType: out.DType, Dims: dim.Hints(out.Shape)}
-	}).(value.Sequence)
+	})
 }

@@ -23,9 +23,9 @@ func cast(n *node, to abi.DType) *ir.Tensor {
 	case x.DType == to:
 		return x
 	case x.DType == abi.String && to.IsFloat():
-		return castNumbers(n, castStrings(n, abi.Float64), to)
+		return castNumbers(n, castText(n, n.In(0), abi.Float64), to)
 	case x.DType == abi.String || to == abi.String:
-		return castStrings(n, to)
+		return castText(n, n.In(0), to)
 	default:
 		return castNumbers(n, x, to)
 	}

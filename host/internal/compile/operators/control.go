@@ -56,7 +56,7 @@ func loop(n *node) []value.Value {
 			t.advance(results[1:])
 		}
 		return append(t.state, t.stack()...)
-	}, append(inputValues(n, 0), captured...)...)
+	}, append(inputValues(n), captured...)...)
 }
 
 // singleDims returns the shape of one element, in the rank that a body declares.

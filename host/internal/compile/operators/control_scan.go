@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 func init() {
@@ -36,7 +37,7 @@ func scan(n *node) []value.Value {
 	}
 	f, captured := n.Function(body)
 	s := scanner{f, body.Outputs[states:], states, scanSettings(n, directions, inputs)}
-	args := append(inputValues(n, 0), captured...)
+	args := append(inputValues(n), captured...)
 	if n.Opset < 9 {
 		return n.Host(s.batches, args...)
 	}
@@ -102,10 +103,7 @@ func (s scanner) batches(rt lower.Runtime, args []value.Value) []value.Value {
 	}
 	outputs := make([][]value.Value, s.states+len(s.scanned))
 	for b := range batch {
-		var one []value.Value
-		for _, v := range batched {
-			one = append(one, hostRow(hostTensor(v), b))
-		}
+		one := lists.Map(batched, func(v value.Value) value.Value { return hostRow(hostTensor(v), b) })
 		longest := commonRows(one[s.states:])
 		length := longest
 		if lengths != nil {
@@ -123,11 +121,7 @@ func (s scanner) batches(rt lower.Runtime, args []value.Value) []value.Value {
 			outputs[i] = append(outputs[i], result)
 		}
 	}
-	var results []value.Value
-	for _, rows := range outputs {
-		results = append(results, hostJoin(rt, rows, 0, true))
-	}
-	return results
+	return lists.Map(outputs, func(rows []value.Value) value.Value { return hostJoin(rt, rows, 0, true) })
 }
 
 // commonRows returns the size of the first axis, on which the tensors must agree.

@@ -6,6 +6,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 func init() { define("Einsum", einsum, "equation") }
@@ -44,10 +45,7 @@ func (x labelled) sizes(labels []rune) (shape []dim.Expr) {
 
 // arrange puts the axes in the order of the labels.
 func (x labelled) arrange(labels ...[]rune) *ir.Tensor {
-	var perm []int
-	for _, label := range slices.Concat(labels...) {
-		perm = append(perm, slices.Index(x.labels, label))
-	}
+	perm := lists.Map(slices.Concat(labels...), func(label rune) int { return slices.Index(x.labels, label) })
 	return x.Transpose(perm...)
 }
 

@@ -73,7 +73,7 @@ func spectrum(x *ir.Tensor, onesided bool) *ir.Tensor {
 
 // inverseSpectrum swaps the two parts before and after, which turns the other way.
 func inverseSpectrum(x *ir.Tensor) *ir.Tensor {
-	return spectrum(x.Reverse(-1), false).Reverse(-1).Div(sizeAsScalar(x.Graph, x.Dim(-2)).Cast(x.DType))
+	return spectrum(x.Reverse(-1), false).Reverse(-1).Div(sizeAs(x, x.Dim(-2)))
 }
 
 // wholeSpectrum restores the other side, which is the conjugate in a mirror.

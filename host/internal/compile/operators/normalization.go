@@ -29,8 +29,8 @@ func layerNormalization(n *node) []*ir.Tensor {
 		return []*ir.Tensor{y}
 	}
 	stash := n.DType("stash_type", abi.Float32)
-	mean, variance := moments(working(x), ir.Axes(x.Rank())[axis:])
-	return []*ir.Tensor{y, mean.Cast(stash), variance.Plus(epsilon).Unary(abi.Sqrt).Unary(abi.Reciprocal).Cast(stash)}
+	mean, inverse := rowStatistics(x, axis, abi.Normalize{Epsilon: epsilon})
+	return []*ir.Tensor{y, mean.Cast(stash), inverse.Cast(stash)}
 }
 
 // moments returns the mean and the variance over some axes, which keep size 1.

@@ -16,7 +16,7 @@ func init() {
 	}
 	define("com.microsoft::QLinearSigmoid", onCodes(func(_ *node, x *ir.Tensor) *ir.Tensor { return x.Unary(abi.Sigmoid) }))
 	define("com.microsoft::QLinearLeakyRelu", onCodes(func(n *node, x *ir.Tensor) *ir.Tensor {
-		return x.Min(x.Like(0)).Times(n.Float("alpha", 0.01)).Add(x.Unary(abi.Relu))
+		return sloped(x, x.Like(n.Float("alpha", 0.01)))
 	}), "alpha")
 	define("com.microsoft::QLinearSoftmax", onCodes(qLinearSoftmax), "axis", "opset")
 	define("com.microsoft::QLinearAveragePool", onImage(func(n *node, image *ir.Tensor) *ir.Tensor {

@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // recurrence carries a state along a sequence.
@@ -83,10 +84,9 @@ func unrollEach(steps []stepFunc, series, state int) func([]*ir.Tensor) []*ir.Te
 // abstract shows the recurrence to package rows. Every step treats rows alike, so two are enough.
 // They read the last element, which tells the proof that padding would change the result.
 func (r recurrence) abstract() []*ir.Tensor {
-	var now []*ir.Tensor
-	for _, series := range r.series {
-		now = append(now, series.Gather(0, series.Graph.Literal(series.Dim(0).Plus(-1)).Reshape()))
-	}
+	now := lists.Map(r.series, func(series *ir.Tensor) *ir.Tensor {
+		return series.Gather(0, series.Graph.Literal(series.Dim(0).Plus(-1)).Reshape())
+	})
 	_, state := r.step(now, r.state, r.fixed)
 	y, state := r.step(now, state, r.fixed) // the first state may have been the same for every row
 	return append([]*ir.Tensor{y.Expand(slices.Insert(slices.Clone(r.yields), 0, r.series[0].Dim(0))...)}, state...)
@@ -95,10 +95,7 @@ func (r recurrence) abstract() []*ir.Tensor {
 func (r recurrence) unroll() []*ir.Tensor {
 	ys := make([]*ir.Tensor, r.series[0].Dim(0).Static())
 	for t := range ys {
-		var now []*ir.Tensor
-		for _, series := range r.series {
-			now = append(now, itemOf(series, 0, t))
-		}
+		now := lists.Map(r.series, func(series *ir.Tensor) *ir.Tensor { return itemOf(series, 0, t) })
 		ys[t], r.state = r.step(now, r.state, r.fixed)
 		ys[t] = ys[t].Unsqueeze(0)
 	}

@@ -75,7 +75,7 @@ func meanAlong(x *ir.Tensor, axes []int) *ir.Tensor {
 	// A mean of means would round more than once.
 	sum := sumAlong(widened(x), axes)
 	count := x.Len().Div(sum.Len().Max(dim.One)).Max(dim.One)
-	return sum.Div(sizeAsScalar(x.Graph, count).Cast(sum.DType))
+	return sum.Div(sizeAs(sum, count))
 }
 
 func sumOfSquares(x *ir.Tensor, axes []int) *ir.Tensor {

@@ -142,7 +142,7 @@ func sequenceMap(n *node) []value.Value {
 			results = append(results, hostList(rt, items))
 		}
 		return results
-	}, append(inputValues(n, 0), captured...)...)
+	}, append(inputValues(n), captured...)...)
 }
 
 func optionalHasElement(n *node) *ir.Tensor {

@@ -150,10 +150,10 @@ func hostItems(v value.Value) value.Sequence {
 	return items
 }
 
-// inputValues returns a node's inputs of any kind, from the given one on.
-func inputValues(n *node, from int) []value.Value {
+// inputValues returns a node's inputs of any kind.
+func inputValues(n *node) []value.Value {
 	var values []value.Value
-	for i := from; i < n.NumInputs(); i++ {
+	for i := range n.NumInputs() {
 		values = append(values, n.Value(i))
 	}
 	return values

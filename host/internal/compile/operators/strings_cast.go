@@ -12,9 +12,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
-// castStrings converts a node's first input to or from strings.
-func castStrings(n *node, to abi.DType) *ir.Tensor { return castText(n, n.In(0), to) }
-
+// castText converts x to or from strings.
 func castText(n *node, x *ir.Tensor, to abi.DType) *ir.Tensor {
 	switch from := x.DType; {
 	case from == to:

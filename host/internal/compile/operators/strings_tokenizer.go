@@ -8,6 +8,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 func init() {
@@ -50,10 +51,7 @@ func tokenSplitter(n *node) func(string) []string {
 		return func(s string) []string { return token.FindAllString(s, -1) }
 	}
 	n.Require("separators")
-	var separators []*regexp.Regexp
-	for _, expression := range n.TextList("separators") {
-		separators = append(separators, compile(expression))
-	}
+	separators := lists.Map(n.TextList("separators"), compile)
 	return func(s string) []string {
 		tokens := []string{s}
 		for _, separator := range separators {

@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // tidy gives each computation its shortest spelling, and has it done once.
@@ -80,9 +81,6 @@ func beforeBroadcasting(v *ir.Tensor) *ir.Tensor {
 	if slices.Equal(shape, v.Shape) {
 		return nil
 	}
-	var inputs []*ir.Tensor
-	for _, in := range v.Inputs {
-		inputs = append(inputs, unexpanded(in).Expand(shape...))
-	}
+	inputs := lists.Map(v.Inputs, func(in *ir.Tensor) *ir.Tensor { return unexpanded(in).Expand(shape...) })
 	return v.Graph.Apply(v.Op.(abi.Primitive), v.DType, shape, inputs...).Expand(v.Shape...)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // tracer follows one size that grows, the number of rows or the padded length, through a graph.
@@ -84,10 +85,7 @@ func (t *tracer) derive(v *ir.Tensor) []axis {
 	if elements := v.FromShapes(); elements != nil && !slices.ContainsFunc(elements, t.mentions) {
 		return axes
 	}
-	inputs := make([][]axis, len(v.Inputs))
-	for i, in := range v.Inputs {
-		inputs[i] = t.trace(in)
-	}
+	inputs := lists.Map(v.Inputs, t.trace)
 	if slices.ContainsFunc(v.Params, t.mentions) {
 		t.failOnSize(v)
 	}

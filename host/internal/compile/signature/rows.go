@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/value"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // This file is what an op declares about its rows, for package rows to build on.
@@ -154,10 +155,7 @@ func (c *abstractCall) output(p *Port, dtype abi.DType) *ir.Tensor {
 		}
 		step.Routes = append(step.Routes, routes)
 	}
-	shape := make([]dim.Expr, len(axes))
-	for i, d := range axes {
-		shape[i] = c.sizeOf(d)
-	}
+	shape := lists.Map(axes, c.sizeOf)
 	return c.graph.HostStep(step, dtype, shape, c.inputs...)
 }
 

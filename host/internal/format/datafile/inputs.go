@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/format/onnxvalue"
 	"github.com/tenon-runtime/tenon/host/internal/format/table"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Port is what a model declares of an input or an output.
@@ -157,10 +158,7 @@ func ListPorts(ports []Port) string {
 	if len(ports) == 0 {
 		return "none"
 	}
-	var items []string
-	for _, port := range ports {
-		items = append(items, fmt.Sprintf("%q %s", port.Name, port.Type))
-	}
+	items := lists.Map(ports, func(port Port) string { return fmt.Sprintf("%q %s", port.Name, port.Type) })
 	return strings.Join(items, ", ")
 }
 

@@ -1,6 +1,10 @@
 package onnx
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/tenon-runtime/tenon/internal/lists"
+)
 
 // given stands for the maker of an input or an initializer.
 const given = -1
@@ -64,10 +68,7 @@ func (g *Graph) order(outer *scope) (err error) {
 		}
 		initialized[t.Name], s.makers[t.Name] = true, given
 	}
-	outputs := make([]string, len(g.Outputs))
-	for i, output := range g.Outputs {
-		outputs[i] = output.Name
-	}
+	outputs := lists.Map(g.Outputs, func(output ValueInfo) string { return output.Name })
 	g.Nodes, err = s.order(outputs)
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/format/wirepb"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 const maxRank = 64
@@ -32,10 +33,7 @@ func TakeTensor(m *payload.Message, header *wirepb.Tensor) (*tensor.Tensor, erro
 	case dtype == tensor.String && len(data) > 0 && data[0].Len() > 0:
 		return nil, errors.New("a tensor of strings has data")
 	case dtype == tensor.String:
-		strings := make([]string, len(header.GetStrings()))
-		for i, s := range header.GetStrings() {
-			strings[i] = string(s)
-		}
+		strings := lists.Map(header.GetStrings(), func(s []byte) string { return string(s) })
 		return tensor.From(strings, shape...)
 	case len(data) > 0:
 		return payload.As(data[0], dtype, shape)
@@ -60,7 +58,7 @@ func typeOf(header *wirepb.Tensor) (dtype tensor.DType, shape []int, size int, e
 	case dtype != tensor.String && len(header.GetStrings()) > 0:
 		err = fmt.Errorf("a tensor of %v has strings", dtype)
 	default:
-		shape = Sizes[int](header.GetShape())
+		shape = lists.Convert[int](header.GetShape())
 		size, err = value.SizeOf(dtype, shape)
 	}
 	return dtype, shape, size, err

@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/format/payload"
 	"github.com/tenon-runtime/tenon/host/internal/format/wirepb"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // Schema has the payload fields of Tenon's messages.
@@ -34,16 +35,7 @@ func PutTensor(m *payload.Message, t *tensor.Tensor) (*wirepb.Tensor, error) {
 }
 
 func headerOf(t *tensor.Tensor) *wirepb.Tensor {
-	return &wirepb.Tensor{Dtype: uint32(t.DType()), Shape: Sizes[int64](t.Shape())}
-}
-
-// Sizes converts a shape to or from its form in a message.
-func Sizes[To, From int | int64](shape []From) []To {
-	sizes := make([]To, len(shape))
-	for axis, size := range shape {
-		sizes[axis] = To(size)
-	}
-	return sizes
+	return &wirepb.Tensor{Dtype: uint32(t.DType()), Shape: lists.Convert[int64](t.Shape())}
 }
 
 // describe returns the message for v. put is given its tensors in the order of their chunks.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // MaxRank bounds the shape of an input.
@@ -91,7 +91,7 @@ func shapeOf(in *pb.Tensor, port host.Port) ([]int, error) {
 	if len(in.GetShape()) > MaxRank {
 		return nil, fmt.Errorf("its shape has more than %d axes", MaxRank)
 	}
-	shape := transfer.Sizes[int](in.GetShape())
+	shape := lists.Convert[int](in.GetShape())
 	if _, err := abi.Count(shape); err != nil {
 		return nil, err
 	}

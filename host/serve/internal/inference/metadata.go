@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
 	"github.com/tenon-runtime/tenon/host/internal/version"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/triton"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 const (
@@ -50,7 +50,7 @@ func describe(ports []host.Port) (described []*pb.Metadata_Port) {
 			port.Shape = []int{-1}
 		}
 		if datatype := datatypes[port.DType]; datatype != "" {
-			described = append(described, &pb.Metadata_Port{Name: port.Name, Datatype: datatype, Shape: transfer.Sizes[int64](port.Shape)})
+			described = append(described, &pb.Metadata_Port{Name: port.Name, Datatype: datatype, Shape: lists.Convert[int64](port.Shape)})
 		}
 	}
 	return described

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tenon-runtime/tenon/host/internal/format/transfer"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 	"github.com/tenon-runtime/tenon/host/serve/internal/region"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/triton"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // output is how a client wants one output.
@@ -82,7 +82,7 @@ func (o output) add(reply *Reply, t *tensor.Tensor) (err error) {
 		}
 		defer t.Release()
 	}
-	header := &pb.Tensor{Name: o.name, Datatype: datatypes[t.DType()], Shape: transfer.Sizes[int64](t.Shape())}
+	header := &pb.Tensor{Name: o.name, Datatype: datatypes[t.DType()], Shape: lists.Convert[int64](t.Shape())}
 	if header.Datatype == "" {
 		return fmt.Errorf("the protocol has no datatype for %v", t.DType())
 	}
