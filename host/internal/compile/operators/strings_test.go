@@ -62,6 +62,6 @@ func TestImageDecoder(t *testing.T) {
 		{op: "ImageDecoder", in: encoded, want: list{vector[uint8](255, 0, 0, 10, 20, 30).shaped(1, 2, 3)}},
 		{op: "ImageDecoder", attrs: attrs{"pixel_format": "BGR"}, in: encoded, want: list{vector[uint8](0, 0, 255, 30, 20, 10).shaped(1, 2, 3)}},
 		{op: "ImageDecoder", attrs: attrs{"pixel_format": "Grayscale"}, in: encoded, want: list{vector[uint8](76, 18).shaped(1, 2, 1)}},
-		{op: "ImageDecoder", in: list{vector[uint8](0xFF, 0xD8, 0xFF)}, err: "JPEG file: it ends early"},
+		{op: "ImageDecoder", in: list{vector[uint8](0xFF, 0xD8, 0xFF)}, err: "JPEG file: it is truncated"},
 	})
 }
