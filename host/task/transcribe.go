@@ -24,9 +24,9 @@ func NewTranscriber(ctx context.Context, h *host.Host, target string, options ..
 	return load[Transcriber](ctx, h, target, "transcribe", options)
 }
 
-// Transcribe reads a WAV, FLAC or MP3 file of up to 4 hours. Segments come as the model gets
-// through it, about 30 seconds at a time. Leaving the loop stops the work. An error is the last thing
-// that it yields, and matches [host.ErrBadInput] if the file is the cause.
+// Transcribe reads a WAV, FLAC, MP3 or Ogg Vorbis file of up to 4 hours. Segments come as the
+// model gets through it, about 30 seconds at a time. Leaving the loop stops the work.
+// An error is the last thing that it yields, and matches [host.ErrBadInput] if the file is the cause.
 func (t *Transcriber) Transcribe(ctx context.Context, audio []byte, options ...host.RunOption) iter.Seq2[Segment, error] {
 	listen := func(ctx context.Context, hear func(Segment)) context.Context {
 		heard := 0

@@ -163,3 +163,13 @@ func TestTranscriberRefuses(t *testing.T) {
 	_, err = task.NewTranscriber(t.Context(), h, ".", host.FromFS(checkpointtest.Llama().FS()))
 	wantLine(t, err, "reads sound", "task is generate")
 }
+
+func TestSpectrogramCountsInTheMemoryLimit(t *testing.T) {
+	w := transcriber(t, openHost(t, host.Config{Limits: host.Limits{Memory: 32 << 20}, Devices: map[string]host.DeviceConfig{"cpu": {Threads: 1}}}), nil)
+	if _, err := segments(t, w, sound.WAV(make([]int16, 14e6), 1000), nil); !errors.As(err, new(*host.MemoryError)) {
+		t.Errorf("got %v for a spectrogram of 45 MB", err)
+	}
+	if got, err := segments(t, w, longTalk, nil); err != nil || len(got) == 0 {
+		t.Errorf("got %v and %v for one that fits", got, err)
+	}
+}

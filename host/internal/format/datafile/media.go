@@ -29,7 +29,7 @@ var (
 		const width, height = 640, 480
 		return fmt.Sprintf("P6 %d %d 255\n%s", width, height, make([]byte, 3*width*height))
 	}}
-	Recordings = &Media{sound.Extensions, strings.Fields(".ogg .oga .opus .m4a .mp4 .aac .webm .aif .aiff .caf .wma .amr"), func() string {
+	Recordings = &Media{sound.Extensions, strings.Fields(".opus .m4a .mp4 .aac .webm .aif .aiff .caf .wma .amr"), func() string {
 		const rate, seconds = 16000, 10
 		return string(sound.WAV(make([]int16, rate*seconds), rate))
 	}}

@@ -26,9 +26,9 @@ const (
 )
 
 // Extensions are those of the formats that [Open] reads.
-var Extensions = []string{".wav", ".flac", ".mp3"}
+var Extensions = []string{".wav", ".flac", ".mp3", ".ogg", ".oga"}
 
-const readable = "WAV, FLAC or MP3"
+const readable = "WAV, FLAC, MP3 or Ogg Vorbis"
 
 // ErrTooLong is wrapped by the error for a recording past [MaxDuration].
 var ErrTooLong = errors.New("too long")
@@ -51,6 +51,8 @@ type Recording struct {
 	format string
 	// length counts the samples of one channel.
 	rate, length int
+	// tables is the bytes that the file's own tables add to a decoder.
+	tables int
 	// decode gives the mean of the channels, from -1 to 1.
 	decode func(sink) error
 }
@@ -64,6 +66,8 @@ func Open(ctx context.Context, file string) (*Recording, error) {
 		r.format, open = "WAV", r.openWAV
 	case has(body, 0, "fLaC"):
 		r.format, open = "FLAC", r.openFLAC
+	case has(body, 0, "OggS") && has(body, 28, "\x01vorbis"):
+		r.format, open = "Ogg Vorbis", r.openVorbis
 	case isMP3(body):
 		r.format, open = "MP3", r.openMP3
 	default:
@@ -123,7 +127,9 @@ func (r *Recording) Length(rate int) int {
 }
 
 // Memory is the most bytes that reading takes.
-func (r *Recording) Memory(rate int) int { return decoderBytes + newFilter(r.rate, rate).memory() }
+func (r *Recording) Memory(rate int) int {
+	return decoderBytes + r.tables + newFilter(r.rate, rate).memory()
+}
 
 // Read gives take all of the samples at a rate, a block at a time. A block lasts until take returns.
 func (r *Recording) Read(ctx context.Context, rate int, take func(samples []float32)) error {
@@ -158,7 +164,7 @@ var otherFormats = []struct {
 	offset     int
 	text, what string
 }{
-	{28, "OpusHead", "Opus"}, {28, "\x01vorbis", "Ogg Vorbis"}, {0, "OggS", "an Ogg file of another codec"},
+	{28, "OpusHead", "Opus"}, {0, "OggS", "an Ogg file of another codec"},
 	{4, "ftyp", "M4A or MP4"}, {0, "\x1a\x45\xdf\xa3", "WebM or Matroska"},
 	{0, "\xff\xf1", "AAC"}, {0, "\xff\xf9", "AAC"}, {0, "#!AMR", "AMR"}, {0, "\x30\x26\xb2\x75", "WMA"},
 	{8, "AIF", "AIFF"}, {0, "caff", "CAF"}, {0, ".snd", "AU"}, {8, "AVI ", "AVI"},

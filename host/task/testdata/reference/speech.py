@@ -77,6 +77,8 @@ def formats(folder: Path, path: Path) -> None:
     kinds += [("FLAC", "PCM_16", 24000, 2), ("FLAC", "PCM_24", 44100, 6)]
     for rate in [16000, 22050, 24000, 32000, 44100, 48000]:
         kinds += [("MP3", "MPEG_LAYER_III", rate, channels) for channels in [1, 2]]
+    for rate, channels in [(8000, 1), (16000, 2), (44100, 1), (44100, 2), (48000, 6), (96000, 3)]:
+        kinds += [("OGG", "VORBIS", rate, channels)]
     for kind, subtype, rate, channels in kinds:
         file = folder / f"{subtype}-{rate}-{channels}.{kind}"
         one = resample_poly(speech, rate, RATE)
