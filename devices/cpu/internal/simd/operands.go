@@ -162,8 +162,10 @@ type Coding struct {
 
 // The sizes of a quantised product's tiles, on every tier.
 const (
-	// CodedPanel is the columns in a panel of codes, and CodedRows the height of the tallest tile.
-	CodedPanel, CodedRows = 16, 4
+	// CodedPanel is the columns in a panel of codes.
+	CodedPanel = 16
+	// CodedRows is the height of the tallest tile.
+	CodedRows = 4
 	// CodedBreadth is the panels that a tile of one row can span.
 	CodedBreadth = 4
 	// Run is the elements of a row that are rounded together.
