@@ -154,6 +154,10 @@ func fromHub(repo string) func(*testing.B, string) string {
 	}
 }
 
+func asQ4(b *testing.B, name string) string {
+	return filepath.Join(filepath.Dir(benchModel(b, name)), "Q4_0.gguf")
+}
+
 // BenchmarkFirstAnswer reports the most memory that a host and its children hold from their start
 // to a first short answer, beside the bound of 1.25 times the stored weights and 80 MiB. Go keeps
 // some of an earlier case's heap, so run each case in a process of its own.
@@ -171,6 +175,7 @@ func BenchmarkFirstAnswer(b *testing.B) {
 		"resnet50":            {benchModel, tensor.Map{"pixel_values": noise(0, 1, 3, 224, 224)}, nil},
 		"minilm-safetensors":  {fromHub("sentence-transformers/all-MiniLM-L6-v2"), text("text"), nil},
 		"smollm2-safetensors": {fromHub("HuggingFaceTB/SmolLM2-135M-Instruct"), text("prompt"), short},
+		"smollm2-gguf":        {asQ4, text("prompt"), short},
 	} {
 		b.Run(name, func(b *testing.B) {
 			target := c.target(b, name)
