@@ -6,11 +6,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import cases
 import numpy as np
 import soundfile
 import transformers as tf
 from scipy.signal import resample_poly
+
+import cases
 
 TARGET, RATE = "openai/whisper-tiny", 16000
 SHORT = "The quick brown fox jumps over the lazy dog. Then it runs back into the forest."
