@@ -1,12 +1,19 @@
 package task_test
 
 import (
+	"crypto/sha3"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/architecture/checkpointtest"
@@ -110,6 +117,65 @@ func TestChatRefusesByName(t *testing.T) {
 	}
 	_, err := task.Join(calling.Generate(t.Context(), "Hello", host.WithSettings(host.Settings{"tools": tools})))
 	wantLine(t, err, "for the input messages")
+}
+
+const order = `{"type": "object", "required": ["id", "customer", "lines"], "additionalProperties": false, "properties": {
+	"id": {"type": "string", "pattern": "^[A-Z]{2}-\\d{3}$"},
+	"customer": {"type": "object", "required": ["name"], "properties": {
+		"name": {"type": "string", "minLength": 1, "maxLength": 5}, "born": {"anyOf": [{"type": "string", "format": "date"}, {"type": "null"}]}}},
+	"lines": {"type": "array", "minItems": 1, "maxItems": 2, "items": {"$ref": "#/$defs/line"}}},
+	"$defs": {"line": {"type": "object", "required": ["wood"], "properties": {
+		"wood": {"enum": ["oak", "ash"]}, "count": {"type": "integer", "minimum": 1, "maximum": 12}}}}}`
+
+func TestSampledAnswersFollowASchema(t *testing.T) {
+	schemas := jsonschema.NewCompiler()
+	schemas.AssertFormat()
+	if err := schemas.AddResource("urn:order", must(jsonschema.UnmarshalJSON(strings.NewReader(order)))); err != nil {
+		t.Fatal(err)
+	}
+	schema, g := schemas.MustCompile("urn:order"), generator(t, openHost(t, host.Config{}), checkpointtest.Llama())
+	const answers, most = 200, 110
+	var callers sync.WaitGroup
+	var whole atomic.Int32
+	for seed := range answers {
+		callers.Go(func() {
+			got, _ := answer(t, g, "Order:", host.Settings{"seed": seed, "temperature": 1, "schema": order, "max_tokens": most})
+			if got.Reason == task.Length && got.Tokens == most {
+				return
+			}
+			v, err := jsonschema.UnmarshalJSON(strings.NewReader(got.Text))
+			if whole.Add(1); err != nil || schema.Validate(v) != nil || got.Reason != task.Stop {
+				t.Errorf("got %+v: %v, %v", got, err, schema.Validate(v))
+			}
+		})
+	}
+	callers.Wait()
+	if t.Logf("%d of %d answers were whole", whole.Load(), answers); whole.Load() < answers/2 {
+		t.Error("that is too few")
+	}
+}
+
+func TestAnOpProcessesLogits(t *testing.T) {
+	if _, err := exec.LookPath("go"); err != nil || testing.Short() {
+		t.Skip("it builds an op with go")
+	}
+	t.Setenv("TENON_CACHE_DIR", t.TempDir())
+	config := must(host.ReadConfig("../../examples/watermark/config.toml"))
+	model := config.Models["marked"]
+	model.Path, model.Stages["logits"].Attrs["strength"] = checkpointtest.Llama().Dir(t), 100.0
+	config.Models["marked"] = model
+	g := must(task.NewGenerator(t.Context(), openHost(t, config), "marked"))
+	_, tokens := answer(t, g, "a", sampled(1, 40))
+	if len(tokens) != 40 {
+		t.Fatalf("got %d tokens", len(tokens))
+	}
+	previous := 'a'
+	for _, token := range tokens {
+		if favoured := sha3.SumSHAKE128(fmt.Appendf(nil, "oak %d", previous), 64); favoured[token/8]>>(token%8)&1 == 0 {
+			t.Errorf("%d is not favoured after %d", token, previous)
+		}
+		previous = rune(token)
+	}
 }
 
 // chatCase has the prompts that transformers makes with the tokenizer in a folder. One without ids is an error.

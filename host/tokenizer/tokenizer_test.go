@@ -84,6 +84,23 @@ func spell(t *tokenizer.Tokenizer, ids []int) string {
 	return strings.Join(pieces, " ")
 }
 
+func TestBytes(t *testing.T) {
+	for decoder, want := range map[string][]string{
+		`{"type": "ByteLevel"}`: {"\xe9", "▁a", "<0xE6>"},
+		`{"type": "Sequence", "decoders": [{"type": "Metaspace", "replacement": "▁"}, {"type": "ByteFallback"}]}`: {"é", " a", "\xe6"},
+	} {
+		own, err := tokenizer.Parse([]byte(`{"model": {"type": "BPE", "vocab": {"é": 0, "▁a": 1, "<0xE6>": 2}, "merges": []}, "decoder": ` + decoder + `}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for id, text := range append(want, "") {
+			if got := string(own.Bytes(id)); got != text {
+				t.Errorf("with %s, token %d is %q, want %q", decoder, id, got, text)
+			}
+		}
+	}
+}
+
 func TestPieces(t *testing.T) {
 	cased := must(tokenizer.Load(folder("vocab.txt", vocabulary, "tokenizer_config.json", `{"do_lower_case": false}`)))
 	for _, c := range []struct {

@@ -22,13 +22,15 @@ type callFormat struct {
 	arguments string
 }
 
+const hermesEnd = "</tool_call>"
+
 // formatOf tells the format from how a template writes the calls of earlier turns.
 func formatOf(source string) *callFormat {
 	switch {
 	case strings.Contains(source, "[TOOL_CALLS]"): // Mistral
 		return &callFormat{[]string{"[TOOL_CALLS]", "[ARGS]", "[CALL_ID]"}, "[TOOL_CALLS]", "arguments"}
 	case strings.Contains(source, "<tool_call>") && strings.Contains(strings.ReplaceAll(source, `\"`, `"`), `"arguments":`): // Qwen and Hermes
-		return &callFormat{[]string{"<tool_call>", "</tool_call>"}, "<tool_call>\n", "arguments"}
+		return &callFormat{[]string{"<tool_call>", hermesEnd}, "<tool_call>\n", "arguments"}
 	case strings.Contains(source, "ipython") && strings.Contains(source, `"parameters":`): // Llama 3
 		return &callFormat{arguments: "parameters"}
 	}
@@ -108,6 +110,9 @@ func (c *Calls) End() (text string, calls []ToolCall) {
 			break
 		}
 		calls, text = append(calls, found...), rest[size:]
+		if after, closed := strings.CutPrefix(strings.TrimLeftFunc(text, isSpace), hermesEnd); closed {
+			text = after
+		}
 	}
 	return text, calls
 }

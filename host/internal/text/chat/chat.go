@@ -26,6 +26,7 @@ type Template struct {
 	// These compile on first use, so that a faulty template does not keep a model from plain prompts.
 	usual, withTools func() (*program, error)
 	format           *callFormat // nil if Tenon does not know how the model calls tools
+	work             int         // maxWork, but in tests
 }
 
 // The names of the templates that are used, of those that a checkpoint may have.
@@ -89,7 +90,7 @@ func New(sources map[string]string, t *tokenizer.Tokenizer) *Template {
 	forTools := cmp.Or(sources[toolsName], sources[usualName])
 	return &Template{
 		tokenizer: t, specials: sync.OnceValue(func() *specials { return newSpecials(t) }),
-		usual: compiled(sources[usualName]), withTools: compiled(forTools), format: formatOf(forTools),
+		usual: compiled(sources[usualName]), withTools: compiled(forTools), format: formatOf(forTools), work: maxWork,
 	}
 }
 
@@ -168,7 +169,7 @@ func (t *Template) write(ctx context.Context, conversation string, tools Tools, 
 	if tools.Offered() {
 		scope["tools"] = s.marked(tools.List.value)
 	}
-	if err := inTemplate(func() { text = p.render(ctx, s, scope) }); err != nil {
+	if err := inTemplate(func() { text = p.render(ctx, s, t.work, scope) }); err != nil {
 		return "", err
 	}
 	if err := t.checkShown(text, messages, tools); err != nil {

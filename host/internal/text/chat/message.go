@@ -140,6 +140,9 @@ var roles = []string{"system", "developer", "user", "assistant", "tool"}
 
 func parseMessages(conversation string) []value {
 	list := parse([]byte(conversation))
+	if inner := field(list, "messages"); inner.IsList() && list.AsDict().Len() == 1 { // as in files for training
+		list = inner
+	}
 	if !list.IsList() || list.AsList().Len() == 0 {
 		fail(`expected a list of messages, such as [{"role": "user", "content": "Hello"}]`)
 	}

@@ -48,8 +48,9 @@ func try(f func()) (err error) {
 
 // rendering is one run of a program.
 type rendering struct {
-	ctx         context.Context
-	specials    *specials
+	ctx      context.Context
+	specials *specials
+	// work is what is left.
 	work, depth int
 }
 
@@ -74,10 +75,10 @@ type function func(r *rendering, a arguments) value
 
 var errTooSlow = fmt.Errorf("it takes more than %v", maxTime)
 
-func (p *program) render(ctx context.Context, s *specials, variables map[string]value) string {
+func (p *program) render(ctx context.Context, s *specials, work int, variables map[string]value) string {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxTime, errTooSlow)
 	defer cancel()
-	r, scope := &rendering{ctx: ctx, specials: s}, maps.Clone(variables)
+	r, scope := &rendering{ctx: ctx, specials: s, work: work}, maps.Clone(variables)
 	maps.Copy(scope, p.texts)
 	for prefix, table := range map[string]map[string]function{"": globals, own: guards, "__filter__": filters, "__method__": methods} {
 		for name, f := range table {
@@ -134,7 +135,7 @@ var guards = map[string]function{
 }
 
 func (r *rendering) spend(work int) {
-	if r.work += work; r.work > maxWork {
+	if r.work -= work; r.work < 0 {
 		fail("it does too much work")
 	}
 	if r.ctx.Err() != nil {

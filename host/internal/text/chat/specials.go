@@ -55,6 +55,9 @@ func (s *specials) find(text string) (offsets []int) {
 func (s *specials) mark(text string) string {
 	text = strings.ReplaceAll(text, string(escape), string(escape)+string(escape))
 	offsets := s.find(text)
+	if strings.Trim(text, letters) == "" { // It may be a key or a role, which the template must recognise.
+		return markAt(text, offsets)
+	}
 	start, end := len(text)-len(strings.TrimLeftFunc(text, isSpace)), len(strings.TrimRightFunc(text, isSpace)) // Templates trim.
 	for size := 1; size <= min(s.longest, end-start); size++ {
 		if s.starts[text[end-size:end]] {
