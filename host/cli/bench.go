@@ -24,6 +24,8 @@ type timings struct {
 	Profile []profile.Row     `json:"profile,omitempty"`
 	// Errors has how far each output is from float32's, if a precision was given.
 	Errors map[string]deviation `json:"errors,omitempty"`
+	// Generation is a language model's.
+	Generation *tokenTimings `json:"generation,omitempty"`
 }
 
 func (a *app) benchCommand() *cobra.Command {
@@ -42,16 +44,22 @@ func (a *app) benchCommand() *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().IntVar(&runs, "runs", 100, "time `N` runs, after 3 that warm up")
+	command.Flags().IntVar(&runs, "runs", 100, "time `N` runs, after 3 that warm up; a language model gets 5 by default")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	command.Flags().BoolVar(&profiled, "profile", false, "also time each kernel, and write a trace that Perfetto opens")
 	command.Flags().StringVar(&tracePath, "trace", "tenon-trace.json", "write the profile's trace to `FILE`, or nowhere if it is empty")
 	return a.onOneRun(command, func(command *cobra.Command, t *target) error {
+		if t.generates() {
+			a.fixLength(t)
+			if !command.Flags().Changed("runs") {
+				runs = answerRuns
+			}
+		}
 		result, err := measure(command.Context(), t, runs)
 		if err == nil && profiled {
 			result.Profile, err = profileRuns(command.Context(), t, runs, tracePath)
 		}
-		if err == nil && a.device.precision != "" {
+		if err == nil && a.device.precision != "" && !t.generates() {
 			result.Errors, err = a.deviations(command.Context(), t)
 		}
 		if err != nil {
@@ -65,6 +73,9 @@ func (a *app) benchCommand() *cobra.Command {
 		}
 		a.stdout.printf("load    %.3f ms\nmedian  %.3f ms\np99     %.3f ms\nmin     %.3f ms\nruns    %d\n",
 			result.Load, result.Median, result.P99, result.Min, result.Runs)
+		if g := result.Generation; g != nil {
+			a.stdout.printf("prompt  %d tokens, and %.3f ms to the first of the answer\nanswer  %d tokens, %.1f a second\n", g.PromptTokens, g.FirstToken, g.Tokens, g.Rate)
+		}
 		a.printDeviations(result.Errors)
 		if profiled {
 			if tracePath != "" {
@@ -78,9 +89,14 @@ func (a *app) benchCommand() *cobra.Command {
 
 func measure(ctx context.Context, t *target, runs int) (timings, error) {
 	var times []time.Duration
+	var clocks tokenClocks
 	for i := -warmUpRuns; i < runs; i++ {
+		ctx := ctx
+		if t.generates() {
+			ctx = clocks.listen(ctx)
+		}
 		start := time.Now()
-		outputs, err := t.model.Run(ctx, t.inputs)
+		outputs, err := t.model.Run(ctx, t.inputs, t.options...)
 		elapsed := time.Since(start)
 		if err != nil {
 			return timings{}, err
@@ -91,6 +107,9 @@ func measure(ctx context.Context, t *target, runs int) (timings, error) {
 		}
 	}
 	result := statistics(times)
+	if clocks != nil {
+		result.Generation = clocks.timings()
+	}
 	result.Load, result.Devices = milliseconds(t.loadTime), map[string]string{}
 	for name, device := range t.host.Stats().Devices {
 		if device.Detail != "" {

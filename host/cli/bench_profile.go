@@ -15,7 +15,7 @@ func profileRuns(ctx context.Context, t *target, runs int, tracePath string) ([]
 	for range runs {
 		var err error
 		last, err = profile.Record(ctx, func(ctx context.Context) error {
-			outputs, err := t.model.Run(ctx, t.inputs)
+			outputs, err := t.model.Run(ctx, t.inputs, t.options...)
 			outputs.Release()
 			return err
 		})

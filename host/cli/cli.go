@@ -86,7 +86,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVarP(&a.configPath, "config", "c", "", "read the config from `FILE` (default ./"+defaultConfig+")")
 	root.AddCommand(
-		a.runCommand(), a.inspectCommand(), a.planCommand(), a.benchCommand(), a.checkCommand(),
+		a.runCommand(), a.chatCommand(), a.inspectCommand(), a.planCommand(), a.benchCommand(), a.checkCommand(),
 		a.serveCommand(), a.fetchCommand(), a.opCommand(), a.deviceCommand(), a.versionCommand(),
 	)
 	return root

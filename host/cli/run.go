@@ -19,6 +19,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long:  "Run a model, and print a checkpoint's answers or a summary of the outputs, or write them to a file.\nWith no arguments, run the config's default on its sample inputs.",
 		Example: "  tenon run hf://sentence-transformers/all-MiniLM-L6-v2 -i text=lines.txt -o vectors.npy\n" +
 			"  tenon run hf://microsoft/resnet-50 -i image=photos\n" +
+			"  tenon run hf://openai-community/gpt2 -i 'prompt=Once upon' --set max_tokens=20\n" +
 			"  tenon run hf://openai/whisper-tiny -i audio=talk.wav\n" +
 			"  tenon run model.onnx -i inputs.npz -o outputs.npz\n" +
 			"  tenon run model.onnx -i 'ids=[[101, 2023, 102]]' -i image=photo.jpg -o outputs.json\n" +
@@ -44,10 +45,18 @@ func (a *app) run(ctx context.Context, t *target, names []string, path string) e
 	if len(names) == 0 {
 		ports = transcriptOutputs(t.model.Task(), format, ports)
 	}
+	if format.Lone && t.generates() && len(names) == 0 {
+		ports = textAlone(ports)
+	}
 	if format.Lone && len(ports) != 1 {
 		return usagef("%s can hold one output: write -o FILE.npz, or choose with --output NAME among %s", path, datafile.ListPorts(ports))
 	}
-	if t.lists != nil {
+	switch {
+	case t.lists != nil && t.generates() && path != "":
+		return a.writeGenerated(ctx, t, ports, path)
+	case t.lists != nil && t.generates() && len(names) == 0:
+		return a.printGenerated(ctx, t)
+	case t.lists != nil:
 		return a.runTask(ctx, t, ports, path, len(names) > 0)
 	}
 	outputs, err := t.model.Run(ctx, t.inputs)

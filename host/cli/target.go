@@ -17,6 +17,8 @@ type target struct {
 	model    *host.Model
 	loadTime time.Duration
 	inputs   tensor.Map
+	// options are those of each run that is timed.
+	options []host.RunOption
 	// sampled tells that the inputs are the config's.
 	sampled bool
 	// notes say what reading the inputs took for granted.
@@ -48,24 +50,16 @@ func (a *app) onTarget(command *cobra.Command, inputs *inputFlags, use func(*cob
 		return nil
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		config, name, err := a.chooseTarget(args)
-		if err != nil {
-			return err
-		}
-		options, err := a.task.loadOptions()
-		if err != nil {
-			return err
-		}
 		ctx, start := command.Context(), time.Now()
-		return a.withHost(ctx, config, func(h *host.Host) error {
-			model, err := h.Load(ctx, name, append(options, a.device.loadOptions()...)...)
+		return a.withTarget(ctx, args, func(h *host.Host, config host.Config, name string, options []host.LoadOption) error {
+			model, err := h.Load(ctx, name, options...)
 			if err != nil {
 				return err
 			}
 			t := &target{name: name, host: h, model: model, loadTime: time.Since(start), inputs: tensor.Map{}}
 			defer t.inputs.Release()
 			read := inputs.read
-			if takesLists(model) {
+			if inputs.takesLists(model) {
 				t.lists, read = lists{}, inputs.openLists
 				defer t.lists.close()
 			}
@@ -80,6 +74,19 @@ func (a *app) onTarget(command *cobra.Command, inputs *inputFlags, use func(*cob
 		})
 	}
 	return command
+}
+
+// withTarget calls use with an open host, and with what it takes to load the target that the arguments name.
+func (a *app) withTarget(ctx context.Context, args []string, use func(*host.Host, host.Config, string, []host.LoadOption) error) error {
+	config, name, err := a.chooseTarget(args)
+	if err != nil {
+		return err
+	}
+	options, err := a.task.loadOptions()
+	if err != nil {
+		return err
+	}
+	return a.withHost(ctx, config, func(h *host.Host) error { return use(h, config, name, append(options, a.device.loadOptions()...)) })
 }
 
 // chooseTarget reads the config, whose default stands in for a missing argument.

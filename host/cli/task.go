@@ -15,9 +15,12 @@ type taskFlags struct {
 }
 
 func (f *taskFlags) addTo(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringVar(&f.name, "task", "", "use a checkpoint for `TASK`, such as embed or zero-shot (default: what it was made for)")
-	flags.StringArrayVar(&f.set, "set", nil, "give a checkpoint's task the setting `KEY=VALUE`, such as truncate=true")
+	command.Flags().StringVar(&f.name, "task", "", "use a checkpoint for `TASK`, such as embed or zero-shot (default: what it was made for)")
+	f.addSettingsTo(command)
+}
+
+func (f *taskFlags) addSettingsTo(command *cobra.Command) {
+	command.Flags().StringArrayVar(&f.set, "set", nil, "give a checkpoint's task the setting `KEY=VALUE`, such as truncate=true")
 }
 
 func (f *taskFlags) loadOptions() ([]host.LoadOption, error) {

@@ -22,16 +22,23 @@ const (
 	imageInput, audioInput = "image", "audio"
 	// labelsInput goes whole to every run.
 	labelsInput = "labels"
+	// A language model takes one of these. The last is the only input that has no strings.
+	promptInput, messagesInput, idsInput = "prompt", "messages", "prompt_ids"
 )
 
 var media = map[string]*datafile.Media{imageInput: datafile.Pictures, audioInput: datafile.Recordings}
 
 // takesLists reports whether a model is a checkpoint whose inputs are all lists of strings. A
 // config can replace the first stage with one that takes something else.
-func takesLists(model *host.Model) bool {
-	return model.Task() != nil && !slices.ContainsFunc(model.Inputs(), func(port host.Port) bool {
+func (f *inputFlags) takesLists(model *host.Model) bool {
+	givesIDs := slices.ContainsFunc(f.arguments, func(argument string) bool { return strings.HasPrefix(argument, idsInput+"=") })
+	return model.Task() != nil && !givesIDs && !slices.ContainsFunc(listPorts(model), func(port datafile.Port) bool {
 		return port.DType != tensor.String || len(port.Shape) != 1
 	})
+}
+
+func listPorts(model *host.Model) []datafile.Port {
+	return slices.DeleteFunc(filePorts(model.Inputs()), func(port datafile.Port) bool { return port.Name == idsInput && port.Optional })
 }
 
 // lists are a checkpoint's inputs by name.
@@ -53,7 +60,7 @@ type listOpener struct {
 
 // openLists fills a target's lists from the flags or, if they give none, from its sample.
 func (f *inputFlags) openLists(t *target, sample map[string]any) error {
-	o := listOpener{lists: t.lists, ports: filePorts(t.model.Inputs())}
+	o := listOpener{lists: t.lists, ports: listPorts(t.model)}
 	header, columns, err := f.tableFlags()
 	if err != nil {
 		return err
@@ -119,7 +126,7 @@ func (o *listOpener) addValue(port datafile.Port, value string) error {
 func (o *listOpener) addFile(path string) error {
 	isPictures := datafile.Pictures.IsAt(path)
 	ports := slices.DeleteFunc(slices.Clone(o.ports), func(port datafile.Port) bool {
-		return o.lists[port.Name] != nil || port.Name == labelsInput || port.Optional && isPictures != (port.Name == imageInput)
+		return o.lists[port.Name] != nil || port.Name == labelsInput || port.Name == messagesInput || port.Optional && isPictures != (port.Name == imageInput)
 	})
 	if len(ports) == 0 {
 		return usagef("no input is left for %s: the model takes %s", path, datafile.ListPorts(o.ports))
@@ -139,8 +146,11 @@ func (o *listOpener) addFile(path string) error {
 }
 
 func (o *listOpener) openTexts(path string, port datafile.Port, shared bool) (*datafile.List, error) {
+	if port.Name == messagesInput {
+		return datafile.Conversations(path)
+	}
 	var options datafile.TextOptions
-	if port.Name == textInput || len(o.ports) == 1 {
+	if port.Name == textInput || port.Name == promptInput || len(o.ports) == 1 {
 		options, o.unused = o.unused, options
 	}
 	options.Shared = shared
@@ -207,7 +217,9 @@ func (o *listOpener) makeUp() error {
 }
 
 // inputForms shows how each input is given, if not as TEXT.
-var inputForms = map[string]string{imageInput: "FILE_OR_FOLDER", audioInput: "FILE_OR_FOLDER", labelsInput: "A,B,C", textInput: "TEXT_OR_FILE"}
+var inputForms = map[string]string{
+	imageInput: "FILE_OR_FOLDER", audioInput: "FILE_OR_FOLDER", labelsInput: "A,B,C", textInput: "TEXT_OR_FILE", messagesInput: "JSON_OR_FILE",
+}
 
 // check reports all the missing inputs at once, and a flag for tables that nothing used.
 func (o *listOpener) check() error {
