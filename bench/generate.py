@@ -51,10 +51,10 @@ class Program:
     command: tuple[str | Path, ...]
     scratch: Path
 
-    def do(self, work: Work) -> Any:
+    def do(self, work: Work) -> dict[str, Any]:
         path = self.scratch / "work.json"
         path.write_text(json.dumps(work))
-        return json.loads(capture(*self.command, path))
+        return dict(json.loads(capture(*self.command, path)))
 
     def perplexity(self, work: Work, text: list[int]) -> float:
         return math.exp(-self.do(work | {"scored": text})["log_probability"])
@@ -65,7 +65,10 @@ def trials(text: list[int]) -> dict[str, Trial]:
     starts = iter(range(0, 200, 7))
 
     def trial(length: int, tokens: int, together: int = 1) -> Trial:
-        return {"prompts": [text[next(starts) :][:length] for _ in range(together)], "tokens": tokens}
+        return {
+            "prompts": [text[next(starts) :][:length] for _ in range(together)],
+            "tokens": tokens,
+        }
 
     chat = trial(1032, 1)
     return {
@@ -140,7 +143,10 @@ def generate(parts: list[str], threads: int, rounds: int, scratch: Path) -> bool
     folder = cache.folder("smollm2-gguf", "write_gguf.py")
     tokenizer = Tokenizer.from_file(hf_hub_download(REPO, "tokenizer.json"))
     text = tokenizer.encode(TEXT.read_text(encoding="utf-8")).ids
-    bandwidth, plan = programs[0].do({"threads": threads, "bandwidth": True})["bytes_s"], trials(text)
+    bandwidth, plan = (
+        programs[0].do({"threads": threads, "bandwidth": True})["bytes_s"],
+        trials(text),
+    )
 
     report.header("File", "Case", "Tenon", "llama.cpp", "Ratio", "Tenon's share of the bandwidth")
     for kind in (kind for kind in TYPES if kind in parts):

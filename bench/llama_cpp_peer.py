@@ -14,7 +14,7 @@ BATCH = 512  # llama.cpp's own slice of a prompt
 
 
 class Context:
-    def __init__(self, model: Any, threads: int, sequences: int) -> None:
+    def __init__(self, model: llama.llama_model_p, threads: int, sequences: int) -> None:
         options = llama.llama_context_default_params()
         options.n_threads = options.n_threads_batch = threads
         options.n_ctx, options.n_seq_max = 2304, sequences
@@ -35,7 +35,9 @@ class Context:
             sys.exit(f"llama_decode returned {status}")
         if not wanted:
             return np.empty((0, self.vocabulary))
-        return np.ctypeslib.as_array(llama.llama_get_logits(self.context), (wanted, self.vocabulary))
+        return np.ctypeslib.as_array(
+            llama.llama_get_logits(self.context), (wanted, self.vocabulary)
+        )
 
     def read(self, sequence: int, prompt: list[int], start: int) -> int:
         for first in range(start, len(prompt), BATCH):
@@ -52,7 +54,9 @@ class Context:
         chosen = [self.read(row, prompt, kept) for row, prompt in enumerate(prompts)]
         first = perf_counter()
         for step in range(tokens - 1):
-            rows = ((row, len(prompts[row]) + step, token, True) for row, token in enumerate(chosen))
+            rows = (
+                (row, len(prompts[row]) + step, token, True) for row, token in enumerate(chosen)
+            )
             chosen = self.decode(rows).argmax(1).tolist()
         rate = len(prompts) * (tokens - 1) / (perf_counter() - first)
         return {"first_s": first - start, "rate": rate}

@@ -22,7 +22,7 @@ import (
 
 // This file finds a checkpoint's files, and links its stages as one job of a plan.
 
-// checkpoint is a model whose path names a folder or a GGUF file.
+// checkpoint is a model whose path names a folder, a GGUF file, or the ONNX file of a decoder.
 type checkpoint struct {
 	ModelConfig
 	name   string
@@ -67,8 +67,9 @@ func (l *loader) checkpointOf(job JobConfig) (*checkpoint, error) {
 	if !named {
 		c.Path, c.name = job.Model, path.Base(filepath.ToSlash(job.Model))
 	}
+	generates := cmp.Or(l.task, c.Task) == "generate"
 	var err error
-	if c.source.Files, err = l.folder(c.Path); c.source.Files == nil && err == nil && pipeline.IsGGUF(c.Path) {
+	if c.source.Files, err = l.folder(c.Path); c.source.Files == nil && err == nil && (pipeline.IsGGUF(c.Path) || generates && path.Ext(c.Path) == ".onnx") {
 		c.source.Files, c.source.File, err = l.beside(c.Path)
 	}
 	c.source.Precision = ir.Precision(cmp.Or(l.precision, c.Precision))
@@ -119,6 +120,9 @@ func (l *loader) beside(name string) (folder fs.FS, file string, err error) {
 		return l.files, path.Clean(name), nil
 	}
 	dir, file := filepath.Split(name) // Not cleaned: "link/.." is not ".".
+	if above, nested := strings.CutSuffix("/"+filepath.ToSlash(dir), "/onnx/"); nested { // The tokenizer may be above it.
+		return os.DirFS(dir[:len(above)] + "."), "onnx/" + file, nil
+	}
 	return os.DirFS(dir + "."), file, nil
 }
 

@@ -47,11 +47,18 @@ func TestGGUFAnswersAsItsCheckpointDoes(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	want, wantTokens := answer(t, generator(t, h, checkpointtest.Llama()), prompt(2), sampled(1, 20))
+	original := generator(t, h, checkpointtest.Llama())
+	want, wantTokens := answer(t, original, prompt(2), sampled(1, 20))
+	reply := func(g *task.Generator) string {
+		return must(task.Join(g.Chat(t.Context(), greeting, host.WithSettings(sampled(1, 20))))).Text
+	}
 	for target, option := range map[string]host.LoadOption{local: nil, "in/m-00001-of-00002.gguf": host.FromFS(splitGGUF())} {
 		g := must(task.NewGenerator(t.Context(), h, target, option, host.AtPrecision("float32")))
 		if got, tokens := answer(t, g, prompt(2), sampled(1, 20)); got.Text != want.Text || !slices.Equal(tokens, wantTokens) {
 			t.Errorf("%s: got %v, want %v", target, tokens, wantTokens)
+		}
+		if got, want := reply(g), reply(original); got != want {
+			t.Errorf("%s: got the reply %q, want %q", target, got, want)
 		}
 	}
 	if name := must(h.Load(t.Context(), local)).Task().Name; name != "generate" {

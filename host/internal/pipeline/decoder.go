@@ -37,20 +37,15 @@ func (p *Pipeline) readDecoder() *decoder {
 	if m.takesSound() != (p.Name == "transcribe") {
 		ir.Unsupported("%s needs a model that reads %s, and this model's task is %s", p.Name, map[bool]string{true: "text", false: "sound"}[m.takesSound()], m.task())
 	}
-	if m.family == nil || !m.family.Has(architecture.NextToken) || m.endsIn(forSequences) {
+	switch {
+	case m.export != nil && m.task() == "generate":
+		d.useExport()
+	case m.family != nil && m.family.Has(architecture.NextToken) && !m.endsIn(forSequences):
+		d.useFamily()
+	default:
 		ir.Unsupported("%s needs a decoder, and this model's task is %s", p.Name, m.task())
 	}
-	step := must(m.family.Text(architecture.NextToken))
-	d.vocabulary, d.context = step.Width, step.Positions.Count
-	p.MaxTokens = d.context
-	if m.family.Has(architecture.Stored) {
-		encoder := must(m.family.Text(architecture.Stored))
-		d.encoder, p.MaxTokens = &decode.Function{}, encoder.Positions.Count
-		d.stages = []Stage{{Name: "encoder", File: encoder.File, Function: d.encoder}}
-	}
-	paged := decode.Paged{Layout: step.Layout, Encoder: d.encoder, Decoder: d.step, Long: step.Positions.Long, Headroom: headroom(step)}
-	d.newNetwork = func(memory *decode.Memory) decode.Network { return decode.NewPaged(paged, memory) }
-	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step}, Stage{Name: "logits", Function: d.processor})
+	d.stages = append(d.stages, Stage{Name: "logits", Function: d.processor})
 
 	p.Tokenizer, p.decoder = m.tokenizer(), d
 	d.config = d.readGenerationConfig()
@@ -58,6 +53,21 @@ func (p *Pipeline) readDecoder() *decoder {
 		ir.Check(errors.New("neither generation_config.json nor config.json has decoder_start_token_id"))
 	}
 	return d
+}
+
+func (d *decoder) useFamily() {
+	m := d.model
+	step := must(m.family.Text(architecture.NextToken))
+	d.vocabulary, d.context = step.Width, step.Positions.Count
+	d.MaxTokens = d.context
+	if m.family.Has(architecture.Stored) {
+		encoder := must(m.family.Text(architecture.Stored))
+		d.encoder, d.MaxTokens = &decode.Function{}, encoder.Positions.Count
+		d.stages = []Stage{{Name: "encoder", File: encoder.File, Function: d.encoder}}
+	}
+	paged := decode.Paged{Layout: step.Layout, Encoder: d.encoder, Decoder: d.step, Long: step.Positions.Long, Headroom: headroom(step)}
+	d.newNetwork = func(memory *decode.Memory) decode.Network { return decode.NewPaged(paged, memory) }
+	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step})
 }
 
 // headroom guesses the memory of a small step. If a step finds too little, the scheduler takes smaller ones.

@@ -22,7 +22,7 @@ import (
 
 // openExport is for a checkpoint that cannot be built, for the given reason.
 func openExport(folder checkpoint.Folder, reason error) (*onnx.File, error) {
-	for _, name := range []string{"model.onnx", "onnx/model.onnx"} {
+	for _, name := range []string{"model.onnx", "onnx/model.onnx", "decoder_model_merged.onnx", "onnx/decoder_model_merged.onnx"} {
 		if file, err := folder.Open(name); err == nil {
 			file.Close()
 			return onnx.Open(folder, name)
@@ -35,6 +35,13 @@ func openExport(folder checkpoint.Folder, reason error) (*onnx.File, error) {
 
 func exportTakes(file *onnx.File, input string) bool {
 	return slices.ContainsFunc(file.Graph.Inputs, func(in onnx.ValueInfo) bool { return in.Name == input })
+}
+
+// checkHasDefault is for an input that the task does not give.
+func checkHasDefault(g *onnx.Graph, input string) {
+	if !slices.ContainsFunc(g.Initializers, func(t *onnx.Tensor) bool { return t.Name == input }) {
+		ir.Unsupported("its ONNX file takes %q, which no task gives; name the file itself to run it on tensors", input)
+	}
 }
 
 // exportOutputs has the names that exporters give to each head's output, best first.
@@ -82,9 +89,7 @@ func (m *model) exported(head architecture.Head, queue *Queue) network {
 		case "pixel_values":
 			adapt("Planes", take(pixelsPort), in.Name, func(c *lower.Context) *ir.Tensor { return c.In(0).Transpose(0, 3, 1, 2).Cast(dtype) })
 		default:
-			if !slices.ContainsFunc(g.Initializers, func(t *onnx.Tensor) bool { return t.Name == in.Name }) {
-				ir.Unsupported("its ONNX file takes %q, which no task gives; name the file itself to run it on tensors", in.Name)
-			}
+			checkHasDefault(&g, in.Name)
 		}
 	}
 	g.Nodes = append(g.Nodes, m.export.Graph.Nodes...)

@@ -61,9 +61,12 @@ var transformerConfigs = []string{
 }
 
 func (m *model) read() {
-	if IsGGUF(m.File) {
+	switch {
+	case IsGGUF(m.File):
 		m.readGGUF(m.File)
-	} else {
+	case m.File != "":
+		m.readExport(m.File)
+	default:
 		m.readFolder()
 	}
 	if m.family != nil && m.Precision != ir.Float32 && (m.Precision != ir.AsStored || m.gguf != nil) {
@@ -75,6 +78,9 @@ func (m *model) readFolder() {
 	m.readModules()
 	config, err := m.folder.Config("config.json")
 	if errors.Is(err, fs.ErrNotExist) {
+		if m.readGenAI("") {
+			return
+		}
 		err = fmt.Errorf("expected a checkpoint, but %w. For an ONNX or GGUF model, name its file; for an adapter, merge it into its model first", err)
 	}
 	m.config = m.keep(config, err)
@@ -87,6 +93,9 @@ func (m *model) readFolder() {
 
 	m.family, err = architecture.Open(m.folder, m.config)
 	if errors.Is(err, architecture.ErrUnknown) || errors.Is(err, fs.ErrNotExist) {
+		if m.readGenAI("") {
+			return
+		}
 		m.export, err = openExport(m.folder, err)
 	}
 	ir.Check(err)

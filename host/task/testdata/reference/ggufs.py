@@ -103,7 +103,9 @@ def add_rope(writer, model):
             writer.add_rope_scaling_factor(own["factor"])
         case "llama3":
             plain = own["rope_theta"] ** -(torch.arange(0, size, 2) / size)
-            writer.add_tensor("rope_freqs.weight", (plain / model.model.rotary_emb.inv_freq).numpy())
+            writer.add_tensor(
+                "rope_freqs.weight", (plain / model.model.rotary_emb.inv_freq).numpy()
+            )
         case "longrope":
             stretch = config.max_position_embeddings / trained
             writer.add_rope_scaling_attn_factors(math.sqrt(1 + math.log(stretch, trained)))

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 import transformers
 
-GROUPS = ["hub", "encoders", "decoders", "ggufs", "chats", "speech"]
+GROUPS = ["hub", "encoders", "decoders", "ggufs", "exports", "chats", "speech"]
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
