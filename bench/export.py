@@ -1,7 +1,7 @@
 """Makes a model's ONNX files. Run as `export.py NAME FOLDER`, so that PyTorch's memory is freed.
 
 FOLDER gets NAME.onnx, NAME.dynamo.onnx with its external data if both of PyTorch's exporters are
-used, a decoder's tokenizer.json, and weights.txt, which says where the weights came from.
+used, and weights.txt, which says where the weights came from.
 """
 
 import shutil
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from models import CAUSAL, MINILM, MODELS, Converted, Download, Fitted, Model, OneNode, Transformers
+from models import MINILM, MODELS, Converted, Download, Fitted, Model, OneNode
 
 
 def download(source: Download, path: Path) -> str:
@@ -55,8 +55,6 @@ def make(model: Model, path: Path) -> str:
 
             network, weights = pytorch.load(source, model.interface)
             pytorch.export(network, model, path)
-            if isinstance(source, Transformers) and source.loader == CAUSAL:
-                download(Download(source.repo, "tokenizer.json"), path.with_name("tokenizer.json"))
             return weights
 
 
