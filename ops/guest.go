@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"regexp"
@@ -54,9 +55,10 @@ func (g *guest) start() (string, error) {
 		return "", err
 	}
 	g.window = window{memory: &g.memory, extend: g.extend}
-	// With no more than this, WASI has no file, socket, argument or variable, and a
-	// date and random numbers that are the same on every run.
-	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").WithSysNanotime().WithSysNanosleep().
+	// WASI has no file, socket, argument or variable. Its clocks and random bytes are real, where
+	// wazero's own would give every instance the same date and the same secrets.
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize").
+		WithSysWalltime().WithSysNanotime().WithSysNanosleep().WithRandSource(rand.Reader).
 		WithStdout(writerFunc(g.log)).WithStderr(writerFunc(g.logError))
 	ctx := experimental.WithMemoryAllocator(context.Background(), &g.memory)
 	module, err := g.runtime.InstantiateModule(ctx, g.compiled, config)

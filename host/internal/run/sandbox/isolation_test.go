@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
@@ -81,6 +82,16 @@ func TestAnOpReachesOnlyItsFiles(t *testing.T) {
 	want(t, run(t, load(t, h, "do", "escape"), x(1))["notes"], "true true true [] []")
 	_, err := load(t, h, "do", "other file").Run(t.Context(), x(1))
 	wantError(t, err, `it asked for the file "other", and its files in the config are ["granted"]`)
+}
+
+func TestEachInstanceHasTheDateAndRandomBytesOfItsOwn(t *testing.T) {
+	stamp := func() []string {
+		return must(tensor.Read[string](run(t, load(t, open(t, kit(t)), "do", "stamp"), x(1))["notes"]))
+	}
+	first, second := stamp(), stamp()
+	if first[0] == second[0] || time.Since(must(time.Parse(time.RFC3339, first[1]))).Abs() > time.Hour {
+		t.Errorf("two instances gave %q and %q", first, second)
+	}
 }
 
 func TestAnOpCannotSetTheSpareBitsOfAPackedOutput(t *testing.T) {

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -48,6 +49,8 @@ func run(c *op.Call) error {
 		_, relative := os.ReadDir(".")
 		_, _, socket := syscall.Accept(3)
 		notes = append(notes, fmt.Sprint(absolute != nil, relative != nil, socket != nil, os.Environ(), os.Args))
+	case "stamp":
+		notes = append(notes, rand.Text(), time.Now().Format(time.RFC3339))
 	case "dump":
 		notes = append(notes, unsafe.String((*byte)(unsafe.Add(nil, 1)), pages()<<16-1))
 	case "log":
