@@ -54,6 +54,10 @@ func TestWhatMayMixRowsRunsWholeAndIsNamed(t *testing.T) {
 		"Transpose": func(_ *graph.Graph, x graph.Value) graph.Value { return x.Transpose() },
 		"Trilu":     func(_ *graph.Graph, x graph.Value) graph.Value { return x.Apply("Trilu") },
 		"Size":      func(_ *graph.Graph, x graph.Value) graph.Value { return x.Div(x.Apply("Size").Cast(tensor.Float32)) },
+		"Flatten": func(g *graph.Graph, x graph.Value) graph.Value { // 0 for the first half of the rows, and 1 for the rest
+			half := x.Apply("Shape").Apply("Gather", g.Ints(0)).Div(g.Ints(2))
+			return g.Op("Flatten", graph.Attributes{"axis": 2}, g.Constant(floats([]float32{0, 1}, 2, 1)).Apply("Expand", half))
+		},
 		"Slice": func(g *graph.Graph, x graph.Value) graph.Value {
 			return x.Apply("Slice", g.Ints(-1), g.Ints(-100), g.Ints(0), g.Ints(-1))
 		},

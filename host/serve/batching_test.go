@@ -1,12 +1,14 @@
 package serve_test
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/graph"
@@ -46,7 +48,10 @@ func tokensJSON(rows int, ids ...int) string {
 func compare(t *testing.T, model host.ModelConfig, size int, bodies ...string) (runs float64, log string) {
 	t.Helper()
 	var logged strings.Builder
-	config := serving(batched(model, size), host.ServeConfig{})
+	joining := batched(model, size)
+	joining.Batch.MaxDelay = cmp.Or(model.Batch.MaxDelay, joining.Batch.MaxDelay) // for requests that may never be joined
+	model.Batch = host.BatchConfig{}
+	config := serving(joining, host.ServeConfig{})
 	config.Logger = slog.New(slog.NewTextHandler(&logged, nil))
 	alone, together := start(t, serving(model, host.ServeConfig{})), start(t, config)
 	var clients sync.WaitGroup
@@ -88,6 +93,37 @@ func TestOneRequestCannotChangeAnothersAnswer(t *testing.T) {
 		if runs != 2 || !strings.Contains(log, node) {
 			t.Errorf("%s took %v runs\n%s", node, runs, log)
 		}
+	}
+}
+
+func TestPaddingThatAMaskCannotHideIsNotAdded(t *testing.T) {
+	const row = `{"inputs":[{"name":"x","datatype":"FP32","shape":[1,%[1]d],"data":%[2]s},{"name":"attention_mask","datatype":"FP32","shape":[1,%[1]d],"data":%[3]s}]}`
+	for name, c := range map[string]struct {
+		x, mask string
+		build   func(g *graph.Graph, x, mask graph.Value) graph.Value // of [batch, length, 1]
+	}{
+		"the greatest of numbers below the mask's": {"[-20000,-30000]", "[1,1]", func(_ *graph.Graph, x, mask graph.Value) graph.Value {
+			return mask.Cast(tensor.Bool).Apply("Where", x, x.Scalar(-10000)).Max(1)
+		}},
+		"a label that hides a NaN": {"[1,2]", "[1,1]", func(g *graph.Graph, x, mask graph.Value) graph.Value {
+			x = x.MatMul(g.Constant(must(tensor.From([]float32{3, 4}, 1, 2))))
+			return x.Div(x.Apply("ReduceL2", g.Ints(2))).Mul(mask).Sum(1).Apply("Greater", x.Scalar(0))
+		}},
+		"a causal query that sees no key": {"[1,2]", "[0,1]", func(g *graph.Graph, x, mask graph.Value) graph.Value {
+			scores := x.MatMul(x.Transpose(0, 2, 1))
+			seen := g.Op("Trilu", graph.Attributes{"upper": 0}, scores).Mul(mask.Transpose(0, 2, 1)).Cast(tensor.Bool)
+			return seen.Apply("Where", scores, x.Scalar(-1e9)).Apply("Softmax").MatMul(x)
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := graph.New()
+			column := func(name string) graph.Value {
+				return g.Input(name, tensor.Float32, graph.Any, graph.Any).Reshape(0, 0, 1)
+			}
+			g.Output("y", c.build(g, column("x"), column("attention_mask")))
+			short, long := fmt.Sprintf(row, 2, c.x, c.mask), fmt.Sprintf(row, 3, "[1,2,3]", "[1,1,1]")
+			compare(t, host.ModelConfig{Graph: g, Batch: host.BatchConfig{MaxDelay: host.Duration(time.Second / 4)}}, 2, short, long)
+		})
 	}
 }
 

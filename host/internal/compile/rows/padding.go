@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -29,7 +30,8 @@ func ignoresPadding(v *ir.Tensor, inputs [][]axis, i, along int) bool {
 	a := inputs[i][along]
 	switch op := v.Op.(type) {
 	case abi.Reduce:
-		return op.Func == abi.Add && a.fill.is(0) || op.Func == abi.Max && masks(a)
+		// Scores lie near 0, but what is pooled may be any number.
+		return op.Func == abi.Add && a.fill.is(0) || op.Func == abi.Max && masks(a) && a.fill.value <= -math.MaxFloat32
 	case abi.Accumulate:
 		return !a.merged()
 	case abi.Softmax:
@@ -48,6 +50,17 @@ func ignoresPadding(v *ir.Tensor, inputs [][]axis, i, along int) bool {
 		return inputs[op.Mask][at].fill.is(0) && !a.merged() && !inputs[op.Mask][at].merged()
 	}
 	return false
+}
+
+// markShown adds to shown the tensors that reach v through floats alone, so that a NaN in
+// them shows in v.
+func markShown(shown map[*ir.Tensor]bool, v *ir.Tensor) {
+	if v.DType.IsFloat() && !shown[v] {
+		shown[v] = true
+		for _, in := range v.Inputs {
+			markShown(shown, in)
+		}
+	}
 }
 
 // alike reports whether two axes have their padding at the same indices.

@@ -110,6 +110,10 @@ func (p *proof) checkRows(outputs []*ir.Tensor, names []string) {
 
 func (p *proof) checkPadding(outputs []*ir.Tensor, names []string) {
 	t := newTracer(p.length, true, true)
+	t.shown = map[*ir.Tensor]bool{}
+	for _, out := range outputs {
+		markShown(t.shown, out)
+	}
 	for i, out := range outputs {
 		p.outputs[i].PaddedAxes = t.grownAxes(out)
 		for _, axis := range p.outputs[i].PaddedAxes {

@@ -18,6 +18,9 @@ type tracer struct {
 	padding bool
 	// ofInputs is set if the inputs have the size, and not if a step chooses it.
 	ofInputs bool
+	// shown, if not nil, has the only floats that may drop padding. 0 times padding that is not
+	// finite is NaN, and the caller must find that in an output.
+	shown map[*ir.Tensor]bool
 
 	traced    map[*ir.Tensor][]axis
 	mentioned map[dim.Expr]bool
@@ -40,7 +43,7 @@ var plain = axis{grows: true, outer: dim.One, inner: dim.One}
 func (a axis) merged() bool { return a.grows && (a.outer != dim.One || a.inner != dim.One) }
 
 func newTracer(symbol dim.Expr, padding, ofInputs bool) *tracer {
-	return &tracer{symbol, padding, ofInputs, map[*ir.Tensor][]axis{}, map[dim.Expr]bool{}}
+	return &tracer{symbol, padding, ofInputs, nil, map[*ir.Tensor][]axis{}, map[dim.Expr]bool{}}
 }
 
 func (t *tracer) mentions(e dim.Expr) bool {
@@ -50,8 +53,13 @@ func (t *tracer) mentions(e dim.Expr) bool {
 	return t.mentioned[e]
 }
 
+// grownAxes returns the axes of an output that grow. They are cut by index, so nothing
+// may be merged in front of the part that grows.
 func (t *tracer) grownAxes(v *ir.Tensor) (grown []int) {
 	for i, a := range t.trace(v) {
+		if a.grows && a.outer != dim.One {
+			ir.Fail("axis %d of an output, from %s, does not keep the requests' order", i, sourceOf(v))
+		}
 		if a.grows {
 			grown = append(grown, i)
 		}
@@ -199,7 +207,8 @@ func (t *tracer) route(v *ir.Tensor, inputs [][]axis, axes []axis) {
 		for j, a := range from {
 			to, independent := routeOf(v, i, j)
 			if a.grows && !independent {
-				if !t.padding || !ignoresPadding(v, inputs, i, j) {
+				hidesNaN := t.shown != nil && v.DType.IsFloat() && !t.shown[v]
+				if !t.padding || hidesNaN || !ignoresPadding(v, inputs, i, j) {
 					t.failOnMixing(v)
 				}
 				a.uniform = false

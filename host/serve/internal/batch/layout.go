@@ -62,8 +62,8 @@ func (l *Layout) Fit(inputs tensor.Map) Fit {
 		}
 		key = fmt.Append(key, t.DType(), shape)
 	}
-	if len(l.Padded) > 0 && hasEmptyRow(inputs.Tensor(l.Padded[0])) {
-		return alone
+	if len(l.Padded) > 0 && hidesAStart(inputs.Tensor(l.Padded[0])) {
+		key = fmt.Append(key, "unpadded ", fit.Length)
 	}
 	for _, name := range l.whole {
 		key = appendDigest(append(key, ';'), inputs.Tensor(name))
@@ -71,15 +71,15 @@ func (l *Layout) Fit(inputs tensor.Map) Fit {
 	return Fit{Key: string(key), Rows: fit.Rows, Length: max(fit.Length, 0)}
 }
 
-// hasEmptyRow reports whether a mask hides all of some row. A softmax then spreads its weights
-// over whatever is there, padding included.
-func hasEmptyRow(mask *tensor.Tensor) bool {
+// hidesAStart reports whether a mask hides the first token of some row. A causal query there sees
+// no key, so its softmax spreads the weights over whatever is there, padding included.
+func hidesAStart(mask *tensor.Tensor) bool {
 	marks, err := readAs[bool](mask, tensor.Bool)
 	if err != nil || len(marks) == 0 {
 		return true
 	}
 	for row := range slices.Chunk(marks, len(marks)/mask.Shape()[0]) {
-		if !slices.Contains(row, true) {
+		if !row[0] {
 			return true
 		}
 	}
