@@ -22,7 +22,7 @@ type ServeConfig struct {
 	TokenFile string `toml:"token_file"`
 	// AllowedHosts are the names, besides loopback's, that an HTTP request's Host may have.
 	// "*" allows any. With none, a server that has no token answers only to loopback's names
-	// if it listens on loopback, and otherwise refuses other names only from browsers.
+	// if it listens on loopback, and otherwise refuses public names only from browsers.
 	AllowedHosts []string `toml:"allowed_hosts"`
 	// AllowedOrigins are the web origins, such as "https://app.example.com", whose pages may
 	// call the server from a browser. "*" allows any.
@@ -46,6 +46,8 @@ type ServeConfig struct {
 	// Drain is how long requests may take to finish once the server stops. The default
 	// is 25 seconds.
 	Drain Duration `toml:"drain"`
+	// Quiet leaves the line for each request out of the log.
+	Quiet bool `toml:"quiet"`
 	// Batch is for the targets that are no model or plan of the config, such as those in
 	// a folder. One that it does not suit is served without.
 	Batch BatchConfig `toml:"batch"`

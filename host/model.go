@@ -84,6 +84,7 @@ func (m *Model) Run(ctx context.Context, inputs tensor.Map, options ...RunOption
 	if err != nil {
 		return nil, err
 	}
+	pipeline.UsageOf(ctx).EndRun()
 	outputs := make(tensor.Map, len(results))
 	for i, result := range results {
 		outputs[m.outputs[i].Name] = publish(result)

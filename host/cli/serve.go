@@ -26,19 +26,22 @@ const (
 )
 
 // serveFlags override the config's [serve].
-type serveFlags struct{ http, grpc, tokenFile string }
+type serveFlags struct {
+	http, grpc, tokenFile string
+	quiet                 bool
+}
 
 func (a *app) serveCommand() *cobra.Command {
 	var flags serveFlags
 	var untilEOF bool
 	command := &cobra.Command{
 		Use:   "serve [TARGET...]",
-		Short: "Serve models to Triton and KServe clients",
-		Long: "Serve models to Triton and KServe clients, over the Open Inference Protocol.\n\n" +
+		Short: "Serve models to the clients of OpenAI, TEI and Triton",
+		Long: "Serve models to the clients of OpenAI, TEI, Triton and KServe, and to a browser.\n\n" +
 			"With no TARGET it serves every model and plan of the config. A TARGET may also be a\n" +
 			"folder of models. A file is served under its base name, or as NAME=TARGET says.\n" +
 			"SIGHUP reads the config and the models again, and drops no request.",
-		Example: "  tenon serve\n  tenon serve ./models --http :8080 --grpc off",
+		Example: "  tenon serve hf://sentence-transformers/all-MiniLM-L6-v2 hf://HuggingFaceTB/SmolLM2-135M-Instruct\n  tenon serve ./models --http :8080 --grpc off",
 		RunE: func(command *cobra.Command, targets []string) error {
 			ctx := command.Context()
 			if untilEOF {
@@ -50,6 +53,7 @@ func (a *app) serveCommand() *cobra.Command {
 	command.Flags().StringVar(&flags.http, "http", "", "answer HTTP at `ADDR`: HOST:PORT, PORT or off (default "+defaultHTTP+")")
 	command.Flags().StringVar(&flags.grpc, "grpc", "", "answer gRPC at `ADDR` (default "+defaultGRPC+")")
 	command.Flags().StringVar(&flags.tokenFile, "token-file", "", "answer only clients that send the token in `FILE`")
+	command.Flags().BoolVar(&flags.quiet, "quiet", false, "log no line for each request")
 	command.Flags().BoolVar(&untilEOF, "exit-with-stdin", false, "drain and exit when stdin closes, as it does when the parent process dies")
 	a.device.addTo(command)
 	a.task.addTo(command)
@@ -61,6 +65,7 @@ func (a *app) readServeConfig(flags serveFlags) (host.Config, error) {
 	config.Serve.HTTP = cmp.Or(flags.http, config.Serve.HTTP, defaultHTTP)
 	config.Serve.GRPC = cmp.Or(flags.grpc, config.Serve.GRPC, defaultGRPC)
 	config.Serve.TokenFile = cmp.Or(flags.tokenFile, config.Serve.TokenFile)
+	config.Serve.Quiet = flags.quiet || config.Serve.Quiet
 	config.Logger = slog.New(slog.NewTextHandler(a.stderr, nil))
 	return config, err
 }
@@ -83,6 +88,11 @@ func (a *app) serve(ctx context.Context, flags serveFlags, targets []string) err
 	if err != nil {
 		return err
 	}
+	stopTracing, err := startTracing(ctx, config.Logger)
+	if err != nil {
+		return err
+	}
+	defer stopTracing()
 	var listeners [2]net.Listener
 	for i, address := range [...]string{config.Serve.HTTP, config.Serve.GRPC} {
 		if address == "off" {

@@ -210,4 +210,12 @@ func TestAServerOnANetworkRefusesUnknownNamesOnlyFromBrowsers(t *testing.T) {
 	f.as("m.default.svc.example", path, one).is(200)
 	f.as("192.0.2.1:8000", path, one, "Origin", "http://192.0.2.1:8000").is(200)
 	f.as("rebound.example", path, one, "Origin", "http://rebound.example").is(403, "allowed_hosts")
+	for _, page := range []string{"/", "/metrics", "/v2/models/m"} {
+		f.as("rebound.example", page, "", "Accept-Language", "en").is(403, "allowed_hosts")
+		f.as("rebound.example", page, "", "Accept-Language", "", "User-Agent", "curl").is(403, "allowed_hosts")
+		f.as("m.default.example", page, "").is(200)
+		f.as("m.default.example", page, "", "Accept-Language", "*", "Sec-Fetch-Mode", "cors").is(200)
+		f.as("gpu-box:8000", page, "", "Accept-Language", "en").is(200)
+		f.as("m.default.svc.cluster.local", page, "", "Accept-Language", "en").is(200)
+	}
 }

@@ -66,3 +66,26 @@ func FuzzGRPC(f *testing.F) {
 		}
 	})
 }
+
+// FuzzTasks sends any body to the routes of checkpoints, and expects what FuzzHTTP does.
+func FuzzTasks(f *testing.F) {
+	paths := []string{"/v1/embeddings", "/v1/completions", "/v1/chat/completions", "/v1/rerank", "/predict", "/tokenize", "/"}
+	for i, body := range []string{
+		`{"input":["a"],"dimensions":2}`, `{"prompt":[[1],[2]],"n":2,"logprobs":1,"stop":"a"}`,
+		`{"messages":[{"role":"user","content":[{"type":"text","text":"a"}]}],"max_tokens":2}`, `{"query":"q","documents":["a",{"text":"b"}]}`,
+		`{"inputs":[["a"]],"top_k":1}`, `{"model":"embed","inputs":["é"]}`, `{"inputs":{"source_sentence":"a","sentences":["b"]},"parameters":{}}`,
+	} {
+		for path := range paths {
+			f.Add(uint8(path), body)
+		}
+		f.Add(uint8(i), strings.ReplaceAll(body, `"a"`, "null"))
+	}
+	server := start(f, checkpoints(f))
+	f.Fuzz(func(t *testing.T, path uint8, body string) {
+		recorder := httptest.NewRecorder()
+		server.ServeHTTP(recorder, httptest.NewRequest("POST", paths[int(path)%len(paths)], strings.NewReader(body)))
+		if recorder.Code == 500 || !recorder.Flushed && !json.Valid(recorder.Body.Bytes()) {
+			t.Errorf("got %d %s", recorder.Code, recorder.Body)
+		}
+	})
+}

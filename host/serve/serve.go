@@ -1,5 +1,6 @@
 // Package serve puts models behind the Open Inference Protocol, over HTTP and gRPC, so that
-// the clients of Triton and KServe work with them unchanged. It is what `tenon serve` runs.
+// the clients of Triton and KServe work with them unchanged. Checkpoints are also on the routes of
+// OpenAI, Cohere and text-embeddings-inference. It is what `tenon serve` runs.
 //
 // Make a [Server] on an open [host.Host], give it models with [Server.Load], and then call
 // [Server.Serve] with listeners. A Server is also an [http.Handler], for a program that has an
@@ -15,6 +16,10 @@
 //
 // [host.ServeConfig] has the limits, TLS and the tokens. By default any client that can reach
 // a listener may infer, none may load or unload a model, and other sites' web pages are refused.
+//
+// # Watching
+//
+// Each request is a line of the config's Logger, and a span of OpenTelemetry's global provider.
 //
 // docs/serving.md in the repository lists the routes, the errors and the metrics.
 package serve
@@ -35,9 +40,11 @@ import (
 	"github.com/tenon-runtime/tenon/host/serve/internal/access"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	"github.com/tenon-runtime/tenon/host/serve/internal/metrics"
+	"github.com/tenon-runtime/tenon/host/serve/internal/openai"
 	"github.com/tenon-runtime/tenon/host/serve/internal/page"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/rest"
+	"github.com/tenon-runtime/tenon/host/serve/internal/tei"
 	"github.com/tenon-runtime/tenon/host/serve/internal/web"
 )
 
@@ -69,14 +76,15 @@ func New(h *host.Host, config host.Config, options ...host.LoadOption) (*Server,
 	}
 	s.service = &inference.Service{Models: repository.New(h, config, options), Draining: make(chan struct{})}
 	s.service.Policy.Store(policy)
-	figures, status := metrics.New(s.service), page.New(s.service)
-	s.service.Observe = figures.Observe
+	figures := metrics.New(s.service)
+	s.service.Observe, s.service.ObserveTokens = figures.Observe, figures.ObserveTokens
 
 	// Every HTTP route goes behind this guard.
 	s.guard = &web.Guard{Service: s.service, Routes: http.NewServeMux(), Probes: map[string]bool{}}
 	rest.Register(s.guard)
-	s.guard.Routes.HandleFunc("GET /{$}", status.Overview)
-	s.guard.Routes.HandleFunc("GET /memory.svg", status.Picture)
+	openai.Register(s.guard)
+	tei.Register(s.guard)
+	page.Register(s.guard)
 	s.guard.Routes.Handle("GET /metrics", figures)
 	return s, nil
 }

@@ -19,7 +19,7 @@ type Class struct {
 // Classifier chooses among the labels that a checkpoint was trained on, which its Task lists.
 type Classifier struct{ model }
 
-// NewClassifier loads a classifier of texts or of pictures. For texts, its setting is truncate.
+// NewClassifier loads a classifier of texts or of pictures. Its settings are raw_scores and, for texts, truncate.
 func NewClassifier(ctx context.Context, h *host.Host, target string, options ...host.LoadOption) (*Classifier, error) {
 	return load[Classifier](ctx, h, target, "classify", options)
 }

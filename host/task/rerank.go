@@ -9,7 +9,7 @@ import (
 // Reranker scores texts against a query, with a cross-encoder.
 type Reranker struct{ model }
 
-// NewReranker loads a cross-encoder. Its settings are truncate, prompt_name and prompt.
+// NewReranker loads a cross-encoder. Its settings are truncate, prompt_name, prompt and raw_scores.
 func NewReranker(ctx context.Context, h *host.Host, target string, options ...host.LoadOption) (*Reranker, error) {
 	return load[Reranker](ctx, h, target, "rerank", options)
 }

@@ -39,8 +39,12 @@ func load[T ~struct{ model }](ctx context.Context, h *host.Host, target, task st
 	if err != nil {
 		return nil, err
 	}
-	return &T{model{loaded}}, nil
+	return Wrap[T](loaded), nil
 }
+
+// Wrap returns a checkpoint that is loaded already as one of this package's types, as in
+// Wrap[Embedder](m). It must have been loaded for that task. Closing either closes both.
+func Wrap[T ~struct{ model }](loaded *host.Model) *T { return &T{model{loaded}} }
 
 // Task describes the checkpoint: its labels, its limit in tokens, its tokenizer and more.
 func (m model) Task() *host.Task { return m.loaded.Task() }

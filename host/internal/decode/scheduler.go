@@ -13,6 +13,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -90,6 +91,9 @@ type Network interface {
 
 // Scheduler batches the sequences of one model. They join and leave between any two steps.
 type Scheduler struct {
+	// Counts has the steps so far, their rows, and the tokens that sequences found computed.
+	Counts struct{ Steps, Rows, Cached atomic.Int64 }
+
 	network Network
 	memory  *Memory
 	ctx     context.Context
@@ -153,6 +157,8 @@ func (s *Scheduler) Close() {
 func (s *Scheduler) loop() {
 	for s.slice = MaxSlice; s.collect(); {
 		if rows := s.plan(); len(rows) > 0 {
+			s.Counts.Steps.Add(1)
+			s.Counts.Rows.Add(int64(len(rows)))
 			s.run(rows)
 		}
 	}
@@ -198,6 +204,9 @@ func (s *Scheduler) plan() (rows []row) {
 		rows = append(rows, r)
 		if r.count > 1 {
 			room -= r.count
+		}
+		if entering {
+			s.Counts.Cached.Add(int64(q.computed))
 		}
 		if entering && q.Source != nil {
 			room -= q.Source.Length

@@ -22,11 +22,20 @@ func classify(p *Pipeline) {
 		p.Stages = []Stage{p.tokenStage(ports{texts("text", "n")}, n.positions, nil, func(c *call) []sequence { return p.eachText(c, c.strings("text")) }), n.Stage}
 	}
 	score, labels := m.scoring(len(p.Labels)), len(p.Labels)
+	p.Settings = append(p.Settings, "raw_scores")
 	p.Stages = append(p.Stages, p.hostStage("finish", "Label", ports{logitsPort(labels)}, labelPorts(labels), func(c *call) {
 		scores := c.outFloats("scores", c.in("logits").Dims...)
 		copy(scores, c.floats("logits"))
-		c.label(scores, p.Labels, score)
+		c.label(scores, p.Labels, c.unlessRaw(score))
 	}))
+}
+
+// unlessRaw leaves logits as they are if the setting raw_scores is on.
+func (c *call) unlessRaw(score func([]float32)) func([]float32) {
+	if c.rawScores {
+		return unchanged
+	}
+	return score
 }
 
 func logitsPort(width int) onnx.ValueInfo {

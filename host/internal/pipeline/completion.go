@@ -60,10 +60,14 @@ func WithListener(ctx context.Context, listen func(Piece)) context.Context {
 }
 
 func listenerOf(ctx context.Context) func(Piece) {
-	if listen, ok := ctx.Value(listenerKey{}).(func(Piece)); ok {
-		return listen
+	usage := UsageOf(ctx)
+	listen, _ := ctx.Value(listenerKey{}).(func(Piece))
+	return func(piece Piece) {
+		usage.add(piece)
+		if listen != nil {
+			listen(piece)
+		}
 	}
-	return func(Piece) {}
 }
 
 // completion is one answer under way.

@@ -36,7 +36,7 @@ func embed(p *Pipeline) {
 	// A checkpoint's own truncate_dim only cuts, as in sentence-transformers. The setting
 	// dimensions is OpenAI's, and gives a normalized model's vectors their length back.
 	kept := min(m.sentence.Size("truncate_dim", p.Dimensions), p.Dimensions)
-	normalized := len(m.modules) > 0 && m.modules[len(m.modules)-1].Class() == "Normalize"
+	p.Normalized = len(m.modules) > 0 && m.modules[len(m.modules)-1].Class() == "Normalize"
 	p.Stages = append(p.Stages, p.hostStage("finish", "Embedding", vectors, ports{port("embedding", abi.Float32, "n", graph.Any)}, func(c *call) {
 		given := slices.DeleteFunc(slices.Clone(vectors), func(v onnx.ValueInfo) bool { return c.in(v.Name) == nil })
 		if len(given) != 1 {
@@ -47,7 +47,7 @@ func embed(p *Pipeline) {
 		for row := range len(whole) / p.Dimensions {
 			vector := out[row*width:][:width]
 			copy(vector, whole[row*p.Dimensions:])
-			if c.normalize || normalized && c.dimensions != 0 {
+			if c.normalize || p.Normalized && c.dimensions != 0 {
 				normalize(vector)
 			}
 		}

@@ -22,6 +22,8 @@ type Task struct {
 	Labels []string
 	// Dimensions is the length of an embedder's whole vectors.
 	Dimensions int
+	// Normalized is set if the checkpoint itself gives them the length 1.
+	Normalized bool
 	// MaxTokens is the most that the model reads of a text or a pair, special tokens included.
 	// It is 0, and Tokenizer is nil, for a model that takes only pictures.
 	MaxTokens int
@@ -33,6 +35,7 @@ type Task struct {
 
 	// keepsProportions is set if prepared pictures can differ in size.
 	keepsProportions bool
+	work             func() Work
 }
 
 // RowsPerRun is how many rows of an input a caller with a long list should give each run:
@@ -82,6 +85,7 @@ func Open(from Source, task string, set map[string]any) (*Pipeline, error) {
 		return nil, err
 	}
 	p := &Pipeline{model: newModel(from)}
+	p.work = p.sumWork
 	err := ir.Try(func() {
 		p.model.read()
 		p.Name = cmp.Or(task, p.model.task())

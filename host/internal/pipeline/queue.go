@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
@@ -27,7 +29,12 @@ type Queue struct {
 
 	// lanes has a *lane for each abi.Priority, so that an urgent run shares no turn with others.
 	lanes sync.Map
+	// filled sums what the batches have taken of their room.
+	batches, filled atomic.Int64
 }
+
+// room is the bound of a batch, in tokens if it has one, and otherwise in rows.
+func (q *Queue) room() int { return cmp.Or(q.Tokens, q.Rows, 1) }
 
 type lane struct {
 	turn chan struct{}
@@ -113,6 +120,8 @@ func (q *Queue) fill(own *request, waiting []*request) (b batch) {
 			add(r)
 		}
 	}
+	q.batches.Add(1)
+	q.filled.Add(int64(min(cmp.Or(tokens, rows), q.room())))
 	return b
 }
 

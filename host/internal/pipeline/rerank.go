@@ -37,10 +37,11 @@ func rerank(p *Pipeline) {
 		return sequences
 	})
 	score := m.crossEncoderScoring()
+	p.Settings = append(p.Settings, "raw_scores")
 	finish := p.hostStage("finish", "Score", ports{logitsPort(1)}, ports{port("score", abi.Float32, "n")}, func(c *call) {
 		scores := c.outFloats("score", c.in("logits").Dims[0])
 		copy(scores, c.floats("logits"))
-		score(scores)
+		c.unlessRaw(score)(scores)
 	})
 	p.Stages = append(append([]Stage{prepare}, later...), finish)
 }

@@ -17,6 +17,7 @@ type settings struct {
 	prompt     string
 	dimensions int
 	normalize  bool
+	rawScores  bool
 
 	multiLabel bool
 	hypothesis string
@@ -56,6 +57,8 @@ func (p *Pipeline) change(s *settings, name string, v any) error {
 		return flag(&s.truncate, v)
 	case "normalize":
 		return flag(&s.normalize, v)
+	case "raw_scores":
+		return flag(&s.rawScores, v)
 	case "multi_label":
 		return flag(&s.multiLabel, v)
 	case "dimensions":

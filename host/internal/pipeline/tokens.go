@@ -93,6 +93,7 @@ func pack(c *call, sequences []sequence, names []string, positions architecture.
 		}
 		offsets[i+1] = offsets[i] + int64(len(s.tokens))
 	}
+	UsageOf(c.Context()).pack(offsets[len(sequences)])
 	for _, name := range names {
 		column, number := c.outInts(name, int(offsets[len(sequences)])), columns[name]
 		for row := range sequences {

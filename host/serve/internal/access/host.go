@@ -35,10 +35,25 @@ func (p *Policy) CheckHost(r *http.Request) error {
 	if address == nil { // the server is the caller's own
 		address = r.Context().Value(http.LocalAddrContextKey)
 	}
-	if !p.allowsHost(name, IsLoopback(address), r.Header.Get("Origin") != "" && !p.AllowsOrigin(r)) {
+	if !p.allowsHost(name, IsLoopback(address), mayBeRebound(name, r.Header) && !p.AllowsOrigin(r)) {
 		return status.Errorf(codes.PermissionDenied, "the host %.100q is not allowed: add it to allowed_hosts in the config's [serve]", name)
 	}
 	return nil
+}
+
+// privateSuffixes end the names that nobody can register, so no page from outside has one.
+var privateSuffixes = []string{".local", ".internal", ".svc", ".lan", ".home.arpa"}
+
+// mayBeRebound reports whether a request under an unknown name may come from such a page. A page's
+// GET has no Origin, but a browser adds Accept-Language, which a script cannot remove. Node's fetch
+// adds that too, and Sec-Fetch-Mode alone, which no browser does and no script can.
+func mayBeRebound(name string, header http.Header) bool {
+	if header.Get("Origin") != "" {
+		return true
+	}
+	private := !strings.Contains(name, ".") || slices.ContainsFunc(privateSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+	fromNode := header.Get("Sec-Fetch-Mode") != "" && header.Get("Sec-Fetch-Site") == ""
+	return !private && header["Accept-Language"] != nil && !fromNode
 }
 
 func (p *Policy) allowsHost(name string, onLoopback, fromBrowser bool) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-runtime/tenon/host"
 	pb "github.com/tenon-runtime/tenon/host/serve/internal/inferencepb"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
+	"github.com/tenon-runtime/tenon/host/serve/internal/watch"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -68,7 +69,10 @@ func (s *Service) infer(ctx context.Context, m *repository.Model, r Request) (*R
 		return nil, err
 	}
 	inputs := tensor.Map{}
-	if err := s.readInputs(inputs, m, r); err != nil {
+	if err = s.readInputs(inputs, m, r); err == nil {
+		err = r.Claim.growForTokensOf(m, inputs)
+	}
+	if err != nil {
 		inputs.Release()
 		return nil, err
 	}
@@ -85,13 +89,17 @@ func (s *Service) infer(ctx context.Context, m *repository.Model, r Request) (*R
 	return reply, nil
 }
 
-// scheduleOf reads Triton's parameters, in which the priority 1 is the highest.
+// Priority reads one as Triton numbers them: 1 is the highest, and 0 stands for the model's own.
+func Priority(level int, own host.Priority) host.Priority {
+	return [...]host.Priority{own, host.High, host.Normal, host.Low}[min(level, 3)]
+}
+
+// scheduleOf reads Triton's parameters.
 func scheduleOf(p Parameters, priority host.Priority) (host.Priority, time.Duration, error) {
 	const longest = 24 * time.Hour // well short of overflow
 	level, levelErr := p.Count("priority")
 	micros, timeoutErr := p.Count("timeout")
-	priority = [...]host.Priority{priority, host.High, host.Normal, host.Low}[min(level, 3)]
-	return priority, min(time.Duration(micros), longest/time.Microsecond) * time.Microsecond, cmp.Or(levelErr, timeoutErr)
+	return Priority(level, priority), min(time.Duration(micros), longest/time.Microsecond) * time.Microsecond, cmp.Or(levelErr, timeoutErr)
 }
 
 // Run is Infer for tensors that are at hand, which stay the caller's.
@@ -102,7 +110,10 @@ func (s *Service) Run(ctx context.Context, claim *Claim, name string, inputs ten
 			t := inputs.Tensor(name)
 			held[name], size = t.Clone(), size+t.DType().Size(t.Len())
 		}
-		if err := claim.Cover(size); err != nil {
+		if err = claim.Cover(size); err == nil {
+			err = claim.growForTokensOf(m, held)
+		}
+		if err != nil {
 			held.Release()
 			return err
 		}
@@ -112,7 +123,7 @@ func (s *Service) Run(ctx context.Context, claim *Claim, name string, inputs ten
 	return outputs, err
 }
 
-// withModel holds a model through one inference, which it times and counts.
+// withModel holds a model through one inference.
 func (s *Service) withModel(ctx context.Context, name, version string, infer func(context.Context, *repository.Model) error) error {
 	m, err := s.Models.Acquire(name, version)
 	if err != nil {
@@ -120,19 +131,29 @@ func (s *Service) withModel(ctx context.Context, name, version string, infer fun
 		return err
 	}
 	defer m.Release()
+	return s.Measure(ctx, m, func(ctx context.Context) error { return infer(ctx, m) })
+}
+
+// Measure bounds, times and counts one inference of any protocol, and gives its error a status.
+func (s *Service) Measure(ctx context.Context, m *repository.Model, infer func(context.Context) error) error {
+	record := watch.Of(ctx)
+	record.Model = m.Name
 	if timeout := time.Duration(s.Settings().Timeout); timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
 	start := time.Now()
-	failure := infer(ctx, m)
-	err = statusOf(failure)
+	failure := infer(ctx)
+	err := statusOf(failure)
 	took, code := time.Since(start), status.Code(err)
 	m.Queue.Tally.Answered(took, err)
-	s.Observe(name, code, took)
+	s.Observe(m.Name, code, took)
+	if m.Task != nil {
+		s.ObserveTokens(record)
+	}
 	if code == codes.Internal { // the client gets only the cause, and this has any stack trace
-		s.Models.Logger.Error("an inference failed", "model", name, "version", m.Version, "error", failure)
+		s.Models.Logger.Error("an inference failed", "id", record.ID, "model", m.Name, "version", m.Version, "error", failure)
 	}
 	return err
 }

@@ -3,6 +3,9 @@ package inference
 import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
+	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
 // overhead stands for a request's goroutines and buffers, so that small ones are bounded too.
@@ -36,6 +39,34 @@ func (c *Claim) Cover(size int) error {
 		return c.Grow(more)
 	}
 	return nil
+}
+
+// A text is tokenized whole before it can be cut or refused, which takes many times its size.
+const maxText, tokenizingFactor = 4 << 20, 64
+
+// GrowForTokens adds what it takes to tokenize texts one after another.
+func (c *Claim) GrowForTokens(texts []string) error {
+	longest := 0
+	for _, text := range texts {
+		longest = max(longest, len(text))
+	}
+	if longest > maxText {
+		return status.Errorf(codes.ResourceExhausted, "a text has %d bytes, and the server takes at most %d", longest, maxText)
+	}
+	return c.Grow(longest * tokenizingFactor)
+}
+
+func (c *Claim) growForTokensOf(m *repository.Model, inputs tensor.Map) error {
+	if m.Task == nil {
+		return nil
+	}
+	var all []string
+	for name, input := range inputs {
+		if texts, err := tensor.Read[string](input); err == nil && !repository.IsFile(name) {
+			all = append(all, texts...)
+		}
+	}
+	return c.GrowForTokens(all)
 }
 
 // SmallMessage is the largest message that is read without a claim, so that a full server

@@ -6,6 +6,7 @@ package inference
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/serve/internal/region"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/schedule"
+	"github.com/tenon-runtime/tenon/host/serve/internal/watch"
 )
 
 // Service answers for the models of a repository, whose config has its defaults filled in.
@@ -28,6 +30,8 @@ type Service struct {
 	Policy atomic.Pointer[access.Policy]
 	// Observe is told how each inference ended, and of each request that was refused.
 	Observe func(model string, code codes.Code, took time.Duration)
+	// ObserveTokens is told of each request that a checkpoint has taken.
+	ObserveTokens func(*watch.Record)
 
 	// Open is set once there are models to serve, and Draining closed when the server stops.
 	Open     atomic.Bool
@@ -39,6 +43,14 @@ type Service struct {
 
 // Settings is the [serve] table of the config.
 func (s *Service) Settings() *host.ServeConfig { return &s.Models.Config().Serve }
+
+// AccessLevel is that of the line that each request has in the log.
+func (s *Service) AccessLevel() slog.Level {
+	if s.Settings().Quiet {
+		return slog.LevelDebug
+	}
+	return slog.LevelInfo
+}
 
 // Close unloads the models, and lets go of clients' memory.
 func (s *Service) Close() {

@@ -11,13 +11,16 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
+	"github.com/tenon-runtime/tenon/host/serve/internal/watch"
 )
 
 // Metrics serves the page that Prometheus scrapes.
 type Metrics struct {
 	http.Handler
-	requests *prometheus.CounterVec
-	seconds  *prometheus.HistogramVec
+	requests   *prometheus.CounterVec
+	seconds    *prometheus.HistogramVec
+	tokens     *prometheus.CounterVec
+	firstToken *prometheus.HistogramVec
 }
 
 // New has a registry of its own, so a program can have several servers.
@@ -32,12 +35,29 @@ func New(service *inference.Service) *Metrics {
 			Name: "tenon_request_seconds", Help: "The time that successful inferences took, with their wait.",
 			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 18),
 		}, []string{"model"}),
+		tokens: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tenon_tokens_total", Help: "Tokens that checkpoints have read as input, and generated as output.",
+		}, []string{"model", "kind"}),
+		firstToken: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "tenon_first_token_seconds", Help: "The time from a request's arrival to its first token.",
+			Buckets: prometheus.ExponentialBuckets(0.002, 2, 16),
+		}, []string{"model"}),
 	}
 	registry.MustRegister(
-		m.requests, m.seconds, prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { snapshot(out).collect(service) }),
+		m.requests, m.seconds, m.tokens, m.firstToken,
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { snapshot(out).collect(service) }),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	return m
+}
+
+// ObserveTokens counts those of a request that has ended, well or not.
+func (m *Metrics) ObserveTokens(r *watch.Record) {
+	m.tokens.WithLabelValues(r.Model, "input").Add(float64(r.Usage.Read.Load()))
+	if first := r.Usage.FirstToken.Load(); first != nil {
+		m.tokens.WithLabelValues(r.Model, "output").Add(float64(r.Usage.Generated.Load()))
+		m.firstToken.WithLabelValues(r.Model).Observe(first.Sub(r.Began).Seconds())
+	}
 }
 
 // Observe counts an inference.

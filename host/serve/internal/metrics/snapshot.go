@@ -5,7 +5,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
+	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 )
 
 // snapshot takes the figures that the host and the queues keep anyway.
@@ -18,6 +20,14 @@ func (s snapshot) collect(service *inference.Service) {
 	server("weight_bytes", "The size of the loaded models' weights.", float64(stats.WeightBytes))
 	server("memory_limit_bytes", "limits.memory, or its default.", float64(stats.MemoryLimit))
 	server("limited_bytes", "How much of limits.memory is taken.", float64(stats.LimitedBytes))
+	server("page_bytes", "The keys and values of the sequences that are being generated.", float64(stats.PageBytes))
+	server("idle_page_bytes", "The keys and values that are kept for later prompts.", float64(stats.IdlePageBytes))
+	for _, m := range service.Models.Checkpoints(repository.Need{}) {
+		model, work := s.of(prometheus.Labels{"model": m.Name}), pipeline.WorkOf(m.Task)
+		model("batches_total", "A checkpoint's batches, or its decoder's steps.", float64(work.Batches))
+		model("batch_fill_total", "The sum of how full each of those was, from 0 to 1.", work.Fill)
+		model("cached_tokens_total", "Tokens of prompts that had been computed already.", float64(work.CachedTokens))
+	}
 	for _, e := range service.Models.Entries() {
 		model, waiting, running := s.of(prometheus.Labels{"model": e.Name}), 0, 0
 		for _, m := range e.Serving {

@@ -9,14 +9,15 @@ import (
 	"time"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/internal/report/display"
 	"github.com/tenon-runtime/tenon/host/internal/service"
 )
 
-// Picture draws the memory of a model's latest run. It plans made-up inputs of the same
+// picture draws the memory of a model's latest run. It plans made-up inputs of the same
 // shapes, so no client's data is kept.
-func (p *Page) Picture(w http.ResponseWriter, r *http.Request) {
-	title, plan, err := p.plan(r.Context(), r.URL.Query().Get("model"), r.URL.Query().Get("version"))
+func (p *Page) picture(w http.ResponseWriter, r *http.Request) {
+	title, plan, err := p.plan(pipeline.WithUsage(r.Context(), nil), r.URL.Query().Get("model"), r.URL.Query().Get("version"))
 	w.Header().Set("Content-Type", "image/svg+xml")
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("Cache-Control", "no-store")

@@ -21,6 +21,9 @@ var samples = map[string]string{
 		strings.Repeat("\x00", 3200),
 }
 
+// IsFile reports whether the rows of a checkpoint's input are files, and no text.
+func IsFile(input string) bool { return samples[input] != "" }
+
 // Takes reports whether the model has an input of that name.
 func (m *Model) Takes(input string) bool {
 	return slices.ContainsFunc(m.Inputs, func(port host.Port) bool { return port.Name == input })

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/serve/internal/batch"
@@ -19,8 +20,9 @@ type Model struct {
 	Name, Version string
 	Loaded        *host.Model
 	// Task is nil unless it is a checkpoint. Repo is the ORG/REPO of one from the hub.
-	Task *host.Task
-	Repo string
+	Task     *host.Task
+	Repo     string
+	LoadedAt time.Time
 	// Inputs and Outputs are the tensors among its ports.
 	Inputs, Outputs []host.Port
 	// Priority is that of requests which ask for none.

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/internal/source/hub"
 	"github.com/tenon-runtime/tenon/host/serve/internal/batch"
 	"github.com/tenon-runtime/tenon/host/serve/internal/schedule"
@@ -42,7 +43,7 @@ func (r *Repository) open(ctx context.Context, s source, v triton.Version) (_ *M
 		return nil, err
 	}
 	m.holders.Store(1)
-	m.Priority, m.Task = plan.Priority, m.Loaded.Task()
+	m.Priority, m.Task, m.LoadedAt = plan.Priority, m.Loaded.Task(), time.Now()
 	if ref, err := hub.Parse(cmp.Or(config.Models[target].Path, target)); err == nil {
 		m.Repo = ref.Repo
 	}
@@ -67,7 +68,7 @@ func (r *Repository) open(ctx context.Context, s source, v triton.Version) (_ *M
 		m.Release()
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
-	r.warm(ctx, m)
+	r.warm(pipeline.WithUsage(ctx, nil), m) // it is no work of the client that asked for the load
 	return m, nil
 }
 

@@ -36,6 +36,8 @@ func (s server) infer(_ any, ctx context.Context, decode func(any) error, _ grpc
 
 // answer takes over the request, and attaches the outputs to reply.
 func (s server) answer(ctx context.Context, request *payload.Message, claim *inference.Claim, reply *payload.Message) (_ *pb.InferResponse, err error) {
+	ctx, end := s.begin(ctx)
+	defer end(&err)
 	defer s.recoverPanic(&err)
 	defer request.Release()
 	header := request.Header.(*pb.InferRequest)

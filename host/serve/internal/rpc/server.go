@@ -108,7 +108,9 @@ func (s server) acquire(_ context.Context, name string) (*host.Model, func(), er
 	return m.Loaded, m.Release, nil
 }
 
-func (s server) run(ctx context.Context, name string, inputs tensor.Map) (tensor.Map, error) {
+func (s server) run(ctx context.Context, name string, inputs tensor.Map) (_ tensor.Map, err error) {
+	ctx, end := s.begin(ctx)
+	defer end(&err)
 	return s.Run(ctx, claimOf(ctx), name, inputs)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/serve/internal/batch"
+	"github.com/tenon-runtime/tenon/host/serve/internal/watch"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -23,8 +24,9 @@ func (q *Queue) execute(group []*request, priority host.Priority) {
 }
 
 func (q *Queue) runAlone(r *request, priority host.Priority) {
-	start := time.Now()
+	start, end := time.Now(), watch.Step(r.ctx, "run")
 	outputs, err := q.Run(r.ctx, r.inputs, host.WithPriority(priority))
+	end()
 	if err == nil {
 		q.Tally.ran([]*request{r}, r.inputs, start, Stages{Infer: time.Since(start)})
 	}
@@ -51,6 +53,7 @@ func (q *Queue) runBatch(ctx context.Context, group []*request, priority host.Pr
 	inputs, fits := make([]tensor.Map, len(group)), make([]batch.Fit, len(group))
 	for i, r := range group {
 		inputs[i], fits[i] = r.inputs, r.fit
+		defer watch.Step(r.ctx, "run")()
 	}
 	start := time.Now()
 	joined, err := q.Layout.Join(ctx, inputs, fits)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/serve/internal/batch"
+	"github.com/tenon-runtime/tenon/host/serve/internal/watch"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -93,6 +94,7 @@ func (q *Queue) Do(ctx context.Context, priority host.Priority, rows int, work f
 		}
 	}
 	defer q.finish(l)
+	defer watch.Step(ctx, "run")()
 	start := time.Now()
 	err := work()
 	if err == nil {

@@ -24,6 +24,11 @@ type Guard struct {
 }
 
 func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	_, route := g.Routes.Handler(r)
+	g.recorded(w, r, route, func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, route != "") })
+}
+
+func (g *Guard) serve(w http.ResponseWriter, r *http.Request, routed bool) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	policy := g.Service.Policy.Load()
 	if answered := share(w, r, policy); answered {
@@ -35,7 +40,7 @@ func (g *Guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		g.Service.CountRefusal("", err)
 		Refuse(w, r, err)
-	} else if _, pattern := g.Routes.Handler(r); pattern == "" {
+	} else if !routed {
 		g.noRoute(w, r)
 	} else {
 		g.Routes.ServeHTTP(w, admitted)
@@ -95,7 +100,7 @@ func (g *Guard) noRoute(w http.ResponseWriter, r *http.Request) {
 		other.Method = method
 		if _, pattern := g.Routes.Handler(&other); pattern != "" {
 			w.Header().Set("Allow", method)
-			refuseWith(w, r, http.StatusMethodNotAllowed, "expected the method "+method)
+			refuseWith(w, r, http.StatusMethodNotAllowed, inference.Invalid("expected the method %s", method))
 			return
 		}
 	}

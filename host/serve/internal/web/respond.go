@@ -1,47 +1,28 @@
 package web
 
 import (
-	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
 	"strconv"
 	"time"
-
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 )
 
 // Transfer bounds the time that a client takes to send a request, or to read its reply.
 const Transfer = 2 * time.Minute
 
-// statusClientGone is nginx's status for a client that hung up.
-const statusClientGone = 499
-
-var statuses = map[codes.Code]int{
-	codes.InvalidArgument:   http.StatusBadRequest,
-	codes.Unauthenticated:   http.StatusUnauthorized,
-	codes.PermissionDenied:  http.StatusForbidden,
-	codes.NotFound:          http.StatusNotFound,
-	codes.ResourceExhausted: http.StatusRequestEntityTooLarge,
-	codes.Canceled:          statusClientGone,
-	codes.Unavailable:       http.StatusServiceUnavailable,
-	codes.DeadlineExceeded:  http.StatusGatewayTimeout,
-}
-
 // Refuse answers with an error, whose gRPC code gives the HTTP status.
 func Refuse(w http.ResponseWriter, r *http.Request, err error) {
-	s := status.Convert(err)
-	refuseWith(w, r, cmp.Or(statuses[s.Code()], http.StatusInternalServerError), s.Message())
+	refuseWith(w, r, statusOf(err), err)
 }
 
 // refuseWith answers at once, and then reads the rest of the body for a while. Most
 // clients read nothing until they have sent it all, and would see only a broken pipe.
-func refuseWith(w http.ResponseWriter, r *http.Request, code int, message string) {
+func refuseWith(w http.ResponseWriter, r *http.Request, code int, err error) {
 	const patience = 5 * time.Second
 	connection := http.NewResponseController(w)
 	duplex := r.ContentLength != 0 && connection.EnableFullDuplex() == nil
-	WriteJSON(w, code, map[string]string{"error": message})
+	WriteJSON(w, code, ErrorBody(r, err))
 	if !duplex || connection.Flush() != nil || connection.SetReadDeadline(time.Now().Add(patience)) != nil {
 		return
 	}
@@ -60,8 +41,14 @@ func refuseWith(w http.ResponseWriter, r *http.Request, code int, message string
 // WriteJSON answers with a value that always encodes.
 func WriteJSON(w http.ResponseWriter, code int, reply any) {
 	data, _ := json.Marshal(reply)
-	w.Header().Set("Content-Type", "application/json")
+	Write(w, code, "application/json", data)
+}
+
+// Write answers with a whole body.
+func Write(w http.ResponseWriter, code int, contentType string, data []byte) {
+	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(Transfer)) // a wrapped writer may have none
 	w.WriteHeader(code)
 	_, _ = w.Write(data) // a client that has gone needs no answer
 }
