@@ -93,7 +93,7 @@ func (w completion) choice(index int, pieces []task.Piece, _ bool) object {
 
 // spell returns a token's text. Part of a character is written as OpenAI does, so that such tokens stay apart.
 func spell(t *tokenizer.Tokenizer, id int) string {
-	raw := []byte(t.Decode([]int{id})) // BYTES
+	raw := t.Bytes(id)
 	if utf8.Valid(raw) {
 		return string(raw)
 	}

@@ -120,6 +120,11 @@ func (g *generation) usage() object {
 // run generates every choice, and has take called with each piece, on the caller's goroutine.
 func (g *generation) run(texts []string, take func(indexed) error) error {
 	count := g.n * len(g.prompts)
+	for range min(count, choicesAtOnce) - 1 { // Each of these tokenizes, and Run counts one.
+		if err := g.Claim.GrowForTokens(texts); err != nil {
+			return err
+		}
+	}
 	return g.Run(count, texts, func(ctx context.Context, options ...host.RunOption) (err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

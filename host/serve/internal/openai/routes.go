@@ -20,6 +20,9 @@ func Register(guard *web.Guard) {
 	tasks.Route(guard, "GET /v1/models/{model...}", getModel)
 	tasks.Route(guard, "POST /v1/embeddings", tasks.JSON(embed))
 	tasks.Route(guard, "POST /v1/completions", tasks.JSON(complete))
+	tasks.Route(guard, "POST /v1/chat/completions", tasks.JSON(chat))
+	tasks.Route(guard, "POST /v1/audio/transcriptions", transcribe)
+	tasks.Route(guard, "POST /v1/audio/translations", translate)
 	tasks.Route(guard, "POST /v1/rerank", tasks.JSON(rerank))
 	tasks.Route(guard, "POST /v2/rerank", tasks.JSON(rerank))
 }

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -114,16 +116,19 @@ func (o Object) Flag(key string) (on bool) {
 	return on
 }
 
-// Count takes a whole number in a range. If it is absent or wrong, the result is fallback.
-func (o Object) Count(key string, fallback, least, most int) (n int) {
-	if !o.Take(key, &n) {
+// Count takes a whole number in a range, which a form gives as text. If it is absent or wrong,
+// the result is fallback.
+func (o Object) Count(key string, fallback, least, most int) int {
+	var raw json.RawMessage
+	if !o.Take(key, &raw) {
 		return fallback
 	}
-	if n < least || n > most {
-		o.Fail(key, "expected a whole number from %d to %d, got %d", least, most, n)
+	n, err := strconv.ParseFloat(strings.Trim(string(raw), `"`), 64)
+	if err != nil || n != math.Trunc(n) || n < float64(least) || n > float64(most) {
+		o.Fail(key, "expected a whole number from %d to %d, got %.40s", least, most, raw)
 		return fallback
 	}
-	return n
+	return int(n)
 }
 
 // Choice takes one of some texts. If it is absent or wrong, the result is the first.
