@@ -39,8 +39,8 @@ func chat(c *tasks.Call) (any, error) {
 	ask := func(ctx context.Context, options ...host.RunOption) iter.Seq2[task.Piece, error] {
 		return task.Wrap[task.Generator](c.Model.Loaded).Chat(ctx, messages, options...)
 	}
-	writer := chatCompletion{c.Model.Task.Tokenizer}
-	return generate(c, form{"chatcmpl-", "chat.completion", "chat.completion.chunk", writer.choice}, []prompt{ask}, []string{whole})
+	writer, opening := chatCompletion{c.Model.Task.Tokenizer}, object{"role": "assistant", "content": ""}
+	return generate(c, form{"chatcmpl-", "chat.completion", "chat.completion.chunk", writer.choice, opening}, []prompt{ask}, []string{whole})
 }
 
 func readMessage(o tasks.Object) (m task.Message) {
@@ -103,9 +103,6 @@ type chatCompletion struct{ tokenizer *tokenizer.Tokenizer }
 
 func (w chatCompletion) choice(index int, pieces []task.Piece, streaming bool) object {
 	message, last := object{"content": textOf(pieces)}, pieces[len(pieces)-1]
-	if pieces[0].Tokens == 1 {
-		message["role"] = "assistant"
-	}
 	var calls []object
 	for i, call := range last.ToolCalls {
 		calls = append(calls, object{"id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": call.Arguments}})
@@ -119,9 +116,9 @@ func (w chatCompletion) choice(index int, pieces []task.Piece, streaming bool) o
 			message["content"] = nil
 		}
 	}
-	key := "message"
-	if streaming {
-		key = "delta"
+	key := "delta"
+	if !streaming {
+		key, message["role"] = "message", "assistant"
 	}
 	return object{"index": index, key: message, "finish_reason": reasonOf(pieces), "logprobs": w.logProbs(pieces)}
 }

@@ -45,7 +45,7 @@ func complete(c *tasks.Call) (any, error) {
 		})
 	}
 	writer := completion{c.Model.Task.Tokenizer, map[int]int{}}
-	return generate(c, form{"cmpl-", "text_completion", "text_completion", writer.choice}, prompts, texts)
+	return generate(c, form{"cmpl-", "text_completion", "text_completion", writer.choice, nil}, prompts, texts)
 }
 
 // takeIDs takes the ids of one prompt, or of several.

@@ -32,6 +32,9 @@ type form struct {
 	idPrefix, whole, chunk string
 	// choice writes the next pieces of a choice: all of them, or in a stream one.
 	choice func(index int, pieces []task.Piece, streaming bool) object
+	// opening, if not nil, is the delta that starts each choice of a stream. OpenAI's SDK would
+	// count twice any logprobs or tool calls that came with it.
+	opening object
 }
 
 // indexed is a piece of the choice at an index.
@@ -90,7 +93,13 @@ func (g *generation) readOptions() {
 
 func (g *generation) stream(texts []string) error {
 	err := g.run(texts, func(p indexed) error {
-		if p.Text == "" && p.Reason == "" && p.LogProbs == nil && p.Tokens > 1 {
+		if p.Tokens == 1 && g.opening != nil {
+			first := object{"index": p.index, "delta": g.opening, "finish_reason": nil, "logprobs": nil}
+			if err := g.Send(g.envelope(g.chunk, []object{first}, nil)); err != nil {
+				return err
+			}
+		}
+		if p.Text == "" && p.Reason == "" && p.LogProbs == nil {
 			return nil
 		}
 		return g.Send(g.envelope(g.chunk, []object{g.choice(p.index, []task.Piece{p.Piece}, true)}, nil))
