@@ -19,7 +19,8 @@ func TestRunTranscribes(t *testing.T) {
 		audio, text := checkpointtest.Recording(2.5-float64(i)/2), ""
 		write(t, "talks/"+name, string(audio))
 		for s, err := range w.Transcribe(t.Context(), audio) {
-			if must(0, err); text == "" {
+			must(0, err)
+			if text == "" {
 				printed += "talks" + string(os.PathSeparator) + name + " (" + s.Language + ")\n"
 			}
 			printed, text, files = printed+segmentLine(s.Start.Seconds(), s.End.Seconds(), s.Text), text+s.Text, files+name[:1]

@@ -111,7 +111,8 @@ func TestChatRefusesByName(t *testing.T) {
 		{calling, greeting, host.Settings{"tools": tools, "tool_choice": `{"function": {"name": "sub"}}`}, `names "sub"`},
 	} {
 		_, err := task.Join(c.g.Chat(t.Context(), c.messages, host.WithSettings(c.settings)))
-		if wantLine(t, err, c.want); !errors.Is(err, host.ErrBadInput) {
+		wantLine(t, err, c.want)
+		if !errors.Is(err, host.ErrBadInput) {
 			t.Errorf("%v is no bad input", err)
 		}
 	}
@@ -144,13 +145,15 @@ func TestSampledAnswersFollowASchema(t *testing.T) {
 				return
 			}
 			v, err := jsonschema.UnmarshalJSON(strings.NewReader(got.Text))
-			if whole.Add(1); err != nil || schema.Validate(v) != nil || got.Reason != task.Stop {
+			whole.Add(1)
+			if err != nil || schema.Validate(v) != nil || got.Reason != task.Stop {
 				t.Errorf("got %+v: %v, %v", got, err, schema.Validate(v))
 			}
 		})
 	}
 	callers.Wait()
-	if t.Logf("%d of %d answers were whole", whole.Load(), answers); whole.Load() < answers/2 {
+	t.Logf("%d of %d answers were whole", whole.Load(), answers)
+	if whole.Load() < answers/2 {
 		t.Error("that is too few")
 	}
 }

@@ -47,7 +47,8 @@ func TestAnAnswerIsTheBestOfAllWindows(t *testing.T) {
 	}
 	for _, text := range []string{first + second, second + " " + first} {
 		got := answer(text)
-		if wantClose(t, []float32{got.Score}, []float32{want.Score}); got.Text != want.Text || got.Text == "" || text[got.Start:got.End] != got.Text {
+		wantClose(t, []float32{got.Score}, []float32{want.Score})
+		if got.Text != want.Text || got.Text == "" || text[got.Start:got.End] != got.Text {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}

@@ -133,7 +133,8 @@ func TestTranscriberRefuses(t *testing.T) {
 		"an empty file": nil, "cut short": shortTalk[:999], "M4A": []byte("\x00\x00\x00\x18ftypM4A "), "no samples": sound.WAV(nil, 8000),
 	} {
 		_, err := segments(t, w, audio, nil)
-		if wantLine(t, err, want); !errors.Is(err, host.ErrBadInput) {
+		wantLine(t, err, want)
+		if !errors.Is(err, host.ErrBadInput) {
 			t.Errorf("%v does not match ErrBadInput", err)
 		}
 	}

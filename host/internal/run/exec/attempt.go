@@ -22,10 +22,10 @@ type execution struct {
 	binding *jobs.Binding
 	budget  *storage.Budget
 	leases  []*supervisor.Lease // one for each of the stage's devices
-	// places are the inputs, the results, and the shared arena.
+	// places are the inputs, the results, and the arena that the stage's devices share.
 	places  []*value.Tensor
-	encoded *storage.Block
-	begun   bool
+	encoded *storage.Block // the jobs' bindings, as the devices read them
+	begun   bool           // the budget counts this run, until End
 }
 
 // attempt runs the jobs of a stage once, and returns its outputs.
@@ -117,8 +117,8 @@ func (x *execution) useGivenPlaces() {
 	}
 }
 
-// reserve takes from the budget, all at once, the fresh bytes and whatever the
-// arenas must grow by.
+// reserve takes from the budget, all at once, the bytes that allocate is about to need
+// and whatever the streams' arenas must grow by.
 func (x *execution) reserve(fresh int) error {
 	growth, whole := 0, 0
 	for i, lease := range x.leases {

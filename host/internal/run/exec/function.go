@@ -57,8 +57,8 @@ func (f *Function) Close() {
 	}
 }
 
-// Prepare compiles the function for arguments like these, whose tensors need have no
-// blocks, and sends the programs to their devices.
+// Prepare compiles the function for arguments like these, and sends the programs to their
+// devices. The tensors may be only a dtype and a shape, with no elements.
 func (f *Function) Prepare(ctx context.Context, args []value.Value) error {
 	v, err := f.compile(ctx, args)
 	if err != nil {

@@ -39,9 +39,9 @@ type run struct {
 	into []*value.Tensor
 	// need is the most memory that a stage has needed.
 	need int
-	// trip is what [lower.Runtime.Trip] returns.
+	// trip identifies the current trips of the enclosing loops. See [lower.Runtime.Trip].
 	trip uint64
-	// borrowed names the inputs of the plan that is being reported.
+	// borrowed names the plan's inputs, for Report.
 	borrowed []string
 }
 

@@ -147,7 +147,8 @@ func (w *rewriter) statement() {
 	case "macro":
 		w.write("{%macro ", w.name(), "(")
 		for w.expect("("); !w.accept(")"); w.write(when(w.accept(","), ",")) {
-			if w.write(w.name()); w.accept("=") {
+			w.write(w.name())
+			if w.accept("=") {
 				w.write("=")
 				w.operation(0)
 			}
@@ -218,7 +219,8 @@ func (w *rewriter) expressions(ends ...string) {
 			w.write(w.name(), w.take())
 			continue
 		}
-		if w.operation(0); !w.at(joints...) && !w.at(ends...) {
+		w.operation(0)
+		if !w.at(joints...) && !w.at(ends...) {
 			w.unexpected()
 		}
 	}
@@ -253,7 +255,8 @@ func (w *rewriter) operand() {
 			if (token == "|" || w.at("(")) && !slices.Contains(sound, token+name) {
 				token, name = "|", own+map[string]string{"|": "filter", ".": "method"}[token]+own+name
 			}
-			if w.write(token, name); !w.at("(") && token == "|" {
+			w.write(token, name)
+			if !w.at("(") && token == "|" {
 				w.write("|__fit")
 			}
 		}

@@ -92,7 +92,8 @@ func unmark(marked string) (string, []int) {
 	var plain []int
 	for {
 		before, after, found := strings.Cut(marked, string(escape))
-		if text.WriteString(before); !found {
+		text.WriteString(before)
+		if !found {
 			return text.String(), plain
 		}
 		if marked, found = strings.CutPrefix(after, string(escape)); found {

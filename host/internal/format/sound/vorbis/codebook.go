@@ -21,7 +21,8 @@ func (h *header) codebook() *codebook {
 	h.spend(entries, 2)
 	c.assign(h, h.codeLengths(entries))
 	kind := h.read(4)
-	if h.expect(kind <= 2); kind == 0 {
+	h.expect(kind <= 2)
+	if kind == 0 {
 		return c
 	}
 
