@@ -36,7 +36,7 @@ var globals = map[string]function{
 		}
 		return v
 	},
-	"range": func(r *rendering, a arguments) value {
+	"range": func(_ *rendering, a arguments) value {
 		start, stop, step := 0, integer(a.get(0, "")), 1
 		if len(a.list) > 1 {
 			start, stop, step = stop, integer(a.list[1]), integerOr(a.get(2, ""), 1)

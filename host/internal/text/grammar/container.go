@@ -157,7 +157,7 @@ func (c *compiler) keys(of conjunction) term {
 		choice.refuse("is not supported for the names of properties")
 	}
 	keys := when(all.types()["string"], func() term { return c.text(all, c.plainCharacter) })
-	if listed, ok := all.listed(); ok {
+	if listed, ok := c.listed(all); ok {
 		return c.literals(all, listed, keys, nil)
 	}
 	return keys

@@ -120,9 +120,11 @@ func (m *Matcher) forget() {
 	m.rows, m.masks, m.derived = map[term]row{never: blocked}, map[term][]uint64{}, map[step]term{}
 }
 
-// Accepts reports whether the answer is valid as it is, and Done whether it is valid and cannot go on.
+// Accepts reports whether the answer is valid as it is.
 func (m *Matcher) Accepts() bool { return m.accepts(m.state) }
-func (m *Matcher) Done() bool    { return m.state == done }
+
+// Done reports whether it is valid and cannot go on.
+func (m *Matcher) Done() bool { return m.state == done }
 
 // Add takes the next token.
 func (m *Matcher) Add(token int) error { return m.AddText(m.vocabulary.tokens[token]) }

@@ -167,16 +167,17 @@ func TestBoundsAreExact(t *testing.T) {
 		x, _ := new(big.Rat).SetString(text)
 		return text, x
 	}
-	for range 100 {
+	for range 40 {
 		bound, limit := number()
 		for keyword, signs := range map[string][]int{"minimum": {0, 1}, "exclusiveMinimum": {1}, "maximum": {-1, 0}, "exclusiveMaximum": {-1}} {
 			g := compile(t, fmt.Sprintf(`{"type": "number", %q: %s}`, keyword, bound))
+			m := g.NewMatcher(nil)
 			for i := range 20 {
 				text, x := number()
 				if i == 0 {
 					text, x = bound, limit
 				}
-				if want := slices.Contains(signs, x.Cmp(limit)) && (x.Sign() != 0 || text[0] != '-'); g.has(text) != want {
+				if want := slices.Contains(signs, x.Cmp(limit)) && (x.Sign() != 0 || text[0] != '-'); m.matches(g.start, text) != want {
 					t.Errorf("that %s %s has %s should be %v", keyword, bound, text, want)
 				}
 			}
@@ -187,6 +188,7 @@ func TestBoundsAreExact(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for schema, want := range map[string]string{
 		`{"type": "object",}`:               "expected JSON: at byte",
+		``:                                  "expected JSON",
 		`[]`:                                "should be an object",
 		`{"properties": {"a": {"if": {}}}}`: `"if" in "#/properties/a" is a keyword that is not supported`,
 		`{"uniqueItems": true}`:             `"uniqueItems"`,

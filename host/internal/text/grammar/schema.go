@@ -28,20 +28,14 @@ const maxIndent = 24
 
 type compiler struct {
 	*terms
-	// values has the terms of conjunctions, and open those whose terms are being made.
-	values map[string]term
-	open   map[string]*recursion
+	// values has the terms of conjunctions. open has those whose terms are being made, each with a reference once one is needed.
+	values, open map[string]term
 
 	space, character, plainCharacter term
 }
 
-type recursion struct {
-	depth     int
-	reference term // never until it is needed
-}
-
 func newCompiler() *compiler {
-	c := &compiler{terms: newTerms(), values: map[string]term{}, open: map[string]*recursion{}}
+	c := &compiler{terms: newTerms(), values: map[string]term{}, open: map[string]term{}}
 	blank := c.literal(" ")
 	c.space = c.or(done, blank, c.seq(c.literal("\n"), c.repeat(c.or(blank, c.literal("\t")), 0, maxIndent)))
 	c.setCharacters()
@@ -85,7 +79,7 @@ func (c *compiler) with(all conjunction, schema *element) (_ conjunction, ok boo
 		return nil, false
 	}
 	for _, e := range schema.list('{') {
-		if !slices.Contains(keywords, e.name) && !slices.Contains(annotations, e.name) && !strings.HasPrefix(e.name, "x-") {
+		if c.spend(); !slices.Contains(keywords, e.name) && !slices.Contains(annotations, e.name) && !strings.HasPrefix(e.name, "x-") {
 			e.refuse("is a keyword that is not supported")
 		}
 	}
@@ -120,24 +114,20 @@ func (c *compiler) narrowed(depth int, all conjunction, more ...*element) term {
 	if x, ok := c.values[key]; ok {
 		return x
 	}
-	if r := c.open[key]; r != nil {
-		if r.depth == depth {
-			more[0].refuse("is defined by itself")
-		}
-		if r.reference == never {
-			r.reference = c.intern(node{kind: reference, least: int32(len(c.targets))})
+	if x, recurs := c.open[key]; recurs {
+		if x == never {
+			c.open[key] = c.intern(node{kind: reference, least: int32(len(c.targets))})
 			c.targets = append(c.targets, never)
 		}
-		return r.reference
+		return c.open[key]
 	}
 	if depth > maxDepth {
 		refuse("it nests more than %d deep", maxDepth)
 	}
-	r := &recursion{depth: depth}
-	c.open[key] = r
+	c.open[key] = never
 	x := c.choices(depth, all)
-	if c.values[key] = x; r.reference != never {
-		c.targets[c.nodes[r.reference].least] = x
+	if c.values[key] = x; c.open[key] != never {
+		c.targets[c.nodes[c.open[key]].least] = x
 	}
 	return x
 }
@@ -183,7 +173,7 @@ func (c *compiler) choices(depth int, all conjunction) term {
 		when(types["integer"], func() term { return c.number(all, types["number"]) }),
 		when(types["string"], func() term { return c.text(all, c.character) }),
 	)
-	if listed, ok := all.listed(); ok {
+	if listed, ok := c.listed(all); ok {
 		return c.literals(all, listed, scalars, types)
 	}
 	return c.or(scalars, when(types["array"], func() term { return c.array(depth+1, all) }), when(types["object"], func() term { return c.object(depth+1, all) }))
@@ -222,13 +212,14 @@ func (all conjunction) types() map[string]bool {
 }
 
 // listed returns the values that every enum and const has, in compact JSON, if there is any such keyword.
-func (all conjunction) listed() (values []string, ok bool) {
+func (c *compiler) listed(all conjunction) (values []string, ok bool) {
 	for i, e := range slices.Concat(all.each("enum"), all.each("const")) {
 		items, has := []*element{e}, map[string]bool{}
 		if e.name == "enum" {
 			items = e.list('[')
 		}
 		for _, item := range items {
+			c.spend()
 			compact := item.raw.Clone()
 			_ = compact.Format(jsontext.CanonicalizeRawFloats(true), jsontext.AllowDuplicateNames(true)) // It is valid.
 			if has[string(compact)] = true; i == 0 {

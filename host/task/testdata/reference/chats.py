@@ -1,4 +1,4 @@
-"""The prompts that apply_chat_template makes, by SmolLM2's template and by those of package chat's tests."""
+"""The prompts that apply_chat_template makes, by SmolLM2's template and by package chat's own."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ import transformers as tf
 TARGET = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEMPLATES = Path(__file__).parents[3] / "internal/text/chat/testdata"
 
-PLACE = {"type": "string", "description": "A town <or> a café's \"name\"", "default": None}
+PLACE = {"type": "string", "description": 'A town <or> a café\'s "name"', "default": None}
 DAYS = {"type": "array", "items": {"type": "number", "minimum": 0.0, "maximum": 1e20}}
 WEATHER = {"type": "object", "properties": {"place": PLACE, "days": DAYS}, "required": ["place"]}
 TOOLS = [
@@ -34,7 +34,7 @@ RESULT = said("tool", '{"sun": true}', tool_call_id="abcDEF123")
 PLAIN = [
     [said("user", "")],
     [said("system", " Be brief.\u00a0"), QUESTION],
-    [QUESTION, said("assistant", "<think>\nHm.\n</think>\n\nYes. "), said("user", "> \ufdd0\ufdd1")],
+    [QUESTION, said("assistant", "<think>\nHm.\n</think>\nYes. "), said("user", "> \ufdd0\ufdd1")],
 ]
 CALLING = [
     [said("system", "Be brief."), QUESTION],
