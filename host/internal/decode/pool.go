@@ -25,6 +25,8 @@ type Memory struct {
 
 	inUse, idle atomic.Int64
 	pools       sync.Map // its keys are *pool
+	// reserving is shared by the schedulers that are taking pages.
+	reserving sync.RWMutex
 }
 
 // InUse is the size of the pages that sequences hold.
@@ -159,9 +161,9 @@ func (p *pool) hold(held *page) {
 // countIdle moves pages between the counts. The budget must know that waiting can free an idle page.
 func (p *pool) countIdle(pages int) {
 	size := pages * p.pageSize
+	p.memory.Budget.MarkFixed(-size)
 	p.memory.idle.Add(int64(size))
 	p.memory.inUse.Add(int64(-size))
-	p.memory.Budget.MarkFixed(-size)
 }
 
 func (p *pool) give(freed *page) {

@@ -108,7 +108,7 @@ type Scheduler struct {
 
 	// active is in order of priority, and then of arrival. An earlier one may take a later one's pages.
 	active []*sequence
-	// full stops admissions until a sequence comes or goes.
+	// full stops admissions until a sequence comes or goes, but for those that can take another's pages.
 	full bool
 	// slice is MaxSlice, unless that has not fitted in memory.
 	slice int
@@ -189,7 +189,7 @@ func (s *Scheduler) plan() (rows []row) {
 	}
 	for i := 0; i < len(s.active) && len(rows) < MaxRows; i++ {
 		q := s.active[i]
-		if !q.decoding() && room <= 0 || !q.admitted && s.full {
+		if !q.decoding() && room <= 0 || !q.admitted && s.full && !s.outranksOne(q) {
 			continue
 		}
 		entering := !q.admitted
@@ -218,6 +218,8 @@ func (s *Scheduler) plan() (rows []row) {
 // makeRoom reserves for the sequence at an index, at the cost of later ones if it must. To enter,
 // it takes only from those of a lower priority.
 func (s *Scheduler) makeRoom(i int) error {
+	s.memory.reserving.RLock()
+	defer s.memory.reserving.RUnlock()
 	for q := s.active[i]; ; {
 		err := s.network.reserve(q.ctx, q)
 		if err == nil {
@@ -242,12 +244,32 @@ func (s *Scheduler) mayWait(q *sequence) bool {
 		return true
 	}
 	s.setAside(q) // or two models could each wait for the other's pages
-	s.full = false
-	if s.memory.InUse() == 0 {
+	if s.memory.InUse() == 0 && s.neverFits(q) {
 		return false
 	}
-	time.Sleep(patience)
+	s.pause()
 	return true
+}
+
+// neverFits tries a sequence while no other has a page or can take one. That none has one now
+// proves nothing, as another model may have just freed them.
+func (s *Scheduler) neverFits(q *sequence) bool {
+	s.memory.reserving.Lock()
+	defer s.memory.reserving.Unlock()
+	defer s.setAside(q)
+	return s.memory.InUse() == 0 && s.network.reserve(q.ctx, q) != nil
+}
+
+// pause waits for another model's sequences, and then starts afresh.
+func (s *Scheduler) pause() {
+	time.Sleep(patience)
+	s.full, s.slice = false, MaxSlice
+}
+
+// outranksOne reports whether a sequence has a higher priority than one that is admitted.
+func (s *Scheduler) outranksOne(q *sequence) bool {
+	last := s.lastAdmitted()
+	return last >= 0 && q.Priority > s.active[last].Priority
 }
 
 func (s *Scheduler) lastAdmitted() int {
@@ -313,7 +335,11 @@ func (s *Scheduler) retry(rows []row, err error) {
 	case short && rows[0].count > 1:
 		s.slice = rows[0].count / 2
 	case len(rows) == 1:
-		s.finish(rows[0].sequence, err)
+		if s.setAside(rows[0].sequence); short && s.memory.InUse() > 0 { // Another model's pages are in the way.
+			s.pause()
+		} else {
+			s.finish(rows[0].sequence, err)
+		}
 	default:
 		for _, r := range rows {
 			if r.admitted {
