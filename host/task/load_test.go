@@ -64,6 +64,7 @@ func TestABadCheckpointGetsOneLineThatNamesTheCause(t *testing.T) {
 		`model_type "mamba"`:                       set(object{"model_type": "mamba"}),
 		`hidden_act = "wobble"`:                    set(object{"hidden_act": "wobble"}),
 		`position_embedding_type = "relative_key"`: set(object{"position_embedding_type": "relative_key"}),
+		"is_causal = true":                         set(object{"is_causal": true}),
 		"expected hidden_size to be":               set(object{"hidden_size": "wide"}),
 		"Python code, which is never run":          set(object{"auto_map": object{"AutoModel": "own.Model"}}),
 		"sentence_transformers.models.LSTM":        func(c *checkpoint) { c.Stack("LSTM") },

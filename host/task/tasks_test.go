@@ -1,6 +1,7 @@
 package task_test
 
 import (
+	"errors"
 	"image"
 	"image/color"
 	"slices"
@@ -108,4 +109,21 @@ func TestDecodingAPictureCountsInTheLimit(t *testing.T) {
 	must(c.ClassifyImages(t.Context(), []image.Image{image.NewGray(image.Rect(0, 0, 100, 100))}))
 	_, err := c.ClassifyImages(t.Context(), []image.Image{image.NewGray(image.Rect(0, 0, 2000, 2000))})
 	wantLine(t, err, "limits.memory")
+}
+
+func TestPairsCountInTheLimitBeforeTheyAreMade(t *testing.T) {
+	h := openHost(t, host.Config{Limits: host.Limits{Memory: 8 << 20}, Devices: map[string]host.DeviceConfig{"cpu": {Threads: 1}}})
+	c := checkpointtest.BERT("BertForSequenceClassification", "contradiction", "entailment")
+	z := must(task.NewZeroShot(t.Context(), h, c.Dir(t), host.Defaults(host.Settings{"hypothesis_template": "{}"})))
+	_, labelsErr := z.Classify(t.Context(), slices.Repeat([]string{"a cat"}, 500), slices.Repeat([]string{"a"}, 2000))
+
+	a := must(task.NewAnswerer(t.Context(), h, checkpointtest.BERT("BertForQuestionAnswering").Dir(t)))
+	_, windowsErr := a.Answer(t.Context(), "q", strings.Repeat("a ", 50_000), host.WithSettings(host.Settings{"doc_stride": 27}))
+
+	for _, err := range []error{labelsErr, windowsErr} {
+		// The first tensor would be refused too, but it is smaller, and comes after the pairs.
+		if short, ok := errors.AsType[*host.MemoryError](err); !ok || short.Need < 64<<20 {
+			t.Errorf("got %v", err)
+		}
+	}
 }

@@ -128,6 +128,7 @@ func Open(folder checkpoint.Folder, config checkpoint.Config) (*Model, error) {
 	}
 	config.Only("quantization_config", "use the checkpoint that it was quantized from")
 	config.Only("pruned_heads", "use a checkpoint that has all its heads", "{}")
+	config.Only("is_causal", "Tenon does not change which tokens a family attends to", fmt.Sprint(slices.Equal(f.heads, decoderHeads)))
 	if err := config.Err(); err != nil {
 		return nil, err
 	}
@@ -166,7 +167,7 @@ func Labels(config checkpoint.Config) []string {
 	byID := checkpoint.Get[map[int]string](config, "id2label", nil)
 	count := len(byID)
 	if count == 0 {
-		count = config.Size("num_labels", 2)
+		count = config.SizeUpTo("num_labels", 2, 1<<20)
 	}
 	labels := make([]string, count)
 	for id := range labels {

@@ -64,6 +64,7 @@ func OpenGGUF(folder checkpoint.Folder, file *checkpoint.GGUF) (*Model, error) {
 	g.only("expert_used_count", "Tenon has no mixtures of experts", "0")
 	g.only("attention.causal", "Tenon builds a GGUF file as a decoder", "true")
 	g.key("tensor_data_layout") // It is a remark.
+	g.key("pooling_type")       // Package pipeline reads it to embed.
 	g.key("vocab_size")         // The table says it, as not every file has the key.
 	if table := file.Weights["token_embd.weight"]; table != nil {
 		g.config["vocab_size"] = table.Dims[0]

@@ -24,13 +24,17 @@ func init() {
 	always := func(checkpoint.Config, int) bool { return true }
 	for name, l := range map[string]llama{
 		"llama":   {epsilon: 1e-6},
-		"mistral": {epsilon: 1e-6, slides: always},
+		"mistral": {epsilon: 1e-6, slides: mistralSlides},
 		"phi3":    {epsilon: 1e-5, slides: always, joined: true},
 		"qwen2":   {epsilon: 1e-6, slides: qwenSlides, qkvBias: true},
 		"qwen3":   {epsilon: 1e-6, slides: qwenSlides, headNorms: true, headSize: 128},
 	} {
 		families[name] = family{base: "model", text: l.build, heads: decoderHeads}
 	}
+}
+
+func mistralSlides(c checkpoint.Config, layer int) bool {
+	return layerType(c, layer, false) == slidingAttention
 }
 
 func qwenSlides(c checkpoint.Config, layer int) bool {

@@ -13,7 +13,6 @@ func modernBERT(s scope) (graph.Value, int) {
 	n := norm{width, checkpoint.Get(c, "norm_eps", 1e-5), checkpoint.Get(c, "norm_bias", false)}
 	a := s.heads("num_attention_heads", 12, width)
 	attentionBias, mlpBias := checkpoint.Get(c, "attention_bias", false), checkpoint.Get(c, "mlp_bias", false)
-	c.Only("is_causal", "Tenon builds this family as an encoder", "false")
 	s.positions = Positions{Count: c.Size("max_position_embeddings", 8192)}
 
 	e := s.encoder().layer("embeddings")

@@ -50,17 +50,18 @@ type stack struct {
 }
 
 // Stack builds modules on the output of a network that ends in Hidden or Pooled, and returns
-// the named feature as "vector". With no modules, that is the mean of a row's tokens.
+// the named feature as "vector". With no modules, it pools a row's tokens by the given mode.
 //
 // Some kinds of pooling take two more inputs: token_numbers counts each row's tokens from 1,
 // and in_prompt is 1 for those of the prompt, which is never the whole row.
-func Stack(folder checkpoint.Folder, modules []Module, head Head, width int, result string) (*Network, error) {
+func Stack(folder checkpoint.Folder, modules []Module, head Head, width int, mode, result string) (*Network, error) {
 	s := stack{newBuilder(folder), map[string]feature{}}
 	return s.network("vector", Rows, func() (graph.Value, int) {
 		x := s.input(head.Output(), Type(tensor.Float32, head.Axis(), width))
 		s.features[map[Head]string{Hidden: tokenEmbeddings, Pooled: SentenceEmbedding}[head]] = feature{x, width}
 		if head == Hidden && len(modules) == 0 {
-			return s.reduceRows(x, "mean"), width
+			pooled, _ := s.poolBy(mode, x, graph.Value{})
+			return pooled, width
 		}
 		for _, m := range modules {
 			s.add(m)

@@ -88,7 +88,7 @@ func (m t5) decode(s scope, x graph.Value, layers int) graph.Value {
 }
 
 func (m t5) bias(s scope, bothWays bool) graph.Value {
-	buckets, farthest := s.config.Size("relative_attention_num_buckets", 32), s.config.Size("relative_attention_max_distance", 128)
+	buckets, farthest := s.config.Size("relative_attention_num_buckets", 32), s.config.SizeUpTo("relative_attention_max_distance", 128, 1<<16)
 	table := s.in("block.0.layer.0.SelfAttention.relative_attention_bias")
 	return table.lookup(s.Ints(distanceBuckets(buckets, farthest, bothWays)...), buckets, m.a.heads).Transpose()
 }

@@ -31,6 +31,7 @@ func answer(p *Pipeline) {
 	prepare := p.tokenStage(ports{question, text}, n.positions, []Stage{finish}, func(c *call) []sequence {
 		windows := make([][]sequence, c.paired("question", "text"))
 		questions, texts := p.tokenizeAll(c, "", c.strings("question")), p.tokenizeAll(c, "", c.strings("text"))
+		p.reserveWindows(c, len(windows), questions, texts)
 		c.eachRow(len(windows), textsPerShare, func(row int) (err error) {
 			windows[row], err = p.windows(c, row, at(questions, row), at(texts, row))
 			return err
@@ -40,11 +41,28 @@ func answer(p *Pipeline) {
 	p.Stages = []Stage{prepare, n.Stage, finish}
 }
 
-func (p *Pipeline) windows(c *call, row int, question, text []tokenizer.Token) (windows []sequence, _ error) {
-	room, overlap := c.window-len(p.Tokenizer.WrapPair(question, nil)), c.overlap
-	if overlap == unset {
+// windowRoom returns how many tokens of the text fit in a window with a question, and how many two windows share.
+func (p *Pipeline) windowRoom(c *call, question []tokenizer.Token) (room, overlap int) {
+	if overlap = c.overlap; overlap == unset {
 		overlap = min(c.window/2, 128)
 	}
+	return c.window - len(question) - len(p.Tokenizer.WrapPair(nil, nil)), overlap
+}
+
+func (p *Pipeline) reserveWindows(c *call, rows int, questions, texts [][]tokenizer.Token) {
+	var windows, tokens int
+	for row := range rows {
+		question, text, count := at(questions, row), at(texts, row), 1
+		if room, overlap := p.windowRoom(c, question); len(text) > room && room > overlap {
+			count = 2 + (len(text)-room-1)/(room-overlap)
+		}
+		windows, tokens = windows+count, tokens+count*min(len(question)+len(text), c.window)
+	}
+	p.reserveTokens(c, windows, tokens)
+}
+
+func (p *Pipeline) windows(c *call, row int, question, text []tokenizer.Token) (windows []sequence, _ error) {
+	room, overlap := p.windowRoom(c, question)
 	if len(text) > room && room <= overlap {
 		return nil, fmt.Errorf("%w: the question has %d tokens, which leaves %d of max_seq_len = %d for the text, and windows overlap by doc_stride = %d",
 			ErrTooLong, len(question), max(room, 0), c.window, overlap)

@@ -78,9 +78,23 @@ func (p *Pipeline) embedImages(image onnx.ValueInfo) []Stage {
 // pool is the stage of sentence-transformers' modules. It runs on each batch with the network,
 // so that the vectors of all a run's tokens are never held at once.
 func (p *Pipeline) pool(n network, head architecture.Head, feature string) Stage {
-	stack := must(architecture.Stack(p.model.root, p.model.modules, head, n.width, feature))
+	stack := must(architecture.Stack(p.model.root, p.model.modules, head, n.width, p.model.pooling(), feature))
 	p.Dimensions = stack.Width
 	return Stage{Name: "pool", File: stack.File, Queue: n.Queue}
+}
+
+// pooling is the mode for a checkpoint that has no modules. Of a decoder's tokens, only the last has seen the whole text.
+func (m *model) pooling() string {
+	switch {
+	case m.gguf != nil:
+		keys := m.gguf.Config
+		key := checkpoint.Get(keys, "general.architecture", "") + ".pooling_type"
+		keys.Only(key, "Tenon has the mean, the first token and the last", "0", "1", "2", "3")
+		return cmp.Or(map[int]string{1: "mean", 2: "cls"}[checkpoint.Get(keys, key, 0)], "lasttoken")
+	case m.endsIn("ForCausalLM"):
+		return "lasttoken"
+	}
+	return "mean"
 }
 
 func (p *Pipeline) readPrompts() {

@@ -5,6 +5,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/architecture"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
+	"github.com/tenon-runtime/tenon/host/tokenizer"
 )
 
 // rerank scores how well each text answers its query, with a cross-encoder.
@@ -30,8 +31,14 @@ func rerank(p *Pipeline) {
 	prepare := p.tokenStage(ports{texts("query", "1 or n"), texts("text", "n")}, n.positions, later, func(c *call) []sequence {
 		sequences := make([]sequence, c.paired("query", "text"))
 		queries, texts := p.tokenizeAll(c, c.prompt, c.strings("query")), c.strings("text")
+		tokensOf := func(row int) []tokenizer.Token { return p.Tokenizer.Tokenize(texts[row]) }
+		var shared [][]tokenizer.Token
+		if len(texts) == 1 {
+			shared, tokensOf = p.tokenizeAll(c, "", texts), func(int) []tokenizer.Token { return shared[0] }
+		}
+		p.reservePairs(c, len(sequences), queries, shared)
 		c.eachRow(len(sequences), textsPerShare, func(row int) (err error) {
-			sequences[row].tokens, err = p.fitPair(c, at(queries, row), p.Tokenizer.Tokenize(at(texts, row)), false)
+			sequences[row].tokens, err = p.fitPair(c, at(queries, row), tokensOf(row), false)
 			return err
 		})
 		return sequences

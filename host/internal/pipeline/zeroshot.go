@@ -36,12 +36,12 @@ func zeroShot(p *Pipeline) {
 	p.Settings, p.defaults.hypothesis = append(p.Settings, "hypothesis_template", "multi_label"), "This example is {}."
 
 	prepare := p.tokenStage(ports{texts("text", "n"), labelsPort}, n.positions, nil, func(c *call) []sequence {
-		hypotheses, texts := p.tokenizeAll(c, "", c.hypotheses()), c.strings("text")
+		hypotheses, texts := p.tokenizeAll(c, "", c.hypotheses()), p.tokenizeAll(c, "", c.strings("text"))
+		p.reservePairs(c, len(texts)*len(hypotheses), texts, hypotheses)
 		sequences := make([]sequence, len(texts)*len(hypotheses))
 		c.eachRow(len(texts), textsPerShare, func(row int) (err error) {
-			premise := p.Tokenizer.Tokenize(texts[row])
 			for i := 0; i < len(hypotheses) && err == nil; i++ {
-				sequences[row*len(hypotheses)+i].tokens, err = p.fitPair(c, premise, hypotheses[i], true)
+				sequences[row*len(hypotheses)+i].tokens, err = p.fitPair(c, texts[row], hypotheses[i], true)
 			}
 			return err
 		})

@@ -81,10 +81,13 @@ func Get[T any](c Config, key string, fallback T) T {
 }
 
 // Size returns a count of at least 1, or else fallback.
-func (c Config) Size(key string, fallback int) int {
+func (c Config) Size(key string, fallback int) int { return c.SizeUpTo(key, fallback, maxSize) }
+
+// SizeUpTo is Size with a lower limit, for a count that takes memory before any weight can bear it out.
+func (c Config) SizeUpTo(key string, fallback, most int) int {
 	n := Get(c, key, fallback)
-	if c.Has(key) && (n < 1 || n > maxSize) {
-		c.Reject(key, fmt.Sprintf("a number from 1 to %d", maxSize))
+	if c.Has(key) && (n < 1 || n > most) {
+		c.Reject(key, fmt.Sprintf("a number from 1 to %d", most))
 		return fallback
 	}
 	return n
