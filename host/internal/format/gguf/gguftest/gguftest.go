@@ -10,7 +10,10 @@ import (
 
 // The codes of some types of tensors.
 const (
-	F32, F16, Q8, IQ2 = 0, 1, 8, 16
+	F32 = 0
+	F16 = 1
+	Q8  = 8
+	IQ2 = 16
 )
 
 // File is a file to be. Its metadata may have strings, booleans, sized numbers and slices of them.
