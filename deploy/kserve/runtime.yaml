@@ -12,6 +12,9 @@ spec:
     - name: onnx
       version: "1"
       autoSelect: false
+    - name: huggingface
+      version: "1"
+      autoSelect: false
   protocolVersions: [v2, grpc-v2]
   containers:
     - name: kserve-container

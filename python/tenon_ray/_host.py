@@ -17,6 +17,7 @@ from typing import IO
 
 from ._errors import HostDiedError, TenonError
 
+NAME = "model"
 _SERVING = re.compile(r"msg=serving http=(\S+)")
 _GRACE_SECONDS = 5
 
@@ -37,9 +38,9 @@ class Host:
 
     def _start(self, executable: str, target: str, flags: Sequence[str]) -> None:
         # Only this process holds the other end of stdin, so even SIGKILL leaves no orphan.
-        private = ["--http=127.0.0.1:0", "--grpc=off", "--exit-with-stdin"]
+        private = ["--http=127.0.0.1:0", "--grpc=off", "--exit-with-stdin", "--quiet"]
         process = subprocess.Popen(
-            [executable, "serve", *private, *flags, f"model={target}"],
+            [executable, "serve", *private, *flags, f"{NAME}={target}"],
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
@@ -62,7 +63,7 @@ class Host:
     def request(
         self, route: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
     ) -> tuple[http.client.HTTPMessage, bytes]:
-        """Gets one of the model's routes, or posts a body to it."""
+        """Gets a route, or posts a body to it."""
         if (status := self._process.poll()) is not None:  # its port may be another's by now
             raise HostDiedError(f"the host ended with status {status}")
         method = "GET" if body is None else "POST"
@@ -71,7 +72,7 @@ class Host:
             try:
                 # A host that refuses a large body stops reading it, but still says why.
                 with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-                    connection.request(method, f"/v2/models/model{route}", body, headers)
+                    connection.request(method, route, body, headers)
                 response = connection.getresponse()
                 reply = response.read()
             except (OSError, http.client.HTTPException) as error:

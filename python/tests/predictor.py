@@ -74,6 +74,24 @@ class Values(unittest.TestCase):
             self.assertRaisesRegex(TenonError, "1 MiB: lower", predict, {"x": np.zeros(1 << 22)})
 
 
+class Checkpoints(unittest.TestCase):
+    def test_a_task_takes_its_settings(self) -> None:
+        settings = {"truncate": True, "dimensions": 8}
+        target = "hf://cross-encoder/ms-marco-MiniLM-L6-v2"
+        with closing(Predictor(target, task="embed", settings=settings)) as predict:
+            vectors = predict({"text": objects("word " * 600, "")})["embedding"]
+        self.assertEqual(vectors.shape, (2, 8))
+        with closing(Predictor(target, constants={"query": ["Which pet?"]})) as predict:
+            self.assertEqual(predict({"text": objects("Rain.", "A pet cat.")})["score"].argmax(), 1)
+
+    def test_entities_are_lists_in_their_rows(self) -> None:
+        with closing(Predictor("hf://dslim/bert-base-NER")) as predict:
+            found = predict({"text": objects("Anna is in Paris.", "It rains.", "In Rome.", "")})
+        labels = [list(row) for row in found["label"]]
+        self.assertEqual(labels, [["PER", "LOC"], [], ["LOC"], []])
+        self.assertEqual(set(found), {"text", "start", "end", "label", "score"})
+
+
 class Lifetime(unittest.TestCase):
     def tearDown(self) -> None:
         self.assertEqual(children(os.getpid()), set())
