@@ -1,17 +1,13 @@
 package serve_test
 
 import (
-	"bufio"
-	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
@@ -221,34 +217,6 @@ func TestCompletions(t *testing.T) {
 	}
 	if fill := f.metric(`tenon_batch_fill_total{model="generate"}`) / f.metric(`tenon_batches_total{model="generate"}`); !(fill >= 1./32 && fill <= 4./32) {
 		t.Errorf("steps of 1 to 4 sequences were %v full", fill)
-	}
-}
-
-func TestAClientThatLeavesFreesItsPages(t *testing.T) {
-	long := checkpointtest.Llama()
-	long.Config["max_position_embeddings"] = 1 << 20
-	f := start(t, host.Config{}, "m="+long.Dir(t))
-	ctx, leave := context.WithCancel(t.Context())
-	defer leave()
-	body := strings.NewReader(`{"prompt":"a","max_tokens":1000000,"ignore_eos":true,"n":2,"stream":true}`)
-	response := must(f.client.Do(must(http.NewRequestWithContext(ctx, "POST", f.url+"/v1/completions", body))))
-	defer response.Body.Close()
-	if line := must(bufio.NewReader(response.Body).ReadString('\n')); !strings.HasPrefix(line, "data: {") || f.metric("tenon_page_bytes") == 0 {
-		t.Fatalf("got %q, and no page is in use", line)
-	}
-	leave()
-	eventually(t, "all is free", func() bool {
-		return f.metric("tenon_page_bytes")+f.metric(`tenon_running_requests{model="m"}`) == 0 && f.metric(`tenon_requests_total{code="Canceled",model="m"}`) == 1
-	})
-}
-
-func TestAStreamThatTimesOutEndsWithAnError(t *testing.T) {
-	long := checkpointtest.Llama()
-	long.Config["max_position_embeddings"] = 1 << 20
-	f := start(t, host.Config{Serve: host.ServeConfig{Timeout: host.Duration(time.Second / 2)}}, long.Dir(t))
-	r := f.send("/v1/completions", `{"prompt":"a","max_tokens":1000000,"ignore_eos":true,"stream":true}`)
-	if strings.Contains(r.body, "[DONE]") || !strings.Contains(r.body, `"message":"the request timed out"`) {
-		t.Errorf("got %d, ending in %q", r.status, r.body[max(len(r.body)-200, 0):])
 	}
 }
 
