@@ -22,7 +22,11 @@ type deviation struct {
 
 // deviations runs a target as it was loaded and in float32, and compares the numeric outputs.
 func (a *app) deviations(ctx context.Context, t *target) (map[string]deviation, error) {
-	exact, err := t.host.Load(ctx, t.name, append(a.device.loadOptions(), host.AtPrecision("float32"))...)
+	options, err := a.task.loadOptions()
+	if err != nil {
+		return nil, err
+	}
+	exact, err := t.host.Load(ctx, t.name, append(slices.Concat(options, a.device.loadOptions()), host.AtPrecision("float32"))...)
 	if err != nil {
 		return nil, err
 	}
