@@ -60,13 +60,13 @@ func (a *app) serveCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) readServeConfig(flags serveFlags) (host.Config, error) {
+func (a *app) readServeConfig(flags serveFlags, logger *slog.Logger) (host.Config, error) {
 	config, err := a.readConfig()
 	config.Serve.HTTP = cmp.Or(flags.http, config.Serve.HTTP, defaultHTTP)
 	config.Serve.GRPC = cmp.Or(flags.grpc, config.Serve.GRPC, defaultGRPC)
 	config.Serve.TokenFile = cmp.Or(flags.tokenFile, config.Serve.TokenFile)
 	config.Serve.Quiet = flags.quiet || config.Serve.Quiet
-	config.Logger = slog.New(slog.NewTextHandler(a.stderr, nil))
+	config.Logger = logger
 	return config, err
 }
 
@@ -77,7 +77,9 @@ func (a *app) serve(ctx context.Context, flags serveFlags, targets []string) err
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
-	config, err := a.readServeConfig(flags)
+	log := newLogQueue(a.stderr)
+	defer log.close()
+	config, err := a.readServeConfig(flags, slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
 		return err
 	}
@@ -121,7 +123,7 @@ func (a *app) serve(ctx context.Context, flags serveFlags, targets []string) err
 		defer reloads.Wait()
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		reloads.Go(func() { a.reloadOn(ctx, hangups, server, flags) })
+		reloads.Go(func() { a.reloadOn(ctx, hangups, server, flags, config.Logger) })
 		if err := server.Serve(ctx, listeners[0], listeners[1]); err != nil {
 			config.Logger.Error("stopped", "error", err) // after a signal, Main says only "interrupted"
 			return err
@@ -131,14 +133,14 @@ func (a *app) serve(ctx context.Context, flags serveFlags, targets []string) err
 }
 
 // reloadOn reloads the server at each signal, until ctx ends.
-func (a *app) reloadOn(ctx context.Context, signals <-chan os.Signal, server *serve.Server, flags serveFlags) {
+func (a *app) reloadOn(ctx context.Context, signals <-chan os.Signal, server *serve.Server, flags serveFlags, logger *slog.Logger) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-signals:
 		}
-		config, err := a.readServeConfig(flags)
+		config, err := a.readServeConfig(flags, logger)
 		if err == nil {
 			err = server.Reload(ctx, config)
 		}
