@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,6 +58,12 @@ func (c checkpoints) stop() {
 	}
 }
 
+// These match what users give in place of a checkpoint.
+var (
+	hubPage        = regexp.MustCompile(`^https?://(?:www\.)?(?:huggingface|hf)\.co/([^/?#]+(?:/[^/?#]+)?)(?:/(?:blob|resolve|tree)/([^?#]+))?`)
+	checkpointFile = regexp.MustCompile(`^(config\.json|model(-\d+-of-\d+)?\.safetensors(\.index\.json)?)$`)
+)
+
 // checkpointOf returns the checkpoint that a job names, or nil if it names something else.
 func (l *loader) checkpointOf(job JobConfig) (*checkpoint, error) {
 	if l.graph != nil || job.Op != "" || l.config.isOp(job.Model) {
@@ -67,6 +74,9 @@ func (l *loader) checkpointOf(job JobConfig) (*checkpoint, error) {
 	if !named {
 		c.Path, c.name = job.Model, path.Base(filepath.ToSlash(job.Model))
 	}
+	if page := hubPage.FindStringSubmatch(c.Path); page != nil {
+		return nil, fmt.Errorf("%s is a web address: for a model of the hub, write hf://%s", c.Path, strings.TrimSuffix(page[1]+"@"+page[2], "@"))
+	}
 	generates := cmp.Or(l.task, c.Task) == "generate"
 	var err error
 	if c.source.Files, err = l.folder(c.Path); c.source.Files == nil && err == nil && (pipeline.IsGGUF(c.Path) || generates && path.Ext(c.Path) == ".onnx") {
@@ -74,6 +84,9 @@ func (l *loader) checkpointOf(job JobConfig) (*checkpoint, error) {
 	}
 	c.source.Precision = ir.Precision(cmp.Or(l.precision, c.Precision))
 	if c.source.Files == nil {
+		if dir, file := filepath.Split(c.Path); err == nil && checkpointFile.MatchString(file) {
+			err = fmt.Errorf("%s is one file of a checkpoint: give its folder, %s", c.Path, cmp.Or(dir, "./"))
+		}
 		if err == nil && (c.Task != "" || len(c.Set) > 0 || len(c.Stages) > 0) {
 			err = fmt.Errorf("task, set and stages are for a checkpoint, and %s is no folder or GGUF file", cmp.Or(c.Path, "a graph"))
 		}
@@ -119,7 +132,7 @@ func (l *loader) beside(name string) (folder fs.FS, file string, err error) {
 	case l.files != nil:
 		return l.files, path.Clean(name), nil
 	}
-	dir, file := filepath.Split(name) // Not cleaned: "link/.." is not ".".
+	dir, file := filepath.Split(name)                                                    // Not cleaned: "link/.." is not ".".
 	if above, nested := strings.CutSuffix("/"+filepath.ToSlash(dir), "/onnx/"); nested { // The tokenizer may be above it.
 		return os.DirFS(dir[:len(above)] + "."), "onnx/" + file, nil
 	}

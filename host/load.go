@@ -62,12 +62,25 @@ func (h *Host) load(ctx context.Context, name string, plan PlanConfig, from *loa
 	}
 	if err != nil {
 		m.Close()
-		if err = m.explain(err, nil); !strings.Contains(err.Error(), name) {
+		if err = m.explain(err, nil); !mentions(err.Error(), name) {
 			err = fmt.Errorf("%s: %w", name, err)
 		}
 		return nil, err
 	}
 	return m, nil
+}
+
+// mentions reports whether a message has a name as a whole, and not as part of a longer word.
+func mentions(message, name string) bool {
+	message = " " + message + " "
+	for _, before := range ` "/\` {
+		for _, after := range ` ":,;` {
+			if strings.Contains(message, string(before)+name+string(after)) {
+				return true
+			}
+		}
+	}
+	return name == ""
 }
 
 func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error {

@@ -92,6 +92,16 @@ func (f *inputFlags) each(ports []datafile.Port, value func(datafile.Port, strin
 	return nil
 }
 
+// values returns each FILE and VALUE, any of which may name a file.
+func (f *inputFlags) values(ports []datafile.Port) (values []string) {
+	add := func(value string) error {
+		values = append(values, value)
+		return nil
+	}
+	_ = f.each(ports, func(_ datafile.Port, value string) error { return add(value) }, add) // reading them reports a wrong name
+	return values
+}
+
 var (
 	// Text such as "[CLS] a" starts like JSON, but is not.
 	startsJSONStrings = regexp.MustCompile(`^\s*\[[\s\[]*["\]]`)
@@ -130,18 +140,18 @@ func namesFile(value string) (bool, error) {
 	}
 	info, isPath := datafile.Stat(value), strings.ContainsAny(value, `./\`)
 	switch {
-	case info == nil, strings.Trim(value, `./\~`) == "", info.IsDir() && !isPath:
+	case info == nil, value == datafile.Stdin, strings.Trim(value, `./\~`) == "", info.IsDir() && !isPath:
 		return false, nil
 	case isPath:
 		return true, nil
 	}
-	return false, usagef("%q is also a file: write ./%s for the file, or [%q] for the text", value, value, value)
+	return false, usagef("%q is also a file: write ./%s for the file, or '[%q]' for the text", value, value, value)
 }
 
 // orText adds, to the error of a missing file, how to give its name as text.
 func orText(err error, value string) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w; if that is the text itself, write [%q]", err, value)
+		return fmt.Errorf("%w; if that is the text itself, write '[%q]'", err, value)
 	}
 	return err
 }

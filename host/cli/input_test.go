@@ -68,7 +68,7 @@ func TestBadInputs(t *testing.T) {
 		`no input "z": the model takes "x" float32[?]`:      {"float32", "z=1"},
 		`ab.npz: there is no input "a"`:                     {"float32", "ab.npz"},
 		`open none.npy`:                                     {"float32", "x=none.npy"},
-		`if that is the text itself, write ["see a.txt"]`:   {"string", "x=see a.txt"},
+		`if that is the text itself, write '["see a.txt"]'`: {"string", "x=see a.txt"},
 		`pickle.npy: the file is a Python pickle`:           {"float32", "pickle.npy"},
 		`input "x": expected float32, got int32[2]`:         {"float32", "ints.npy"},
 		`input "x": expected int64, got float64[2]`:         {"int64", "wide.npy"},

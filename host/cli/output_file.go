@@ -16,6 +16,17 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/format/datafile"
 )
 
+// refuseOverwrite returns an error if writing to path would destroy one of the inputs.
+func refuseOverwrite(path string, inputs []string) error {
+	old := datafile.Stat(path)
+	for _, input := range inputs {
+		if old != nil && old.Mode().IsRegular() && os.SameFile(old, datafile.Stat(input)) {
+			return usagef("-o %s would replace the input %s: write to another file", path, input)
+		}
+	}
+	return nil
+}
+
 // writeOutputs replaces a file with the outputs that add gives it. An error of add is returned as it is.
 func writeOutputs(ctx context.Context, path string, ports []datafile.Port, add func(*datafile.Outputs) error) (failure error) {
 	file := &datafile.Outputs{Ports: ports}

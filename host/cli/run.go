@@ -41,6 +41,9 @@ func (a *app) run(ctx context.Context, t *target, names []string, path string) e
 	if err != nil {
 		return err
 	}
+	if err := refuseOverwrite(path, t.given); err != nil {
+		return err
+	}
 	format, _ := datafile.FormatOf(path)
 	if len(names) == 0 {
 		ports = transcriptOutputs(t.model.Task(), format, ports)

@@ -19,6 +19,8 @@ type target struct {
 	inputs   tensor.Map
 	// options are those of each run that is timed.
 	options []host.RunOption
+	// given has the values of -i, any of which may name a file.
+	given []string
 	// sampled tells that the inputs are the config's.
 	sampled bool
 	// notes say what reading the inputs took for granted.
@@ -58,6 +60,7 @@ func (a *app) onTarget(command *cobra.Command, inputs *inputFlags, use func(*cob
 			}
 			t := &target{name: name, host: h, model: model, loadTime: time.Since(start), inputs: tensor.Map{}}
 			defer t.inputs.Release()
+			t.given = inputs.values(filePorts(model.Inputs()))
 			read := inputs.read
 			if inputs.takesLists(model) {
 				t.lists, read = lists{}, inputs.openLists

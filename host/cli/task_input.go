@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -56,6 +57,8 @@ type listOpener struct {
 	ports []datafile.Port
 	// unused has --columns and --header, until a file takes them.
 	unused datafile.TextOptions
+	// pipe is the last one that was opened, if any.
+	pipe os.FileInfo
 }
 
 // openLists fills a target's lists from the flags or, if they give none, from its sample.
@@ -112,7 +115,7 @@ func (o *listOpener) addValue(port datafile.Port, value string) error {
 		switch isFile, err := namesFile(value); {
 		case err != nil:
 			return nil, err
-		case isFile:
+		case isFile, datafile.LooksLikePath(value):
 			list, err := o.openTexts(value, port, false)
 			return list, orText(err, value)
 		case port.Name == labelsInput:
@@ -146,6 +149,12 @@ func (o *listOpener) addFile(path string) error {
 }
 
 func (o *listOpener) openTexts(path string, port datafile.Port, shared bool) (*datafile.List, error) {
+	if info := datafile.Stat(path); info != nil && (path == datafile.Stdin || !info.Mode().IsRegular()) {
+		if os.SameFile(info, o.pipe) {
+			return nil, usagef("%s can be read only once, and another input takes it: save it as a file, or give the others with -i NAME=VALUE", path)
+		}
+		o.pipe = info
+	}
 	if port.Name == messagesInput {
 		return datafile.Conversations(path)
 	}

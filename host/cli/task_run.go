@@ -17,7 +17,7 @@ func (a *app) runTask(ctx context.Context, t *target, ports []datafile.Port, pat
 		return a.runParts(ctx, t, !a.stdout.isTerminal() || printer.task.Name == "rerank", printer.hearSegments, printer.print)
 	}
 	return writeOutputs(ctx, path, ports, func(file *datafile.Outputs) error {
-		namesFiles := (t.lists[imageInput] != nil || t.lists[audioInput] != nil) && file.IsTable() && len(ports) > 1
+		namesFiles := (t.lists[imageInput] != nil || t.lists[audioInput] != nil) && file.IsTable() && !file.Lone
 		if namesFiles {
 			file.Ports = append([]datafile.Port{{Name: "file"}}, ports...)
 		}

@@ -248,6 +248,10 @@ func TestFolderOfPictures(t *testing.T) {
 	if table := readCSV("s.csv"); fmt.Sprint(table[0]) != "[file label scores.cat scores.dog]" || !strings.HasSuffix(table[20][0], "19.PNG") {
 		t.Errorf("got %q", table)
 	}
+	tenon(t, "run", model, "-i", "photos", "--output", "label", "-o", "l.csv").prints()
+	if table := readCSV("l.csv"); fmt.Sprint(table[0]) != "[file label]" || !strings.HasSuffix(table[20][0], "19.PNG") {
+		t.Errorf("got %q", table)
+	}
 	tenon(t, "run", model, "-i", "image=photos/19.PNG").prints("photos/19.PNG\n", fmt.Sprintf("  %.4f  dog\n", want[39]))
 
 	write(t, "config.toml", fmt.Sprintf("plans.twice.jobs = [{model = %q}, {model = 'string.onnx', in.x = 'label'}]", model))
@@ -290,8 +294,8 @@ func TestTextOrFile(t *testing.T) {
 	write(t, "one.tsv", "text\nyes, no\n")
 	tenon(t, "run", model, "-i", "one.tsv").prints("  yes, no\n")
 	tenon(t, "run", model, "-i", "one.tsv", "--header", "no").prints("  text\n", "  yes, no\n")
-	tenon(t, "run", model, "-i", "text=notes").fails(exitUsage, `write ./notes for the file, or ["notes"] for the text`)
-	tenon(t, "run", model, "-i", "text=none.txt").fails(exitFailure, `write ["none.txt"]`)
+	tenon(t, "run", model, "-i", "text=notes").fails(exitUsage, `write ./notes for the file, or '["notes"]' for the text`)
+	tenon(t, "run", model, "-i", "text=none.txt").fails(exitFailure, `write '["none.txt"]'`)
 	tenon(t, "run", model, "-i", "text=empty.txt").fails(exitFailure, "empty.txt: the file has no rows")
 	tenon(t, "run", model, "-i", "text=./docs").fails(exitFailure, "got a folder")
 	tenon(t, "run", model, "-i", "text=a", "--columns", "b").fails(exitUsage, "no effect")

@@ -119,6 +119,9 @@ var ErrUnknown = fmt.Errorf("%w", errors.ErrUnsupported)
 // Open finds the family that config names, and the weights in folder.
 func Open(folder checkpoint.Folder, config checkpoint.Config) (*Model, error) {
 	name := checkpoint.Get(config, "model_type", "")
+	if name == "" && config.Has("architecture") {
+		return nil, fmt.Errorf("%w: %s is that of a timm checkpoint, and Tenon builds those of transformers", ErrUnknown, config.Name)
+	}
 	f, known := families[name]
 	if !known {
 		return nil, fmt.Errorf("%w: model_type %q in %s; Tenon builds %q", ErrUnknown, name, config.Name, slices.Sorted(maps.Keys(families)))

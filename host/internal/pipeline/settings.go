@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // settings are what users can choose, at load or for one run. Each task has a few of them.
@@ -36,7 +38,7 @@ func (p *Pipeline) apply(s settings, set map[string]any) (settings, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		if !slices.Contains(p.Settings, name) {
-			return s, fmt.Errorf("%s has no setting %q for this model; it has %q", p.Name, name, p.Settings)
+			return s, fmt.Errorf("%s has no setting %q for this model; it has %q%s", p.Name, name, p.Settings, p.suggest(name))
 		}
 		if err := p.change(&s, name, set[name]); err != nil {
 			if long, ok := errors.AsType[inLongValue](err); ok {
@@ -46,6 +48,18 @@ func (p *Pipeline) apply(s settings, set map[string]any) (settings, error) {
 		}
 	}
 	return s, nil
+}
+
+// suggest ends a message with the setting whose name is nearest to a wrong one, if any is near.
+func (p *Pipeline) suggest(wrong string) (advice string) {
+	wrong = fmt.Sprintf("%.64s", strings.ToLower(wrong))
+	least := len(wrong)/2 + 1
+	for _, name := range p.Settings {
+		if distance := levenshtein.ComputeDistance(wrong, name); distance < least {
+			least, advice = distance, fmt.Sprintf(": did you mean %q?", name)
+		}
+	}
+	return advice
 }
 
 func (p *Pipeline) change(s *settings, name string, v any) error {
@@ -75,6 +89,9 @@ func (p *Pipeline) change(s *settings, name string, v any) error {
 		key, _ := v.(string)
 		if prompt, ok := p.Prompts[key]; ok {
 			return text(&s.prompt, prompt)
+		}
+		if len(p.Prompts) == 0 {
+			return inLongValue{errors.New("the checkpoint names no prompts; the setting prompt takes the text itself")}
 		}
 		return fmt.Errorf("expected one of the checkpoint's %q (the setting prompt takes any text)", slices.Sorted(maps.Keys(p.Prompts)))
 	case "hypothesis_template":

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/architecture"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/format/checkpoint"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/tokenizer"
@@ -77,11 +78,27 @@ func (p *Pipeline) tokenStage(in ports, positions architecture.Positions, later 
 	for _, name := range names {
 		out = append(out, perToken(name))
 	}
+	vocabulary := math.MaxInt
+	if m := p.model; m.family != nil {
+		vocabulary = m.config.Size("vocab_size", vocabulary)
+	}
 	return p.hostStage("prepare", "Tokenize", in, append(out, offsetsPort), func(c *call) {
 		if c.args[0] != nil {
-			pack(c, split(c), names, positions)
+			sequences := split(c)
+			p.checkIDs(sequences, vocabulary)
+			pack(c, sequences, names, positions)
 		}
 	})
+}
+
+// checkIDs cannot run at load, since many sound checkpoints have spare tokens past the model's.
+func (p *Pipeline) checkIDs(sequences []sequence, vocabulary int) {
+	for _, s := range sequences {
+		if i := slices.IndexFunc(s.tokens, func(t tokenizer.Token) bool { return t.ID >= vocabulary }); i >= 0 {
+			id := s.tokens[i].ID
+			ir.Check(fmt.Errorf("the checkpoint's tokenizer does not fit its model: it gives %q the id %d, and vocab_size is %d", p.Tokenizer.Piece(id), id, vocabulary))
+		}
+	}
 }
 
 func pack(c *call, sequences []sequence, names []string, positions architecture.Positions) {

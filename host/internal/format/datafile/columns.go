@@ -52,7 +52,12 @@ func (in *Inputs) addColumns(t *table.Table, port Port, names []string) error {
 // rowsFor gives one input its own column, or Columns, or else the whole file.
 func (in *Inputs) rowsFor(r rows, port Port) (tensor.Value, error) {
 	isString, unaided := port.DType == tensor.String, in.Columns == nil && in.Header == table.Detect
-	if isString && !r.isCSV && (unaided || len(in.Ports) > 1) {
+	if isString && !r.isCSV && (in.Columns == nil && in.Header != table.Present || len(in.Ports) > 1) {
+		first, _, _ := strings.Cut(r.text, "\n")
+		if err := table.RefuseHeader(first, port.Name, false); err != nil && unaided && len(in.Ports) == 1 {
+			return nil, err
+		}
+		in.readTable = in.readTable || in.Header == table.Absent
 		return linesFor(r.text, port)
 	}
 	// With a free width, a numeric input x takes both columns of a table headed x,y.

@@ -222,3 +222,11 @@ func TestOutputsThatAreNotTensors(t *testing.T) {
 		}
 	}
 }
+
+func TestTableRefusesAnOutputThatIsNoTensor(t *testing.T) {
+	file := Outputs{Format: formats[".csv"], To: io.Discard, Ports: []Port{{Name: "odds", Type: "sequence"}}}
+	const want = `"odds" sequence is not one: write -o FILE.npz, or give --output with each output to keep`
+	if err := file.Add(tensor.Map{"odds": tensor.Sequence{}}); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -190,9 +190,13 @@ func (in *Inputs) valueFor(content any, port Port) (tensor.Value, error) {
 // memberFor takes the member that has the input's name, or the only one.
 func memberFor[V any](in *Inputs, members map[string]V, port Port) (tensor.Value, error) {
 	for name, member := range members {
-		if name == port.Name || len(members) == 1 {
-			return in.valueFor(member, port)
+		if name != port.Name && len(members) > 1 {
+			continue
 		}
+		if object, _ := any(member).(map[string]any); len(object) > 1 && object[port.Name] == nil {
+			return nil, fmt.Errorf(`expected an array under %q, got an object: in pandas, write to_json(orient="records")`, name)
+		}
+		return in.valueFor(member, port)
 	}
 	return nil, fmt.Errorf("none of its %d arrays is named %q", len(members), port.Name)
 }

@@ -120,18 +120,27 @@ func Texts(path string, port Port, options TextOptions) (*List, error) {
 }
 
 // startsJSONTexts does not match a line such as "[CLS] a".
-var startsJSONTexts = regexp.MustCompile(`^\s*[\[{][\s\[{]*"`)
+var startsJSONTexts = regexp.MustCompile(`^\x{feff}?\s*[\[{][\s\[{]*"`)
+
+// peekBytes is how far a pipe is read ahead, to find the end of its first line.
+const peekBytes = 64 << 10
 
 func (l *List) readTexts(path string, port Port, o TextOptions) error {
 	info, err := l.file.Stat()
 	if err != nil {
 		return err
 	}
-	buffered, kind := bufio.NewReader(l.file), extension(path)
+	buffered, kind := bufio.NewReaderSize(l.file, peekBytes), extension(path)
 	head, _ := buffered.Peek(filetype.HeadBytes) // an error comes again with the next read
 	named := o.Shared || o.Column != ""
 	port.Name = cmp.Or(o.Column, port.Name)
 	isTable, isJSON := kind == ".csv" || kind == ".tsv", kind == ".json" || !IsFileName(path) && startsJSONTexts.Match(head)
+	if isJSON && kind != ".json" {
+		if head, _ = buffered.Peek(peekBytes); isJSONLines(string(head)) {
+			kind, isJSON = ".jsonl", false
+		}
+		head = head[:min(len(head), filetype.HeadBytes)]
+	}
 	if isJSON || !isText(kind, head) {
 		source, err := seekable(l.file, buffered)
 		if err != nil {
@@ -155,8 +164,10 @@ func (l *List) readTexts(path string, port Port, o TextOptions) error {
 	switch {
 	case kind == ".jsonl":
 		cells = jsonLines(lines, port.Name, named)
-	case isTable, named, o.Header != table.Detect:
+	case isTable, named, o.Header == table.Present:
 		cells = table.Column(lines, table.Options{CSV: true, TSV: kind == ".tsv", Header: o.Header, Names: []string{port.Name}}, !named)
+	case o.Header == table.Detect:
+		cells = numbered(headerless(lines, port.Name, kind == ".txt"))
 	default:
 		cells = numbered(lines)
 	}
@@ -199,6 +210,21 @@ func (c countingReader) Read(data []byte) (int, error) {
 	n, err := c.Reader.Read(data)
 	*c.count += int64(n)
 	return n, err
+}
+
+// headerless yields lines that are each a text, or an error if they turn out to be a table.
+func headerless(lines iter.Seq2[string, error], name string, isTXT bool) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		first := true
+		for line, err := range lines {
+			if first && err == nil {
+				first, err = false, table.RefuseHeader(line, name, !isTXT)
+			}
+			if !yield(line, err) || err != nil {
+				return
+			}
+		}
+	}
 }
 
 func numbered(lines iter.Seq2[string, error]) iter.Seq2[table.Cell, error] {

@@ -18,7 +18,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-runtime/tenon/host/internal/config"
 	"github.com/tenon-runtime/tenon/host/internal/format/filetype"
 	"github.com/tenon-runtime/tenon/host/internal/format/literal"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnxvalue"
@@ -73,22 +72,6 @@ func read(path string) (content any, err error) {
 		content, err = decode(extension(path), source)
 	}
 	return content, inFile(path, err)
-}
-
-// open expands the ~ of NAME=~/FILE, which a shell leaves alone.
-func open(path string) (*os.File, error) {
-	resolved, err := config.Resolve("", path)
-	if err != nil {
-		return nil, err
-	}
-	return os.Open(resolved)
-}
-
-// Stat describes the file that a path would open, or returns nil.
-func Stat(path string) os.FileInfo {
-	resolved, _ := config.Resolve("", path)
-	info, _ := os.Stat(resolved)
-	return info
 }
 
 func inFile(path string, err error) error {
@@ -168,10 +151,17 @@ func decodeText(kind string, source *io.SectionReader) (any, error) {
 		return nil, fmt.Errorf("the file is not one of %s, and %w", strings.Join(binaryExtensions, " "), err)
 	case err != nil:
 		return nil, err
-	case kind == ".jsonl":
+	case kind == ".jsonl", !known && startsJSON.MatchString(text) && isJSONLines(text):
 		return literal.ParseJSONLines(text)
 	case kind == ".json", !known && startsJSON.MatchString(text):
 		return literal.ParseJSON(text)
 	}
 	return rows{text, kind == ".csv" || kind == ".tsv", kind == ".tsv"}, nil
+}
+
+// isJSONLines reports whether JSON has a second value on the line after its first.
+func isJSONLines(text string) bool {
+	first, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	first = strings.TrimSpace(first)
+	return (strings.HasSuffix(first, "}") || strings.HasSuffix(first, "]")) && startsJSON.MatchString(rest)
 }

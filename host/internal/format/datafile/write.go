@@ -124,7 +124,7 @@ func (o *Outputs) Finish() error {
 func (o *Outputs) Release() { o.values.Release() }
 
 func notTensor(port Port) error {
-	return fmt.Errorf("it holds only tensors: write -o FILE.npz, or leave out %s with --output NAME", ListPorts([]Port{port}))
+	return fmt.Errorf("it holds only tensors, and %s is not one: write -o FILE.npz, or give --output with each output to keep", ListPorts([]Port{port}))
 }
 
 func writeONNX(w io.Writer, ports []Port, outputs tensor.Map) error {

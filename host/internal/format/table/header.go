@@ -77,6 +77,23 @@ func (t *Table) findNames(l *layout) bool {
 	return most > 0
 }
 
+// RefuseHeader is for the first of some lines that are each to be a text. It returns an error if
+// that is a header with a column of a name. The name alone counts only if lone is set.
+func RefuseHeader(line, name string, lone bool) error {
+	const longest = 64 << 10
+	if len(line) > longest {
+		return nil
+	}
+	separator := separatorOf(line, true)
+	cells := split(line, separator)
+	// As in "Text, images and sound".
+	isProse := separator != '\t' && strings.Contains(line, string(separator)+" ") && strings.Contains(strings.Join(cells, ""), " ")
+	if isProse || len(cells) == 1 && !lone || (&Table{}).match(cells, name) == nil {
+		return nil
+	}
+	return fmt.Errorf("line 1, %.60q, looks like a table's header: give --columns %s to read that column, or --header no to take each line as a text", line, name)
+}
+
 // findFirstRow skips comments, titles and the header.
 func (t *Table) findFirstRow(l *layout) error {
 	l.numeric = t.Header == Detect

@@ -51,18 +51,24 @@ func (l layout) separatedRecords(yield func(record) bool) {
 		if errors.Is(err, io.EOF) {
 			return
 		}
-		r := record{cells: cells, err: err}
+		r, quoted := record{cells: cells, err: err}, 0
 		for i := len(cells) - 1; i >= 0; i-- {
 			line, column := reader.FieldPos(i)
 			r.line = l.skipped + l.first + line
 			if !strings.HasPrefix(l.line(r.line)[column-1:], `"`) {
 				cells[i] = strings.TrimSpace(cells[i])
+			} else {
+				quoted++
 			}
 		}
 		// A lazy quote that is never closed would swallow the rows below it.
 		if slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") }) {
-			if _, err := l.reader(l.rows[start:reader.InputOffset()]).Read(); err != nil {
+			text := l.rows[start:reader.InputOffset()]
+			if _, err := l.reader(text).Read(); err != nil {
 				r.err = fmt.Errorf("line %d: a quote is not closed at the end of its cell: put the cell in quotes, and double those inside it", r.line)
+			} else if l.separator == '\t' && quoted == 1 && isTabbedRows(text, len(cells)) {
+				r.err = fmt.Errorf("line %d: a quote is not closed on its line, and would join the rows below it into one cell: "+
+					"put the cell in quotes, and double those inside it", r.line)
 			}
 		}
 		blank := len(cells) == 1 && strings.TrimSpace(l.line(r.line)) == ""
@@ -70,6 +76,13 @@ func (l layout) separatedRecords(yield func(record) bool) {
 			return
 		}
 	}
+}
+
+// isTabbedRows reports whether text is several lines that are each a whole row. Many programs
+// write TSV with no quoting, so a stray quote may pair with one in a later row.
+func isTabbedRows(text string, width int) bool {
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+	return width > 1 && len(lines) > 1 && !slices.ContainsFunc(lines, func(line string) bool { return strings.Count(line, "\t") != width-1 })
 }
 
 func (l layout) reader(text string) *csv.Reader {
@@ -115,7 +128,11 @@ func (t *Table) readRows(l layout) error {
 	t.cells = make([]string, 0, len(rows)*t.width)
 	for _, r := range rows {
 		if len(r.cells) < t.width || filled(r.cells) > t.width {
-			return fmt.Errorf("line %d: expected %d values, got %d: %.60q", r.line, t.width, filled(r.cells), strings.TrimSpace(l.line(r.line)))
+			advice := ""
+			if t.width == 1 && l.separator == ',' && !l.numeric {
+				advice = "; put a text that has a comma in double quotes, or save one text a line, with no header, as .txt"
+			}
+			return fmt.Errorf("line %d: expected %d values, got %d: %.60q%s", r.line, t.width, filled(r.cells), strings.TrimSpace(l.line(r.line)), advice)
 		}
 		if above := r.line - 1; t.CSV && t.width == 1 && above > l.skipped+l.first && strings.TrimSpace(l.line(above)) == "" {
 			return fmt.Errorf(`line %d is blank, which in a table of one column may be a missing value: remove it, or write ""`, above)
