@@ -70,6 +70,10 @@ func TestCheckpointsTakeSettingsAsParameters(t *testing.T) {
 	e := must(task.NewEmbedder(t.Context(), f.host, url))
 	want := must(e.Embed(t.Context(), []string{"a cat"}, host.WithSettings(host.Settings{"dimensions": 4, "prompt_name": "query"})))
 	wantClose(t, firstOutput[float32](f.post("mini-v1.5", textJSON("text", "a cat", `"dimensions":4,"prompt_name":"query","priority":1`))), want[0])
+	const shaped = `{"inputs":[{"name":"text","datatype":"BYTES","shape":%s,"data":%s}]}`
+	both := slices.Concat(must(e.Embed(t.Context(), []string{"a", "b"}))...)
+	wantClose(t, firstOutput[float32](f.post("mini-v1.5", fmt.Sprintf(shaped, "[2,1]", `[["a"],["b"]]`))), both)
+	f.post("mini-v1.5", fmt.Sprintf(shaped, "[1,2]", `["a","b"]`)).is(400, "got the shape [1 2]")
 	long := strings.Repeat("a ", checkpointtest.MaxTokens)
 	f.post("mini-v1.5", textJSON("text", long, "")).is(400, "too long")
 	f.post("mini-v1.5", textJSON("text", long, `"truncate":true`)).is(200)

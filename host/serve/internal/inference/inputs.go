@@ -28,7 +28,11 @@ func (s *Service) readInputs(into tensor.Map, m *repository.Model, r Request) er
 		if into[port.Name] != nil {
 			return Invalid("input %q is given twice", port.Name)
 		}
-		t, err := s.readInput(r, i, port)
+		read := s.readInput
+		if shape := in.GetShape(); m.Task != nil && port.DType == tensor.String && len(port.Shape) == 1 && len(shape) == 2 && shape[1] == 1 {
+			read = s.readColumn
+		}
+		t, err := read(r, i, port)
 		if err != nil {
 			return about("input", port.Name, err)
 		}
@@ -51,6 +55,17 @@ func find(kind string, ports []host.Port, name string) (host.Port, error) {
 		names[i] = port.Name
 	}
 	return host.Port{}, Invalid("there is no %s %.100q; the %[1]ss are %[3]q", kind, name, names)
+}
+
+// readColumn takes a checkpoint's list in the shape [n, 1], in which Triton's clients send a batch of texts.
+func (s *Service) readColumn(r Request, index int, port host.Port) (*tensor.Tensor, error) {
+	port.Shape = []int{-1, 1}
+	column, err := s.readInput(r, index, port)
+	if err != nil {
+		return nil, err
+	}
+	defer column.Release()
+	return column.Reshape(column.Len())
 }
 
 func (s *Service) readInput(r Request, index int, port host.Port) (*tensor.Tensor, error) {
