@@ -16,10 +16,11 @@ server=
 trap '[[ -z $server ]] || { kill "$server"; tail -n 20 "$scratch/log"; }; rm -rf "$scratch"' EXIT
 export PYTHONDONTWRITEBYTECODE=1 HF_HUB_DISABLE_TELEMETRY=1
 
-# The SDK is no dependency of Tenon, so it gets a module of its own.
+# The SDK is no dependency of Tenon, so it gets a module of its own. It is large, and optimising it takes minutes.
 build_go_client() (
   mkdir "$scratch/go" && cd "$scratch/go" && cp "$clients/with_openai.go" .
-  go mod init client 2> /dev/null && go get "$go_sdk" 2> /dev/null && go build -o ../go-client .
+  go mod init client 2> /dev/null && go get "$go_sdk" 2> /dev/null
+  go build -gcflags='github.com/openai/...=-N -l -dwarf=false' -o ../go-client .
 )
 
 installs=()
