@@ -9,7 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 python_env ops .ci/ops-requirements.txt
 go build -o "$scratch/tenon" ./cmd/tenon
-"$tools/ops/bin/python" -B -W ignore .ci/node-tests/generate.py "$scratch"
+"$tools/ops/bin/python" -B -W ignore .ci/node-tests/write_cases.py "$scratch"
 cd "$scratch/node"
 
 mkdir ../excused ../bfloat16

@@ -20,7 +20,12 @@ def attend(first: int, end: int, causal: bool, window: int, biased: bool) -> tor
     return F.scaled_dot_product_attention(*row, mask, scale=0.7, enable_gqa=True).transpose(0, 1)
 
 
-for causal, window, biased in [(False, 0, False), (True, 0, True), (False, 3, True), (True, 1, False)]:
+for causal, window, biased in [
+    (False, 0, False),
+    (True, 0, True),
+    (False, 3, True),
+    (True, 1, False),
+]:
     y = torch.cat([attend(a, b, causal, window, biased) for a, b in pairwise(offsets) if a < b])
     inputs = [q, k, v, offsets] + [bias] * biased
     case("PackedAttention", inputs, y, scale=0.7, causal=causal, window=window, biased=biased)

@@ -25,7 +25,7 @@ EXPRESSIONS = [
 ]
 
 
-def stage(kind: str, /, **keys: Any) -> Json:  # noqa: ANN401
+def stage(kind: str, /, **keys: Any) -> Json:
     return {"type": kind, **keys}
 
 
@@ -49,7 +49,7 @@ def metaspace(scheme: str, splits: bool) -> Json:
     return stage("Metaspace", replacement="▁", prepend_scheme=scheme, split=splits)
 
 
-def train(pre_tokenizer: Any, **options: Any) -> Json:  # noqa: ANN401
+def train(pre_tokenizer: Any, **options: Any) -> Json:
     """Returns a small BPE tokenizer, which lacks many characters."""
     affixes = {k: v for k, v in options.items() if k.endswith(("prefix", "suffix"))}
     tokenizer = Tokenizer(models.BPE(unk_token="<unk>", **affixes))
@@ -62,7 +62,7 @@ def train(pre_tokenizer: Any, **options: Any) -> Json:  # noqa: ANN401
     return dict(json.loads(tokenizer.to_str()))
 
 
-def change(base: Json, model: Json | None = None, **stages: Any) -> Json:  # noqa: ANN401
+def change(base: Json, model: Json | None = None, **stages: Any) -> Json:
     return {**base, **stages, "model": {**base["model"], **(model or {})}}
 
 

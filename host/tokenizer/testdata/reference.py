@@ -107,7 +107,7 @@ def load_case(folder: Path) -> None:
 def made_up(root: Path) -> Iterator[Path]:
     """Yields folders for the classes and the settings that no checkpoint above has."""
 
-    def folder(name: str, files: dict[str, Any], **config: Any) -> Path:  # noqa: ANN401
+    def folder(name: str, files: dict[str, Any], **config: Any) -> Path:
         (root / name).mkdir()
         files |= {"tokenizer_config.json": config, "config.json": {}}
         for file, content in files.items():

@@ -1,7 +1,7 @@
 """Writes tables.go, by asking Hugging Face's tokenizers about the characters after Unicode 15.
 
-    pip install unicodedata2==15.0.0 --requirement .ci/reference/requirements.txt
-    python generate.py | gofmt > tables.go
+pip install unicodedata2==15.0.0 --requirement .ci/reference/requirements.txt
+python generate.py | gofmt > tables.go
 """
 
 from bisect import bisect

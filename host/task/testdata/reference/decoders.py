@@ -2,10 +2,11 @@
 
 import json
 
-import cases
 import torch
 import transformers as tf
 from seeded import IDS, SIZES, save, tokenizer
+
+import cases
 
 TEXT = {**IDS, **SIZES, "max_position_embeddings": 256, "num_key_value_heads": 2}
 SLIDING = {"use_sliding_window": True, "sliding_window": 9, "max_window_layers": 1}

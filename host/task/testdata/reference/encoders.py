@@ -1,11 +1,12 @@
 """The families, heads and options of encoders that no checkpoint on the hub stands for."""
 
-import cases
 import torch
 import transformers as tf
 from seeded import IDS, SIZES, save, shaken, tokenizer
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
+
+import cases
 
 TEXT = {**IDS, **SIZES, "max_position_embeddings": 402}
 FAMILIES = {

@@ -4,8 +4,9 @@ from functools import cache
 
 import torch
 import transformers as tf
-from cases import TEXTS, TOO_LONG
 from tokenizers import ByteLevelBPETokenizer, processors
+
+from cases import TEXTS, TOO_LONG
 
 VOCABULARY = 330
 SPECIALS = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}

@@ -1,4 +1,4 @@
-"""Writes cases.jsonl: configs, sizes of pictures, and a checksum of what transformers makes of each.
+"""Writes cases.jsonl: configs, sizes of pictures, and a checksum of what transformers makes.
 
 Run it as: python cases.py [RANDOM_CASES] > cases.jsonl
 """
@@ -29,7 +29,13 @@ def case(model: str, width: int, height: int, **config: Any) -> None:
         Path(folder, "preprocessor_config.json").write_text(json.dumps(config))
         processor = AutoImageProcessor.from_pretrained(folder, backend="pil")
     y = processor(noise(width, height))["pixel_values"][0].transpose(1, 2, 0).astype("<f4")
-    record = {"model": model, "config": config, "in": [height, width], "out": y.shape[:2], "crc": zlib.crc32(y.tobytes())}
+    record = {
+        "model": model,
+        "config": config,
+        "in": [height, width],
+        "out": y.shape[:2],
+        "crc": zlib.crc32(y.tobytes()),
+    }
     print(json.dumps(record, separators=(",", ":")))
 
 
@@ -46,7 +52,16 @@ for resample in range(8):
     case("clip", 3, 2000, size=16, crop_size=16, resample=resample)
 case("vit", 2, 30000, size=8)
 case("vit", 30000, 2, size=8)
-case("vit", 31, 20, size=9, default_to_square=False, image_mean=0.25, image_std=[1, 2, 3], rescale_factor=0.01)
+case(
+    "vit",
+    31,
+    20,
+    size=9,
+    default_to_square=False,
+    image_mean=0.25,
+    image_std=[1, 2, 3],
+    rescale_factor=0.01,
+)
 case("vit", 31, 20, do_resize=False, do_rescale=False)
 case("clip", 31, 20, size=9, do_center_crop=None, crop_size=None, do_normalize=None)
 case("deit", 31, 20, do_resize=False, do_normalize=False, crop_size=[25, 26])
@@ -57,6 +72,14 @@ for _ in range(int(sys.argv[1]) if len(sys.argv) > 1 else 40):
     a, b, c, d = (random.randint(8, 70) for _ in range(4))
     model = random.choice(["clip", "clip", "deit", "resnet"])
     sizes = [a, [a, b], {"shortest_edge": a, "longest_edge": b}, {"max_height": a, "max_width": b}]
-    keys = {"size": a, "crop_pct": random.randint(60, 110) / 100} if model == "resnet" else {"size": random.choice(sizes)}
-    keys |= {"resample": random.randrange(8), "do_center_crop": random.random() < 0.5, "crop_size": [c, d]}
+    keys = (
+        {"size": a, "crop_pct": random.randint(60, 110) / 100}
+        if model == "resnet"
+        else {"size": random.choice(sizes)}
+    )
+    keys |= {
+        "resample": random.randrange(8),
+        "do_center_crop": random.random() < 0.5,
+        "crop_size": [c, d],
+    }
     case(model, random.randint(20, 150), random.randint(20, 150), **keys)

@@ -1,4 +1,4 @@
-"""Writes ONNX's node tests into FOLDER/node. Run as `generate.py FOLDER`."""
+"""Writes ONNX's node tests into FOLDER/node. Run as `write_cases.py FOLDER`."""
 
 import sys
 from argparse import Namespace
