@@ -60,6 +60,7 @@ func TestChat(t *testing.T) {
 		f.send(chatPath, fmt.Sprintf(hello, fmt.Sprintf("%q:%s", param, value))).failsAs(400, param, "")
 	}
 	f.send(chatPath, `{"messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"`+f.url+`"}}]}]}`).failsAs(400, "messages[0].content[0].type", "only text")
+	f.send(chatPath, fmt.Sprintf(hello, `"response_format":{"type":"json_object"},"schema":{"const":1}`)).failsAs(400, "schema", "response_format")
 	f.send(chatPath, `{"messages":[{"role":"user","text":"a"}]}`).failsAs(400, "messages[0].content", "missing")
 	f.send(chatPath, `{"stream":true,"messages":[{"role":"user","content":"`+strings.Repeat("a", checkpointtest.Context)+`"}]}`).failsAs(400, "", "too long")
 }
@@ -123,6 +124,7 @@ func TestTranscriptions(t *testing.T) {
 	}
 	f.upload(audio, "timestamp_granularities[]", "word").failsAs(400, "timestamp_granularities", "segment")
 	f.upload(audio, "language", "klingon").failsAs(400, "", "language")
+	f.upload(audio, "prompt", strings.Repeat("a", 17<<10)).failsAs(400, "prompt", "at most")
 	f.upload([]byte("no sound")).failsAs(400, "", "WAV")
 	f.upload(make([]byte, 2<<20)).failsAs(413, "", "larger")
 	f.send("/v1/audio/transcriptions", "{}").failsAs(400, "", "multipart")

@@ -105,6 +105,31 @@ func TestCheckpointsHaveVersionsInAFolder(t *testing.T) {
 	f.post("export", vectorJSON("FP32", 1, "[2]")).is(200, "[4]")
 }
 
+func TestGGUFFilesAreServed(t *testing.T) {
+	dir, model := t.TempDir(), string(checkpointtest.LlamaGGUF().Bytes())
+	for _, name := range []string{
+		"flat.GGUF", "split-00001-of-00002.gguf", "one/any.gguf", "versioned/1/a.gguf", "versioned/2/b.gguf", "several/q4.gguf", "several/q8.gguf",
+	} {
+		write(t, filepath.Join(dir, name), model)
+	}
+	for _, name := range []string{"split-00002-of-00002.gguf", "._flat.gguf", "one/mmproj-f16.gguf", "one/config.json", "several/config.json"} {
+		write(t, filepath.Join(dir, name), "{}")
+	}
+	for target, want := range map[string][]string{
+		".": {"flat", "one", "q4", "q8", "split", "versioned"}, "one": {"any"}, "several": {"q4", "q8"}, "versioned": {"versioned"}, "flat.GGUF": {"flat"},
+	} {
+		f := start(t, host.Config{}, filepath.Join(dir, target))
+		var got []string
+		for _, m := range decode[struct{ Data []struct{ ID string } }](f.get("/v1/models")).Data {
+			got = append(got, m.ID)
+			f.send("/v1/completions", fmt.Sprintf(`{"model":%q,"prompt":"a","max_tokens":2,"ignore_eos":true}`, m.ID)).is(200, `"completion_tokens":2`)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s has %q, want %q", target, got, want)
+		}
+	}
+}
+
 // Each generation would take its turn for good, if a checkpoint had only the slots of other models.
 func TestManyGenerationsRunAtOnce(t *testing.T) {
 	const clients = 24

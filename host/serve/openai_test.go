@@ -125,6 +125,23 @@ func TestOpenAIsRefusalsNameTheirCause(t *testing.T) {
 	f.send("/v1/completions", `{"prompt":[999],"stream":true}`).failsAs(400, "", "token ids from 0")
 }
 
+// Each of these requests is small beside the memory that it asks for.
+func TestARequestCannotMultiplyItself(t *testing.T) {
+	config := checkpoints(t)
+	config.Models["zero"] = host.ModelConfig{Path: checkpointtest.BERT("BertForSequenceClassification", "entailment", "other").Dir(t), Task: "zero-shot"}
+	config.Serve = host.ServeConfig{MaxRequest: 10 << 20, RequestMemory: 10 << 20}
+	f := start(t, config, "embed", "zero", "generate")
+	long, many := strings.Repeat("a ", 4<<10), "["+strings.Repeat(`"a",`, 999)+`"a"]`
+	f.send("/embed", `{"truncate":true,"prompt":"`+long+`","inputs":"a"}`).is(200)
+	f.send("/embed", `{"truncate":true,"prompt":"`+long+`","inputs":`+many+`}`).is(413, "the setting prompt")
+	f.post("embed", textJSON("text", "a", `"truncate":true,"prompt":"`+strings.Repeat("a", 5<<20)+`"`)).is(413, "the setting prompt")
+	f.send("/", `{"inputs":"a","hypothesis_template":"{}`+long+`","candidate_labels":`+many+`}`).is(413, "the setting hypothesis_template")
+	f.send("/", `{"inputs":"a","candidate_labels":`+strings.ReplaceAll(many, "a", long)+`}`).is(413, "a text has")
+	const wordy = `{"prompt":"a","n":80,"logprobs":20,"ignore_eos":true,"stream":%v}`
+	f.send("/v1/completions", fmt.Sprintf(wordy, false)).failsAs(413, "", "set stream")
+	f.send("/v1/completions", fmt.Sprintf(wordy, true)).is(200, "[DONE]")
+}
+
 func TestTheGuardCoversEveryRoute(t *testing.T) {
 	config := checkpoints(t)
 	config.Serve = host.ServeConfig{TokenFile: write(t, t.TempDir()+"/token", "k"), MaxRequest: 1 << 10, AllowedHosts: []string{"a.example"}}

@@ -68,15 +68,15 @@ func (s *Service) infer(ctx context.Context, m *repository.Model, r Request) (*R
 	if err != nil {
 		return nil, err
 	}
-	inputs := tensor.Map{}
+	inputs, settings := tensor.Map{}, Parameters(r.GetParameters()).settings()
 	if err = s.readInputs(inputs, m, r); err == nil {
-		err = r.Claim.growForTokensOf(m, inputs)
+		err = r.Claim.growForTokensOf(m, inputs, settings)
 	}
 	if err != nil {
 		inputs.Release()
 		return nil, err
 	}
-	outputs, err := m.Submit(ctx, inputs, priority, Parameters(r.GetParameters()).settings())
+	outputs, err := m.Submit(ctx, inputs, priority, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (s *Service) Run(ctx context.Context, claim *Claim, name string, inputs ten
 			held[name], size = t.Clone(), size+t.DType().Size(t.Len())
 		}
 		if err = claim.Cover(size); err == nil {
-			err = claim.growForTokensOf(m, held)
+			err = claim.growForTokensOf(m, held, nil)
 		}
 		if err != nil {
 			held.Release()

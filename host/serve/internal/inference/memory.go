@@ -1,9 +1,14 @@
 package inference
 
 import (
+	"runtime"
+	"slices"
+	"strings"
+
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
@@ -44,29 +49,51 @@ func (c *Claim) Cover(size int) error {
 // A text is tokenized whole before it can be cut or refused, which takes many times its size.
 const maxText, tokenizingFactor = 4 << 20, 64
 
-// GrowForTokens adds what it takes to tokenize texts one after another.
-func (c *Claim) GrowForTokens(texts []string) error {
-	longest := 0
+// TextsAtOnce is how many of its texts a route may hand to a model side by side.
+const TextsAtOnce = 8
+
+// GrowForTokens adds what it takes to tokenize texts, and the text of their run's settings.
+func (c *Claim) GrowForTokens(texts []string, settings host.Settings) error {
+	longest, total := 0, 0
 	for _, text := range texts {
-		longest = max(longest, len(text))
+		longest, total = max(longest, len(text)), total+len(text)
+	}
+	for name, value := range settings {
+		text, _ := value.(string)
+		size := len(text)
+		if name == "prompt" || name == "hypothesis_template" { // each text gets a copy
+			size *= len(texts)
+		}
+		if size > maxText {
+			return status.Errorf(codes.ResourceExhausted, "the setting %.100s adds %d bytes to the texts, and the server takes at most %d", name, size, maxText)
+		}
+		longest, total = max(longest, size), total+size
 	}
 	if longest > maxText {
 		return status.Errorf(codes.ResourceExhausted, "a text has %d bytes, and the server takes at most %d", longest, maxText)
 	}
-	return c.Grow(longest * tokenizingFactor)
+	return c.Grow(min(total, longest*max(runtime.GOMAXPROCS(0), TextsAtOnce)) * tokenizingFactor)
 }
 
-func (c *Claim) growForTokensOf(m *repository.Model, inputs tensor.Map) error {
+// WithLabels adds labels to the texts for GrowForTokens. The tokens of all labels are held
+// together, so they also count as one text.
+func WithLabels(texts, labels []string) []string {
+	return slices.Concat(texts, labels, []string{strings.Join(labels, "")})
+}
+
+func (c *Claim) growForTokensOf(m *repository.Model, inputs tensor.Map, settings host.Settings) error {
 	if m.Task == nil {
 		return nil
 	}
 	var all []string
 	for name, input := range inputs {
-		if texts, err := tensor.Read[string](input); err == nil && !repository.IsFile(name) {
+		if texts, err := tensor.Read[string](input); err == nil && name == "labels" {
+			all = WithLabels(all, texts)
+		} else if err == nil && !repository.IsFile(name) {
 			all = append(all, texts...)
 		}
 	}
-	return c.GrowForTokens(all)
+	return c.GrowForTokens(all, settings)
 }
 
 // SmallMessage is the largest message that is read without a claim, so that a full server

@@ -96,6 +96,9 @@ func readFormat(c *tasks.Call) {
 		c.Settings["schema"] = string(schema)
 	}
 	format.End()
+	if c.Settings["schema"] != nil && c.Peek("schema") != "" {
+		c.Fail("schema", "response_format gives one too")
+	}
 }
 
 // chatCompletion writes the choices of one request.

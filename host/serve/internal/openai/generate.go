@@ -8,8 +8,11 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	"github.com/tenon-runtime/tenon/host/serve/internal/tasks"
 	"github.com/tenon-runtime/tenon/host/task"
 )
@@ -17,9 +20,9 @@ import (
 // This file is what completions and chats share: several choices, whole or as a stream.
 
 const (
-	// maxChoices bounds n times the number of prompts. So many are generated at a time.
-	maxChoices, choicesAtOnce = 128, 8
-	maxTopLogProbs            = 20
+	// maxChoices bounds n times the number of prompts.
+	maxChoices     = 128
+	maxTopLogProbs = 20
 	// What a reply takes for each token, and for each of its logprobs.
 	pieceBytes, logProbBytes = 160, 512
 )
@@ -64,10 +67,14 @@ func generate(c *tasks.Call, f form, prompts []prompt, texts []string) (any, err
 	if g.streaming {
 		return nil, g.stream(texts)
 	}
-	answers := make([][]task.Piece, count)
+	answers, room := make([][]task.Piece, count), int(c.Service.Settings().RequestMemory)
 	err := g.run(texts, func(p indexed) error {
 		answers[p.index] = append(answers[p.index], p.Piece)
-		return c.Claim.Grow(pieceBytes + logProbBytes*len(p.LogProbs))
+		size := pieceBytes + logProbBytes*len(p.LogProbs)
+		if room -= size; room < 0 { // The claim of a lone request has no bound.
+			return status.Error(codes.ResourceExhausted, "the reply is larger than the server's request_memory: set stream, or lower n, max_tokens or logprobs")
+		}
+		return c.Claim.Grow(size)
 	})
 	if err != nil {
 		return nil, err
@@ -129,19 +136,14 @@ func (g *generation) usage() object {
 // run generates every choice, and has take called with each piece, on the caller's goroutine.
 func (g *generation) run(texts []string, take func(indexed) error) error {
 	count := g.n * len(g.prompts)
-	for range min(count, choicesAtOnce) - 1 { // Each of these tokenizes, and Run counts one.
-		if err := g.Claim.GrowForTokens(texts); err != nil {
-			return err
-		}
-	}
-	return g.Run(count, texts, func(ctx context.Context, options ...host.RunOption) (err error) {
+	return g.Run(count, slices.Repeat(texts, g.n), func(ctx context.Context, options ...host.RunOption) (err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		pieces, done := make(chan indexed), make(chan error, 1)
 		go func() {
 			defer close(pieces)
 			group, ctx := errgroup.WithContext(ctx)
-			group.SetLimit(choicesAtOnce)
+			group.SetLimit(inference.TextsAtOnce)
 			for i := range count {
 				group.Go(func() error { return g.answer(ctx, i, options, pieces) })
 			}

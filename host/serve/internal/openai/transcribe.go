@@ -71,7 +71,7 @@ func transcribe(c *tasks.Call) (any, error) {
 
 // readForm gives the call the form's fields, and returns its file. Nothing goes to disk.
 func readForm(c *tasks.Call) (audio []byte, err error) {
-	const mostParts = 64
+	const mostParts, longestField = 64, 16 << 10
 	form, err := c.Request.MultipartReader()
 	if err != nil {
 		return nil, inference.Invalid("expected a body of multipart/form-data, with the recording as file")
@@ -98,6 +98,8 @@ func readForm(c *tasks.Call) (audio []byte, err error) {
 			audio = data
 		} else if name == "file" {
 			c.Fail("file", "expected one, got several")
+		} else if len(data) > longestField { // As JSON it can be six times as long, and is made again for each repeat.
+			c.Fail(name, "expected at most %d bytes, got %d; the recording goes in the field file", longestField, len(data))
 		} else if len(data) > 0 {
 			fields[name] = append(fields[name], string(data))
 			c.Give(name, fields[name])

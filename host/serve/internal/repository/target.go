@@ -98,7 +98,7 @@ func nameOf(target string) string {
 	if ref, err := hub.Parse(target); err == nil && ref.Path == "" {
 		return path.Base(ref.Repo)
 	}
-	return toolchain.NameOf(target)
+	return toolchain.NameOf(triton.Unsplit(target))
 }
 
 // scan finds the models in a folder. It follows links but never resolves them, since a
@@ -117,6 +117,7 @@ func scan(dir string) (sources []source, err error) {
 	if err != nil {
 		return nil, err
 	}
+	files := triton.GGUFs(dir)
 	for _, entry := range entries {
 		s := source{name: entry.Name(), target: filepath.Join(dir, entry.Name())}
 		if strings.HasPrefix(s.name, ".") || s.name == "lost+found" { // volumes have these, and ..data
@@ -128,15 +129,19 @@ func scan(dir string) (sources []source, err error) {
 		}
 		isModel := s.folder != nil || s.err != nil
 		if !isModel {
-			extension := filepath.Ext(s.name)
-			s.name, isModel = strings.TrimSuffix(s.name, extension), extension == ".onnx" || extension == ".gguf"
+			s.name, isModel = strings.CutSuffix(s.name, ".onnx")
 		}
 		if isModel {
 			sources = append(sources, s)
+		} else { // such as one model at several precisions
+			files = append(files, triton.GGUFs(s.target)...)
 		}
 	}
+	for _, file := range files {
+		sources = append(sources, source{name: nameOf(file), target: file})
+	}
 	if len(sources) == 0 {
-		return nil, fmt.Errorf("the folder %s is no checkpoint, and has no NAME.onnx, NAME/model.onnx or NAME/VERSION/model.onnx", dir)
+		return nil, fmt.Errorf("the folder %s is no checkpoint, and has no NAME.onnx, NAME.gguf, NAME/model.onnx or NAME/VERSION/model.onnx", dir)
 	}
 	return sources, nil
 }

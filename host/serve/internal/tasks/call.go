@@ -120,7 +120,7 @@ func (c *Call) Run(rows int, texts []string, work func(context.Context, ...host.
 	if err := c.Err(); err != nil {
 		return err
 	}
-	if err := c.Claim.GrowForTokens(texts); err != nil {
+	if err := c.Claim.GrowForTokens(texts, c.Settings); err != nil {
 		return err
 	}
 	c.ran = true

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	"github.com/tenon-runtime/tenon/host/serve/internal/tasks"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
@@ -37,7 +38,7 @@ func answerFile(c *tasks.Call, file []byte) (any, error) {
 
 // output runs the model, and returns the elements of one output.
 func output[T tensor.Element](c *tasks.Call, inputs map[string][]string, name string) (elements []T, err error) {
-	err = c.Run(1, inputs["labels"], func(ctx context.Context, options ...host.RunOption) error {
+	err = c.Run(1, inference.WithLabels(nil, inputs["labels"]), func(ctx context.Context, options ...host.RunOption) error {
 		tensors := tensor.Map{}
 		defer tensors.Release()
 		for port, rows := range inputs {

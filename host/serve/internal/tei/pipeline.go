@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/serve/internal/inference"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/tasks"
 	"github.com/tenon-runtime/tenon/host/task"
@@ -145,7 +146,7 @@ func classify(c *tasks.Call, texts []string) (reply [][]object, _ error) {
 func zeroShot(c *tasks.Call) (reply any, err error) {
 	texts, labels := make([]string, 1), c.Texts("candidate_labels")
 	c.Need("inputs", &texts[0])
-	err = c.Run(1, append(texts, labels...), func(ctx context.Context, options ...host.RunOption) error {
+	err = c.Run(1, inference.WithLabels(texts, labels), func(ctx context.Context, options ...host.RunOption) error {
 		classes, err := task.Wrap[task.ZeroShot](c.Model.Loaded).Classify(ctx, texts, labels, options...)
 		if err == nil {
 			reply = labelled(labels, classes[0].Scores, len(labels))

@@ -78,7 +78,7 @@ func (f *Folder) HasConfig() bool { return f.config != nil }
 func (f *Folder) Name() string { return f.config.GetName() }
 
 // fileIn returns the path of a version's model. Triton allows a folder there, which holds
-// a model.onnx and its external data. A checkpoint is the version's folder itself.
+// a model.onnx and its external data. A checkpoint is the version's folder itself, or its one GGUF file.
 func (f *Folder) fileIn(version string) string {
 	if f.config == nil && isCheckpoint(version) {
 		return version
@@ -86,6 +86,9 @@ func (f *Folder) fileIn(version string) string {
 	file := filepath.Join(version, cmp.Or(f.config.GetDefaultModelFilename(), defaultFile))
 	if isDir(file) {
 		return filepath.Join(file, defaultFile)
+	}
+	if files := GGUFs(version); f.config == nil && len(files) == 1 && !(Version{File: file}).exists() {
+		return files[0]
 	}
 	return file
 }
@@ -121,10 +124,12 @@ func (v Version) exists() bool {
 	return err == nil
 }
 
-// isCheckpoint leaves out a bare export to ONNX, whose clients send tensors.
+// isCheckpoint leaves out a bare export to ONNX, whose clients send tensors, and GGUF files, which
+// often come with a config.json.
 func isCheckpoint(path string) bool {
 	has := func(name string) bool { return Version{File: filepath.Join(path, name)}.exists() }
-	return has("modules.json") || has("config.json") && (has("model.safetensors") || !has(defaultFile))
+	return has("modules.json") || has("config.json") &&
+		(has("model.safetensors") || !has(defaultFile) && (has("model.safetensors.index.json") || GGUFs(path) == nil))
 }
 
 func isDir(path string) bool {
