@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -43,11 +44,14 @@ func (a *app) serveCommand() *cobra.Command {
 			"SIGHUP reads the config and the models again, and drops no request.",
 		Example: "  tenon serve hf://sentence-transformers/all-MiniLM-L6-v2 hf://HuggingFaceTB/SmolLM2-135M-Instruct\n  tenon serve ./models --http :8080 --grpc off",
 		RunE: func(command *cobra.Command, targets []string) error {
-			ctx := command.Context()
-			if untilEOF {
-				ctx = untilStdinCloses(ctx)
+			if !untilEOF {
+				return a.serve(command.Context(), flags, targets)
 			}
-			return a.serve(ctx, flags, targets)
+			err := a.serve(untilStdinCloses(command.Context()), flags, targets)
+			if errors.Is(err, context.Canceled) {
+				return errors.New("stdin closed before the server was ready; with --exit-with-stdin, give it a pipe that stays open")
+			}
+			return err
 		},
 	}
 	command.Flags().StringVar(&flags.http, "http", "", "answer HTTP at `ADDR`: HOST:PORT, PORT or off (default "+defaultHTTP+")")

@@ -5,6 +5,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -78,4 +80,17 @@ func TestServeFailures(t *testing.T) {
 	tenon(t, "serve", "add.onnx", "--http", "0", "--grpc", busy.Addr().String()).fails(exitFailure, "another address with --grpc")
 	tenon(t, "serve", "add.onnx", "--http", "off", "--grpc", "off").fails(exitFailure, "both HTTP and gRPC are off")
 	tenon(t, "serve", "a.onnx", "b.onnx", "--http", "0", "--grpc", "off").fails(exitFailure, "a.onnx", "b.onnx")
+}
+
+func TestServeSaysThatStdinClosedDuringTheLoad(t *testing.T) {
+	inWorkshop(t)
+	hub := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer hub.Close()
+	t.Setenv("HF_ENDPOINT", hub.URL)
+	t.Setenv("HF_HUB_CACHE", t.TempDir())
+	t.Setenv("HF_HUB_OFFLINE", "0")
+	stdin := os.Stdin
+	os.Stdin = must(os.Open(os.DevNull))
+	defer func() { os.Stdin.Close(); os.Stdin = stdin }()
+	tenon(t, "serve", "hf://org/slow", "--http", "0", "--grpc", "off", "--exit-with-stdin").fails(exitFailure, "stdin closed")
 }

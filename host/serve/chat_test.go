@@ -65,6 +65,15 @@ func TestChat(t *testing.T) {
 	f.send(chatPath, `{"stream":true,"messages":[{"role":"user","content":"`+strings.Repeat("a", checkpointtest.Context)+`"}]}`).failsAs(400, "", "too long")
 }
 
+func TestReasoningReachesTheTemplate(t *testing.T) {
+	c := checkpointtest.Llama()
+	c.Files["chat_template.jinja"] = `{% for m in messages %}{{ m.reasoning_content }}{{ m.content }}{% endfor %}`
+	f := start(t, host.Config{}, c.Dir(t))
+	const request = `{"max_tokens":1,"messages":[{"role":"assistant","content":"a",%q:"bcd"},{"role":"user","content":"e"}]}`
+	f.send(chatPath, fmt.Sprintf(request, "reasoning_content")).is(200, `"prompt_tokens":5,`)
+	f.send(chatPath, fmt.Sprintf(request, "audio")).failsAs(400, "messages[0].audio", "")
+}
+
 func TestToolCallsGoBothWays(t *testing.T) {
 	c := checkpointtest.Llama()
 	c.Files["chat_template.jinja"] = `{{ tools | map(attribute='function.name') | join if tools }}{# <tool_call> "arguments": #}` +
@@ -86,6 +95,10 @@ func TestToolCallsGoBothWays(t *testing.T) {
 
 // upload sends a recording, with fields as names and values in turn.
 func (f *fixture) upload(file []byte, fields ...string) reply {
+	return f.uploadTo("/v1/audio/transcriptions", file, fields...)
+}
+
+func (f *fixture) uploadTo(path string, file []byte, fields ...string) reply {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	for i := 0; i < len(fields); i += 2 {
@@ -93,7 +106,7 @@ func (f *fixture) upload(file []byte, fields ...string) reply {
 	}
 	must(must(form.CreateFormFile("file", "a.wav")).Write(file))
 	must(0, form.Close())
-	return f.send("/v1/audio/transcriptions", body.String(), "Content-Type", form.FormDataContentType())
+	return f.send(path, body.String(), "Content-Type", form.FormDataContentType())
 }
 
 func TestTranscriptions(t *testing.T) {
@@ -115,7 +128,7 @@ func TestTranscriptions(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	timed, segments := hear(true)
-	f.upload(audio, "response_format", "verbose_json", "timestamp_granularities[]", "segment").is(200, timed, `"duration":1.5`, fmt.Sprintf(`"end":%v`, segments[0].End.Seconds()))
+	f.upload(audio, "response_format", "verbose_json", "timestamp_granularities[]", "segment").is(200, timed, `"duration":1.5`, fmt.Sprintf(`"end":%v`, min(1.5, segments[0].End.Seconds())))
 	for format, form := range map[string]string{"srt": `^(\d+\nT,\d{3} --> T,\d{3}\n.+\n\n)+$`, "vtt": `^WEBVTT\n\n(\d+\nT\.\d{3} --> T\.\d{3}\n.+\n\n)+$`} {
 		got := f.upload(audio, "response_format", format).is(200, strings.TrimSpace(segments[0].Text)).body
 		if !regexp.MustCompile(form).MatchString(regexp.MustCompile(`00:00:0\d`).ReplaceAllString(got, "T")) {
@@ -123,7 +136,17 @@ func TestTranscriptions(t *testing.T) {
 		}
 	}
 	f.upload(audio, "timestamp_granularities[]", "word").failsAs(400, "timestamp_granularities", "segment")
-	f.upload(audio, "language", "klingon").failsAs(400, "", "language")
+	f.upload(audio, "language", "klingon").failsAs(400, "language", "language")
+	f.upload(audio, "response_format", "srt", "timestamps", "false").failsAs(400, "timestamps", "true")
+	f.uploadTo("/v1/audio/translations", audio, "task", "transcribe").failsAs(400, "task", "translate")
+	f.upload(audio, "max_tokens", "1", "stream", "true").is(200, `"finish_reason":"length"`)
+	if got := f.upload(audio, "max_tokens", "1", "response_format", "text").is(200).header.Get("Tenon-Finish-Reason"); got != "length" {
+		t.Errorf("a cut transcript ended for the reason %q", got)
+	}
+	short := decode[struct{ Segments []struct{ End float64 } }](f.upload(checkpointtest.Recording(0.05), "response_format", "verbose_json")).Segments
+	if len(short) == 0 || short[len(short)-1].End != 0.05 {
+		t.Errorf("a recording of 0.05 s has the segments %v", short)
+	}
 	f.upload(audio, "prompt", strings.Repeat("a", 17<<10)).failsAs(400, "prompt", "at most")
 	f.upload([]byte("no sound")).failsAs(400, "", "WAV")
 	f.upload(make([]byte, 2<<20)).failsAs(413, "", "larger")

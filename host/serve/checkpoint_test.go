@@ -130,6 +130,17 @@ func TestGGUFFilesAreServed(t *testing.T) {
 	}
 }
 
+func TestAVersionOfSeveralGGUFFilesIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"m/1/q4.gguf", "m/1/q8.gguf"} {
+		write(t, filepath.Join(dir, name), "GGUF")
+	}
+	f := start(t, checkpoints(t), "embed")
+	if err := f.Load(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "version 1 of m: a version is one model") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // Each generation would take its turn for good, if a checkpoint had only the slots of other models.
 func TestManyGenerationsRunAtOnce(t *testing.T) {
 	const clients = 24

@@ -104,7 +104,7 @@ func TestOpenAIsRefusalsNameTheirCause(t *testing.T) {
 		{`{"input":` + strings.Repeat("[", 200), "", "nested"},
 		{`{}`, "input", "missing"},
 		{`{"input":"a","Dimensions":2}`, "Dimensions", "no such"},
-		{`{"input":"a","dimensions":17}`, "", "from 1 to 16"},
+		{`{"input":"a","dimensions":17}`, "dimensions", "from 1 to 16"},
 		{`{"input":"a","encoding_format":"int8"}`, "encoding_format", "base64"},
 		{`{"input":"a","normalize":false}`, "normalize", "last module"},
 		{`{"input":"` + strings.Repeat("a ", 40) + `"}`, "", "too long"},
@@ -173,6 +173,12 @@ func TestModelsHaveTheirRepositorysNameToo(t *testing.T) {
 	f.send("/v1/embeddings", `{"model":"org/mini","input":"a"}`).is(200)
 	f.send("/embed", `{"inputs":"a"}`).is(400, `name one of ["mini" "other"]`)
 	f.send("/embed?model=other", `{"inputs":"a"}`).is(200)
+	f.send("/embed?model=org/mini&api-version=1", `{"model":"mini","inputs":"a"}`).is(200)
+	f.send("/v1/embeddings?model=other", `{"model":"mini","input":"a"}`).failsAs(400, "model", "names both")
+	f.send("/embed?model=mini&dimensions=2", `{"inputs":"a"}`).is(400, "dimensions: it goes in the body")
+	f.send("/embed?model=other", `{"inputs":"a","dimensions":17}`).is(400, `"error":"other: `)
+	f.post("other", textJSON("text", "a", `"dimensions":17`)).is(400, `"error":"other: `)
+	f.get("/try?model=org/mini").is(200, `data-model="mini"`)
 	f.get("/info?model=mini").is(200, `"model_id":"org/mini"`, `"max_input_length":32`)
 }
 
@@ -237,6 +243,26 @@ func TestCompletions(t *testing.T) {
 	}
 }
 
+func TestCompletionsKeepTheOperatorsMaxTokens(t *testing.T) {
+	f := start(t, host.Config{Models: map[string]host.ModelConfig{"m": {Path: checkpointtest.Llama().Dir(t), Set: host.Settings{"max_tokens": 20}}}})
+	f.send("/v1/completions", `{"prompt":"a","ignore_eos":true}`).is(200, `"completion_tokens":20,`)
+	f.send("/v1/completions", `{"prompt":"a","ignore_eos":true,"max_tokens":3}`).is(200, `"completion_tokens":3,`)
+}
+
+func TestOffsetsCountTextThatIsHeldBack(t *testing.T) {
+	f := start(t, checkpoints(t), "generate")
+	f.send("/v1/completions", `{"prompt":"a","logit_bias":{"98":100},"temperature":0,"max_tokens":4,"logprobs":0,"stop":"bbbbbc"}`).
+		is(200, `"text":"bbbb"`, `"text_offset":[0,1,2,3]`)
+}
+
+func TestThePageContinuesTextWithoutAChatTemplate(t *testing.T) {
+	base := checkpointtest.Llama()
+	base.Files["tokenizer_config.json"] = checkpointtest.Object{"eos_token": "<|end|>"}
+	f := start(t, host.Config{}, "base="+base.Dir(t), "chat="+checkpointtest.Llama().Dir(t))
+	f.get("/try?model=base").is(200, `type="checkbox" checked>`)
+	f.get("/try?model=chat").is(200, `type="checkbox">`)
+}
+
 func TestRerankScoresFromZeroToOne(t *testing.T) {
 	c := checkpointtest.Reranker()
 	c.Config["sbert_ce_default_activation_function"] = "torch.nn.modules.linear.Identity"
@@ -264,5 +290,11 @@ func TestRerankScoresFromZeroToOne(t *testing.T) {
 			t.Errorf("got %+v", best)
 		}
 	}
-	f.send("/v2/rerank", `{"query":"q","documents":["a"],"max_tokens_per_doc":2}`).is(400, "max_tokens_per_doc")
+	f.send("/v2/rerank", `{"query":"q","documents":["a"],"max_tokens_per_doc":2}`).is(400, `"message":"max_tokens_per_doc: expected at least`)
+	f.send("/v2/rerank", `{"query":"q","documents":["a"],"max_tokens_per_doc":4096}`).is(200)
+	refused := f.send("/v1/rerank", `{"documents":["a"]}`)
+	refused.failsAs(400, "query", "missing")
+	if got := parse[struct{ Message string }]([]byte(refused.body)).Message; got != "query: it is missing" {
+		t.Errorf("got the message %q", got)
+	}
 }

@@ -59,6 +59,7 @@ func parsed[T any](to *T, v any, parse func([]byte) (T, error)) error {
 func (d *decoder) readChat() {
 	d.Settings = append(d.Settings, slices.Sorted(maps.Keys(chatSetters))...)
 	d.template = must(chat.Load(d.model.folder, d.Tokenizer))
+	d.chats = !d.template.Absent
 	d.spellings = sync.OnceValue(func() *grammar.Vocabulary {
 		tokens := make([][]byte, d.vocabulary)
 		for id := range tokens {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/host/internal/decode"
 	"github.com/tenon-runtime/tenon/host/internal/text/chat"
@@ -40,7 +41,13 @@ type Piece struct {
 	LogProbs []LogProb
 	// Row is the prompt that it answers, in a run of several.
 	Row int
+
+	offset int
 }
+
+// Offset counts the answer's characters before a piece's token. The pieces so far have fewer,
+// while text is held back that may begin a stop string.
+func Offset(p Piece) int { return p.offset }
 
 func (p Piece) String() string { return p.Text }
 
@@ -81,6 +88,8 @@ type completion struct {
 	stops       decode.Stops
 	text        strings.Builder
 	last        Piece
+	// spelled counts the characters of the tokens so far.
+	spelled int
 
 	// calls is nil unless the model may call tools, and matcher while the answer is free.
 	calls   *chat.Calls
@@ -124,6 +133,7 @@ func (c *completion) next(logits []float32) (token int, more bool, err error) {
 		return 0, false, err
 	}
 	c.last.Tokens++
+	c.last.offset = c.spelled
 	c.last.Text, c.last.Reason = c.spell(token)
 	if err := c.findCalls(); err != nil {
 		return 0, false, err
@@ -181,6 +191,7 @@ func (c *completion) spell(token int) (text, reason string) {
 	case atLimit: // The first bytes of a character are no text.
 		text, reason = text+strings.TrimRight(c.detokenizer.Flush(), "\uFFFD"), Length
 	}
+	c.spelled += utf8.RuneCountInString(text)
 	text, stopped := c.stops.Add(text)
 	switch {
 	case stopped:

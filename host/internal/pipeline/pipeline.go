@@ -36,7 +36,16 @@ type Task struct {
 	// keepsProportions is set if prepared pictures can differ in size.
 	keepsProportions bool
 	work             func() Work
+	// given names the settings that came with the load.
+	given []string
+	chats bool
 }
+
+// Given reports whether a setting came with the load, and not from the checkpoint.
+func Given(t *Task, setting string) bool { return slices.Contains(t.given, setting) }
+
+// Chats reports whether the checkpoint has a chat template.
+func Chats(t *Task) bool { return t.chats }
 
 // RowsPerRun is how many rows of an input a caller with a long list should give each run:
 // enough to fill batches, and few enough to take little memory.
@@ -85,6 +94,7 @@ func Open(from Source, task string, set map[string]any) (*Pipeline, error) {
 		return nil, err
 	}
 	p := &Pipeline{model: newModel(from)}
+	p.given = slices.Collect(maps.Keys(set))
 	p.work = p.sumWork
 	err := ir.Try(func() {
 		p.model.read()

@@ -21,6 +21,9 @@ import (
 
 // Template is how one model's conversations are written. It is safe for concurrent use.
 type Template struct {
+	// Absent is set if the model has none for a conversation without tools.
+	Absent bool
+
 	tokenizer *tokenizer.Tokenizer
 	specials  func() *specials
 	// These compile on first use, so that a faulty template does not keep a model from plain prompts.
@@ -89,7 +92,7 @@ func New(sources map[string]string, t *tokenizer.Tokenizer) *Template {
 	}
 	forTools := cmp.Or(sources[toolsName], sources[usualName])
 	return &Template{
-		tokenizer: t, specials: sync.OnceValue(func() *specials { return newSpecials(t) }),
+		Absent: sources[usualName] == "", tokenizer: t, specials: sync.OnceValue(func() *specials { return newSpecials(t) }),
 		usual: compiled(sources[usualName]), withTools: compiled(forTools), format: formatOf(forTools), work: maxWork,
 	}
 }

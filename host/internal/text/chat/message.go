@@ -24,6 +24,8 @@ type Message struct {
 	// ToolCalls are an assistant's. ToolCallID says which of them a tool's message answers.
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
+	// Reasoning is what an assistant thought before it answered, for templates that keep that.
+	Reasoning string `json:"reasoning_content,omitempty"`
 }
 
 // ToolCall is a model's request to run a function.

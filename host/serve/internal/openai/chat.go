@@ -46,6 +46,7 @@ func chat(c *tasks.Call) (any, error) {
 func readMessage(o tasks.Object) (m task.Message) {
 	o.Need("role", &m.Role)
 	o.Take("name", &m.Name)
+	o.Take("reasoning_content", &m.Reasoning)
 	o.Take("tool_call_id", &m.ToolCallID)
 	if strings.HasPrefix(o.Peek("content"), "[") {
 		m.Content = joinParts(o.Objects("content", "text"))

@@ -8,19 +8,22 @@ import (
 	"unicode/utf8"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/serve/internal/tasks"
 	"github.com/tenon-runtime/tenon/host/task"
 	"github.com/tenon-runtime/tenon/host/tokenizer"
 )
 
-// defaultCompletion is the protocol's max_tokens on this route.
+// defaultCompletion is the protocol's max_tokens on this route. It yields to one that the model was loaded with.
 const defaultCompletion = 16
 
 func complete(c *tasks.Call) (any, error) {
 	if err := c.Choose("", "generate"); err != nil {
 		return nil, err
 	}
-	c.Settings["max_tokens"] = defaultCompletion
+	if !pipeline.Given(c.Model.Task, "max_tokens") {
+		c.Settings["max_tokens"] = defaultCompletion
+	}
 	c.Only("echo", "false")
 	c.Only("suffix", `""`)
 	c.Only("best_of", "1")
@@ -44,7 +47,7 @@ func complete(c *tasks.Call) (any, error) {
 			return generator.Generate(ctx, text, options...)
 		})
 	}
-	writer := completion{c.Model.Task.Tokenizer, map[int]int{}}
+	writer := completion{c.Model.Task.Tokenizer}
 	return generate(c, form{"cmpl-", "text_completion", "text_completion", writer.choice, nil}, prompts, texts)
 }
 
@@ -63,11 +66,7 @@ func takeIDs(c *tasks.Call) [][]int {
 }
 
 // completion writes the choices of one request.
-type completion struct {
-	tokenizer *tokenizer.Tokenizer
-	// written counts each choice's characters so far.
-	written map[int]int
-}
+type completion struct{ tokenizer *tokenizer.Tokenizer }
 
 func (w completion) choice(index int, pieces []task.Piece, _ bool) object {
 	choice := object{"index": index, "text": textOf(pieces), "finish_reason": reasonOf(pieces), "logprobs": nil}
@@ -82,8 +81,7 @@ func (w completion) choice(index int, pieces []task.Piece, _ bool) object {
 		}
 		own := piece.LogProbs[0]
 		tokens, chosen = append(tokens, spell(w.tokenizer, own.Token)), append(chosen, finite(own.LogProb))
-		likeliest, offsets = append(likeliest, top), append(offsets, w.written[index])
-		w.written[index] += utf8.RuneCountInString(piece.Text)
+		likeliest, offsets = append(likeliest, top), append(offsets, pipeline.Offset(piece))
 	}
 	if tokens != nil {
 		choice["logprobs"] = object{"tokens": tokens, "token_logprobs": chosen, "top_logprobs": likeliest, "text_offset": offsets}

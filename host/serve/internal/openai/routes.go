@@ -83,6 +83,9 @@ func rerank(c *tasks.Call) (any, error) {
 	c.Need("query", &query)
 	c.Only("rank_fields", `["text"]`)
 	c.Only("max_chunks_per_doc", "1")
+	if limit := c.Model.Task.MaxTokens; c.Count("max_tokens_per_doc", limit, 1, math.MaxInt32) < limit {
+		c.Fail("max_tokens_per_doc", "expected at least the model's limit of %d tokens; Tenon cuts a document only there, if truncate is true", limit)
+	}
 	best, echo := c.Count("top_n", tasks.MaxRows, 1, math.MaxInt32), c.Flag("return_documents")
 	documents := c.Objects("documents", "text")
 	c.CheckRows("documents", len(documents))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 // transcript is the answer for one recording.
 type transcript struct {
 	segments []task.Segment
-	seconds  float64
+	length   time.Duration
 }
 
 func translate(c *tasks.Call) (any, error) {
@@ -39,8 +40,11 @@ func transcribe(c *tasks.Call) (any, error) {
 	}
 	format, streaming := c.Choice("response_format", "json", "text", "verbose_json", "srt", "vtt"), c.Choice("stream", "false", "true") == "true"
 	c.Choice("timestamp_granularities", "segment")
+	if c.Settings["task"] != nil { // The route has chosen it.
+		c.Choice("task", "translate")
+	}
 	if format != "json" && format != "text" {
-		c.Settings["timestamps"] = true
+		c.Settings["timestamps"] = c.Choice("timestamps", "true")
 		if streaming {
 			c.Fail("stream", "it goes only with the response_format json or text")
 		}
@@ -48,9 +52,10 @@ func transcribe(c *tasks.Call) (any, error) {
 	var t transcript
 	err = c.Run(1, []string{c.Peek("prompt")}, func(ctx context.Context, options ...host.RunOption) error {
 		if recording, err := sound.Open(ctx, string(audio)); err == nil { // If not, the run says why.
-			t.seconds = float64(recording.Length(1000)) / 1000
+			t.length = time.Duration(recording.Length(1000)) * time.Millisecond
 		}
 		for segment, err := range task.Wrap[task.Transcriber](c.Model.Loaded).Transcribe(ctx, audio, options...) {
+			segment.Start, segment.End = min(segment.Start, t.length), min(segment.End, t.length) // The model hears silence after the end.
 			if len(t.segments) == 0 {
 				segment.Text = strings.TrimLeft(segment.Text, " ")
 			}
@@ -64,7 +69,9 @@ func transcribe(c *tasks.Call) (any, error) {
 		return nil
 	})
 	if err == nil && streaming {
-		return nil, c.Send(object{"type": "transcript.text.done", "text": t.text()})
+		return nil, c.Send(object{"type": "transcript.text.done", "text": t.text(), "finish_reason": t.reason()})
+	} else if err == nil {
+		c.SetHeader("Tenon-Finish-Reason", t.reason()) // Text and subtitles have no other place for it.
 	}
 	return t.as(format), err
 }
@@ -116,6 +123,13 @@ func (t transcript) text() string {
 	return strings.TrimSpace(text.String())
 }
 
+func (t transcript) reason() string {
+	if slices.ContainsFunc(t.segments, func(s task.Segment) bool { return s.Truncated }) {
+		return task.Length
+	}
+	return task.Stop
+}
+
 func (t transcript) as(format string) any {
 	const plain = "text/plain; charset=utf-8"
 	switch format {
@@ -127,16 +141,14 @@ func (t transcript) as(format string) any {
 		escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 		return tasks.Text{ContentType: "text/vtt; charset=utf-8", Body: "WEBVTT\n\n" + t.cues("15:04:05.000", escape)}
 	}
-	reply := object{"text": t.text(), "finish_reason": task.Stop, "usage": object{"type": "duration", "seconds": t.seconds}}
+	seconds := float64(t.length.Milliseconds()) / 1000
+	reply := object{"text": t.text(), "finish_reason": t.reason(), "usage": object{"type": "duration", "seconds": seconds}}
 	segments, language := make([]object, len(t.segments)), ""
 	for i, s := range t.segments {
 		segments[i], language = object{"id": i, "start": s.Start.Seconds(), "end": s.End.Seconds(), "text": s.Text}, cmp.Or(language, s.Language)
-		if s.Truncated {
-			reply["finish_reason"] = task.Length
-		}
 	}
 	if format == "verbose_json" {
-		reply["duration"], reply["language"], reply["segments"] = t.seconds, language, segments
+		reply["duration"], reply["language"], reply["segments"] = seconds, language, segments
 	}
 	return reply
 }

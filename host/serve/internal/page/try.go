@@ -2,7 +2,9 @@ package page
 
 import (
 	"net/http"
+	"strings"
 
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 	"github.com/tenon-runtime/tenon/host/serve/internal/repository"
 	"github.com/tenon-runtime/tenon/host/serve/internal/web"
 )
@@ -12,15 +14,19 @@ const tryPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; conn
 
 // try shows a form for one model. Its script sends the form to the routes that any client uses.
 func (p *Page) try(w http.ResponseWriter, r *http.Request) {
-	m, err := p.service.Models.Acquire(r.URL.Query().Get("model"), "")
+	name := r.URL.Query().Get("model")
+	m, err := p.service.Models.Acquire(name, "")
+	if err != nil && strings.Contains(name, "/") { // ORG/REPO
+		m, err = p.service.Models.Choose(name, repository.Need{})
+	}
 	if err != nil {
 		web.Refuse(w, r, err)
 		return
 	}
-	name, job := m.Name, jobOf(m)
+	name, job, plain := m.Name, jobOf(m), m.Task != nil && !pipeline.Chats(m.Task)
 	m.Release()
 	p.draw(w, "try.html", tryPolicy, map[string]any{
-		"Name": name, "Job": job, "Models": p.service.Models.Entries(), "NeedsToken": p.service.Policy.Load().HasToken(),
+		"Name": name, "Job": job, "Plain": plain, "Models": p.service.Models.Entries(), "NeedsToken": p.service.Policy.Load().HasToken(),
 	})
 }
 

@@ -63,5 +63,24 @@ func (m *Model) runTask(ctx context.Context, inputs tensor.Map, priority host.Pr
 		outputs, err = m.run(ctx, inputs, host.WithPriority(priority), host.WithSettings(settings))
 		return err
 	})
-	return outputs, err
+	return outputs, m.Named(err)
 }
+
+// Named gives a run's error the name that clients know, in place of a path on the server.
+func (m *Model) Named(err error) error {
+	if err == nil {
+		return nil
+	}
+	if cause, found := strings.CutPrefix(err.Error(), m.target+": "); found {
+		return reworded{err, m.Name + ": " + cause}
+	}
+	return err
+}
+
+type reworded struct {
+	cause error
+	text  string
+}
+
+func (r reworded) Error() string { return r.text }
+func (r reworded) Unwrap() error { return r.cause }

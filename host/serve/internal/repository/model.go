@@ -29,6 +29,8 @@ type Model struct {
 	Priority host.Priority
 	Queue    *schedule.Queue
 
+	// target is what the host loaded, and calls it in errors.
+	target string
 	// folder is nil unless the model is in Triton's layout.
 	folder  *triton.Folder
 	version triton.Version

@@ -22,7 +22,10 @@ import (
 
 // open loads one version of a model, and readies it for requests.
 func (r *Repository) open(ctx context.Context, s source, v triton.Version) (_ *Model, err error) {
-	m := &Model{Name: s.name, Version: versionName(v), folder: s.folder, version: v}
+	if v.Err != nil {
+		return nil, v.Err
+	}
+	m := &Model{Name: s.name, Version: versionName(v), target: v.File, folder: s.folder, version: v}
 	config, target := *r.Config(), v.File
 	plan, named := scheduling(&config, target)
 	if s.folder != nil && s.folder.HasConfig() {

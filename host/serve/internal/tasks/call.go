@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -38,6 +39,8 @@ type Call struct {
 
 	writer         http.ResponseWriter
 	ran, streaming bool
+	// urlHasFields is set once the URL's parameters are among the fields.
+	urlHasFields bool
 }
 
 // Text is a reply that is no JSON.
@@ -91,6 +94,14 @@ func (c *Call) Give(key string, values []string) {
 	c.fields[key], _ = json.Marshal(value) // text always encodes
 }
 
+// GiveURL makes fields of the URL's parameters, for a body that has no place for any.
+func (c *Call) GiveURL() {
+	c.urlHasFields = true
+	for key, values := range c.Request.URL.Query() {
+		c.Give(key, values)
+	}
+}
+
 // Choose finds the checkpoint that the field model or the URL names. With no name, it is the
 // only one that takes the input for one of the tasks.
 func (c *Call) Choose(input string, tasks ...string) (err error) {
@@ -106,10 +117,29 @@ func (c *Call) Choose(input string, tasks ...string) (err error) {
 	c.Model, err = c.Service.Models.Choose(name, repository.Need{Tasks: tasks, Input: input})
 	if status.Code(err) == codes.NotFound {
 		return web.Failure{Err: err, Param: "model", Code: "model_not_found"}
-	} else if err == nil {
-		c.Record.Model = c.Model.Name
+	} else if err != nil {
+		return err
 	}
-	return err
+	c.Record.Model = c.Model.Name
+	if c.Request.Method == http.MethodPost && !c.urlHasFields {
+		c.checkURL()
+	}
+	return c.Err()
+}
+
+// checkURL refuses parameters that would go unheeded.
+func (c *Call) checkURL() {
+	query := c.Request.URL.Query()
+	for _, name := range query["model"] {
+		if name != "" && name != c.Model.Name && strings.TrimPrefix(name, "hf://") != c.Model.Repo {
+			c.Fail("model", "the request names both %q and, in the URL, %.100q", c.Model.Name, name)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(query)) {
+		if key != "model" && key != "api-version" { // Azure's clients add that to every URL.
+			c.Fail(key, "it goes in the body; the URL takes only model")
+		}
+	}
 }
 
 // Run does the work in its turn, once the route has taken its own fields. It gives the work the
@@ -126,10 +156,15 @@ func (c *Call) Run(rows int, texts []string, work func(context.Context, ...host.
 	c.ran = true
 	return c.Service.Measure(c.Request.Context(), c.Model, func(ctx context.Context) error {
 		err := c.Model.Queue.Do(ctx, priority, rows, func() error {
-			return work(ctx, host.WithPriority(priority), host.WithSettings(c.Settings))
+			return c.Model.Named(work(ctx, host.WithPriority(priority), host.WithSettings(c.Settings)))
 		})
 		if errors.Is(err, host.ErrTooLong) {
 			return web.Failure{Err: inference.Invalid("%v", err), Code: "context_length_exceeded"}
+		}
+		for key := range c.Settings {
+			if errors.Is(err, host.ErrBadInput) && strings.Contains(err.Error(), host.ErrBadInput.Error()+": the setting "+key+":") {
+				return web.Failure{Err: inference.Invalid("%v", err), Param: key}
+			}
 		}
 		return err
 	})

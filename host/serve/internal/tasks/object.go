@@ -152,7 +152,7 @@ func (o Object) Ignore(keys ...string) {
 func (o Object) Only(key, idle string) {
 	var got, want any
 	if o.Take(key, &got) && (json.Unmarshal([]byte(idle), &want) != nil || !reflect.DeepEqual(got, want)) {
-		o.Fail(key, "Tenon has only %s", idle)
+		o.Fail(key, "Tenon does not support this value: leave the field out, or set it to %s", idle)
 	}
 }
 

@@ -24,6 +24,9 @@ func encode(v any) ([]byte, error) {
 	return data, nil
 }
 
+// SetHeader sets a header of the reply.
+func (c *Call) SetHeader(name, value string) { c.writer.Header().Set(name, value) }
+
 func (c *Call) reply(reply any, err error) error {
 	if err != nil || reply == nil {
 		return err

@@ -31,9 +31,7 @@ func anyTask(c *tasks.Call) (any, error) {
 		if strings.HasPrefix(http.DetectContentType(body), "image/") || strings.HasPrefix(c.Request.Header.Get("Content-Type"), "image/") {
 			input = "image"
 		}
-		for key, values := range c.Request.URL.Query() { // A bare file has nowhere else for its parameters.
-			c.Give(key, values)
-		}
+		c.GiveURL()
 		if err := c.Choose(input); err != nil {
 			return nil, err
 		}

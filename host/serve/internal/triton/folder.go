@@ -34,6 +34,8 @@ type Folder struct {
 type Version struct {
 	Number int64
 	File   string
+	// Err says why it has no one file.
+	Err error
 }
 
 // Open reads a folder. It returns nil if the path has neither a config.pbtxt nor a model.
@@ -51,15 +53,15 @@ func Open(path string) (*Folder, error) {
 	for _, entry := range entries {
 		number, err := strconv.ParseInt(entry.Name(), 10, 64)
 		if version := filepath.Join(path, entry.Name()); err == nil && number >= 0 && isDir(version) {
-			f.Versions = append(f.Versions, Version{number, f.fileIn(version)})
+			f.Versions = append(f.Versions, f.versionIn(number, version))
 		}
 	}
 	if len(f.steps()) > 0 {
 		if len(f.Versions) == 0 { // an ensemble's version folder is empty, so git and object stores drop it
 			f.Versions = []Version{{Number: 1}}
 		}
-	} else if !slices.ContainsFunc(f.Versions, Version.exists) {
-		if own := (Version{1, f.fileIn(path)}); own.exists() {
+	} else if !slices.ContainsFunc(f.Versions, func(v Version) bool { return v.exists() || v.Err != nil }) {
+		if own := f.versionIn(1, path); own.exists() {
 			f.Versions = []Version{own}
 		} else if f.config == nil {
 			return nil, nil
@@ -76,6 +78,14 @@ func (f *Folder) HasConfig() bool { return f.config != nil }
 
 // Name is the name in config.pbtxt, if it has one.
 func (f *Folder) Name() string { return f.config.GetName() }
+
+func (f *Folder) versionIn(number int64, dir string) Version {
+	v := Version{Number: number, File: f.fileIn(dir)}
+	if files := GGUFs(dir); f.config == nil && len(files) > 1 && !v.exists() {
+		v.Err = fmt.Errorf("a version is one model, and its folder has %d GGUF files: keep one there, or give each a folder", len(files))
+	}
+	return v
+}
 
 // fileIn returns the path of a version's model. Triton allows a folder there, which holds
 // a model.onnx and its external data. A checkpoint is the version's folder itself, or its one GGUF file.
@@ -103,7 +113,7 @@ func (f *Folder) applyPolicy() error {
 	case policy.GetSpecific() != nil:
 		var named []Version
 		for _, number := range policy.GetSpecific().GetVersions() {
-			version := Version{number, f.fileIn(filepath.Join(f.Path, strconv.FormatInt(number, 10)))}
+			version := f.versionIn(number, filepath.Join(f.Path, strconv.FormatInt(number, 10)))
 			if i := slices.IndexFunc(f.Versions, func(v Version) bool { return v.Number == number }); i >= 0 {
 				version = f.Versions[i]
 			}

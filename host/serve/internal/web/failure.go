@@ -42,8 +42,16 @@ func (f Failure) GRPCStatus() *status.Status { return status.Convert(f.Err) }
 
 // ErrorBody returns an error in the form of the protocol that a request's path belongs to.
 func ErrorBody(r *http.Request, err error) any {
+	body := errorAt(r.URL.Path, err)
+	if r.URL.Path == "/v1/rerank" || r.URL.Path == "/v2/rerank" { // Cohere's clients look here.
+		body["message"] = status.Convert(err).Message()
+	}
+	return body
+}
+
+func errorAt(path string, err error) map[string]any {
 	message, code := status.Convert(err).Message(), statusOf(err)
-	switch path := r.URL.Path; {
+	switch {
 	case strings.HasPrefix(path, "/v1/"):
 		failure, _ := errors.AsType[Failure](err)
 		kind := "invalid_request_error"
@@ -54,13 +62,13 @@ func ErrorBody(r *http.Request, err error) any {
 		}
 		return map[string]any{"error": map[string]any{"message": message, "type": kind, "param": orNull(failure.Param), "code": orNull(failure.Code)}}
 	case strings.HasPrefix(path, "/v2"):
-		return map[string]string{"error": message}
+		return map[string]any{"error": message}
 	case code == http.StatusServiceUnavailable:
-		return map[string]string{"error": message, "error_type": "Overloaded"}
+		return map[string]any{"error": message, "error_type": "Overloaded"}
 	case code >= http.StatusInternalServerError:
-		return map[string]string{"error": message, "error_type": "Backend"}
+		return map[string]any{"error": message, "error_type": "Backend"}
 	}
-	return map[string]string{"error": message, "error_type": "Validation"}
+	return map[string]any{"error": message, "error_type": "Validation"}
 }
 
 func orNull(text string) any {
