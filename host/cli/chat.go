@@ -23,8 +23,8 @@ func (a *app) chatCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "chat [TARGET]",
 		Short: "Talk with a language model",
-		Long: "Talk with a language model. Ctrl-C stops an answer, /clear starts anew, and Ctrl-D leaves.\n" +
-			"If the input is a pipe or a file, each line is a message.",
+		Long: "Talk with a language model. On a terminal, Ctrl-C stops an answer, /clear starts anew, and Ctrl-D leaves.\n" +
+			"If the input is a pipe or a file, each line is a message, whatever it says.",
 		Example: "  tenon chat hf://HuggingFaceTB/SmolLM2-135M-Instruct --precision int4\n" +
 			"  echo 'Name three trees.' | tenon chat ./my-model --system 'Be brief.' --set temperature=0",
 		Args: cobra.MaximumNArgs(1),

@@ -24,12 +24,20 @@ func (f *taskFlags) addSettingsTo(command *cobra.Command) {
 }
 
 func (f *taskFlags) loadOptions() ([]host.LoadOption, error) {
-	pairs, err := parsePairs("--set", f.set)
 	settings := host.Settings{}
-	for key, value := range pairs {
+	for _, argument := range f.set {
+		key, value, ok := strings.Cut(argument, "=")
+		switch {
+		case !ok || key == "":
+			return nil, usagef("expected --set KEY=VALUE, got %q", argument)
+		case settings[key] != nil:
+			return nil, usagef(`--set gives %s twice; a list is written as in 'stop=["a", "b"]'`, key)
+		case key == "logprobs":
+			return nil, usagef("no command prints logprobs; ask for them in Go, or in a request to `tenon serve`")
+		}
 		settings[key] = value
 	}
-	return []host.LoadOption{host.ForTask(f.name), host.Defaults(settings)}, err
+	return []host.LoadOption{host.ForTask(f.name), host.Defaults(settings)}, nil
 }
 
 // parsePairs reads the arguments of a flag that takes KEY=VALUE. The last of a key wins.

@@ -275,6 +275,7 @@ func TestCheckpointInTheOtherCommands(t *testing.T) {
 		tenon(t, command, model, "--task", "juggle").fails(exitFailure, `no task "juggle"`)
 		tenon(t, command, model, "--set", "colour=red").fails(exitFailure, `no setting "colour"`)
 		tenon(t, command, model, "--set", "truncate").fails(exitUsage, "--set KEY=VALUE")
+		tenon(t, command, model, "--set", "truncate=true", "--set", "truncate=false").fails(exitUsage, "truncate twice")
 	}
 	write(t, "add.onnx", oneNode("Add", typeOf(abi.Float32, 1), "a", "b"))
 	tenon(t, "inspect", "add.onnx", "--set", "truncate=true").fails(exitFailure, "checkpoint")

@@ -277,3 +277,14 @@ func TestDefaultsComeFromTheCheckpoint(t *testing.T) {
 		t.Errorf("got %v, want the 7 likeliest, %v", got, greedy)
 	}
 }
+
+func TestASettingThatWouldBeLostIsRefused(t *testing.T) {
+	m, _ := saying(t, "a")
+	for message, settings := range map[string]host.Settings{
+		"logprobs is for streams": {"logprobs": 1},
+		"a JSON list":             {"stop": `["5"`},
+	} {
+		_, err := m.Run(t.Context(), tensor.Map{"prompt": must(tensor.From([]string{"say"}, 1))}, host.WithSettings(settings))
+		wantLine(t, err, message)
+	}
+}

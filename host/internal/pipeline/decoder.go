@@ -117,6 +117,9 @@ func (d *decoder) eachSequence(c *call, rows int, f func(s *session, row int) er
 		return
 	}
 	ir.Check(c.checkBuilt())
+	if c.logProbs != none && c.Context().Value(listenerKey{}) == nil {
+		ir.Fail("the setting logprobs is for streams, as no output has them")
+	}
 	group, ctx := errgroup.WithContext(c.Context())
 	group.SetLimit(decode.MaxRows / 2)
 	s := &session{d, c.settings, ctx, c.Priority(), listenerOf(ctx)}

@@ -100,8 +100,8 @@ func (d *decoder) check(prompt []int) error {
 	case len(prompt) > d.MaxTokens || len(prompt) == d.MaxTokens && d.encoder == nil:
 		return fmt.Errorf("%w: the prompt has %d tokens, and the model's context holds %d%s", ErrTooLong, len(prompt), d.MaxTokens,
 			map[bool]string{true: ", the answer included"}[d.encoder == nil])
-	case slices.Min(prompt) < 0 || slices.Max(prompt) >= d.vocabulary:
-		return fmt.Errorf("expected token ids from 0 to %d, got some from %d to %d", d.vocabulary-1, slices.Min(prompt), slices.Max(prompt))
+	case slices.ContainsFunc(prompt, d.lacks):
+		return fmt.Errorf("expected token ids from 0 to %d, got %d", d.vocabulary-1, prompt[slices.IndexFunc(prompt, d.lacks)])
 	}
 	return nil
 }

@@ -101,11 +101,14 @@ var samplingSettings = map[string]func(d *decoder, s *generation, v any) error{
 // setStop takes one string, or a list.
 func setStop(_ *decoder, s *generation, v any) error {
 	s.stop = nil
-	if text, ok := v.(string); structured(&s.stop, v) != nil || ok && !strings.HasPrefix(text, "[") {
+	var err error
+	if text, ok := v.(string); ok && text != "[]" && !strings.HasPrefix(strings.ReplaceAll(text, " ", ""), `["`) {
 		s.stop = []string{text}
+	} else {
+		err = structured(&s.stop, v)
 	}
-	if len(s.stop) > maxStops || slices.ContainsFunc(s.stop, func(stop string) bool { return stop == "" || len(stop) > maxStopBytes }) {
-		return fmt.Errorf("expected a text of 1 to %d bytes, or a list of up to %d", maxStopBytes, maxStops)
+	if err != nil || len(s.stop) > maxStops || slices.ContainsFunc(s.stop, func(stop string) bool { return stop == "" || len(stop) > maxStopBytes }) {
+		return fmt.Errorf("expected a text of 1 to %d bytes, or a JSON list of up to %d", maxStopBytes, maxStops)
 	}
 	return nil
 }

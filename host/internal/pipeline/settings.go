@@ -44,7 +44,7 @@ func (p *Pipeline) apply(s settings, set map[string]any) (settings, error) {
 			if long, ok := errors.AsType[inLongValue](err); ok {
 				return s, fmt.Errorf("the setting %s: %w", name, long.error)
 			}
-			return s, fmt.Errorf("the setting %s: %w, got %.200s", name, err, fmt.Sprintf("%#v", set[name]))
+			return s, fmt.Errorf("the setting %s: %w, got %.200s", name, err, shown(set[name]))
 		}
 	}
 	return s, nil
@@ -101,6 +101,14 @@ func (p *Pipeline) change(s *settings, name string, v any) error {
 		return nil
 	}
 	return p.decoder.change(&s.generation, name, v)
+}
+
+// shown writes a value as JSON would, if it can.
+func shown(v any) string {
+	if spelled, err := json.Marshal(v); err == nil {
+		return string(spelled)
+	}
+	return fmt.Sprint(v)
 }
 
 // These each store a value of one kind.
