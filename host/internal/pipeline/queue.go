@@ -13,7 +13,7 @@ import (
 
 // The most that one batch holds. More tokens than this push a layer's activations out of the cache.
 const (
-	batchTokens   = 1024
+	batchTokens   = 288
 	batchPictures = 4
 )
 
