@@ -1086,7 +1086,7 @@ const file_host_wire_tenon_proto_rawDesc = "" +
 	"\rListVariables\x12\x1e.tenon.v1.ListVariablesRequest\x1a\x1f.tenon.v1.ListVariablesResponse\x12L\n" +
 	"\vGetVariable\x12\x1c.tenon.v1.GetVariableRequest\x1a\x1d.tenon.v1.GetVariableResponse0\x01\x12L\n" +
 	"\vSetVariable\x12\x1c.tenon.v1.SetVariableRequest\x1a\x1d.tenon.v1.SetVariableResponse(\x01\x122\n" +
-	"\x03Run\x12\x14.tenon.v1.RunRequest\x1a\x15.tenon.v1.RunResponseB5Z3github.com/tenon-runtime/tenon/host/internal/wirepbb\x06proto3"
+	"\x03Run\x12\x14.tenon.v1.RunRequest\x1a\x15.tenon.v1.RunResponseB<Z:github.com/tenon-runtime/tenon/host/internal/format/wirepbb\x06proto3"
 
 var (
 	file_host_wire_tenon_proto_rawDescOnce sync.Once
