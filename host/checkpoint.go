@@ -231,7 +231,7 @@ func (s stager) linkApart(stage pipeline.Stage) (err error) {
 }
 
 func (s stager) tag(stage pipeline.Stage) *ir.JobTag {
-	return &ir.JobTag{Name: s.prefix + stage.Name, Device: cmp.Or(s.from.device, s.Device, defaultDevice), Precision: s.checkpoint.source.Precision}
+	return &ir.JobTag{Name: s.prefix + stage.Name, Device: cmp.Or(s.from.device, s.Device, defaultDevice), Precision: s.source.Precision}
 }
 
 func (s stager) add(linker *lower.Linker, stage pipeline.Stage) error {

@@ -109,7 +109,7 @@ func TestRunGenerates(t *testing.T) {
 	run("-i", "messages=many.jsonl").fails(exitFailure, "many.jsonl: line 3: ")
 
 	run("-i", "prompt=prompts.txt", "-o", "out.csv").prints()
-	run("-i", "prompt=a", "--set", `logit_bias={"10": 100}`, "-o", "out.txt").prints()
+	tenon(t, append([]string{"run", model, "-i", "prompt=a", "-o", "out.txt"}, says("10", "2")...)...).prints()
 	for path, want := range map[string]string{"out.csv": "text,finish_reason,tool_calls\naa,length,\naa,length,\n", "out.txt": "\n\n\n"} {
 		if got := strings.ReplaceAll(string(must(os.ReadFile(path))), `"`, ""); got != want {
 			t.Errorf("%s has %q, want %q", path, got, want)

@@ -26,7 +26,7 @@ import (
 const (
 	// MaxRows is the most sequences in a step.
 	MaxRows = 32
-	// A step reads this many tokens of prompts. It reads fewer while others decode, since they wait for it.
+	// MaxSlice is the most tokens of prompts that a step reads. It reads fewer while others decode, since they wait for it.
 	MaxSlice, sliceInCompany = 512, 64
 	// patience is how often a sequence asks again for memory that another model's sequences have.
 	patience = 20 * time.Millisecond

@@ -237,7 +237,7 @@ func (t *tracer) meet(v *ir.Tensor, known, a axis, grows bool) axis {
 		t.failOnSize(v)
 	case !known.grows || known.uniform:
 		return a
-	case !a.uniform && !(a.outer.Is(known.outer) && a.inner.Is(known.inner)):
+	case !a.uniform && (!a.outer.Is(known.outer) || !a.inner.Is(known.inner)):
 		t.failOnMixing(v)
 	}
 	return known

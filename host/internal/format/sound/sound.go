@@ -19,8 +19,7 @@ const (
 	// MaxDuration is that of the longest recording that [Open] takes.
 	MaxDuration = 4 * time.Hour
 	// MinRate and MaxRate bound the samples in a second.
-	MinRate = 1000
-	MaxRate = 768000
+	MinRate, MaxRate = 1000, 768000
 
 	// decoderBytes is the most that a decoder holds: the largest frame of FLAC, or the index of a long MP3.
 	decoderBytes = 8 << 20
