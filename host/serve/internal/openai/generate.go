@@ -99,9 +99,10 @@ func (g *generation) readOptions() {
 }
 
 func (g *generation) stream(texts []string) error {
+	opened := 0
 	err := g.run(texts, func(p indexed) error {
-		if p.Tokens == 1 && g.opening != nil {
-			first := object{"index": p.index, "delta": g.opening, "finish_reason": nil, "logprobs": nil}
+		for ; g.opening != nil && opened <= p.index; opened++ { // In order, whichever answers first, as the SDK needs.
+			first := object{"index": opened, "delta": g.opening, "finish_reason": nil, "logprobs": nil}
 			if err := g.Send(g.envelope(g.chunk, []object{first}, nil)); err != nil {
 				return err
 			}
