@@ -18,8 +18,10 @@ import (
 const (
 	// MaxDuration is that of the longest recording that [Open] takes.
 	MaxDuration = 4 * time.Hour
-	// MinRate and MaxRate bound the samples in a second.
-	MinRate, MaxRate = 1000, 768000
+	// MinRate is the fewest samples in a second.
+	MinRate = 1000
+	// MaxRate is the most.
+	MaxRate = 768000
 
 	// decoderBytes is the most that a decoder holds: the largest frame of FLAC, or the index of a long MP3.
 	decoderBytes = 8 << 20
