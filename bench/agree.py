@@ -8,6 +8,7 @@ answer is from its own answer for the float32 original.
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,15 +29,21 @@ def relative_error(got: Tensors, want: Tensors) -> float:
     """Returns the largest relative L2 error among the outputs, or NaN if any holds one."""
     if differing := signature(got) ^ signature(want):
         raise BenchError(f"only one runtime has the outputs {sorted(differing)[:6]}")
-    errors = []
+    errors: list[Any] = []
     for name, x in want.items():
+        if x.dtype.kind == "U":  # Each wrong string counts as an error of 1.
+            errors.append(np.sqrt(np.mean(got[name] != x)))
+            continue
         distance = np.linalg.norm(got[name].astype(np.float64) - x)
         errors.append(distance and distance / np.linalg.norm(x.astype(np.float64)))
     return float(np.max(errors))
 
 
 def signature(tensors: Tensors) -> set[str]:
-    return {f"{name} {x.dtype}{list(x.shape)}" for name, x in tensors.items()}
+    return {
+        f"{name} {'str' if x.dtype.kind == 'U' else x.dtype}{list(x.shape)}"
+        for name, x in tensors.items()
+    }
 
 
 def reference(name: str, job: Job) -> list[tuple[Tensors, float]]:

@@ -10,6 +10,7 @@ from runtime import Costs
 
 WARM_UP_RUNS = 3  # As many as `tenon bench` makes.
 MIN_RUNS = 3
+MIN_SMALL_RUNS = 200
 MAX_RUNS = 5000  # Each is an argument of a command.
 
 
@@ -37,6 +38,25 @@ class Warm(Case):
 
     def figure(self, costs: Costs) -> float:
         return median(costs.runs_ms[WARM_UP_RUNS:])
+
+
+@dataclass(frozen=True)
+class Small(Case):
+    """A warm run of microseconds.
+
+    The runs go round several inputs, so that the CPU cannot learn one input's branches. A model
+    that carries state from run to run takes its first state from the input `first`.
+    """
+
+    shapes: list[Shape]
+    first: Shape | None = None
+
+    def series(self, runs: int) -> list[Shape]:
+        rounds = min(max(runs, MIN_SMALL_RUNS), MAX_RUNS) // len(self.shapes)
+        return ([self.first] if self.first else []) + self.shapes * rounds
+
+    def figure(self, costs: Costs) -> float:
+        return median(costs.runs_ms[len(costs.runs_ms) // 4 :])  # Caches and heaps settle first.
 
 
 class Token(Case):
@@ -77,8 +97,17 @@ class WithoutAVX512(Warm):
     """A warm run with AVX-512 switched off, in turns with one that has it."""
 
 
+class AtInt8(Warm):
+    """A warm run at `--precision int8`, in turns with one in float32."""
+
+
 class Idle(FirstAnswer):
     """The five seconds that follow a run."""
+
+
+def rows(model: str, count: int) -> Small:
+    """Returns the case of a table's model, for 16 different batches of so many rows."""
+    return Small(model, [(count, draw) for draw in range(16)])
 
 
 # These float32 cases make the geometric mean.
@@ -89,11 +118,21 @@ MAIN: dict[str, Case] = {
 }
 CASES = MAIN | {
     "minilm-int8": Warm("minilm-int8", (1, 128)),
-    "one-node": Warm("one-node", (16,)),
     "gpt2-token": Token("gpt2"),
     "minilm-first-answer": FirstAnswer("minilm"),
     "minilm-new-shape": NewShape("minilm"),
+    "one-node": Small("one-node", [(16,)]),
+    "sklearn-linear-1": rows("sklearn-linear", 1),
+    "sklearn-linear-200": rows("sklearn-linear", 200),
+    "sklearn-boosted-1": rows("sklearn-boosted", 1),
+    "sklearn-boosted-200": rows("sklearn-boosted", 200),
+    "minilm-at-int8": AtInt8("minilm", (1, 128)),
+    "bert-base-at-int8": AtInt8("bert-base", (1, 128)),
     "bert-base-avx2": WithoutAVX512("bert-base", (1, 128)),
     "resnet50-avx2": WithoutAVX512("resnet50", (1, 224, 224)),
     "idle": Idle("minilm"),
+}
+GROUPS = {
+    "float32": list(MAIN),
+    "small": [name for name, case in CASES.items() if isinstance(case, Small)],
 }

@@ -19,10 +19,9 @@ from process import BENCH, BenchError, capture, progress
 
 REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TYPES = ("BF16", "Q8_0", "Q4_0")
-PARTS = [*TYPES, "perplexity"]
 KEY_VALUE_BYTES = 30 * 2 * 3 * 64 * 2  # of a token: layers, keys and values, heads, size, float16
 TEXT = BENCH.parent / "docs" / "design.md"
-SCORED, CHECKED = 2048, 128  # tokens of the text
+CHECKED = 128  # tokens of the text
 INSTALL = (
     "CMAKE_ARGS=-DGGML_NATIVE=ON {} -m pip install --no-binary llama-cpp-python "
     "llama-cpp-python==0.3.38"
@@ -40,6 +39,7 @@ class Work(TypedDict, total=False):
     model: str
     threads: int
     precision: str
+    tier: str
     trials: list[Trial]  # in order. One may start from what the one before has computed.
     scored: list[int]  # a text to give the mean log-probability of
     bandwidth: bool
@@ -115,42 +115,45 @@ def compare(kind: str, weights: int, bandwidth: float, turns: list[list[dict[str
     ratios("The wait for a second turn over that for a first of 1,000", "second turn", "first turn")
 
 
-def perplexities(programs: list[Program], folder: Path, threads: int, text: list[int]) -> None:
-    tenon, peer = programs
-    report.header("Perplexity", "Tenon", "llama.cpp", "Ratio")
-    for precision, kind in [("int8", "Q8_0"), ("int4", "Q4_0")]:
-        rounded: Work = {"model": f"hf://{REPO}", "threads": threads, "precision": precision}
-        ours = tenon.perplexity(rounded, text[:SCORED])
-        file: Work = {"model": str(folder / f"{kind}.gguf"), "threads": threads}
-        theirs = peer.perplexity(file, text[:SCORED])
-        cells = (f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.3f}")
-        report.row(f"`--precision {precision}` beside {kind}", *cells)
-
-
-def generate(parts: list[str], threads: int, rounds: int, scratch: Path) -> bool:
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
-
+def llama_cpp_version() -> str | None:
     try:
-        version = metadata.version("llama-cpp-python")
+        return metadata.version("llama-cpp-python")
     except metadata.PackageNotFoundError:
-        raise BenchError("first build llama.cpp: " + INSTALL.format(sys.executable)) from None
+        return None
+
+
+def both_programs(scratch: Path) -> list[Program]:
+    if not llama_cpp_version():
+        raise BenchError("first build llama.cpp: " + INSTALL.format(sys.executable))
     capture("go", "build", "-o", scratch / "decode", "./bench/decode", cwd=BENCH.parent)
-    programs = [
+    return [
         Program("Tenon", (scratch / "decode",), scratch),
         Program("llama.cpp", (sys.executable, BENCH / "llama_cpp_peer.py"), scratch),
     ]
-    folder = cache.folder("smollm2-gguf", "write_gguf.py")
+
+
+def gguf_file(kind: str) -> Path:
+    return cache.folder("smollm2-gguf", "write_gguf.py") / f"{kind}.gguf"
+
+
+def tokens_of_text() -> list[int]:
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
     tokenizer = Tokenizer.from_file(hf_hub_download(REPO, "tokenizer.json"))
-    text = tokenizer.encode(TEXT.read_text(encoding="utf-8")).ids
+    return list(tokenizer.encode(TEXT.read_text(encoding="utf-8")).ids)
+
+
+def generate(kinds: list[str], threads: int, rounds: int, scratch: Path) -> bool:
+    programs, text = both_programs(scratch), tokens_of_text()
     bandwidth, plan = (
         programs[0].do({"threads": threads, "bandwidth": True})["bytes_s"],
         trials(text),
     )
 
     report.header("File", "Case", "Tenon", "llama.cpp", "Ratio", "Tenon's share of the bandwidth")
-    for kind in (kind for kind in TYPES if kind in parts):
-        file = folder / f"{kind}.gguf"
+    for kind in (kind for kind in TYPES if kind in kinds):
+        file = gguf_file(kind)
         work: Work = {"model": str(file), "threads": threads}
         check(programs, work, text)
         turns: list[list[dict[str, float]]] = [[], []]
@@ -159,9 +162,7 @@ def generate(parts: list[str], threads: int, rounds: int, scratch: Path) -> bool
                 progress(f"{kind}, round {number + 1}: {programs[i].name}")
                 turns[i].append(turn(programs[i], work, plan))
         compare(kind, file.stat().st_size, bandwidth, turns)
-    if "perplexity" in parts:
-        print()
-        perplexities(programs, folder, threads, text)
     machine = f"{report.cpu_name()}, {threads} threads, which read {bandwidth / 1e9:.1f} GB/s"
+    version = llama_cpp_version() or ""
     report.footer({"CPU": machine, "llama-cpp-python": version, "Model": f"hf://{REPO}"})
     return True

@@ -81,8 +81,13 @@ def phonemes(shape: Shape) -> Tensors:
 
 
 def table(shape: Shape) -> Tensors:
-    """Returns (rows,) of six measures, a tenth of them missing, and a colour."""
+    """Returns six measures, a tenth of them missing, and a colour: (rows,) or (rows, draw)."""
     rng = np.random.default_rng(shape)
-    measures = noise(*shape, 6)
+    measures = rng.standard_normal((shape[0], 6), np.float32)
     measures[rng.random(measures.shape) < 0.1] = np.nan
-    return {"measures": measures, "colour": rng.choice(COLOURS, (*shape, 1))}
+    return {"measures": measures, "colour": rng.choice(COLOURS, (shape[0], 1))}
+
+
+def features(shape: Shape) -> Tensors:
+    """Returns 20 numbers for each row: (rows,) or (rows, draw)."""
+    return {"features": np.random.default_rng(shape).standard_normal((shape[0], 20), np.float32)}

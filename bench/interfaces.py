@@ -14,6 +14,8 @@ PICTURE: Axes = {0: "batch", 2: "height", 3: "width"}
 
 # An input PAST + x that a feed leaves out is the output PRESENT + x of the run before.
 PAST, PRESENT = "past_key_values.", "present."
+# Likewise, any other input x that it leaves out is the output NEXT + x.
+NEXT = "next."
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ WAVEFORM = Interface(
 )
 PHONEMES = Interface(inputs.phonemes, [(9,), (30,)])
 TABLE = Interface(inputs.table, [(1,), (200,)])
+FEATURES = Interface(inputs.features, [(1,), (200,)])
 VECTOR = Interface(lambda shape: {"x": noise(*shape)}, [])
 
 

@@ -10,12 +10,12 @@ import cache
 import report
 import tenon
 from agree import agree
-from cases import CASES, MAIN
-from generate import PARTS, generate
+from cases import CASES, GROUPS
+from generate import TYPES, generate, llama_cpp_version
 from models import MODELS
 from peers import PEERS, held_to_avx2
-from process import BenchError
-from speed import Options, speed
+from process import BenchError, progress
+from speed import CHECKS, Options, speed
 from text import time_text
 
 
@@ -63,7 +63,7 @@ def parser() -> argparse.ArgumentParser:
         )
     for command in (agreeing, timing):
         command.add_argument("--tier", help="hold Tenon to one tier of kernels, such as avx2")
-    targets = dict.fromkeys(["float32", *CASES, *(case.model for case in CASES.values())])
+    targets = dict.fromkeys([*GROUPS, *CASES, *CHECKS, *(case.model for case in CASES.values())])
     timing.add_argument(
         "names", nargs="*", metavar="CASE", type=one_of(targets), help=", ".join(targets)
     )
@@ -83,11 +83,23 @@ def parser() -> argparse.ArgumentParser:
 
     writing = commands.add_parser("generate", help="time a language model beside llama.cpp")
     writing.add_argument(
-        "names", nargs="*", metavar="PART", type=one_of(PARTS), help=", ".join(PARTS)
+        "names", nargs="*", metavar="TYPE", type=one_of(TYPES), help=", ".join(TYPES)
     )
     writing.add_argument("--threads", type=count, default=2, help="default: %(default)s")
     writing.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
     return root
+
+
+def chosen(names: list[str]) -> list[str]:
+    """Returns the cases and checks that some names stand for. No name stands for all."""
+    if not names:
+        if llama_cpp_version():
+            return [*CASES, *CHECKS]
+        progress("perplexity is left out: `bench/run speed perplexity` says what it needs")
+        return [name for name in [*CASES, *CHECKS] if name != "perplexity"]
+    wanted = {member for name in names for member in GROUPS.get(name, [name])}
+    cases = [name for name, case in CASES.items() if name in wanted or case.model in wanted]
+    return cases + [name for name in CHECKS if name in wanted]
 
 
 def execute(args: argparse.Namespace) -> bool:
@@ -102,21 +114,16 @@ def execute(args: argparse.Namespace) -> bool:
     with tempfile.TemporaryDirectory(prefix="tenon-bench-") as folder:
         scratch = Path(folder)
         if args.command == "generate":
-            return generate(args.names or PARTS, args.threads, args.rounds, scratch)
+            return generate(args.names or list(TYPES), args.threads, args.rounds, scratch)
         built = tenon.build(scratch, args.tier)
         if args.command == "agree":
             return agree(built, [n for n in names if MODELS[n].interface.checked], scratch)
-        cases = [
-            name
-            for name, case in CASES.items()
-            if name in names or case.model in names or ("float32" in names and name in MAIN)
-        ]
         peers = [PEERS[name] for name in args.peers if name in PEERS]
         if args.tier == "avx2" and report.has_avx512():
             peers = held_to_avx2(peers, scratch)
         commits = [tenon.build_commit(n, scratch, args.tier) for n in args.peers if n not in PEERS]
         options = Options([*peers, *commits], args.threads, args.rounds, args.json, args.page)
-        return speed(built, cases, options, scratch)
+        return speed(built, chosen(args.names), options, scratch)
 
 
 def main() -> int:

@@ -5,8 +5,8 @@ from pathlib import Path
 from statistics import median
 
 import cache
-from agree import reference, relative_error
-from cases import CASES, Case, NewShape, Warm
+from agree import THREADS, reference, relative_error
+from cases import CASES, MAIN, Case, NewShape, Small, Warm, WithoutAVX512
 from inputs import Shape
 from models import MODELS
 from peers import ORT
@@ -16,6 +16,7 @@ from tenon import Tenon
 
 TURN_MS = 400
 CHECKED_RUNS = 2  # A decoder's prompt and its first step.
+ROUNDED_TOLERANCE = 0.2  # At a precision. Vectors so far apart have a cosine of 0.98.
 
 
 @dataclass(frozen=True)
@@ -54,41 +55,57 @@ class Result:
         return max(max(times) / min(times) for times in self.turns.values()) - 1
 
 
-def check(model: str, runtimes: list[Runtime], job: Job) -> dict[str, float]:
-    """Returns each runtime's error, and fails if one is beyond its bound."""
-    wanted = reference(model, job)
-    errors: dict[str, float] = {}
-    for runtime in (runtime for runtime in runtimes if runtime.name != ORT.name):
-        for got, (want, bound) in zip(runtime.answer(job), wanted, strict=True):
-            error = relative_error(got, want)
-            errors[runtime.name] = max(error, errors.get(runtime.name, 0.0))
-            if not error <= bound:  # NaN fails too.
-                raise BenchError(f"{runtime.name}'s answer is {error:.1e} away from {ORT.name}'s")
-    return errors
-
-
 def save_inputs(case: Case, scratch: Path) -> dict[Shape, Path]:
     shapes = list(dict.fromkeys(case.series(0)))
     paths = save_all(scratch, map(MODELS[case.model].interface.make, shapes))
     return dict(zip(shapes, paths, strict=True))
 
 
-def measure(name: str, runtimes: list[Runtime], threads: int, rounds: int, scratch: Path) -> Result:
-    """Checks every runtime's answer, then times them in rotation."""
-    case = CASES[name]
-    paths = save_inputs(case, scratch)
-    job = Job(cache.timed_file(case.model), list(paths.values())[:CHECKED_RUNS], threads)
-    errors = check(case.model, runtimes, job)
-    flops, runs = None, 0
-    if isinstance(case, Warm):
-        runs = round(TURN_MS / runtimes[0].time(replace(job, inputs=job.inputs * 2)).runs_ms[-1])
-        if not MODELS[case.model].original:
-            flops = int(script("flops.py", job.model, job.inputs[0])) or None
+class Trial:
+    """A case with what its thread counts share: the inputs' files and the right answers."""
 
-    job = replace(job, inputs=[paths[shape] for shape in case.series(runs)])
-    turns: dict[str, list[float]] = {runtime.name: [] for runtime in runtimes}
-    for turn in range(rounds):
-        first = turn % len(runtimes)
-        for runtime in runtimes[first:] + runtimes[:first]:
-            turns[runtime.name].append(case.figure(runtime.time(job)))
-    return Result(name, threads, flops, errors, turns)
+    def __init__(self, name: str, scratch: Path) -> None:
+        self.name, self.case = name, CASES[name]
+        self.paths = save_inputs(self.case, scratch)
+        checked = list(self.paths.values())[
+            : None if isinstance(self.case, Small) else CHECKED_RUNS
+        ]
+        self.job = Job(cache.timed_file(self.case.model), checked, THREADS)
+        self.wanted = reference(self.case.model, self.job)
+        self.flops = None
+        if name in MAIN or isinstance(self.case, WithoutAVX512):
+            self.flops = int(script("flops.py", self.job.model, checked[0]))
+
+    def error(self, runtime: Runtime, threads: int) -> float:
+        """Returns a runtime's largest error, and fails if one is beyond its bound."""
+        errors = []
+        answers = runtime.answer(replace(self.job, threads=threads))
+        rounds = isinstance(runtime, Tenon) and runtime.precision
+        for got, (want, bound) in zip(answers, self.wanted, strict=True):
+            errors.append(error := relative_error(got, want))
+            if not error <= (ROUNDED_TOLERANCE if rounds else bound):  # NaN fails too.
+                raise BenchError(f"{runtime.name}'s answer is {error:.1e} away from {ORT.name}'s")
+        return max(errors)
+
+    def turn(self, runs: int, threads: int) -> Job:
+        inputs = [self.paths[shape] for shape in self.case.series(runs)]
+        return replace(self.job, inputs=inputs, threads=threads)
+
+    def runs_in_a_turn(self, runtime: Runtime, threads: int) -> int:
+        if isinstance(self.case, Warm):
+            twice = replace(self.job, inputs=self.job.inputs * 2, threads=threads)
+            return round(TURN_MS / runtime.time(twice).runs_ms[-1])
+        if isinstance(self.case, Small):
+            return round(TURN_MS / self.case.figure(runtime.time(self.turn(0, threads))))
+        return 0
+
+    def measure(self, runtimes: list[Runtime], threads: int, rounds: int) -> Result:
+        """Checks every runtime's answer, then times them in rotation."""
+        errors = {r.name: self.error(r, threads) for r in runtimes if r.name != ORT.name}
+        job = self.turn(self.runs_in_a_turn(runtimes[0], threads), threads)
+        turns: dict[str, list[float]] = {runtime.name: [] for runtime in runtimes}
+        for turn in range(rounds):
+            first = turn % len(runtimes)
+            for runtime in runtimes[first:] + runtimes[:first]:
+                turns[runtime.name].append(self.case.figure(runtime.time(job)))
+        return Result(self.name, threads, self.flops, errors, turns)

@@ -25,7 +25,7 @@ class Converted:
 
 @dataclass(frozen=True)
 class Fitted:
-    """The scikit-learn pipeline of tabular.py that ends in the given estimator."""
+    """A scikit-learn model of tabular.py."""
 
     estimator: str
 
@@ -158,6 +158,7 @@ MODELS = {
     # Tables
     "sklearn-forest": Model(Fitted("forest"), takes.TABLE),
     "sklearn-linear": Model(Fitted("linear"), takes.TABLE),
+    "sklearn-boosted": Model(Fitted("boosted"), takes.FEATURES),
     # Only for timing
     "one-node": Model(OneNode(), takes.VECTOR),
 }

@@ -6,19 +6,26 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from inputs import Tensors
-from interfaces import PAST, PRESENT
+from interfaces import NEXT, PAST, PRESENT
 from process import BENCH, capture, script
 from runtime import Job, Runtime, load, save
 
-Session = Callable[[Tensors], dict[str, Any]]
+
+@dataclass(frozen=True)
+class Session:
+    """A loaded model. Only `run` is timed, so it is the runtime's own call with nothing added."""
+
+    outputs: list[str]
+    run: Callable[[Tensors], Sequence[Any]]
 
 
 def open_onnxruntime(ort: Any, model: Path, threads: int) -> Session:  # noqa: ANN401
@@ -27,7 +34,7 @@ def open_onnxruntime(ort: Any, model: Path, threads: int) -> Session:  # noqa: A
     options.intra_op_num_threads = threads
     session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
-    return lambda feed: dict(zip(names, session.run(names, feed), strict=True))
+    return Session(names, partial(session.run, names))
 
 
 def open_openvino(openvino: Any, model: Path, threads: int) -> Session:  # noqa: ANN401
@@ -40,9 +47,7 @@ def open_openvino(openvino: Any, model: Path, threads: int) -> Session:  # noqa:
     compiled = openvino.Core().compile_model(model, "CPU", config)
     request = compiled.create_infer_request()
     names = [output.any_name for output in compiled.outputs]
-    return lambda feed: dict(
-        zip(names, request.infer(feed, share_inputs=True).to_tuple(), strict=True)
-    )
+    return Session(names, lambda feed: request.infer(feed, share_inputs=True).to_tuple())
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,18 @@ def flatten(name: str, value: object) -> Tensors:
     if isinstance(value, dict):
         values = np.array(list(value.values()), np.float32)
         return {f"{name}.keys": np.array(list(value)), f"{name}.values": values}
-    return {name: np.asarray(value)}
+    array = np.asarray(value)
+    return {name: array.astype(str) if array.dtype == object else array}
+
+
+def carried(outputs: dict[str, Any]) -> Tensors:
+    """Returns the inputs that a run's outputs give to the next."""
+    return {
+        taken + name.removeprefix(given): value
+        for name, value in outputs.items()
+        for given, taken in [(PRESENT, PAST), (NEXT, "")]
+        if name.startswith(given)
+    }
 
 
 def main(package: str, mask: str, threads: str, saving: str, model: str, *files: str) -> None:
@@ -97,14 +113,16 @@ def main(package: str, mask: str, threads: str, saving: str, model: str, *files:
     load_ms = 1000 * (time.perf_counter() - start)
 
     feeds = {file: load(Path(file)) for file in set(files)}
+    for feed in feeds.values():  # ONNX Runtime takes Python's strings faster than NumPy's.
+        feed |= {name: x.astype(object) for name, x in feed.items() if x.dtype.kind == "U"}
     runs_ms = []
     outputs: dict[str, Any] = {}
     for file in files:
-        cache = {k.replace(PRESENT, PAST): v for k, v in outputs.items() if k.startswith(PRESENT)}
-        feed = cache | feeds[file]
+        feed, run = carried(outputs) | feeds[file], session.run
         start = time.perf_counter()
-        outputs = session(feed)
+        results = run(feed)
         runs_ms.append(1000 * (time.perf_counter() - start))
+        outputs = dict(zip(session.outputs, results, strict=True))
         if saving == str(True):
             flat = {k: v for item in outputs.items() for k, v in flatten(*item).items()}
             save(peer.outputs_file(Path(file)), flat)

@@ -45,8 +45,12 @@ def cpu_name() -> str:
     return GENERATIONS.get(f"{family}/{model}", unlisted)
 
 
+def has_flag(flag: str) -> bool:
+    return flag in cpu_facts().get("flags", "").split()
+
+
 def has_avx512() -> bool:
-    return "avx512f" in cpu_facts().get("flags", "").split()
+    return has_flag("avx512f")
 
 
 def setting(runtimes: list[Runtime], models: list[str]) -> dict[str, str]:

@@ -1,20 +1,28 @@
-"""The table of times, with its chart and its record."""
+"""The tables of times and the other figures, with their chart and their record."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import geometric_mean
 
+import accuracy
+import alone
 import chart
 import page
 import report
 import targets
-from cases import CASES, MAIN, Idle, WithoutAVX512
-from measure import Result, measure
+from cases import CASES, MAIN, AtInt8, Idle, Small, WithoutAVX512
+from measure import Result, Trial
 from peers import OPENVINO, ORT
-from process import BenchError
+from process import BenchError, progress
 from runtime import Runtime
+from targets import Figure
 from tenon import Tenon
+
+# What is measured once, at the most threads, and is no time.
+CHECKS = {"memory": alone.memory, "cosine": accuracy.cosine, "perplexity": accuracy.perplexity}
 
 
 @dataclass(frozen=True)
@@ -30,53 +38,104 @@ def cell(value: float | None, form: str = ".2f") -> str:
     return "" if value is None else format(value, form)
 
 
-def milliseconds(value: float) -> str:
-    return cell(value, ".4f" if abs(value) < 0.1 else ".2f")
+def time_cell(ms: float, unit: str) -> str:
+    return cell(1000 * ms, ".1f") if unit == "µs" else cell(ms, ".4f" if abs(ms) < 0.1 else ".2f")
 
 
-def print_result(result: Result, runtimes: list[Runtime], peak: float) -> None:
-    report.row(
-        result.case,
-        str(result.threads),
-        *(milliseconds(result.median(r.name)) if r.name in result.turns else "" for r in runtimes),
-        *(cell(result.ratio(peer)) for peer in runtimes[1:]),
-        cell(result.share(peak), ".0%"),
-        cell(result.spread(), ".0%"),
-    )
+@dataclass
+class Session:
+    """One run of the benchmark. A case that fails is noted, and the rest go on."""
 
+    tenon: Tenon
+    options: Options
+    scratch: Path
+    results: list[Result] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
 
-def print_times(
-    tenon: Tenon, cases: list[str], options: Options, peak: float, scratch: Path
-) -> tuple[list[Result], list[str]]:
-    """Prints the table of times, and returns its results and the cases that failed."""
-    runtimes: list[Runtime] = [tenon, *options.peers]
-    report.header(
-        "Case",
-        "Threads",
-        *(f"{runtime.name}, ms" for runtime in runtimes),
-        *(f"Tenon / {peer.name}" for peer in options.peers),
-        "Tenon's share of peak",
-        "Spread",
-    )
-    results, failed = [], []
-    for name in cases:
-        rivals = [r for r in runtimes if name in MAIN or r.name != OPENVINO.name]
-        for threads in options.threads:
-            try:
-                results.append(measure(name, rivals, threads, options.rounds, scratch))
-                print_result(results[-1], runtimes, peak)
-            except BenchError as failure:
-                failed.append(name)
-                report.row(name, str(threads), f"FAIL: {failure}")
-    main = [result for result in results if result.case in MAIN]
-    if main and not MAIN.keys() & failed:  # The survivors' mean could flatter.
-        means = (geometric_mean(r.ratio(peer) or 0 for r in main) for peer in options.peers)
-        report.row(
-            "Geometric mean of float32",
-            *[""] * (1 + len(runtimes)),
-            *(cell(m, ".3f") for m in means),
+    @contextmanager
+    def attempt(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except BenchError as failure:
+            self.failed.append(name)
+            progress(f"FAIL: {name}: {failure}")
+
+    def print_times(self, cases: list[str], unit: str, peak: float | None = None) -> None:
+        """Prints a table of times. With one core's peak in GFLOP/s, it has Tenon's share of it."""
+        with_float32 = bool(MAIN.keys() & cases)
+        peers = [r for r in self.options.peers if with_float32 or r.name != OPENVINO.name]
+        runtimes: list[Runtime] = [self.tenon, *peers]
+        report.header(
+            "Case",
+            "Threads",
+            *(f"{runtime.name}, {unit}" for runtime in runtimes),
+            *(f"Tenon / {peer.name}" for peer in peers),
+            *(["Tenon's share of peak"] if peak else []),
+            "Spread",
         )
-    return results, failed
+        for name in cases:
+            rivals = [r for r in runtimes if name in MAIN or r.name != OPENVINO.name]
+            with self.attempt(name):
+                trial = Trial(name, self.scratch)
+                for threads in self.options.threads:
+                    self.results.append(r := trial.measure(rivals, threads, self.options.rounds))
+                    report.row(
+                        name,
+                        str(threads),
+                        *(
+                            time_cell(r.median(x.name), unit) if x in rivals else ""
+                            for x in runtimes
+                        ),
+                        *(cell(r.ratio(peer)) for peer in peers),
+                        *([cell(r.share(peak), ".0%")] if peak else []),
+                        cell(r.spread(), ".0%"),
+                    )
+        if with_float32 and not MAIN.keys() & self.failed:  # The survivors' mean could flatter.
+            main = [r for r in self.results if r.case in MAIN]
+            means = (cell(geometric_mean(r.ratio(p) or 0 for r in main), ".3f") for p in peers)
+            report.row("Geometric mean of float32", *[""] * (1 + len(runtimes)), *means)
+
+    def figures_of(self, name: str) -> list[Figure]:
+        """Measures a case or a check that has no row in a table."""
+        tenon, options, case = self.tenon, self.options, CASES.get(name)
+        if isinstance(case, AtInt8):
+            trial = Trial(name, self.scratch)
+            return [alone.at_int8(tenon, trial, n, options.rounds) for n in options.threads]
+        if isinstance(case, WithoutAVX512):
+            wide = targets.uses_avx512(tenon)
+            return [alone.avx2_share(tenon, name, options.rounds, self.scratch)] if wide else []
+        if isinstance(case, Idle):
+            return [alone.idle(tenon, name, max(options.threads), self.scratch)]
+        return CHECKS[name](tenon, max(options.threads), self.scratch)
+
+    def print_figures(self, figures: list[Figure]) -> None:
+        self.figures += figures
+        for figure in figures:
+            print(f"- {figure.title}: {figure.beside_limit()}", flush=True)
+
+    def print_all(self, names: list[str], setting: dict[str, str]) -> None:
+        lone = AtInt8 | Idle | WithoutAVX512
+        rest = [name for name in names if name in CHECKS or isinstance(CASES[name], lone)]
+        small = [name for name in names if isinstance(CASES.get(name), Small)]
+        peak = None
+        if MAIN.keys() & names:
+            peak = self.tenon.peak()
+            setting["FMA peak"] = f"{peak:.0f} GFLOP/s on one core"
+        if large := [name for name in names if name not in rest + small]:
+            self.print_times(large, "ms", peak)
+            print()
+        if small:
+            self.print_times(small, "µs")
+            print()
+        self.print_figures(targets.of_float32(self.tenon, self.results, self.failed))
+        if each := sorted(targets.of_each_case(self.results), key=lambda figure: figure.value):
+            print(f"- The worst case, {each[-1].title}: {each[-1].beside_limit()}")
+        self.figures += each + targets.of_new_shapes(self.results)
+        for name in rest:
+            with self.attempt(name):
+                self.print_figures(self.figures_of(name))
+        report.footer(setting)
 
 
 def draw(path: Path, results: list[Result], setting: dict[str, str]) -> None:
@@ -87,34 +146,29 @@ def draw(path: Path, results: list[Result], setting: dict[str, str]) -> None:
     chart.write(path, title, f"{ORT.name} {setting[ORT.name]} on {setting['CPU']}", bars)
 
 
-def speed(tenon: Tenon, cases: list[str], options: Options, scratch: Path) -> bool:
-    """Prints the figures, and returns whether every case could be measured."""
+def speed(tenon: Tenon, names: list[str], options: Options, scratch: Path) -> bool:
+    """Prints the figures of some cases and checks, and returns whether all could be measured."""
     tier = "avx512" if targets.uses_avx512(tenon) else tenon.tier or "avx2"
     if options.page:
         page.split(options.page, tier)  # A wrong page should fail now, and not after the timing.
-    setting = report.setting([tenon, *options.peers], [CASES[name].model for name in cases])
-    peak = tenon.peak()
-    setting["FMA peak"] = f"{peak:.0f} GFLOP/s on one core"
-    timed = [name for name in cases if not isinstance(CASES[name], Idle | WithoutAVX512)]
+    models = [CASES[name].model for name in names if name in CASES]
+    setting = report.setting([tenon, *options.peers], models)
+    session = Session(tenon, options, scratch)
     with page.transcript() as printed:
-        results, failed = print_times(tenon, timed, options, peak, scratch) if timed else ([], [])
-        figures = targets.of_errors(results)
-        for name in cases:
-            if isinstance(CASES[name], WithoutAVX512) and targets.uses_avx512(tenon):
-                figures.append(targets.avx2_share(tenon, name, options.rounds, scratch))
-            elif isinstance(CASES[name], Idle):
-                figures.append(targets.idle(tenon, name, max(options.threads), scratch))
-        report.footer({f.title: f.form.format(f.value) for f in figures} | setting)
-    figures += targets.of_times(tenon, results, failed)
-    targets.print_misses(figures)
+        session.print_all(names, setting)
+    targets.print_misses(session.figures)
 
+    results, failed = session.results, session.failed
     if options.json:
         rows = [
             asdict(r) | {"ratios": {p.name: r.ratio(p) for p in options.peers}} for r in results
         ]
-        record = {"setting": setting, "results": rows, "targets": list(map(asdict, figures))}
-        options.json.write_text(json.dumps(record | {"failed": failed}, indent=2) + "\n")
-    if options.page and not failed:
+        figures = list(map(asdict, session.figures))
+        record = {"setting": setting, "results": rows, "targets": figures, "failed": failed}
+        options.json.write_text(json.dumps(record, indent=2) + "\n")
+    if failed:
+        progress(f"These failed: {', '.join(failed)}")
+    elif options.page:
         draw(options.page.with_name(f"{options.page.stem}-{tier}.svg"), results, setting)
         page.update(options.page, tier, printed.getvalue())
     return not failed

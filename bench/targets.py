@@ -1,17 +1,24 @@
 """The figures that Tenon is held to, each beside its limit."""
 
-import json
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from statistics import geometric_mean
 
-import cache
 import report
-from cases import CASES, MAIN
-from measure import Result, measure, save_inputs
+from cases import MAIN
+from measure import Result
 from peers import ORT
-from process import capture
 from tenon import Tenon
+
+LARGEST_ERROR = 1e-4
+MEAN_WITH_AVX2, MEAN_WITH_AVX512 = 0.75, 0.67  # Of the float32 ratios to ONNX Runtime.
+ALLOWANCE_MS = 0.015  # Over ONNX Runtime's time, for the trip to a device in another process.
+NEW_SHAPE_MS = 1
+INT8_WITH_AVX2, INT8_WITH_VNNI = 0.70, 0.45  # Over Tenon's own time in float32.
+MEAN_COSINE, WORST_COSINE = 0.995, 0.98  # Of vectors at int8 with those in float32.
+PERPLEXITY = 1.01  # Over llama.cpp's.
+MEMORY_PER_WEIGHT, MEMORY_MIB = 1.25, 80
+AVX2_SHARE = 0.9  # Its share of its own peak, over AVX-512's.
+IDLE_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -25,51 +32,52 @@ class Figure:
     def holds(self) -> bool:
         return self.value >= self.limit if self.at_least else self.value <= self.limit
 
+    def beside_limit(self) -> str:
+        value, limit = self.form.format(self.value), self.form.format(self.limit)
+        return f"{value}, against at {'least' if self.at_least else 'most'} {limit}"
+
 
 def print_misses(figures: list[Figure]) -> None:
     misses = [f for f in figures if not f.holds()]
     print(f"{len(figures) - len(misses)} of {len(figures)} targets hold.")
     for f in misses:
-        print(f"Missed: {f.title} is {f.form.format(f.value)}, against {f.form.format(f.limit)}")
+        print(f"Missed: {f.title} is {f.beside_limit()}")
 
 
 def uses_avx512(tenon: Tenon) -> bool:
-    return tenon.tier == "avx512" or (not tenon.tier and report.has_avx512())
+    return tenon.tier.startswith("avx512") if tenon.tier else report.has_avx512()
 
 
-def of_errors(results: list[Result]) -> list[Figure]:
-    errors = [r.errors[Tenon.name] for r in results if r.case in MAIN]
-    return [Figure("Largest relative error", max(errors), 1e-4, "{:.0e}")] if errors else []
+def int8_limit(tenon: Tenon) -> float:
+    with_avx512 = uses_avx512(tenon) and report.has_flag("avx512_vnni")
+    without = "vnni" in tenon.tier if tenon.tier else report.has_flag("avx_vnni")
+    return INT8_WITH_VNNI if with_avx512 or without else INT8_WITH_AVX2
 
 
-def of_times(tenon: Tenon, results: list[Result], failed: list[str]) -> list[Figure]:
-    figures = []
-    main = [r for r in results if r.case in MAIN]
+def of_float32(tenon: Tenon, results: list[Result], failed: list[str]) -> list[Figure]:
+    figures, main = [], [r for r in results if r.case in MAIN]
+    if errors := [r.errors[Tenon.name] for r in main]:
+        figures.append(Figure("Largest relative error", max(errors), LARGEST_ERROR, "{:.0e}"))
     if (ratios := [x for r in main if (x := r.ratio(ORT))]) and not MAIN.keys() & failed:
-        among = f"of {len(ratios)} float32 ratios to {ORT.name}"
-        mean_limit = 0.8 if uses_avx512(tenon) else 0.9
-        figures.append(Figure(f"Geometric mean {among}", geometric_mean(ratios), mean_limit))
-        figures.append(Figure(f"Largest {among}", max(ratios), 1.1))
-    for r in results:
-        if r.is_difference():
-            figures.append(Figure(r.title(), r.median(Tenon.name), 1, "{:.2f} ms"))
-        elif r.case not in MAIN and (ratio := r.ratio(ORT)):
-            figures.append(Figure(f"{r.title()}, over {ORT.name}", ratio, 1))
+        title = f"Geometric mean of {len(ratios)} float32 ratios to {ORT.name}"
+        limit = MEAN_WITH_AVX512 if uses_avx512(tenon) else MEAN_WITH_AVX2
+        figures.append(Figure(title, geometric_mean(ratios), limit, "{:.3f}"))
     return figures
 
 
-def avx2_share(tenon: Tenon, name: str, rounds: int, scratch: Path) -> Figure:
-    """Compares the share of its own peak that each width of vectors reaches, on one thread."""
-    narrow = replace(tenon, tier="avx2", name="Tenon with AVX2")
-    result = measure(name, [tenon, narrow], 1, rounds, scratch)
-    wide, avx2 = (result.share(r.peak(), r.name) or 0 for r in (tenon, narrow))
-    title = f"{name}, {avx2:.0%} of AVX2's peak, over {wide:.0%} of AVX-512's"
-    return Figure(title, avx2 / wide, 0.9, at_least=True)
+def of_each_case(results: list[Result]) -> list[Figure]:
+    """Holds each time to ONNX Runtime's and the allowance."""
+    return [
+        Figure(
+            f"{r.title()}, over {ORT.name}'s time plus {1000 * ALLOWANCE_MS:.0f} µs",
+            r.median(Tenon.name) / (r.median(ORT.name) + ALLOWANCE_MS),
+            1,
+        )
+        for r in results
+        if r.ratio(ORT)
+    ]
 
 
-def idle(tenon: Tenon, name: str, threads: int, scratch: Path) -> Figure:
-    case = CASES[name]
-    (inputs,) = save_inputs(case, scratch).values()
-    model = cache.timed_file(case.model)
-    costs = json.loads(capture(tenon.executable, f"-threads={threads}", "-idle=5s", model, inputs))
-    return Figure(f"{name}, share of a core", costs["idle_share"], 0.01, "{:.2%}")
+def of_new_shapes(results: list[Result]) -> list[Figure]:
+    differences = (r for r in results if r.is_difference())
+    return [Figure(r.title(), r.median(Tenon.name), NEW_SHAPE_MS, "{:.2f} ms") for r in differences]

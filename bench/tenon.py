@@ -14,10 +14,12 @@ class Tenon(Runtime):
     tier: str | None
     commit: str
     name: str = "Tenon"
+    precision: str | None = None
     package = "tenon"
 
     def replay(self, job: Job, save: bool) -> str:
         flags = [f"-threads={job.threads}", f"-tier={self.tier or ''}", f"-save={save}"]
+        flags += [f"-precision={self.precision}"] if self.precision else []
         return capture(self.executable, *flags, job.model, *job.inputs)
 
     def version(self) -> str:

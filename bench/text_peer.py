@@ -23,7 +23,7 @@ def embed(session: Session, tokenizer: Any, texts: list[str], batch: int) -> Any
         for i, row in enumerate(chosen):
             ids[i, : len(row)], mask[i, : len(row)] = row, 1
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        parts.append((mask[:, None].astype(np.float32) @ session(feed)["last_hidden_state"])[:, 0])
+        parts.append((mask[:, None].astype(np.float32) @ session.run(feed)[0])[:, 0])
     sums = np.concatenate(parts)[np.argsort(order)]
     return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 

@@ -159,8 +159,8 @@ func asQ4(b *testing.B, name string) string {
 }
 
 // BenchmarkFirstAnswer reports the most memory that a host and its children hold from their start
-// to a first short answer, beside the bound of 1.25 times the stored weights and 80 MiB. Go keeps
-// some of an earlier case's heap, so run each case in a process of its own.
+// to a first short answer, beside the stored weights. Go keeps some of an earlier case's heap, so
+// run each case in a process of its own, as `bench/run speed memory` does.
 func BenchmarkFirstAnswer(b *testing.B) {
 	text := func(name string) tensor.Map {
 		return tensor.Map{name: must(tensor.From([]string{"Once upon a time"}, 1))}
@@ -184,7 +184,7 @@ func BenchmarkFirstAnswer(b *testing.B) {
 				h := openHost(b, host.Config{})
 				peak := peakMemory(func() { runModel(b, must(h.Load(b.Context(), target)), c.in, c.options...).Release() })
 				b.ReportMetric(float64(peak)/mebibyte, "MiB-peak")
-				b.ReportMetric(1.25*float64(h.Stats().WeightBytes)/mebibyte+80, "MiB-bound")
+				b.ReportMetric(float64(h.Stats().WeightBytes)/mebibyte, "MiB-weights")
 				h.Close()
 			}
 		})

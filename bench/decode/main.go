@@ -22,6 +22,7 @@ import (
 
 type work struct {
 	Model, Precision string
+	Tier             string
 	Threads          int
 	Trials           []trial
 	Scored           []int
@@ -62,7 +63,11 @@ func (w work) do(ctx context.Context) map[string]any {
 		model.Stages = map[string]host.JobConfig{"logits": {Model: "dictate"}}
 	}
 	models["model"] = model
-	h, err := host.Open(ctx, host.Config{Models: models, Devices: map[string]host.DeviceConfig{"cpu": {Threads: w.Threads}}})
+	device := host.DeviceConfig{Threads: w.Threads}
+	if w.Tier != "" {
+		device.Options = map[string]string{"tier": w.Tier}
+	}
+	h, err := host.Open(ctx, host.Config{Models: models, Devices: map[string]host.DeviceConfig{"cpu": device}})
 	check(err)
 	defer h.Close()
 	g, err := task.NewGenerator(ctx, h, "model")

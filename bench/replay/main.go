@@ -2,10 +2,11 @@
 // JSON. It is how the benchmark sees what one `tenon run` cannot show: first runs,
 // changes of shape, and a decoder's steps.
 //
-//	replay [-threads N] [-tier T] [-save] [-idle D] MODEL.onnx INPUTS.npz…
+//	replay [-threads N] [-tier T] [-precision P] [-save] [-idle D] MODEL.onnx INPUTS.npz…
 //
 // An input past_key_values.X that a file leaves out is the output present.X of the run
-// before. With -save, the outputs for INPUTS.npz go to INPUTS.tenon.npz.
+// before, and any other input X is the output next.X. With -save, the outputs for
+// INPUTS.npz go to INPUTS.tenon.npz.
 package main
 
 import (
@@ -37,21 +38,29 @@ type costs struct {
 	Idle *float64 `json:"idle_share,omitempty"`
 }
 
+type options struct {
+	device    host.DeviceConfig
+	precision string
+	save      bool
+	idle      time.Duration
+}
+
 func main() {
 	log.SetFlags(0)
-	var device host.DeviceConfig
-	flag.IntVar(&device.Threads, "threads", 1, "compute with `N` threads")
+	var o options
+	flag.IntVar(&o.device.Threads, "threads", 1, "compute with `N` threads")
 	tier := flag.String("tier", "", "hold the device to one `tier` of kernels")
-	save := flag.Bool("save", false, "write the outputs beside the inputs")
-	idle := flag.Duration("idle", 0, "after the runs, measure the use of the CPU for this `time`")
+	flag.StringVar(&o.precision, "precision", "", "load the model at this `precision`")
+	flag.BoolVar(&o.save, "save", false, "write the outputs beside the inputs")
+	flag.DurationVar(&o.idle, "idle", 0, "after the runs, measure the use of the CPU for this `time`")
 	flag.Parse()
 	if flag.NArg() < 2 {
 		log.Fatal("usage: replay [flags] MODEL.onnx INPUTS.npz…")
 	}
 	if *tier != "" {
-		device.Options = map[string]string{"tier": *tier}
+		o.device.Options = map[string]string{"tier": *tier}
 	}
-	result, err := replay(context.Background(), device, flag.Arg(0), flag.Args()[1:], *save, *idle)
+	result, err := replay(context.Background(), flag.Arg(0), flag.Args()[1:], o)
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(result)
 	}
@@ -60,14 +69,14 @@ func main() {
 	}
 }
 
-func replay(ctx context.Context, device host.DeviceConfig, path string, files []string, save bool, idle time.Duration) (*costs, error) {
+func replay(ctx context.Context, path string, files []string, o options) (*costs, error) {
 	start := time.Now()
-	h, err := host.Open(ctx, host.Config{Devices: map[string]host.DeviceConfig{"cpu": device}})
+	h, err := host.Open(ctx, host.Config{Devices: map[string]host.DeviceConfig{"cpu": o.device}})
 	if err != nil {
 		return nil, err
 	}
 	defer h.Close()
-	model, err := h.Load(ctx, path)
+	model, err := h.Load(ctx, path, host.AtPrecision(o.precision))
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +88,7 @@ func replay(ctx context.Context, device host.DeviceConfig, path string, files []
 	}
 	var outputs tensor.Map
 	for _, file := range files {
-		inputs, previous := withCache(feeds[file], outputs), outputs
+		inputs, previous := withState(feeds[file], outputs), outputs
 		calls, start := h.Stats().Devices["cpu"].Calls, time.Now()
 		if outputs, err = model.Run(ctx, inputs); err != nil {
 			return nil, err
@@ -87,24 +96,26 @@ func replay(ctx context.Context, device host.DeviceConfig, path string, files []
 		result.Runs = append(result.Runs, millisecondsSince(start))
 		result.RPCs = append(result.RPCs, h.Stats().Devices["cpu"].Calls-calls)
 		previous.Release()
-		if save {
+		if o.save {
 			if err := write(strings.TrimSuffix(file, ".npz")+".tenon.npz", outputs); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if idle > 0 {
+	if o.idle > 0 {
 		result.Idle = new(float64)
-		*result.Idle, err = idleShare(idle, os.Getpid(), h.Stats().Devices["cpu"].PID)
+		*result.Idle, err = idleShare(o.idle, os.Getpid(), h.Stats().Devices["cpu"].PID)
 	}
 	return result, err
 }
 
-func withCache(feed, outputs tensor.Map) tensor.Map {
+func withState(feed, outputs tensor.Map) tensor.Map {
 	inputs := tensor.Map{}
 	for name, value := range outputs {
 		if entry, ok := strings.CutPrefix(name, "present."); ok {
 			inputs["past_key_values."+entry] = value
+		} else if input, ok := strings.CutPrefix(name, "next."); ok {
+			inputs[input] = value
 		}
 	}
 	maps.Copy(inputs, feed)
@@ -113,7 +124,7 @@ func withCache(feed, outputs tensor.Map) tensor.Map {
 
 func readAll(paths []string) (map[string]tensor.Map, error) {
 	feeds := map[string]tensor.Map{}
-	for _, path := range slices.Compact(slices.Clone(paths)) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
