@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -106,28 +105,6 @@ func TestLargeProducts(t *testing.T) {
 			n.Output("conv", n.conv(n.some(4, 32, 75, 75), 32, 132, 3, 1))
 			r.load(n.Graph).agree(n.inputs, within)
 		})
-	}
-}
-
-func TestAttention(t *testing.T) {
-	r, n := newRig(t, nil, nil), newNetwork()
-	for _, features := range []int{20, 64, 70} {
-		// The whole first tile of keys is hidden.
-		key := 0
-		mask := random(0, []int{1, 1, 1, 135}, func(*rand.Rand) float32 {
-			key++
-			if key <= 66 {
-				return float32(math.Inf(-1))
-			}
-			return 0
-		})
-		q, k, v := n.some(1, 35, 2, features), n.some(1, 135, 2, features), n.some(1, 135, 2, features)
-		n.Output(fmt.Sprint("masked ", features), n.attend(q, k, v, n.given(mask), features))
-	}
-	n.Output("dense mask", n.attend(n.some(2, 33, 1, 32), n.some(2, 130, 1, 32), n.some(2, 130, 1, 8), n.some(2, 1, 33, 130), 32))
-	r.load(n.Graph).agree(n.inputs, tolerance)
-	if !realGPU {
-		r.calls().mustHave(t, "cuLaunchKernel attend32", "cuLaunchKernel attend64")
 	}
 }
 

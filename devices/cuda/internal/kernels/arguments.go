@@ -17,8 +17,8 @@ const (
 	// blockThreads is the size of a block, for every kernel but attention.
 	blockThreads     = 256
 	attentionThreads = 128
-	// attentionQueries is how many queries one block attends to.
-	attentionQueries = 32
+	// splitKeys is how many of a row's keys one block takes, if attention is split along them.
+	splitKeys = 128
 	// tileDepth is how far along K a product moves at a time.
 	tileDepth = 16
 	// literalValues is how many elements one launch of literal stores.
@@ -161,18 +161,93 @@ type reduceArgs struct {
 	inner                              divisor
 }
 
-// heads is an operand of attention. For the mask, a position is a query and a feature a key.
+// indices is a list of Int64.
+type indices struct {
+	data   driver.Address `c:"const long long"`
+	stride int32
+}
+
+// packedRows cuts so many tokens into count rows.
+type packedRows struct {
+	offsets       indices
+	count, tokens int32
+	fault         fault
+}
+
+// reduceRowsArgs gives each block a slice of the columns of one packed row.
+type reduceRowsArgs struct {
+	x                 driver.Address `c:"const float"`
+	out               driver.Address `c:"float"`
+	function, columns int32
+	slices            divisor
+	rows              packedRows
+}
+
+// heads is an operand [batch, position, head, feature].
 type heads struct {
 	data                           driver.Address `c:"const float"`
 	batch, position, head, feature int32
 }
 
-// attentionArgs gives each block a tile of the queries of one head, and a slice of the
-// features of its values.
+// rotateArgs gives a thread to each of the count elements of the result.
+type rotateArgs struct {
+	x, cos, sin               heads
+	out                       driver.Address `c:"float"`
+	count, pairs, interleaved int32
+	features, heads           divisor
+}
+
+// pages is one layer of a decoder's pages, each of which has so many tokens. Only their stride
+// needs 64 bits.
+type pages struct {
+	data                   driver.Address `c:"void"`
+	stride                 int64
+	dtype, count, features int32
+	tokens                 divisor
+}
+
+// storeArgs gives a thread to each of the count elements of the keys.
+type storeArgs struct {
+	pages            pages
+	k, v             heads
+	slots            indices
+	count            int32
+	features, groups divisor
+	fault            fault
+}
+
+// attentionArgs serves all three attentions. A row is an item of a batch, with so many queries
+// and keys, unless there are packed rows. Its keys and values are k and v, unless there are pages.
+//
+// A block takes a tile of a row's queries, for all the heads of one group, and a slice of the
+// features of the values. If there are peaks, it takes only splitKeys of the keys: out then has
+// the sums of each split, and peaks their largest scores and total weights.
 type attentionArgs struct {
-	q, k, v, mask                              heads
-	out                                        driver.Address `c:"float"`
-	queries, keys, features, values, zeroNaN   int32
-	scale                                      float32
-	queryTiles, slices, heads, headsPerKeyHead divisor
+	q, k, v heads
+	// For the mask, a position is a query and a feature a key. If radius is not negative, it is a
+	// bias and a feature is a distance.
+	mask          heads
+	radius        int32
+	rows          packedRows
+	pages         pages
+	table         indices
+	lengths       indices
+	tableStride   int32
+	out           driver.Address `c:"float"`
+	peaks         driver.Address `c:"float2"`
+	queries, keys int32
+	// A query sees so many keys behind and ahead of its own position.
+	behind, ahead                                    int32
+	features, values, heads, results, zeroNaN        int32
+	scale                                            float32
+	tiles, rowTiles, slices, groups, headsOfOneGroup divisor
+}
+
+// joinArgs joins the splits of an attention, which has so many results: tokens times heads.
+type joinArgs struct {
+	sums                     driver.Address `c:"const float"`
+	peaks                    driver.Address `c:"const float2"`
+	out                      driver.Address `c:"float"`
+	results, splits, zeroNaN int32
+	values                   divisor
 }

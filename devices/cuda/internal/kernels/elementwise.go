@@ -35,7 +35,7 @@ func (p *Planner) elements(kernel string, args elementArgs, out Tensor, inputs .
 	for i, field := range []*strided{&args.out, &args.a, &args.b, &args.c}[:len(operands)] {
 		*field = operands[i]
 	}
-	args.walk, args.fault = newWalk(dims), fault{p.Fault, int32(p.node + 1)}
+	args.walk, args.fault = newWalk(dims), p.fault()
 	p.spread(kernel, out.Len(), unsafe.Pointer(&args))
 }
 
@@ -60,6 +60,15 @@ func (p *Planner) gatherElements(axis int, data, indices, out Tensor) {
 	strides := slices.Clone(data.Strides)
 	strides[axis] = 0
 	p.elements("gather", args, out.asBits(), data.with(out.Dims, strides).asBits(), indices)
+}
+
+func (p *Planner) rotate(r abi.Rotate, x, cos, sin, out Tensor) {
+	angles := func(t Tensor) heads { return heads{data: t.Address, position: t.stride(0), feature: t.stride(1)} }
+	p.spread("rotate", out.Len(), unsafe.Pointer(&rotateArgs{
+		x: x.heads(), cos: angles(cos), sin: angles(sin), out: out.Address,
+		count: int32(out.Len()), pairs: int32(cos.Dims[1]), interleaved: flag(r.Interleaved),
+		features: dividing(out.Dims[2]), heads: dividing(out.Dims[1]),
+	}))
 }
 
 func (p *Planner) literal(values []int, out Tensor) {

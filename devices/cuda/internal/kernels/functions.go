@@ -25,7 +25,7 @@ var (
 	// integers are the dtypes that a 64-bit signed integer holds exactly.
 	integers = []abi.DType{abi.Bool, abi.Int8, abi.Uint8, abi.Int16, abi.Uint16, abi.Int32, abi.Uint32, abi.Int64}
 	// numbers are the dtypes that can be converted and compared.
-	numbers = append([]abi.DType{abi.Float32, abi.Float16}, integers...)
+	numbers = append([]abi.DType{abi.Float32, abi.Float16, abi.BFloat16}, integers...)
 )
 
 func numberOf(f abi.Func) int32 { return int32(slices.Index(functions, f)) }

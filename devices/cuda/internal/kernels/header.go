@@ -11,8 +11,8 @@ func Header() string {
 	h := header{declared: map[reflect.Type]bool{}}
 	h.printf("// Code generated from arguments.go and functions.go by gen. DO NOT EDIT.\n#pragma once\n\n")
 	h.printf("// NVRTC has no offsetof.\n#define OFFSET(type, member) ((unsigned long long)__INTADDR__(&((type*)0)->member))\n\n")
-	h.printf("constexpr int maxRank = %d, blockThreads = %d, tileDepth = %d;\n", maxRank, blockThreads, tileDepth)
-	h.printf("constexpr int attentionThreads = %d, attentionQueries = %d;\n\nenum {\n", attentionThreads, attentionQueries)
+	h.printf("constexpr int maxElements = %d, maxRank = %d, blockThreads = %d, tileDepth = %d;\n", maxElements, maxRank, blockThreads, tileDepth)
+	h.printf("constexpr int attentionThreads = %d, splitKeys = %d;\n\nenum {\n", attentionThreads, splitKeys)
 	for _, f := range functions {
 		h.printf("  func%s = %d,\n", capitalized(string(f)), numberOf(f))
 	}
@@ -22,7 +22,8 @@ func Header() string {
 	}
 	h.printf("};\n")
 	for _, args := range []any{
-		mapArgs{}, elementArgs{}, literalArgs{}, productArgs{}, finishArgs{}, slideArgs{}, rowArgs{}, reduceArgs{}, attentionArgs{},
+		mapArgs{}, elementArgs{}, literalArgs{}, productArgs{}, finishArgs{}, slideArgs{}, rowArgs{}, reduceArgs{},
+		reduceRowsArgs{}, rotateArgs{}, storeArgs{}, attentionArgs{}, joinArgs{},
 	} {
 		h.declare(reflect.TypeOf(args))
 	}

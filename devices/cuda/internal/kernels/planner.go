@@ -3,6 +3,7 @@ package kernels
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -52,10 +53,17 @@ func Aligned(bytes int) int { return ceilDiv(bytes, Alignment) * Alignment }
 
 // Add plans the call of a supported node, whose operands lie in inputs and out.
 func (p *Planner) Add(node int, call *abi.Call, inputs []Tensor, out Tensor) error {
-	if out.Len() == 0 {
+	operands := append(slices.Clone(inputs), out)
+	switch call.Node.Primitive.(type) { // The pages as a whole may be of any size.
+	case abi.StorePages:
+		operands[0], operands[len(inputs)] = onePage(out), inputs[1]
+	case abi.PagedAttention:
+		operands[1] = onePage(inputs[1])
+	}
+	if operands[len(inputs)].Len() == 0 {
 		return nil
 	}
-	for _, t := range append(inputs, out) {
+	for _, t := range operands {
 		if !t.fits() {
 			return fmt.Errorf("a tensor of shape %v is too large: the CUDA device indexes fewer than 2^31 elements", t.Dims)
 		}
@@ -98,6 +106,16 @@ func (p *Planner) Add(node int, call *abi.Call, inputs []Tensor, out Tensor) err
 		p.pool(primitive, call.Params, inputs[0], out)
 	case abi.Attention:
 		p.attention(primitive, inputs, out)
+	case abi.PackedAttention:
+		p.packedAttention(primitive, inputs, out)
+	case abi.PagedAttention:
+		return p.pagedAttention(primitive, inputs, out)
+	case abi.StorePages:
+		return p.storePages(primitive, inputs)
+	case abi.ReduceRows:
+		p.reduceRows(primitive, inputs[0], inputs[1], out)
+	case abi.Rotate:
+		p.rotate(primitive, inputs[0], inputs[1], inputs[2], out)
 	default:
 		return errors.ErrUnsupported
 	}
@@ -106,11 +124,22 @@ func (p *Planner) Add(node int, call *abi.Call, inputs []Tensor, out Tensor) err
 
 // FaultOf says what is wrong with the data of a node whose kernel reported a fault.
 func FaultOf(node *abi.Node) error {
-	if _, divides := node.Primitive.(abi.Binary); divides {
-		return abi.DataError(node.Label + ": integer division by zero")
+	const badOffsets = "the row offsets do not run from 0 to the number of tokens without falling"
+	reason := "an index is out of range"
+	switch node.Primitive.(type) {
+	case abi.Binary:
+		reason = "integer division by zero"
+	case abi.PackedAttention, abi.ReduceRows:
+		reason = badOffsets
+	case abi.PagedAttention:
+		reason = "a row's length or one of its pages is out of range, or " + badOffsets
+	case abi.StorePages:
+		reason = "a slot is out of range"
 	}
-	return abi.DataError(node.Label + ": an index is out of range")
+	return abi.DataError(node.Label + ": " + reason)
 }
+
+func (p *Planner) fault() fault { return fault{p.Fault, int32(p.node + 1)} }
 
 func (p *Planner) launch(kernel string, blocks, threads int, arguments unsafe.Pointer) {
 	p.Launches = append(p.Launches, Launch{Node: p.node, Kernel: kernel, Blocks: blocks, Threads: threads, Arguments: arguments})

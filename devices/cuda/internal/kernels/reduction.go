@@ -42,24 +42,15 @@ func (p *Planner) reduce(r abi.Reduce, x, out Tensor) {
 // powerOfTwo returns the least that is at least n.
 func powerOfTwo(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }
 
-func (p *Planner) attention(a abi.Attention, inputs []Tensor, out Tensor) {
-	q, k := inputs[0], inputs[1]
-	batch, queries, count, values := out.Dims[0], out.Dims[1], out.Dims[2], out.Dims[3]
-	kernel, width := "attend64", 64
-	if max(q.Dims[3], values) <= 32 {
-		kernel, width = "attend32", 32
-	}
-	tiles, slices := ceilDiv(queries, attentionQueries), ceilDiv(values, width)
-	headsOf := func(t Tensor) heads { return heads{t.Address, t.stride(0), t.stride(1), t.stride(2), t.stride(3)} }
-	args := &attentionArgs{
-		q: headsOf(q), k: headsOf(k), v: headsOf(inputs[2]), out: out.Address,
-		queries: int32(queries), keys: int32(k.Dims[1]), features: int32(q.Dims[3]), values: int32(values),
-		zeroNaN: flag(a.ZeroNaN), scale: float32(a.Scale),
-		queryTiles: dividing(tiles), slices: dividing(slices), heads: dividing(count), headsPerKeyHead: dividing(count / max(k.Dims[2], 1)),
-	}
-	if a.Masked {
-		args.mask = headsOf(inputs[3])
-		args.mask.position, args.mask.head = args.mask.head, args.mask.position
-	}
-	p.launch(kernel, batch*count*slices*tiles, attentionThreads, unsafe.Pointer(args))
+func (p *Planner) reduceRows(r abi.ReduceRows, x, offsets, out Tensor) {
+	rows, columns := out.Dims[0], out.Dims[1]
+	slices := ceilDiv(columns, warp)
+	p.launch("reduceRows", rows*slices, blockThreads, unsafe.Pointer(&reduceRowsArgs{
+		x: x.Address, out: out.Address, function: numberOf(r.Func), columns: int32(columns), slices: dividing(slices),
+		rows: p.packedRows(offsets, x.Dims[0]),
+	}))
+}
+
+func (p *Planner) packedRows(offsets Tensor, tokens int) packedRows {
+	return packedRows{offsets.indices(), int32(offsets.Len() - 1), int32(tokens), p.fault()}
 }

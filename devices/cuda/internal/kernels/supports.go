@@ -32,20 +32,23 @@ func Supports(node *abi.Node) error {
 	case abi.Compare:
 		return among(node.Inputs[0].DType, numbers...)
 	case abi.Cast:
+		if from := node.Inputs[0].DType; out == abi.BFloat16 && from.IsInteger() && from.Bits() > 16 {
+			return fmt.Errorf("it would round %s twice on the way to %s", from, out)
+		}
 		return cmp.Or(among(node.Inputs[0].DType, numbers...), among(out, numbers...))
 	case abi.Copy, abi.Bitcast, abi.Select, abi.Gather, abi.GatherElements:
 		if out.Bits() < 8 {
 			return fmt.Errorf("it has no kernel for %s", out)
 		}
 		return nil
-	case abi.Literal, abi.Iota:
+	case abi.Literal, abi.Iota, abi.StorePages:
 		return nil
 	case abi.Reduce:
 		if p.Func == abi.Mean {
 			return among(out, abi.Float32)
 		}
 		return among(out, abi.Float32, abi.Int64)
-	case abi.Softmax, abi.Normalize, abi.MatMul, abi.Attention:
+	case abi.Softmax, abi.Normalize, abi.MatMul, abi.Attention, abi.PackedAttention, abi.PagedAttention, abi.ReduceRows, abi.Rotate:
 		return among(out, abi.Float32)
 	case abi.Conv, abi.Pool:
 		if axes := node.Outputs[0].Rank - 2; axes < 1 || axes > 2 {

@@ -70,6 +70,19 @@ func (t Tensor) merged(from, to int) (stride int32, ok bool) {
 	return stride, true
 }
 
+// heads sees t as [batch, position, head, feature]. The first of those may be missing.
+func (t Tensor) heads() heads {
+	last := len(t.Dims) - 1
+	h := heads{data: t.Address, position: t.stride(last - 2), head: t.stride(last - 1), feature: t.stride(last)}
+	if last == 3 {
+		h.batch = t.stride(0)
+	}
+	return h
+}
+
+// indices sees t as a list along its last axis.
+func (t Tensor) indices() indices { return indices{t.Address, t.stride(len(t.Dims) - 1)} }
+
 // asBits returns t as integers of the same width, for a kernel that only moves them.
 func (t Tensor) asBits() Tensor {
 	t.DType = map[int]abi.DType{8: abi.Uint8, 16: abi.Uint16, 32: abi.Uint32, 64: abi.Int64}[t.DType.Bits()]

@@ -4,8 +4,8 @@
 // NVRTC has no offsetof.
 #define OFFSET(type, member) ((unsigned long long)__INTADDR__(&((type*)0)->member))
 
-constexpr int maxRank = 8, blockThreads = 256, tileDepth = 16;
-constexpr int attentionThreads = 128, attentionQueries = 32;
+constexpr int maxElements = 2147418111, maxRank = 8, blockThreads = 256, tileDepth = 16;
+constexpr int attentionThreads = 128, splitKeys = 128;
 
 enum {
   funcAbs = 0,
@@ -49,6 +49,7 @@ enum {
 enum {
   dtypeFloat32 = 1,
   dtypeFloat16 = 10,
+  dtypeBfloat16 = 16,
   dtypeBool = 9,
   dtypeInt8 = 3,
   dtypeUint8 = 2,
@@ -335,6 +336,42 @@ static_assert(OFFSET(ReduceArgs, ways) == 28);
 static_assert(OFFSET(ReduceArgs, apart) == 32);
 static_assert(OFFSET(ReduceArgs, inner) == 36);
 
+struct Indices {
+  const long long* data;
+  int stride;
+};
+static_assert(sizeof(Indices) == 16);
+static_assert(OFFSET(Indices, data) == 0);
+static_assert(OFFSET(Indices, stride) == 8);
+
+struct PackedRows {
+  Indices offsets;
+  int count;
+  int tokens;
+  Fault fault;
+};
+static_assert(sizeof(PackedRows) == 40);
+static_assert(OFFSET(PackedRows, offsets) == 0);
+static_assert(OFFSET(PackedRows, count) == 16);
+static_assert(OFFSET(PackedRows, tokens) == 20);
+static_assert(OFFSET(PackedRows, fault) == 24);
+
+struct ReduceRowsArgs {
+  const float* x;
+  float* out;
+  int function;
+  int columns;
+  Divisor slices;
+  PackedRows rows;
+};
+static_assert(sizeof(ReduceRowsArgs) == 80);
+static_assert(OFFSET(ReduceRowsArgs, x) == 0);
+static_assert(OFFSET(ReduceRowsArgs, out) == 8);
+static_assert(OFFSET(ReduceRowsArgs, function) == 16);
+static_assert(OFFSET(ReduceRowsArgs, columns) == 20);
+static_assert(OFFSET(ReduceRowsArgs, slices) == 24);
+static_assert(OFFSET(ReduceRowsArgs, rows) == 40);
+
 struct Heads {
   const float* data;
   int batch;
@@ -349,36 +386,136 @@ static_assert(OFFSET(Heads, position) == 12);
 static_assert(OFFSET(Heads, head) == 16);
 static_assert(OFFSET(Heads, feature) == 20);
 
+struct RotateArgs {
+  Heads x;
+  Heads cos;
+  Heads sin;
+  float* out;
+  int count;
+  int pairs;
+  int interleaved;
+  Divisor features;
+  Divisor heads;
+};
+static_assert(sizeof(RotateArgs) == 120);
+static_assert(OFFSET(RotateArgs, x) == 0);
+static_assert(OFFSET(RotateArgs, cos) == 24);
+static_assert(OFFSET(RotateArgs, sin) == 48);
+static_assert(OFFSET(RotateArgs, out) == 72);
+static_assert(OFFSET(RotateArgs, count) == 80);
+static_assert(OFFSET(RotateArgs, pairs) == 84);
+static_assert(OFFSET(RotateArgs, interleaved) == 88);
+static_assert(OFFSET(RotateArgs, features) == 92);
+static_assert(OFFSET(RotateArgs, heads) == 104);
+
+struct Pages {
+  void* data;
+  long long stride;
+  int dtype;
+  int count;
+  int features;
+  Divisor tokens;
+};
+static_assert(sizeof(Pages) == 40);
+static_assert(OFFSET(Pages, data) == 0);
+static_assert(OFFSET(Pages, stride) == 8);
+static_assert(OFFSET(Pages, dtype) == 16);
+static_assert(OFFSET(Pages, count) == 20);
+static_assert(OFFSET(Pages, features) == 24);
+static_assert(OFFSET(Pages, tokens) == 28);
+
+struct StoreArgs {
+  Pages pages;
+  Heads k;
+  Heads v;
+  Indices slots;
+  int count;
+  Divisor features;
+  Divisor groups;
+  Fault fault;
+};
+static_assert(sizeof(StoreArgs) == 152);
+static_assert(OFFSET(StoreArgs, pages) == 0);
+static_assert(OFFSET(StoreArgs, k) == 40);
+static_assert(OFFSET(StoreArgs, v) == 64);
+static_assert(OFFSET(StoreArgs, slots) == 88);
+static_assert(OFFSET(StoreArgs, count) == 104);
+static_assert(OFFSET(StoreArgs, features) == 108);
+static_assert(OFFSET(StoreArgs, groups) == 120);
+static_assert(OFFSET(StoreArgs, fault) == 136);
+
 struct AttentionArgs {
   Heads q;
   Heads k;
   Heads v;
   Heads mask;
+  int radius;
+  PackedRows rows;
+  Pages pages;
+  Indices table;
+  Indices lengths;
+  int tableStride;
   float* out;
+  float2* peaks;
   int queries;
   int keys;
+  int behind;
+  int ahead;
   int features;
   int values;
+  int heads;
+  int results;
   int zeroNaN;
   float scale;
-  Divisor queryTiles;
+  Divisor tiles;
+  Divisor rowTiles;
   Divisor slices;
-  Divisor heads;
-  Divisor headsPerKeyHead;
+  Divisor groups;
+  Divisor headsOfOneGroup;
 };
-static_assert(sizeof(AttentionArgs) == 176);
+static_assert(sizeof(AttentionArgs) == 344);
 static_assert(OFFSET(AttentionArgs, q) == 0);
 static_assert(OFFSET(AttentionArgs, k) == 24);
 static_assert(OFFSET(AttentionArgs, v) == 48);
 static_assert(OFFSET(AttentionArgs, mask) == 72);
-static_assert(OFFSET(AttentionArgs, out) == 96);
-static_assert(OFFSET(AttentionArgs, queries) == 104);
-static_assert(OFFSET(AttentionArgs, keys) == 108);
-static_assert(OFFSET(AttentionArgs, features) == 112);
-static_assert(OFFSET(AttentionArgs, values) == 116);
-static_assert(OFFSET(AttentionArgs, zeroNaN) == 120);
-static_assert(OFFSET(AttentionArgs, scale) == 124);
-static_assert(OFFSET(AttentionArgs, queryTiles) == 128);
-static_assert(OFFSET(AttentionArgs, slices) == 140);
-static_assert(OFFSET(AttentionArgs, heads) == 152);
-static_assert(OFFSET(AttentionArgs, headsPerKeyHead) == 164);
+static_assert(OFFSET(AttentionArgs, radius) == 96);
+static_assert(OFFSET(AttentionArgs, rows) == 104);
+static_assert(OFFSET(AttentionArgs, pages) == 144);
+static_assert(OFFSET(AttentionArgs, table) == 184);
+static_assert(OFFSET(AttentionArgs, lengths) == 200);
+static_assert(OFFSET(AttentionArgs, tableStride) == 216);
+static_assert(OFFSET(AttentionArgs, out) == 224);
+static_assert(OFFSET(AttentionArgs, peaks) == 232);
+static_assert(OFFSET(AttentionArgs, queries) == 240);
+static_assert(OFFSET(AttentionArgs, keys) == 244);
+static_assert(OFFSET(AttentionArgs, behind) == 248);
+static_assert(OFFSET(AttentionArgs, ahead) == 252);
+static_assert(OFFSET(AttentionArgs, features) == 256);
+static_assert(OFFSET(AttentionArgs, values) == 260);
+static_assert(OFFSET(AttentionArgs, heads) == 264);
+static_assert(OFFSET(AttentionArgs, results) == 268);
+static_assert(OFFSET(AttentionArgs, zeroNaN) == 272);
+static_assert(OFFSET(AttentionArgs, scale) == 276);
+static_assert(OFFSET(AttentionArgs, tiles) == 280);
+static_assert(OFFSET(AttentionArgs, rowTiles) == 292);
+static_assert(OFFSET(AttentionArgs, slices) == 304);
+static_assert(OFFSET(AttentionArgs, groups) == 316);
+static_assert(OFFSET(AttentionArgs, headsOfOneGroup) == 328);
+
+struct JoinArgs {
+  const float* sums;
+  const float2* peaks;
+  float* out;
+  int results;
+  int splits;
+  int zeroNaN;
+  Divisor values;
+};
+static_assert(sizeof(JoinArgs) == 48);
+static_assert(OFFSET(JoinArgs, sums) == 0);
+static_assert(OFFSET(JoinArgs, peaks) == 8);
+static_assert(OFFSET(JoinArgs, out) == 16);
+static_assert(OFFSET(JoinArgs, results) == 24);
+static_assert(OFFSET(JoinArgs, splits) == 28);
+static_assert(OFFSET(JoinArgs, zeroNaN) == 32);
+static_assert(OFFSET(JoinArgs, values) == 36);

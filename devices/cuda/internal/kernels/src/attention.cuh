@@ -1,67 +1,85 @@
 // Attention that never stores its scores. A block takes the keys 64 at a time, and rescales
-// what it has summed so far whenever a row's largest score grows.
+// what it has summed so far whenever a query's largest score grows.
 //
-// The 16 threads of half a warp share four queries. Each has 4×4 scores, and a sixteenth of the
-// output's features. Heads wider than `width` are taken in slices.
+// A query's bits must not depend on its company. So tiles and splits start at fixed keys, those
+// that it cannot see add exact zeros, and splits are joined in the same way within a block and
+// between blocks. The roundings are spelled out, so that no kernel fuses what another does not.
 #pragma once
 
-#include "common.cuh"
-
-constexpr int tileKeys = 64;
-
-// Tile is padded so that eight threads that read down a column meet every bank once.
-template <int rows, int width> struct alignas(16) Tile {
-  float elements[rows][width + 4];
-
-  // fill copies a corner of a matrix, and has zeros where the matrix ends.
-  INLINE void fill(const float* corner, const Heads& strides, int rowsLeft, int columnsLeft) {
-#pragma unroll
-    for (int pass = 0; pass < rows * width / (4 * attentionThreads); pass++) {
-      const unsigned at = 4 * (pass * attentionThreads + threadIdx.x);
-      const int row = at / width, column = at % width;
-      const float* from = corner + (row * static_cast<long long>(strides.position) + column * static_cast<long long>(strides.feature));
-      quad(&elements[row][column]) = load4(from, row < rowsLeft ? columnsLeft - column : 0, strides.feature);
-    }
-  }
-};
-
-INLINE const float* locate(const Heads& x, int batch, int head, int position, int feature) {
-  return x.data + (batch * x.batch + head * x.head + position * x.position + feature * x.feature);
-}
+#include "attention_task.cuh"
 
 template <int n> struct alignas(4 * n) Floats {
   float at[n];
 };
 
-template <int width> INLINE void attend(const AttentionArgs& args) {
-  constexpr int own = width / 16;
-  __shared__ Tile<attentionQueries, width> queries;
+// Weighted is the softmax of some scores, times n features of their values, before the division.
+template <int n> struct Weighted {
+  float largest = -infinity(), total = 0, y[n] = {};
+
+  // raiseTo returns what to subtract from scores, none of which is above peak. A query may have
+  // only −∞ so far and finite scores later, so it must not turn to NaN here.
+  INLINE float raiseTo(float peak) {
+    peak = fmaxf(peak, largest);
+    const float shift = peak == -infinity() ? 0 : peak, rescale = __expf(largest - shift);
+    largest = peak, total = __fmul_rn(total, rescale);
+#pragma unroll
+    for (int c = 0; c < n; c++) y[c] = __fmul_rn(y[c], rescale);
+    return shift;
+  }
+
+  INLINE void join(const Weighted& next) {
+    if (next.total == 0) return;
+    const float weight = __expf(next.largest - raiseTo(next.largest));
+    total = fmaf(next.total, weight, total);
+#pragma unroll
+    for (int c = 0; c < n; c++) y[c] = fmaf(next.y[c], weight, y[c]);
+  }
+
+  INLINE float result(int c, bool zeroNaN) const { return total > 0 ? y[c] * (1 / total) : zeroNaN ? 0 : notANumber(); }
+};
+
+// The 16 threads of half a warp share `each` queries. For every one, a thread has four scores of
+// a tile and a sixteenth of the features. Those pass through shared memory in parts of `width`.
+template <int each, int width, int parts> INLINE void attend(const AttentionArgs& args) {
+  constexpr int slots = attentionThreads / 16 * each, own = width / 16, span = parts * width;
+  __shared__ Tile<slots, span> queries;
   __shared__ Tile<tileKeys, width> keysOrValues;
-  __shared__ Tile<attentionQueries, tileKeys> weights;
+  __shared__ Tile<slots, tileKeys> weights;
+  __shared__ long long valuePlaces[tileKeys];
 
-  int batch = blockIdx.x;
-  const int firstQuery = peel(batch, args.queryTiles) * attentionQueries, firstValue = peel(batch, args.slices) * width;
-  const int head = peel(batch, args.heads), keyHead = head / args.headsPerKeyHead;
-  const int lane = threadIdx.x % 16, row = threadIdx.x / 16 * 4;
+  Task task;
+  if (!task.find(args, slots)) return;
+  const int lane = threadIdx.x % 16, slot = threadIdx.x / 16 * each, firstValue = task.slice * span;
+  const bool paged = args.lengths.data, busy = threadIdx.x / 32 * 2 * each < task.slots;  // a whole warp is, or is not
 
-  float largest[4] = {-infinity(), -infinity(), -infinity(), -infinity()}, total[4] = {}, y[4][own] = {};
-  for (int firstKey = 0; firstKey < args.keys; firstKey += tileKeys) {
-    float scores[4][4] = {};
-    for (int feature = 0; feature < args.features; feature += width) {
+  Weighted<parts * own> whole[each], split[each];
+  for (int firstKey = task.firstKey / tileKeys * tileKeys; max(firstKey, task.firstKey) < task.endKey; firstKey += tileKeys) {
+    const Place place = paged ? task.placeOf(args, firstKey + threadIdx.x % tileKeys) : Place(args.pages, 0, 0, 0);
+    float scores[each][4] = {};
+    for (int feature = 0; feature < max(args.features, 1); feature += width) {
       __syncthreads();
-      if (firstKey == 0 || args.features > width) {
-        queries.fill(locate(args.q, batch, head, firstQuery, feature), args.q, args.queries - firstQuery, args.features - feature);
+      if (feature % span == 0 && (firstKey <= task.firstKey || args.features > span)) {
+        queries.fill([&](int i, int j) {
+          const Query query = task.query(args, i);
+          return load4(locate(args.q, task.batch, task.start + query.token, query.head, feature + j), args.features - feature - j, args.q.feature);
+        });
       }
-      keysOrValues.fill(locate(args.k, batch, keyHead, firstKey, feature), args.k, args.keys - firstKey, args.features - feature);
+      if (paged) {
+        fillFromPages<true>(keysOrValues, args.pages, feature, [&](int) { return place.key; });
+        if (threadIdx.x < tileKeys) valuePlaces[threadIdx.x] = place.value;
+      } else {
+        task.fillInLine(keysOrValues, args.k, firstKey, feature, args.features);
+      }
       __syncthreads();
+      if (!busy) continue;
 #pragma unroll 4
       for (int at = 0; at < width; at += 4) {
         float4 k[4];
 #pragma unroll
         for (int j = 0; j < 4; j++) k[j] = quad(&keysOrValues.elements[lane + 16 * j][at]);
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
-          const float4 q = quad(&queries.elements[row + i][at]);
+        for (int i = 0; i < each; i++) {
+          const float4 q = quad(&queries.elements[slot + i][feature % span + at]);
 #pragma unroll
           for (int j = 0; j < 4; j++) {
             scores[i][j] = fmaf(q.w, k[j].w, fmaf(q.z, k[j].z, fmaf(q.y, k[j].y, fmaf(q.x, k[j].x, scores[i][j]))));
@@ -70,61 +88,91 @@ template <int width> INLINE void attend(const AttentionArgs& args) {
       }
     }
 
-    __syncthreads();
-    keysOrValues.fill(locate(args.v, batch, keyHead, firstKey, firstValue), args.v, args.keys - firstKey, args.values - firstValue);
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-      const int query = min(firstQuery + row + i, args.queries - 1);
-      float peak = largest[i];
+    for (int i = 0; busy && i < each; i++) {
+      const Query query = task.query(args, slot + i);
+      float peak = -infinity();
 #pragma unroll
       for (int j = 0; j < 4; j++) {
-        const int key = firstKey + lane + 16 * j;
-        const float mask = args.mask.data && key < args.keys ? *locate(args.mask, batch, head, query, key) : 0;
-        scores[i][j] = key < args.keys ? scores[i][j] * args.scale + mask : -infinity();
+        const int key = firstKey + lane + 16 * j, distance = key - (task.firstPosition + query.token);
+        const bool seen = task.sees(key) && distance <= args.ahead && -distance <= args.behind;
+        const int column = args.radius < 0 ? key : min(max(distance, -args.radius), args.radius) + args.radius;
+        const float mask = seen && args.mask.data ? *locate(args.mask, task.batch, query.token, query.head, column) : 0;
+        scores[i][j] = seen ? fmaf(scores[i][j], args.scale, mask) : -infinity();
         peak = fmaxf(peak, scores[i][j]);
       }
-      peak = acrossLanes<16>(peak, Largest());
-      // A row may be −∞ so far and have finite scores later, so it must not turn to NaN here.
-      const float shift = peak == -infinity() ? 0 : peak, rescale = __expf(largest[i] - shift);
-      largest[i] = peak;
-      total[i] *= rescale;
+      const float shift = split[i].raiseTo(acrossLanes<16>(peak, Largest()));
 #pragma unroll
-      for (int c = 0; c < own; c++) y[i][c] *= rescale;
-#pragma unroll
-      for (int j = 0; j < 4; j++) total[i] += weights.elements[row + i][lane + 16 * j] = __expf(scores[i][j] - shift);
+      for (int j = 0; j < 4; j++) split[i].total += weights.elements[slot + i][lane + 16 * j] = __expf(scores[i][j] - shift);
     }
-    __syncthreads();
 
-    const int keys = min(args.keys - firstKey, tileKeys);
+    const int keys = busy ? min(task.endKey - firstKey, tileKeys) : 0;
+#pragma unroll
+    for (int part = 0; part < parts; part++) {
+      const int feature = firstValue + part * width;
+      __syncthreads();
+      if (paged) fillFromPages<false>(keysOrValues, args.pages, feature, [&](int i) { return valuePlaces[i]; });
+      else task.fillInLine(keysOrValues, args.v, firstKey, feature, args.values);
+      __syncthreads();
 #pragma unroll 2
-    for (int key = 0; key < keys; key += 4) {
-      Floats<own> v[4];
+      for (int key = 0; key < keys; key += 4) {
+        Floats<own> v[4];
 #pragma unroll
-      for (int j = 0; j < 4; j++) v[j] = reinterpret_cast<const Floats<own>&>(keysOrValues.elements[key + j][lane * own]);
+        for (int j = 0; j < 4; j++) v[j] = reinterpret_cast<const Floats<own>&>(keysOrValues.elements[key + j][lane * own]);
 #pragma unroll
-      for (int i = 0; i < 4; i++) {
-        const float4 p = quad(&weights.elements[row + i][key]);
+        for (int i = 0; i < each; i++) {
+          const float4 p = quad(&weights.elements[slot + i][key]);
 #pragma unroll
-        for (int c = 0; c < own; c++) {
-          y[i][c] = fmaf(p.w, v[3].at[c], fmaf(p.z, v[2].at[c], fmaf(p.y, v[1].at[c], fmaf(p.x, v[0].at[c], y[i][c]))));
+          for (int c = 0; c < own; c++) {
+            float& y = split[i].y[part * own + c];
+            y = fmaf(p.w, v[3].at[c], fmaf(p.z, v[2].at[c], fmaf(p.y, v[1].at[c], fmaf(p.x, v[0].at[c], y))));
+          }
         }
+      }
+    }
+
+    if ((firstKey + tileKeys) % splitKeys == 0 || firstKey + tileKeys >= task.endKey) {
+#pragma unroll
+      for (int i = 0; i < each; i++) {
+        split[i].total = acrossLanes<16>(split[i].total, Sum());
+        whole[i].join(split[i]);
+        split[i] = {};
       }
     }
   }
 
 #pragma unroll
-  for (int i = 0; i < 4; i++) {
-    const float sum = acrossLanes<16>(total[i], Sum()), scale = 1 / sum;
-    const float undefined = args.zeroNaN || args.keys == 0 ? 0 : notANumber();
-    const int query = firstQuery + row + i, value = firstValue + lane * own;
-    if (query >= args.queries) continue;
-    float* out = args.out + (((batch * args.queries + query) * args.heads.value + head) * args.values + value);
+  for (int i = 0; i < each; i++) {
+    if (slot + i >= task.slots) break;
+    const Query query = task.query(args, slot + i);
+    const int result = task.split * args.results + (task.batch * args.queries + task.start + query.token) * args.heads + query.head;
+    if (args.peaks && lane == 0 && task.slice == 0) args.peaks[result] = {whole[i].largest, whole[i].total};
+    if (args.peaks && whole[i].total == 0) continue;
 #pragma unroll
-    for (int c = 0; c < own; c++) {
-      if (value + c < args.values) out[c] = sum > 0 ? y[i][c] * scale : undefined;
+    for (int c = 0; c < parts * own; c++) {
+      const int value = firstValue + c / own * width + lane * own + c % own;
+      if (value < args.values) args.out[result * args.values + value] = args.peaks ? whole[i].y[c] : whole[i].result(c, args.zeroNaN);
     }
   }
 }
 
-KERNEL(attentionThreads, 4) attend32(const AttentionArgs args) { attend<32>(args); }
-KERNEL(attentionThreads, 3) attend64(const AttentionArgs args) { attend<64>(args); }
+KERNEL(attentionThreads, 3) attend32(const AttentionArgs args) { attend<4, 32, 1>(args); }
+KERNEL(attentionThreads, 3) attend64(const AttentionArgs args) { attend<4, 64, 1>(args); }
+KERNEL(attentionThreads, 2) attend128(const AttentionArgs args) { attend<4, 64, 2>(args); }
+
+// A decoder's step has few queries for each key, and waits for memory.
+KERNEL(attentionThreads, 3) attendFew64(const AttentionArgs args) { attend<1, 64, 1>(args); }
+KERNEL(attentionThreads, 3) attendFew128(const AttentionArgs args) { attend<1, 64, 2>(args); }
+
+KERNEL(blockThreads) joinSplits(const JoinArgs args) {
+  int result = threadNumber();
+  const int value = peel(result, args.values);
+  if (result >= args.results) return;
+  Weighted<1> whole;
+#pragma unroll 4
+  for (int split = 0; split < args.splits; split++, result += args.results) {
+    const float2 peak = args.peaks[result];
+    whole.join({peak.x, peak.y, {args.sums[result * args.values.value + value]}});
+  }
+  args.out[threadNumber()] = whole.result(0, args.zeroNaN);
+}

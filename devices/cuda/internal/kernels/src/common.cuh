@@ -26,6 +26,37 @@ INLINE int peel(int& n, const Divisor& d) {
   return whole - n * d.value;
 }
 
+INLINE void raise(const Fault& fault) { *fault.word = fault.code; }
+
+INLINE long long at(const Indices& list, int i) { return list.data[i * list.stride]; }
+
+INLINE const float* locate(const Heads& x, int batch, int position, int head, int feature) {
+  return x.data + (batch * x.batch + position * x.position + head * x.head + feature * x.feature);
+}
+
+// Half is the bits of a 16-bit float. Narrowing rounds to the nearest.
+using Half = unsigned short;
+
+INLINE float fromFloat16(Half x) {
+  float y;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x));
+  return y;
+}
+
+INLINE Half toFloat16(float x) {
+  Half y;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x));
+  return y;
+}
+
+INLINE float fromBFloat16(Half x) { return __uint_as_float(x << 16); }
+
+// The instruction for this came only with compute capability 8.0.
+INLINE Half toBFloat16(float x) {
+  const unsigned bits = __float_as_uint(x);
+  return x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
 INLINE float4 splat(float x) { return {x, x, x, x}; }
 
 template <class F> INLINE float4 each(float4 a, F f) { return {f(a.x), f(a.y), f(a.z), f(a.w)}; }

@@ -68,20 +68,19 @@ INLINE void storeInteger(const Strided& out, int offset, long long y) {
   }
 }
 
-INLINE bool isFloat(const Strided& x) { return x.dtype == dtypeFloat32 || x.dtype == dtypeFloat16; }
+INLINE bool isFloat(const Strided& x) { return x.dtype == dtypeFloat32 || x.dtype == dtypeFloat16 || x.dtype == dtypeBfloat16; }
 
 INLINE float loadFloat(const Strided& x, int offset) {
   if (x.dtype == dtypeFloat32) return element<float>(x, offset);
-  float y;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(element<unsigned short>(x, offset)));
-  return y;
+  const Half bits = element<Half>(x, offset);
+  return x.dtype == dtypeFloat16 ? fromFloat16(bits) : fromBFloat16(bits);
 }
 
 INLINE void storeFloat(const Strided& out, int offset, float y) {
   if (out.dtype == dtypeFloat32) {
     element<float>(out, offset) = y;
   } else {
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(element<unsigned short>(out, offset)) : "f"(y));
+    element<Half>(out, offset) = out.dtype == dtypeFloat16 ? toFloat16(y) : toBFloat16(y);
   }
 }
 
@@ -92,8 +91,6 @@ INLINE long long wholePart(float x) {
   const unsigned long long magnitude = shift < 64 ? (bits & 0x7fffff | 0x800000ull) << shift : 0;
   return x < 0 ? -magnitude : magnitude;
 }
-
-INLINE void raise(const Fault& fault) { *fault.word = fault.code; }
 
 KERNEL(blockThreads) cast(const ElementArgs args) {
   if (threadNumber() >= args.walk.count) return;
@@ -173,6 +170,20 @@ KERNEL(blockThreads) gather(const ElementArgs args) {
   if (pick < 0 || pick >= args.axisSize) return raise(args.fault);
   const int from = index.in(args.a) + static_cast<int>(pick) * args.axisStride;
   storeInteger(args.out, index.in(args.out), loadInteger(args.a, from));
+}
+
+KERNEL(blockThreads) rotate(const RotateArgs args) {
+  int token = threadNumber();
+  if (token >= args.count) return;
+  const int feature = peel(token, args.features), head = peel(token, args.heads);
+  float y = *locate(args.x, 0, token, head, feature);
+  if (feature < 2 * args.pairs) {
+    const bool second = args.interleaved ? feature % 2 : feature >= args.pairs;
+    const int pair = args.interleaved ? feature / 2 : feature - second * args.pairs, apart = args.interleaved ? 1 : args.pairs;
+    const float other = second ? *locate(args.x, 0, token, head, feature - apart) : -*locate(args.x, 0, token, head, feature + apart);
+    y = y * *locate(args.cos, 0, token, 0, pair) + other * *locate(args.sin, 0, token, 0, pair);
+  }
+  args.out[threadNumber()] = y;
 }
 
 KERNEL(blockThreads) iota(const ElementArgs args) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "functions.cuh"
+#include "packed.cuh"
 
 // Row is one thread's share of a row. Each pass reads it again, from the cache.
 struct Row {
@@ -95,4 +96,25 @@ KERNEL(blockThreads) reduceFloat(const ReduceArgs args) { reduce<float, float>(a
 KERNEL(blockThreads) reduceInteger(const ReduceArgs args) {
   constexpr long long highest = ~0ull >> 1;
   reduce<long long, unsigned long long>(args, -highest - 1, highest);
+}
+
+// reduceRows has the warps take a row's tokens by turns, counted from the row's own start.
+KERNEL(blockThreads) reduceRows(const ReduceRowsArgs args) {
+  constexpr int warps = blockThreads / 32;
+  checkOffsets(args.rows);
+  int row = blockIdx.x;
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, column = peel(row, args.slices) * 32 + lane;
+  const int first = startOf(args.rows, row), end = startOf(args.rows, row + 1);
+  const auto join = [&](float a, float b) { return args.function == funcMax ? greatest(a, b) : a + b; };
+
+  float total = args.function == funcMax ? -infinity() : 0;
+  if (column < args.columns) {
+    for (int token = first + warp; token < end; token += warps) total = join(total, args.x[token * args.columns + column]);
+  }
+  __shared__ float totals[warps][32];
+  totals[warp][lane] = total;
+  __syncthreads();
+  if (warp > 0 || column >= args.columns) return;
+  for (int other = 1; other < warps; other++) total = join(total, totals[other][lane]);
+  args.out[row * args.columns + column] = end <= first ? 0 : args.function == funcMean ? total / (end - first) : total;
 }
