@@ -26,7 +26,9 @@ func (d *brokenDevice) Supports(node *abi.Node) error {
 	if !node.Outputs[0].DType.Valid() {
 		return nil // Serve must not ask about these
 	}
-	if abi.NameOf(node.Primitive) != d.primitive || node.Outputs[0].DType != abi.Float32 {
+	if name := abi.NameOf(node.Primitive); d.primitive == "StoreRow" && name == "Repeat" {
+		return reference.Supports(node)
+	} else if name != d.primitive || node.Outputs[0].DType != abi.Float32 {
 		return errors.New("not this")
 	}
 	return reference.Supports(node)
@@ -137,6 +139,10 @@ func (s *brokenStream) call(call abi.Call) error {
 	case "spreads NaN":
 		if slices.ContainsFunc(x, func(v float32) bool { return math.IsNaN(float64(v)) }) && out.Len() > 0 {
 			y[out.Offset] = float32(math.NaN())
+		}
+	case "counts trips that it skips":
+		if len(call.Params) == 1 {
+			abi.Elements[int64](out.Data)[out.Offset] = int64(call.Params[0])
 		}
 	case "overruns":
 		y[out.Offset+out.Len()] = 0

@@ -21,7 +21,7 @@ var tolerances = map[abi.DType]float64{
 
 func (c *call) tolerance() float64 {
 	switch c.primitive.(type) {
-	case abi.Copy, abi.Gather, abi.GatherElements, abi.Append, abi.StorePages, abi.Select, abi.Cast, abi.Bitcast:
+	case abi.Copy, abi.Gather, abi.GatherElements, abi.Append, abi.StorePages, abi.StoreRow, abi.Select, abi.Cast, abi.Bitcast:
 		return 0
 	}
 	return tolerances[c.output.DType]

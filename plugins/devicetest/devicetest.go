@@ -60,6 +60,7 @@ func allChecks() (checks []check) {
 		check{"claims", (*session).checkClaims},
 		check{"unknowns", (*session).checkUnknowns},
 		check{"order", (*session).checkOrder},
+		check{"loops", (*session).checkLoops},
 		check{"arenas", (*session).checkArenas},
 		check{"concurrency", (*session).checkConcurrency},
 		check{"errors", (*session).checkErrors},

@@ -57,6 +57,7 @@ func TestTheKitFindsEachFlaw(t *testing.T) {
 		{"Softmax", "loses its daemon", "Softmax", "start the daemon"},
 		{"Softmax", "hangs", "Softmax", "a job made no progress"},
 		{"Softmax", "starts a job early", "order", "did not see what the one before it wrote"},
+		{"StoreRow", "counts trips that it skips", "loops", "after 6 trips: element"},
 		{"MatMul", "forgets its arena", "arenas", "did not last"},
 		{"MatMul", "shares one arena", "arenas", "did not last"},
 		{"Gather", "hides errors", "errors", "reported no error"},

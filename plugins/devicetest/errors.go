@@ -49,7 +49,7 @@ func (s *session) checkErrors() (string, error) {
 		return "", fmt.Errorf("a binding that is too short: %w", err)
 	}
 	failures := 1
-	for _, e := range slices.Concat(invalid(), badOffsets(), badPages()) {
+	for _, e := range slices.Concat(invalid(), badOffsets(), badPages(), badLengths(), badRows()) {
 		c := s.present(e, plain)
 		if claimed, _ := s.claims(c); !claimed { // a death shows in the last run
 			continue

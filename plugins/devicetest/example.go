@@ -35,7 +35,7 @@ type operand struct {
 // define for the dtype are left out later.
 type family func(dtype abi.DType, n int) []example
 
-var families = []family{unaries, binaries, conversions, movements, reductions, products, packedRows, paged, rotations, windows, regions, quantized, blockWeights, manyTiles, extremeFunctions, outliers}
+var families = []family{unaries, binaries, conversions, movements, reductions, products, packedRows, paged, rotations, recurrences, loopEnds, windows, regions, quantized, blockWeights, manyTiles, extremeFunctions, outliers}
 
 // recipe makes one example at any size.
 type recipe func(n int) example

@@ -6,6 +6,7 @@
 package compile
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -48,12 +49,18 @@ func (e LoweringError) Unwrap() error { return e.error }
 
 // FirstStage compiles a function as far as it can go without running any of it.
 func FirstStage(f *lower.Function, args []value.Value, o Options) (Result, error) {
-	stage, err := f.Lower(args)
-	if err != nil {
+	g, refusal := ir.New(), o.askOnce()
+	var unanswered error // no fault of the arguments, so it must not stop the lowering
+	g.Refuses = func(v *ir.Tensor) (refused bool) {
+		unanswered = cmp.Or(unanswered, ir.Try(func() { refused = refusal.Refuses(v) }))
+		return refused
+	}
+	stage, err := f.LowerInto(g, args)
+	if unanswered != nil {
+		return Result{}, unanswered
+	} else if err != nil {
 		return Result{}, LoweringError{err}
 	}
-	g := stage.Graph
-	stage.Graph = nil
 	result := Result{Stage: stage, Lexicon: g.Lexicon}
 	err = ir.Try(func() {
 		if o.NoFusion {
@@ -61,14 +68,18 @@ func FirstStage(f *lower.Function, args []value.Value, o Options) (Result, error
 		} else {
 			passes.Optimize(g)
 		}
-		refusal := o.askOnce()
 		passes.UnfusePages(g, refusal, fallbackDevice)
 		passes.Unfuse(g, refusal)
+		passes.CloseLoop(g)
 		passes.Materialize(g)
 		passes.Place(g, refusal, fallbackDevice)
+		if g.Loop != nil && !passes.IsOneJob(g, refusal) {
+			stage.Abandon()
+		}
 		inputs := len(value.Leaves[*value.Tensor](nil, args...))
 		result.Schedule = jobs.New(g, jobs.Options{Poison: o.Poison, NoGC: o.NoGC, Inputs: inputs, Share: o.Share})
 	})
+	stage.Graph = nil
 	return result, err
 }
 
@@ -96,7 +107,8 @@ func (o Options) askOnce() passes.Refusal {
 
 func isRecent(p abi.Primitive) bool {
 	switch p.(type) {
-	case abi.MixedMatMul, abi.QuantizedMatMul, abi.QuantizedGather, abi.PackedAttention, abi.ReduceRows, abi.StorePages, abi.PagedAttention, abi.Rotate:
+	case abi.MixedMatMul, abi.QuantizedMatMul, abi.QuantizedGather, abi.PackedAttention, abi.ReduceRows, abi.StorePages, abi.PagedAttention, abi.Rotate,
+		abi.Recurrent, abi.Repeat, abi.StoreRow:
 		return true
 	}
 	return false

@@ -103,6 +103,10 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return appendTokens
 	case abi.StorePages:
 		return storePages(p)
+	case abi.StoreRow:
+		return b.storeRow(node.Outputs[0].DType)
+	case abi.Repeat:
+		return countTrip
 	case abi.ArgSort:
 		return b.argSort(p, node.Inputs[0].DType)
 	case abi.Reduce:
@@ -150,6 +154,8 @@ func (b *builder) choose(node *abi.Node) kernel {
 		return attendPacked(p)
 	case abi.PagedAttention:
 		return attendPaged(p)
+	case abi.Recurrent:
+		return b.recurrent(p, node)
 	case abi.Rotate:
 		return rotate(p)
 	case abi.ReduceRows:

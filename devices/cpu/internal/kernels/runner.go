@@ -24,6 +24,8 @@ type Runner struct {
 	team *workers.Team
 	// part is a call that one kernel makes to another.
 	part abi.Call
+	// row is the output of the copy that StoreRow makes.
+	row [1]abi.View
 
 	epilogue      epilogue
 	elementwise   elementwise
@@ -45,6 +47,7 @@ type Runner struct {
 	accumulation  accumulation
 	sorting       sorting
 	indexing      indexing
+	recurrence    recurrence
 
 	packedAttention packedAttention
 	pagedAttention  pagedAttention
@@ -72,13 +75,14 @@ func (r *Runner) Run(program *Executable, job *plugins.Job) error {
 	if err := r.team.Begin(job.Monitor); err != nil {
 		return err
 	}
-	for i := range calls {
+	for i := 0; i < len(calls); i = nodeAfter(calls, i) {
 		if err := r.team.Checkpoint(); err != nil {
 			return err
 		}
 		r.fetchAfter(&calls[i])
+		var start time.Duration
 		if job.Timings != nil {
-			job.Timings[i].Start = time.Since(begun)
+			start = time.Since(begun)
 		}
 		if err := r.call(program.kernels[i], &calls[i]); errors.Is(err, plugins.ErrCancelled) {
 			return err
@@ -86,9 +90,10 @@ func (r *Runner) Run(program *Executable, job *plugins.Job) error {
 			return fmt.Errorf("%s: %w", calls[i].Node.Label, err)
 		}
 		if job.Timings != nil {
-			job.Timings[i].End = time.Since(begun)
+			addTime(&job.Timings[i], start, time.Since(begun))
 		}
 	}
+	separate(job.Timings)
 	return nil
 }
 

@@ -34,6 +34,10 @@ type Graph struct {
 	Lexicon value.Lexicon
 	// Origin is given to each new value.
 	Origin Origin
+	// Loop is nil unless the device repeats the graph.
+	Loop *Loop
+	// Refuses, unless it is nil, asks a primitive's device about it. See [Tensor.IsRefused].
+	Refuses func(*Tensor) bool
 }
 
 // Origin says where a value comes from.
@@ -52,7 +56,8 @@ type JobTag struct {
 
 // Tensor is a tensor, and the operation that yields it.
 type Tensor struct {
-	// Op is an abi.Primitive, an *[Input], a *[Constant], a view, a [Decode], a [Concat], a [ReplaceLayer] or a [HostStep].
+	// Op is an abi.Primitive, an *[Input], a *[Constant], a view, a [Decode], a [Concat], a [ReplaceLayer], a [Carried],
+	// a [Blank] or a [HostStep].
 	Op       any
 	Inputs   []*Tensor
 	Params   []dim.Expr

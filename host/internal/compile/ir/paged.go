@@ -10,7 +10,7 @@ import (
 type ReplaceLayer struct{ Layer int }
 
 // Updates reports whether v is the memory of its first input, changed. That memory is an input
-// of the graph. Whatever reads it sees the changes that come earlier in [Graph.Tensors].
+// of the graph, or an output of a [Loop]. Whatever reads it sees the changes that come earlier in [Graph.Tensors].
 func (v *Tensor) Updates() bool {
 	p, isPrimitive := v.Op.(abi.Primitive)
 	_, replaces := v.Op.(ReplaceLayer)

@@ -10,6 +10,11 @@ func (g *Graph) Prune() {
 	for _, out := range g.Outputs {
 		out.uses++
 	}
+	if g.Loop != nil {
+		for _, v := range g.Loop.Carried {
+			v.uses++
+		}
+	}
 	for _, v := range slices.Backward(g.Tensors) {
 		if v.uses > 0 {
 			for _, in := range v.Inputs {

@@ -59,7 +59,7 @@ func (b *builder) findBuffers() {
 		}
 		if v.Updates() {
 			buf = b.buffers[v.Inputs[0].Base()]
-			if !slices.Contains(b.schedule.Updated, buf.index) {
+			if buf.kind == input && !slices.Contains(b.schedule.Updated, buf.index) {
 				b.schedule.Updated = append(b.schedule.Updated, buf.index)
 			}
 		}

@@ -28,6 +28,7 @@ func (b *builder) emit() {
 			e.concat(v, op.Axis)
 		case ir.ReplaceLayer:
 			e.replaceLayer(v, op.Layer)
+		case ir.Blank:
 		default:
 			e.primitive(v)
 		}

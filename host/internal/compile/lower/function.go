@@ -76,6 +76,8 @@ type Function struct {
 	results []*Slot
 	// origin is where the function starts.
 	origin ir.Origin
+	// tentative is set by [Context.Tentative].
+	tentative bool
 }
 
 type parameter struct {

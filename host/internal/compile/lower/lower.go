@@ -24,18 +24,23 @@ type lowering struct {
 
 // Lower builds the first stage of f for arguments like these. A tensor among them
 // may lack its block, if only its shape is known.
-func (f *Function) Lower(args []value.Value) (stage *Stage, err error) {
+func (f *Function) Lower(args []value.Value) (*Stage, error) { return f.LowerInto(ir.New(), args) }
+
+// LowerInto is [Function.Lower] with an empty graph that the caller has made.
+func (f *Function) LowerInto(g *ir.Graph, args []value.Value) (stage *Stage, err error) {
 	if len(args) != len(f.parameters) {
 		return nil, abi.DataError(fmt.Sprintf("the graph takes %d inputs, and %d were given", len(f.parameters), len(args)))
 	}
-	g, count := ir.New(), 0
+	count := 0
 	l, pause, err := f.lowerUntilSuspended(g, func(arg int, fixed []int) value.Value {
 		return value.Map(args[arg], func(t *value.Tensor) value.Value {
 			count++
 			return g.Input(count-1, t, fixed)
 		})
 	})
-	if err != nil {
+	if f.tentative && (err != nil || pause != nil) {
+		return (&Stage{Graph: g}).Abandon(), nil
+	} else if err != nil {
 		return nil, err
 	}
 	err = ir.Try(func() {

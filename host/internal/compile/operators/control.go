@@ -33,6 +33,12 @@ func loop(n *node) []value.Value {
 		ir.Fail("it has %d inputs, which do not fit a body of %d inputs and %d outputs", n.NumInputs(), len(body.Inputs), len(body.Outputs))
 	}
 	f, captured := n.Function(body)
+	many := repeated(n, body, carried, 0, true, func(t trip) []*ir.Tensor {
+		single := func(v *ir.Tensor, i int) *ir.Tensor {
+			return v.Reshape(dim.Consts(singleDims(body.Inputs[i].Type)...)...)
+		}
+		return append([]*ir.Tensor{single(t.number, 0), single(t.condition, 1)}, t.states...)
+	})
 	return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		limit, proceed := math.MaxInt, true
 		if args[0] != nil {
@@ -41,19 +47,22 @@ func loop(n *node) []value.Value {
 		if args[1] != nil {
 			proceed = hostScalar(args[1]) != 0
 		}
-		t := newTrips(rt, f, body.Outputs[1+carried:], args[2:2+carried], args[2+carried:])
+		t := newTrips(rt, f, many, body.Outputs[1+carried:], args[2:2+carried], args[2+carried:])
 		truth := rt.New(abi.Bool, singleDims(body.Inputs[1].Type)...)
 		truth.Bytes()[0] = 1
 		if !proceed || limit <= 0 {
 			number := rt.New(abi.Int64, singleDims(body.Inputs[0].Type)...)
 			return append(t.state, t.stackNone(t.arguments([]value.Value{number, truth}, nil))...)
 		}
-		for i := 0; proceed && i < limit; i++ {
+		for i, made := 0, 0; proceed && i < limit; i += max(made, 1) {
+			if made, proceed = t.repeat(i, limit); made > 0 {
+				continue
+			}
 			number := hostInts(rt, []int{i}, singleDims(body.Inputs[0].Type)...)
 			results := rt.Call(f, t.arguments([]value.Value{number, truth}, nil)...)
 			proceed = hostScalar(results[0]) != 0
 			value.Release(number, results[0])
-			t.advance(results[1:])
+			t.advanceOnce(results[1:])
 		}
 		return append(t.state, t.stack()...)
 	}, append(inputValues(n), captured...)...)

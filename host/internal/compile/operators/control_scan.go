@@ -18,6 +18,7 @@ func init() {
 // scanner is a Scan whose inputs and outputs are scanned along their first axes.
 type scanner struct {
 	body     *lower.Function
+	repeated *lower.Function
 	scanned  []lower.Port
 	states   int
 	backward []int // for each scan input
@@ -36,7 +37,8 @@ func scan(n *node) []value.Value {
 			n.NumInputs()-first, inputs, len(body.Inputs), len(body.Outputs))
 	}
 	f, captured := n.Function(body)
-	s := scanner{f, body.Outputs[states:], states, scanSettings(n, directions, inputs)}
+	s := scanner{body: f, scanned: body.Outputs[states:], states: states, backward: scanSettings(n, directions, inputs)}
+	s.repeated = repeated(n, body, states, 1+inputs, false, s.inputsOf)
 	args := append(inputValues(n), captured...)
 	if n.Opset < 9 {
 		return n.Host(s.batches, args...)
@@ -65,6 +67,19 @@ func scanSettings(n *node, name string, count int) []int {
 	return settings
 }
 
+// inputsOf picks a trip's rows on the device. It is given the number of the last trip, and then the inputs.
+func (s scanner) inputsOf(t trip) []*ir.Tensor {
+	inputs := slices.Clone(t.states)
+	for i, in := range t.given[1:] {
+		index := t.number
+		if s.backward[i] != 0 {
+			index = t.given[0].Sub(index)
+		}
+		inputs = append(inputs, in.Gather(0, index))
+	}
+	return inputs
+}
+
 func (s scanner) whole(rt lower.Runtime, args []value.Value) []value.Value {
 	return s.run(rt, args, commonRows(args[s.states:s.states+len(s.backward)]))
 }
@@ -72,7 +87,7 @@ func (s scanner) whole(rt lower.Runtime, args []value.Value) []value.Value {
 // run scans the first rows of the inputs.
 func (s scanner) run(rt lower.Runtime, args []value.Value, length int) []value.Value {
 	inputs := args[s.states : s.states+len(s.backward)]
-	t := newTrips(rt, s.body, s.scanned, args[:s.states], args[s.states+len(inputs):])
+	t := newTrips(rt, s.body, s.repeated, s.scanned, args[:s.states], args[s.states+len(inputs):])
 	rows := make([]value.Value, len(inputs))
 	if length == 0 {
 		for i, in := range inputs {
@@ -80,7 +95,11 @@ func (s scanner) run(rt lower.Runtime, args []value.Value, length int) []value.V
 		}
 		return append(t.state, t.stackNone(t.arguments(nil, rows))...)
 	}
-	for trip := range length {
+	given := append([]value.Value{hostInts(rt, []int{length - 1})}, inputs...)
+	for trip, made := 0, 0; trip < length; trip += max(made, 1) {
+		if made, _ = t.repeat(trip, length, given...); made > 0 {
+			continue
+		}
 		for i, in := range inputs {
 			index := trip
 			if s.backward[i] != 0 {
@@ -88,7 +107,7 @@ func (s scanner) run(rt lower.Runtime, args []value.Value, length int) []value.V
 			}
 			rows[i] = hostRow(hostTensor(in), index)
 		}
-		t.advance(rt.Call(s.body, t.arguments(nil, rows)...))
+		t.advanceOnce(rt.Call(s.body, t.arguments(nil, rows)...))
 	}
 	return append(t.state, t.stack()...)
 }

@@ -75,6 +75,7 @@ func TestLoop(t *testing.T) {
 	growing := bodyOf("i c v", "c w", nodeOf("Concat", "v x1", "w", attrs{"axis": 0}))
 	ragged := bodyOf("i c v", "c w v", growing.Nodes...)
 	inner := loopNode("i _ v", "w", bodyOf("j d u", "d t", nodeOf("Add", "u x1", "t", nil)))
+	indexing := []*onnx.Node{loopNode("x0 _", "y0", bodyOf("i c", "c v", nodeOf("Gather", "x1 i", "v", nil)))}
 	yes, three := vector(true).shaped(), i64(3).shaped()
 	runCases(t, []opCase{
 		{name: "scan output", nodes: adding, in: list{three, yes, f32(1, 10)}, want: list{f32(4, 40), f32(1, 10, 2, 20, 3, 30).shaped(3, 2)}},
@@ -82,6 +83,25 @@ func TestLoop(t *testing.T) {
 		{name: "false at once", nodes: adding, in: list{three, vector(false), f32(1)}, want: list{f32(1), f32().shaped(0, 1)}},
 		{name: "while", nodes: []*onnx.Node{loopNode("_ x2 x0", "y0 y1", while)}, in: list{f32(1), f32(5), yes}, want: list{f32(8), i64(0, 1, 2)}},
 		{name: "growing state", nodes: []*onnx.Node{loopNode("x0 _ x1", "y0", growing)}, in: list{three, vector("a")}, want: list{vector("a", "a", "a", "a")}},
+		{
+			name: "states that change places", in: list{three, f32(1), f32(2), f32(3)}, want: list{f32(2), f32(1), f32(1), f32(3, 1, 2).shaped(3, 1)},
+			nodes: []*onnx.Node{loopNode("x0 _ x1 x2 x3", "y0 y1 y2 y3", bodyOf("i c u v w", "c v u u w"))},
+		},
+		{
+			name: "a state that is reversed", in: list{three, f32(1, 2, 3), i64(-1), i64(-9)}, want: list{f32(3, 2, 1)},
+			nodes: []*onnx.Node{loopNode("x0 _ x1", "y0", bodyOf("i c v", "c w", nodeOf("Sub", "x2 x2", "axis", nil), nodeOf("Slice", "v x2 x3 axis x2", "w", nil)))},
+		},
+		{
+			name: "a state that the first trip broadcasts", in: list{three, f32(0).shaped(), f32(1, 10)}, want: list{f32(3, 30), f32(1, 10, 2, 20, 3, 30).shaped(3, 2)},
+			nodes: []*onnx.Node{loopNode("x0 _ x1", "y0 y1", bodyOf("i c v", "c w w", nodeOf("Add", "v x2", "w", nil)))},
+		},
+		{name: "indexing", nodes: indexing, in: list{three, f32(5, 6, 7)}, want: list{f32(5, 6, 7)}},
+		{name: "indexing past the end", nodes: indexing, in: list{three, f32(5, 6)}, err: "out of range"},
+		{
+			name: "a shape that is the trip's number", in: list{three, f32(5, 6, 7), i64(0)}, want: list{f32(0, 5, 11)},
+			nodes: []*onnx.Node{loopNode("x0 _", "y0", bodyOf("i c", "c sum",
+				nodeOf("Add", "i x2", "end", nil), nodeOf("Slice", "x1 x2 end", "part", nil), nodeOf("ReduceSum", "part", "sum", attrs{"keepdims": 0})))},
+		},
 		{name: "ragged rows", nodes: []*onnx.Node{loopNode("x0 _ x1", "z y0", ragged)}, in: list{three, f32(1)}, err: "cannot join"},
 		{
 			name: "nested", nodes: []*onnx.Node{loopNode("x0 _ x1", "y0", bodyOf("i c v", "c w", inner))},
@@ -145,6 +165,10 @@ func TestScan(t *testing.T) {
 				"body": sum, "num_scan_inputs": 1, "scan_input_axes": []int{-1}, "scan_input_directions": []int{1},
 				"scan_output_axes": []int{1}, "scan_output_directions": []int{1},
 			},
+		},
+		{
+			name: "backward over several jobs", op: "Scan", in: list{counting(5000)}, want: list{counting(5000)},
+			attrs: attrs{"body": bodyOf("x", "x"), "num_scan_inputs": 1, "scan_input_directions": []int{1}, "scan_output_directions": []int{1}},
 		},
 		{name: "empty", op: "Scan", attrs: attrs{"body": sum, "num_scan_inputs": 1}, in: list{f32(1, 2), counting(0, 2)}, want: list{f32(1, 2), counting(0, 2)}},
 		{name: "unequal", op: "Scan", attrs: attrs{"body": sum, "num_scan_inputs": 2}, in: list{f32(1, 2), f32(1)}, err: "cannot scan"},

@@ -12,17 +12,20 @@ import (
 // the next, and the rows that each adds to the scan outputs.
 type trips struct {
 	rt              lower.Runtime
-	body            *lower.Function
+	body, repeated  *lower.Function
 	scanned         []lower.Port
 	state, captured []value.Value
 	// owned is set once the state comes from the body, and is ours to release.
 	owned bool
-	rows  [][]value.Value
+	// rows has the stacks of rows of each scan output.
+	rows [][]value.Value
+	// most bounds the trips of a call of repeated, and refusals counts the calls that made none.
+	most, refusals int
 }
 
-func newTrips(rt lower.Runtime, body *lower.Function, scanned []lower.Port, state, captured []value.Value) *trips {
+func newTrips(rt lower.Runtime, body, repeated *lower.Function, scanned []lower.Port, state, captured []value.Value) *trips {
 	return &trips{
-		rt: rt, body: body, scanned: scanned, rows: make([][]value.Value, len(scanned)),
+		rt: rt, body: body, repeated: repeated, most: mostTrips, scanned: scanned, rows: make([][]value.Value, len(scanned)),
 		state: asLists(rt, state), captured: asLists(rt, captured),
 	}
 }
@@ -45,7 +48,16 @@ func (t *trips) arguments(before, after []value.Value) []value.Value {
 	return slices.Concat(before, t.state, after, t.captured)
 }
 
-// advance takes over the new state and the rows that one call returned.
+// advanceOnce is advance for a call of the body, whose rows become stacks of one.
+func (t *trips) advanceOnce(results []value.Value) {
+	for _, v := range results[len(t.state):] {
+		row := hostTensor(v)
+		row.Dims = append([]int{1}, row.Dims...)
+	}
+	t.advance(results)
+}
+
+// advance takes over the new state and the stacks of rows that one call returned.
 func (t *trips) advance(results []value.Value) {
 	if t.owned {
 		value.Release(t.state...)
@@ -66,7 +78,7 @@ func (t *trips) advance(results []value.Value) {
 func (t *trips) stack() []value.Value {
 	outputs := make([]value.Value, len(t.rows))
 	for i, rows := range t.rows {
-		outputs[i] = hostJoin(t.rt, rows, 0, true)
+		outputs[i] = hostJoin(t.rt, rows, 0, false)
 		value.Release(rows...)
 	}
 	return outputs

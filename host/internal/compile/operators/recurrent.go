@@ -3,15 +3,17 @@ package operators
 import (
 	"slices"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 func init() {
 	shared := []string{"activations", "activation_alpha", "activation_beta", "clip", "direction", "hidden_size", "layout"}
-	define("RNN", cellKind{1, 1, []string{"Tanh"}, cell.plain, false}.lower, shared...)
-	define("GRU", cellKind{3, 1, []string{"Sigmoid", "Tanh"}, cell.gru, false}.lower, append(slices.Clip(shared), "linear_before_reset")...)
-	lstm, shared := cellKind{4, 2, []string{"Sigmoid", "Tanh", "Tanh"}, cell.lstm, false}, append(slices.Clip(shared), "input_forget")
+	define("RNN", cellKind{abi.RNN, 1, 1, []string{"Tanh"}, cell.plain, false}.lower, shared...)
+	define("GRU", cellKind{abi.GRU, 3, 1, []string{"Sigmoid", "Tanh"}, cell.gru, false}.lower, append(slices.Clip(shared), "linear_before_reset")...)
+	lstm, shared := cellKind{abi.LSTM, 4, 2, []string{"Sigmoid", "Tanh", "Tanh"}, cell.lstm, false}, append(slices.Clip(shared), "input_forget")
 	define("LSTM", lstm.lower, shared...)
 	lstm.quantized = true
 	define("com.microsoft::DynamicQuantizeLSTM", lstm.lower, shared...)
@@ -19,6 +21,7 @@ func init() {
 
 // cellKind is what sets RNN, GRU and LSTM apart.
 type cellKind struct {
+	cell          abi.Cell
 	gates, states int
 	activations   []string
 	// step takes the projected input, and returns the next state, the hidden one first.
@@ -60,6 +63,33 @@ func (k cellKind) lower(n *node) []*ir.Tensor {
 	if len(names) < each*len(directions) {
 		ir.Fail("expected %d activations, got %q", each*len(directions), names)
 	}
+	var results []*ir.Tensor
+	if p, ok := k.primitive(n, names[:each*len(directions)]); ok {
+		results = k.whole(n, p)
+	}
+	if results == nil {
+		results = k.stepByStep(n, directions, names)
+	}
+	for i := range results {
+		if results[i] = results[i].Cast(x.DType); n.Flag("layout", false) {
+			results[i] = results[i].MoveAxis(-2, 0)
+		}
+	}
+	return results
+}
+
+// batchSecond returns the input or a first state, with the batch as its second axis.
+func batchSecond(n *node, i int) *ir.Tensor {
+	if n.Flag("layout", false) {
+		return n.In(i).Transpose(1, 0, 2)
+	}
+	return n.In(i)
+}
+
+// stepByStep lowers any layer to products and element-wise primitives, which every device has.
+// It returns the outputs with the batch second.
+func (k cellKind) stepByStep(n *node, directions, names []string) []*ir.Tensor {
+	each := len(k.activations)
 	parameters := activationParameters{n.FloatList("activation_alpha"), n.FloatList("activation_beta")}
 	var passes []recurrence
 	for d, direction := range directions {
@@ -75,27 +105,14 @@ func (k cellKind) lower(n *node) []*ir.Tensor {
 			results[0] = results[0].Reverse(0)
 		}
 		for i, result := range results {
-			pieces[i] = append(pieces[i], result.Cast(x.DType).Unsqueeze(-3))
+			pieces[i] = append(pieces[i], result.Unsqueeze(-3))
 		}
 	}
-	results := make([]*ir.Tensor, len(pieces))
-	for i := range pieces {
-		results[i] = n.Concat(-3, pieces[i]...)
-		if n.Flag("layout", false) {
-			results[i] = results[i].MoveAxis(-2, 0)
-		}
-	}
-	return results
+	return lists.Map(pieces, func(each []*ir.Tensor) *ir.Tensor { return n.Concat(-3, each...) })
 }
 
 // pass is one direction of a layer. It yields hidden states [batch, hidden].
 func (k cellKind) pass(n *node, c cell, d int, reverse bool) recurrence {
-	batchSecond := func(i int) *ir.Tensor {
-		if n.Flag("layout", false) {
-			return n.In(i).Transpose(1, 0, 2)
-		}
-		return n.In(i)
-	}
 	own := func(v *ir.Tensor) *ir.Tensor { return working(itemOf(v, 0, d)) }
 	inOrder := func(v *ir.Tensor) *ir.Tensor {
 		if reverse {
@@ -103,7 +120,7 @@ func (k cellKind) pass(n *node, c cell, d int, reverse bool) recurrence {
 		}
 		return v
 	}
-	x, weights := working(batchSecond(0)), k.matrix(n, 2, d)
+	x, weights := working(batchSecond(n, 0)), k.matrix(n, 2, d)
 	hidden := dim.Const(weights[0].Dim(0).Static())
 	biases := x.Like(0).Expand(dim.Const(2), hidden.Times(k.gates))
 	if n.Given(3) {
@@ -127,7 +144,7 @@ func (k cellKind) pass(n *node, c cell, d int, reverse bool) recurrence {
 	for i := range k.states {
 		initial := x.Like(0)
 		if n.Given(5 + i) {
-			initial = own(batchSecond(5 + i))
+			initial = own(batchSecond(n, 5+i))
 		}
 		r.state = append(r.state, initial.Expand(r.yields...))
 	}

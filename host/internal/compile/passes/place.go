@@ -23,8 +23,13 @@ func (refusal Refusal) of(v *ir.Tensor) string {
 	return refusal(v.Job, node)
 }
 
-// isCopies reports whether v is no primitive, but reaches a device as Copy nodes.
-func isCopies(v *ir.Tensor) bool { return is[ir.Concat](v) || is[ir.ReplaceLayer](v) }
+// Refuses reports whether v's device cannot compute it.
+func (refusal Refusal) Refuses(v *ir.Tensor) bool { return refusal.of(v) != "" }
+
+// isCopies reports whether v is no primitive, but reaches a device as Copy nodes, if at all.
+func isCopies(v *ir.Tensor) bool {
+	return is[ir.Concat](v) || is[ir.ReplaceLayer](v) || is[ir.Blank](v)
+}
 
 // Place cuts each job where its device refuses a node, and gives those nodes to the
 // fallback device. It is the last pass, since the others add nodes.

@@ -57,6 +57,10 @@ func routeOf(v *ir.Tensor, i, axis int) (to int, independent bool) {
 		return sameIf(axis < last-1)
 	case abi.Conv, abi.IntegerConv, abi.Pool:
 		return sameIf(i == 0 && axis == 0)
+	case abi.Recurrent:
+		if op.Masked && i == len(v.Inputs)-1 || (i == 0 || i == 2) && axis == 1 {
+			return 1, true
+		}
 	case abi.Append:
 		return sameIf(axis == 0)
 	case abi.BlockMatMul:

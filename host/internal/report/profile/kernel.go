@@ -81,6 +81,9 @@ func depthOf(call *abi.Call) float64 {
 		return float64(a[len(a)-1])
 	case abi.Conv, abi.IntegerConv:
 		return float64(abi.Layout{Dims: call.Inputs[1].Dims[1:]}.Len())
+	case abi.Recurrent:
+		x := call.Inputs[0].Dims
+		return float64(x[3]) * float64(x[0]) / float64(max(call.Outputs[0].Dims[0], 1))
 	case abi.Attention:
 		k, v := call.Inputs[1].Dims, call.Inputs[2].Dims
 		return float64(k[1]) * float64(k[3]+v[3]) / float64(max(v[3], 1))
