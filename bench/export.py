@@ -10,7 +10,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from models import MINILM, MODELS, Converted, Download, Fitted, Model, OneNode
+from models import MINILM, MODELS, Converted, Download, Fitted, Model, OneNode, Stepping
 
 
 def download(source: Download, path: Path) -> str:
@@ -43,6 +43,10 @@ def make(model: Model, path: Path) -> str:
 
             tabular.export(source.estimator, path)
             return "fitted to seeded random data"
+        case Stepping():
+            import recurrent
+
+            return str(getattr(recurrent, source.function)(path))
         case OneNode():
             import onnx
 

@@ -71,6 +71,19 @@ def noise(*shape: int) -> NDArray[np.float32]:
     return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
+def chunk(shape: Shape) -> Tensors:
+    """Returns Silero VAD's inputs for (streams, the chunk's number). Only chunk 0 has a state.
+
+    A chunk is 32 ms at 16 kHz, after the last 4 ms of the one before, of a buzz in noise.
+    """
+    streams, number = shape
+    seconds = (512 * number + np.arange(576)) / 16000
+    buzz = sum(np.sin(2 * np.pi * 140 * k * seconds) / k for k in range(1, 20))
+    sound = 0.1 * buzz + 0.01 * np.random.default_rng(shape).standard_normal((streams, 576))
+    state = {} if number else {"state": np.zeros((2, streams, 128), np.float32)}
+    return {"input": sound.astype(np.float32), "sr": np.array(16000, np.int64)} | state
+
+
 def phonemes(shape: Shape) -> Tensors:
     """Returns a Piper voice's inputs for (length,), with both of its sources of noise off."""
     return {

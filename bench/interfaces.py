@@ -108,6 +108,8 @@ WAVEFORM = Interface(
 PHONEMES = Interface(inputs.phonemes, [(9,), (30,)])
 TABLE = Interface(inputs.table, [(1,), (200,)])
 FEATURES = Interface(inputs.features, [(1,), (200,)])
+SERIES = Interface(lambda shape: {"x": noise(*shape, 64)}, [])
+STREAM = Interface(inputs.chunk, [(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)])
 VECTOR = Interface(lambda shape: {"x": noise(*shape)}, [])
 
 

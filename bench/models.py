@@ -55,13 +55,20 @@ class Seeded:
     name: str
 
 
+@dataclass(frozen=True)
+class Stepping:
+    """What a function of recurrent.py writes."""
+
+    function: str
+
+
 class OneNode:
     """A Relu, which takes no time, so that a run shows what the runtime itself costs."""
 
 
 @dataclass(frozen=True)
 class Model:
-    source: Download | Converted | Fitted | Transformers | Timm | Seeded | OneNode
+    source: Download | Converted | Fitted | Transformers | Timm | Seeded | Stepping | OneNode
     interface: Interface
     timed: list[Shape] = field(default_factory=list)
     # PyTorch's networks go through the TorchScript exporter at this opset, if there is one, and
@@ -137,6 +144,7 @@ MODELS = {
         opset=12,
         dynamo=False,
     ),
+    "silero-vad": Model(Stepping("silero_vad"), takes.STREAM),
     "piper": Model(
         Download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
         takes.PHONEMES,
@@ -161,4 +169,7 @@ MODELS = {
     "sklearn-boosted": Model(Fitted("boosted"), takes.FEATURES),
     # Only for timing
     "one-node": Model(OneNode(), takes.VECTOR),
+    "lstm-128": Model(Stepping("lstm"), takes.SERIES),
+    "gru-128": Model(Stepping("gru"), takes.SERIES),
+    "loop": Model(Stepping("loop"), takes.VECTOR),
 }
