@@ -19,10 +19,10 @@ go build -o "$scratch/bin/" ./cmd/tenon ./cmd/tenon-device-cuda
 echo "the PTX is current, and assembles"
 mkdir -p "$scratch/generated/src"
 go run -C "$kernels" ./gen -nvrtc "$toolkit/lib/libnvrtc.so.12" -out "$scratch/generated"
-for file in src/arguments.cuh kernels.ptx tensor.ptx; do
+for file in src/arguments.cuh {kernels,quantized,tensor}.ptx; do
   cmp "$kernels/$file" "$scratch/generated/$file" || { echo "run devices/cuda/generate" >&2 && exit 1; }
 done
-for pair in kernels:60 kernels:90 tensor:80 tensor:90; do
+for pair in kernels:60 kernels:90 quantized:61 quantized:90 tensor:80 tensor:90; do
   "$toolkit/bin/ptxas" --warning-as-error -arch "sm_${pair#*:}" -o /dev/null "$kernels/${pair%:*}.ptx"
 done
 
@@ -48,8 +48,8 @@ echo "the device on the double"
 TENON_CUDA_DOUBLE=$scratch/double go test -count 1 ./cmd/tenon-device-cuda &
 testing=$!
 LD_LIBRARY_PATH=$scratch/double:$scratch/double/blas tenon device test cuda | tee "$scratch/checks"
-for check in {,Packed,Paged}Attention StorePages ReduceRows Rotate Conv MatMul Normalize \
-  order arenas concurrency errors cancellation leaks; do
+for check in {,Packed,Paged}Attention StorePages ReduceRows Rotate Conv {,Mixed,Quantized,Block}MatMul \
+  QuantizedGather Normalize order arenas concurrency errors cancellation leaks; do
   grep -Eq "^pass +$check " "$scratch/checks"
 done
 LD_LIBRARY_PATH=$scratch/double env -C "$scratch" tenon bench -c "$PWD/config.toml" digits --device cuda --runs 1 --profile |

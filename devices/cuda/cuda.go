@@ -59,11 +59,11 @@ func New(settings plugins.Settings) (plugins.Device, error) {
 }
 
 func (d *device) load() error {
-	if err := d.modules.load(kernels.PTX); err != nil {
-		return err
-	}
-	if d.options.precision != kernels.Float32 {
-		if err := d.modules.load(kernels.TensorPTX); err != nil {
+	for _, module := range kernels.Modules {
+		if module.Capability > d.capability {
+			continue
+		}
+		if err := d.modules.load(module.PTX); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func (d *device) Describe() abi.Description {
 		strings.ToLower(string(d.options.precision)), products)}
 }
 
-func (d *device) Supports(node *abi.Node) error { return kernels.Supports(node) }
+func (d *device) Supports(node *abi.Node) error { return kernels.Supports(node, d.capability) }
 
 func (d *device) Attach(id abi.SegmentID, memory []byte) error {
 	d.pins.attach(id, memory)

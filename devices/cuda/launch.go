@@ -71,7 +71,7 @@ func (s *stream) keepPace(job *plugins.Job, strides int) error {
 func (s *stream) launch(l *kernels.Launch, work *schedule) error {
 	if l.Product != nil {
 		if s.multiplier.Multiply(l.Product, work.libraryWorkspace, s.queue) {
-			return nil
+			return s.launchAll(l.Then, work)
 		}
 		return s.launchAll(l.Instead, work)
 	}

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/driver"
@@ -9,22 +10,19 @@ import (
 	"github.com/tenon-runtime/tenon/plugins"
 )
 
-// weightInput is the input of a product that kernels.WeightOrder speaks of.
-const weightInput = 1
-
 // program is a list of nodes whose constants are on the GPU.
 type program struct {
 	device  *device
 	buffers []abi.Buffer
 	// constants has the address of each constant buffer that some node reads as it is.
 	constants map[int]driver.Address
-	// packed has, by node, weights that are kept in the order that its kernel reads them.
-	packed map[int]kernels.Tensor
+	// packed has, by node, weights that are kept in the form that its kernel reads.
+	packed map[int]*kernels.Pack
 	held   []*weight
 }
 
 func (d *device) Prepare(source *abi.Program) (plugins.Program, error) {
-	p := &program{device: d, buffers: source.Buffers, constants: map[int]driver.Address{}, packed: map[int]kernels.Tensor{}}
+	p := &program{device: d, buffers: source.Buffers, constants: map[int]driver.Address{}, packed: map[int]*kernels.Pack{}}
 	err := d.inContext(func() error {
 		for i := range source.Nodes {
 			if err := p.prepare(i, &source.Nodes[i]); err != nil {
@@ -41,46 +39,39 @@ func (d *device) Prepare(source *abi.Program) (plugins.Program, error) {
 }
 
 func (p *program) prepare(index int, node *abi.Node) error {
-	if err := kernels.Supports(node); err != nil {
+	if err := p.device.Supports(node); err != nil {
 		return err
 	}
-	for i, operand := range node.Inputs {
-		buffer := p.buffers[operand.Buffer]
-		if buffer.Space != abi.Constant {
-			continue
-		}
-		var packing *abi.Layout
-		order := kernels.WeightOrder(node)
-		if i == weightInput {
-			packing = packingOf(operand, order, buffer.Region.Size/4)
-		}
-		w, err := p.device.weights.acquire(buffer.Region, packing)
-		if err != nil {
+	pack, err := kernels.PackOf(node, p.buffers)
+	if err != nil {
+		return err
+	}
+	unpacked := node.Inputs
+	if pack != nil {
+		if pack.Tensor.Address, err = p.hold(node.Inputs[pack.First], pack); err != nil {
 			return err
 		}
-		p.held = append(p.held, w)
-		if packing == nil {
-			p.constants[operand.Buffer] = w.address
+		p.packed[index], unpacked = pack, slices.Concat(unpacked[:pack.First], unpacked[pack.First+pack.Count:])
+	}
+	for _, operand := range unpacked {
+		if p.buffers[operand.Buffer].Space != abi.Constant {
 			continue
 		}
-		layout := abi.Dense(operand.Fixed.Dims...)
-		for k, stride := range abi.Dense(packing.Dims...).Strides {
-			layout.Strides[order[k]] = stride
+		if p.constants[operand.Buffer], err = p.hold(operand, nil); err != nil {
+			return err
 		}
-		p.packed[index] = kernels.Tensor{Address: w.address, DType: operand.DType, Layout: layout}
 	}
 	return nil
 }
 
-// packingOf returns nil unless the floats of an operand are worth keeping in another order.
-func packingOf(operand abi.Operand, order []int, floats int) *abi.Layout {
-	if order == nil || operand.Fixed == nil || !operand.Fixed.Within(floats) || operand.Fixed.Len() > floats {
-		return nil
+// hold keeps an operand's buffer on the GPU or, if pack is not nil, that form of it.
+func (p *program) hold(operand abi.Operand, pack *kernels.Pack) (driver.Address, error) {
+	w, err := p.device.weights.acquire(p.buffers[operand.Buffer].Region, pack)
+	if err != nil {
+		return 0, err
 	}
-	if wanted := kernels.Permuted(*operand.Fixed, order); !wanted.IsDense() {
-		return &wanted
-	}
-	return nil
+	p.held = append(p.held, w)
+	return w.address, nil
 }
 
 func (p *program) HostBytes() int { return 0 }

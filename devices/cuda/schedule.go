@@ -110,7 +110,7 @@ func (s *stream) plan(p *program, binding *abi.Binding) (*schedule, int, error) 
 
 	usesLibrary := false
 	planner := kernels.Planner{
-		Processors: s.device.processors, Precision: s.device.options.precision,
+		Processors: s.device.processors, Capability: s.device.capability, Precision: s.device.options.precision,
 		Scratch: s.workspace.address.Plus(size), Fault: s.faultAddress,
 		Library: func(shape cublas.Shape) bool {
 			takes := s.multiplier.Takes(shape)
@@ -125,8 +125,8 @@ func (s *stream) plan(p *program, binding *abi.Binding) (*schedule, int, error) 
 		for j, view := range call.Inputs {
 			inputs = append(inputs, locate(call.Node.Inputs[j], view))
 		}
-		if packed, ok := p.packed[i]; ok {
-			inputs[weightInput] = packed
+		if pack := p.packed[i]; pack != nil {
+			inputs[pack.First] = pack.Tensor
 		}
 		if err := planner.Add(i, call, inputs, locate(call.Node.Outputs[0], call.Outputs[0])); err != nil {
 			return nil, 0, fmt.Errorf("%s: %w", call.Node.Label, err)

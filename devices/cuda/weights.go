@@ -2,12 +2,12 @@ package cuda
 
 import (
 	"cmp"
-	"fmt"
 	"runtime"
 	"sync"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/driver"
+	"github.com/tenon-runtime/tenon/devices/cuda/internal/kernels"
 )
 
 // weights has one copy on the GPU of each constant, however many programs use it.
@@ -22,7 +22,7 @@ type weights struct {
 type weightKey struct {
 	segment      abi.SegmentID
 	offset, size int
-	packing      string // the layout that was made dense, or "" for the bytes as they are
+	form         string // of a pack, or "" for the bytes as they are
 }
 
 type weight struct {
@@ -31,18 +31,18 @@ type weight struct {
 	users int
 }
 
-// acquire uploads a region or, if packing is not nil, its floats in that layout's order.
-func (w *weights) acquire(region abi.Region, packing *abi.Layout) (*weight, error) {
+// acquire uploads a region or, if it is not nil, a pack that is made from it.
+func (w *weights) acquire(region abi.Region, pack *kernels.Pack) (*weight, error) {
 	key := weightKey{segment: region.Segment, offset: region.Offset, size: region.Size}
-	if packing != nil {
-		key.packing = fmt.Sprint(*packing)
+	if pack != nil {
+		key.form = pack.Form
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.copies[key] == nil {
 		data := region.Data
-		if packing != nil {
-			data = abi.Bytes(pack(make([]uint32, 0, packing.Len()), abi.Elements[uint32](data), *packing))
+		if pack != nil {
+			data = pack.Bytes()
 		}
 		uploaded, err := w.upload(data)
 		if err != nil {
@@ -83,16 +83,4 @@ func (w *weights) release(held []*weight) {
 			delete(w.copies, one.key)
 		}
 	}
-}
-
-// pack appends the elements of a layout, which has at least one axis, in row-major order.
-func pack(to, from []uint32, l abi.Layout) []uint32 {
-	for i := range l.Dims[0] {
-		if at := l.Offset + i*l.Strides[0]; len(l.Dims) == 1 {
-			to = append(to, from[at])
-		} else {
-			to = pack(to, from, abi.Layout{Offset: at, Dims: l.Dims[1:], Strides: l.Strides[1:]})
-		}
-	}
-	return to
 }

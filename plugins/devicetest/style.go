@@ -132,8 +132,12 @@ func (s *session) present(e example, st style) *call {
 		c.output = s.newTensor(operand{dtype: e.output.dtype, dims: e.output.dims}, outputLayout)
 	}
 	if st.constant {
-		// These are the weights, which follow the first input if there is another.
-		for _, t := range c.inputs[min(1, len(c.inputs)-1):] {
+		// These are the weights, which follow the first input if there is another, or are a table.
+		weights := c.inputs[min(1, len(c.inputs)-1):]
+		if _, ok := e.primitive.(abi.QuantizedGather); ok {
+			weights = c.inputs[:1]
+		}
+		for _, t := range weights {
 			t.fixed = true
 		}
 	}

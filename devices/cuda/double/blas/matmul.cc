@@ -1,4 +1,4 @@
-// A double of cuBLASLt: products of column-major float matrices with a bias, queued on the driver double's streams.
+// A double of cuBLASLt: products of column-major matrices with a bias, queued on the driver double's streams.
 #include <cublasLt.h>
 
 #include <algorithm>
@@ -16,16 +16,18 @@ struct cublasLtContext {
 namespace {
 
 constexpr u64 default_alignment = 256, wanted_workspace = 4096;
+constexpr ptx::Type bf16{ptx::Type::bfloat, 16};
 
 struct Layout {
+  ptx::Type type;
   u64 rows, columns, stride;
   bool operator==(const Layout&) const = default;
-  u64 bytes() const { return ((columns - 1) * stride + rows) * sizeof(float); }
+  u64 bytes() const { return ((columns - 1) * stride + rows) * type.bytes(); }
 };
 
 struct Description {
   ptx::Type precision;  // of the factors
-  u32 epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  u32 a_operation = CUBLAS_OP_N, epilogue = CUBLASLT_EPILOGUE_DEFAULT;
   u64 bias = 0;
 };
 
@@ -93,14 +95,19 @@ void set(T& attribute, const void* value, size_t size) {
 struct Product {
   Description description;
   Layout a, b, c, d;
+  bool transposes() const { return description.a_operation == CUBLAS_OP_T; }
 };
 
 Product product_of(cublasLtHandle_t library, void* description, void* a, void* b, void* c, void* d) {
   require(libraries[library].context == &current_context(), "the library's handle is another GPU's");
   Product p{descriptions[description], layouts[a], layouts[b], layouts[c], layouts[d]};
-  require(p.a.columns == p.b.rows && p.d.rows == p.a.rows && p.d.columns == p.b.columns && p.c.rows == p.d.rows &&
+  auto [m, k] = p.transposes() ? std::pair{p.a.columns, p.a.rows} : std::pair{p.a.rows, p.a.columns};
+  require(k == p.b.rows && p.d.rows == m && p.d.columns == p.b.columns && p.c.rows == p.d.rows &&
               p.c.columns == p.d.columns,
           "the shapes do not agree");
+  support(p.a.type == p.b.type && p.c.type == ptx::f32 && p.d.type == ptx::f32 &&
+              (p.a.type == ptx::f32 || p.description.precision == ptx::f32),
+          "this mix of types");
   return p;
 }
 
@@ -108,17 +115,24 @@ float* floats(u64 address, u64 bytes) {
   return reinterpret_cast<float*>(device_bytes(current_context(), address, bytes, CUDA_ERROR_ILLEGAL_ADDRESS));
 }
 
-std::vector<float> rounded_factor(u64 address, Layout layout, ptx::Type precision) {
-  const float* stored = floats(address, layout.bytes());
-  std::vector<float> values(stored, stored + layout.bytes() / sizeof(float));
-  if (precision != ptx::f32)
-    for (float& value : values) value = ptx::decode_float(precision, ptx::encode_float(precision, value));
+// rounded_factor returns a dense matrix.
+std::vector<float> rounded_factor(u64 address, Layout layout, ptx::Type precision, bool transposed) {
+  const auto* stored = reinterpret_cast<const char*>(floats(address, layout.bytes()));
+  std::vector<float> values(layout.rows * layout.columns);
+  for (u64 column = 0; column < layout.columns; column++) {
+    for (u64 row = 0; row < layout.rows; row++) {
+      u64 bits = 0;
+      std::memcpy(&bits, stored + (column * layout.stride + row) * layout.type.bytes(), layout.type.bytes());
+      values[transposed ? row * layout.columns + column : column * layout.rows + row] =
+          ptx::decode_float(precision, ptx::encode_float(precision, ptx::decode_float(layout.type, bits)));
+    }
+  }
   return values;
 }
 
 void multiply(const Product& p, const std::array<u64, 4>& addresses, float alpha, float beta) {
-  std::vector<float> a = rounded_factor(addresses[0], p.a, p.description.precision);
-  std::vector<float> b = rounded_factor(addresses[1], p.b, p.description.precision);
+  std::vector<float> a = rounded_factor(addresses[0], p.a, p.description.precision, p.transposes());
+  std::vector<float> b = rounded_factor(addresses[1], p.b, p.description.precision, false);
   const float* c = beta ? floats(addresses[2], p.c.bytes()) : nullptr;
   float* d = floats(addresses[3], p.d.bytes());
   bool biased = p.description.epilogue == CUBLASLT_EPILOGUE_BIAS;
@@ -126,7 +140,7 @@ void multiply(const Product& p, const std::array<u64, 4>& addresses, float alpha
   for (u64 column = 0; column < p.d.columns; column++) {
     std::vector<float> sums(p.d.rows);
     for (u64 k = 0; k < p.b.rows; k++) {
-      const float *left = &a[k * p.a.stride], right = b[column * p.b.stride + k];
+      const float *left = &a[k * p.d.rows], right = b[column * p.b.rows + k];
       for (u64 row = 0; row < p.d.rows; row++) sums[row] += left[row] * right;
     }
     for (u64 row = 0; row < p.d.rows; row++)
@@ -152,9 +166,10 @@ cublasStatus_t cublasLtDestroy(cublasLtHandle_t library) {
 cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDataType type, u64 rows, u64 columns,
                                           s64 stride) {
   CALL(nothing, {
-    support(type == CUDA_R_32F, "matrices of other types than float");
+    support(type == CUDA_R_32F || type == CUDA_R_16F || type == CUDA_R_16BF, "matrices of this type");
+    ptx::Type element = type == CUDA_R_32F ? ptx::f32 : type == CUDA_R_16F ? ptx::f16 : bf16;
     require(rows && columns && stride >= s64(rows), "an empty matrix, or a leading dimension less than its rows");
-    layouts.create(layout, {rows, columns, u64(stride)});
+    layouts.create(layout, {element, rows, columns, u64(stride)});
   });
 }
 
@@ -176,6 +191,7 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t handle, cubla
     Description& d = descriptions[handle];
     if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE) set(d.epilogue, value, size);
     else if (attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER) set(d.bias, value, size);
+    else if (attribute == CUBLASLT_MATMUL_DESC_TRANSA) set(d.a_operation, value, size);
     else support(false, "this attribute");
     support(d.epilogue == CUBLASLT_EPILOGUE_DEFAULT || d.epilogue == CUBLASLT_EPILOGUE_BIAS, "this epilogue");
   });
@@ -214,7 +230,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t library, cublasLt
   CALL(context, {
     require(wanted > 0, "no algorithm is asked for");
     Product p = product_of(library, description, a, b, c, d);
-    Algorithm algorithm{preferences[preference], p.a.rows, p.b.columns, p.b.rows};
+    Algorithm algorithm{preferences[preference], p.d.rows, p.b.columns, p.b.rows};
     for (u32 alignment : algorithm.assumes.alignments)
       require(std::has_single_bit(alignment), "an alignment is no power of two");
     algorithm.assumes.workspace = std::min(algorithm.assumes.workspace, wanted_workspace);
@@ -236,7 +252,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t library, cublasLtMatmulDesc_t des
     support(chosen, "a product without an algorithm");
     Algorithm algorithm;
     std::memcpy(static_cast<void*>(&algorithm), chosen, sizeof algorithm);
-    require(algorithm.m == p.a.rows && algorithm.n == p.b.columns && algorithm.k == p.b.rows,
+    require(algorithm.m == p.d.rows && algorithm.n == p.b.columns && algorithm.k == p.b.rows,
             "the algorithm is for another shape");
     require(workspace_size >= algorithm.assumes.workspace && u64(workspace) % default_alignment == 0,
             "the workspace is small or misaligned");

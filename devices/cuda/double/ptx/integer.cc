@@ -38,6 +38,13 @@ u64 permute_bytes(u32 a, u32 b, u32 selectors) {
   return result;
 }
 
+// The bytes of a have the form's type, and those of b its source.
+u64 dot_bytes(Form f, u32 a, u32 b, u32 sum) {
+  auto byte = [](Type t, u32 word) { return t.sign() ? int(std::int8_t(word)) : int(u8(word)); };
+  for (int i = 0; i < 32; i += 8) sum += byte(f.type, a >> i) * byte(f.source, b >> i);
+  return sum;
+}
+
 u64 look_up_bits(u64 a, u64 b, u64 c, u64 table) {
   u64 result = 0;
   for (int row = 0; row < 8; row++)
@@ -161,6 +168,8 @@ bool decode_integer(Statement& s, Type type) {
   else if (n == "bfe")
     s.map<3>(f, [](Form f, u64 a, u8 start, u8 length) { return extract_field(f.type, a, start, length); });
   else if (n == "prmt") s.map<3>(f, [](Form, u32 a, u32 b, u32 selectors) { return permute_bytes(a, b, selectors); });
+  else if (n == "dp4a")
+    s.map<3>({type, s.take_type()}, [](Form f, u32 a, u32 b, u32 sum) { return dot_bytes(f, a, b, sum); });
   else if (n == "lop3") s.map<4>(f, [](Form, u64 a, u64 b, u64 c, u64 table) { return look_up_bits(a, b, c, table); });
   else if (n == "bfi")
     s.map<4>(f, [](Form, u64 field, u64 into, u8 start, u8 length) {

@@ -46,6 +46,7 @@ constexpr std::pair<const char*, u64> instruction_cases[] = {
     {"popc.b32 r, -1", 32},
     {"brev.b32 r, 3", 0xc0000000},
     {"prmt.b32 r, 0x33221180, 0x77665544, 0x8741", 0xff774411},
+    {"dp4a.u32.s32 r, 0x01ff0280, 0x7fff0380, 5", u32(5 - 128 * 128 + 6 - 255 + 127)},
     {"lop3.b32 r, 0xf0, 0xcc, 0xaa, 0x1a", 0x1a},
     {"mov.b64 e, 0x100000002; mov.b64 {s, r}, e", 1},
     {"mov.b16 g, -1; mov.b32 r, {g, h}", 0xffff},

@@ -23,8 +23,19 @@ const (
 	TF32    Compute = 77 // CUBLAS_COMPUTE_32F_FAST_TF32
 )
 
+// Element is the type of a matrix's elements.
+type Element int32
+
+// The types that the factors of a product may have.
 const (
-	realFloat32       = 0 // CUDA_R_32F
+	RealFloat32  Element = 0  // CUDA_R_32F
+	RealFloat16  Element = 2  // CUDA_R_16F
+	RealBFloat16 Element = 14 // CUDA_R_16BF
+)
+
+const (
+	transposed = 1 // CUBLAS_OP_T
+	attributeTransposeA = 3 // CUBLASLT_MATMUL_DESC_TRANSA
 	attributeEpilogue = 7 // CUBLASLT_MATMUL_DESC_EPILOGUE
 	attributeBias     = 8 // CUBLASLT_MATMUL_DESC_BIAS_POINTER
 	epilogueBias      = 4 // CUBLASLT_EPILOGUE_BIAS
@@ -59,11 +70,11 @@ type API struct {
 	Create  func(h *handle) error `symbol:"cublasLtCreate"`
 	Destroy func(h handle) error  `symbol:"cublasLtDestroy"`
 
-	OperationCreate  func(o *operation, compute Compute, scale int32) error                   `symbol:"cublasLtMatmulDescCreate"`
+	OperationCreate  func(o *operation, compute Compute, scale Element) error                   `symbol:"cublasLtMatmulDescCreate"`
 	OperationSet     func(o operation, attribute int32, value unsafe.Pointer, size int) error `symbol:"cublasLtMatmulDescSetAttribute"`
 	OperationDestroy func(o operation) error                                                  `symbol:"cublasLtMatmulDescDestroy"`
 
-	LayoutCreate  func(l *layout, dtype int32, rows, columns, stride int) error `symbol:"cublasLtMatrixLayoutCreate"`
+	LayoutCreate  func(l *layout, dtype Element, rows, columns, stride int) error `symbol:"cublasLtMatrixLayoutCreate"`
 	LayoutDestroy func(l layout) error                                          `symbol:"cublasLtMatrixLayoutDestroy"`
 
 	PreferenceCreate  func(p *preference) error                                                 `symbol:"cublasLtMatmulPreferenceCreate"`

@@ -10,16 +10,18 @@ import (
 )
 
 const (
-	// WorkspaceBytes is the working memory that a product needs.
-	WorkspaceBytes = 16 << 20
+	// WorkspaceBytes is the working memory that a product may use. NVIDIA advises this much for Hopper.
+	WorkspaceBytes = 32 << 20
 	alignment      = 16
 	// maxRecipes bounds the descriptors of a stream that keeps meeting new shapes.
 	maxRecipes = 512
 )
 
 // Shape is all that the choice of an algorithm depends on. The matrices are row-major: a is
-// [Rows, Depth], b is [Depth, Columns], and the result is dense.
+// [Rows, Depth], b is [Depth, Columns], and the result is dense float32.
 type Shape struct {
+	// Factors is the type of a and b. If it has 16 bits, b lies transposed, as tensor cores like it.
+	Factors Element
 	Rows, Columns, Depth int
 	AStride, BStride     int
 	Biased               bool
@@ -33,8 +35,12 @@ type Product struct {
 
 // Suits reports whether the library's rules allow the product.
 func (p *Product) Suits() bool {
-	offsets := p.A | p.B | p.Bias | p.Out | driver.Address(4*(p.AStride|p.BStride|p.Columns))
-	return p.Depth > 0 && p.AStride >= p.Depth && p.BStride >= p.Columns && offsets%alignment == 0
+	size, bRow := 4, p.Columns
+	if p.Factors != RealFloat32 {
+		size, bRow = 2, p.Depth
+	}
+	offsets := p.A | p.B | p.Bias | p.Out | driver.Address(size*(p.AStride|p.BStride)|4*p.Columns)
+	return p.Depth > 0 && p.AStride >= p.Depth && p.BStride >= bRow && offsets%alignment == 0
 }
 
 // Multiplier runs the products of one stream. If its Library is nil, it takes none.
@@ -90,11 +96,18 @@ func (m *Multiplier) recipe(shape Shape) *recipe {
 // describe asks for Outᵀ = Bᵀ·Aᵀ: to the library, whose matrices are column-major, each of ours
 // is its own transpose.
 func (l *Library) describe(r *recipe, s Shape) error {
+	compute, bRows, bColumns := l.compute, s.Columns, s.Depth
+	if s.Factors != RealFloat32 {
+		compute, bRows, bColumns = Float32, s.Depth, s.Columns
+	}
 	err := cmp.Or(
-		l.api.OperationCreate(&r.operation, l.compute, realFloat32),
-		l.api.LayoutCreate(&r.b, realFloat32, s.Columns, s.Depth, s.BStride),
-		l.api.LayoutCreate(&r.a, realFloat32, s.Depth, s.Rows, s.AStride),
-		l.api.LayoutCreate(&r.out, realFloat32, s.Columns, s.Rows, s.Columns))
+		l.api.OperationCreate(&r.operation, compute, RealFloat32),
+		l.api.LayoutCreate(&r.b, s.Factors, bRows, bColumns, s.BStride),
+		l.api.LayoutCreate(&r.a, s.Factors, s.Depth, s.Rows, s.AStride),
+		l.api.LayoutCreate(&r.out, RealFloat32, s.Columns, s.Rows, s.Columns))
+	if err == nil && s.Factors != RealFloat32 {
+		err = set(l.api.OperationSet, r.operation, attributeTransposeA, int32(transposed))
+	}
 	if err == nil && s.Biased {
 		// Until a product gives the real bias, this stands for the worst aligned one.
 		err = cmp.Or(

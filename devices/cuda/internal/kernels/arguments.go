@@ -14,9 +14,11 @@ const (
 	// maxRank bounds the axes of a walk, and maxSteps the length of an epilogue.
 	maxRank  = 8
 	maxSteps = 4
-	// blockThreads is the size of a block, for every kernel but attention.
-	blockThreads     = 256
-	attentionThreads = 128
+	// blockThreads is the size of a block, for every kernel but attention and the products of few rows.
+	blockThreads                 = 256
+	attentionThreads, dotThreads = 128, 128
+	// fewRows is the most for which a product by narrow weights only waits for them.
+	fewRows = 8
 	// splitKeys is how many of a row's keys one block takes, if attention is split along them.
 	splitKeys = 128
 	// tileDepth is how far along K a product moves at a time.
@@ -94,9 +96,10 @@ type step struct {
 	rowStride, columnStride int32
 }
 
+// epilogue has room for a step of the planner's own.
 type epilogue struct {
 	count int32
-	steps [maxSteps]step
+	steps [maxSteps + 1]step
 }
 
 // window is how a kernel slides over images [N, height, width, channels].
@@ -121,6 +124,58 @@ type productArgs struct {
 	rowTiles, columnTiles, splits                      divisor
 	window                                             window
 	epilogue                                           epilogue
+}
+
+// codes is a matrix of quantised weights, each of which is code·scale + offset. Every array is
+// row-major, and is null if the format lacks it.
+//
+// A code's bits lie in planes, as planeBits says. A row has so many blocks, each of blockGroups
+// groups. A group's scale and offset are its block's units, in float16 or float32, times its own
+// multiples. With no units for offsets, an offset is −zero·scale.
+type codes struct {
+	planes                        [4]driver.Address `c:"const void"`
+	units                         [2]driver.Address `c:"const void"`
+	multiples                     [2]driver.Address `c:"const signed char"`
+	bits, wideUnits, runs, blocks int32
+	zero                          float32
+	blockGroups                   divisor
+}
+
+// narrowArgs multiplies by the transpose of halves or of codes. a is [parts, rows, runs] in the
+// weights' own kind of run or, if there are no parts, floats whose rows are rowStride apart.
+type narrowArgs struct {
+	a                                                          driver.Address `c:"const void"`
+	halves                                                     driver.Address `c:"const uint4"`
+	codes                                                      codes
+	out                                                        driver.Address `c:"float"`
+	rows, columns, depth, runs, parts, rowStride, halvesStride int32
+	rowTiles                                                   divisor
+	epilogue                                                   epilogue
+}
+
+// splitArgs makes halves [parts, rows, depth] of some rows, whose own out gets the scale of each.
+type splitArgs struct {
+	rows                rowArgs
+	out                 driver.Address `c:"uint2"`
+	parts, depth, dtype int32
+}
+
+// roundArgs makes count runs of codes, for each part, of the rows of x.
+type roundArgs struct {
+	x                              driver.Address `c:"const float"`
+	out                            driver.Address `c:"void"`
+	count, depth, rowStride, parts int32
+	runs                           divisor
+}
+
+// gatherCodesArgs picks among the rows of codes, and gives a thread to each of count runs.
+type gatherCodesArgs struct {
+	codes       codes
+	picks       indices
+	out         driver.Address `c:"float"`
+	count, rows int32
+	runs        divisor
+	fault       fault
 }
 
 // finishArgs adds up partial sums, which may be out itself, and applies an epilogue.

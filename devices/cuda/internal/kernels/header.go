@@ -12,7 +12,7 @@ func Header() string {
 	h.printf("// Code generated from arguments.go and functions.go by gen. DO NOT EDIT.\n#pragma once\n\n")
 	h.printf("// NVRTC has no offsetof.\n#define OFFSET(type, member) ((unsigned long long)__INTADDR__(&((type*)0)->member))\n\n")
 	h.printf("constexpr int maxElements = %d, maxRank = %d, blockThreads = %d, tileDepth = %d;\n", maxElements, maxRank, blockThreads, tileDepth)
-	h.printf("constexpr int attentionThreads = %d, splitKeys = %d;\n\nenum {\n", attentionThreads, splitKeys)
+	h.printf("constexpr int attentionThreads = %d, splitKeys = %d, dotThreads = %d, fewRows = %d;\n\nenum {\n", attentionThreads, splitKeys, dotThreads, fewRows)
 	for _, f := range functions {
 		h.printf("  func%s = %d,\n", capitalized(string(f)), numberOf(f))
 	}
@@ -23,7 +23,7 @@ func Header() string {
 	h.printf("};\n")
 	for _, args := range []any{
 		mapArgs{}, elementArgs{}, literalArgs{}, productArgs{}, finishArgs{}, slideArgs{}, rowArgs{}, reduceArgs{},
-		reduceRowsArgs{}, rotateArgs{}, storeArgs{}, attentionArgs{}, joinArgs{},
+		reduceRowsArgs{}, rotateArgs{}, storeArgs{}, attentionArgs{}, joinArgs{}, narrowArgs{}, splitArgs{}, roundArgs{}, gatherCodesArgs{},
 	} {
 		h.declare(reflect.TypeOf(args))
 	}
@@ -53,14 +53,15 @@ func (h *header) declare(t reflect.Type) string {
 	h.declared[t] = true
 	var members, offsets string
 	for field := range t.Fields() {
-		switch pointee := field.Tag.Get("c"); {
-		case pointee != "":
-			members += fmt.Sprintf("  %s* %s;\n", pointee, field.Name)
-		case field.Type.Kind() == reflect.Array:
-			members += fmt.Sprintf("  %s %s[%d];\n", h.declare(field.Type.Elem()), field.Name, field.Type.Len())
-		default:
-			members += fmt.Sprintf("  %s %s;\n", h.declare(field.Type), field.Name)
+		element, length := field.Type, ""
+		if element.Kind() == reflect.Array {
+			element, length = element.Elem(), fmt.Sprintf("[%d]", element.Len())
 		}
+		kind := h.declare(element)
+		if pointee := field.Tag.Get("c"); pointee != "" {
+			kind = pointee + "*"
+		}
+		members += fmt.Sprintf("  %s %s%s;\n", kind, field.Name, length)
 		offsets += fmt.Sprintf("static_assert(OFFSET(%s, %s) == %d);\n", name, field.Name, field.Offset)
 	}
 	h.printf("\nstruct %s {\n%s};\nstatic_assert(sizeof(%[1]s) == %[3]d);\n%s", name, members, t.Size(), offsets)

@@ -6,20 +6,31 @@ import _ "embed" // for the PTX
 
 // The least compute capability, times ten, that each module needs.
 const (
-	Capability       = 60
-	TensorCapability = 80
+	Capability          = 60
+	QuantizedCapability = 61
+	TensorCapability    = 80
 )
 
 // DriverVersion is the oldest CUDA that can read the PTX, as the driver numbers it.
 const DriverVersion = 12000
 
+// Module is the PTX of src/NAME.cu. A GPU loads all those that it can run.
+type Module struct {
+	Name       string
+	Capability int
+	PTX        string
+}
+
+// Modules are all of them.
+var Modules = []Module{{"kernels", Capability, kernelsPTX}, {"quantized", QuantizedCapability, quantizedPTX}, {"tensor", TensorCapability, tensorPTX}}
+
 var (
-	// PTX has the kernels that every GPU runs.
 	//go:embed kernels.ptx
-	PTX string
-	// TensorPTX has the products that round their operands for tensor cores.
+	kernelsPTX string
+	//go:embed quantized.ptx
+	quantizedPTX string
 	//go:embed tensor.ptx
-	TensorPTX string
+	tensorPTX string
 )
 
 // Precision is what the operands of a product are rounded to. Its value ends the names of the

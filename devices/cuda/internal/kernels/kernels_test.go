@@ -21,9 +21,9 @@ func TestHeaderIsCurrent(t *testing.T) {
 func TestPTXAsksForWhatIsPromised(t *testing.T) {
 	// PTX 8.0 came with CUDA 12.0.
 	version := fmt.Sprintf(".version %d.%d", DriverVersion/1000-4, DriverVersion%1000/10)
-	for capability, ptx := range map[int]string{Capability: PTX, TensorCapability: TensorPTX} {
-		if target := fmt.Sprint(".target sm_", capability); !strings.Contains(ptx, version) || !strings.Contains(ptx, target) {
-			t.Errorf("a module lacks %q or %q", version, target)
+	for _, m := range Modules {
+		if target := fmt.Sprint(".target sm_", m.Capability); !strings.Contains(m.PTX, version) || !strings.Contains(m.PTX, target) {
+			t.Errorf("module %s lacks %q or %q", m.Name, version, target)
 		}
 	}
 }

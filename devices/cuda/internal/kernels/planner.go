@@ -22,15 +22,16 @@ type Launch struct {
 	Arguments       unsafe.Pointer
 
 	Product *cublas.Product
-	// Instead does the same with our own kernels, should the library fail.
-	Instead []Launch
+	// Then completes the library's result. Instead does the work of both with our own kernels,
+	// should the library fail.
+	Then, Instead []Launch
 }
 
 // Planner turns calls into launches, which must run in order.
 type Planner struct {
-	// Processors is how many multiprocessors the GPU has.
-	Processors int
-	Precision  Precision
+	// Processors is how many multiprocessors the GPU has, and Capability its compute capability times ten.
+	Processors, Capability int
+	Precision              Precision
 	// Library reports whether cuBLASLt will take a product.
 	Library func(cublas.Shape) bool
 	// Scratch is memory that any node may use while it runs, aligned to [Alignment].
@@ -100,6 +101,14 @@ func (p *Planner) Add(node int, call *abi.Call, inputs []Tensor, out Tensor) err
 		p.rows("normalize", args, inputs[0], out)
 	case abi.MatMul:
 		p.matMul(inputs[0], inputs[1], out, p.epilogue(steps, inputs))
+	case abi.MixedMatMul:
+		p.mixedMatMul(inputs[0], inputs[1], out, p.epilogue(steps, inputs))
+	case abi.QuantizedMatMul:
+		p.codedMatMul(inputs[0], inputs[1], out, 1, p.epilogue(steps, inputs))
+	case abi.BlockMatMul:
+		p.codedMatMul(inputs[0], inputs[1], out, p.parts(3), p.epilogue(steps, inputs))
+	case abi.QuantizedGather:
+		p.gatherCodes(inputs[0], inputs[1], out)
 	case abi.Conv:
 		p.conv(primitive, call.Params, inputs[0], inputs[1], out, p.epilogue(steps, inputs))
 	case abi.Pool:
@@ -152,19 +161,19 @@ func (p *Planner) spread(kernel string, count int, arguments unsafe.Pointer) {
 
 // scratch returns floats that last until the node ends.
 func (p *Planner) scratch(dims ...int) Tensor {
-	t := Tensor{p.Scratch.Plus(p.scratchUsed), abi.Float32, abi.Dense(dims...)}
+	t := Tensor{Address: p.Scratch.Plus(p.scratchUsed), DType: abi.Float32, Layout: abi.Dense(dims...)}
 	p.scratchUsed += Aligned(4 * t.Len())
 	p.ScratchBytes = max(p.ScratchBytes, p.scratchUsed)
 	return t
 }
 
-// dense returns t's floats in row-major order, copying them if need be. So the tiled kernels
+// dense returns t's elements in row-major order, copying them if need be. So the tiled kernels
 // know few layouts, and the rest cost one more pass.
 func (p *Planner) dense(t Tensor) Tensor {
 	if t.IsDense() {
 		return t.with(t.Dims, abi.Dense(t.Dims...).Strides)
 	}
-	copied := p.scratch(t.Dims...)
+	copied := Tensor{Address: p.scratch(ceilDiv(t.DType.Size(t.Len()), 4)).Address, DType: t.DType, Layout: abi.Dense(t.Dims...)}
 	p.copy(t, copied)
 	return copied
 }

@@ -2,27 +2,12 @@ package kernels
 
 import (
 	"fmt"
-	"slices"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/cublas"
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/driver"
 )
-
-// WeightOrder returns the order of axes in which a node's kernel reads its second input densely,
-// or nil if it has no preference. Weights that are kept in that order are never copied in a run.
-func WeightOrder(node *abi.Node) []int {
-	switch node.Primitive.(type) {
-	case abi.Conv:
-		return filterOrder(node.Inputs[1].Rank)
-	case abi.MatMul:
-		if node.Inputs[1].Rank == 2 {
-			return []int{0, 1}
-		}
-	}
-	return nil
-}
 
 func (p *Planner) matMul(a, b, out Tensor, e epilogue) {
 	rank := len(a.Dims)
@@ -66,17 +51,25 @@ func (p *Planner) multiply(args *productArgs, batches int, out driver.Address) {
 		p.tile("multiply", args, batches, out)
 		return
 	}
-	var rest epilogue
-	if !product.Biased {
-		rest, args.epilogue = args.epilogue, epilogue{}
+	p.tryLibrary(product, func() {
+		if !product.Biased && args.epilogue.count > 0 {
+			p.finish(out, out, product.Rows, product.Columns, 1, args.epilogue)
+		}
+	}, func() { p.tile("multiply", args, 1, out) })
+}
+
+// tryLibrary plans a product by cuBLASLt, then what completes it, and then what stands in for both.
+func (p *Planner) tryLibrary(product *cublas.Product, then, instead func()) {
+	planned := p.Launches
+	apart := func(plan func()) []Launch {
+		p.Launches = nil
+		plan()
+		return p.Launches
 	}
-	first := len(p.Launches)
-	p.tile("multiply", args, 1, out)
-	own := slices.Clone(p.Launches[first:])
-	p.Launches = append(p.Launches[:first], Launch{Node: p.node, Blocks: own[0].Blocks, Product: product, Instead: own})
-	if rest.count > 0 {
-		p.finish(out, out, product.Rows, product.Columns, 1, rest)
-	}
+	launch := Launch{Node: p.node, Product: product, Then: apart(then), Instead: apart(instead)}
+	launch.Blocks = launch.Instead[0].Blocks
+	planned = append(planned, launch)
+	p.Launches = planned
 }
 
 // leastSplitDepth keeps the traffic of partial sums small beside the work that makes them.

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cuda/internal/driver"
 )
 
 const (
@@ -14,13 +15,18 @@ const (
 )
 
 func (p *Planner) rows(kernel string, args rowArgs, x, out Tensor) {
-	rows, columns := rowsOf(out.Dims)
+	p.launch(kernel, args.over(x, out.Address), blockThreads, unsafe.Pointer(&args))
+}
+
+// over shares out the rows of x, and returns how many blocks they take.
+func (args *rowArgs) over(x Tensor, out driver.Address) (blocks int) {
+	rows, columns := rowsOf(x.Dims)
 	lanes := warp
 	if columns > longRow {
 		lanes = blockThreads
 	}
-	args.x, args.out, args.rows, args.columns, args.lanes = x.Address, out.Address, int32(rows), int32(columns), int32(lanes)
-	p.launch(kernel, ceilDiv(rows, blockThreads/lanes), blockThreads, unsafe.Pointer(&args))
+	args.x, args.out, args.rows, args.columns, args.lanes = x.Address, out, int32(rows), int32(columns), int32(lanes)
+	return ceilDiv(rows, blockThreads/lanes)
 }
 
 // reduce has neighbouring threads read neighbouring elements: those of one result if the folded

@@ -8,10 +8,11 @@ import (
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/abi/reference"
+	"github.com/tenon-runtime/tenon/internal/blocks"
 )
 
-// Supports returns nil if there are kernels for a node, and otherwise the reason.
-func Supports(node *abi.Node) error {
+// Supports returns nil if there are kernels for a node on a GPU of some capability, and otherwise the reason.
+func Supports(node *abi.Node, capability int) error {
 	if err := reference.Supports(node); err != nil {
 		return err
 	}
@@ -50,6 +51,8 @@ func Supports(node *abi.Node) error {
 		return among(out, abi.Float32, abi.Int64)
 	case abi.Softmax, abi.Normalize, abi.MatMul, abi.Attention, abi.PackedAttention, abi.PagedAttention, abi.ReduceRows, abi.Rotate:
 		return among(out, abi.Float32)
+	case abi.MixedMatMul, abi.QuantizedMatMul, abi.QuantizedGather, abi.BlockMatMul:
+		return cmp.Or(among(out, abi.Float32), supportsNarrow(node, capability))
 	case abi.Conv, abi.Pool:
 		if axes := node.Outputs[0].Rank - 2; axes < 1 || axes > 2 {
 			return errors.New("its windows have one or two axes")
@@ -57,6 +60,43 @@ func Supports(node *abi.Node) error {
 		return among(out, abi.Float32)
 	}
 	return errors.New("it has no kernel for this primitive")
+}
+
+// supportsNarrow reports whether a node's weights can be packed.
+func supportsNarrow(node *abi.Node, capability int) error {
+	first, count := narrowInputs(node)
+	weights := node.Inputs[first:][:count]
+	for _, w := range weights {
+		if w.Fixed == nil || len(w.Fixed.Dims) != 2 || w.Fixed.Len() <= 0 || w.Fixed.Len() > maxElements {
+			return errors.New("its narrow weights are a constant matrix, of at least 1 and fewer than 2^31 elements")
+		}
+	}
+	if _, halves := node.Primitive.(abi.MixedMatMul); !halves && capability < QuantizedCapability {
+		return errors.New("its quantised weights need compute capability 6.1")
+	}
+	switch p := node.Primitive.(type) {
+	case abi.QuantizedGather:
+		return supportsBlocks(p.Format, weights[0])
+	case abi.QuantizedMatMul:
+		return supportsBlocks(p.Format, weights[0])
+	case abi.BlockMatMul:
+		depth, columns := weights[0].Fixed.Dims[0], weights[0].Fixed.Dims[1]
+		if p.Block < 1 || p.Block < depth && p.Block%(runCodes/2) != 0 {
+			return errors.New("its blocks are a multiple of 16, or a whole column")
+		}
+		if want := []int{(depth-1)/p.Block + 1, columns}; !slices.Equal(weights[1].Fixed.Dims, want) || !slices.Equal(weights[2].Fixed.Dims, want) {
+			return fmt.Errorf("the scales and zeros must have the shape %v", want)
+		}
+		return among(weights[0].DType, abi.Int2, abi.Uint2, abi.Int4, abi.Uint4, abi.Int8, abi.Uint8)
+	}
+	return nil
+}
+
+func supportsBlocks(format string, w abi.Operand) error {
+	if w.Fixed.Dims[1]%blockSize(blocks.Formats[format], w.DType) != 0 {
+		return fmt.Errorf("weights of %s%v are not rows of whole blocks of %s", w.DType, w.Fixed.Dims, format)
+	}
+	return nil
 }
 
 func supportsEpilogue(node *abi.Node) error {

@@ -14,6 +14,8 @@ type Tensor struct {
 	Address driver.Address
 	DType   abi.DType
 	abi.Layout
+	// coding is set for quantised weights, whose layout then gives only their size.
+	coding *coding
 }
 
 // Extent returns the elements of its buffer that a layout can touch, from the first up to but
@@ -38,8 +40,8 @@ func (t Tensor) fits() bool {
 	return max(t.Len(), end-first) <= maxElements
 }
 
-// Permuted returns the layout whose axes are those of l in the given order.
-func Permuted(l abi.Layout, order []int) abi.Layout {
+// permuted returns the layout whose axes are those of l in the given order.
+func permuted(l abi.Layout, order []int) abi.Layout {
 	p := abi.Layout{Offset: l.Offset, Dims: make([]int, len(order)), Strides: make([]int, len(order))}
 	for i, axis := range order {
 		p.Dims[i], p.Strides[i] = l.Dims[axis], l.Strides[axis]

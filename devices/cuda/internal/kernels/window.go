@@ -40,7 +40,7 @@ func newWindow(image, out Tensor, kernel, strides, dilations, padding []int) win
 func (p *Planner) conv(c abi.Conv, padding []int, image, weights, out Tensor, e epilogue) {
 	kernel, groupChannels := weights.Dims[2:], weights.Dims[1]
 	w := newWindow(image, out, kernel, c.Strides, c.Dilations, padding)
-	weights.Layout = Permuted(weights.Layout, filterOrder(len(weights.Dims)))
+	weights.Layout = permuted(weights.Layout, filterOrder(len(weights.Dims)))
 	filters := p.dense(weights).Address
 	windows, count := rowsOf(out.Dims)
 	if c.Groups > 1 {

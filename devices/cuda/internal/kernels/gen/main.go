@@ -46,12 +46,9 @@ func generate(library, out string) error {
 	if err := os.WriteFile(filepath.Join(out, "src", "arguments.cuh"), []byte(kernels.Header()), 0o644); err != nil {
 		return err
 	}
-	for _, module := range []struct {
-		name       string
-		capability int
-	}{{"kernels", kernels.Capability}, {"tensor", kernels.TensorCapability}} {
-		name := module.name
-		ptx, err := compiler.compile(name+".cu", module.capability)
+	for _, module := range kernels.Modules {
+		name := module.Name
+		ptx, err := compiler.compile(name+".cu", module.Capability)
 		if err != nil {
 			return err
 		}

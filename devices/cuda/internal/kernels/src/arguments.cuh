@@ -5,7 +5,7 @@
 #define OFFSET(type, member) ((unsigned long long)__INTADDR__(&((type*)0)->member))
 
 constexpr int maxElements = 2147418111, maxRank = 8, blockThreads = 256, tileDepth = 16;
-constexpr int attentionThreads = 128, splitKeys = 128;
+constexpr int attentionThreads = 128, splitKeys = 128, dotThreads = 128, fewRows = 8;
 
 enum {
   funcAbs = 0,
@@ -206,9 +206,9 @@ static_assert(OFFSET(Step, columnStride) == 20);
 
 struct Epilogue {
   int count;
-  Step steps[4];
+  Step steps[5];
 };
-static_assert(sizeof(Epilogue) == 104);
+static_assert(sizeof(Epilogue) == 128);
 static_assert(OFFSET(Epilogue, count) == 0);
 static_assert(OFFSET(Epilogue, steps) == 8);
 
@@ -231,7 +231,7 @@ struct ProductArgs {
   Window window;
   Epilogue epilogue;
 };
-static_assert(sizeof(ProductArgs) == 296);
+static_assert(sizeof(ProductArgs) == 320);
 static_assert(OFFSET(ProductArgs, a) == 0);
 static_assert(OFFSET(ProductArgs, b) == 8);
 static_assert(OFFSET(ProductArgs, out) == 16);
@@ -259,7 +259,7 @@ struct FinishArgs {
   Divisor quads;
   Epilogue epilogue;
 };
-static_assert(sizeof(FinishArgs) == 144);
+static_assert(sizeof(FinishArgs) == 168);
 static_assert(OFFSET(FinishArgs, sums) == 0);
 static_assert(OFFSET(FinishArgs, out) == 8);
 static_assert(OFFSET(FinishArgs, rows) == 16);
@@ -282,7 +282,7 @@ struct SlideArgs {
   Window window;
   Epilogue epilogue;
 };
-static_assert(sizeof(SlideArgs) == 264);
+static_assert(sizeof(SlideArgs) == 288);
 static_assert(OFFSET(SlideArgs, image) == 0);
 static_assert(OFFSET(SlideArgs, weights) == 8);
 static_assert(OFFSET(SlideArgs, out) == 16);
@@ -306,7 +306,7 @@ struct RowArgs {
   float epsilon;
   Epilogue epilogue;
 };
-static_assert(sizeof(RowArgs) == 144);
+static_assert(sizeof(RowArgs) == 168);
 static_assert(OFFSET(RowArgs, x) == 0);
 static_assert(OFFSET(RowArgs, out) == 8);
 static_assert(OFFSET(RowArgs, rows) == 16);
@@ -519,3 +519,105 @@ static_assert(OFFSET(JoinArgs, results) == 24);
 static_assert(OFFSET(JoinArgs, splits) == 28);
 static_assert(OFFSET(JoinArgs, zeroNaN) == 32);
 static_assert(OFFSET(JoinArgs, values) == 36);
+
+struct Codes {
+  const void* planes[4];
+  const void* units[2];
+  const signed char* multiples[2];
+  int bits;
+  int wideUnits;
+  int runs;
+  int blocks;
+  float zero;
+  Divisor blockGroups;
+};
+static_assert(sizeof(Codes) == 96);
+static_assert(OFFSET(Codes, planes) == 0);
+static_assert(OFFSET(Codes, units) == 32);
+static_assert(OFFSET(Codes, multiples) == 48);
+static_assert(OFFSET(Codes, bits) == 64);
+static_assert(OFFSET(Codes, wideUnits) == 68);
+static_assert(OFFSET(Codes, runs) == 72);
+static_assert(OFFSET(Codes, blocks) == 76);
+static_assert(OFFSET(Codes, zero) == 80);
+static_assert(OFFSET(Codes, blockGroups) == 84);
+
+struct NarrowArgs {
+  const void* a;
+  const uint4* halves;
+  Codes codes;
+  float* out;
+  int rows;
+  int columns;
+  int depth;
+  int runs;
+  int parts;
+  int rowStride;
+  int halvesStride;
+  Divisor rowTiles;
+  Epilogue epilogue;
+};
+static_assert(sizeof(NarrowArgs) == 288);
+static_assert(OFFSET(NarrowArgs, a) == 0);
+static_assert(OFFSET(NarrowArgs, halves) == 8);
+static_assert(OFFSET(NarrowArgs, codes) == 16);
+static_assert(OFFSET(NarrowArgs, out) == 112);
+static_assert(OFFSET(NarrowArgs, rows) == 120);
+static_assert(OFFSET(NarrowArgs, columns) == 124);
+static_assert(OFFSET(NarrowArgs, depth) == 128);
+static_assert(OFFSET(NarrowArgs, runs) == 132);
+static_assert(OFFSET(NarrowArgs, parts) == 136);
+static_assert(OFFSET(NarrowArgs, rowStride) == 140);
+static_assert(OFFSET(NarrowArgs, halvesStride) == 144);
+static_assert(OFFSET(NarrowArgs, rowTiles) == 148);
+static_assert(OFFSET(NarrowArgs, epilogue) == 160);
+
+struct SplitArgs {
+  RowArgs rows;
+  uint2* out;
+  int parts;
+  int depth;
+  int dtype;
+};
+static_assert(sizeof(SplitArgs) == 192);
+static_assert(OFFSET(SplitArgs, rows) == 0);
+static_assert(OFFSET(SplitArgs, out) == 168);
+static_assert(OFFSET(SplitArgs, parts) == 176);
+static_assert(OFFSET(SplitArgs, depth) == 180);
+static_assert(OFFSET(SplitArgs, dtype) == 184);
+
+struct RoundArgs {
+  const float* x;
+  void* out;
+  int count;
+  int depth;
+  int rowStride;
+  int parts;
+  Divisor runs;
+};
+static_assert(sizeof(RoundArgs) == 48);
+static_assert(OFFSET(RoundArgs, x) == 0);
+static_assert(OFFSET(RoundArgs, out) == 8);
+static_assert(OFFSET(RoundArgs, count) == 16);
+static_assert(OFFSET(RoundArgs, depth) == 20);
+static_assert(OFFSET(RoundArgs, rowStride) == 24);
+static_assert(OFFSET(RoundArgs, parts) == 28);
+static_assert(OFFSET(RoundArgs, runs) == 32);
+
+struct GatherCodesArgs {
+  Codes codes;
+  Indices picks;
+  float* out;
+  int count;
+  int rows;
+  Divisor runs;
+  Fault fault;
+};
+static_assert(sizeof(GatherCodesArgs) == 160);
+static_assert(OFFSET(GatherCodesArgs, codes) == 0);
+static_assert(OFFSET(GatherCodesArgs, picks) == 96);
+static_assert(OFFSET(GatherCodesArgs, out) == 112);
+static_assert(OFFSET(GatherCodesArgs, count) == 120);
+static_assert(OFFSET(GatherCodesArgs, rows) == 124);
+static_assert(OFFSET(GatherCodesArgs, runs) == 128);
+static_assert(OFFSET(GatherCodesArgs, fault) == 144);

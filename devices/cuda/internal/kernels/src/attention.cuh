@@ -81,9 +81,7 @@ template <int each, int width, int parts> INLINE void attend(const AttentionArgs
         for (int i = 0; i < each; i++) {
           const float4 q = quad(&queries.elements[slot + i][feature % span + at]);
 #pragma unroll
-          for (int j = 0; j < 4; j++) {
-            scores[i][j] = fmaf(q.w, k[j].w, fmaf(q.z, k[j].z, fmaf(q.y, k[j].y, fmaf(q.x, k[j].x, scores[i][j]))));
-          }
+          for (int j = 0; j < 4; j++) scores[i][j] = addProducts(q, k[j], scores[i][j]);
         }
       }
     }
@@ -125,7 +123,7 @@ template <int each, int width, int parts> INLINE void attend(const AttentionArgs
 #pragma unroll
           for (int c = 0; c < own; c++) {
             float& y = split[i].y[part * own + c];
-            y = fmaf(p.w, v[3].at[c], fmaf(p.z, v[2].at[c], fmaf(p.y, v[1].at[c], fmaf(p.x, v[0].at[c], y))));
+            y = addProducts(p, {v[0].at[c], v[1].at[c], v[2].at[c], v[3].at[c]}, y);
           }
         }
       }

@@ -69,6 +69,8 @@ INLINE float4 operator+(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z 
 INLINE float4 operator-(float4 a, float4 b) { return {a.x - b.x, a.y - b.y, a.z - b.z, a.w - b.w}; }
 INLINE float4 operator*(float4 a, float4 b) { return {a.x * b.x, a.y * b.y, a.z * b.z, a.w * b.w}; }
 
+INLINE float addProducts(float4 a, float4 b, float sum) { return fmaf(a.w, b.w, fmaf(a.z, b.z, fmaf(a.y, b.y, fmaf(a.x, b.x, sum)))); }
+
 // quad is four floats at an address that is known to be aligned for them.
 INLINE float4& quad(float* p) { return *reinterpret_cast<float4*>(p); }
 INLINE const float4& quad(const float* p) { return *reinterpret_cast<const float4*>(p); }

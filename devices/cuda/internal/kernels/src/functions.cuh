@@ -66,3 +66,15 @@ INLINE void finishQuad(float* out, int columns, int row, int column, float4 y, c
   }
   store4(out + (row * columns + column), y, columns - column);
 }
+
+// finishTile has a block finish the sums in shared memory, where they lie within a product's result.
+template <int side, int rows, class Args>
+INLINE void finishTile(const float (&sums)[rows][side + 8], float* out, int batch, int firstRow, int firstColumn, const Args& args) {
+#pragma unroll 1
+  for (int at = 4 * threadIdx.x; at < rows * side; at += 4 * blockThreads) {
+    const int row = firstRow + at / side, column = firstColumn + at % side;
+    if (row < args.rows && column < args.columns) {
+      finishQuad(out, args.columns, batch * args.rows + row, column, quad(&sums[at / side][at % side]), args.epilogue);
+    }
+  }
+}

@@ -121,13 +121,7 @@ template <int n, class Row, template <int> class Math> INLINE void product(const
     __syncthreads();
     math.spill(i, stage.sums);
     __syncthreads();
-#pragma unroll 1
-    for (int at = 4 * threadIdx.x; at < quadrant * side; at += 4 * blockThreads) {
-      const int row = firstRow + i * quadrant + at / side, column = firstColumn + at % side;
-      if (row < args.rows && column < args.columns) {
-        finishQuad(out, args.columns, batch * args.rows + row, column, quad(&stage.sums[at / side][at % side]), args.epilogue);
-      }
-    }
+    finishTile<side>(stage.sums, out, batch, firstRow + i * quadrant, firstColumn, args);
   }
 }
 
