@@ -10,10 +10,12 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/architecture/checkpointtest"
 	"github.com/tenon-runtime/tenon/host/internal/format/gguf/gguftest"
 	"github.com/tenon-runtime/tenon/host/task"
+	"github.com/tenon-runtime/tenon/internal/half"
 )
 
 // ggufWith returns the tiny Llama with other keys and tensors. A nil one is removed.
@@ -63,6 +65,45 @@ func TestGGUFAnswersAsItsCheckpointDoes(t *testing.T) {
 	}
 	if name := must(h.Load(t.Context(), local)).Task().Name; name != "generate" {
 		t.Errorf("the task is %s", name)
+	}
+}
+
+func TestNeighboursOfOneTypeShareAProduct(t *testing.T) {
+	h, wide, narrow := openHost(t, host.Config{}), object{}, object{}
+	for _, name := range []string{"blk.0.attn_k.weight", "blk.0.attn_v.weight", "blk.1.ffn_up.weight"} {
+		tensor := checkpointtest.LlamaGGUF().Tensors[name]
+		values := abi.Elements[float32](tensor.Data)
+		halves := make([]uint16, len(values))
+		for i, x := range values {
+			halves[i] = half.ToFloat16(x)
+			values[i] = half.FromFloat16(halves[i])
+		}
+		wide[name], narrow[name] = tensor, gguftest.Tensor{Type: gguftest.F16, Shape: tensor.Shape, Data: abi.Bytes(halves)}
+	}
+	run := func(narrowed ...string) (tokens []int, products int) {
+		changes := maps.Clone(wide)
+		for _, name := range narrowed {
+			changes[name] = narrow[name]
+		}
+		m := must(h.Load(t.Context(), "m.gguf", host.FromFS(fstest.MapFS{"m.gguf": ggufWith(changes)})))
+		for _, job := range must(m.Plan(t.Context(), nil)).Jobs {
+			for _, step := range job.Steps {
+				products += strings.Count(step.Op, "MatMul")
+			}
+		}
+		_, tokens = answer(t, task.Wrap[task.Generator](m), prompt(2), sampled(1, 20))
+		return tokens, products
+	}
+	want, fewest := run()
+	if fewest != 2*4+1 {
+		t.Errorf("two layers and the logits take %d products", fewest)
+	}
+	for narrowed, more := range map[string]int{
+		"blk.0.attn_v.weight": 1, "blk.0.attn_k.weight": 2, "blk.0.attn_k.weight blk.0.attn_v.weight": 1, "blk.1.ffn_up.weight": 1,
+	} {
+		if got, products := run(strings.Fields(narrowed)...); !slices.Equal(got, want) || products != fewest+more {
+			t.Errorf("with %s in float16: got %v from %d products, want %v from %d", narrowed, got, products, want, fewest+more)
+		}
 	}
 }
 

@@ -36,8 +36,8 @@ func bertEncoder(s scope, vocabulary, positions int) (graph.Value, int) {
 
 	for i := range c.Size("num_hidden_layers", 12) {
 		l := s.layer("encoder.layer", i)
-		project := func(name string) graph.Value { return l.in("attention.self", name).dense(x, width, width) }
-		y := s.attendPacked(a, project("query"), project("key"), project("value"), nil, graph.Value{})
+		q, k, v := l.in("attention.self").qkv(x, width, width, true, "query", "key", "value")
+		y := s.attendPacked(a, q, k, v, nil, graph.Value{})
 		x = l.in("attention.output.LayerNorm").layerNorm(l.in("attention.output.dense").dense(y, width, width).Add(x), n)
 		x = bertFeedForward(l, x, n)
 	}

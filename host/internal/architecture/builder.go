@@ -168,8 +168,8 @@ func (s scope) find(name string) *checkpoint.Weight {
 	return cmp.Or(s.weights[s.spell(name)], s.weights[s.spell(oldNames[name])])
 }
 
-// stored returns a weight in the type that it is stored in.
-func (s scope) stored(name string, shape ...int) graph.Value {
+// require returns a weight that must have a shape, and notes that it is used.
+func (s scope) require(name string, shape ...int) *checkpoint.Weight {
 	t := s.find(name)
 	switch {
 	case t == nil:
@@ -180,16 +180,30 @@ func (s scope) stored(name string, shape ...int) graph.Value {
 		ir.Unsupported("the weight %q is %v; Tenon reads float32, float16 and bfloat16", t.Name, t.DType)
 	}
 	s.used[t.Name] = true
-	named := t.Tensor
-	named.Name = path.Join(path.Dir(t.Extent.Location), t.Name)
-	if t.Blocks != "" {
-		named.Dims = []int{int(t.Extent.Size)}
+	return t
+}
+
+// stack returns weights of one type, in that type, as one whose first axis runs through them all.
+func (b *builder) stack(parts ...*checkpoint.Weight) graph.Value {
+	first, shape := parts[0], slices.Clone(parts[0].Dims)
+	whole := onnx.Tensor{Name: path.Join(path.Dir(first.Extent.Location), first.Name), DType: first.DType, Dims: shape, Extent: first.Extent}
+	for _, part := range parts[1:] {
+		whole.Name, whole.Extent = whole.Name+"+"+part.Name, onnx.Join(whole.Extent, part.Extent)
+		shape[0] += part.Dims[0]
 	}
-	w := s.declare(named.Name, func(g *onnx.Graph) { g.Initializers = append(g.Initializers, &named) })
-	if t.Blocks != "" {
-		return s.Op("tenon::Blocks", graph.Attributes{"format": t.Blocks, "shape": shape}, w)
+	if first.Blocks != "" {
+		whole.Dims = []int{int(whole.Extent.Size)}
+	}
+	w := b.declare(whole.Name, func(g *onnx.Graph) { g.Initializers = append(g.Initializers, &whole) })
+	if first.Blocks != "" {
+		return b.Op("tenon::Blocks", graph.Attributes{"format": first.Blocks, "shape": shape}, w)
 	}
 	return w
+}
+
+// stored returns a weight in the type that it is stored in.
+func (s scope) stored(name string, shape ...int) graph.Value {
+	return s.stack(s.require(name, shape...))
 }
 
 // weight returns a weight as float32.

@@ -74,11 +74,8 @@ func clipImage(s scope) (graph.Value, int) {
 func clipEncoder(t scope, x graph.Value, n norm, inner int, attend func(q, k, v graph.Value) graph.Value) graph.Value {
 	for i := range t.config.Size("num_hidden_layers", 12) {
 		l := t.layer("encoder.layers", i)
-		project := func(name string, x graph.Value) graph.Value {
-			return l.in("self_attn", name).dense(x, n.width, n.width)
-		}
-		y := l.in("layer_norm1").layerNorm(x, n)
-		x = project("out_proj", attend(project("q_proj", y), project("k_proj", y), project("v_proj", y))).Add(x)
+		y := attend(l.in("self_attn").qkv(l.in("layer_norm1").layerNorm(x, n), n.width, n.width, true, "q_proj", "k_proj", "v_proj"))
+		x = l.in("self_attn.out_proj").dense(y, n.width, n.width).Add(x)
 		y = l.activate(l.in("mlp.fc1").dense(l.in("layer_norm2").layerNorm(x, n), n.width, inner), "hidden_act", "quick_gelu")
 		x = l.in("mlp.fc2").dense(y, inner, n.width).Add(x)
 	}

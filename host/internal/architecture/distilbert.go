@@ -18,8 +18,8 @@ func distilBERT(s scope) (graph.Value, int) {
 
 	for i := range c.Size("n_layers", 6) {
 		l := s.encoder().layer("transformer.layer", i)
-		project := func(name string) graph.Value { return l.in("attention", name).dense(x, width, width) }
-		y := s.attendPacked(a, project("q_lin"), project("k_lin"), project("v_lin"), nil, graph.Value{})
+		q, k, v := l.in("attention").qkv(x, width, width, true, "q_lin", "k_lin", "v_lin")
+		y := s.attendPacked(a, q, k, v, nil, graph.Value{})
 		x = l.in("sa_layer_norm").layerNorm(l.in("attention.out_lin").dense(y, width, width).Add(x), n)
 		y = s.activate(l.in("ffn.lin1").dense(x, width, inner), "activation", "gelu")
 		x = l.in("output_layer_norm").layerNorm(l.in("ffn.lin2").dense(y, inner, width).Add(x), n)

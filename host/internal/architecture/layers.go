@@ -15,12 +15,57 @@ import (
 
 // linear is torch's Linear.
 func (s scope) linear(x graph.Value, in, out int, bias bool) graph.Value {
-	s = s.layer()
-	x = x.MatMul(s.weight("weight", out, in).Transpose())
-	if bias {
-		x = x.Add(s.weight("bias", out))
+	return s.merged(x, in, bias, projection{s, out})[0]
+}
+
+// projection is a linear layer and its outputs.
+type projection struct {
+	scope
+	out int
+}
+
+// merged applies linear layers to one input. Neighbours that are stored in one type become one
+// product, which reads and rounds the input once, and has the threads meet once.
+func (b *builder) merged(x graph.Value, in int, bias bool, layers ...projection) (results []graph.Value) {
+	var weights, biases []*checkpoint.Weight
+	for _, p := range layers {
+		weights = append(weights, p.layer().require("weight", p.out, in))
+		if bias {
+			biases = append(biases, p.require("bias", p.out))
+		}
 	}
-	return x
+	for first, next := 0, 1; first < len(layers); first, next = next, next+1 {
+		for next < len(layers) && sameType(weights[first], weights[next]) && (!bias || sameType(biases[first], biases[next])) {
+			next++
+		}
+		y := x.MatMul(b.stack(weights[first:next]...).Cast(tensor.Float32).Transpose())
+		if bias {
+			y = y.Add(b.stack(biases[first:next]...).Cast(tensor.Float32))
+		}
+		results = append(results, b.columns(y, layers[first:next])...)
+	}
+	return results
+}
+
+func sameType(a, b *checkpoint.Weight) bool { return a.DType == b.DType && a.Blocks == b.Blocks }
+
+// columns cuts the result of a merged product into those of its layers.
+func (b *builder) columns(y graph.Value, layers []projection) (parts []graph.Value) {
+	if len(layers) == 1 {
+		return []graph.Value{y}
+	}
+	from := 0
+	for _, p := range layers {
+		parts = append(parts, b.slice(y, -1, from, from+p.out))
+		from += p.out
+	}
+	return parts
+}
+
+// qkv applies the named layers that make queries, keys and values, all of one width.
+func (s scope) qkv(x graph.Value, in, out int, bias bool, qName, kName, vName string) (q, k, v graph.Value) {
+	y := s.merged(x, in, bias, projection{s.in(qName), out}, projection{s.in(kName), out}, projection{s.in(vName), out})
+	return y[0], y[1], y[2]
 }
 
 // dense is a linear layer with a bias.

@@ -102,24 +102,25 @@ func (s scope) window(fallback int) graph.Attributes {
 // project returns the queries, keys and values, as [tokens, heads, size].
 func (f llama) project(s scope, x graph.Value, width int, g groups) (q, k, v graph.Value) {
 	bias, queries, keys := f.qkvBias || checkpoint.Get(s.config, "attention_bias", false), g.width(), g.keyHeads*g.size
-	if f.joined {
-		y := s.in("qkv_proj").linear(x, width, queries+2*keys, bias)
-		q, k, v = s.slice(y, 1, 0, queries), s.slice(y, 1, queries, queries+keys), s.slice(y, 1, queries+keys, end)
-	} else {
-		q, k, v = s.in("q_proj").linear(x, width, queries, bias), s.in("k_proj").linear(x, width, keys, bias), s.in("v_proj").linear(x, width, keys, bias)
-	}
-	return q.Reshape(0, g.heads, g.size), k.Reshape(0, g.keyHeads, g.size), v.Reshape(0, g.keyHeads, g.size)
+	y := f.apply(s, x, width, bias, "qkv_proj", projection{s.in("q_proj"), queries}, projection{s.in("k_proj"), keys}, projection{s.in("v_proj"), keys})
+	return y[0].Reshape(0, g.heads, g.size), y[1].Reshape(0, g.keyHeads, g.size), y[2].Reshape(0, g.keyHeads, g.size)
 }
 
 // feedForward is gated by the activation that a key names.
 func (f llama) feedForward(s scope, x graph.Value, width int, key, fallback string) graph.Value {
 	inner, bias := s.config.Size("intermediate_size", 11008), checkpoint.Get(s.config, "mlp_bias", false)
-	var gate, up graph.Value
-	if f.joined {
-		y := s.in("gate_up_proj").linear(x, width, 2*inner, bias)
-		gate, up = s.slice(y, 1, 0, inner), s.slice(y, 1, inner, end)
-	} else {
-		gate, up = s.in("gate_proj").linear(x, width, inner, bias), s.in("up_proj").linear(x, width, inner, bias)
+	y := f.apply(s, x, width, bias, "gate_up_proj", projection{s.in("gate_proj"), inner}, projection{s.in("up_proj"), inner})
+	return s.in("down_proj").linear(s.activate(y[0], key, fallback).Mul(y[1]), inner, width, bias)
+}
+
+// apply applies layers to one input. Some families store them as one layer, under the name joined.
+func (f llama) apply(s scope, x graph.Value, width int, bias bool, joined string, layers ...projection) []graph.Value {
+	if !f.joined {
+		return s.merged(x, width, bias, layers...)
 	}
-	return s.in("down_proj").linear(s.activate(gate, key, fallback).Mul(up), inner, width, bias)
+	out := 0
+	for _, p := range layers {
+		out += p.out
+	}
+	return s.columns(s.in(joined).linear(x, width, out, bias), layers)
 }

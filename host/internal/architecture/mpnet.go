@@ -23,11 +23,9 @@ func mpnet(s scope) (graph.Value, int) {
 	bias := s.encoder().in("encoder.relative_attention_bias").lookup(s.Ints(distanceBuckets(32, 128, true)...), buckets, a.heads).Transpose()
 	for i := range c.Size("num_hidden_layers", 12) {
 		l := s.encoder().layer("encoder.layer", i)
-		project := func(name string, x graph.Value) graph.Value {
-			return l.in("attention.attn", name).dense(x, width, width)
-		}
-		y := s.attendPacked(a, project("q", x), project("k", x), project("v", x), nil, bias)
-		x = bertFeedForward(l, l.in("attention.LayerNorm").layerNorm(project("o", y).Add(x), n), n)
+		q, k, v := l.in("attention.attn").qkv(x, width, width, true, "q", "k", "v")
+		y := l.in("attention.attn.o").dense(s.attendPacked(a, q, k, v, nil, bias), width, width)
+		x = bertFeedForward(l, l.in("attention.LayerNorm").layerNorm(y.Add(x), n), n)
 	}
 	return robertaHead(s, x, width)
 }

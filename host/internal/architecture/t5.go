@@ -63,7 +63,8 @@ func (m t5) encode(s scope, x graph.Value) graph.Value {
 	for i := range s.config.Size("num_layers", 6) {
 		block := s.layer("block", i, "layer")
 		x = m.attention(block.in(0), "SelfAttention", x, func(s scope, x graph.Value) graph.Value {
-			return s.attendPacked(m.a, m.project(s, "q", x), m.project(s, "k", x), m.project(s, "v", x), unscaled, bias)
+			q, k, v := s.qkv(x, m.width, m.a.width(), false, "q", "k", "v")
+			return s.attendPacked(m.a, q, k, v, unscaled, bias)
 		})
 		x = m.feedForward(block.in(1), x)
 	}
@@ -75,8 +76,8 @@ func (m t5) decode(s scope, x graph.Value, layers int) graph.Value {
 	for i := range layers {
 		block := s.layer("block", i, "layer")
 		x = m.attention(block.in(0), "SelfAttention", x, func(s scope, x graph.Value) graph.Value {
-			heads := func(name string) graph.Value { return m.a.split(m.project(s, name, x)) }
-			return s.attendBack(i, groups{m.a, m.a.heads}, heads("q"), heads("k"), heads("v"), unscaled, bias)
+			q, k, v := s.qkv(x, m.width, m.a.width(), false, "q", "k", "v")
+			return s.attendBack(i, groups{m.a, m.a.heads}, m.a.split(q), m.a.split(k), m.a.split(v), unscaled, bias)
 		})
 		x = m.attention(block.in(1), "EncDecAttention", x, func(s scope, x graph.Value) graph.Value {
 			s.skip("k.weight", "v.weight", "relative_attention_bias.weight") // Old files have the last, unused.
@@ -103,7 +104,8 @@ func (m t5) feedForward(part scope, x graph.Value) graph.Value {
 	}
 	inner, y := c.Size("d_ff", 2048), part.in("layer_norm").rmsNorm(x, m.norm, 0)
 	if gated {
-		y = s.activate(s.in("wi_0").linear(y, m.width, inner, false), "dense_act_fn", name).Mul(s.in("wi_1").linear(y, m.width, inner, false))
+		both := s.merged(y, m.width, false, projection{s.in("wi_0"), inner}, projection{s.in("wi_1"), inner})
+		y = s.activate(both[0], "dense_act_fn", name).Mul(both[1])
 	} else {
 		y = s.activate(s.in("wi").linear(y, m.width, inner, false), "dense_act_fn", name)
 	}

@@ -47,8 +47,6 @@ func vitHeads(s scope, width int) attention {
 
 // vitAttention is also that of DINOv2.
 func vitAttention(l scope, x graph.Value, a attention, width int) graph.Value {
-	project := func(name string) graph.Value {
-		return l.in("attention.attention", name).linear(x, width, a.width(), checkpoint.Get(l.config, "qkv_bias", true))
-	}
-	return l.in("attention.output.dense").dense(l.attend(a, project("query"), project("key"), project("value")), a.width(), width)
+	q, k, v := l.in("attention.attention").qkv(x, width, a.width(), checkpoint.Get(l.config, "qkv_bias", true), "query", "key", "value")
+	return l.in("attention.output.dense").dense(l.attend(a, q, k, v), a.width(), width)
 }

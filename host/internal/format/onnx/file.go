@@ -103,6 +103,9 @@ func (f *File) Reopen() (*File, error) {
 // Open returns the bytes of one of the model's extents. The reader fails, rather
 // than ends early, if the file has shrunk.
 func (f *File) Open(e *Extent) (io.Reader, error) {
+	if e.parts != nil {
+		return f.openParts(e.parts)
+	}
 	s, ok := f.sources[e.Location]
 	if !ok {
 		return nil, fmt.Errorf("%s has no external data at %q", f.sources[""].name, e.Location)
@@ -114,6 +117,16 @@ func (f *File) Open(e *Extent) (io.Reader, error) {
 		return nil, fmt.Errorf("%s is truncated: expected %d bytes at offset %d, but it has %d in all", s.name, e.Size, e.Offset, s.size)
 	}
 	return &extentReader{source: s, rest: *e}, nil
+}
+
+func (f *File) openParts(parts []*Extent) (_ io.Reader, err error) {
+	readers := make([]io.Reader, len(parts))
+	for i, part := range parts {
+		if readers[i], err = f.Open(part); err != nil {
+			return nil, err
+		}
+	}
+	return io.MultiReader(readers...), nil
 }
 
 // Close closes the files. The Model stays usable, but not its extents.

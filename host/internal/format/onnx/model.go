@@ -109,4 +109,15 @@ type Extent struct {
 	Offset, Size int64
 	// bools is set if the bytes are booleans, which a file may store as any number.
 	bools bool
+	// parts are the runs that an extent from [Join] is made of.
+	parts []*Extent
+}
+
+// Join returns an extent that reads the given ones in turn.
+func Join(parts ...*Extent) *Extent {
+	whole := &Extent{Location: parts[0].Location, parts: parts}
+	for _, part := range parts {
+		whole.Size += part.Size
+	}
+	return whole
 }
