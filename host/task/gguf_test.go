@@ -15,6 +15,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/architecture/checkpointtest"
 	"github.com/tenon-runtime/tenon/host/internal/format/gguf/gguftest"
 	"github.com/tenon-runtime/tenon/host/task"
+	"github.com/tenon-runtime/tenon/host/tensor"
 	"github.com/tenon-runtime/tenon/internal/half"
 )
 
@@ -71,14 +72,14 @@ func TestGGUFAnswersAsItsCheckpointDoes(t *testing.T) {
 func TestNeighboursOfOneTypeShareAProduct(t *testing.T) {
 	h, wide, narrow := openHost(t, host.Config{}), object{}, object{}
 	for _, name := range []string{"blk.0.attn_k.weight", "blk.0.attn_v.weight", "blk.1.ffn_up.weight"} {
-		tensor := checkpointtest.LlamaGGUF().Tensors[name]
-		values := abi.Elements[float32](tensor.Data)
+		stored := checkpointtest.LlamaGGUF().Tensors[name]
+		values := abi.Elements[float32](stored.Data)
 		halves := make([]uint16, len(values))
 		for i, x := range values {
 			halves[i] = half.ToFloat16(x)
 			values[i] = half.FromFloat16(halves[i])
 		}
-		wide[name], narrow[name] = tensor, gguftest.Tensor{Type: gguftest.F16, Shape: tensor.Shape, Data: abi.Bytes(halves)}
+		wide[name], narrow[name] = stored, gguftest.Tensor{Type: gguftest.F16, Shape: stored.Shape, Data: abi.Bytes(halves)}
 	}
 	run := func(narrowed ...string) (tokens []int, products int) {
 		changes := maps.Clone(wide)
@@ -86,7 +87,7 @@ func TestNeighboursOfOneTypeShareAProduct(t *testing.T) {
 			changes[name] = narrow[name]
 		}
 		m := must(h.Load(t.Context(), "m.gguf", host.FromFS(fstest.MapFS{"m.gguf": ggufWith(changes)})))
-		for _, job := range must(m.Plan(t.Context(), nil)).Jobs {
+		for _, job := range must(m.Plan(t.Context(), tensor.Map{"prompt": must(tensor.From([]string{"x"}, 1))})).Jobs {
 			for _, step := range job.Steps {
 				products += strings.Count(step.Op, "MatMul")
 			}
