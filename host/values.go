@@ -51,6 +51,14 @@ func pin(v tensor.Value, depth int) (value.Value, error) {
 func publish(v value.Value) tensor.Value {
 	switch v := v.(type) {
 	case *value.Tensor:
+		if keys, values, isZipped := v.ZippedHandles(); isZipped {
+			defer v.Release()
+			dicts := make(tensor.Sequence, len(keys))
+			for i := range dicts {
+				dicts[i] = tensor.Dict{Keys: (*tensor.Tensor)(&keys[i]), Values: (*tensor.Tensor)(&values[i])}
+			}
+			return dicts
+		}
 		if items, isList := value.Items(v); isList {
 			defer v.Release()
 			return publish(value.Clone(items))

@@ -5,6 +5,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/internal/shm"
@@ -20,33 +21,63 @@ var errNil = errors.New("the tensor is nil")
 // the collector if it is forgotten. The public Tensor is this type by another
 // name, which lets the host reach these methods and keeps them from users.
 type Handle struct {
-	mu      sync.RWMutex
-	tensor  Tensor // DType and Dims never change
+	like *Tensor // only for its DType and Dims, which need no lock
+
+	mu   sync.RWMutex
+	hold *hold // nil once released
+	// skip is how many elements after those of the hold's tensor this one's start.
+	skip int
+}
+
+// hold is one reference to a block, for all the handles of one allocation. They are collected
+// together, so one cleanup serves. A cleanup for each would cost more than a small model's run.
+type hold struct {
+	tensor  Tensor
+	handles atomic.Int64 // those that have not let go
 	cleanup runtime.Cleanup
 }
 
-// NewHandle takes over t.
-func NewHandle(t *Tensor) *Handle {
-	h := &Handle{tensor: *t}
-	h.hold(t.Block)
+// newHold takes over t, for so many handles that start at first.
+func newHold(t *Tensor, first *Handle, handles int) *hold {
+	h := &hold{tensor: *t, cleanup: runtime.AddCleanup(first, (*storage.Block).Release, t.Block)}
+	h.handles.Store(int64(handles))
 	t.Block = nil
 	return h
 }
 
-func (h *Handle) hold(block *storage.Block) {
-	h.tensor.Block = block
-	if block != nil {
-		h.cleanup = runtime.AddCleanup(h, (*storage.Block).Release, block)
+// NewHandle takes over t.
+func NewHandle(t *Tensor) *Handle {
+	h := &Handle{like: t}
+	if t.Block != nil {
+		h.hold = newHold(t, h, 1)
+		h.like = &h.hold.tensor
 	}
+	return h
+}
+
+// newHandles returns handles on tensors like t, each so many elements after the one before.
+func newHandles(t *Tensor, count, step int) []Handle {
+	if count == 0 {
+		return nil
+	}
+	handles := make([]Handle, count)
+	shared := newHold(t.Clone(), &handles[0], count)
+	for i := range handles {
+		handles[i].like, handles[i].hold, handles[i].skip = &shared.tensor, shared, i*step
+	}
+	return handles
 }
 
 // Type returns the dtype and the dimensions, which the caller must not change.
 func (h *Handle) Type() (abi.DType, []int) {
-	if h == nil {
+	if h == nil || h.like == nil {
 		return 0, nil
 	}
-	return h.tensor.DType, h.tensor.Dims
+	return h.like.DType, h.like.Dims
 }
+
+// current returns the tensor of a handle that is locked and not released. It takes no hold.
+func (h *Handle) current() Tensor { return h.hold.tensor.moved(h.skip) }
 
 // Pin returns a hold on the bytes as they are now. Later writes do not affect it.
 func (h *Handle) Pin() (*Tensor, error) {
@@ -55,10 +86,11 @@ func (h *Handle) Pin() (*Tensor, error) {
 	}
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	if h.tensor.Block == nil {
+	if h.hold == nil {
 		return nil, ErrReleased
 	}
-	return h.tensor.Clone(), nil
+	t := h.current()
+	return t.Clone(), nil
 }
 
 // Write gives write bytes that nothing else holds, copying them first if need be.
@@ -68,18 +100,19 @@ func (h *Handle) Write(write func([]byte) error) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.tensor.Block == nil {
+	if h.hold == nil {
 		return ErrReleased
 	}
-	if !h.tensor.Block.Writable() {
-		own, err := storage.Alloc(h.tensor.Size())
+	t := h.current()
+	if h.hold.handles.Load() > 1 || !t.Block.Writable() {
+		own, err := storage.Alloc(t.Size())
 		if err != nil {
 			return err
 		}
-		copy(own.Bytes(), h.tensor.Bytes())
-		h.replace(own)
+		copy(own.Bytes(), t.Bytes())
+		t = h.moveTo(own)
 	}
-	return write(h.tensor.Bytes())
+	return write(t.Bytes())
 }
 
 // PinSealed is Pin, but first moves the bytes to a sealed segment of their own if
@@ -90,26 +123,30 @@ func (h *Handle) PinSealed() (*Tensor, error) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.tensor.Block == nil {
+	if h.hold == nil {
 		return nil, ErrReleased
 	}
-	if !h.tensor.Block.Segment().Sealed() || h.tensor.Offset != 0 {
-		segment, err := shm.NewSealed(shm.NewID(), h.tensor.Size(), func(w io.WriterAt) error {
-			_, err := w.WriteAt(h.tensor.Bytes(), 0)
+	t := h.current()
+	if !t.Block.Segment().Sealed() || t.Offset != 0 {
+		segment, err := shm.NewSealed(shm.NewID(), t.Size(), func(w io.WriterAt) error {
+			_, err := w.WriteAt(t.Bytes(), 0)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		h.replace(storage.Own(segment, h.tensor.Size()))
+		t = h.moveTo(storage.Own(segment, t.Size()))
 	}
-	return h.tensor.Clone(), nil
+	return t.Clone(), nil
 }
 
-func (h *Handle) replace(block *storage.Block) {
+// moveTo takes over a block that has a copy of the elements, and returns [Handle.current].
+func (h *Handle) moveTo(block *storage.Block) Tensor {
+	t := h.current()
+	t.Block, t.Offset = block, 0
 	h.drop()
-	h.tensor.Offset = 0
-	h.hold(block)
+	h.hold, h.skip = newHold(&t, h, 1), 0
+	return h.current()
 }
 
 // Release lets go of the bytes now. Doing so again does nothing.
@@ -122,6 +159,9 @@ func (h *Handle) Release() {
 }
 
 func (h *Handle) drop() {
-	h.cleanup.Stop()
-	h.tensor.Release()
+	if h.hold != nil && h.hold.handles.Add(-1) == 0 {
+		h.hold.cleanup.Stop()
+		h.hold.tensor.Release()
+	}
+	h.hold = nil
 }

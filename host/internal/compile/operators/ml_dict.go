@@ -21,16 +21,17 @@ func zipMap(n *node) []value.Value {
 	if !scores.Dim(1).Is(labels.Len()) {
 		ir.Fail("it has %v labels for the scores %v", labels.Len(), scores)
 	}
+	if value.Stored(scores.DType).Bits() < 8 {
+		ir.Unsupported("cannot make dictionaries of %v", scores)
+	}
 	if n.Abstract {
 		return asValues(n.RowWise(1, value.ListDType, []dim.Expr{scores.Dim(0), dim.Zero}, scores))
 	}
 	return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
 		scores := hostTensor(args[1])
-		dicts := make(value.Sequence, scores.Dims[0])
-		for row := range dicts {
-			dicts[row] = value.Dict{Keys: args[0], Values: hostRow(scores, row)}
-		}
-		return []value.Value{hostList(rt, dicts)}
+		dicts := rt.New(abi.Uint8, scores.Dims[0], 0)
+		dicts.EnlistZipped(hostTensor(args[0]), scores)
+		return []value.Value{dicts}
 	}, labels, scores)
 }
 
