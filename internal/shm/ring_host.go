@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// A waiting host shares cores with the kernels, so it spins only for jobs that
-// end sooner than a sleep and a wake-up would.
-const hostSpin = 25 * time.Microsecond
+// A waiting host shares cores with the kernels, so it spins only for jobs so short
+// that a sleep and a wake-up, some 20 µs, would be a large part of their time.
+const hostSpin = 100 * time.Microsecond
 
 // ErrHungUp is what waiting on a ring gives after [Submitter.HangUp].
 var ErrHungUp = errors.New("the device has gone")
@@ -87,7 +87,7 @@ func (s *Submitter) Wait(ctx context.Context) error {
 		return done
 	}
 	start := time.Now()
-	if s.lastWait > 4*hostSpin || !spin(hostSpin, completed) {
+	if s.lastWait > 2*hostSpin || !spin(hostSpin, completed) {
 		stop := context.AfterFunc(ctx, s.interrupt)
 		s.waiting.Store(true)
 		s.ring.toHost.await(s.waker, func() bool { return completed() || s.hungUp.Load() || ctx.Err() != nil })
