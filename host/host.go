@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
 	"github.com/tenon-runtime/tenon/host/internal/run/variable"
 	"github.com/tenon-runtime/tenon/host/internal/run/weights"
+	"github.com/tenon-runtime/tenon/internal/machine"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
@@ -57,6 +58,7 @@ func Open(ctx context.Context, config Config) (*Host, error) {
 		Budget:  budget,
 		Weights: &weights.Store{Budget: budget},
 		Debug:   compile.Debug{Poison: config.Debug.Poison, NoGC: config.Debug.NoGC, NoFusion: config.Debug.NoFusion},
+		Threads: cmp.Or(config.Devices[defaultDevice].Threads, machine.Threads()),
 	}
 	h.devices = h.newDevices()
 	return h, nil

@@ -88,7 +88,7 @@ func (b *builder) choose(node *abi.Node) kernel {
 			return mapped(routine)
 		}
 		return mapped(conversion(node.Inputs[0].DType, node.Outputs[0].DType))
-	case abi.Copy:
+	case abi.Copy, abi.Bitcast:
 		return b.copy(node.Outputs[0].DType)
 	case abi.Gather:
 		if tied := b.tiedGather(p, node); tied != nil {

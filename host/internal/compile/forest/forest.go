@@ -60,118 +60,116 @@ type Forest struct {
 	Features, Targets int
 
 	aggregate Aggregate
-	roots     []int32
-	forks     []fork
-	// members has the sorted set of each fork that tests for one.
-	members [][]float64
-	// The votes of fork i are votes[firstVote[i]:firstVote[i+1]].
-	firstVote []int32
-	votes     []Vote
+	columns   []column
+	// forks has the root of each tree, and then the two children of each branch.
+	forks []fork
+	votes []Vote
+	// heights has the most steps from each root to a leaf, and steps is their sum.
+	heights []int32
+	steps   int
 }
 
-// fork goes to next[1] if its feature is above the threshold or not in its set. A leaf
-// is a fork that goes to itself, so that a walk needs no branch to tell them apart.
+// fork goes on to forks[next], or to the one after if its column's key is above the bound.
+// A leaf goes to itself, so that a walk needs no branch to tell the two apart: it reads
+// [leafColumn], and its bound has the range of its votes.
 type fork struct {
-	threshold float64
-	feature   int32
-	next      [2]int32
-	missing   uint8 // the side for NaN
-	isSet     bool
+	bound        int64
+	column, next uint32
 }
+
+func leafOf(firstVote, endVote int) fork {
+	return fork{bound: int64(firstVote)<<32 | int64(endVote), column: leafColumn}
+}
+
+func (f *Forest) votesOf(leaf *fork) []Vote { return f.votes[leaf.bound>>32 : uint32(leaf.bound)] }
 
 // New checks the nodes, and returns the forest of the trees that have the given roots.
 func New(nodes []Node, roots []int, targets int, aggregate Aggregate) (*Forest, error) {
 	if aggregate < Average || aggregate > Max || targets < 1 {
 		return nil, fmt.Errorf("cannot aggregate %d targets by function %d", targets, aggregate)
 	}
-	if err := checkLinks(nodes, roots); err != nil {
+	if err := checkNodes(nodes, roots, targets); err != nil {
 		return nil, err
 	}
-	f := &Forest{Features: 1, Targets: targets, aggregate: aggregate, firstVote: []int32{0}}
+	f := &Forest{Targets: targets, aggregate: aggregate}
+	splits := f.restate(nodes)
+	heights := heightsOf(splits)
+	if heights == nil {
+		return nil, errors.New("a tree has a cycle")
+	}
 	for _, root := range roots {
-		f.roots = append(f.roots, int32(root))
+		f.heights, f.steps = append(f.heights, heights[root]), f.steps+int(heights[root])
 	}
-	f.forks = make([]fork, len(nodes))
-	for i, n := range nodes {
-		switch {
-		case slices.ContainsFunc(n.Votes, func(v Vote) bool { return v.Target < 0 || v.Target >= targets }):
-			return nil, fmt.Errorf("a leaf votes for none of the %d targets", targets)
-		case n.Leaf:
-			f.forks[i].next, f.votes = [2]int32{int32(i), int32(i)}, append(f.votes, n.Votes...)
-		case n.Feature < 0 || n.Feature >= math.MaxInt32 || n.Mode < LessEqual || n.Mode > Member:
-			return nil, fmt.Errorf("a branch tests feature %d in mode %d", n.Feature, n.Mode)
-		default:
-			f.setBranch(i, n)
-		}
-		f.firstVote = append(f.firstVote, int32(len(f.votes)))
-	}
+	f.layOut(splits, roots)
 	return f, nil
 }
 
-// setBranch restates a test as "at most the threshold", or else as "in the set".
-func (f *Forest) setBranch(i int, n Node) {
-	k := fork{threshold: n.Threshold, feature: int32(n.Feature), next: [2]int32{int32(n.True), int32(n.False)}}
-	if !n.MissingIsTrue && n.Mode != NotEqual {
-		k.missing = 1
+func checkNodes(nodes []Node, roots []int, targets int) error {
+	errOutside := errors.New("a tree leads to a node that does not exist")
+	outside := func(i int) bool { return i < 0 || i >= len(nodes) }
+	if slices.ContainsFunc(roots, outside) {
+		return errOutside
 	}
-	swap := n.Mode == GreaterEqual || n.Mode == Greater || n.Mode == NotEqual
-	strict := n.Mode == Less || n.Mode == GreaterEqual
-	set := n.Members
-	switch {
-	case n.Mode == Member:
-		k.isSet = true
-	case n.Mode == Equal || n.Mode == NotEqual:
-		k.isSet, set = true, []float64{n.Threshold}
-	case math.IsNaN(n.Threshold): // no number passes the test
-		k.isSet, set, swap = true, nil, false
-	case strict && math.IsInf(n.Threshold, -1): // no number is below
-		k.isSet, set = true, nil
-	case strict:
-		k.threshold = math.Nextafter(n.Threshold, math.Inf(-1))
-	}
-	if swap {
-		k.next[0], k.next[1], k.missing = k.next[1], k.next[0], 1-k.missing
-	}
-	if k.isSet {
-		if f.members == nil {
-			f.members = make([][]float64, len(f.forks))
+	for _, n := range nodes {
+		switch {
+		case slices.ContainsFunc(n.Votes, func(v Vote) bool { return v.Target < 0 || v.Target >= targets }):
+			return fmt.Errorf("a leaf votes for none of the %d targets", targets)
+		case n.Leaf:
+		case outside(n.True) || outside(n.False):
+			return errOutside
+		case n.Feature < 0 || n.Feature >= math.MaxInt32 || n.Mode < LessEqual || n.Mode > Member:
+			return fmt.Errorf("a branch tests feature %d in mode %d", n.Feature, n.Mode)
 		}
-		f.members[i] = slices.Sorted(slices.Values(set))
 	}
-	f.forks[i], f.Features = k, max(f.Features, n.Feature+1)
+	return nil
 }
 
-// checkLinks makes sure that every walk ends at a leaf.
-func checkLinks(nodes []Node, roots []int) error {
-	outside := func(i int) bool { return i < 0 || i >= len(nodes) }
-	if slices.ContainsFunc(roots, outside) || slices.ContainsFunc(nodes, func(n Node) bool { return !n.Leaf && (outside(n.True) || outside(n.False)) }) {
-		return errors.New("a tree leads to a node that does not exist")
-	}
-	parents := make([]int, len(nodes))
-	for _, n := range nodes {
-		if !n.Leaf {
-			parents[n.True]++
-			parents[n.False]++
+// heightsOf returns the most steps from each split to a leaf, or nil if some walk would never end.
+func heightsOf(splits []split) []int32 {
+	parents := make([]int32, len(splits))
+	for i := range splits {
+		for _, child := range splits[i].children() {
+			parents[child]++
 		}
 	}
-	var freed []int
+	order := make([]int, 0, len(splits)) // parents before their children
 	for i, count := range parents {
 		if count == 0 {
-			freed = append(freed, i)
+			order = append(order, i)
 		}
 	}
-	for at := 0; at < len(freed); at++ {
-		if n := nodes[freed[at]]; !n.Leaf {
-			for _, child := range [2]int{n.True, n.False} {
-				parents[child]--
-				if parents[child] == 0 {
-					freed = append(freed, child)
-				}
+	for at := 0; at < len(order); at++ {
+		for _, child := range splits[order[at]].children() {
+			if parents[child]--; parents[child] == 0 {
+				order = append(order, child)
 			}
 		}
 	}
-	if len(freed) < len(nodes) {
-		return errors.New("a tree has a cycle")
+	if len(order) < len(splits) {
+		return nil
 	}
-	return nil
+	heights := make([]int32, len(splits))
+	for _, i := range slices.Backward(order) {
+		for _, child := range splits[i].children() {
+			heights[i] = max(heights[i], heights[child]+1)
+		}
+	}
+	return heights
+}
+
+// layOut puts the children of each branch side by side. A node with several parents has a
+// copy under each, and the copies share their children.
+func (f *Forest) layOut(splits []split, roots []int) {
+	order := slices.Clone(roots)
+	for i := range splits {
+		splits[i].next = uint32(len(order))
+		order = append(order, splits[i].children()...)
+	}
+	f.forks = make([]fork, len(order))
+	for at, i := range order {
+		f.forks[at] = splits[i].fork
+		if splits[i].column == leafColumn {
+			f.forks[at].next = uint32(at)
+		}
+	}
 }

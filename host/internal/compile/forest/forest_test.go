@@ -1,13 +1,14 @@
 package forest
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 )
 
-var awkward = []float64{math.Inf(-1), -1, 0, 0.5, 1, math.Inf(1), math.NaN()}
+var awkward = []float64{math.Inf(-1), -1, math.Copysign(0, -1), 0, 5e-324, 0.5, 1, math.Inf(1), math.NaN()}
 
 // grow appends a random tree, and returns its root.
 func grow(r *rand.Rand, nodes *[]Node, depth, features int, branch func() Node) int {
@@ -35,15 +36,16 @@ func plainVote(nodes []Node, at int, row []float64) Vote {
 }
 
 func TestScoreMatchesAPlainWalk(t *testing.T) {
-	const width, trees = 3, 5
+	const width, trees = 3, 11
 	r := rand.New(rand.NewPCG(1, 2))
 	number := func() float64 { return awkward[r.IntN(len(awkward))] }
 	for round := range 400 {
 		var nodes []Node
 		var roots []int
 		for range trees {
-			roots = append(roots, grow(r, &nodes, 3, width, func() Node {
-				return Node{Mode: Mode(r.IntN(7)), Threshold: number(), Members: []float64{1, -1}, MissingIsTrue: r.IntN(2) == 0}
+			roots = append(roots, grow(r, &nodes, r.IntN(7), width, func() Node {
+				members := []float64{number(), number(), number(), number(), number()}[:r.IntN(6)]
+				return Node{Mode: Mode(r.IntN(7)), Threshold: number(), Members: members, MissingIsTrue: r.IntN(2) == 0}
 			}))
 		}
 		f, err := New(nodes, roots, 2, Aggregate(round%4))
@@ -55,7 +57,7 @@ func TestScoreMatchesAPlainWalk(t *testing.T) {
 			x[i] = number()
 		}
 		got := make([]float64, len(x)/width*2)
-		Score(f, x, width, got)
+		Score(t.Context(), f, x, width, got, 1)
 		for i, score := range got {
 			var weights []float64
 			sum, want := 0.0, 0.0
@@ -74,24 +76,62 @@ func TestScoreMatchesAPlainWalk(t *testing.T) {
 	}
 }
 
-func BenchmarkScore(b *testing.B) {
-	const width = 20
+// randomForest returns 100 trees of the given depth, and 3,001 rows of 20 features.
+func randomForest(t testing.TB, depth int) (*Forest, []float32) {
 	r := rand.New(rand.NewPCG(1, 2))
 	var nodes []Node
 	var roots []int
 	for range 100 {
-		roots = append(roots, grow(r, &nodes, 12, width, func() Node { return Node{Threshold: r.Float64()} }))
+		roots = append(roots, grow(r, &nodes, depth, 20, func() Node { return Node{Threshold: r.Float64()} }))
 	}
 	f, err := New(nodes, roots, 2, Sum)
 	if err != nil {
-		b.Fatal(err)
+		t.Fatal(err)
 	}
-	x, scores := make([]float32, Batch*width), make([]float64, Batch*2)
+	x := make([]float32, 3001*20)
 	for i := range x {
 		x[i] = r.Float32()
 	}
-	for b.Loop() {
-		Score(f, x, width, scores)
+	return f, x
+}
+
+func TestARowScoresTheSameInAnyBatch(t *testing.T) {
+	f, x := randomForest(t, 6)
+	together, alone := make([]float64, len(x)/20*2), make([]float64, len(x)/20*2)
+	Score(t.Context(), f, x, 20, together, 3)
+	for row := range len(x) / 20 {
+		Score(t.Context(), f, x[row*20:][:20], 20, alone[row*2:], 3)
 	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*Batch*len(roots)), "ns/walk")
+	if !slices.Equal(together, alone) {
+		t.Error("the scores of a batch differ from those of its rows")
+	}
+}
+
+// Each branch leads to the next by both sides, so there are 2¹⁰⁰ paths.
+func TestSharedNodesAreNotUnfolded(t *testing.T) {
+	var nodes []Node
+	for i := range 100 {
+		nodes = append(nodes, Node{True: i + 1, False: i + 1})
+	}
+	f, err := New(append(nodes, Node{Leaf: true, Votes: []Vote{{0, 3}}}), []int{0, 50}, 1, Sum)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := make([]float64, 1)
+	if Score(t.Context(), f, []float32{1}, 1, got, 1); got[0] != 6 {
+		t.Errorf("got %v, want 6", got[0])
+	}
+}
+
+func BenchmarkScore(b *testing.B) {
+	for _, depth := range []int{5, 12} {
+		b.Run(fmt.Sprint("depth=", depth), func(b *testing.B) {
+			f, x := randomForest(b, depth)
+			scores := make([]float64, len(x)/20*2)
+			for b.Loop() {
+				Score(b.Context(), f, x, 20, scores, 1)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(x)/20*100), "ns/walk")
+		})
+	}
 }

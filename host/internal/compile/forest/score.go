@@ -1,96 +1,170 @@
 package forest
 
 import (
+	"context"
 	"math"
-	"slices"
+	"sync"
+	"sync/atomic"
 )
 
 const (
-	// Batch is how many rows are best given to [Score] at once: each tree then stays in
-	// the cache for all of them, and they for all the trees.
-	Batch = 1024
 	// lanes is how many walks advance together, so that their loads overlap.
-	lanes = 16
+	lanes = 8
+	// blockKeys bounds the keys of a block of rows, which stay in the cache while each tree meets them all.
+	blockKeys = 16 << 10
+	// blockRows is enough rows to pay for bringing a tree into the cache.
+	blockRows = 1024
+	// threadSteps is the fewest steps down a tree that pay for waking a thread.
+	threadSteps = 100_000
 )
 
-// Score writes f.Targets scores for each row of x, whose width is at least f.Features.
-func Score[T float32 | float64](f *Forest, x []T, width int, scores []float64) {
+// group has a column's key for each lane.
+type group [lanes]int64
+
+var spareKeys = sync.Pool{New: func() any { return new([]group) }}
+
+// Score writes f.Targets scores for each row of x, whose width is at least f.Features. It uses up to
+// so many threads, which changes no score. If ctx ends, it leaves the scores unfinished.
+func Score[T float32 | float64](ctx context.Context, f *Forest, x []T, width int, scores []float64, threads int) {
+	rows := len(x) / width
+	threads = max(min(threads, rows/lanes, rows*f.steps/threadSteps), 1)
+	size := min(ceilDiv(rows, threads), blockRows, blockKeys/len(f.columns))
+	size = lanes * max(ceilDiv(size, lanes), 1)
+	var taken atomic.Int64
+	work := func() {
+		keys := spareKeys.Get().(*[]group)
+		defer spareKeys.Put(keys)
+		if need := size / lanes * len(f.columns); len(*keys) < need {
+			*keys = make([]group, need)
+		}
+		for ctx.Err() == nil {
+			from := int(taken.Add(int64(size))) - size
+			if from >= rows {
+				return
+			}
+			to := min(from+size, rows)
+			scoreBlock(f, x[from*width:to*width], width, scores[from*f.Targets:to*f.Targets], *keys)
+		}
+	}
+	var helpers sync.WaitGroup
+	for range threads - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// scoreBlock gives the lanes rows of one tree while there are enough, and then trees of one row.
+// Either way a row gets its votes in the order of the trees.
+func scoreBlock[T float32 | float64](f *Forest, x []T, width int, scores []float64, keys []group) {
 	rows, empty := len(x)/width, 0.0
-	if f.aggregate == Min || f.aggregate == Max {
+	if f.aggregate > Sum {
 		empty = math.NaN()
 	}
-	scores = scores[:rows*f.Targets]
 	for i := range scores {
 		scores[i] = empty
 	}
-	// Lanes take rows of one tree where there are enough, and else several trees.
-	var at, row [lanes]int32
-	used := 0
-	flush := func() {
-		walk(f, x, width, at[:used], row[:used])
-		for lane, leaf := range at[:used] {
-			f.vote(leaf, scores[int(row[lane])*f.Targets:])
-		}
-		used = 0
+	whole := rows - rows%lanes
+	for row := 0; row < whole; row += lanes {
+		readKeys(f.columns, keys[row/lanes*len(f.columns):], x[row*width:], width)
 	}
-	for _, root := range f.roots {
-		for r := range int32(rows) {
-			at[used], row[used] = root, r
-			used++
-			if used == lanes {
-				flush()
-			}
-		}
+	f.scoreRows(keys, scores[:whole*f.Targets])
+	for row := whole; row < rows; row++ {
+		readKeys(f.columns, keys, x[row*width:], 0)
+		f.scoreRow(keys, scores[row*f.Targets:])
 	}
-	flush()
 	for i, score := range scores {
 		if f.aggregate == Average {
-			scores[i] /= float64(max(len(f.roots), 1))
-		} else if math.IsNaN(empty) && math.IsNaN(score) {
+			scores[i] /= float64(max(len(f.heights), 1))
+		} else if f.aggregate > Sum && math.IsNaN(score) {
 			scores[i] = 0
 		}
 	}
 }
 
-// walk takes each lane from its fork down to a leaf.
-func walk[T float32 | float64](f *Forest, x []T, width int, at, row []int32) {
-	forks := f.forks
-	row = row[:len(at)]
-	for moved := int32(1); moved != 0; {
-		moved = 0
-		for lane, here := range at {
-			k := &forks[here]
-			feature := float64(x[int(row[lane])*width+int(k.feature)])
-			var side uint8
-			if feature > k.threshold {
-				side = 1
+// readKeys fills a group for each column, from rows that lie stride apart.
+func readKeys[T float32 | float64](columns []column, keys []group, x []T, stride int) {
+	for i, c := range columns {
+		for lane := range lanes {
+			switch feature := float64(x[lane*stride+c.feature]); {
+			case i == leafColumn:
+				keys[i][lane] = belowAll
+			case math.IsNaN(feature):
+				keys[i][lane] = c.missing
+			default:
+				keys[i][lane] = key(feature)
 			}
-			if k.isSet || math.IsNaN(feature) {
-				side = f.rareSide(here, feature)
-			}
-			next := k.next[side&1]
-			at[lane], moved = next, moved|(next^here)
 		}
 	}
 }
 
-func (f *Forest) rareSide(at int32, feature float64) uint8 {
-	if math.IsNaN(feature) {
-		return f.forks[at].missing
+// scoreRows takes whole groups of rows through each tree.
+func (f *Forest) scoreRows(keys []group, scores []float64) {
+	for tree, height := range f.heights {
+		root := uint32(tree)
+		for keys, scores := keys, scores; len(scores) > 0; keys, scores = keys[len(f.columns):], scores[lanes*f.Targets:] {
+			at := [lanes]uint32{root, root, root, root, root, root, root, root}
+			walk(f.forks, keys, &at, height)
+			f.vote(at[:], scores, f.Targets)
+		}
 	}
-	if _, found := slices.BinarySearch(f.members[at], feature); found {
-		return 0
-	}
-	return 1
 }
 
-func (f *Forest) vote(leaf int32, scores []float64) {
-	for _, v := range f.votes[f.firstVote[leaf]:f.firstVote[leaf+1]] {
-		switch score := &scores[v.Target]; {
-		case f.aggregate <= Sum:
-			*score += v.Weight
-		case math.IsNaN(*score), f.aggregate == Min && v.Weight < *score, f.aggregate == Max && v.Weight > *score:
-			*score = v.Weight
+// scoreRow takes a row, which every lane holds, through the trees.
+func (f *Forest) scoreRow(keys []group, scores []float64) {
+	for first := 0; first < len(f.heights); first += lanes {
+		var at [lanes]uint32 // spare lanes walk the first tree, and do not vote
+		heights, height := f.heights[first:min(first+lanes, len(f.heights))], int32(0)
+		for lane, h := range heights {
+			at[lane], height = uint32(first+lane), max(height, h)
+		}
+		walk(f.forks, keys, &at, height)
+		f.vote(at[:len(heights)], scores, 0)
+	}
+}
+
+// walk takes each lane from its fork down to a leaf, which is at most height steps away.
+// The lanes are unrolled so that they stay in registers.
+func walk(forks []fork, keys []group, at *[lanes]uint32, height int32) {
+	const stepsPerCheck = 4
+	step := func(at uint32, lane int) uint32 {
+		k := &forks[at]
+		var above uint32
+		if keys[k.column][lane] > k.bound {
+			above = 1
+		}
+		return k.next + above
+	}
+	a, b, c, d, e, f, g, h := at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]
+	for height > 0 {
+		a, b, c, d, e, f, g, h = step(a, 0), step(b, 1), step(c, 2), step(d, 3), step(e, 4), step(f, 5), step(g, 6), step(h, 7)
+		height--
+		if height%stepsPerCheck == stepsPerCheck-1 && forks[a].column|forks[b].column|forks[c].column|forks[d].column|
+			forks[e].column|forks[f].column|forks[g].column|forks[h].column == leafColumn {
+			break
+		}
+	}
+	*at = [lanes]uint32{a, b, c, d, e, f, g, h}
+}
+
+// vote counts the votes of each leaf, in scores that lie stride apart.
+func (f *Forest) vote(leaves []uint32, scores []float64, stride int) {
+	if f.aggregate <= Sum {
+		for lane, leaf := range leaves {
+			for _, v := range f.votesOf(&f.forks[leaf]) {
+				scores[lane*stride+v.Target] += v.Weight
+			}
+		}
+		return
+	}
+	for lane, leaf := range leaves {
+		for _, v := range f.votesOf(&f.forks[leaf]) {
+			score := &scores[lane*stride+v.Target]
+			if math.IsNaN(*score) || f.aggregate == Min && v.Weight < *score || f.aggregate == Max && v.Weight > *score {
+				*score = v.Weight
+			}
 		}
 	}
 }

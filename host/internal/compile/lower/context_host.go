@@ -95,6 +95,15 @@ func (c *Context) Host(step Step, args ...value.Value) []value.Value {
 	return c.lowering.read(c.node.answers[c.steps-1]).(value.Sequence)
 }
 
+// Verify has the host test a tensor when the stage has run, and so without ending the stage
+// here. What the operator computes must be harmless even if the test is going to fail.
+func (c *Context) Verify(v *ir.Tensor, test func(*value.Tensor)) {
+	if !c.Abstract {
+		out := c.lowering.export([]value.Value{v})[0].(Output)
+		c.lowering.checks = append(c.lowering.checks, Check{Of: out, Test: test, Origin: c.node.origin})
+	}
+}
+
 // Fetch returns the elements of an integer tensor that the operator has computed
 // itself, such as a count. It is a call of Host.
 func (c *Context) Fetch(v *ir.Tensor) []dim.Expr {

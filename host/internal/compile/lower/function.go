@@ -99,6 +99,15 @@ type Stage struct {
 	Step Step
 	// Origin is the node at which the stage ended.
 	Origin ir.Origin
+	// Checks must pass before anything reads Results.
+	Checks []Check
+}
+
+// Check is a test that the host makes of an output, once its stage has run. It stops with [ir.Fail].
+type Check struct {
+	Of     Output
+	Test   func(*value.Tensor)
+	Origin ir.Origin
 }
 
 // Output is an index into a graph's outputs.
@@ -115,6 +124,8 @@ type Runtime interface {
 	// Context and Priority are those of the run.
 	Context() context.Context
 	Priority() abi.Priority
+	// Threads is how many goroutines may share the step's computing.
+	Threads() int
 	// New returns a tensor of zeros.
 	New(dtype abi.DType, dims ...int) *value.Tensor
 	// Reserve waits until the memory limit has room for so many bytes of Go's heap, and

@@ -20,6 +20,7 @@ type lowering struct {
 	bound     map[*Slot]*ir.Constant
 	pending   []*Node
 	results   []*Slot
+	checks    []Check
 }
 
 // Lower builds the first stage of f for arguments like these. A tensor among them
@@ -38,7 +39,7 @@ func (f *Function) LowerInto(g *ir.Graph, args []value.Value) (stage *Stage, err
 			return g.Input(count-1, t, fixed)
 		})
 	})
-	if f.tentative && (err != nil || pause != nil) {
+	if f.tentative && (err != nil || pause != nil || len(l.checks) > 0) {
 		return (&Stage{Graph: g}).Abandon(), nil
 	} else if err != nil {
 		return nil, err
@@ -49,6 +50,7 @@ func (f *Function) LowerInto(g *ir.Graph, args []value.Value) (stage *Stage, err
 		} else {
 			stage = &Stage{Graph: g, Results: l.export(lists.Map(l.results, l.read))}
 		}
+		stage.Checks = l.checks
 	})
 	return stage, err
 }

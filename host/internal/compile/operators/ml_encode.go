@@ -1,7 +1,9 @@
 package operators
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
@@ -38,36 +40,79 @@ func codesOf(view abi.View) []int {
 }
 
 // keyIndex has the place of each key of a node, by its code. The last of equal keys counts.
-func keyIndex(n *node, keys *ir.Tensor) map[int]int {
-	return lower.Once(n, func() map[int]int {
-		view, _ := keys.ConstantView()
-		index := map[int]int{}
-		for i, code := range codesOf(view) {
-			index[code] = i
-		}
-		return index
-	})
+type keyIndex struct {
+	places map[int]int
+	// modulus leaves each code a remainder of its own. It is 0 if no small number does.
+	modulus int
 }
 
-// findKeys returns the place of each element of x among constant keys, or −1. If strict
-// is set, one that is not there is an error.
-func findKeys(n *node, x, keys *ir.Tensor, strict bool) *ir.Tensor {
+// maxModulus bounds the tables of a lookup on a device. It is enough for a few hundred strings.
+const maxModulus = 1 << 14
+
+func indexOf(n *node, x, keys *ir.Tensor) keyIndex {
 	if widest(x.DType) != widest(keys.DType) {
 		ir.Fail("its keys are %v, and its input is %v", keys.DType, x)
 	}
-	index := keyIndex(n, keys)
+	return lower.Once(n, func() keyIndex {
+		view, _ := keys.ConstantView()
+		places := map[int]int{}
+		for i, code := range codesOf(view) {
+			places[code] = i
+		}
+		return keyIndex{places, separatingModulus(slices.Collect(maps.Keys(places)))}
+	})
+}
+
+func separatingModulus(codes []int) int {
+	takenBy := make([]int, maxModulus)
+	for modulus := len(codes); modulus <= maxModulus; modulus++ {
+		collides := func(code int) bool {
+			slot := &takenBy[remainder(code, modulus)]
+			taken := *slot == modulus
+			*slot = modulus
+			return taken
+		}
+		if !slices.ContainsFunc(codes, collides) {
+			return modulus
+		}
+	}
+	return 0
+}
+
+// remainder is never negative, as that of [abi.Mod] by a positive number is not.
+func remainder(code, modulus int) int { return (code%modulus + modulus) % modulus }
+
+// findKeys returns the place of each element of x among constant keys, or −1.
+func findKeys(n *node, x, keys *ir.Tensor) *ir.Tensor {
+	index := indexOf(n, x, keys)
+	switch {
+	case index.modulus == 0 || x.DType.IsFloat() || x.DType == abi.Uint64:
+	case x.DType == abi.String:
+		return index.findOnDevice(n.Apply(abi.Bitcast{}, abi.Int64, x.Shape, x))
+	default:
+		return index.findOnDevice(x.Cast(abi.Int64))
+	}
 	return elementsOnHost(n, x, abi.Int64, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		places := codesOf(x.View())
 		for i, code := range places {
 			var found bool
-			if places[i], found = index[code]; !found && strict {
-				ir.Fail("element %d of its input is none of the categories", i)
-			} else if !found {
+			if places[i], found = index.places[code]; !found {
 				places[i] = -1
 			}
 		}
 		return hostInts(rt, places, x.Dims...)
 	})
+}
+
+// findOnDevice looks Int64 codes up in a perfect hash table, and so does not end the stage.
+func (index keyIndex) findOnDevice(x *ir.Tensor) *ir.Tensor {
+	g, codes, places := x.Graph, make([]int, index.modulus), slices.Repeat([]int{-1}, index.modulus)
+	for code, place := range index.places {
+		slot := remainder(code, index.modulus)
+		codes[slot], places[slot] = code, place
+	}
+	slots := x.Binary(abi.Mod, x.Like(float64(index.modulus)))
+	return g.Ints(codes...).Gather(0, slots).Equal(x).Select(g.Ints(places...).Gather(0, slots), x.Like(-1))
 }
 
 // mapKeys replaces each key in a node's input with its value, and anything else with
@@ -86,7 +131,7 @@ func mapKeys(n *node, keys, values *ir.Tensor) *ir.Tensor {
 	default:
 		fallback = n.Ints(n.Int("default_int64", -1)).Cast(values.DType)
 	}
-	return n.Concat(0, values, fallback.Reshape(dim.One)).Gather(0, findKeys(n, n.In(0), keys, false))
+	return n.Concat(0, values, fallback.Reshape(dim.One)).Gather(0, findKeys(n, n.In(0), keys))
 }
 
 func mapEitherWay(n *node, texts, numbers *ir.Tensor) *ir.Tensor {
@@ -110,5 +155,18 @@ func oneHotEncoder(n *node) *ir.Tensor {
 	if x.DType != abi.String {
 		x = x.Cast(abi.Int64)
 	}
-	return findKeys(n, x, categories, !n.Flag("zeros", true)).Unsqueeze(-1).Equal(n.Iota(categories.Len())).Cast(abi.Float32)
+	index := indexOf(n, x, categories)
+	if !n.Flag("zeros", true) {
+		n.Verify(x, func(x *value.Tensor) {
+			for i, code := range abi.Elements[int64](x.Bytes()) {
+				if _, found := index.places[int(code)]; !found {
+					ir.Fail("element %d of its input is none of the categories", i)
+				}
+			}
+		})
+	}
+	if len(index.places) < categories.Len().Static() { // only the last of equal categories is hot
+		x, categories = findKeys(n, x, categories), n.Iota(categories.Len())
+	}
+	return x.Unsqueeze(-1).Equal(categories).Cast(abi.Float32)
 }

@@ -77,16 +77,15 @@ func binarizer(n *node) *ir.Tensor {
 
 func imputer(n *node) *ir.Tensor {
 	x := n.In(0)
-	var missing *ir.Tensor
+	imputed := mlList(n, "imputed_value_floats", "imputed_value_int64s").Cast(x.DType).Expand(x.Shape...)
 	switch replaced := n.Float("replaced_value_float", 0); {
 	case !x.DType.IsFloat():
-		missing = x.AsIndices().Equal(n.Ints(n.Int("replaced_value_int64", 0)))
+		return x.AsIndices().Equal(n.Ints(n.Int("replaced_value_int64", 0))).Select(imputed, x)
 	case math.IsNaN(replaced):
-		missing = isNaN(x)
+		return x.Equal(x).Select(x, imputed)
 	default:
-		missing = x.Equal(x.Like(replaced))
+		return x.Equal(x.Like(replaced)).Select(imputed, x)
 	}
-	return missing.Select(mlList(n, "imputed_value_floats", "imputed_value_int64s").Cast(x.DType).Expand(x.Shape...), x)
 }
 
 func arrayFeatureExtractor(n *node) *ir.Tensor {

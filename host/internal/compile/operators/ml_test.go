@@ -2,10 +2,15 @@ package operators_test
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
+	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
@@ -16,6 +21,12 @@ func runMLCases(t *testing.T, cases []opCase) {
 		cases[i].domain, cases[i].opset = "ai.onnx.ml", cmp.Or(cases[i].opset, 3)
 	}
 	runCases(t, cases)
+}
+
+func mlNode(op, input, output string, a attrs) *onnx.Node {
+	node := nodeOf(op, input, output, a)
+	node.Domain = "ai.onnx.ml"
+	return node
 }
 
 func (a attrs) and(more attrs) attrs {
@@ -35,6 +46,7 @@ func TestPreprocessing(t *testing.T) {
 		{op: "FeatureVectorizer", attrs: attrs{"inputdimensions": []int{1, 2}}, in: list{x, i64(8, 9).shaped(2, 1)}, want: list{f32(3, 8, 0, 0, 9, 0).shaped(2, 3)}},
 		{op: "OneHotEncoder", attrs: attrs{"cats_strings": words}, in: list{vector("b", "z")}, want: list{f32(0, 1, 0, 0).shaped(2, 2)}},
 		{op: "OneHotEncoder", attrs: attrs{"cats_int64s": []int{4}, "zeros": 0}, in: list{f32(4, 5)}, err: "element 1"},
+		{name: "equal categories", op: "OneHotEncoder", attrs: attrs{"cats_int64s": []int{4, -5, 4}}, in: list{i64(4, -5)}, want: list{f32(0, 0, 1, 0, 1, 0).shaped(2, 3)}},
 		{op: "LabelEncoder", attrs: attrs{"keys_floats": []float64{nan, 0.5}, "values_strings": words}, in: list{f32(0.5, nan, 1)}, want: list{vector("b", "a", "_Unused")}},
 		{op: "LabelEncoder", opset: 1, attrs: attrs{"classes_strings": words}, in: list{vector("b", "z")}, want: list{i64(1, -1)}},
 		{op: "CategoryMapper", attrs: attrs{"cats_strings": words, "cats_int64s": []int{5, 6}, "default_string": "?"}, in: list{i64(6, 7)}, want: list{vector("b", "?")}},
@@ -127,11 +139,6 @@ func TestTrees(t *testing.T) {
 }
 
 func TestDictionaries(t *testing.T) {
-	mlNode := func(op, input, output string, a attrs) *onnx.Node {
-		node := nodeOf(op, input, output, a)
-		node.Domain = "ai.onnx.ml"
-		return node
-	}
 	m := must(loadModel(t, modelOf(bodyOf("d x", "vector dense sparse zipped",
 		mlNode("DictVectorizer", "d", "vector", attrs{"int64_vocabulary": []int{0, 9, 2}}),
 		mlNode("CastMap", "d", "dense", attrs{"cast_to": "TO_STRING"}),
@@ -145,4 +152,83 @@ func TestDictionaries(t *testing.T) {
 	last := out["zipped"].(tensor.Sequence)[2].(tensor.Dict)
 	vector("a", "b").expect(t, "keys", last.Keys, 0)
 	f32(4, 5).expect(t, "values", last.Values, 0)
+}
+
+// The larger sets have no small perfect hash, and are looked up on the host.
+func TestLabelEncoderFindsEachKeyAndNoOther(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, count := range []int{1, 7, 100, 3000} {
+		numbers, texts, places := make([]int64, 2*count), make([]string, 2*count), make([]int64, 2*count)
+		for i := range numbers {
+			numbers[i], texts[i], places[i] = int64(r.Uint64()), fmt.Sprint("key ", i), int64(i)
+			if i >= count {
+				places[i] = -1
+			}
+		}
+		numbers[count], texts[count] = 0, "" // as in a slot with no key
+		values, name := attrs{"values_int64s": places[:count]}, fmt.Sprint(count)
+		runMLCases(t, []opCase{
+			{name: name, op: "LabelEncoder", attrs: values.and(attrs{"keys_int64s": numbers[:count]}), in: list{i64(numbers...)}, want: list{i64(places...)}},
+			{name: name, op: "LabelEncoder", attrs: values.and(attrs{"keys_strings": texts[:count]}), in: list{vector(texts...)}, want: list{i64(places...)}},
+		})
+	}
+}
+
+func TestEncodersDoNotEndTheStage(t *testing.T) {
+	words := []string{"a", "b"}
+	m := must(loadModel(t, modelOf(bodyOf("x", "hot code",
+		mlNode("OneHotEncoder", "x", "hot", attrs{"cats_strings": words, "zeros": 0}),
+		mlNode("CategoryMapper", "x", "code", attrs{"cats_strings": words, "cats_int64s": []int{5, 6}}),
+	))))
+	if jobs := must(m.Plan(t.Context(), tensor.Map{"x": vector("b").tensor()})).Jobs; len(jobs) != 1 {
+		t.Errorf("got the jobs %+v, want one", jobs)
+	}
+	_, err := m.Run(t.Context(), tensor.Map{"x": vector("b", "z").tensor()})
+	if !errors.Is(err, host.ErrBadInput) || !strings.Contains(err.Error(), "OneHotEncoder") {
+		t.Errorf("got the error %v, want bad input to the OneHotEncoder", err)
+	}
+}
+
+func TestAnUnknownCategoryFailsInsideALoop(t *testing.T) {
+	body := bodyOf("trip go", "again hot", nodeOf("Identity", "go", "again", nil),
+		mlNode("OneHotEncoder", "trip", "hot", attrs{"cats_int64s": []int{0, 1, 3}, "zeros": 0}))
+	m := must(loadModel(t, modelOf(bodyOf("n c", "y", nodeOf("Loop", "n c", "y", attrs{"body": body})))))
+	run := func(trips int64) (tensor.Map, error) {
+		return m.Run(t.Context(), tensor.Map{"n": i64(trips).shaped().tensor(), "c": vector(true).shaped().tensor()})
+	}
+	f32(1, 0, 0, 0, 1, 0).shaped(2, 3).expect(t, "y", must(run(2))["y"], 0)
+	if _, err := run(4); err == nil || !strings.Contains(err.Error(), "none of the categories") {
+		t.Errorf("got the error %v, want one about the categories", err)
+	}
+}
+
+func TestZippedDictionariesAreIndependent(t *testing.T) {
+	m := must(loadModel(t, modelOf(bodyOf("x", "y", mlNode("ZipMap", "x", "y", attrs{"classlabels_int64s": []int{7, 8}})))))
+	dicts := must(m.Run(t.Context(), tensor.Map{"x": counting(3, 2).tensor()}))["y"].(tensor.Sequence)
+	dicts[0].Release()
+	if _, err := tensor.Read[int64](dicts[0].(tensor.Dict).Keys); !errors.Is(err, tensor.ErrReleased) {
+		t.Errorf("reading released keys gave the error %v", err)
+	}
+	changed, last := dicts[1].(tensor.Dict), dicts[2].(tensor.Dict)
+	if err := errors.Join(
+		tensor.Update(changed.Keys, func(keys []int64) { keys[0] = 1 }),
+		tensor.Update(changed.Values, func(values []float32) { values[0] = 9 }),
+	); err != nil {
+		t.Fatal(err)
+	}
+	i64(1, 8).expect(t, "the changed keys", changed.Keys, 0)
+	f32(9, 3).expect(t, "the changed values", changed.Values, 0)
+	i64(7, 8).expect(t, "the last keys", last.Keys, 0)
+	f32(4, 5).expect(t, "the last values", last.Values, 0)
+}
+
+func TestOperatorsReadZippedDictionaries(t *testing.T) {
+	m := must(loadModel(t, modelOf(bodyOf("x i", "y zipped",
+		mlNode("ZipMap", "x", "zipped", attrs{"classlabels_int64s": []int{7, 8}}),
+		nodeOf("SequenceAt", "zipped i", "d", nil),
+		mlNode("DictVectorizer", "d", "y", attrs{"int64_vocabulary": []int{8, 7}}),
+	))))
+	out := must(m.Run(t.Context(), tensor.Map{"x": counting(3, 2).tensor(), "i": i64(1).shaped().tensor()}))
+	f32(3, 2).shaped(1, 2).expect(t, "y", out["y"], 0)
+	f32(4, 5).expect(t, "values", out["zipped"].(tensor.Sequence)[2].(tensor.Dict).Values, 0)
 }

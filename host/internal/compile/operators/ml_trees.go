@@ -37,15 +37,12 @@ func forestScores(n *node, f *forest.Forest, base []float64) *ir.Tensor {
 	scores := rowsOnHost(n, x, 1, abi.Float64, []dim.Expr{x.Dim(0), dim.Const(f.Targets)}, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		rows, width := x.Dims[0], x.Dims[1]
 		y := rt.New(abi.Float64, rows, f.Targets)
-		for row := 0; row < rows; row += forest.Batch {
-			rt.Poll()
-			from, to := row*width, min(row+forest.Batch, rows)*width
-			if scores := abi.Elements[float64](y.Bytes())[row*f.Targets:]; x.DType == abi.Float32 {
-				forest.Score(f, abi.Elements[float32](x.Bytes())[from:to], width, scores)
-			} else {
-				forest.Score(f, abi.Elements[float64](x.Bytes())[from:to], width, scores)
-			}
+		if scores := abi.Elements[float64](y.Bytes()); x.DType == abi.Float32 {
+			forest.Score(rt.Context(), f, abi.Elements[float32](x.Bytes()), width, scores, rt.Threads())
+		} else {
+			forest.Score(rt.Context(), f, abi.Elements[float64](x.Bytes()), width, scores, rt.Threads())
 		}
+		rt.Poll()
 		return y
 	})
 	if len(base) == 0 {

@@ -25,6 +25,8 @@ type Engine struct {
 	Budget  *storage.Budget
 	Weights *weights.Store
 	Debug   compile.Debug
+	// Threads is the CPU device's, which also bounds each step of the host.
+	Threads int
 }
 
 // Function is a lowered function with its compiled variants. It is safe for

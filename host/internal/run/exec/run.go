@@ -85,6 +85,9 @@ func (r *run) eachStage(f *Function, args []value.Value) ([]value.Value, error) 
 			}
 		}
 		outputs, err := r.onDevices(v, binding, inputs)
+		if err == nil {
+			err = check(v.Stage, outputs)
+		}
 		if err != nil {
 			return nil, err
 		}

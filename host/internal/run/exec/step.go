@@ -43,6 +43,18 @@ func (r *run) onHost(v *variant, args *value.Value) error {
 	return nil
 }
 
+// check makes a stage's checks. It releases the outputs that only they read, or all if one fails.
+func check(stage *lower.Stage, outputs []*value.Tensor) error {
+	for _, c := range stage.Checks {
+		if err := ir.Try(func() { c.Test(outputs[c.Of]) }); err != nil {
+			releaseAll(outputs)
+			return fmt.Errorf("%s: %w", c.Origin.Label, err)
+		}
+		outputs[c.Of].Release()
+	}
+	return nil
+}
+
 // runtime is the [lower.Runtime] of one step.
 type runtime struct {
 	caller  *run
@@ -60,6 +72,14 @@ type runtime struct {
 
 func (rt *runtime) Context() context.Context { return rt.caller.ctx }
 func (rt *runtime) Priority() abi.Priority   { return rt.caller.Priority }
+
+// Threads is 1 at low priority, since nothing could make a step's goroutines give way.
+func (rt *runtime) Threads() int {
+	if rt.caller.Priority == abi.Low {
+		return 1
+	}
+	return rt.variant.owner.engine.Threads
+}
 
 func (rt *runtime) New(dtype abi.DType, dims ...int) *value.Tensor {
 	rt.end() // or it could wait for itself
