@@ -49,6 +49,8 @@ func (c testCase) flops() int {
 		return 2 * c.output.Len() * c.inputs[0].Dims[len(c.output.Dims)-1]
 	case abi.Conv, abi.IntegerConv:
 		return 2 * c.output.Len() * c.inputs[1].Len() / c.inputs[1].Dims[0]
+	case abi.Recurrent:
+		return 2 * c.inputs[0].Len() * c.inputs[1].Dims[2]
 	case abi.Attention:
 		return 2 * (c.inputs[0].Len() + c.output.Len()) * c.inputs[1].Dims[1]
 	}
@@ -231,4 +233,14 @@ func BenchmarkSmallNodes(b *testing.B) {
 			best(b, times, c.flops(), func() { must(0, stream.Run(job))(b) })
 		})
 	}
+}
+
+func BenchmarkRecurrent(b *testing.B) {
+	var cases []testCase
+	for _, size := range [][2]int{{1, 32}, {1, 64}, {1, 128}, {1, 256}, {1, 512}, {4, 128}, {16, 128}} {
+		c := recurrent(abi.Recurrent{Cell: abi.LSTM, Func: abi.Tanh}, 100, size[0], 1, size[1])
+		c.name = fmt.Sprintf("lstm %dx%d", size[0], size[1])
+		cases = append(cases, c)
+	}
+	benchmark(b, cases...)
 }

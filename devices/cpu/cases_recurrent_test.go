@@ -35,12 +35,13 @@ func recurrentCases() (cases []testCase) {
 			recurrent(plain, 0, 2, 2, 5), recurrent(plain, 5, 1, 1, 1), recurrent(plain, 4, 1, 1, 128), recurrent(plain, 5, 3, 2, 50),
 			recurrent(abi.Recurrent{Cell: cell, Func: abi.Relu, Reverse: true}, 3, 2, 1, 33),
 			recurrent(masked, 4, 7, 2, 24),
-			recurrent(masked, 2, 21, 2, 83)) // threads share its steps
+			recurrent(masked, 5, 21, 2, 83), // threads take different sequences
+			recurrent(masked, 2, 4, 1, 530)) // threads share its steps
 	}
 	lstm := abi.Recurrent{Cell: abi.LSTM, Func: abi.Tanh, Masked: true}
 	return append(cases,
 		recurrent(lstm, 2100, 1, 2, 2), // in several tasks
-		recurrent(lstm, 1, 8200, 2, 2), // in two blocks of rows
+		recurrent(lstm, 1, 8201, 2, 2), // in two blocks of rows
 		recurrent(abi.Recurrent{Cell: abi.RNN, Func: abi.Tanh}, 2, 1, 1, 1030),
 		recurrent(abi.Recurrent{Cell: abi.RNN, Func: abi.Atan}, 2, 1, 1, 4).untuned())
 }

@@ -12,10 +12,8 @@ import (
 )
 
 const (
-	// cellMemory bounds the floats of one direction's gates and states. A larger batch goes in blocks.
-	cellMemory = 128 << 10
-	// leastSharedStep is the multiply-adds of a step that gains by having threads share it.
-	leastSharedStep = 128 << 10
+	// cellMemory bounds the floats of the gates and states at hand. A larger batch goes in blocks.
+	cellMemory = 256 << 10
 	// stepOverhead is what a step costs besides its products, in multiply-adds.
 	stepOverhead = 4 << 10
 )
@@ -41,27 +39,13 @@ type recurrence struct {
 	*layer
 	call          *abi.Call
 	steps, hidden int
-	// first and rows are the block of the batch at hand, and lengths is nil or has theirs.
-	first, rows int
-	lengths     []int64
-	// from and to bound the steps that a task takes.
-	from, to   int
-	directions [2]direction
-}
-
-// direction is one direction's work on a block of the batch.
-type direction struct {
-	*recurrence
-	index    int
-	memory   []float32
-	products [2]product
-	lefts    [2]matrixRows
-	// sums has a row of gates for each sequence, and h and c its states.
-	sums, h, c simd.Grid
-	// time is that of the step at hand, and part is the index of its product.
-	time, part int
-	x, y       simd.Grid
-	_          [2 * simd.CacheLine]byte // another core writes what follows
+	lengths       []int64 // nil unless it is Masked
+	// cached says that a direction's weights fit L2, and shared that threads share each step.
+	cached, shared bool
+	// A task that is not shared takes span steps, starting with from.
+	from, span int
+	chains     []chain
+	memory     []float32
 }
 
 func (b *builder) recurrent(p abi.Recurrent, node *abi.Node) kernel {
@@ -103,38 +87,60 @@ func (w *weights) bindGates(v *abi.View, part gateRange) {
 	}
 }
 
-// check returns the lengths, if there are any, and whether the call is as the primitive asks.
-func (w *recurrence) check() (lengths []int64, ok bool) {
+// check reads the call's sizes and lengths, and reports whether they are as the primitive asks.
+func (w *recurrence) check() bool {
 	in, out := w.call.Inputs, &w.call.Outputs[0]
 	if len(out.Dims) != 4 || !out.IsDense() || !allDense(in) || !w.takes(&in[1]) {
-		return nil, false
+		return false
 	}
-	w.steps, w.hidden = out.Dims[0]-w.states, out.Dims[3]
+	w.steps, w.hidden, w.lengths = out.Dims[0]-w.states, out.Dims[3], nil
 	batch, directions := out.Dims[1], out.Dims[2]
-	ok = hasDims([]int{w.steps, batch, directions, w.gates * w.hidden}, in[0]) &&
+	ok := hasDims([]int{w.steps, batch, directions, w.gates * w.hidden}, in[0]) &&
 		hasDims([]int{directions, w.gates * w.hidden, w.hidden}, in[1]) &&
 		hasDims([]int{w.states, batch, directions, w.hidden}, in[2]) &&
 		(w.Cell != abi.LateGRU || hasDims(out.Dims[2:], in[3]))
 	if !ok || !w.Masked {
-		return nil, ok
+		return ok
 	}
-	lengths = abi.Elements[int64](bytesOf(&in[len(in)-1]))
-	return lengths, len(lengths) == batch && slices.Min(lengths) >= 0 && slices.Max(lengths) <= int64(w.steps)
+	w.lengths = abi.Elements[int64](bytesOf(&in[len(in)-1]))
+	return len(w.lengths) == batch && slices.Min(w.lengths) >= 0 && slices.Max(w.lengths) <= int64(w.steps)
 }
 
 func (w *recurrence) run(team *workers.Team) error {
-	lengths, ok := w.check()
-	if !ok {
+	if !w.check() {
 		return errUnsuited
 	}
-	batch, directions := w.call.Outputs[0].Dims[1], w.directions[:w.call.Outputs[0].Dims[2]]
-	tallest := evenly(batch, max(1, cellMemory/w.rowSize()))
-	for w.first = 0; w.first < batch; w.first += w.rows {
-		w.rows, w.lengths = min(tallest, batch-w.first), nil
-		if w.Masked {
-			w.lengths = lengths[w.first:][:w.rows]
+	batch, directions := w.call.Outputs[0].Dims[1], w.call.Outputs[0].Dims[2]
+	size := w.gates * w.hidden * w.hidden
+	// Threads that take different sequences need no word with each other for many steps. But each
+	// reads all the weights, so where those exceed its cache they share every step by columns.
+	blocks, cached := 1, size*simd.Float < w.l2
+	if cached && w.steps*batch*size >= smallJob/2 {
+		blocks = min(ceilDiv(w.threads, directions), batch)
+	}
+	tallest := max(1, cellMemory/(blocks*directions*w.rowSize()))
+	if cached {
+		tallest = min(tallest, max(simd.TileRows, mostProduct/size))
+	}
+	rows := evenly(batch, min(tallest, ceilDiv(batch, blocks)))
+	w.cached, w.shared = cached, !cached && (w.threads > directions || rows*size > mostProduct)
+	w.span = max(1, mostProduct/(rows*size+stepOverhead))
+	if len(w.chains) < blocks*directions {
+		w.chains = make([]chain, blocks*directions)
+	}
+	each := rows * w.rowSize()
+	if len(w.memory) < blocks*directions*each {
+		w.memory = make([]float32, blocks*directions*each)
+	}
+	for first := 0; first < batch; {
+		count := 0
+		for ; count < blocks*directions && first < batch; first += rows {
+			for d := range directions {
+				w.chains[count].begin(w, w.memory[count*each:], d, first, min(rows, batch-first))
+				count++
+			}
 		}
-		if err := w.runBlock(team, directions); err != nil {
+		if err := w.runChains(team, w.chains[:count]); err != nil {
 			return err
 		}
 	}
@@ -146,138 +152,39 @@ func (w *recurrence) rowSize() int {
 	return roundUp((w.gates+w.states)*w.hidden, simd.CacheLine/simd.Float)
 }
 
-// runBlock gives each direction to one thread, which needs no word with the others for many steps,
-// unless the steps are large and there are threads to spare.
-func (w *recurrence) runBlock(team *workers.Team, directions []direction) error {
-	work := w.rows * w.gates * w.hidden * w.hidden
-	shared := work > mostProduct || work >= leastSharedStep && w.threads > len(directions)
-	for i := range directions {
-		directions[i].begin(w, i, shared)
-	}
-	if shared {
-		for i := range directions {
-			if err := directions[i].shareSteps(team); err != nil {
-				return err
-			}
+// runChains takes chains through all the steps, and stores their last states.
+func (w *recurrence) runChains(team *workers.Team, chains []chain) (err error) {
+	if w.shared {
+		for i := 0; i < len(chains) && err == nil; i++ {
+			err = chains[i].shareSteps(team)
 		}
 	} else {
-		span := max(1, mostProduct/(work+stepOverhead))
-		for w.from = 0; w.from < w.steps; w.from = w.to {
-			w.to = min(w.from+span, w.steps)
-			if err := team.For(len(directions), w); err != nil {
-				return err
-			}
+		for w.from = 0; w.from < w.steps && err == nil; w.from += w.span {
+			err = team.For(len(chains), w)
 		}
 	}
-	for i := range directions {
-		d := &directions[i]
+	for i := range chains {
+		c := &chains[i]
 		for s := range w.states {
-			w.tier.Copy(d.slab(&w.call.Outputs[0], w.steps+s), d.h.From(0, s*w.hidden), w.rows, w.hidden)
+			w.tier.Copy(c.outputs.at(w.steps+s), c.state(s), c.rows, w.hidden)
 		}
 	}
-	return nil
+	return err
 }
 
-// slab returns the direction's rows at one index of a view [·, B, D, ·].
-func (d *direction) slab(v *abi.View, index int) simd.Grid {
-	return dense(v, v.Dims[2]*v.Dims[3]).From(index*v.Dims[1]+d.first, d.index*v.Dims[3])
-}
-
-// begin loads the first states, and plans the products once for all the steps.
-func (d *direction) begin(w *recurrence, index int, shared bool) {
-	d.recurrence, d.index = w, index
-	if size := w.rows * w.rowSize(); len(d.memory) < size {
-		d.memory = make([]float32, size)
-	}
-	d.sums = simd.Dense(d.memory, w.rowSize())
-	d.h = d.sums.From(0, w.gates*w.hidden)
-	d.c = d.h.From(0, (w.states-1)*w.hidden)
-	for s := range w.states {
-		w.tier.Copy(d.h.From(0, s*w.hidden), d.slab(&w.call.Inputs[2], s), w.rows, w.hidden)
-	}
-	for i, part := range w.parts {
-		p, left := &d.products[i], &d.lefts[i]
-		left.Grid = d.h
-		if i > 0 {
-			left.Grid = d.gate(1)
-		}
-		*p = product{Engine: w.Engine, left: left, taps: 1, length: w.hidden, out: d.gate(part.first), epilogue: &noEpilogue}
-		p.right.bindGates(&w.call.Inputs[1], part)
-		if part.pack != nil {
-			p.packed, p.cached = w.panelsOf(part.pack.Data, &p.right), w.gates*w.hidden*w.hidden*simd.Float < w.l2
-		}
-		p.plan(w.rows)
-		if p.readsOnce && !shared {
-			panels := evenly(ceilDiv(p.right.cols, w.tier.Panel), w.tier.Breadth(w.rows))
-			p.blocks = newTiling(w.rows, p.right.cols, w.rows, panels*w.tier.Panel)
-		}
-	}
-}
-
-var noEpilogue epilogue
-
-func (d *direction) gate(i int) simd.Grid { return d.sums.From(0, i*d.hidden) }
-
-// aim moves to one product of a step, and returns it.
-func (d *direction) aim(step, part int) *product {
-	d.time, d.part = step, part
-	if d.Reverse || d.index > 0 {
-		d.time = d.steps - 1 - step
-	}
-	d.x, d.y = d.slab(&d.call.Inputs[0], d.time), d.slab(&d.call.Outputs[0], d.time)
-	p := &d.products[part]
-	if d.Cell != abi.LateGRU {
-		p.addend = d.x.From(0, d.parts[part].first*d.hidden)
-	}
-	return p
-}
-
-// Do takes a direction through some steps.
+// Do takes a chain through a span of steps.
 func (w *recurrence) Do(task int, worker *workers.Worker) {
-	d := &w.directions[task]
-	for step := w.from; step < w.to; step++ {
+	c := &w.chains[task]
+	for step := w.from; step < min(w.from+w.span, w.steps); step++ {
 		for part := range w.parts {
-			p := d.aim(step, part)
+			p := c.aim(step, part)
 			for i := range p.blocks.count {
 				if step%2 == 1 { // to start with the weights that are still in the cache
 					i = p.blocks.count - 1 - i
 				}
-				p.Do(task*p.blocks.count+i, worker)
+				p.Do(c.direction*p.blocks.count+i, worker)
 			}
-			d.advance(0, w.rows)
+			c.advance(0, c.rows)
 		}
 	}
-}
-
-func (d *direction) shareSteps(team *workers.Team) error {
-	for step := range d.steps {
-		for part := range d.parts {
-			if err := team.For(d.aim(step, part).blocks.count, (*sharedProduct)(d)); err != nil {
-				return err
-			}
-			if err := team.For(ceilDiv(d.rows, d.rowsPerTask()), (*sharedRows)(d)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (d *direction) rowsPerTask() int { return max(1, 2*pieceSize/d.rowSize()) }
-
-// The two halves of a step that threads share.
-type (
-	sharedProduct direction
-	sharedRows    direction
-)
-
-func (d *sharedProduct) Do(task int, worker *workers.Worker) {
-	p := &d.products[d.part]
-	p.Do(d.index*p.blocks.count+task, worker)
-}
-
-func (s *sharedRows) Do(task int, _ *workers.Worker) {
-	d := (*direction)(s)
-	first := task * d.rowsPerTask()
-	d.advance(first, min(first+d.rowsPerTask(), d.rows))
 }

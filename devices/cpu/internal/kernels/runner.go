@@ -75,6 +75,9 @@ func (r *Runner) Run(program *Executable, job *plugins.Job) error {
 	if err := r.team.Begin(job.Monitor); err != nil {
 		return err
 	}
+	if r.threads > 1 && isSmall(calls) {
+		r.team.WakeNoneUntil(begun.Add(smallTime))
+	}
 	for i := 0; i < len(calls); i = nodeAfter(calls, i) {
 		if err := r.team.Checkpoint(); err != nil {
 			return err

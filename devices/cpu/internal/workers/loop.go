@@ -99,7 +99,9 @@ func (t *Team) lead() error {
 		if !ok {
 			break
 		}
-		t.pool.recruit(t.count - 1)
+		if t.quietUntil.IsZero() || time.Until(t.quietUntil) < 0 {
+			t.pool.recruit(t.count - 1)
+		}
 		t.do(task, t.worker)
 		if err := t.Checkpoint(); err != nil {
 			return err

@@ -26,6 +26,8 @@ type Team struct {
 	worker  *Worker
 	// contested is when the leader first saw an equal waiting, or zero.
 	contested time.Time
+	// quietUntil, unless it is zero, is when the job may start to wake helpers.
+	quietUntil time.Time
 
 	loop
 }
@@ -41,7 +43,7 @@ func (p *Pool) NewTeam(priority abi.Priority) *Team {
 
 // Begin starts a job and waits for a worker. End must follow, even if it fails.
 func (t *Team) Begin(monitor plugins.Monitor) error {
-	t.monitor = monitor
+	t.monitor, t.quietUntil = monitor, time.Time{}
 	t.pool.update(func() {
 		t.pool.jobs[t.level]++
 		if t.pool.hasJobBelow(t.level) {
@@ -51,6 +53,9 @@ func (t *Team) Begin(monitor plugins.Monitor) error {
 	})
 	return t.await()
 }
+
+// WakeNoneUntil keeps the job from waking helpers before a time. Those that are awake still help.
+func (t *Team) WakeNoneUntil(when time.Time) { t.quietUntil = when }
 
 // End ends the job.
 func (t *Team) End() {

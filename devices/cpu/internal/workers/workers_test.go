@@ -42,6 +42,31 @@ func run(p *Pool, priority abi.Priority, m *monitor, tasks int, work Func) error
 	return team.For(tasks, work)
 }
 
+func TestAQuietJobWakesNoHelper(t *testing.T) {
+	p := newPool(t, 3)
+	team := p.NewTeam(abi.Normal)
+	defer team.End()
+	if err := team.Begin(&monitor{}); err != nil {
+		t.Fatal(err)
+	}
+	for _, quiet := range []time.Duration{time.Hour, -time.Second} {
+		team.WakeNoneUntil(time.Now().Add(quiet))
+		var helped atomic.Bool
+		err := team.For(8, Func(func(_ int, worker *Worker) {
+			if worker != team.Worker() {
+				helped.Store(true)
+			} else if quiet < 0 {
+				eventually(t, "a helper joins", helped.Load)
+			} else if p.helping.Load() > 0 {
+				t.Error("a helper was woken")
+			}
+		}))
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 // background runs work until the test ends, or stop is called.
 func background(t *testing.T, p *Pool, priority abi.Priority, work Func) (m *monitor, stop func()) {
 	m, result := &monitor{}, make(chan error)

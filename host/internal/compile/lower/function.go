@@ -76,7 +76,7 @@ type Function struct {
 	results []*Slot
 	// origin is where the function starts.
 	origin ir.Origin
-	// tentative is set by [Context.Tentative].
+	// tentative is set by [Function.Tentative].
 	tentative bool
 }
 

@@ -33,7 +33,7 @@ func loop(n *node) []value.Value {
 		ir.Fail("it has %d inputs, which do not fit a body of %d inputs and %d outputs", n.NumInputs(), len(body.Inputs), len(body.Outputs))
 	}
 	f, captured := n.Function(body)
-	many := repeated(n, body, carried, 0, true, func(t trip) []*ir.Tensor {
+	many := repeated(f, body, carried, 0, true, func(t trip) []*ir.Tensor {
 		single := func(v *ir.Tensor, i int) *ir.Tensor {
 			return v.Reshape(dim.Consts(singleDims(body.Inputs[i].Type)...)...)
 		}

@@ -33,10 +33,11 @@ type trip struct {
 	states, given []*ir.Tensor
 }
 
-// repeated returns the function that [trips.repeat] calls. Its arguments are the most trips to
-// make, the number of the first, the states, the given tensors and what the body captures.
-// If conditional is set, the body's first output says whether to go on.
-func repeated(n *node, body *lower.Body, states, given int, conditional bool, inputs func(trip) []*ir.Tensor) *lower.Function {
+// repeated makes a body's function into the one that [trips.repeat] calls.
+// Its arguments are the most trips to make, the number of the first, the states, the given
+// tensors and what the body captures. If conditional is set, the body's first output says
+// whether to go on.
+func repeated(f *lower.Function, body *lower.Body, states, given int, conditional bool, inputs func(trip) []*ir.Tensor) *lower.Function {
 	enter := func(n *node) []value.Value {
 		args := n.Inputs()
 		count, condition := n.BeginLoop()
@@ -46,7 +47,7 @@ func repeated(n *node, body *lower.Body, states, given int, conditional bool, in
 		n.Loop.Trips = n.Expr(0).Max(dim.One)
 		return asValues(inputs(trip{count.Add(args[1]), condition, args[2:][:states], args[2+states:]})...)
 	}
-	return n.Tentative(body, 2+states+given, enter, func(n *node) value.Value {
+	return f.Tentative(body, 2+states+given, enter, func(n *node) value.Value {
 		outputs := slices.Clone(n.Loop.Carried[:2])
 		for i := range n.NumInputs() {
 			outputs = append(outputs, n.In(i))

@@ -38,7 +38,7 @@ func scan(n *node) []value.Value {
 	}
 	f, captured := n.Function(body)
 	s := scanner{body: f, scanned: body.Outputs[states:], states: states, backward: scanSettings(n, directions, inputs)}
-	s.repeated = repeated(n, body, states, 1+inputs, false, s.inputsOf)
+	s.repeated = repeated(f, body, states, 1+inputs, false, s.inputsOf)
 	args := append(inputValues(n), captured...)
 	if n.Opset < 9 {
 		return n.Host(s.batches, args...)
