@@ -124,9 +124,6 @@ func (p *product) plan(rows int) {
 	// A block's slice of the left side stays in L2 while the panels go by.
 	inL2 := min(p.l2/3/simd.Float, leftSize) / (taps * length)
 	tallest := min(inL2, tableSize/taps, 32*simd.TileRows, 4*mostProduct/(depth*panel))
-	if rows*cols*depth <= leastProduct { // a second task would wake a thread, which takes longer than it all
-		tallest = min(inL2, tableSize/taps)
-	}
 	blockRows := evenly(rows, max(tallest, simd.TileRows))
 
 	// Sharing by columns comes first, as each worker then reads only its own weights.

@@ -1,11 +1,14 @@
 package forest
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/tenon-runtime/tenon/abi"
 )
 
 var awkward = []float64{math.Inf(-1), -1, math.Copysign(0, -1), 0, 5e-324, 0.5, 1, math.Inf(1), math.NaN()}
@@ -20,6 +23,14 @@ func grow(r *rand.Rand, nodes *[]Node, depth, features int, branch func() Node) 
 		(*nodes)[at] = n
 	}
 	return at
+}
+
+func score[T float32 | float64](f *Forest, x []T, width int, y []float64, threads int) {
+	in := abi.View{DType: abi.Float64, Data: abi.Bytes(x), Layout: abi.Dense(len(x)/width, width)}
+	if _, single := any(x).([]float32); single {
+		in.DType = abi.Float32
+	}
+	Score(context.Background(), f, nil, in, abi.View{DType: abi.Float64, Data: abi.Bytes(y)}, threads)
 }
 
 // plainVote walks one tree as ONNX describes it.
@@ -57,8 +68,8 @@ func TestScoreMatchesAPlainWalk(t *testing.T) {
 			x[i] = number()
 		}
 		got := make([]float64, len(x)/width*2)
-		Score(t.Context(), f, x, width, got, 1)
-		for i, score := range got {
+		score(f, x, width, got, 1)
+		for i, total := range got {
 			var weights []float64
 			sum, want := 0.0, 0.0
 			for _, root := range roots {
@@ -69,8 +80,8 @@ func TestScoreMatchesAPlainWalk(t *testing.T) {
 			if len(weights) > 0 {
 				want = []float64{sum / trees, sum, slices.Min(weights), slices.Max(weights)}[round%4]
 			}
-			if score != want {
-				t.Fatalf("round %d: score %d is %v, want %v", round, i, score, want)
+			if total != want {
+				t.Fatalf("round %d: score %d is %v, want %v", round, i, total, want)
 			}
 		}
 	}
@@ -98,9 +109,9 @@ func randomForest(t testing.TB, depth int) (*Forest, []float32) {
 func TestARowScoresTheSameInAnyBatch(t *testing.T) {
 	f, x := randomForest(t, 6)
 	together, alone := make([]float64, len(x)/20*2), make([]float64, len(x)/20*2)
-	Score(t.Context(), f, x, 20, together, 3)
+	score(f, x, 20, together, 3)
 	for row := range len(x) / 20 {
-		Score(t.Context(), f, x[row*20:][:20], 20, alone[row*2:], 3)
+		score(f, x[row*20:][:20], 20, alone[row*2:][:2], 3)
 	}
 	if !slices.Equal(together, alone) {
 		t.Error("the scores of a batch differ from those of its rows")
@@ -118,7 +129,7 @@ func TestSharedNodesAreNotUnfolded(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := make([]float64, 1)
-	if Score(t.Context(), f, []float32{1}, 1, got, 1); got[0] != 6 {
+	if score(f, []float32{1}, 1, got, 1); got[0] != 6 {
 		t.Errorf("got %v, want 6", got[0])
 	}
 }
@@ -129,7 +140,7 @@ func BenchmarkScore(b *testing.B) {
 			f, x := randomForest(b, depth)
 			scores := make([]float64, len(x)/20*2)
 			for b.Loop() {
-				Score(b.Context(), f, x, 20, scores, 1)
+				score(f, x, 20, scores, 1)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(x)/20*100), "ns/walk")
 		})

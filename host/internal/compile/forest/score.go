@@ -3,14 +3,17 @@ package forest
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tenon-runtime/tenon/abi"
 )
 
 const (
 	// lanes is how many walks advance together, so that their loads overlap.
 	lanes = 8
-	// blockKeys bounds the keys of a block of rows, which stay in the cache while each tree meets them all.
+	// blockKeys bounds the keys, and the scores, of a block of rows, which stay in the cache while each tree meets them all.
 	blockKeys = 16 << 10
 	// blockRows is enough rows to pay for bringing a tree into the cache.
 	blockRows = 1024
@@ -21,37 +24,70 @@ const (
 // group has a column's key for each lane.
 type group [lanes]int64
 
-var spareKeys = sync.Pool{New: func() any { return new([]group) }}
+// scratch is what a thread needs for a block of rows.
+type scratch struct {
+	keys   []group
+	scores []float64
+}
 
-// Score writes f.Targets scores for each row of x, whose width is at least f.Features. It uses up to
-// so many threads, which changes no score. If ctx ends, it leaves the scores unfinished.
-func Score[T float32 | float64](ctx context.Context, f *Forest, x []T, width int, scores []float64, threads int) {
-	rows := len(x) / width
+var spareScratch = sync.Pool{New: func() any { return new(scratch) }}
+
+// Score writes f.Targets scores to y for each row of x, whose width is at least f.Features. Both are
+// dense matrices of Float32 or Float64. base is empty, or has a number to add to all scores or one
+// for each target. Score uses up to so many threads, which changes no score. If ctx ends, it leaves y unfinished.
+func Score(ctx context.Context, f *Forest, base []float64, x, y abi.View, threads int) {
+	rows := x.Dims[0]
 	threads = max(min(threads, rows/lanes, rows*f.steps/threadSteps), 1)
-	size := min(ceilDiv(rows, threads), blockRows, blockKeys/len(f.columns))
-	size = lanes * max(ceilDiv(size, lanes), 1)
-	var taken atomic.Int64
-	work := func() {
-		keys := spareKeys.Get().(*[]group)
-		defer spareKeys.Put(keys)
-		if need := size / lanes * len(f.columns); len(*keys) < need {
-			*keys = make([]group, need)
-		}
-		for ctx.Err() == nil {
-			from := int(taken.Add(int64(size))) - size
-			if from >= rows {
-				return
-			}
-			to := min(from+size, rows)
-			scoreBlock(f, x[from*width:to*width], width, scores[from*f.Targets:to*f.Targets], *keys)
-		}
-	}
-	var helpers sync.WaitGroup
+	size := min(ceilDiv(rows, threads), blockRows, blockKeys/max(len(f.columns), f.Targets))
+	b := &batch{Forest: f, base: base, x: x, y: y, size: lanes * max(ceilDiv(size, lanes), 1)}
 	for range threads - 1 {
-		helpers.Go(work)
+		b.helpers.Go(func() { b.work(ctx) })
 	}
-	work()
-	helpers.Wait()
+	b.work(ctx)
+	b.helpers.Wait()
+}
+
+// batch is one call of [Score]. Its threads take blocks of size rows.
+type batch struct {
+	*Forest
+	base    []float64
+	x, y    abi.View
+	size    int
+	taken   atomic.Int64
+	helpers sync.WaitGroup
+}
+
+func (b *batch) work(ctx context.Context) {
+	s := spareScratch.Get().(*scratch)
+	defer spareScratch.Put(s)
+	s.keys = slices.Grow(s.keys[:0], b.size/lanes*len(b.columns))
+	for rows, width := b.x.Dims[0], b.x.Dims[1]; ctx.Err() == nil; {
+		from := int(b.taken.Add(int64(b.size))) - b.size
+		if from >= rows {
+			return
+		}
+		count := min(b.size, rows-from)
+		s.scores = slices.Grow(s.scores[:0], count*b.Targets)[:count*b.Targets]
+		if keys := s.keys[:cap(s.keys)]; b.x.DType == abi.Float32 {
+			scoreBlock(b.Forest, abi.Elements[float32](b.x.Data)[from*width:][:count*width], width, s.scores, keys)
+		} else {
+			scoreBlock(b.Forest, abi.Elements[float64](b.x.Data)[from*width:][:count*width], width, s.scores, keys)
+		}
+		if b.y.DType == abi.Float32 {
+			store(abi.Elements[float32](b.y.Data)[from*b.Targets:], s.scores, b.base)
+		} else {
+			store(abi.Elements[float64](b.y.Data)[from*b.Targets:], s.scores, b.base)
+		}
+	}
+}
+
+func store[T float32 | float64](y []T, scores, base []float64) {
+	for i, score := range scores {
+		if len(base) > 0 {
+			score += base[i%len(base)]
+		}
+		y[i] = T(score)
+	}
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -27,12 +27,12 @@ func zipMap(n *node) []value.Value {
 	if n.Abstract {
 		return asValues(n.RowWise(1, value.ListDType, []dim.Expr{scores.Dim(0), dim.Zero}, scores))
 	}
-	return n.Host(func(rt lower.Runtime, args []value.Value) []value.Value {
-		scores := hostTensor(args[1])
+	keys, _ := labels.ConstantLayout() // the step copies them, which spares a device's job the work
+	return asValues(onHost(n, scores, func(rt lower.Runtime, scores *value.Tensor) *value.Tensor {
 		dicts := rt.New(abi.Uint8, scores.Dims[0], 0)
-		dicts.EnlistZipped(hostTensor(args[0]), scores)
-		return []value.Value{dicts}
-	}, labels, scores)
+		dicts.EnlistZipped(hostConstant(rt, keys), scores)
+		return dicts
+	}))
 }
 
 // dictInput returns the keys and the values of a node's first input.

@@ -82,17 +82,18 @@ func separatingModulus(codes []int) int {
 // remainder is never negative, as that of [abi.Mod] by a positive number is not.
 func remainder(code, modulus int) int { return (code%modulus + modulus) % modulus }
 
-// findKeys returns the place of each element of x among constant keys, or −1.
-func findKeys(n *node, x, keys *ir.Tensor) *ir.Tensor {
+// lookUp returns, for each element of x, the value at its place among constant keys. values has one
+// more element, at its end, for what is no key.
+func lookUp(n *node, x, keys, values *ir.Tensor) *ir.Tensor {
 	index := indexOf(n, x, keys)
 	switch {
 	case index.modulus == 0 || x.DType.IsFloat() || x.DType == abi.Uint64:
 	case x.DType == abi.String:
-		return index.findOnDevice(n.Apply(abi.Bitcast{}, abi.Int64, x.Shape, x))
+		return index.lookUpOnDevice(n.Apply(abi.Bitcast{}, abi.Int64, x.Shape, x), values)
 	default:
-		return index.findOnDevice(x.Cast(abi.Int64))
+		return index.lookUpOnDevice(x.Cast(abi.Int64), values)
 	}
-	return elementsOnHost(n, x, abi.Int64, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+	return values.Gather(0, elementsOnHost(n, x, abi.Int64, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
 		places := codesOf(x.View())
 		for i, code := range places {
 			var found bool
@@ -101,18 +102,19 @@ func findKeys(n *node, x, keys *ir.Tensor) *ir.Tensor {
 			}
 		}
 		return hostInts(rt, places, x.Dims...)
-	})
+	}))
 }
 
-// findOnDevice looks Int64 codes up in a perfect hash table, and so does not end the stage.
-func (index keyIndex) findOnDevice(x *ir.Tensor) *ir.Tensor {
+// lookUpOnDevice finds Int64 codes in a perfect hash table, and so does not end the stage.
+func (index keyIndex) lookUpOnDevice(x, values *ir.Tensor) *ir.Tensor {
 	g, codes, places := x.Graph, make([]int, index.modulus), slices.Repeat([]int{-1}, index.modulus)
 	for code, place := range index.places {
 		slot := remainder(code, index.modulus)
 		codes[slot], places[slot] = code, place
 	}
 	slots := x.Binary(abi.Mod, x.Like(float64(index.modulus)))
-	return g.Ints(codes...).Gather(0, slots).Equal(x).Select(g.Ints(places...).Gather(0, slots), x.Like(-1))
+	found := g.Ints(codes...).Gather(0, slots).Equal(x)
+	return found.Select(values.Gather(0, g.Ints(places...)).Gather(0, slots), values.Gather(0, x.Like(-1)))
 }
 
 // mapKeys replaces each key in a node's input with its value, and anything else with
@@ -131,7 +133,7 @@ func mapKeys(n *node, keys, values *ir.Tensor) *ir.Tensor {
 	default:
 		fallback = n.Ints(n.Int("default_int64", -1)).Cast(values.DType)
 	}
-	return n.Concat(0, values, fallback.Reshape(dim.One)).Gather(0, findKeys(n, n.In(0), keys))
+	return lookUp(n, n.In(0), keys, n.Concat(0, values, fallback.Reshape(dim.One)))
 }
 
 func mapEitherWay(n *node, texts, numbers *ir.Tensor) *ir.Tensor {
@@ -166,7 +168,7 @@ func oneHotEncoder(n *node) *ir.Tensor {
 		})
 	}
 	if len(index.places) < categories.Len().Static() { // only the last of equal categories is hot
-		x, categories = findKeys(n, x, categories), n.Iota(categories.Len())
+		x, categories = lookUp(n, x, categories, n.Iota(categories.Len().Add(dim.One))), n.Iota(categories.Len())
 	}
 	return x.Unsqueeze(-1).Equal(categories).Cast(abi.Float32)
 }

@@ -25,30 +25,25 @@ func init() {
 	define(ml+"TreeEnsembleClassifier", treeClassifier, attributes("class", "classlabels_int64s", "classlabels_strings")...)
 }
 
-// forestScores returns the Float64 scores of a node's input, with its base values added.
-func forestScores(n *node, f *forest.Forest, base []float64) *ir.Tensor {
+// forestScores returns the scores of a node's input, with its base values added, as Float32 or
+// Float64. The step finishes them itself, so that a regressor needs no job of a device.
+func forestScores(n *node, f *forest.Forest, base []float64, dtype abi.DType) *ir.Tensor {
 	x := mlFeatures(n)
 	if x.Dim(1).Less(dim.Const(f.Features)) {
 		ir.Fail("its trees test %d features, and its input is %v", f.Features, x)
 	}
+	if len(base) > 1 && len(base) != f.Targets {
+		ir.Fail("it has %d base values for %d scores", len(base), f.Targets)
+	}
 	if x.DType != abi.Float32 {
 		x = x.Cast(abi.Float64)
 	}
-	scores := rowsOnHost(n, x, 1, abi.Float64, []dim.Expr{x.Dim(0), dim.Const(f.Targets)}, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
-		rows, width := x.Dims[0], x.Dims[1]
-		y := rt.New(abi.Float64, rows, f.Targets)
-		if scores := abi.Elements[float64](y.Bytes()); x.DType == abi.Float32 {
-			forest.Score(rt.Context(), f, abi.Elements[float32](x.Bytes()), width, scores, rt.Threads())
-		} else {
-			forest.Score(rt.Context(), f, abi.Elements[float64](x.Bytes()), width, scores, rt.Threads())
-		}
+	return rowsOnHost(n, x, 1, dtype, []dim.Expr{x.Dim(0), dim.Const(f.Targets)}, func(rt lower.Runtime, x *value.Tensor) *value.Tensor {
+		y := rt.New(dtype, x.Dims[0], f.Targets)
+		forest.Score(rt.Context(), f, base, x.View(), y.View(), rt.Threads())
 		rt.Poll()
 		return y
 	})
-	if len(base) == 0 {
-		return scores
-	}
-	return scores.Add(n.Floats(abi.Float64, base...).Expand(scores.Shape...))
 }
 
 func treeEnsemble(n *node) *ir.Tensor {
@@ -57,7 +52,7 @@ func treeEnsemble(n *node) *ir.Tensor {
 		ir.Unsupported("the post_transform %d", transform)
 	}
 	f := lower.Once(n, func() *forest.Forest { return indexedForest(n) })
-	return transformScores(postTransforms[transform], forestScores(n, f, nil)).Cast(n.In(0).DType)
+	return transformScores(postTransforms[transform], forestScores(n, f, nil, abi.Float64)).Cast(n.In(0).DType)
 }
 
 func treeRegressor(n *node) *ir.Tensor {
@@ -66,7 +61,7 @@ func treeRegressor(n *node) *ir.Tensor {
 		function := aggregate[n.Choice("aggregate_function", "SUM", "AVERAGE", "MIN", "MAX")]
 		return namedForest(n, "target", n.IntList("target_ids"), n.Int("n_targets", 1), function)
 	})
-	return postTransform(n, forestScores(n, f, treeNumbers(n, "base_values")).Cast(abi.Float32))
+	return postTransform(n, forestScores(n, f, treeNumbers(n, "base_values"), abi.Float32))
 }
 
 // classForest is a classifier's forest. With two classes, exporters have all the leaves vote
@@ -96,7 +91,7 @@ func treeClassifier(n *node) []*ir.Tensor {
 	if classes == 2 && len(base) == 1 {
 		base = []float64{base[0], 0}
 	}
-	scores := forestScores(n, f.Forest, base).Cast(abi.Float32)
+	scores := forestScores(n, f.Forest, base, abi.Float32)
 	return []*ir.Tensor{bestLabel(labels, scores), postTransform(n, scores)}
 }
 
@@ -107,7 +102,7 @@ func binaryTreeClassifier(n *node, labels *ir.Tensor, f classForest, base []floa
 	if len(base) == 2 {
 		complements, other, base = false, base[1-f.voted], base[f.voted:][:1]
 	}
-	score := forestScores(n, f.Forest, base).Cast(abi.Float32)
+	score := forestScores(n, f.Forest, base, abi.Float32)
 	scores := bothClasses(score, f.isProbability)
 	label := bestLabel(labels, scores)
 	if !complements {

@@ -72,6 +72,14 @@ func hostStrings(rt lower.Runtime, elements []string, dims ...int) *value.Tensor
 	return t
 }
 
+// hostConstant returns a copy of a constant.
+func hostConstant(rt lower.Runtime, c *ir.Constant) *value.Tensor {
+	t := rt.New(c.DType, c.Dims...)
+	copy(t.Bytes(), c.View().Data)
+	t.Strings = c.Strings
+	return t
+}
+
 // hostRow returns one index of t's first axis, without that axis. It takes no hold,
 // so it is valid only as long as t.
 func hostRow(t *value.Tensor, i int) *value.Tensor {
