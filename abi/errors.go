@@ -6,3 +6,9 @@ package abi
 type DataError string
 
 func (e DataError) Error() string { return string(e) }
+
+// MemoryError is for a call or a job that found too little of the device's own memory. It may be
+// wrapped. The host waits for the other runs, frees what it can, and tries again.
+type MemoryError string
+
+func (e MemoryError) Error() string { return string(e) }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host/internal/config"
+	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
 // ReadConfig reads a TOML file, in UTF-8 or UTF-16. An unknown key is an error. The
@@ -84,7 +85,7 @@ func (c *Config) resolvePaths(dir string) (failure error) {
 // UnmarshalText reads a number of bytes with an optional unit, in any case. KB, MB,
 // GB and TB are powers of 1000. KiB, Ki, K and their kin are powers of 1024.
 func (s *Size) UnmarshalText(text []byte) error {
-	size, err := config.ParseSize(string(text))
+	size, err := storage.ParseSize(string(text))
 	if err == nil {
 		*s = Size(size)
 	}

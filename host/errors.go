@@ -26,5 +26,6 @@ var (
 )
 
 // MemoryError is for a load or a run that can never fit in [Limits.Memory]. Its
-// fields Need, InUse and Limit are in bytes. Find it with [errors.As].
+// fields Need, InUse and Limit are in bytes. Find it with [errors.As]. It is also for one that
+// does not fit in a GPU's memory, and the fields are then 0.
 type MemoryError = storage.LimitError

@@ -13,7 +13,7 @@ type Stats struct {
 	WeightBytes int
 	// MemoryLimit is [Limits.Memory] or its default, and LimitedBytes how much of it is taken.
 	MemoryLimit, LimitedBytes int
-	// PageBytes is the size of the keys and values of the sequences that are being generated.
+	// PageBytes is the size of the keys and values of the sequences that are being generated, on any device.
 	// IdlePageBytes is that of those kept for later prompts, which give way to any other need.
 	PageBytes, IdlePageBytes int
 }
@@ -32,7 +32,7 @@ type StreamStats = stream.Stats
 func (h *Host) Stats() Stats {
 	s := Stats{Devices: map[string]DeviceStats{}, Ops: h.ops.Stats(), WeightBytes: h.engine.Weights.Bytes() + h.variables.Bytes()}
 	s.MemoryLimit, s.LimitedBytes = h.engine.Budget.Limit(), h.engine.Budget.Used()
-	s.PageBytes, s.IdlePageBytes = h.pages.InUse(), h.pages.Idle()
+	s.PageBytes, s.IdlePageBytes = h.pages.Bytes()
 	for name, device := range h.allDevices() {
 		s.Devices[name] = device.Stats()
 	}

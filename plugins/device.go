@@ -67,6 +67,9 @@ type Job struct {
 	// Discards changes whenever the host has given pages of its segments back to the
 	// OS. Pages that a driver pinned before then may no longer be the host's.
 	Discards uint64
+	// Unread is how many bytes the host will not read, at the end of the buffer that
+	// the last node writes. A device that copies its outputs may leave those out.
+	Unread int
 }
 
 // Monitor is a running job's link to the host. Any goroutine may call it.

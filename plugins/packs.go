@@ -34,7 +34,7 @@ func (s *service) prepare(message *devicepb.Program) (p *prepared, needs []int, 
 		if absent[r.Segment] {
 			return nil, nil
 		}
-		return s.segments.locate(r)
+		return s.locate(r)
 	}}
 	if p.source, err = protocol.DecodeProgram(message, p.locate); err != nil {
 		return nil, nil, err

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/internal/protocol"
@@ -24,6 +26,8 @@ type service struct {
 	segments segments
 	programs table[uint64, *prepared]
 	streams  table[abi.SegmentID, *stream]
+	// residents has their sizes.
+	residents table[abi.SegmentID, int]
 }
 
 func newService(open func(Settings) (Device, error)) *service {
@@ -41,7 +45,9 @@ func (s *service) intercept(ctx context.Context, request any, call *grpc.UnarySe
 		return nil, errors.New("the device is not open")
 	}
 	reply, err := handle(ctx, request)
-	if err != nil {
+	if _, short := errors.AsType[abi.MemoryError](err); short {
+		return nil, status.Error(codes.ResourceExhausted, protocol.OutOfMemory+err.Error())
+	} else if err != nil {
 		return nil, errors.New(err.Error())
 	}
 	return reply, nil
@@ -65,9 +71,13 @@ func (s *service) Open(ctx context.Context, settings *devicepb.Settings) (*devic
 func (s *service) Describe(context.Context, *devicepb.Empty) (*devicepb.Description, error) {
 	d := s.device.Describe()
 	_, keepsPacks := s.device.(packKeeper)
-	return &devicepb.Description{
+	reply := &devicepb.Description{
 		Name: validText(d.Name), Detail: validText(d.Detail), ScratchBytes: uint64(d.ScratchBytes), Paced: d.Paced, KeepsPacks: keepsPacks,
-	}, nil
+	}
+	if a, ok := s.device.(accelerator); ok {
+		reply.MemoryBytes, reply.PinsMemory = uint64(a.MemoryBytes()), true
+	}
+	return reply, nil
 }
 
 // validText makes a driver's words fit for protobuf, which takes only UTF-8.

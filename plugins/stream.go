@@ -69,6 +69,7 @@ func (st *stream) run(command shm.Command) error {
 		return err
 	}
 	st.job.Program, st.job.Binding, st.job.Timings, st.job.Discards = program.Program, binding, nil, st.ring.Discards()
+	st.job.Unread = st.ring.Unread()
 	if st.ring.Timed() {
 		room, err := locate(abi.Region{Segment: command.Segment, Offset: int(command.Offset + command.Size), Size: protocol.TimingSize * len(binding.Calls)})
 		if err != nil {
@@ -83,7 +84,7 @@ func (st *stream) run(command shm.Command) error {
 type prepared struct {
 	Program
 	source *abi.Program
-	// locate finds the bytes of a buffer, and none for a constant that is held only as packs.
+	// locate finds the bytes of a buffer, and none for a resident, or a constant that is held only as packs.
 	locate func(abi.Region) ([]byte, error)
 
 	mu    sync.Mutex

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tenon-runtime/tenon/host"
@@ -60,7 +62,7 @@ func TestOutOfMemoryFailsOnlyThatRun(t *testing.T) {
 	model := r.load(doubler())
 	model.agree(vector(0, 100), 0)
 	_, err := model.gpu.Run(t.Context(), vector(1, 1_000_000))
-	r.wantError(err, "the GPU is out of memory", "12 MiB")
+	r.wantError(err, "the GPU is out of memory", "11.4 MiB", "option memory allows", "90% of what was free")
 
 	n := newNetwork()
 	n.Output("y", n.linear(n.some(1, 600), 600, 600))
@@ -72,6 +74,30 @@ func TestOutOfMemoryFailsOnlyThatRun(t *testing.T) {
 
 	model.agree(vector(2, 50_000), 0)
 	r.wantRestarts(0)
+}
+
+// Each run needs 12 bytes for an element, so only one fits at a time.
+func TestRunsWaitForMemory(t *testing.T) {
+	r := newRig(t, settings{"memory": "100KB"}, nil)
+	model := r.load(doubler())
+	var callers sync.WaitGroup
+	for caller, priority := range []host.Priority{host.Low, host.Normal, host.High} { // each has its own stream
+		callers.Go(func() {
+			for run := range 3 {
+				model.agree(vector(caller, 5000+1000*run), 0, host.WithPriority(priority))
+			}
+		})
+	}
+	callers.Wait()
+	_, err := model.gpu.Run(t.Context(), vector(0, 9000))
+	if r.wantError(err, "option memory allows 97.7 KiB"); !errors.As(err, new(*host.MemoryError)) {
+		t.Errorf("%v is no MemoryError", err)
+	}
+	r.wantRestarts(0)
+}
+
+func TestTheDriversOwnShortageIsWaitedOutToo(t *testing.T) {
+	newDoubleRig(t, nil, settings{"FAIL": "cuMemAlloc_v2:1:2"}).load(doubler()).agree(vector(0, 5), 0)
 }
 
 func TestBadIndexFailsOnlyThatRun(t *testing.T) {
@@ -145,6 +171,8 @@ func TestBadOptions(t *testing.T) {
 		"precision=half": `expected one of ["float16" "float32" "tf32"], got "half"`,
 		"gpu=-1":         "expected a number from 0 up",
 		"cublas=maybe":   `option cublas: expected one of ["false" "true"]`,
+		"memory=0":       `option memory: expected a size such as "4GiB"`,
+		"memory=101%":    `from "1%" to "100%", got "101%"`,
 		"speed=high":     `no option "speed"`,
 	} {
 		name, value, _ := strings.Cut(option, "=")

@@ -5,6 +5,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,18 +18,21 @@ import (
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/cublas"
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/driver"
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/kernels"
+	"github.com/tenon-runtime/tenon/internal/storage"
 	"github.com/tenon-runtime/tenon/plugins"
 )
 
 type device struct {
 	*gpu
-	options options
-	context driver.Context
-	modules modules
-	library *cublas.Library // nil if it is not installed, or not wanted
-	weights weights
-	pins    pins
-	advance func()
+	options   options
+	context   driver.Context
+	modules   modules
+	library   *cublas.Library // nil if it is not installed, or not wanted
+	memory    memory
+	weights   weights
+	residents residents
+	pins      pins
+	advance   func()
 }
 
 // New opens a GPU, for [plugins.Serve]. After an error that spoils the driver's state, the
@@ -51,7 +55,7 @@ func New(settings plugins.Settings) (plugins.Device, error) {
 		return nil, err
 	}
 	d := &device{gpu: gpu, options: options, advance: settings.Advance}
-	d.modules.api, d.weights.api, d.pins.api = d.api, d.api, d.api
+	d.modules.api, d.memory.api, d.pins.api, d.weights.memory = d.api, d.api, d.api, &d.memory
 	if err := d.api.ContextRetain(&d.context, d.handle); err != nil {
 		return nil, fmt.Errorf("cannot use %s; nvidia-smi shows whether another process has all of it: %w", d.name, err)
 	}
@@ -73,7 +77,8 @@ func (d *device) load() error {
 			slog.Debug("products run without cuBLASLt", "reason", err)
 		}
 	}
-	return d.api.StreamCreate(&d.weights.stream, driver.StreamNonBlocking, 0)
+	// The limit is set last, from what the kernels and the library have left.
+	return cmp.Or(d.api.StreamCreate(&d.weights.stream, driver.StreamNonBlocking, 0), d.memory.open(d.options.memory))
 }
 
 // inContext is for calls that come on any goroutine: a context is current on a thread.
@@ -94,12 +99,20 @@ func (d *device) Describe() abi.Description {
 	if d.library != nil {
 		products = d.library.Name
 	}
-	return abi.Description{Name: "cuda", Detail: fmt.Sprintf("%s, %s, compute capability %s, CUDA %s, %s products by %s",
-		d.name, mebibytes(d.memory), capabilityText(d.capability), versionText(d.driverVersion),
+	return abi.Description{Name: "cuda", Detail: fmt.Sprintf("%s, %s of %s, compute capability %s, CUDA %s, %s products by %s",
+		d.name, storage.FormatSize(d.memory.limit), storage.FormatSize(d.totalMemory), capabilityText(d.capability), versionText(d.driverVersion),
 		strings.ToLower(string(d.options.precision)), products)}
 }
 
-func (d *device) Supports(node *abi.Node) error { return kernels.Supports(node, d.capability) }
+func (d *device) Supports(node *abi.Node) error {
+	switch node.Primitive.(type) {
+	case abi.StorePages, abi.PagedAttention:
+		if !d.virtualMemory {
+			return errors.New("pages need CUDA's virtual memory management, which this GPU lacks")
+		}
+	}
+	return kernels.Supports(node, d.capability)
+}
 
 func (d *device) Attach(id abi.SegmentID, memory []byte) error {
 	d.pins.attach(id, memory)
@@ -108,6 +121,11 @@ func (d *device) Attach(id abi.SegmentID, memory []byte) error {
 
 func (d *device) Detach(id abi.SegmentID) {
 	warn(d.inContext(func() error { return d.pins.detach(id) }))
+}
+
+func (d *device) Discard(regions []abi.Region) {
+	d.pins.outdate(regions) // whatever becomes of the driver's calls
+	warn(d.inContext(d.pins.dropOutdated))
 }
 
 func (d *device) Close() error {

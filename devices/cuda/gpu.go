@@ -13,10 +13,12 @@ import (
 
 // gpu is a card that can run the kernels.
 type gpu struct {
-	api                                           *driver.API
-	handle                                        driver.Device
-	name                                          string
-	driverVersion, capability, processors, memory int
+	api                                                *driver.API
+	handle                                             driver.Device
+	name                                               string
+	driverVersion, capability, processors, totalMemory int
+	// virtualMemory is whether memory can be mapped to reserved addresses. Some virtual GPUs cannot do that.
+	virtualMemory bool
 }
 
 const (
@@ -83,13 +85,15 @@ func (g *gpu) identify(ordinal int) error {
 		return err
 	}
 	var name [256]byte
-	var major, minor, processors int32
+	var major, minor, processors, virtual int32
 	err := cmp.Or(
 		g.api.DeviceName(&name[0], int32(len(name)), g.handle),
 		g.api.DeviceAttribute(&major, driver.AttributeMajor, g.handle),
 		g.api.DeviceAttribute(&minor, driver.AttributeMinor, g.handle),
 		g.api.DeviceAttribute(&processors, driver.AttributeProcessors, g.handle),
-		g.api.DeviceMemory(&g.memory, g.handle))
+		g.api.DeviceAttribute(&virtual, driver.AttributeVirtualMemory, g.handle),
+		g.api.DeviceMemory(&g.totalMemory, g.handle))
+	g.virtualMemory = virtual != 0
 	g.name, g.capability, g.processors = untilNUL(name[:]), int(10*major+minor), int(processors)
 	return err
 }
@@ -102,5 +106,3 @@ func untilNUL(text []byte) string {
 func versionText(version int) string { return fmt.Sprintf("%d.%d", version/1000, version%1000/10) }
 
 func capabilityText(capability int) string { return fmt.Sprintf("%d.%d", capability/10, capability%10) }
-
-func mebibytes(bytes int) string { return fmt.Sprintf("%d MiB", (bytes+1<<20-1)>>20) }

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -90,7 +91,7 @@ func (a *assertions) aboutArgument(which string, t reflect.Type) {
 		a.add("std::is_floating_point_v<POINTEE%s> == %v", which, t.Elem().Kind() == reflect.Float32)
 		if t.Elem().Kind() == reflect.Struct {
 			for member := range t.Elem().Fields() {
-				a.add("offsetof(POINTEE%s, %s) == %d", which, member.Name, member.Offset)
+				a.add("offsetof(POINTEE%s, %s) == %d", which, cmp.Or(member.Tag.Get("c"), member.Name), member.Offset)
 			}
 		}
 	default:

@@ -42,7 +42,8 @@ func (m *mirror) needsUpload() bool { return m.filled != m.used }
 func mirrorsOf(p *program, binding *abi.Binding, at driver.Address) (mirrors []*mirror, size int) {
 	byBuffer := make([]*mirror, len(p.buffers))
 	touch := func(operand abi.Operand, view abi.View, writes bool) {
-		if binding.Buffers[operand.Buffer].Segment == 0 || p.buffers[operand.Buffer].Space == abi.Constant || view.Len() == 0 {
+		// The arena and the residents have no Data.
+		if binding.Buffers[operand.Buffer].Data == nil || p.buffers[operand.Buffer].Space == abi.Constant || view.Len() == 0 {
 			return
 		}
 		m, bytes := byBuffer[operand.Buffer], spanOf(view)

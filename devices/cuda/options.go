@@ -5,15 +5,37 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/cublas"
 	"github.com/tenon-runtime/tenon/devices/cuda/internal/kernels"
+	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
 type options struct {
 	gpu             int
 	precision       kernels.Precision
 	library, graphs bool
+	memory          share
+}
+
+// share is a number of bytes, or else a percentage.
+type share struct{ bytes, percent int }
+
+func (s share) of(whole int) int { return s.bytes + whole*s.percent/100 }
+
+func parseShare(text string) (s share, err error) {
+	if digits, ok := strings.CutSuffix(text, "%"); ok {
+		s.percent, err = strconv.Atoi(digits)
+	} else {
+		var bytes int64
+		bytes, err = storage.ParseSize(text)
+		s.bytes = int(bytes)
+	}
+	if err != nil || s.bytes+s.percent <= 0 || s.percent > 100 {
+		return s, fmt.Errorf(`expected a size such as "4GiB", or a share of what is free from "1%%" to "100%%", got %q`, text)
+	}
+	return s, nil
 }
 
 var (
@@ -23,7 +45,7 @@ var (
 )
 
 func parseOptions(given map[string]string) (options, error) {
-	o := options{precision: kernels.Float32, library: true, graphs: true}
+	o := options{precision: kernels.Float32, library: true, graphs: true, memory: share{percent: 90}}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		var err error
 		switch value := given[name]; name {
@@ -37,8 +59,10 @@ func parseOptions(given map[string]string) (options, error) {
 			o.library, err = choose(switches, value)
 		case "graphs":
 			o.graphs, err = choose(switches, value)
+		case "memory":
+			o.memory, err = parseShare(value)
 		default:
-			return o, fmt.Errorf("the CUDA device has no option %q: it has cublas, gpu, graphs and precision", name)
+			return o, fmt.Errorf("the CUDA device has no option %q: it has cublas, gpu, graphs, memory and precision", name)
 		}
 		if err != nil {
 			return o, fmt.Errorf("option %s: %w", name, err)

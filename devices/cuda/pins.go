@@ -18,7 +18,7 @@ const pinSize = 2 << 20
 //
 // A registration holds on to the pages that were there when it was made. When the host gives free
 // pages back to the OS, it gets new ones in their place, which the GPU would not see. So a pin
-// serves only jobs whose count of discards is no later than its own.
+// that such a discard touches is outdated, and serves no later job.
 //
 // The driver is never called under the lock, since unregistering can wait for every stream's work.
 type pins struct {
@@ -26,7 +26,7 @@ type pins struct {
 
 	mu       sync.Mutex
 	segments map[abi.SegmentID]*segment
-	discards uint64 // the latest count seen
+	discards uint64 // the latest count in a ring
 }
 
 type segment struct {
@@ -37,7 +37,7 @@ type segment struct {
 }
 
 type pin struct {
-	discards uint64
+	outdated bool
 	users    int
 	// changing is set while the driver registers or unregisters it. Others then stage its bytes.
 	changing bool
@@ -57,31 +57,56 @@ func (p *pins) detach(id abi.SegmentID) error {
 	p.mu.Lock()
 	s := p.segments[id]
 	delete(p.segments, id)
-	err := p.dropIdleOf(s)
+	err := p.dropOf(s, (*pin).idle)
 	p.mu.Unlock()
 	s.changes.Wait()
 	return err
 }
 
-// acquire returns the pin around an offset, or nil if the bytes there must be staged.
-func (p *pins) acquire(id abi.SegmentID, offset int, discards uint64) *pin {
+// outdate marks the pins that share a byte with any of the regions.
+func (p *pins) outdate(regions []abi.Region) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if discards > p.discards { // let the OS have the pages that the host gave back
-		p.discards = discards
-		warn(p.dropAllIdle())
+	for _, r := range regions {
+		if s := p.segments[r.Segment]; s != nil {
+			for index, held := range s.pins {
+				held.outdated = held.outdated || r.Offset < (index+1)*pinSize && index*pinSize < r.Offset+r.Size
+			}
+		}
 	}
+}
+
+// count is for a host that says only how often it has discarded, and not where.
+func (p *pins) count(discards uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if discards <= p.discards {
+		return
+	}
+	p.discards = discards
+	for _, s := range p.segments {
+		for _, held := range s.pins {
+			held.outdated = true
+		}
+	}
+	warn(p.dropAll((*pin).useless))
+}
+
+// acquire returns the pin around an offset, or nil if the bytes there must be staged.
+func (p *pins) acquire(id abi.SegmentID, offset int) *pin {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	s, index := p.segments[id], offset/pinSize
 	if s == nil || s.refused {
 		return nil
 	}
-	if held := s.pins[index]; held != nil && (held.changing || held.discards < discards) {
+	if held := s.pins[index]; held != nil && (held.changing || held.outdated) {
 		if !held.idle() || p.drop(s, index) != nil {
 			return nil
 		}
 	}
 	if s.pins[index] == nil {
-		s.pins[index] = &pin{discards: p.discards}
+		s.pins[index] = &pin{}
 		err := p.change(s, index, func(memory []byte) error { return p.api.HostRegister(pointerTo(memory), len(memory), 0) })
 		if err != nil {
 			slog.Debug("a segment cannot be registered, so its transfers are staged", "error", err)
@@ -95,6 +120,8 @@ func (p *pins) acquire(id abi.SegmentID, offset int, discards uint64) *pin {
 }
 
 func (p *pin) idle() bool { return p.users == 0 && !p.changing }
+
+func (p *pin) useless() bool { return p.outdated && p.idle() }
 
 // change gives a pin's memory to a call of the driver, and lets go of the lock meanwhile.
 func (p *pins) change(s *segment, index int, call func(memory []byte) error) error {
@@ -122,20 +149,27 @@ func (p *pins) release(held []*pin) {
 func (p *pins) dropIdle() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.dropAllIdle()
+	return p.dropAll((*pin).idle)
 }
 
-func (p *pins) dropAllIdle() (err error) {
+// dropOutdated lets the OS have the pages that the host gave back.
+func (p *pins) dropOutdated() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.dropAll((*pin).useless)
+}
+
+func (p *pins) dropAll(chosen func(*pin) bool) (err error) {
 	for _, s := range p.segments {
-		err = errors.Join(err, p.dropIdleOf(s))
+		err = errors.Join(err, p.dropOf(s, chosen))
 	}
 	return err
 }
 
-func (p *pins) dropIdleOf(s *segment) (err error) {
+func (p *pins) dropOf(s *segment, chosen func(*pin) bool) (err error) {
 	s.refused = false // the reason may have passed
 	for index, held := range s.pins {
-		if held.idle() {
+		if chosen(held) {
 			err = errors.Join(err, p.drop(s, index))
 		}
 	}

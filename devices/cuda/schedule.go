@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -35,11 +36,11 @@ type scheduleKey struct {
 func (s *stream) scheduleFor(p *program, binding *abi.Binding) (*schedule, error) {
 	if binding.ArenaSize > s.arena.size {
 		s.forget()
-		if err := s.arena.grow(s.api, binding.ArenaSize, "the values of this run"); err != nil {
+		if err := s.arena.grow(&s.device.memory, binding.ArenaSize, "the values of this run"); err != nil {
 			return nil, err
 		}
 	}
-	s.shapes = appendShapes(s.shapes[:0], binding)
+	s.shapes = s.appendShapes(s.shapes[:0], binding)
 	found := s.schedules[scheduleKey{p, string(abi.Bytes(s.shapes))}]
 	for found == nil {
 		planned, size, err := s.plan(p, binding)
@@ -53,7 +54,7 @@ func (s *stream) scheduleFor(p *program, binding *abi.Binding) (*schedule, error
 		}
 		// Its size is known only once it is planned, and then it must be planned for its new place.
 		s.forget()
-		if err := s.workspace.grow(s.api, size, "the inputs and outputs of this run"); err != nil {
+		if err := s.workspace.grow(&s.device.memory, size, "the inputs and outputs of this run"); err != nil {
 			return nil, err
 		}
 	}
@@ -62,8 +63,8 @@ func (s *stream) scheduleFor(p *program, binding *abi.Binding) (*schedule, error
 	return found, nil
 }
 
-// appendShapes appends all of a binding but the places of its shared buffers.
-func appendShapes(words []int64, binding *abi.Binding) []int64 {
+// appendShapes appends all of a binding but the places of the buffers that have mirrors.
+func (s *stream) appendShapes(words []int64, binding *abi.Binding) []int64 {
 	add := func(values ...int) {
 		for _, value := range values {
 			words = append(words, int64(value))
@@ -73,7 +74,7 @@ func appendShapes(words []int64, binding *abi.Binding) []int64 {
 		if region.Segment == 0 {
 			add(region.Offset)
 		} else {
-			add(-1)
+			add(-1, int(s.device.residents.addressOf(region)))
 		}
 	}
 	for i := range binding.Calls {
@@ -95,7 +96,7 @@ func (s *stream) plan(p *program, binding *abi.Binding) (*schedule, int, error) 
 	mirrors, size := mirrorsOf(p, binding, s.workspace.address)
 	origins := make([]driver.Address, len(p.buffers))
 	for i, region := range binding.Buffers {
-		origins[i] = p.constants[i]
+		origins[i] = cmp.Or(p.constants[i], s.device.residents.addressOf(region))
 		if region.Segment == 0 {
 			origins[i] = s.arena.address.Plus(region.Offset)
 		}

@@ -77,6 +77,7 @@ func (s *stream) Run(job *plugins.Job) error {
 	if err != nil {
 		return err
 	}
+	s.device.pins.count(job.Discards)
 	defer s.transfers.release()
 	if err := s.transfers.plan(job, work.mirrors); err != nil {
 		return err
@@ -126,8 +127,8 @@ func (s *stream) await(mark driver.Event) error {
 
 func (s *stream) Trim() {
 	s.forget()
-	s.arena.free(s.api)
-	s.workspace.free(s.api)
+	s.arena.free(&s.device.memory)
+	s.workspace.free(&s.device.memory)
 	s.transfers.staging.free(s.api)
 	s.multiplier.Forget()
 	warn(s.device.pins.dropIdle())

@@ -33,21 +33,25 @@ func (t *transfers) plan(job *plugins.Job, mirrors []*mirror) error {
 	for _, m := range mirrors {
 		region := job.Binding.Buffers[m.buffer]
 		if m.needsUpload() {
-			t.uploads = t.add(t.uploads, region, m.origin, m.used, job.Discards)
+			t.uploads = t.add(t.uploads, region, m.origin, m.used)
 		}
-		t.downloads = t.add(t.downloads, region, m.origin, m.written, job.Discards)
+		wanted := m.written
+		if calls := job.Binding.Calls; m.buffer == calls[len(calls)-1].Node.Outputs[0].Buffer {
+			wanted.end = min(wanted.end, region.Size-job.Unread)
+		}
+		t.downloads = t.add(t.downloads, region, m.origin, wanted)
 	}
 	return t.staging.reserve(t.device.api, t.stagedBytes, 0)
 }
 
 // add cuts a span where pins meet, since one copy cannot cross from one registration to the next.
-func (t *transfers) add(list []transfer, region abi.Region, origin driver.Address, s span, discards uint64) []transfer {
+func (t *transfers) add(list []transfer, region abi.Region, origin driver.Address, s span) []transfer {
 	for start := s.start; start < s.end; {
 		next := transfer{shared: region.Data[start:s.end], mirror: origin.Plus(start), stagedAt: -1}
 		var held *pin
 		if offset := region.Offset + start; s.size() >= leastDirect {
 			next.shared = next.shared[:min(len(next.shared), pinSize-offset%pinSize)]
-			held = t.device.pins.acquire(region.Segment, offset, discards)
+			held = t.device.pins.acquire(region.Segment, offset)
 		}
 		if held != nil {
 			t.held = append(t.held, held)

@@ -12,7 +12,7 @@ import (
 
 // weights has one copy on the GPU of each constant, however many programs use it.
 type weights struct {
-	api    *driver.API
+	memory *memory
 	stream driver.Stream
 
 	mu     sync.Mutex
@@ -57,20 +57,27 @@ func (w *weights) acquire(region abi.Region, pack *kernels.Pack) (*weight, error
 	return w.copies[key], nil
 }
 
-// upload waits for its own stream. The driver's blocking copy may return while bytes are still on
-// their way, and the streams that run jobs do not wait for that.
 func (w *weights) upload(data []byte) (b block, err error) {
 	if len(data) == 0 {
 		return b, nil
 	}
-	if err := b.allocate(w.api, len(data), "weights"); err != nil {
+	if err := b.allocate(w.memory, forWeights, len(data), "weights"); err != nil {
 		return b, err
 	}
-	if err = cmp.Or(w.api.Upload(b.address, pointerTo(data), len(data), w.stream), w.api.StreamWait(w.stream)); err != nil {
-		b.free(w.api)
+	if err = w.fill(b, data); err != nil {
+		b.free(w.memory)
 	}
-	runtime.KeepAlive(data)
 	return b, err
+}
+
+// fill waits for its own stream. The driver's blocking copy may return while bytes are still on
+// their way, and the streams that run jobs do not wait for that.
+func (w *weights) fill(b block, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	defer runtime.KeepAlive(data)
+	return cmp.Or(w.memory.api.Upload(b.address, pointerTo(data), len(data), w.stream), w.memory.api.StreamWait(w.stream))
 }
 
 func (w *weights) release(held []*weight) {
@@ -79,7 +86,7 @@ func (w *weights) release(held []*weight) {
 	for _, one := range held {
 		one.users--
 		if one.users == 0 {
-			one.free(w.api)
+			one.free(w.memory)
 			delete(w.copies, one.key)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,8 +21,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/protocol"
 	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
 	"github.com/tenon-runtime/tenon/internal/shm"
+	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
 const (
@@ -46,6 +49,8 @@ type Device struct {
 
 	lastProgram atomic.Uint64
 	keepsPacks  atomic.Bool
+	memoryBytes atomic.Int64
+	discards    discards
 
 	// These are what the watchdog goes by.
 	pulse          *shm.Segment
@@ -78,6 +83,10 @@ func (d *Device) intercept(ctx context.Context, method string, request, reply an
 		return nil
 	case codes.Unavailable, codes.Canceled:
 		return d.lose()
+	case codes.ResourceExhausted: // gRPC's own limits have this code too
+		if message, ok := strings.CutPrefix(status.Convert(err).Message(), protocol.OutOfMemory); ok {
+			return storage.DeviceLimit(printable(message))
+		}
 	}
 	return errors.New(printable(status.Convert(err).Message()))
 }
@@ -108,6 +117,8 @@ func (d *Device) Describe() (abi.Description, error) {
 	reply, err := d.rpc.Describe(d.life, &devicepb.Empty{})
 	d.paced.Store(reply.GetPaced())
 	d.keepsPacks.Store(reply.GetKeepsPacks())
+	d.memoryBytes.Store(int64(reportedSize(reply.GetMemoryBytes())))
+	d.discards.wanted.Store(reply.GetPinsMemory())
 	return abi.Description{
 		Name: printable(reply.GetName()), Detail: printable(reply.GetDetail()),
 		ScratchBytes: reportedSize(reply.GetScratchBytes()), Paced: reply.GetPaced(),
@@ -140,7 +151,6 @@ func (d *Device) Attach(s *shm.Segment) error {
 	if _, err := d.rpc.Attach(d.life, id); err != nil {
 		return err
 	}
-	d.attached.Store(s, nil)
 	s.Watch(d, func() {
 		d.attached.Delete(s)
 		// This can run in a cleanup, which must not wait. If the call fails, the
@@ -153,6 +163,7 @@ func (d *Device) Attach(s *shm.Segment) error {
 			close(done)
 		}()
 	})
+	d.attached.Store(s, nil) // only now, so that no job can pin a page whose discard would go unseen
 	return nil
 }
 

@@ -12,7 +12,7 @@ import (
 // forwarded are the prefixes of the variables that a third party's plugin gets. The
 // rest may be secrets, such as HF_TOKEN.
 var forwarded = []string{
-	"PATH=", "HOME=", "TMPDIR=", "LANG=", "LC_", "XDG_", "LD_LIBRARY_PATH=", "DYLD_", "CUDA_", "NVIDIA_",
+	"PATH=", "HOME=", "TMPDIR=", "LANG=", "LC_", "XDG_", "LD_LIBRARY_PATH=", "DYLD_", "CUDA_", "NVIDIA_", "CUBLASLT_",
 	"SYSTEMROOT=", "TEMP=", "TMP=", "USERPROFILE=", "LOCALAPPDATA=",
 	"GODEBUG=", "GOMAXPROCS=", "GOTRACEBACK=", "TENON_DEVICE_",
 }

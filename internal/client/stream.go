@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/internal/protocol/devicepb"
 	"github.com/tenon-runtime/tenon/internal/shm"
+	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
 // Stream is an ordered queue of jobs on a device, for one goroutine at a time.
@@ -25,6 +26,7 @@ func (d *Device) OpenStream(priority abi.Priority) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
+	ring.OmitDiscards = d.discards.wanted.Load()
 	if err = d.Attach(ring.Segment()); err == nil {
 		_, err = d.rpc.OpenStream(d.life, &devicepb.Stream{Ring: uint64(ring.Segment().ID()), Priority: int32(priority)})
 	}
@@ -60,6 +62,9 @@ func (s *Stream) RunTimed(ctx context.Context, p *ProgramHandle, binding abi.Reg
 	return nil
 }
 
+// SetUnread tells an idle stream that nobody will read so many bytes at the end of each job's last output.
+func (s *Stream) SetUnread(bytes int) { s.ring.SetUnread(bytes) }
+
 // Trim has the device give the stream's arena back, and waits for it.
 func (s *Stream) Trim(ctx context.Context) error {
 	if err := s.submit(ctx, shm.Command{}); err != nil {
@@ -73,6 +78,9 @@ func (s *Stream) submit(ctx context.Context, command shm.Command) error {
 		if err := s.Wait(ctx); err != nil {
 			return err
 		}
+	}
+	if err := s.device.reportDiscards(); err != nil {
+		return err
 	}
 	s.ring.Submit(command)
 	return nil
@@ -90,9 +98,12 @@ func (s *Stream) Wait(ctx context.Context) error {
 	if errors.Is(err, shm.ErrHungUp) {
 		return s.device.Err()
 	}
-	if failure, ok := errors.AsType[shm.Failure](err); ok && failure.InData {
+	switch failure, ok := errors.AsType[shm.Failure](err); {
+	case failure.InData:
 		return abi.DataError(printable(failure.Message))
-	} else if ok {
+	case failure.InMemory:
+		return storage.DeviceLimit(printable(failure.Message))
+	case ok:
 		return errors.New(printable(failure.Message))
 	}
 	return err

@@ -57,6 +57,11 @@ func DecodeNode(message *devicepb.Node) (abi.Node, error) {
 	}, err
 }
 
+// DecodeRegion reads a region's place.
+func DecodeRegion(message *devicepb.Region) abi.Region {
+	return abi.Region{Segment: abi.SegmentID(message.GetSegment()), Offset: int(message.GetOffset()), Size: int(message.GetSize())}
+}
+
 func decodeOperand(message *devicepb.Operand) abi.Operand {
 	o := abi.Operand{Buffer: int(message.Buffer), DType: abi.DType(message.Dtype), Rank: int(message.Rank)}
 	if l := message.Fixed; l != nil {

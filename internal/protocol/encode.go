@@ -38,6 +38,11 @@ func EncodeProgram(p *abi.Program) (*devicepb.Program, error) {
 	return message, nil
 }
 
+// EncodeRegion returns a region's place as a message.
+func EncodeRegion(r abi.Region) *devicepb.Region {
+	return &devicepb.Region{Segment: uint64(r.Segment), Offset: int64(r.Offset), Size: int64(r.Size)}
+}
+
 func encodeOperand(o abi.Operand) *devicepb.Operand {
 	message := &devicepb.Operand{Buffer: uint32(o.Buffer), Dtype: uint32(o.DType), Rank: uint32(o.Rank)}
 	if l := o.Fixed; l != nil {

@@ -26,6 +26,8 @@ var Handshake = plugin.HandshakeConfig{
 const (
 	// PluginName is the device's name in go-plugin's set.
 	PluginName = "device"
+	// OutOfMemory starts the message of an [abi.MemoryError], whose code is RESOURCE_EXHAUSTED.
+	OutOfMemory = "memory: "
 	// BeatInterval is how often a plugin raises its heartbeat.
 	BeatInterval = 250 * time.Millisecond
 )

@@ -19,6 +19,7 @@ const (
 const (
 	deviceFault = 1
 	dataFault   = 2
+	memoryFault = 3
 )
 
 // Command asks a stream to run a program, or with Program 0 to give its arena back.
@@ -37,7 +38,8 @@ type ring struct {
 	toDevice  bell
 	timed     atomic.Uint32 // set while the host wants timings, and has left room for them
 	discards  atomic.Uint64 // how often the host had discarded pages, as of the last command
-	_         [32]byte
+	unread    atomic.Uint64 // the bytes at the end of a job's last output that the host will not read
+	_         [24]byte
 
 	completed atomic.Uint32
 	failed    atomic.Uint32 // set once, after the message: later commands are skipped

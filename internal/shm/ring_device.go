@@ -57,6 +57,9 @@ func faultOf(err error) uint32 {
 	if _, inData := errors.AsType[abi.DataError](err); inData {
 		return dataFault
 	}
+	if _, short := errors.AsType[abi.MemoryError](err); short {
+		return memoryFault
+	}
 	return deviceFault
 }
 
@@ -76,6 +79,9 @@ func (e *Executor) Timed() bool { return e.ring.timed.Load() != 0 }
 // Discards changes when the host has discarded pages of any segment. Pages that a driver
 // pinned before then may no longer be the host's.
 func (e *Executor) Discards() uint64 { return e.ring.discards.Load() }
+
+// Unread is how many bytes at the end of the running command's last output the host will not read.
+func (e *Executor) Unread() int { return int(min(e.ring.unread.Load(), abi.MaxElements)) }
 
 // Advance records that the running command is making progress.
 func (e *Executor) Advance() { e.ring.progress.Add(1) }

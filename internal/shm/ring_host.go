@@ -21,6 +21,8 @@ type Failure struct {
 	Message string
 	// InData is set if the device blames the values that it was given.
 	InData bool
+	// InMemory is set if the device had too little memory of its own.
+	InMemory bool
 }
 
 func (f Failure) Error() string { return f.Message }
@@ -28,6 +30,9 @@ func (f Failure) Error() string { return f.Message }
 // Submitter is the host's end of a ring. One goroutine at a time submits and
 // waits. It keeps its own count, and trusts nothing that the device can write.
 type Submitter struct {
+	// OmitDiscards, set before first use, is for a device that learns of discards another way.
+	OmitDiscards bool
+
 	segment   *Segment
 	ring      *ring
 	waker     waker
@@ -61,7 +66,9 @@ func (s *Submitter) Full() bool { return s.inFlight == RingSlots }
 func (s *Submitter) Submit(c Command) {
 	s.ring.commands[s.submitted.Load()%RingSlots] = c
 	s.inFlight++
-	s.ring.discards.Store(discards.Load())
+	if !s.OmitDiscards {
+		s.ring.discards.Store(discards.Load())
+	}
 	s.ring.submitted.Store(s.submitted.Add(1))
 	s.ring.toDevice.ring(s.waker)
 }
@@ -74,6 +81,9 @@ func (s *Submitter) SetTimed(on bool) {
 	}
 	s.ring.timed.Store(flag)
 }
+
+// SetUnread sets [Executor.Unread] for the commands that follow. The ring must be idle.
+func (s *Submitter) SetUnread(bytes int) { s.ring.unread.Store(uint64(bytes)) }
 
 // Idle reports whether the device is known to have let go of every command.
 func (s *Submitter) Idle() bool { return s.inFlight == 0 }
@@ -112,7 +122,7 @@ func (s *Submitter) failure() error {
 		return nil
 	}
 	message := s.ring.message[:min(s.ring.messageLen.Load(), uint32(len(s.ring.message)))]
-	return Failure{Message: string(message), InData: fault == dataFault}
+	return Failure{Message: string(message), InData: fault == dataFault, InMemory: fault == memoryFault}
 }
 
 // Cancel asks the device to give up what is in flight, and all that follows.

@@ -130,11 +130,24 @@ func (s *Segment) Discard(offset, size int) error {
 	if start >= end {
 		return nil
 	}
-	err := s.discard(start, end-start)
-	if err == nil {
-		discards.Add(1)
+	if err := s.discard(start, end-start); err != nil {
+		return err
 	}
-	return err
+	discards.Add(1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for watcher := range s.watchers {
+		if w, ok := watcher.(DiscardWatcher); ok {
+			w.Discarded(abi.Region{Segment: s.id, Offset: start, Size: end - start})
+		}
+	}
+	return nil
+}
+
+// DiscardWatcher is a watcher, in the sense of [Segment.Watch], that also hears of discards.
+type DiscardWatcher interface {
+	// Discarded is called before [Segment.Discard] returns, and must not wait.
+	Discarded(abi.Region)
 }
 
 // CanDiscard reports whether [Segment.Discard] works here. It does not under gVisor or on macOS.

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,19 @@ type LimitError struct {
 	ofMachine          bool
 	// temporary is set if there will be room once others release the outputs that they hold.
 	temporary bool
+	// ofDevice is what a device says of its own memory. The sizes are then 0.
+	ofDevice string
+}
+
+// DeviceLimit returns the error for a device's own memory, in the device's words.
+func DeviceLimit(message string) error {
+	return &LimitError{ofDevice: cmp.Or(message, "the device is out of memory")}
+}
+
+// IsDeviceLimit reports whether err comes from [DeviceLimit].
+func IsDeviceLimit(err error) bool {
+	e, ok := errors.AsType[*LimitError](err)
+	return ok && e.ofDevice != ""
 }
 
 // IsPassing reports whether err is a [LimitError] that only unreleased outputs have caused.
@@ -59,6 +73,9 @@ func CheckMachine(size int) error {
 }
 
 func (e *LimitError) Error() string {
+	if e.ofDevice != "" {
+		return e.ofDevice
+	}
 	if e.ofMachine {
 		return fmt.Sprintf("needs %s of memory, but the machine has %s for Tenon", FormatSize(e.Need), FormatSize(e.Limit))
 	}
@@ -76,6 +93,9 @@ func NewBudget(limit int, reclaim func()) *Budget {
 		turn: make(chan struct{}, 1), changed: make(chan struct{}, 1), runs: semaphore.NewWeighted(everyRun),
 	}
 }
+
+// Reclaim gives back the memory that is only being kept warm.
+func (b *Budget) Reclaim() { b.reclaim() }
 
 // TryBegin starts a run with size bytes, if there is room now and nobody waits.
 // The run calls [Budget.End] when it is over, and refunds the bytes as it frees them.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/host/internal/run/exec"
 	"github.com/tenon-runtime/tenon/host/internal/run/state"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 )
@@ -13,6 +14,8 @@ import (
 // says what its inputs are.
 type Paged struct {
 	Layout state.Layout
+	// Vocabulary is the number of logits in a row.
+	Vocabulary int
 	// Encoder is nil for a model that has none. It stores the keys and values that Decoder attends across to.
 	Encoder, Decoder *Function
 	// Headroom is the memory that a step needs beside the pages.
@@ -24,14 +27,13 @@ type Paged struct {
 // paged is the [Network] of a Paged.
 type paged struct {
 	Paged
-	memory *Memory
-	pool   *pool // nil until the first sequence
+	pool *pool // nil until the first sequence
 	// roots are the parents of the first pages of short and of long sequences.
 	roots [2]page
 }
 
 // NewPaged returns the network of a decoder.
-func NewPaged(p Paged, memory *Memory) Network { return &paged{Paged: p, memory: memory} }
+func NewPaged(p Paged) Network { return &paged{Paged: p} }
 
 // pages is what a paged network keeps of a sequence.
 type pages struct {
@@ -47,11 +49,14 @@ func pagesOf(q *sequence) *pages { return q.kept.(*pages) }
 
 func pagesFor(tokens int) int { return (tokens + state.PageTokens - 1) / state.PageTokens }
 
-func (n *paged) reserve(ctx context.Context, q *sequence) (err error) {
+func (n *paged) reserve(ctx context.Context, memory *Memory, q *sequence) (err error) {
 	if n.pool == nil {
-		if n.pool, err = newPool(n.memory, n.Layout, n.Headroom); err != nil {
+		if n.pool, err = newPool(ctx, memory, n.Layout, n.Headroom); err != nil {
 			return err
 		}
+	}
+	if n.pool.lost() {
+		return state.ErrLost
 	}
 	long := 0
 	if n.Long > 0 && len(q.tokens) > n.Long {
@@ -121,6 +126,7 @@ func (n *paged) release(q *sequence) {
 func (n *paged) close() {
 	if n.pool != nil {
 		n.pool.close()
+		n.pool = nil
 	}
 }
 
@@ -132,8 +138,12 @@ func (n *paged) step(ctx context.Context, priority abi.Priority, rows []row) (*v
 	}
 	inputs := Tensors{"pages": n.pool.Tensor()}
 	defer inputs.Release()
-	n.describe(rows, inputs)
-	results, err := n.Decoder.Call(ctx, priority, inputs)
+	width := exact
+	if n.pool.memory.device != nil {
+		rows, width = n.pad(rows), widthBucket
+	}
+	unread := abi.Float32.Size(n.Vocabulary * (len(rows) - n.describe(rows, width, inputs)))
+	results, err := n.Decoder.Compiled.Run(ctx, n.Decoder.Arguments(inputs), exec.Options{Priority: priority, Unread: unread})
 	if err != nil {
 		return nil, err
 	}
@@ -150,74 +160,15 @@ func (n *paged) encode(q *sequence) error {
 	defer inputs.Release()
 	inputs["pages"] = n.pool.Tensor()
 	inputs.SetInts("slots", appendSlots(nil, p.source, 0, q.Source.Length))
-	results, err := n.Encoder.Call(q.ctx, q.Priority, inputs)
+	results, err := n.Encoder.Call(q.deaths.In(q.ctx), q.Priority, inputs)
 	value.Release(results...)
 	p.encoded = err == nil
 	return err
 }
 
-// describe adds the inputs that say which tokens a step reads, and where their keys and values lie.
-func (n *paged) describe(rows []row, inputs Tensors) {
-	var ids, positions, slots, long, lengths, sourceLengths, sampled []int
-	var own, sources [][]*page
-	offsets := []int{0}
-	for _, r := range rows {
-		p, end := pagesOf(r.sequence), r.computed+r.count
-		ids, slots = append(ids, r.tokens[r.computed:end]...), appendSlots(slots, p.own, r.computed, end)
-		for position := r.computed; position < end; position++ {
-			positions, long = append(positions, position), append(long, p.long)
-		}
-		offsets, sampled = append(offsets, len(ids)), append(sampled, len(ids)-1)
-		own, lengths = append(own, p.own), append(lengths, end)
-		if r.Source != nil {
-			sources, sourceLengths = append(sources, p.source), append(sourceLengths, r.Source.Length)
-		}
-	}
-	inputs.SetInts("input_ids", ids)
-	inputs.SetInts("position_ids", positions)
-	inputs.SetInts("slots", slots)
-	inputs.SetInts("offsets", offsets)
-	inputs.SetInts("sampled", sampled)
-	inputs.SetInts("lengths", lengths)
-	setTable(inputs, "table", own)
-	if n.Long > 0 {
-		inputs.SetInts("long", long)
-	}
-	if sources != nil {
-		inputs.SetInts("source_lengths", sourceLengths)
-		setTable(inputs, "source_table", sources)
-	}
-}
-
-func appendSlots(slots []int, held []*page, from, to int) []int {
-	for position := from; position < to; position++ {
-		slots = append(slots, held[position/state.PageTokens].index*state.PageTokens+position%state.PageTokens)
-	}
-	return slots
-}
-
-func setTable(inputs Tensors, name string, rows [][]*page) {
-	width := 0
-	for _, held := range rows {
-		width = max(width, len(held))
-	}
-	table := make([]int, len(rows)*width)
-	for i, held := range rows {
-		for j, p := range held {
-			table[i*width+j] = p.index
-		}
-	}
-	inputs.SetInts(name, table, len(rows), width)
-}
-
 // sample returns inputs like those of a step that reads so many tokens of one prompt.
 func (n *paged) sample(tokens int) Tensors {
-	held := slices.Repeat([]*page{{}}, pagesFor(tokens))
-	q := &sequence{tokens: make([]int, tokens), kept: &pages{own: held, source: held}}
-	if n.Encoder != nil {
-		q.Source = &Source{Length: tokens}
-	}
 	inputs := Tensors{"pages": must(value.New(n.Layout.DType, n.Layout.Dims(1)))}
-	n.describe([]row{{q, tokens}}, inputs)
+	n.describe([]row{n.standIn(tokens)}, exact, inputs)
 	return inputs
 }

@@ -40,7 +40,7 @@ type history struct {
 	length  int
 }
 
-func (n *Past) reserve(_ context.Context, q *sequence) error {
+func (n *Past) reserve(_ context.Context, _ *Memory, q *sequence) error {
 	if q.kept == nil {
 		q.kept = &history{}
 	}
@@ -61,14 +61,13 @@ func (n *Past) step(ctx context.Context, priority abi.Priority, rows []row) (*va
 			return nil, err
 		}
 	}
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.ends() })
 	logits, err := value.New(abi.Float32, []int{len(rows), n.Vocabulary})
 	if err != nil {
 		return nil, err
 	}
 	for i, r := range rows {
-		if h := r.kept.(*history); h.length == len(r.tokens) { // No other row's are read.
-			copy(logits.Bytes()[abi.Float32.Size(i*n.Vocabulary):], h.results[0].(*value.Tensor).Bytes())
-		}
+		copy(logits.Bytes()[abi.Float32.Size(i*n.Vocabulary):], r.kept.(*history).results[0].(*value.Tensor).Bytes())
 	}
 	return logits, nil
 }

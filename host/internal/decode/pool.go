@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tenon-runtime/tenon/host/internal/run/state"
-	"github.com/tenon-runtime/tenon/internal/storage"
+	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
 // Pages that no sequence uses are kept for a later prompt that starts the same way, as the next
@@ -18,29 +17,6 @@ const (
 	maxIdlePages = 8192 / state.PageTokens
 	idleTimeout  = 2 * time.Minute
 )
-
-// Memory is the pages of all a host's models.
-type Memory struct {
-	Budget *storage.Budget
-
-	inUse, idle atomic.Int64
-	pools       sync.Map // its keys are *pool
-	// reserving is shared by the schedulers that are taking pages.
-	reserving sync.RWMutex
-}
-
-// InUse is the size of the pages that sequences hold.
-func (m *Memory) InUse() int { return int(m.inUse.Load()) }
-
-// Idle is the size of the pages that are kept for later prompts.
-func (m *Memory) Idle() int { return int(m.idle.Load()) }
-
-// Reclaim frees the idle pages.
-func (m *Memory) Reclaim() {
-	for p := range m.pools.Range {
-		p.(*pool).trim(0)
-	}
-}
 
 // page is a page of the state, with a count of the sequences that hold it.
 type page struct {
@@ -57,9 +33,17 @@ type prefix struct {
 	tokens [state.PageTokens]int
 }
 
+// store is a [state.State] or a [state.Resident].
+type store interface {
+	Take(ctx context.Context, headroom int) (page int, err error)
+	Give(page int)
+	Tensor() *value.Tensor
+	Close()
+}
+
 // pool lends out a state's pages.
 type pool struct {
-	*state.State
+	store
 	memory             *Memory
 	pageSize, headroom int
 
@@ -71,21 +55,27 @@ type pool struct {
 }
 
 // newPool returns a pool that leaves headroom bytes of the budget to runs.
-func newPool(memory *Memory, layout state.Layout, headroom int) (*pool, error) {
-	s, err := state.New(memory.Budget, layout, max(memory.Budget.Limit()/layout.PageBytes(), 1))
+func newPool(ctx context.Context, memory *Memory, layout state.Layout, headroom int) (*pool, error) {
+	s, err := memory.newStore(ctx, layout)
 	if err != nil {
 		return nil, err
 	}
-	p := &pool{State: s, memory: memory, pageSize: layout.PageBytes(), headroom: headroom, full: map[prefix]*page{}}
+	p := &pool{store: s, memory: memory, pageSize: layout.PageBytes(), headroom: headroom, full: map[prefix]*page{}}
 	p.expiry = time.AfterFunc(idleTimeout, func() { p.trim(0) })
 	memory.pools.Store(p, nil)
 	return p, nil
 }
 
+// lost reports whether the pages have ended with a device's process.
+func (p *pool) lost() bool {
+	resident, ok := p.store.(*state.Resident)
+	return ok && resident.Lost()
+}
+
 // take returns a page for one sequence to write to.
 func (p *pool) take(ctx context.Context) (*page, error) {
 	index, err := p.Take(ctx, p.headroom) // With no lock, as the budget may call Reclaim.
-	if errors.Is(err, state.ErrFull) && p.trim(0) {
+	if errors.Is(err, state.ErrFull) && p.memory.trim() {
 		index, err = p.Take(ctx, p.headroom)
 	}
 	if err != nil {
@@ -161,7 +151,9 @@ func (p *pool) hold(held *page) {
 // countIdle moves pages between the counts. The budget must know that waiting can free an idle page.
 func (p *pool) countIdle(pages int) {
 	size := pages * p.pageSize
-	p.memory.Budget.MarkFixed(-size)
+	if p.memory.device == nil {
+		p.memory.Budget.MarkFixed(-size)
+	}
 	p.memory.idle.Add(int64(size))
 	p.memory.inUse.Add(int64(-size))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/run/state"
+	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
@@ -62,6 +63,11 @@ type sequence struct {
 	computed int
 	// kept is the network's own.
 	kept any
+
+	// These two last until its next token. deaths is nil unless it is being computed again because a
+	// device died, and repacked is set once it has given its pages up for want of memory, though alone.
+	deaths   *supervisor.Record
+	repacked bool
 }
 
 func (q *sequence) pending() int   { return len(q.tokens) - q.computed }
@@ -73,19 +79,24 @@ type row struct {
 	count int
 }
 
+// ends reports whether the row reads its sequence's last token, so that the next can be chosen.
+func (r row) ends() bool { return r.count == r.pending() }
+
 // A Network computes steps, and keeps what a sequence needs between them. Its methods are
 // called one at a time.
 type Network interface {
 	// reserve makes room for all of a sequence's tokens. It may find that some are computed
 	// already, or must be again. With no room, the error matches [state.ErrFull].
-	reserve(ctx context.Context, q *sequence) error
-	// step returns the logits after each row's last token, as [rows, vocabulary]. If it fails,
+	reserve(ctx context.Context, memory *Memory, q *sequence) error
+	// step returns a matrix that starts with the logits of each row that ends. If it fails,
 	// it can be repeated.
 	step(ctx context.Context, priority abi.Priority, rows []row) (*value.Tensor, error)
 	// release frees what reserve and step have taken for a sequence.
 	release(q *sequence)
 	// sample returns the inputs of a step that reads so many tokens. It may be called at any time.
 	sample(tokens int) Tensors
+	// close frees the rest, once every sequence is released. The network can then start afresh, as
+	// it must when reserve or step has returned [state.ErrLost].
 	close()
 }
 
@@ -114,8 +125,22 @@ type Scheduler struct {
 	slice int
 }
 
-// NewScheduler returns a scheduler, which has a goroutine only while it has sequences.
-func NewScheduler(network Network, memory *Memory) *Scheduler {
+// Start compiles a network's step, so that its faults show now, and returns a scheduler. That has a
+// goroutine only while it has sequences. The pages are in the host's memory, or in the step's device's own.
+func Start(ctx context.Context, network Network, step *Function, memory *Memory) (*Scheduler, error) {
+	sample := network.sample(2)
+	defer sample.Release()
+	if err := step.Compiled.Prepare(ctx, step.Arguments(sample)); err != nil {
+		return nil, err
+	}
+	device, err := step.Compiled.Accelerator(ctx, step.Arguments(sample))
+	if err != nil {
+		return nil, err
+	}
+	return newScheduler(network, memory.on(device)), nil
+}
+
+func newScheduler(network Network, memory *Memory) *Scheduler {
 	s := &Scheduler{network: network, memory: memory}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
@@ -159,7 +184,7 @@ func (s *Scheduler) loop() {
 		if rows := s.plan(); len(rows) > 0 {
 			s.Counts.Steps.Add(1)
 			s.Counts.Rows.Add(int64(len(rows)))
-			s.run(rows)
+			s.runApart(rows, func(r row) bool { return r.deaths != nil })
 		}
 	}
 }
@@ -195,6 +220,9 @@ func (s *Scheduler) plan() (rows []row) {
 		entering := !q.admitted
 		if err := s.makeRoom(i); errors.Is(err, state.ErrFull) && s.mayWait(q) {
 			continue
+		} else if errors.Is(err, state.ErrLost) {
+			s.startAfresh()
+			return nil
 		} else if err != nil {
 			s.finish(q, err)
 			i--
@@ -221,7 +249,7 @@ func (s *Scheduler) makeRoom(i int) error {
 	s.memory.reserving.RLock()
 	defer s.memory.reserving.RUnlock()
 	for q := s.active[i]; ; {
-		err := s.network.reserve(q.ctx, q)
+		err := s.network.reserve(q.deaths.In(q.ctx), s.memory, q)
 		if err == nil {
 			q.admitted = true
 			return nil
@@ -244,7 +272,7 @@ func (s *Scheduler) mayWait(q *sequence) bool {
 		return true
 	}
 	s.setAside(q) // or two models could each wait for the other's pages
-	if s.memory.InUse() == 0 && s.neverFits(q) {
+	if s.memory.inUse.Load() == 0 && s.neverFits(q) {
 		return false
 	}
 	s.pause()
@@ -257,7 +285,7 @@ func (s *Scheduler) neverFits(q *sequence) bool {
 	s.memory.reserving.Lock()
 	defer s.memory.reserving.Unlock()
 	defer s.setAside(q)
-	return s.memory.InUse() == 0 && s.network.reserve(q.ctx, q) != nil
+	return s.memory.inUse.Load() == 0 && errors.Is(s.network.reserve(q.ctx, s.memory, q), state.ErrFull)
 }
 
 // pause waits for another model's sequences, and then starts afresh.
@@ -294,59 +322,6 @@ func (s *Scheduler) finish(q *sequence, err error) {
 	}
 	s.active, s.full = slices.DeleteFunc(s.active, func(other *sequence) bool { return other == q }), false
 	q.done <- err
-}
-
-// run computes a step, and has each sequence that is up to date choose its next token.
-func (s *Scheduler) run(rows []row) {
-	var logits *value.Tensor
-	err := ir.Try(func() { logits = must(s.network.step(s.ctx, rows[0].Priority, rows)) })
-	if err != nil {
-		s.retry(rows, err)
-		return
-	}
-	defer logits.Release()
-	all, vocabulary := abi.Elements[float32](logits.Bytes()), logits.Dims[1]
-	for i, r := range rows {
-		r.computed += r.count
-		if r.pending() == 0 && r.ctx.Err() == nil {
-			s.advance(r.sequence, all[i*vocabulary:][:vocabulary])
-		}
-	}
-}
-
-func (s *Scheduler) advance(q *sequence, logits []float32) {
-	var more bool
-	err := ir.Try(func() {
-		token, goesOn, err := q.Next(logits)
-		ir.Check(err)
-		q.tokens, more = append(q.tokens, token), goesOn
-	})
-	if !more {
-		s.finish(q, err)
-	}
-}
-
-// retry deals with a step that failed. A sequence fails only if it does so alone.
-func (s *Scheduler) retry(rows []row, err error) {
-	_, short := errors.AsType[*storage.LimitError](err)
-	switch last := s.lastAdmitted(); {
-	case short && s.active[last] != rows[0].sequence:
-		s.setAside(s.active[last])
-	case short && rows[0].count > 1:
-		s.slice = rows[0].count / 2
-	case len(rows) == 1:
-		if s.setAside(rows[0].sequence); short && s.memory.InUse() > 0 { // Another model's pages are in the way.
-			s.pause()
-		} else {
-			s.finish(rows[0].sequence, err)
-		}
-	default:
-		for _, r := range rows {
-			if r.admitted {
-				s.run([]row{r})
-			}
-		}
-	}
 }
 
 func must[T any](v T, err error) T {

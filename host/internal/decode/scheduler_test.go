@@ -29,7 +29,7 @@ func pop(errs *[]error) (err error) {
 	return err
 }
 
-func (n *seats) reserve(_ context.Context, q *sequence) error {
+func (n *seats) reserve(_ context.Context, _ *Memory, q *sequence) error {
 	if err := pop(&n.reserveErrors); err != nil || q.kept != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func generate(ctx context.Context, s *Scheduler, priority abi.Priority, tokens i
 func TestUrgentSequencesOvertakeOthers(t *testing.T) {
 	for name, test := range map[string]struct{ seats, others int }{"for rows": {100, MaxRows}, "for pages": {3, 3}} {
 		synctest.Test(t, func(t *testing.T) {
-			s, took := NewScheduler(&seats{free: test.seats}, &Memory{}), make([]time.Duration, 3)
+			s, took := newScheduler(&seats{free: test.seats}, &Memory{}), make([]time.Duration, 3)
 			defer s.Close()
 			var callers sync.WaitGroup
 			call := func(priority abi.Priority, tokens int) {
@@ -102,12 +102,15 @@ func TestASequenceFailsOnlyIfItDoesNotFitAlone(t *testing.T) {
 		"another model has just freed its pages": {network: seats{free: 1, reserveErrors: []error{state.ErrFull}}},
 		"another model has the step's memory":    {network: seats{free: 1, stepErrors: []error{short}}, others: 1},
 		"the pages never fit":                    {want: state.ErrFull},
-		"the step never fits":                    {network: seats{free: 1, stepErrors: []error{short}}, want: short},
+		"the step never fits":                    {network: seats{free: 1, stepErrors: []error{short, short}}, want: short},
+		"the step fits after a fresh start":      {network: seats{free: 1, stepErrors: []error{short}}},
+		"the pages are lost between steps":       {network: seats{free: 1, reserveErrors: []error{nil, state.ErrLost}}},
+		"the pages are lost in a step":           {network: seats{free: 1, stepErrors: []error{nil, state.ErrLost}}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var memory Memory
 			memory.inUse.Store(test.others)
-			s := NewScheduler(&test.network, &memory)
+			s := newScheduler(&test.network, &memory)
 			defer s.Close()
 			if err := generate(t.Context(), s, 0, 3); !errors.Is(err, test.want) {
 				t.Errorf("%s: got %v, want %v", name, err, test.want)
@@ -118,7 +121,7 @@ func TestASequenceFailsOnlyIfItDoesNotFitAlone(t *testing.T) {
 
 func TestACancelledSequenceGivesUpItsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, start := NewScheduler(&seats{free: 1}, &Memory{}), time.Now()
+		s, start := newScheduler(&seats{free: 1}, &Memory{}), time.Now()
 		defer s.Close()
 		ctx, cancel := context.WithTimeout(t.Context(), 2500*time.Millisecond)
 		defer cancel()

@@ -27,8 +27,8 @@ type decoder struct {
 	config              checkpoint.Config
 	chatting
 
-	newNetwork func(*decode.Memory) decode.Network
-	scheduler  *decode.Scheduler
+	network   decode.Network
+	scheduler *decode.Scheduler
 }
 
 func (p *Pipeline) readDecoder() *decoder {
@@ -65,8 +65,9 @@ func (d *decoder) useFamily() {
 		d.encoder, d.MaxTokens = &decode.Function{}, encoder.Positions.Count
 		d.stages = []Stage{{Name: "encoder", File: encoder.File, Function: d.encoder}}
 	}
-	paged := decode.Paged{Layout: step.Layout, Encoder: d.encoder, Decoder: d.step, Long: step.Positions.Long, Headroom: headroom(step)}
-	d.newNetwork = func(memory *decode.Memory) decode.Network { return decode.NewPaged(paged, memory) }
+	d.network = decode.NewPaged(decode.Paged{
+		Layout: step.Layout, Vocabulary: d.vocabulary, Encoder: d.encoder, Decoder: d.step, Long: step.Positions.Long, Headroom: headroom(step),
+	})
 	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step})
 }
 
@@ -82,12 +83,9 @@ func (p *Pipeline) Start(ctx context.Context, memory *decode.Memory) error {
 	if d == nil {
 		return nil
 	}
-	d.scheduler = decode.NewScheduler(d.newNetwork(memory), memory)
 	return ir.Try(func() {
 		d.checkProcessor()
-		sample := d.scheduler.Sample(2)
-		defer sample.Release()
-		ir.Check(d.step.Compiled.Prepare(ctx, d.step.Arguments(sample))) // so that its faults show now
+		d.scheduler = must(decode.Start(ctx, d.network, d.step, memory))
 	})
 }
 

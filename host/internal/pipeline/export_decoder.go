@@ -70,7 +70,7 @@ func (d *decoder) useExport() {
 	past := &decode.Past{Decoder: d.step, Vocabulary: d.vocabulary, Long: c.Size("original_max_position_embeddings", 0)}
 	// The graph for later steps of a merged file may have been traced on one token, with no causal mask.
 	past.WholePrompts = exportTakes(m.export, "use_cache_branch")
-	d.newNetwork = func(*decode.Memory) decode.Network { return past }
+	d.network = past
 
 	g := *m.export.Graph
 	g.Outputs = ports{port(packed("logits"), abi.Float32, "rows", d.vocabulary)}

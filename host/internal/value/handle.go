@@ -39,6 +39,7 @@ type hold struct {
 
 // newHold takes over t, for so many handles that start at first.
 func newHold(t *Tensor, first *Handle, handles int) *hold {
+	t.dropResident() // devices would not see what the user writes
 	h := &hold{tensor: *t, cleanup: runtime.AddCleanup(first, (*storage.Block).Release, t.Block)}
 	h.handles.Store(int64(handles))
 	t.Block = nil

@@ -23,6 +23,14 @@ type Tensor struct {
 	Strings []string
 	// List has the items of a tensor of [ListDType], which holds one reference to it.
 	List *List
+	// Resident is nil unless devices may hold the elements between runs. The tensor has one reference to it.
+	Resident Resident
+}
+
+// Resident ties a variable or a state to the devices' own memory. Package exec has the rest of its methods.
+type Resident interface {
+	Retain()
+	Release()
 }
 
 // SizeOf returns the number of bytes of a tensor, or an error if none can exist.
@@ -84,6 +92,9 @@ func (t *Tensor) Clone() *Tensor {
 	clone := *t
 	clone.Block.Retain()
 	clone.List.retain()
+	if t.Resident != nil {
+		t.Resident.Retain()
+	}
 	return &clone
 }
 
@@ -109,6 +120,14 @@ func (t *Tensor) Release() {
 		t.Block.Release()
 		t.List.release()
 		t.Block = nil
+		t.dropResident()
+	}
+}
+
+func (t *Tensor) dropResident() {
+	if t.Resident != nil {
+		t.Resident.Release()
+		t.Resident = nil
 	}
 }
 

@@ -70,7 +70,7 @@ func (x Buffer_Space) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Buffer_Space.Descriptor instead.
 func (Buffer_Space) EnumDescriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{8, 0}
+	return file_abi_device_proto_rawDescGZIP(), []int{13, 0}
 }
 
 type Empty struct {
@@ -222,7 +222,11 @@ type Description struct {
 	ScratchBytes uint64                 `protobuf:"varint,3,opt,name=scratch_bytes,json=scratchBytes,proto3" json:"scratch_bytes,omitempty"`
 	Paced        bool                   `protobuf:"varint,4,opt,name=paced,proto3" json:"paced,omitempty"`
 	// The device heeds Buffer.packs and Buffer.absent. No other is sent them.
-	KeepsPacks    bool `protobuf:"varint,5,opt,name=keeps_packs,json=keepsPacks,proto3" json:"keeps_packs,omitempty"`
+	KeepsPacks bool `protobuf:"varint,5,opt,name=keeps_packs,json=keepsPacks,proto3" json:"keeps_packs,omitempty"`
+	// The limit on the device's own memory, or 0 if it keeps no residents.
+	MemoryBytes uint64 `protobuf:"varint,6,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// The device wants the call Discard, in place of the ring's count.
+	PinsMemory    bool `protobuf:"varint,7,opt,name=pins_memory,json=pinsMemory,proto3" json:"pins_memory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -292,6 +296,283 @@ func (x *Description) GetKeepsPacks() bool {
 	return false
 }
 
+func (x *Description) GetMemoryBytes() uint64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *Description) GetPinsMemory() bool {
+	if x != nil {
+		return x.PinsMemory
+	}
+	return false
+}
+
+type Region struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Segment       uint64                 `protobuf:"varint,1,opt,name=segment,proto3" json:"segment,omitempty"`
+	Offset        int64                  `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	Size          int64                  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Region) Reset() {
+	*x = Region{}
+	mi := &file_abi_device_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Region) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Region) ProtoMessage() {}
+
+func (x *Region) ProtoReflect() protoreflect.Message {
+	mi := &file_abi_device_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Region.ProtoReflect.Descriptor instead.
+func (*Region) Descriptor() ([]byte, []int) {
+	return file_abi_device_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Region) GetSegment() uint64 {
+	if x != nil {
+		return x.Segment
+	}
+	return 0
+}
+
+func (x *Region) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Region) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+type Regions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Regions       []*Region              `protobuf:"bytes,1,rep,name=regions,proto3" json:"regions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Regions) Reset() {
+	*x = Regions{}
+	mi := &file_abi_device_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Regions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Regions) ProtoMessage() {}
+
+func (x *Regions) ProtoReflect() protoreflect.Message {
+	mi := &file_abi_device_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Regions.ProtoReflect.Descriptor instead.
+func (*Regions) Descriptor() ([]byte, []int) {
+	return file_abi_device_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Regions) GetRegions() []*Region {
+	if x != nil {
+		return x.Regions
+	}
+	return nil
+}
+
+type Copy struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Source        *Region                `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Copy) Reset() {
+	*x = Copy{}
+	mi := &file_abi_device_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Copy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Copy) ProtoMessage() {}
+
+func (x *Copy) ProtoReflect() protoreflect.Message {
+	mi := &file_abi_device_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Copy.ProtoReflect.Descriptor instead.
+func (*Copy) Descriptor() ([]byte, []int) {
+	return file_abi_device_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Copy) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Copy) GetSource() *Region {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+type State struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The resident's size in bindings, which never changes.
+	Capacity int64 `protobuf:"varint,2,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	// The bytes from its start that must have memory.
+	Size          int64 `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *State) Reset() {
+	*x = State{}
+	mi := &file_abi_device_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *State) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*State) ProtoMessage() {}
+
+func (x *State) ProtoReflect() protoreflect.Message {
+	mi := &file_abi_device_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use State.ProtoReflect.Descriptor instead.
+func (*State) Descriptor() ([]byte, []int) {
+	return file_abi_device_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *State) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *State) GetCapacity() int64 {
+	if x != nil {
+		return x.Capacity
+	}
+	return 0
+}
+
+func (x *State) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+type Resized struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why the state may not grow until another shrinks, or "" if it has the size.
+	Refusal       string `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resized) Reset() {
+	*x = Resized{}
+	mi := &file_abi_device_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resized) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resized) ProtoMessage() {}
+
+func (x *Resized) ProtoReflect() protoreflect.Message {
+	mi := &file_abi_device_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resized.ProtoReflect.Descriptor instead.
+func (*Resized) Descriptor() ([]byte, []int) {
+	return file_abi_device_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Resized) GetRefusal() string {
+	if x != nil {
+		return x.Refusal
+	}
+	return ""
+}
+
 type Verdicts struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// For each node, why the device cannot run it, or "" if it can.
@@ -302,7 +583,7 @@ type Verdicts struct {
 
 func (x *Verdicts) Reset() {
 	*x = Verdicts{}
-	mi := &file_abi_device_proto_msgTypes[4]
+	mi := &file_abi_device_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -314,7 +595,7 @@ func (x *Verdicts) String() string {
 func (*Verdicts) ProtoMessage() {}
 
 func (x *Verdicts) ProtoReflect() protoreflect.Message {
-	mi := &file_abi_device_proto_msgTypes[4]
+	mi := &file_abi_device_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -327,7 +608,7 @@ func (x *Verdicts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdicts.ProtoReflect.Descriptor instead.
 func (*Verdicts) Descriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{4}
+	return file_abi_device_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Verdicts) GetRefusals() []string {
@@ -349,7 +630,7 @@ type Prepared struct {
 
 func (x *Prepared) Reset() {
 	*x = Prepared{}
-	mi := &file_abi_device_proto_msgTypes[5]
+	mi := &file_abi_device_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -361,7 +642,7 @@ func (x *Prepared) String() string {
 func (*Prepared) ProtoMessage() {}
 
 func (x *Prepared) ProtoReflect() protoreflect.Message {
-	mi := &file_abi_device_proto_msgTypes[5]
+	mi := &file_abi_device_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -374,7 +655,7 @@ func (x *Prepared) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prepared.ProtoReflect.Descriptor instead.
 func (*Prepared) Descriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{5}
+	return file_abi_device_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Prepared) GetHostBytes() uint64 {
@@ -402,7 +683,7 @@ type Stream struct {
 
 func (x *Stream) Reset() {
 	*x = Stream{}
-	mi := &file_abi_device_proto_msgTypes[6]
+	mi := &file_abi_device_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -414,7 +695,7 @@ func (x *Stream) String() string {
 func (*Stream) ProtoMessage() {}
 
 func (x *Stream) ProtoReflect() protoreflect.Message {
-	mi := &file_abi_device_proto_msgTypes[6]
+	mi := &file_abi_device_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -427,7 +708,7 @@ func (x *Stream) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stream.ProtoReflect.Descriptor instead.
 func (*Stream) Descriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{6}
+	return file_abi_device_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Stream) GetRing() uint64 {
@@ -455,7 +736,7 @@ type Program struct {
 
 func (x *Program) Reset() {
 	*x = Program{}
-	mi := &file_abi_device_proto_msgTypes[7]
+	mi := &file_abi_device_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +748,7 @@ func (x *Program) String() string {
 func (*Program) ProtoMessage() {}
 
 func (x *Program) ProtoReflect() protoreflect.Message {
-	mi := &file_abi_device_proto_msgTypes[7]
+	mi := &file_abi_device_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,7 +761,7 @@ func (x *Program) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Program.ProtoReflect.Descriptor instead.
 func (*Program) Descriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{7}
+	return file_abi_device_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Program) GetId() uint64 {
@@ -520,7 +801,7 @@ type Buffer struct {
 
 func (x *Buffer) Reset() {
 	*x = Buffer{}
-	mi := &file_abi_device_proto_msgTypes[8]
+	mi := &file_abi_device_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +813,7 @@ func (x *Buffer) String() string {
 func (*Buffer) ProtoMessage() {}
 
 func (x *Buffer) ProtoReflect() protoreflect.Message {
-	mi := &file_abi_device_proto_msgTypes[8]
+	mi := &file_abi_device_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -545,7 +826,7 @@ func (x *Buffer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Buffer.ProtoReflect.Descriptor instead.
 func (*Buffer) Descriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{8}
+	return file_abi_device_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Buffer) GetSpace() Buffer_Space {
@@ -606,7 +887,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_abi_device_proto_msgTypes[9]
+	mi := &file_abi_device_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +899,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_abi_device_proto_msgTypes[9]
+	mi := &file_abi_device_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +912,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{9}
+	return file_abi_device_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Node) GetLabel() string {
@@ -695,7 +976,7 @@ type Operand struct {
 
 func (x *Operand) Reset() {
 	*x = Operand{}
-	mi := &file_abi_device_proto_msgTypes[10]
+	mi := &file_abi_device_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +988,7 @@ func (x *Operand) String() string {
 func (*Operand) ProtoMessage() {}
 
 func (x *Operand) ProtoReflect() protoreflect.Message {
-	mi := &file_abi_device_proto_msgTypes[10]
+	mi := &file_abi_device_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +1001,7 @@ func (x *Operand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operand.ProtoReflect.Descriptor instead.
 func (*Operand) Descriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{10}
+	return file_abi_device_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Operand) GetBuffer() uint32 {
@@ -762,7 +1043,7 @@ type Layout struct {
 
 func (x *Layout) Reset() {
 	*x = Layout{}
-	mi := &file_abi_device_proto_msgTypes[11]
+	mi := &file_abi_device_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +1055,7 @@ func (x *Layout) String() string {
 func (*Layout) ProtoMessage() {}
 
 func (x *Layout) ProtoReflect() protoreflect.Message {
-	mi := &file_abi_device_proto_msgTypes[11]
+	mi := &file_abi_device_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +1068,7 @@ func (x *Layout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layout.ProtoReflect.Descriptor instead.
 func (*Layout) Descriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{11}
+	return file_abi_device_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Layout) GetOffset() int64 {
@@ -822,7 +1103,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_abi_device_proto_msgTypes[12]
+	mi := &file_abi_device_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +1115,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_abi_device_proto_msgTypes[12]
+	mi := &file_abi_device_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1128,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_abi_device_proto_rawDescGZIP(), []int{12}
+	return file_abi_device_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Step) GetFunc() string {
@@ -885,14 +1166,32 @@ const file_abi_device_proto_rawDesc = "" +
 	"\x05pulse\x18\x03 \x01(\x04R\x05pulse\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd9\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12#\n" +
 	"\rscratch_bytes\x18\x03 \x01(\x04R\fscratchBytes\x12\x14\n" +
 	"\x05paced\x18\x04 \x01(\bR\x05paced\x12\x1f\n" +
 	"\vkeeps_packs\x18\x05 \x01(\bR\n" +
-	"keepsPacks\"&\n" +
+	"keepsPacks\x12!\n" +
+	"\fmemory_bytes\x18\x06 \x01(\x04R\vmemoryBytes\x12\x1f\n" +
+	"\vpins_memory\x18\a \x01(\bR\n" +
+	"pinsMemory\"N\n" +
+	"\x06Region\x12\x18\n" +
+	"\asegment\x18\x01 \x01(\x04R\asegment\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"<\n" +
+	"\aRegions\x121\n" +
+	"\aregions\x18\x01 \x03(\v2\x17.tenon.device.v1.RegionR\aregions\"G\n" +
+	"\x04Copy\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12/\n" +
+	"\x06source\x18\x02 \x01(\v2\x17.tenon.device.v1.RegionR\x06source\"G\n" +
+	"\x05State\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1a\n" +
+	"\bcapacity\x18\x02 \x01(\x03R\bcapacity\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"#\n" +
+	"\aResized\x12\x18\n" +
+	"\arefusal\x18\x01 \x01(\tR\arefusal\"&\n" +
 	"\bVerdicts\x12\x1a\n" +
 	"\brefusals\x18\x01 \x03(\tR\brefusals\"?\n" +
 	"\bPrepared\x12\x1d\n" +
@@ -940,7 +1239,7 @@ const file_abi_device_proto_rawDesc = "" +
 	"\x04Step\x12\x12\n" +
 	"\x04func\x18\x01 \x01(\tR\x04func\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\rR\x05input\x12\x12\n" +
-	"\x04swap\x18\x03 \x01(\bR\x04swap2\xa7\x04\n" +
+	"\x04swap\x18\x03 \x01(\bR\x04swap2\x8e\x06\n" +
 	"\x06Device\x129\n" +
 	"\x04Open\x12\x19.tenon.device.v1.Settings\x1a\x16.tenon.device.v1.Empty\x12@\n" +
 	"\bDescribe\x12\x16.tenon.device.v1.Empty\x1a\x1c.tenon.device.v1.Description\x12?\n" +
@@ -951,7 +1250,11 @@ const file_abi_device_proto_rawDesc = "" +
 	"\aRelease\x12\x13.tenon.device.v1.ID\x1a\x16.tenon.device.v1.Empty\x12=\n" +
 	"\n" +
 	"OpenStream\x12\x17.tenon.device.v1.Stream\x1a\x16.tenon.device.v1.Empty\x12:\n" +
-	"\vCloseStream\x12\x13.tenon.device.v1.ID\x1a\x16.tenon.device.v1.EmptyB;Z9github.com/tenon-runtime/tenon/internal/protocol/devicepbb\x06proto3"
+	"\vCloseStream\x12\x13.tenon.device.v1.ID\x1a\x16.tenon.device.v1.Empty\x127\n" +
+	"\x06Upload\x12\x15.tenon.device.v1.Copy\x1a\x16.tenon.device.v1.Empty\x12:\n" +
+	"\x06Resize\x12\x16.tenon.device.v1.State\x1a\x18.tenon.device.v1.Resized\x123\n" +
+	"\x04Free\x12\x13.tenon.device.v1.ID\x1a\x16.tenon.device.v1.Empty\x12;\n" +
+	"\aDiscard\x12\x18.tenon.device.v1.Regions\x1a\x16.tenon.device.v1.EmptyB;Z9github.com/tenon-runtime/tenon/internal/protocol/devicepbb\x06proto3"
 
 var (
 	file_abi_device_proto_rawDescOnce sync.Once
@@ -966,56 +1269,71 @@ func file_abi_device_proto_rawDescGZIP() []byte {
 }
 
 var file_abi_device_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_abi_device_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_abi_device_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_abi_device_proto_goTypes = []any{
 	(Buffer_Space)(0),   // 0: tenon.device.v1.Buffer.Space
 	(*Empty)(nil),       // 1: tenon.device.v1.Empty
 	(*ID)(nil),          // 2: tenon.device.v1.ID
 	(*Settings)(nil),    // 3: tenon.device.v1.Settings
 	(*Description)(nil), // 4: tenon.device.v1.Description
-	(*Verdicts)(nil),    // 5: tenon.device.v1.Verdicts
-	(*Prepared)(nil),    // 6: tenon.device.v1.Prepared
-	(*Stream)(nil),      // 7: tenon.device.v1.Stream
-	(*Program)(nil),     // 8: tenon.device.v1.Program
-	(*Buffer)(nil),      // 9: tenon.device.v1.Buffer
-	(*Node)(nil),        // 10: tenon.device.v1.Node
-	(*Operand)(nil),     // 11: tenon.device.v1.Operand
-	(*Layout)(nil),      // 12: tenon.device.v1.Layout
-	(*Step)(nil),        // 13: tenon.device.v1.Step
-	nil,                 // 14: tenon.device.v1.Settings.OptionsEntry
+	(*Region)(nil),      // 5: tenon.device.v1.Region
+	(*Regions)(nil),     // 6: tenon.device.v1.Regions
+	(*Copy)(nil),        // 7: tenon.device.v1.Copy
+	(*State)(nil),       // 8: tenon.device.v1.State
+	(*Resized)(nil),     // 9: tenon.device.v1.Resized
+	(*Verdicts)(nil),    // 10: tenon.device.v1.Verdicts
+	(*Prepared)(nil),    // 11: tenon.device.v1.Prepared
+	(*Stream)(nil),      // 12: tenon.device.v1.Stream
+	(*Program)(nil),     // 13: tenon.device.v1.Program
+	(*Buffer)(nil),      // 14: tenon.device.v1.Buffer
+	(*Node)(nil),        // 15: tenon.device.v1.Node
+	(*Operand)(nil),     // 16: tenon.device.v1.Operand
+	(*Layout)(nil),      // 17: tenon.device.v1.Layout
+	(*Step)(nil),        // 18: tenon.device.v1.Step
+	nil,                 // 19: tenon.device.v1.Settings.OptionsEntry
 }
 var file_abi_device_proto_depIdxs = []int32{
-	14, // 0: tenon.device.v1.Settings.options:type_name -> tenon.device.v1.Settings.OptionsEntry
-	9,  // 1: tenon.device.v1.Program.buffers:type_name -> tenon.device.v1.Buffer
-	10, // 2: tenon.device.v1.Program.nodes:type_name -> tenon.device.v1.Node
-	0,  // 3: tenon.device.v1.Buffer.space:type_name -> tenon.device.v1.Buffer.Space
-	11, // 4: tenon.device.v1.Node.inputs:type_name -> tenon.device.v1.Operand
-	11, // 5: tenon.device.v1.Node.outputs:type_name -> tenon.device.v1.Operand
-	13, // 6: tenon.device.v1.Node.epilogue:type_name -> tenon.device.v1.Step
-	12, // 7: tenon.device.v1.Operand.fixed:type_name -> tenon.device.v1.Layout
-	3,  // 8: tenon.device.v1.Device.Open:input_type -> tenon.device.v1.Settings
-	1,  // 9: tenon.device.v1.Device.Describe:input_type -> tenon.device.v1.Empty
-	8,  // 10: tenon.device.v1.Device.Supports:input_type -> tenon.device.v1.Program
-	2,  // 11: tenon.device.v1.Device.Attach:input_type -> tenon.device.v1.ID
-	2,  // 12: tenon.device.v1.Device.Detach:input_type -> tenon.device.v1.ID
-	8,  // 13: tenon.device.v1.Device.Prepare:input_type -> tenon.device.v1.Program
-	2,  // 14: tenon.device.v1.Device.Release:input_type -> tenon.device.v1.ID
-	7,  // 15: tenon.device.v1.Device.OpenStream:input_type -> tenon.device.v1.Stream
-	2,  // 16: tenon.device.v1.Device.CloseStream:input_type -> tenon.device.v1.ID
-	1,  // 17: tenon.device.v1.Device.Open:output_type -> tenon.device.v1.Empty
-	4,  // 18: tenon.device.v1.Device.Describe:output_type -> tenon.device.v1.Description
-	5,  // 19: tenon.device.v1.Device.Supports:output_type -> tenon.device.v1.Verdicts
-	1,  // 20: tenon.device.v1.Device.Attach:output_type -> tenon.device.v1.Empty
-	1,  // 21: tenon.device.v1.Device.Detach:output_type -> tenon.device.v1.Empty
-	6,  // 22: tenon.device.v1.Device.Prepare:output_type -> tenon.device.v1.Prepared
-	1,  // 23: tenon.device.v1.Device.Release:output_type -> tenon.device.v1.Empty
-	1,  // 24: tenon.device.v1.Device.OpenStream:output_type -> tenon.device.v1.Empty
-	1,  // 25: tenon.device.v1.Device.CloseStream:output_type -> tenon.device.v1.Empty
-	17, // [17:26] is the sub-list for method output_type
-	8,  // [8:17] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	19, // 0: tenon.device.v1.Settings.options:type_name -> tenon.device.v1.Settings.OptionsEntry
+	5,  // 1: tenon.device.v1.Regions.regions:type_name -> tenon.device.v1.Region
+	5,  // 2: tenon.device.v1.Copy.source:type_name -> tenon.device.v1.Region
+	14, // 3: tenon.device.v1.Program.buffers:type_name -> tenon.device.v1.Buffer
+	15, // 4: tenon.device.v1.Program.nodes:type_name -> tenon.device.v1.Node
+	0,  // 5: tenon.device.v1.Buffer.space:type_name -> tenon.device.v1.Buffer.Space
+	16, // 6: tenon.device.v1.Node.inputs:type_name -> tenon.device.v1.Operand
+	16, // 7: tenon.device.v1.Node.outputs:type_name -> tenon.device.v1.Operand
+	18, // 8: tenon.device.v1.Node.epilogue:type_name -> tenon.device.v1.Step
+	17, // 9: tenon.device.v1.Operand.fixed:type_name -> tenon.device.v1.Layout
+	3,  // 10: tenon.device.v1.Device.Open:input_type -> tenon.device.v1.Settings
+	1,  // 11: tenon.device.v1.Device.Describe:input_type -> tenon.device.v1.Empty
+	13, // 12: tenon.device.v1.Device.Supports:input_type -> tenon.device.v1.Program
+	2,  // 13: tenon.device.v1.Device.Attach:input_type -> tenon.device.v1.ID
+	2,  // 14: tenon.device.v1.Device.Detach:input_type -> tenon.device.v1.ID
+	13, // 15: tenon.device.v1.Device.Prepare:input_type -> tenon.device.v1.Program
+	2,  // 16: tenon.device.v1.Device.Release:input_type -> tenon.device.v1.ID
+	12, // 17: tenon.device.v1.Device.OpenStream:input_type -> tenon.device.v1.Stream
+	2,  // 18: tenon.device.v1.Device.CloseStream:input_type -> tenon.device.v1.ID
+	7,  // 19: tenon.device.v1.Device.Upload:input_type -> tenon.device.v1.Copy
+	8,  // 20: tenon.device.v1.Device.Resize:input_type -> tenon.device.v1.State
+	2,  // 21: tenon.device.v1.Device.Free:input_type -> tenon.device.v1.ID
+	6,  // 22: tenon.device.v1.Device.Discard:input_type -> tenon.device.v1.Regions
+	1,  // 23: tenon.device.v1.Device.Open:output_type -> tenon.device.v1.Empty
+	4,  // 24: tenon.device.v1.Device.Describe:output_type -> tenon.device.v1.Description
+	10, // 25: tenon.device.v1.Device.Supports:output_type -> tenon.device.v1.Verdicts
+	1,  // 26: tenon.device.v1.Device.Attach:output_type -> tenon.device.v1.Empty
+	1,  // 27: tenon.device.v1.Device.Detach:output_type -> tenon.device.v1.Empty
+	11, // 28: tenon.device.v1.Device.Prepare:output_type -> tenon.device.v1.Prepared
+	1,  // 29: tenon.device.v1.Device.Release:output_type -> tenon.device.v1.Empty
+	1,  // 30: tenon.device.v1.Device.OpenStream:output_type -> tenon.device.v1.Empty
+	1,  // 31: tenon.device.v1.Device.CloseStream:output_type -> tenon.device.v1.Empty
+	1,  // 32: tenon.device.v1.Device.Upload:output_type -> tenon.device.v1.Empty
+	9,  // 33: tenon.device.v1.Device.Resize:output_type -> tenon.device.v1.Resized
+	1,  // 34: tenon.device.v1.Device.Free:output_type -> tenon.device.v1.Empty
+	1,  // 35: tenon.device.v1.Device.Discard:output_type -> tenon.device.v1.Empty
+	23, // [23:36] is the sub-list for method output_type
+	10, // [10:23] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_abi_device_proto_init() }
@@ -1029,7 +1347,7 @@ func file_abi_device_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_abi_device_proto_rawDesc), len(file_abi_device_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

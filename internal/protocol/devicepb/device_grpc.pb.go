@@ -31,6 +31,10 @@ const (
 	Device_Release_FullMethodName     = "/tenon.device.v1.Device/Release"
 	Device_OpenStream_FullMethodName  = "/tenon.device.v1.Device/OpenStream"
 	Device_CloseStream_FullMethodName = "/tenon.device.v1.Device/CloseStream"
+	Device_Upload_FullMethodName      = "/tenon.device.v1.Device/Upload"
+	Device_Resize_FullMethodName      = "/tenon.device.v1.Device/Resize"
+	Device_Free_FullMethodName        = "/tenon.device.v1.Device/Free"
+	Device_Discard_FullMethodName     = "/tenon.device.v1.Device/Discard"
 )
 
 // DeviceClient is the client API for Device service.
@@ -50,6 +54,13 @@ type DeviceClient interface {
 	OpenStream(ctx context.Context, in *Stream, opts ...grpc.CallOption) (*Empty, error)
 	// CloseStream takes the stream's ring, and returns once no command is running.
 	CloseStream(ctx context.Context, in *ID, opts ...grpc.CallOption) (*Empty, error)
+	// Upload makes a resident of a region's bytes, or gives it new ones.
+	Upload(ctx context.Context, in *Copy, opts ...grpc.CallOption) (*Empty, error)
+	// Resize makes a resident for a state, or changes how much of it has memory.
+	Resize(ctx context.Context, in *State, opts ...grpc.CallOption) (*Resized, error)
+	Free(ctx context.Context, in *ID, opts ...grpc.CallOption) (*Empty, error)
+	// Discard lists pages that the host has given back to the OS, for a device that sets pins_memory.
+	Discard(ctx context.Context, in *Regions, opts ...grpc.CallOption) (*Empty, error)
 }
 
 type deviceClient struct {
@@ -150,6 +161,46 @@ func (c *deviceClient) CloseStream(ctx context.Context, in *ID, opts ...grpc.Cal
 	return out, nil
 }
 
+func (c *deviceClient) Upload(ctx context.Context, in *Copy, opts ...grpc.CallOption) (*Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Empty)
+	err := c.cc.Invoke(ctx, Device_Upload_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *deviceClient) Resize(ctx context.Context, in *State, opts ...grpc.CallOption) (*Resized, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Resized)
+	err := c.cc.Invoke(ctx, Device_Resize_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *deviceClient) Free(ctx context.Context, in *ID, opts ...grpc.CallOption) (*Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Empty)
+	err := c.cc.Invoke(ctx, Device_Free_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *deviceClient) Discard(ctx context.Context, in *Regions, opts ...grpc.CallOption) (*Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Empty)
+	err := c.cc.Invoke(ctx, Device_Discard_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DeviceServer is the server API for Device service.
 // All implementations must embed UnimplementedDeviceServer
 // for forward compatibility.
@@ -167,6 +218,13 @@ type DeviceServer interface {
 	OpenStream(context.Context, *Stream) (*Empty, error)
 	// CloseStream takes the stream's ring, and returns once no command is running.
 	CloseStream(context.Context, *ID) (*Empty, error)
+	// Upload makes a resident of a region's bytes, or gives it new ones.
+	Upload(context.Context, *Copy) (*Empty, error)
+	// Resize makes a resident for a state, or changes how much of it has memory.
+	Resize(context.Context, *State) (*Resized, error)
+	Free(context.Context, *ID) (*Empty, error)
+	// Discard lists pages that the host has given back to the OS, for a device that sets pins_memory.
+	Discard(context.Context, *Regions) (*Empty, error)
 	mustEmbedUnimplementedDeviceServer()
 }
 
@@ -203,6 +261,18 @@ func (UnimplementedDeviceServer) OpenStream(context.Context, *Stream) (*Empty, e
 }
 func (UnimplementedDeviceServer) CloseStream(context.Context, *ID) (*Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method CloseStream not implemented")
+}
+func (UnimplementedDeviceServer) Upload(context.Context, *Copy) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Upload not implemented")
+}
+func (UnimplementedDeviceServer) Resize(context.Context, *State) (*Resized, error) {
+	return nil, status.Error(codes.Unimplemented, "method Resize not implemented")
+}
+func (UnimplementedDeviceServer) Free(context.Context, *ID) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Free not implemented")
+}
+func (UnimplementedDeviceServer) Discard(context.Context, *Regions) (*Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Discard not implemented")
 }
 func (UnimplementedDeviceServer) mustEmbedUnimplementedDeviceServer() {}
 func (UnimplementedDeviceServer) testEmbeddedByValue()                {}
@@ -387,6 +457,78 @@ func _Device_CloseStream_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Device_Upload_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Copy)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DeviceServer).Upload(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Device_Upload_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DeviceServer).Upload(ctx, req.(*Copy))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Device_Resize_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(State)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DeviceServer).Resize(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Device_Resize_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DeviceServer).Resize(ctx, req.(*State))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Device_Free_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ID)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DeviceServer).Free(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Device_Free_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DeviceServer).Free(ctx, req.(*ID))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Device_Discard_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Regions)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DeviceServer).Discard(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Device_Discard_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DeviceServer).Discard(ctx, req.(*Regions))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Device_ServiceDesc is the grpc.ServiceDesc for Device service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -429,6 +571,22 @@ var Device_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CloseStream",
 			Handler:    _Device_CloseStream_Handler,
+		},
+		{
+			MethodName: "Upload",
+			Handler:    _Device_Upload_Handler,
+		},
+		{
+			MethodName: "Resize",
+			Handler:    _Device_Resize_Handler,
+		},
+		{
+			MethodName: "Free",
+			Handler:    _Device_Free_Handler,
+		},
+		{
+			MethodName: "Discard",
+			Handler:    _Device_Discard_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -56,7 +56,7 @@ class Handles {
 
 struct Settings {
   int init_error, driver_version, devices, capability, multiprocessors;
-  u64 memory, fault_at;
+  u64 memory, granularity, fault_at;
   bool refuse_register;
 };
 const Settings& settings();
@@ -105,6 +105,11 @@ void release_all(CUctx_st&);
 ptx::Region device_region(const CUctx_st&, u64 address);
 // device_bytes is the storage of a range that lies within one allocation. Otherwise it fails with the code.
 u8* device_bytes(const CUctx_st&, u64 address, u64 size, CUresult otherwise);
+
+// virtual.cc
+
+// mapped_region is the accessible mapping that holds an address, or an empty region.
+ptx::Region mapped_region(const CUctx_st&, u64 address);
 
 // host.cc
 

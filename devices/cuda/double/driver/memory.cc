@@ -116,7 +116,7 @@ void release_all(CUctx_st& context) {
 
 ptx::Region device_region(const CUctx_st& context, u64 address) {
   Allocation* allocation = allocation_at(address);
-  return allocation && allocation->context == &context ? allocation->region : ptx::Region{};
+  return allocation && allocation->context == &context ? allocation->region : mapped_region(context, address);
 }
 
 u8* device_bytes(const CUctx_st& context, u64 address, u64 size, CUresult otherwise) {

@@ -68,6 +68,7 @@ const Settings& settings() {
       .capability = int(number("CAPABILITY", 80)),
       .multiprocessors = int(number("MULTIPROCESSORS", 108)),
       .memory = number("MEMORY", 4ull << 30),
+      .granularity = number("GRANULARITY", 2 << 20),
       .fault_at = number("FAULT_AT", 0),
       .refuse_register = number("REFUSE_REGISTER", 0) != 0,
   };

@@ -49,6 +49,34 @@ TEST(running_out_of_memory_is_not_sticky) {
   allocate(1000);
 }
 
+TEST(reserved_addresses_work_only_while_mapped_and_accessible) {
+  set("GRANULARITY", "4096"), set("MEMORY", "10000");
+  CUmemAllocationProp properties{};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED, properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+  CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  for (bool granted : {false, true}) {
+    in_process([&] {
+      start();
+      CUdeviceptr x;
+      CUmemGenericAllocationHandle handle;
+      OK(cuMemAddressReserve(&x, 1 << 20, 0, 0, 0));
+      RETURNS(CUDA_ERROR_INVALID_VALUE, cuMemCreate(&handle, 100, &properties, 0));
+      OK(cuMemCreate(&handle, 8192, &properties, 0));
+      OK(cuMemMap(x, 8192, 0, handle, 0));
+      OK(cuMemRelease(handle));
+      RETURNS(CUDA_ERROR_OUT_OF_MEMORY, cuMemCreate(&handle, 4096, &properties, 0));
+      if (granted) {
+        OK(cuMemSetAccess(x, 8192, &access, 1));
+        OK(run("put", 1, 1, {x + 8188, 0}));
+        RETURNS(CUDA_ERROR_INVALID_VALUE, cuMemUnmap(x, 4096));
+        OK(cuMemUnmap(x, 8192));
+        OK(cuMemCreate(&handle, 8192, &properties, 0));
+      }
+      RETURNS(CUDA_ERROR_ILLEGAL_ADDRESS, run("put", 1, 1, {x, 0}));
+    });
+  }
+}
+
 TEST(registration_can_be_refused) {
   set("REFUSE_REGISTER", "1");
   start();

@@ -37,18 +37,47 @@ type (
 	GraphExec uintptr
 )
 
+// Physical is memory that has no address until it is mapped.
+type Physical uint64
+
+// Location is a GPU, if Kind is [LocationDevice].
+type Location struct {
+	Kind int32  `c:"type"`
+	ID   Device `c:"id"`
+}
+
+// Properties says where physical memory is to lie.
+type Properties struct {
+	Kind     int32    `c:"type"`
+	Handles  int32    `c:"requestedHandleTypes"`
+	Location Location `c:"location"`
+	Windows  uintptr  `c:"win32HandleMetaData"`
+	Flags    uint64   `c:"allocFlags"`
+}
+
+// Access says who may use mapped memory.
+type Access struct {
+	Location Location `c:"location"`
+	Flags    int32    `c:"flags"`
+}
+
 // Attributes, flags and options.
 const (
-	AttributeProcessors = 16 // CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
-	AttributeMajor      = 75 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
-	AttributeMinor      = 76 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
-	StreamNonBlocking   = 1  // CU_STREAM_NON_BLOCKING
-	EventBlocking       = 1  // CU_EVENT_BLOCKING_SYNC
-	EventUntimed        = 2  // CU_EVENT_DISABLE_TIMING
-	HostMapped          = 2  // CU_MEMHOSTALLOC_DEVICEMAP
-	CaptureThreadLocal  = 1  // CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
-	OptionErrorLog      = 5  // CU_JIT_ERROR_LOG_BUFFER
-	OptionErrorLogSize  = 6  // CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES
+	AttributeProcessors    = 16  // CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+	AttributeMajor         = 75  // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
+	AttributeMinor         = 76  // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
+	AttributeVirtualMemory = 102 // CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
+	LocationDevice         = 1   // CU_MEM_LOCATION_TYPE_DEVICE
+	AllocationPinned       = 1   // CU_MEM_ALLOCATION_TYPE_PINNED
+	AccessReadWrite        = 3   // CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+	GranularityMinimum     = 0   // CU_MEM_ALLOC_GRANULARITY_MINIMUM
+	StreamNonBlocking      = 1   // CU_STREAM_NON_BLOCKING
+	EventBlocking          = 1   // CU_EVENT_BLOCKING_SYNC
+	EventUntimed           = 2   // CU_EVENT_DISABLE_TIMING
+	HostMapped             = 2   // CU_MEMHOSTALLOC_DEVICEMAP
+	CaptureThreadLocal     = 1   // CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
+	OptionErrorLog         = 5   // CU_JIT_ERROR_LOG_BUFFER
+	OptionErrorLogSize     = 6   // CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES
 )
 
 // API is the driver. Its errors are of type [*Error].
@@ -72,6 +101,7 @@ type API struct {
 	ModuleFunction func(f *Function, m Module, name string) error                                   `symbol:"cuModuleGetFunction"`
 	ModuleUnload   func(m Module) error                                                             `symbol:"cuModuleUnload"`
 
+	MemoryInfo     func(free, total *int) error                                     `symbol:"cuMemGetInfo_v2"`
 	Alloc          func(a *Address, bytes int) error                                `symbol:"cuMemAlloc_v2"`
 	Free           func(a Address) error                                            `symbol:"cuMemFree_v2"`
 	HostAlloc      func(p *unsafe.Pointer, bytes int, flags uint32) error           `symbol:"cuMemHostAlloc"`
@@ -81,6 +111,15 @@ type API struct {
 	HostUnregister func(p unsafe.Pointer) error                                     `symbol:"cuMemHostUnregister"`
 	Upload         func(to Address, from unsafe.Pointer, bytes int, s Stream) error `symbol:"cuMemcpyHtoDAsync_v2"`
 	Download       func(to unsafe.Pointer, from Address, bytes int, s Stream) error `symbol:"cuMemcpyDtoHAsync_v2"`
+
+	Granularity     func(bytes *int, p *Properties, option int32) error                    `symbol:"cuMemGetAllocationGranularity"`
+	AddressReserve  func(a *Address, bytes, alignment int, at Address, flags uint64) error `symbol:"cuMemAddressReserve"`
+	AddressFree     func(a Address, bytes int) error                                       `symbol:"cuMemAddressFree"`
+	PhysicalCreate  func(h *Physical, bytes int, p *Properties, flags uint64) error        `symbol:"cuMemCreate"`
+	PhysicalRelease func(h Physical) error                                                 `symbol:"cuMemRelease"`
+	Map             func(a Address, bytes, offset int, h Physical, flags uint64) error     `symbol:"cuMemMap"`
+	SetAccess       func(a Address, bytes int, list *Access, count int) error              `symbol:"cuMemSetAccess"`
+	Unmap           func(a Address, bytes int) error                                       `symbol:"cuMemUnmap"`
 
 	StreamCreate  func(s *Stream, flags uint32, priority int32) error `symbol:"cuStreamCreateWithPriority"`
 	StreamWait    func(s Stream) error                                `symbol:"cuStreamSynchronize"`

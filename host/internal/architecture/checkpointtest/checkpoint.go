@@ -39,8 +39,12 @@ func (w Weights) Values(name string) []float32 {
 	seed := fnv.New64()
 	seed.Write([]byte(name))
 	random, values := rand.New(rand.NewPCG(seed.Sum64(), 0)), make([]float32, abi.Layout{Dims: w[name]}.Len())
+	divisor := float32(256)
+	if shape := w[name]; len(shape) == 2 && shape[1] >= wider*Width { // so that sums stay near 1
+		divisor *= 4
+	}
 	for i := range values {
-		values[i] = float32(random.IntN(255)-127) / 256
+		values[i] = float32(random.IntN(255)-127) / divisor
 	}
 	return values
 }
@@ -78,6 +82,24 @@ func (w Weights) dense(name string, in, out int) {
 
 func (w Weights) layerNorm(name string) {
 	w[name+".weight"], w[name+".bias"] = []int{Width}, []int{Width}
+}
+
+const wider = 8
+
+// Widened returns a BERT or a Llama whose matrices are large enough for a precision to round them.
+func (c *Checkpoint) Widened() *Checkpoint {
+	c.Config["hidden_size"], c.Config["intermediate_size"] = wider*Width, wider*inner
+	if pooling, ok := c.Files["1_Pooling/config.json"].(Object); ok {
+		pooling["word_embedding_dimension"] = wider * Width
+	}
+	for _, shape := range c.Weights {
+		for axis, size := range shape {
+			if size == Width || size == Width/heads || size == inner {
+				shape[axis] *= wider
+			}
+		}
+	}
+	return c
 }
 
 // FS returns the checkpoint's files.

@@ -38,21 +38,9 @@ func Whisper() *Checkpoint {
 		"model.encoder.embed_positions.weight": {keys, Width}, "model.decoder.embed_positions.weight": {context, Width},
 		"model.decoder.embed_tokens.weight": {vocabulary, Width},
 	}
-	for side, attentions := range map[string][]string{"encoder": {"self_attn"}, "decoder": {"self_attn", "encoder_attn"}} {
-		config[side+"_layers"], config[side+"_attention_heads"], config[side+"_ffn_dim"] = 1, heads, inner
-		layer := "model." + side + ".layers.0."
-		for _, name := range attentions {
-			for _, part := range []string{".q_proj", ".v_proj", ".out_proj"} {
-				w.dense(layer+name+part, Width, Width)
-			}
-			w[layer+name+".k_proj.weight"] = []int{Width, Width}
-			w.layerNorm(layer + name + "_layer_norm")
-		}
-		w.dense(layer+"fc1", Width, inner)
-		w.dense(layer+"fc2", inner, Width)
-		w.layerNorm(layer + "final_layer_norm")
-		w.layerNorm("model." + side + ".layer_norm")
-	}
+	w.bartLayers(config, false)
+	w.layerNorm("model.encoder.layer_norm")
+	w.layerNorm("model.decoder.layer_norm")
 
 	tokenizer, added := byteTokenizer(), []Object{}
 	for i, name := range []string{"endoftext", "startoftranscript", "en", "de", "translate", "transcribe", "startofprev", "nospeech", "notimestamps"} {

@@ -152,12 +152,12 @@ func (b *Binding) encode(job *Job) []int64 {
 	return words
 }
 
-// Encode writes a job's binding to words, and returns how many it took. places has
-// the run's inputs, then its results, then its shared arena.
-func (p *Schedule) Encode(words []int64, b *Binding, job int, places []*value.Tensor) int {
+// Encode writes a job's binding to words, and returns how many it took. supplied has
+// the region of each of the job's [Job.Supplied].
+func (p *Schedule) Encode(words []int64, b *Binding, job int, supplied []abi.Region) int {
 	n := copy(words, b.encoded[job])
-	for _, s := range p.Jobs[job].Supplied {
-		region, entry := places[s.Place].Region(), words[1+abi.RegionWords*s.buffer:]
+	for i, s := range p.Jobs[job].Supplied {
+		region, entry := supplied[i], words[1+abi.RegionWords*s.buffer:]
 		entry[0] = int64(region.Segment)
 		entry[1] += int64(region.Offset)
 	}

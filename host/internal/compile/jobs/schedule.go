@@ -7,6 +7,8 @@
 package jobs
 
 import (
+	"slices"
+
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
@@ -58,7 +60,14 @@ type Job struct {
 	steps []Step
 }
 
-// Supplied ties a buffer of a program to one of a run's places.
+// EndsWith reports whether the job's last node writes to a place.
+func (j *Job) EndsWith(place int) bool {
+	nodes := j.Program.Nodes
+	return len(nodes) > 0 && slices.Contains(j.Supplied, Supplied{place, nodes[len(nodes)-1].Outputs[0].Buffer})
+}
+
+// Supplied ties a buffer of a program to one of a run's places: its inputs, then its
+// results, then its shared arena.
 type Supplied struct {
 	Place  int
 	buffer int

@@ -66,6 +66,7 @@ func (x *execution) borrow() error {
 		if err != nil {
 			return err
 		}
+		lease.Stream.SetUnread(x.unread())
 		x.leases = append(x.leases, lease)
 	}
 	return nil
@@ -162,10 +163,11 @@ func (x *execution) submit(programs []*client.ProgramHandle) (err error) {
 				return err
 			}
 		}
-		if err := x.attach(stream.Device(), programs[i], job); err != nil {
+		supplied, err := x.attach(make([]abi.Region, 0, 16), stream.Device(), programs[i], job)
+		if err != nil {
 			return err
 		}
-		n := x.variant.Schedule.Encode(words, x.binding, i, x.places)
+		n := x.variant.Schedule.Encode(words, x.binding, i, supplied)
 		region.Size = 8 * n
 		if record != nil {
 			err = x.runTimed(record, stream, programs[i], job, region)
@@ -180,16 +182,28 @@ func (x *execution) submit(programs []*client.ProgramHandle) (err error) {
 	return busy.Wait(x.ctx)
 }
 
-func (x *execution) attach(process *client.Device, program *client.ProgramHandle, job *jobs.Job) error {
+// attach makes sure that a process can reach a job's places, and appends their regions.
+func (x *execution) attach(regions []abi.Region, process *client.Device, program *client.ProgramHandle, job *jobs.Job) ([]abi.Region, error) {
 	if program.Device() != process { // one of the two has died since the other began
-		return cmp.Or(program.Device().Err(), process.Err())
+		return nil, cmp.Or(program.Device().Err(), process.Err())
 	}
 	for _, s := range job.Supplied {
-		if err := process.Attach(x.places[s.Place].Block.Segment()); err != nil {
-			return err
+		region, err := regionOn(process, x.places[s.Place])
+		if err != nil {
+			return nil, err
 		}
+		regions = append(regions, region)
 	}
-	return process.Attach(x.encoded.Segment())
+	return regions, process.Attach(x.encoded.Segment())
+}
+
+// unread is [Options.Unread] if the ring can say it, which is if one job does all and ends with the only result.
+func (x *execution) unread() int {
+	s := x.variant.Schedule
+	if x.Unread > 0 && x.variant.Stage.Next == nil && len(s.Jobs) == 1 && len(s.Outputs) == 1 && s.Jobs[0].EndsWith(s.Outputs[0].Place) {
+		return x.Unread
+	}
+	return 0
 }
 
 // finish lets go of everything, but only once the devices have. A cancelled run

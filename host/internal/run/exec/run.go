@@ -29,6 +29,8 @@ type Options struct {
 	// Report, if not nil, gets the schedule of each stage. The last is then not run, and
 	// the results are nil.
 	Report *jobs.Reporter
+	// Unread is how many bytes at the end of the first result the caller will not read. They may hold anything.
+	Unread int
 }
 
 // run is the state of one call of [Function.Run].
@@ -106,7 +108,7 @@ func (r *run) eachStage(f *Function, args []value.Value) ([]value.Value, error) 
 }
 
 // onDevices returns the outputs of one stage. A stage writes to no input but a state, where
-// a store can be repeated, so it can be attempted again when a device dies.
+// a store can be repeated, so it can be attempted again when a device dies, unless the state died too.
 func (r *run) onDevices(v *variant, binding *jobs.Binding, inputs []*value.Tensor) (outputs []*value.Tensor, err error) {
 	for _, i := range v.Schedule.Updated {
 		if !inputs[i].Block.IsState() {
@@ -117,7 +119,9 @@ func (r *run) onDevices(v *variant, binding *jobs.Binding, inputs []*value.Tenso
 		return v.outputs(binding, inputs), nil
 	}
 	err = supervisor.Retry(r.ctx, v.devices, func() (err error) {
-		outputs, err = r.attempt(v, binding, inputs)
+		if err = checkStates(v, inputs); err == nil {
+			outputs, err = r.attempt(v, binding, inputs)
+		}
 		return err
 	})
 	if err != nil {

@@ -2,8 +2,9 @@
 // takes and gives back.
 //
 // To a compiled model a state is one more input, as a variable is, but the only kind that a run
-// may write to. The pages are in a segment that the host owns, so they outlive any device. A
-// store puts given rows in given slots, so a run can still be repeated.
+// may write to. A store puts given rows in given slots, so a run can still be repeated. The pages of
+// a [State] are in a segment that the host owns, and outlive any device. Those of a [Resident] are in
+// a device's own memory, and end with its process.
 package state
 
 import (
@@ -130,9 +131,14 @@ func (s *State) Give(page int) {
 	}
 	s.budget.Unfix(s.layout.PageBytes())
 	s.taken[page] = false
-	for len(s.taken) > 0 && !s.taken[len(s.taken)-1] {
-		s.taken = s.taken[:len(s.taken)-1]
+	s.taken = untilLastTaken(s.taken)
+}
+
+func untilLastTaken(taken []bool) []bool {
+	for len(taken) > 0 && !taken[len(taken)-1] {
+		taken = taken[:len(taken)-1]
 	}
+	return taken
 }
 
 func (s *State) discard(page int) error {

@@ -136,7 +136,12 @@ func (p *Pool[S]) takeIdle(level int) *Lease[S] {
 func (p *Pool[S]) idleCount() int { return len(p.idle[0]) + len(p.idle[1]) + len(p.idle[2]) }
 
 // DropUnusable destroys the idle streams whose process has died, which refunds their arenas.
-func (p *Pool[S]) DropUnusable() {
+func (p *Pool[S]) DropUnusable() { p.drop(func(s S) bool { return !s.Usable() }) }
+
+// DropIdle destroys the idle streams, which frees all that the device holds for them.
+func (p *Pool[S]) DropIdle() { p.drop(func(S) bool { return true }) }
+
+func (p *Pool[S]) drop(chosen func(S) bool) {
 	var dead []*Lease[S]
 	p.mu.Lock()
 	for level := range p.idle {
@@ -144,7 +149,7 @@ func (p *Pool[S]) DropUnusable() {
 			if !l.held.TryLock() {
 				return false // the trim that holds it refunds its arena
 			}
-			if l.Stream.Usable() {
+			if !chosen(l.Stream) {
 				l.held.Unlock()
 				return false
 			}

@@ -79,6 +79,15 @@ func (d *Device) KeepsPacks(ctx context.Context) (keeps bool, err error) {
 	return keeps, err
 }
 
+// Process starts the device, and returns the process that now serves it.
+func (d *Device) Process(ctx context.Context) (live *client.Device, err error) {
+	err = d.ask(ctx, func(p *process) error {
+		live = p.Device
+		return nil
+	})
+	return live, err
+}
+
 // Refusal says why the device cannot run a node, or "" if it can.
 func (d *Device) Refusal(ctx context.Context, node *abi.Node) (string, error) {
 	var refusals []string

@@ -105,3 +105,21 @@ func TestAWeightIsChargedOnceUntilItsLastProgramGoes(t *testing.T) {
 	l.release(late)
 	wantUsed("after the process ended", 0)
 }
+
+func TestARequestThatFindsADeviceFullTriesAgainAlone(t *testing.T) {
+	reclaimed := false
+	d := New("test", 1, storage.NewBudget(1<<20, func() { reclaimed = true }), slog.New(slog.DiscardHandler), nil)
+	defer d.Close()
+	var attempts []string
+	err := Retry(t.Context(), []*Device{d}, func() error {
+		shared := d.requests.TryAcquire(1)
+		if shared {
+			d.requests.Release(1)
+		}
+		attempts = append(attempts, fmt.Sprint(shared, reclaimed))
+		return storage.DeviceLimit("full")
+	})
+	if want := []string{"true false", "false false", "false true"}; !storage.IsDeviceLimit(err) || !slices.Equal(attempts, want) {
+		t.Errorf("got %v after attempts that were shared and reclaimed %q, want %q", err, attempts, want)
+	}
+}

@@ -94,6 +94,7 @@ func (v *Variable) checkIDs(ids []int64) error {
 }
 
 func (v *Variable) apply(c change, to *value.Tensor) {
+	to.Resident.(*residents).outdate()
 	from, data := c.values.Bytes(), to.Bytes()
 	if c.whole {
 		copy(data, from)

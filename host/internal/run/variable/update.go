@@ -99,7 +99,7 @@ func (v *Variable) setInNewCopy(ctx context.Context, c change) error {
 	}
 	defer v.budget.End()
 	if c.whole && v.budget.Adopt(c.values.Block, v.size()) {
-		v.publish(c.values.Clone(), c)
+		v.publish(withResidents(c.values.Clone()), c)
 		return nil
 	}
 	next, err := v.allocate()
@@ -125,7 +125,7 @@ func (v *Variable) reserve(ctx context.Context) error {
 
 func (v *Variable) allocate() (*value.Tensor, error) {
 	block, err := v.budget.Alloc(v.size())
-	return &value.Tensor{DType: v.DType, Dims: v.Dims, Block: block}, err
+	return withResidents(&value.Tensor{DType: v.DType, Dims: v.Dims, Block: block}), err
 }
 
 // publish makes next, which already has the change, the current copy.

@@ -2,7 +2,8 @@
 //
 // To a compiled model a variable is one more input, so nothing is folded from it and a
 // restarted device has nothing to catch up on. A run pins the variable's current copy
-// when it starts, and a copy that anything holds is never written to.
+// when it starts, and a copy that anything holds is never written to. A device that has
+// memory of its own is sent a copy when a run first needs it, and again when it has changed.
 package variable
 
 import (
