@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"log"
 	"log/slog"
-	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,14 +20,16 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// bounds has the relative L2 error that each precision may have. The rounded ones keep 11 bits of
-// each operand, and the errors of some fifty products add up.
-var bounds = map[string]float64{"float32": 1e-4, "tf32": 1e-2, "float16": 1e-2}
-
 var precisions = []string{"float32", "tf32", "float16"}
 
 // bare ends the name of a device that may not use cuBLASLt.
 const bare = "-bare"
+
+const (
+	timePerCase = time.Second
+	// warmUpRuns are launched one by one, and captured. The runs after them are replays.
+	warmUpRuns = 2
+)
 
 func main() {
 	log.SetFlags(0)
@@ -37,9 +39,15 @@ func main() {
 }
 
 func check(ctx context.Context, names []string) error {
-	chosen, err := casesNamed(names)
-	if err != nil {
-		return err
+	if len(names) == 0 {
+		names = usualCases
+	}
+	chosen := make([]testCase, len(names))
+	for i, name := range names {
+		var err error
+		if chosen[i], err = caseNamed(name); err != nil {
+			return err
+		}
 	}
 	devices := map[string]host.DeviceConfig{}
 	for _, precision := range precisions {
@@ -67,10 +75,15 @@ func check(ctx context.Context, names []string) error {
 		return tooOld
 	})
 
-	fmt.Println("| Case | Precision | Error | Error, own kernels | ms | ms, own kernels | Peer | Peer's ms | Ratio |\n|---|---|---|---|---|---|---|---|---|")
+	t := newTable(h.Stats().Devices["float32"].Detail)
 	var failures []error
 	for _, c := range chosen {
-		if err := c.check(ctx, h, usable); err != nil {
+		if c.model == decoder {
+			err = c.checkDecoder(ctx, h, t)
+		} else {
+			err = c.checkEncoder(ctx, h, usable, t)
+		}
+		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", c, err))
 		}
 	}
@@ -82,108 +95,51 @@ func check(ctx context.Context, names []string) error {
 	return errors.Join(failures...)
 }
 
-// check prints a row for each precision. Only a wrong answer or an error fails it.
-func (c testCase) check(ctx context.Context, h *host.Host, precisions []string) error {
-	if err := drawWeights(c.path()); err != nil {
-		return err
-	}
-	inputs, err := c.inputs()
-	if err != nil {
-		return err
-	}
-	cpu, err := c.measure(ctx, h, "cpu", inputs, 0)
-	if err != nil {
-		return err
-	}
-	peer := c.timePeer(ctx)
-	var failures []error
-	for _, precision := range precisions {
-		usual, errUsual := c.measure(ctx, h, precision, inputs, timePerCase)
-		own, errOwn := c.measure(ctx, h, precision+bare, inputs, timePerCase)
-		if err := errors.Join(errUsual, errOwn); err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", precision, err))
-			continue
-		}
-		usualError, ownError := usual.errorFrom(cpu), own.errorFrom(cpu)
-		if !(max(usualError, ownError) <= bounds[precision]) {
-			failures = append(failures, fmt.Errorf("%s: the error is over %.0e", precision, bounds[precision]))
-		}
-		rival := "none | | "
-		if ms, ok := peer.Milliseconds[precision]; ok {
-			rival = fmt.Sprintf("%s | %.3f | %.2f", peer.Name, ms, usual.ms/ms)
-		} else if strings.Contains(h.Stats().Devices[precision].Detail, "cublasLt") {
-			rival = fmt.Sprintf("cuBLASLt, against own kernels | %.3f | %.2f", usual.ms, own.ms/usual.ms)
-		}
-		fmt.Printf("| %s | %s | %.1e | %.1e | %.3f | %.3f | %s |\n", c, precision, usualError, ownError, usual.ms, own.ms, rival)
-	}
-	return errors.Join(failures...)
-}
-
-const (
-	timePerCase = time.Second
-	// warmUpRuns are launched one by one, and captured. The runs after them are replays.
-	warmUpRuns = 2
-)
-
-type measurement struct {
-	// answers has the outputs of the first run and of the last.
-	answers [2]tensor.Map
-	ms      float64
-}
-
-// measure gives the median of the warm runs that fit in a budget, copies included. With no
-// budget it runs once.
-func (c testCase) measure(ctx context.Context, h *host.Host, device string, inputs tensor.Map, budget time.Duration) (m measurement, err error) {
-	model, err := h.Load(ctx, c.path(), host.OnDevice(device))
-	if err != nil {
-		return m, err
-	}
-	defer model.Close()
+func checkPlacement(ctx context.Context, model *host.Model, inputs tensor.Map, device string) error {
 	plan, err := model.Plan(ctx, inputs)
 	if err != nil {
-		return m, err
+		return err
 	}
 	for _, job := range plan.Jobs {
-		if job.Device != device {
-			return m, fmt.Errorf("part of the model runs on %s: %s", job.Device, job.Reason)
+		if job.Device != device && len(job.Steps) > 0 {
+			return fmt.Errorf("part of the model runs on %s: %s", job.Device, job.Reason)
 		}
 	}
-	if m.answers[0], err = model.Run(ctx, inputs); err != nil || budget == 0 {
-		return m, err
-	}
-	var times []time.Duration
-	for run, spent := 1, time.Duration(0); spent < budget; run++ {
-		for _, output := range m.answers[1] {
-			output.(*tensor.Tensor).Release()
-		}
-		start := time.Now()
-		if m.answers[1], err = model.Run(ctx, inputs); err != nil {
-			return m, err
-		}
-		if took := time.Since(start); run >= warmUpRuns {
-			times, spent = append(times, took), spent+took
-		}
-	}
-	slices.Sort(times)
-	m.ms = times[len(times)/2].Seconds() * 1000
-	return m, nil
+	return nil
 }
 
-// errorFrom is the largest relative L2 error among the outputs, or NaN if one cannot be compared.
-func (m measurement) errorFrom(reference measurement) (worst float64) {
-	for name, value := range reference.answers[0] {
-		for _, answer := range m.answers {
-			want, errWant := tensor.Read[float32](value)
-			got, errGot := tensor.Read[float32](answer[name])
-			if errWant != nil || errGot != nil || len(got) != len(want) {
-				return math.NaN()
-			}
-			var distance, size float64
-			for i, x := range want {
-				distance, size = distance+math.Pow(float64(got[i]-x), 2), size+float64(x*x)
-			}
-			worst = max(worst, math.Sqrt(distance/size))
-		}
+// table prints results beside a card's float32 peak and its bandwidth, both by the second.
+type table struct{ flops, bytes float64 }
+
+var peaks = regexp.MustCompile(`([\d.]+) TFLOP/s, (\d+) GB/s`)
+
+func newTable(detail string) *table {
+	t := &table{}
+	_, _ = fmt.Sscanf(peaks.FindString(detail), "%g TFLOP/s, %g GB/s", &t.flops, &t.bytes) // or else the shares are infinite
+	t.flops, t.bytes = t.flops*1e12, t.bytes*1e9
+	fmt.Println("| Case | Precision | Error | Bound | ms | Of the float32 peak | Of the bandwidth | Fastest peer | Its ms | Ratio |")
+	fmt.Println("|---|---|---|---|---|---|---|---|---|---|")
+	return t
+}
+
+// row is one result. Its bytes are those of the weights, which a run must read once.
+type row struct {
+	name                           string
+	error, bound, ms, flops, bytes float64
+	peer                           peerTime
+}
+
+// add fails for a wrong answer, and never for a slow one.
+func (t *table) add(r row) error {
+	rival := "none | | "
+	if r.peer.Name != "" {
+		rival = fmt.Sprintf("%s | %.3f | %.2f", r.peer.Name, r.peer.Milliseconds, r.ms/r.peer.Milliseconds)
 	}
-	return worst
+	percent := func(amount, peak float64) float64 { return 100 * amount / (r.ms / 1000) / peak }
+	fmt.Printf("| %s | %.1e | %.1e | %.3f | %.1f%% | %.1f%% | %s |\n",
+		r.name, r.error, r.bound, r.ms, percent(r.flops, t.flops), percent(r.bytes, t.bytes), rival)
+	if !(r.error <= r.bound) {
+		return fmt.Errorf("the error is over %.1e", r.bound)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-"""Times ONNX Runtime's CUDA provider or else PyTorch on one case: peer.py MODEL BATCH TOKENS.
+"""Prints the faster of ONNX Runtime and PyTorch on the GPU: peer.py MODEL BATCH TOKENS.
 
 Like Tenon's, each time runs from inputs in the machine's memory to outputs there. PyTorch cannot
 read ONNX, so it runs the same architecture with random weights.
@@ -37,7 +37,7 @@ def onnxruntime_run(model: Path, batch: int, tokens: int, provider: tuple[str, o
     np, ort = importlib.import_module("numpy"), importlib.import_module("onnxruntime")
     session = ort.InferenceSession(model, providers=[provider])
     if provider[0] not in session.get_providers():
-        sys.exit(f"ONNX Runtime cannot start its {provider[0]}")
+        raise RuntimeError(f"it cannot start its {provider[0]}")
     if tokens:
         feed = {x.name: np.ones((batch, tokens), np.int64) for x in session.get_inputs()}
     else:
@@ -98,6 +98,74 @@ def pytorch_times(name: str, batch: int, tokens: int, device: str) -> dict[str, 
         torch.backends.cudnn.allow_tf32 = precision == "tf32"
         with torch.inference_mode():
             times[precision] = milliseconds(lambda: model(x.to(device)).cpu())
+    with torch.inference_mode(), torch.autocast(device, torch.float16):
+        times["float16"] = milliseconds(lambda: model(x.to(device)).cpu())
+    return times
+
+
+def decoder_step(config: dict[str, int], batch: int, tokens: int, device: str) -> Run:
+    """Returns a step of a Llama in bfloat16, with merged products, a fixed cache and a graph."""
+    torch = importlib.import_module("torch")
+    functional = torch.nn.functional
+    width, inner = config["hidden_size"], config["intermediate_size"]
+    heads, groups = config["num_attention_heads"], config["num_key_value_heads"]
+    size = width // heads
+
+    def draw(*shape: int) -> Any:  # noqa: ANN401
+        return torch.randn(*shape, device=device, dtype=torch.bfloat16) / shape[-1] ** 0.5
+
+    def norm(x: Any) -> Any:  # noqa: ANN401
+        return functional.rms_norm(x, (width,), scale, 1e-5)
+
+    table, scale = draw(config["vocab_size"], width), draw(width)
+    cos, sin = draw(size), draw(size)
+    matrices = ((heads + 2 * groups) * size, width), (width, width), (2 * inner, width)
+    shapes = (*matrices, (width, inner), (2, batch, groups, tokens, size))
+    layers = [[draw(*shape) for shape in shapes] for _ in range(config["num_hidden_layers"])]
+    ids = torch.zeros(batch, dtype=torch.int64, device=device)
+
+    def step() -> None:
+        x = table[ids]
+        for qkv, out, gate_up, down, cache in layers:
+            y = functional.linear(norm(x), qkv).view(batch, -1, size)
+            qk = y[:, :-groups] * cos + y[:, :-groups].roll(size // 2, -1) * sin
+            cache[0, :, :, -1], cache[1, :, :, -1] = qk[:, heads:], y[:, -groups:]
+            q = qk[:, :heads].reshape(batch, groups, -1, size)
+            attended = functional.scaled_dot_product_attention(q, cache[0], cache[1])
+            x = x.addmm(attended.reshape(batch, width), out.T)
+            gate, up = functional.linear(norm(x), gate_up).chunk(2, -1)
+            x = x.addmm(functional.silu(gate) * up, down.T)
+        ids.copy_(functional.linear(norm(x), table).argmax(-1))
+
+    launch: Run = step
+    if device == "cuda":
+        step()  # Libraries must load outside a capture.
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            step()
+        launch = graph.replay
+
+    # A graph does not keep its tensors alive, and step does.
+    def run(_keep: Run = step) -> object:
+        launch()
+        return ids.cpu()
+
+    return run
+
+
+def pytorch_peer(model: Path, batch: int, tokens: int, device: str = "cuda") -> dict[str, float]:
+    if not model.is_dir():
+        return pytorch_times(model.stem, batch, tokens, device)
+    config = json.loads((model / "config.json").read_text())
+    # Tenon's context grows by 128 tokens while it is timed.
+    return {"bfloat16": milliseconds(decoder_step(config, batch, tokens + 64, device))}
+
+
+def onnxruntime_peer(model: Path, batch: int, tokens: int) -> dict[str, float]:
+    times = {}
+    for precision, tf32 in {"float32": "0", "tf32": "1"}.items():  # Its default is TF32.
+        provider = ("CUDAExecutionProvider", {"use_tf32": tf32})
+        times[precision] = milliseconds(onnxruntime_run(model, batch, tokens, provider))
     return times
 
 
@@ -106,16 +174,19 @@ def main(model: Path, batch: int, tokens: int) -> dict[str, object]:
     # Importing PyTorch first also loads the CUDA libraries that ONNX Runtime looks for.
     torch = importlib.import_module("torch") if find_spec("torch") else None
     ort = importlib.import_module("onnxruntime") if find_spec("onnxruntime") else None
-    if ort and "CUDAExecutionProvider" in ort.get_available_providers():
-        times = {}
-        for precision, tf32 in {"float32": "0", "tf32": "1"}.items():  # Its default is TF32.
-            provider = ("CUDAExecutionProvider", {"use_tf32": tf32})
-            times[precision] = milliseconds(onnxruntime_run(model, batch, tokens, provider))
-        return {"name": f"ONNX Runtime {ort.__version__}", "milliseconds": times}
+    peers: dict[str, Callable[[Path, int, int], dict[str, float]]] = {}
+    if ort and "CUDAExecutionProvider" in ort.get_available_providers() and model.is_file():
+        peers[f"ONNX Runtime {ort.__version__}"] = onnxruntime_peer
     if torch and torch.cuda.is_available():
-        times = pytorch_times(model.stem, batch, tokens, "cuda")
-        return {"name": f"PyTorch {torch.__version__}", "milliseconds": times}
-    return {}
+        peers[f"PyTorch {torch.__version__}"] = pytorch_peer
+    results: list[tuple[float, str, str]] = []
+    for name, peer in peers.items():
+        try:
+            results += [(ms, kind, name) for kind, ms in peer(model, batch, tokens).items()]
+        except Exception as error:  # noqa: BLE001 - The other peer may still run.
+            print(f"{name} failed: {error}", file=sys.stderr)
+    slowest_first = sorted(results, reverse=True)
+    return {kind: {"name": name, "milliseconds": ms} for ms, kind, name in slowest_first}
 
 
 if __name__ == "__main__":

@@ -119,7 +119,7 @@ func TestSeveralGPUs(t *testing.T) {
 	r.open(map[string]host.DeviceConfig{"0": r.device(nil, env), "1": r.device(settings{"gpu": "1"}, env)})
 	for _, device := range []string{"0", "1"} {
 		r.loadOn(device, doubler()).agree(vector(0, 5), 0)
-		if detail := r.host.Stats().Devices[device].Detail; !strings.HasPrefix(detail, "Test double "+device) {
+		if detail := r.host.Stats().Devices[device].Detail; !strings.HasPrefix(detail, "Test double "+device) || !strings.Contains(detail, "19.5 TFLOP/s, 1555 GB/s") {
 			t.Errorf("device %s is %q", device, detail)
 		}
 	}

@@ -99,8 +99,9 @@ func (d *device) Describe() abi.Description {
 	if d.library != nil {
 		products = d.library.Name
 	}
-	return abi.Description{Name: "cuda", Detail: fmt.Sprintf("%s, %s of %s, compute capability %s, CUDA %s, %s products by %s",
-		d.name, storage.FormatSize(d.memory.limit), storage.FormatSize(d.totalMemory), capabilityText(d.capability), versionText(d.driverVersion),
+	return abi.Description{Name: "cuda", Detail: fmt.Sprintf("%s, %s of %s, %s, compute capability %s, CUDA %s, %s products by %s",
+		d.name, storage.FormatSize(d.memory.limit), storage.FormatSize(d.totalMemory), d.peaks(),
+		capabilityText(d.capability), versionText(d.driverVersion),
 		strings.ToLower(string(d.options.precision)), products)}
 }
 

@@ -98,6 +98,23 @@ func (g *gpu) identify(ordinal int) error {
 	return err
 }
 
+// peaks gives the float32 arithmetic and the bandwidth that the clocks allow. What the driver does not tell is 0.
+func (g *gpu) peaks() string {
+	attribute := func(which int32) float64 {
+		var value int32
+		_ = g.api.DeviceAttribute(&value, which, g.handle)
+		return float64(value)
+	}
+	lanes := 128
+	if g.capability == 60 || g.capability/10 == 7 || g.capability == 80 {
+		lanes = 64
+	}
+	// Clocks are in kHz. A lane multiplies and adds in each cycle, and the bus carries two bits on each line.
+	flops := 2e3 * attribute(driver.AttributeClock) * float64(lanes*g.processors)
+	bytes := 2e3 * attribute(driver.AttributeMemoryClock) * attribute(driver.AttributeBusWidth) / 8
+	return fmt.Sprintf("%.1f TFLOP/s, %.0f GB/s", flops/1e12, bytes/1e9)
+}
+
 func untilNUL(text []byte) string {
 	text, _, _ = bytes.Cut(text, []byte{0})
 	return string(text)

@@ -34,16 +34,16 @@ const (
 )
 
 const (
-	transposed = 1 // CUBLAS_OP_T
+	transposed          = 1 // CUBLAS_OP_T
 	attributeTransposeA = 3 // CUBLASLT_MATMUL_DESC_TRANSA
-	attributeEpilogue = 7 // CUBLASLT_MATMUL_DESC_EPILOGUE
-	attributeBias     = 8 // CUBLASLT_MATMUL_DESC_BIAS_POINTER
-	epilogueBias      = 4 // CUBLASLT_EPILOGUE_BIAS
-	preferWorkspace   = 1 // CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES
-	preferAlignmentA  = 5 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES
-	preferAlignmentB  = 6 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES
-	preferAlignmentC  = 7 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES
-	preferAlignmentD  = 8 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES
+	attributeEpilogue   = 7 // CUBLASLT_MATMUL_DESC_EPILOGUE
+	attributeBias       = 8 // CUBLASLT_MATMUL_DESC_BIAS_POINTER
+	epilogueBias        = 4 // CUBLASLT_EPILOGUE_BIAS
+	preferWorkspace     = 1 // CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES
+	preferAlignmentA    = 5 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES
+	preferAlignmentB    = 6 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES
+	preferAlignmentC    = 7 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES
+	preferAlignmentD    = 8 // CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES
 )
 
 type (
@@ -70,12 +70,12 @@ type API struct {
 	Create  func(h *handle) error `symbol:"cublasLtCreate"`
 	Destroy func(h handle) error  `symbol:"cublasLtDestroy"`
 
-	OperationCreate  func(o *operation, compute Compute, scale Element) error                   `symbol:"cublasLtMatmulDescCreate"`
+	OperationCreate  func(o *operation, compute Compute, scale Element) error                 `symbol:"cublasLtMatmulDescCreate"`
 	OperationSet     func(o operation, attribute int32, value unsafe.Pointer, size int) error `symbol:"cublasLtMatmulDescSetAttribute"`
 	OperationDestroy func(o operation) error                                                  `symbol:"cublasLtMatmulDescDestroy"`
 
 	LayoutCreate  func(l *layout, dtype Element, rows, columns, stride int) error `symbol:"cublasLtMatrixLayoutCreate"`
-	LayoutDestroy func(l layout) error                                          `symbol:"cublasLtMatrixLayoutDestroy"`
+	LayoutDestroy func(l layout) error                                            `symbol:"cublasLtMatrixLayoutDestroy"`
 
 	PreferenceCreate  func(p *preference) error                                                 `symbol:"cublasLtMatmulPreferenceCreate"`
 	PreferenceSet     func(p preference, attribute int32, value unsafe.Pointer, size int) error `symbol:"cublasLtMatmulPreferenceSetAttribute"`

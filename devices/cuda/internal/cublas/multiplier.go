@@ -21,7 +21,7 @@ const (
 // [Rows, Depth], b is [Depth, Columns], and the result is dense float32.
 type Shape struct {
 	// Factors is the type of a and b. If it has 16 bits, b lies transposed, as tensor cores like it.
-	Factors Element
+	Factors              Element
 	Rows, Columns, Depth int
 	AStride, BStride     int
 	Biased               bool

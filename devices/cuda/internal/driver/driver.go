@@ -63,6 +63,9 @@ type Access struct {
 
 // Attributes, flags and options.
 const (
+	AttributeClock         = 13  // CU_DEVICE_ATTRIBUTE_CLOCK_RATE
+	AttributeMemoryClock   = 36  // CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE
+	AttributeBusWidth      = 37  // CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH
 	AttributeProcessors    = 16  // CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
 	AttributeMajor         = 75  // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
 	AttributeMinor         = 76  // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
