@@ -45,7 +45,8 @@ wait "$building"
 LD_LIBRARY_PATH=$scratch/double CUDA_DOUBLE_DRIVER_VERSION=11040 refused "driver is too old"
 
 echo "the device on the double"
-TENON_CUDA_DOUBLE=$scratch/double go test -count 1 ./cmd/tenon-device-cuda &
+export TENON_CUDA_DOUBLE=$scratch/double
+go test -count 1 ./cmd/tenon-device-cuda &
 testing=$!
 LD_LIBRARY_PATH=$scratch/double:$scratch/double/blas tenon device test cuda | tee "$scratch/checks"
 for check in {,Packed,Paged}Attention StorePages ReduceRows Rotate Conv {,Mixed,Quantized,Block}MatMul \
@@ -54,4 +55,5 @@ for check in {,Packed,Paged}Attention StorePages ReduceRows Rotate Conv {,Mixed,
 done
 LD_LIBRARY_PATH=$scratch/double env -C "$scratch" tenon bench -c "$PWD/config.toml" digits --device cuda --runs 1 --profile |
   grep "cuda  Conv"
+go test -count 1 -run CUDA ./host/task
 wait "$testing"

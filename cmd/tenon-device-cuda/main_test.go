@@ -24,7 +24,9 @@ var (
 )
 
 const (
-	asPlugin  = "TENON_DEVICE_CUDA_TEST"
+	asPlugin = "TENON_DEVICE_CUDA_TEST"
+	// By the bounds of docs/cuda.md, one element of a product of 2,051 terms may be off by 3e-5,
+	// and one after the transformer's chain of nine products by 6e-5.
 	tolerance = 1e-4
 )
 

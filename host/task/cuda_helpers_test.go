@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/task"
+	"github.com/tenon-runtime/tenon/internal/lists"
 )
 
 // The tests of the CUDA device need tenon-device-cuda on PATH. They run against the driver's double in
@@ -116,22 +118,35 @@ type question struct {
 	tokens int
 }
 
-// reply has the tokens of an answer. For each it has the chosen logit and the largest, less about their mean.
-type reply struct {
-	tokens []int
-	logits []float32
+// reply has, for each token of an answer, that token and then the likeliest.
+type reply [][]task.LogProb
+
+func (r reply) tokens() []int {
+	return lists.Map(r, func(step []task.LogProb) int { return step[0].Token })
+}
+
+// logits returns those of the first few tokens in each step of another reply, less about their
+// mean. A token that is not among this reply's has NaN.
+func (r reply) logits(of reply) (logits []float32) {
+	for i, step := range of {
+		for _, wanted := range step[:4] {
+			logit := math.NaN()
+			if at := slices.IndexFunc(r[i], func(p task.LogProb) bool { return p.Token == wanted.Token }); at >= 0 {
+				logit = float64(r[i][at].LogProb) + math.Log(vocabulary)
+			}
+			logits = append(logits, float32(logit))
+		}
+	}
+	return logits
 }
 
 func ask(t *testing.T, g *task.Generator, q question, temperature float64) (r reply) {
-	settings := host.Settings{"seed": q.tokens, "temperature": temperature, "max_tokens": q.tokens, "ignore_eos": true, "logprobs": 5}
+	settings := host.Settings{"seed": q.tokens, "temperature": temperature, "max_tokens": q.tokens, "ignore_eos": true, "logprobs": 10}
 	for piece, err := range g.Generate(t.Context(), q.prompt, host.WithSettings(settings)) {
 		if err != nil {
 			t.Error(err)
-		}
-		for i, p := range piece.LogProbs {
-			if r.logits = append(r.logits, float32(float64(p.LogProb)+math.Log(vocabulary))); i == 0 {
-				r.tokens = append(r.tokens, p.Token)
-			}
+		} else {
+			r = append(r, piece.LogProbs)
 		}
 	}
 	return r

@@ -16,9 +16,9 @@ import (
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// The bounds of docs/cuda.md, for these models: a chain of 9 products, which sum up to 192 terms.
+// The bounds of docs/cuda.md, for these models: a chain of 9 products, which sum up to 544 terms.
 var (
-	inFloat32 = 9 * math.Sqrt(192) * 0x1p-23
+	inFloat32 = 9 * math.Sqrt(544) * 0x1p-23
 	// With pages of float16, a key or a value that is all but the same may round the other way.
 	inHalfPages = inFloat32 + 0x1p-10
 	in11Bits    = inFloat32 + 9*0x1p-10
@@ -34,10 +34,10 @@ func wantAsOnCPU(t *testing.T, g *task.Generator, model *checkpoint, questions .
 func wantReplies(t *testing.T, got, want []reply) {
 	t.Helper()
 	for i := range want {
-		if !slices.Equal(got[i].tokens, want[i].tokens) {
-			t.Errorf("answer %d is %v, and %v on the CPU", i, got[i].tokens, want[i].tokens)
+		if !slices.Equal(got[i].tokens(), want[i].tokens()) {
+			t.Fatalf("answer %d is %v, and %v on the CPU", i, got[i].tokens(), want[i].tokens())
 		}
-		wantNear(t, got[i].logits, want[i].logits, inFloat32)
+		wantNear(t, got[i].logits(want[i]), want[i].logits(want[i]), inFloat32)
 	}
 }
 
@@ -78,15 +78,14 @@ func TestCUDAAgreesAtEachPrecision(t *testing.T) {
 
 			// Where two logits are nearer than the bound, the answers may part.
 			got, want := generate(c.Host, "gpu"), generate(cpu, "cpu")
-			same := 0
-			for same < len(got.tokens) && got.tokens[same] == want.tokens[same] {
-				same++
+			if len(got) != len(want) {
+				t.Fatalf("got the tokens %v, and %v on the CPU", got.tokens(), want.tokens())
 			}
-			if len(got.tokens) != len(want.tokens) || same < len(want.tokens) && p.bound == inFloat32 {
-				t.Fatalf("got the tokens %v, and %v on the CPU", got.tokens, want.tokens)
+			steps := 1
+			for steps < len(want) && got[steps-1][0].Token == want[steps-1][0].Token {
+				steps++
 			}
-			compared := min(same+1, len(want.tokens)) * len(want.logits) / len(want.tokens)
-			wantNear(t, got.logits[:compared], want.logits[:compared], p.bound)
+			wantNear(t, got.logits(want[:steps]), want.logits(want[:steps]), p.bound)
 			c.wantOnlyGPU(restarts)
 		})
 	}

@@ -84,18 +84,22 @@ func (w Weights) layerNorm(name string) {
 	w[name+".weight"], w[name+".bias"] = []int{Width}, []int{Width}
 }
 
-const wider = 8
+// At these sizes a precision rounds the matrices, and the largest stay in 16 bits if they are stored so.
+const wider, wideInner = 8, 544
 
-// Widened returns a BERT or a Llama whose matrices are large enough for a precision to round them.
+// Widened returns a BERT or a Llama with larger matrices.
 func (c *Checkpoint) Widened() *Checkpoint {
-	c.Config["hidden_size"], c.Config["intermediate_size"] = wider*Width, wider*inner
+	c.Config["hidden_size"], c.Config["intermediate_size"] = wider*Width, wideInner
 	if pooling, ok := c.Files["1_Pooling/config.json"].(Object); ok {
 		pooling["word_embedding_dimension"] = wider * Width
 	}
 	for _, shape := range c.Weights {
 		for axis, size := range shape {
-			if size == Width || size == Width/heads || size == inner {
+			switch size {
+			case Width, Width / heads:
 				shape[axis] *= wider
+			case inner:
+				shape[axis] = wideInner
 			}
 		}
 	}
