@@ -209,6 +209,39 @@ func TestProductsByCodes(t *testing.T) {
 	})
 }
 
+// The host takes apart the formats whose levels are uneven.
+func TestIrregularBlocks(t *testing.T) {
+	const rows, depth = 300, 256
+	n, format, at := newNetwork(), blocks.Formats["gguf:iq4_nl"], -1
+	data := random(1, []int{rows * depth / format.Elements * format.Bytes}, func(r *rand.Rand) uint8 {
+		if at++; at%format.Bytes == 1 {
+			return 0x10 // the upper half of a small scale
+		}
+		return uint8(r.Uint32())
+	})
+	w := n.Op("tenon::Blocks", graph.Attributes{"format": "gguf:iq4_nl", "shape": []int{rows, depth}}, n.Constant(data))
+	n.Output("y", w.Apply("Gather", n.given(list(3, -1))).MatMul(w.Transpose(1, 0)))
+	newRig(t, nil, nil).load(n.Graph).agree(n.inputs, tolerance)
+}
+
+// Only products this large get the large tiles on a real GPU.
+func TestLargeNarrowProducts(t *testing.T) {
+	if !realGPU {
+		t.Skip("it is too slow for the double")
+	}
+	n := newNetwork()
+	for _, rows := range []int{1500, 6001} {
+		n.Output(fmt.Sprint("float16 ", rows), n.some(rows, 272).MatMul(n.halves(tensor.Float16, 272, 500)))
+		n.Output(fmt.Sprint("bfloat16 ", rows), n.some(rows, 272).MatMul(n.halves(tensor.BFloat16, 272, 500)))
+	}
+	for _, name := range []string{blocks.Q4, "gguf:q6_k"} {
+		n.Output(name, n.signs(1500, 512).MatMul(n.blocks(name, 500, 512).Transpose(1, 0)))
+	}
+	for _, library := range []string{"false", "true"} {
+		newRig(t, settings{"cublas": library}, nil).load(n.Graph).agree(n.inputs, tolerance)
+	}
+}
+
 func TestOldestGPUWidensCodes(t *testing.T) {
 	r, n := newDoubleRig(t, nil, settings{"CAPABILITY": "60"}), newNetwork()
 	n.Output("y", n.signs(3, 64).MatMul(n.blocks(blocks.Q4, 5, 64).Transpose(1, 0)))

@@ -79,8 +79,11 @@ type elementArgs struct {
 	function int32
 	// The axis of a along which gather picks.
 	axisSize, axisStride int32
-	out, a, b, c         strided
-	fault                fault
+	// The axis of the walk along which dequantize has blocks, and their size.
+	blockAxis    int32
+	block        divisor
+	out, a, b, c strided
+	fault        fault
 }
 
 type literalArgs struct {

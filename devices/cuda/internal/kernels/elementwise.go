@@ -62,6 +62,20 @@ func (p *Planner) gatherElements(axis int, data, indices, out Tensor) {
 	p.elements("gather", args, out.asBits(), data.with(out.Dims, strides).asBits(), indices)
 }
 
+// dequantize merges no axes, since the scales and zeros have other sizes than the codes.
+func (p *Planner) dequantize(d abi.Dequantize, inputs []Tensor, out Tensor) {
+	last, dims := len(out.Dims)-1, slices.Clone(out.Dims)
+	slices.Reverse(dims)
+	args := &elementArgs{walk: newWalk(dims), blockAxis: int32(last - d.Axis), block: dividing(min(d.Block, maxElements)), out: strided{data: out.Address}}
+	for i, operand := range []*strided{&args.a, &args.b, &args.c} {
+		operand.data, operand.dtype = inputs[i].Address, int32(inputs[i].DType)
+		for axis := range dims {
+			operand.strides[last-axis] = inputs[i].stride(axis)
+		}
+	}
+	p.spread("dequantize", out.Len(), unsafe.Pointer(args))
+}
+
 func (p *Planner) rotate(r abi.Rotate, x, cos, sin, out Tensor) {
 	angles := func(t Tensor) heads { return heads{data: t.Address, position: t.stride(0), feature: t.stride(1)} }
 	p.spread("rotate", out.Len(), unsafe.Pointer(&rotateArgs{

@@ -109,6 +109,8 @@ func (p *Planner) Add(node int, call *abi.Call, inputs []Tensor, out Tensor) err
 		p.codedMatMul(inputs[0], inputs[1], out, p.parts(3), p.epilogue(steps, inputs))
 	case abi.QuantizedGather:
 		p.gatherCodes(inputs[0], inputs[1], out)
+	case abi.Dequantize:
+		p.dequantize(primitive, inputs, out)
 	case abi.Conv:
 		p.conv(primitive, call.Params, inputs[0], inputs[1], out, p.epilogue(steps, inputs))
 	case abi.Pool:

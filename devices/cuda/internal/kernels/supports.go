@@ -53,6 +53,11 @@ func Supports(node *abi.Node, capability int) error {
 		return among(out, abi.Float32)
 	case abi.MixedMatMul, abi.QuantizedMatMul, abi.QuantizedGather, abi.BlockMatMul:
 		return cmp.Or(among(out, abi.Float32), supportsNarrow(node, capability))
+	case abi.Dequantize:
+		if len(node.Epilogue) > 0 {
+			return errors.New("it dequantises with no epilogue")
+		}
+		return cmp.Or(among(out, abi.Float32), among(node.Inputs[0].DType, integers...), among(node.Inputs[2].DType, integers...))
 	case abi.Conv, abi.Pool:
 		if axes := node.Outputs[0].Rank - 2; axes < 1 || axes > 2 {
 			return errors.New("its windows have one or two axes")

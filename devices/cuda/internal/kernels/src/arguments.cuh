@@ -129,22 +129,26 @@ struct ElementArgs {
   int function;
   int axisSize;
   int axisStride;
+  int blockAxis;
+  Divisor block;
   Strided out;
   Strided a;
   Strided b;
   Strided c;
   Fault fault;
 };
-static_assert(sizeof(ElementArgs) == 328);
+static_assert(sizeof(ElementArgs) == 344);
 static_assert(OFFSET(ElementArgs, walk) == 0);
 static_assert(OFFSET(ElementArgs, function) == 104);
 static_assert(OFFSET(ElementArgs, axisSize) == 108);
 static_assert(OFFSET(ElementArgs, axisStride) == 112);
-static_assert(OFFSET(ElementArgs, out) == 120);
-static_assert(OFFSET(ElementArgs, a) == 168);
-static_assert(OFFSET(ElementArgs, b) == 216);
-static_assert(OFFSET(ElementArgs, c) == 264);
-static_assert(OFFSET(ElementArgs, fault) == 312);
+static_assert(OFFSET(ElementArgs, blockAxis) == 116);
+static_assert(OFFSET(ElementArgs, block) == 120);
+static_assert(OFFSET(ElementArgs, out) == 136);
+static_assert(OFFSET(ElementArgs, a) == 184);
+static_assert(OFFSET(ElementArgs, b) == 232);
+static_assert(OFFSET(ElementArgs, c) == 280);
+static_assert(OFFSET(ElementArgs, fault) == 328);
 
 struct LiteralArgs {
   long long* out;

@@ -172,6 +172,17 @@ KERNEL(blockThreads) gather(const ElementArgs args) {
   storeInteger(args.out, index.in(args.out), loadInteger(args.a, from));
 }
 
+// dequantize takes the codes a, the scales b and the zeros c.
+KERNEL(blockThreads) dequantize(const ElementArgs args) {
+  if (threadNumber() >= args.walk.count) return;
+  const Index index(args.walk);
+  Index block = index;
+#pragma unroll
+  for (int axis = 0; axis < maxRank; axis++) block.at[axis] = axis == args.blockAxis ? index.at[axis] / args.block : index.at[axis];
+  const float code = loadInteger(args.a, index.in(args.a)) - loadInteger(args.c, block.in(args.c));
+  element<float>(args.out, threadNumber()) = code * element<float>(args.b, block.in(args.b));
+}
+
 KERNEL(blockThreads) rotate(const RotateArgs args) {
   int token = threadNumber();
   if (token >= args.count) return;
