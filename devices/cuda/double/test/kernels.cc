@@ -106,6 +106,7 @@ TEST(tensor_cores_multiply) {
   start();
   check_mma("mma_tf32", 8);
   check_mma("mma_f16", 16);
+  check_mma("mma_bytes", 32);
 }
 
 TEST(an_asynchronous_copy_arrives_when_awaited) {

@@ -118,7 +118,7 @@ void store_tile(float* c, const float (&d)[4]) {
   for (int i = 0; i < 4; i++) c[(group + (i >= 2 ? 8 : 0)) * 8 + member * 2 + (i & 1)] = d[i];
 }
 
-// In both, c[16][8] = a[16][k] × b[k][8] + 1.
+// In all three, c[16][8] = a[16][k] × b[k][8] + 1.
 KERNEL mma_tf32(float* c, const unsigned* a, const unsigned* b) {
   int g = threadIdx.x / 4, m = threadIdx.x % 4;
   float d[4] = {1, 1, 1, 1};
@@ -127,6 +127,25 @@ KERNEL mma_tf32(float* c, const unsigned* a, const unsigned* b) {
       : "r"(a[g * 8 + m]), "r"(a[(g + 8) * 8 + m]), "r"(a[g * 8 + m + 4]), "r"(a[(g + 8) * 8 + m + 4]),
         "r"(b[m * 8 + g]), "r"(b[(m + 4) * 8 + g]));
   store_tile(c, d);
+}
+
+// The bytes of b are unsigned, so they are moved up, and a second product takes that off again.
+KERNEL mma_bytes(float* c, const float* a, const float* b) {
+  int g = threadIdx.x / 4, m = threadIdx.x % 4, d[4] = {1, 1, 1, 1};
+  unsigned left[4] = {}, moved[2] = {}, step = 200 * 0x01010101u;
+  for (int i = 0; i < 16; i++) left[i / 4] |= (int(a[(g + i / 4 % 2 * 8) * 32 + i / 8 * 16 + m * 4 + i % 4]) & 255) << i % 4 * 8;
+  for (int i = 0; i < 8; i++) moved[i / 4] |= (int(b[(i / 4 * 16 + m * 4 + i % 4) * 8 + g]) + 200u) << i % 4 * 8;
+  int excess[4] = {};
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.u8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])
+      : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(moved[0]), "r"(moved[1]));
+  for (int half = 0; half < 2; half++)
+    asm("mma.sync.aligned.m16n8k16.row.col.s32.s8.u8.s32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+        : "+r"(excess[0]), "+r"(excess[1]), "+r"(excess[2]), "+r"(excess[3])
+        : "r"(left[2 * half]), "r"(left[2 * half + 1]), "r"(step));
+  float sums[4];
+  for (int i = 0; i < 4; i++) sums[i] = d[i] - excess[i];
+  store_tile(c, sums);
 }
 
 KERNEL mma_f16(float* c, const float* a, const float* b) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/internal/blocks"
 )
 
 func TestHeaderIsCurrent(t *testing.T) {
@@ -46,5 +47,61 @@ func TestTensorBeyond32BitsIsRefused(t *testing.T) {
 	err := new(Planner).Add(0, &abi.Call{Node: &abi.Node{Primitive: abi.Copy{}}}, []Tensor{x}, x)
 	if err == nil || !strings.Contains(err.Error(), "[65536 32768] is too large") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPagesMayBeBeyond32Bits(t *testing.T) {
+	tensor := func(dtype abi.DType, dims ...int) Tensor { return Tensor{DType: dtype, Layout: abi.Dense(dims...)} }
+	pages, heads := tensor(abi.Float16, 20_000, 32, 8, 2, 32, 128), tensor(abi.Float32, 1, 8, 128)
+	store := func(layer int) error {
+		call := &abi.Call{Node: &abi.Node{Primitive: abi.StorePages{Layer: layer}}}
+		return new(Planner).Add(0, call, []Tensor{pages, heads, heads, tensor(abi.Int64, 1)}, pages)
+	}
+	if err := store(31); err != nil {
+		t.Error(err)
+	}
+	if err := store(32); err == nil || !strings.Contains(err.Error(), "no layer 32") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// byBlocks returns a QuantizedMatMul whose weights are in buffer 0.
+func byBlocks(format string, weights abi.Layout) *abi.Node {
+	floats := abi.Operand{Buffer: 1, DType: abi.Float32, Rank: 2}
+	return &abi.Node{
+		Primitive: abi.QuantizedMatMul{Format: format},
+		Inputs:    []abi.Operand{floats, {DType: abi.Uint8, Rank: 2, Fixed: &weights}}, Outputs: []abi.Operand{floats},
+	}
+}
+
+func TestBlocksGrowByAtMostHalfABit(t *testing.T) {
+	const rows, depth = 128, 512
+	for name, format := range blocks.Formats {
+		if format.Bits == 0 {
+			continue
+		}
+		size := rows * depth / format.Elements * format.Bytes
+		buffers := []abi.Buffer{{Space: abi.Constant, Region: abi.Region{Size: size, Data: make([]byte, size)}}}
+		pack, err := PackOf(byBlocks(name, abi.Dense(rows, size/rows)), buffers)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := len(pack.Bytes()); got > size+rows*depth/16 {
+			t.Errorf("%s: %d bytes became %d", name, size, got)
+		}
+	}
+}
+
+func TestUnfitWeightsAreRefused(t *testing.T) {
+	if err := Supports(byBlocks(blocks.Q4, abi.Dense(2, 19)), TensorCapability); err == nil || !strings.Contains(err.Error(), "whole blocks") {
+		t.Errorf("a row of 19 bytes: got %v", err)
+	}
+	for name, buffer := range map[string]abi.Buffer{
+		"shared":    {Space: abi.Shared, Region: abi.Region{Size: 36}},
+		"too short": {Space: abi.Constant, Region: abi.Region{Size: 35}},
+	} {
+		if _, err := PackOf(byBlocks(blocks.Q4, abi.Dense(2, 18)), []abi.Buffer{buffer}); err == nil {
+			t.Errorf("weights that are %s were packed", name)
+		}
 	}
 }

@@ -11,9 +11,8 @@ import (
 	"github.com/tenon-runtime/tenon/internal/half"
 )
 
-// coding is the one layout to which every quantised format comes, losing nothing and growing by at
-// most half a bit a weight. It has a section for each array of [codes]. So the kernels know no
-// format, and their loads are aligned and side by side.
+// coding is the one layout to which every quantised format comes, with a section for each array
+// of [codes]. So the kernels know no format, and their loads are aligned and side by side.
 type coding struct {
 	rows, depth, bits int
 	// So many weights share their multiples, and so many their units.
