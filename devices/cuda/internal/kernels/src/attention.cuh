@@ -61,7 +61,8 @@ template <int each, int width, int parts> INLINE void attend(const AttentionArgs
       if (feature % span == 0 && (firstKey <= task.firstKey || args.features > span)) {
         queries.fill([&](int i, int j) {
           const Query query = task.query(args, i);
-          return load4(locate(args.q, task.batch, task.start + query.token, query.head, feature + j), args.features - feature - j, args.q.feature);
+          const float* from = locate(args.q, task.batch, task.start + query.token, query.head, feature + j);
+          return load4(from, args.features - feature - j, args.q.feature);
         });
       }
       if (paged) {

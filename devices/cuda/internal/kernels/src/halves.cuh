@@ -14,7 +14,9 @@ template <float widen(Half)> INLINE void dotHalves(const NarrowArgs& args) {
   uint4 next[4];
   const auto fetch = [&](int depth) {
 #pragma unroll
-    for (int c = 0; c < 4; c++) next[c] = args.halves[min(firstColumn + c, args.columns - 1) * args.halvesStride + min(depth, args.depth - 1) / 8];
+    for (int c = 0; c < 4; c++) {
+      next[c] = args.halves[min(firstColumn + c, args.columns - 1) * args.halvesStride + min(depth, args.depth - 1) / 8];
+    }
   };
   const auto widened = [](unsigned a, unsigned b) { return float4{widen(a), widen(a >> 16), widen(b), widen(b >> 16)}; };
   float sums[fewRows][4] = {};
@@ -67,7 +69,8 @@ KERNEL(blockThreads) splitRows(const SplitArgs args) {
   for (int column = 4 * row.lane; column < args.depth; column += 4 * row.lanes) {
     float4 x = load4(row.x + column, row.columns - column) * splat(__int_as_float(127 - exponent << 23));
     for (long long part = 0; part < args.parts; part++) {
-      args.out[((part * args.rows.rows + row.number) * args.depth + column) / 4] = {take(x.x) | take(x.y) << 16, take(x.z) | take(x.w) << 16};
+      const long long at = (part * args.rows.rows + row.number) * args.depth + column;
+      args.out[at / 4] = {take(x.x) | take(x.y) << 16, take(x.z) | take(x.w) << 16};
     }
   }
 }

@@ -61,8 +61,9 @@ template <int groups> INLINE void dotCodes(const NarrowArgs& args) {
         const Run a = static_cast<const Run*>(args.a)[(part * args.rows + firstRow + r) * args.runs + run];
 #pragma unroll
         for (int c = 0; c < 4; c++) {
-          const int first = dot(w[c].bytes[0], a.bytes[0], emptySum), second = dot(w[c].bytes[1], a.bytes[1], groups == 1 ? first : emptySum);
-          terms[4 * r + c][lane] = firstRun + lane < args.runs ? termOf<groups>(groups == 1 ? second : first, second, a.factors, w[c].factors) : 0;
+          const int second = dot(w[c].bytes[1], a.bytes[1], emptySum);
+          const int first = dot(w[c].bytes[0], a.bytes[0], groups == 1 ? second : emptySum);
+          terms[4 * r + c][lane] = firstRun + lane < args.runs ? termOf<groups>(first, second, a.factors, w[c].factors) : 0;
         }
       }
       __syncwarp();
@@ -95,7 +96,8 @@ template <int groups> INLINE void gatherCodes(const GatherCodesArgs& args) {
 #pragma unroll
   for (int j = 0; j < 8; j++) {
     const unsigned codes = reinterpret_cast<const unsigned*>(w.bytes)[j];
-    const auto one = [&](int i) { return fmaf(codes >> 8 * i & 0xff, j < 4 ? w.factors.x : w.factors.z, j < 4 ? w.factors.y : w.factors.w); };
+    const float scale = j < 4 ? w.factors.x : w.factors.z, offset = j < 4 ? w.factors.y : w.factors.w;
+    const auto one = [&](int i) { return fmaf(codes >> 8 * i & 0xff, scale, offset); };
     store4(args.out + (threadNumber() * 32 + 4 * j), {one(0), one(1), one(2), one(3)}, 4);
   }
 }
