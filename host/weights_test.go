@@ -80,7 +80,7 @@ func replaceDevice(t *testing.T, h *host.Host) {
 
 func TestPackedWeightsOutliveTheDeviceAndTheFile(t *testing.T) {
 	holed := noise(1, 1, 64, 9, 9)
-	must(0, tensor.Update(holed, func(pixels []float32) { pixels[0] = 1e4 })) // Winograd leaves its patch to the plain filters.
+	must(0, tensor.Update(holed, func(pixels []float32) { pixels[0] = 1e4 })) // Its patch is convolved directly.
 	for name, c := range map[string]struct {
 		x     *tensor.Tensor
 		build func(*stored) string

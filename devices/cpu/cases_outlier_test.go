@@ -43,7 +43,7 @@ func outlierCases() (cases []testCase) {
 
 	for _, fill := range fills {
 		for _, c := range []testCase{
-			conv(f32(2, 13, 14, 32), 32, 1, square(3, 1, 1)), // F(4×4)
+			conv(f32(2, 13, 14, 32), 32, 1, square(3, 1, 1)), // Winograd
 			conv(f32(1, 12, 15, 16), 80, 1, square(3, 1, 0)).then(abi.Add, f32(80)).then(abi.Add, f32(1, 10, 13, 80)).then(abi.Relu).then(abi.Neg),
 			conv(f32(1, 9, 11, 16).cycling(0), 16, 1, square(3, 1, 1)).then(abi.Add, f32(16)),
 			unscaled,
@@ -61,8 +61,8 @@ func outlierCases() (cases []testCase) {
 			matMul("ragged", f32(7, 13), f32(13, 19)).spoiled(1, fill, 18, 19))
 	}
 	cases = append(cases, blockMatMul(f32(3, 75), bytesOf(abi.Uint4, 75, 9).fixed(), 16).spoiled(0, nan, 75))
-	for _, fill := range []float64{nan, inf} { // F(2×2), whose reference is slow
-		cases = append(cases, conv(f32(1, 4, 5, 272), 256, 1, square(3, 1, 1)).spoiled(0, fill, 6*272))
+	for _, fill := range []float64{nan, inf} { // several slices of channels, whose reference is slow
+		cases = append(cases, conv(f32(1, 7, 6, 272), 80, 1, square(3, 1, 1)).spoiled(0, fill, 6*272))
 	}
 	// A mask hides key 3, whose key and value are fills. The formula itself passes NaN and infinity on.
 	for _, fill := range fills[3:] {

@@ -81,7 +81,9 @@ func convCases() (cases []testCase) {
 		withEpilogues(conv(f32(2, 7, 6, 6), 20, 2, square(3, 2, 1))),
 		[]testCase{
 			conv(f32(1, 30, 33, 16), 144, 1, square(3, 1, 1)),
-			conv(f32(1, 3, 5, 272), 256, 1, square(3, 1, 1)).then(abi.Add, f32(1, 3, 5, 256)).then(abi.Relu),
+			conv(f32(1, 7, 8, 272), 88, 1, square(3, 1, 1)).then(abi.Add, f32(1, 7, 8, 88)).then(abi.Relu), // Winograd in slices
+			conv(f32(3, 7, 7, 1024), 16, 1, square(3, 1, 1)),
+			conv(f32(2, 3, 3, 32), 48, 1, square(3, 1, 1)), // too small for Winograd
 			conv(f32(1, 1, 1, 32), 32, 1, square(3, 1, 1)),
 			conv(f32(1, 5, 5, 1030), 7, 1, square(3, 2, 1)),
 			conv(f32(1, 9, 9, 100), 70, 1, square(3, 1, 1)),

@@ -71,33 +71,61 @@ func (g formulas[vector, mask]) functions(
 	binary("Max", g.max)
 }
 
-// transforms writes out the matrices of simd.newWinograd along one axis, sharing the
-// terms that opposite points have in common. The larger pair interpolates at ±a and ±b.
-func (g formulas[vector, mask]) transforms(a, b float64, write func(size int, input, output func([]vector) []vector)) {
-	write(2, func(d []vector) []vector {
-		return []vector{g.sub(d[2], d[0]), g.add(d[2], d[1]), g.sub(d[2], d[1]), g.sub(d[3], d[1])}
-	}, func(m []vector) []vector {
-		return []vector{g.add(m[0], g.add(m[1], m[2])), g.add(g.sub(m[1], m[2]), m[3])}
-	})
+// The sides of the squares that Winograd's transforms give and take.
+const outputSide, inputSide = 4, 6
 
-	write(4, func(d []vector) []vector {
+// filterToPoints writes the points of a 3×3 filter in order, for the places ±a and ±b. It runs for every
+// weight of every call, so it holds two rows at a time in registers and stores nothing else.
+func (g formulas[vector, mask]) filterToPoints(a, b float64, tap func(y, x int) vector, write func(vector)) {
+	opposite := func(w func(int) vector, place float64) (plus, minus vector) {
+		even, odd := g.scaled(w(2), place*place, w(0)), w(1)
+		return g.scaled(odd, place, even), g.scaled(odd, -place, even)
+	}
+	row := func(w []vector) {
+		write(w[0])
+		for _, place := range []float64{a, b} {
+			plus, minus := opposite(func(x int) vector { return w[x] }, place)
+			write(plus)
+			write(minus)
+		}
+		write(w[2])
+	}
+	row(times(3, func(x int) vector { return tap(0, x) }))
+	for _, place := range []float64{a, b} {
+		plus, minus := make([]vector, 3), make([]vector, 3)
+		for x := range 3 {
+			plus[x], minus[x] = opposite(func(y int) vector { return tap(y, x) }, place)
+		}
+		row(plus)
+		row(minus)
+	}
+	row(times(3, func(x int) vector { return tap(2, x) }))
+}
+
+// transforms writes out the other matrices of simd.newWinograd along one axis, sharing the terms that
+// opposite places have in common. The output also applies the factors that filterToPoints leaves out.
+func (g formulas[vector, mask]) transforms(a, b float64) (input, output func([]vector) []vector) {
+	input = func(d []vector) []vector {
 		end := func(d []vector) vector { return g.scaled(d[0], a*a*b*b, g.scaled(d[2], -a*a-b*b, d[4])) }
-		pair := func(point, other float64) (plus, minus vector) {
+		pair := func(place, other float64) (plus, minus vector) {
 			even, odd := g.scaled(d[2], -other*other, d[4]), g.scaled(d[1], -other*other, d[3])
-			return g.scaled(odd, point, even), g.scaled(odd, -point, even)
+			return g.scaled(odd, place, even), g.scaled(odd, -place, even)
 		}
 		out := []vector{0: end(d), 5: end(d[1:])}
 		out[1], out[2] = pair(a, b)
 		out[3], out[4] = pair(b, a)
 		return out
-	}, func(m []vector) []vector {
+	}
+	output = func(m []vector) []vector {
 		nearSum, nearGap := g.add(m[1], m[2]), g.sub(m[1], m[2])
 		farSum, farGap := g.add(m[3], m[4]), g.sub(m[3], m[4])
+		near, far := 1/(2*a*a*(a*a-b*b)), 1/(2*b*b*(b*b-a*a))
 		return []vector{
-			g.add(m[0], g.add(nearSum, farSum)),
-			g.scaled(nearGap, a, g.mul(farGap, g.constant(b))),
-			g.scaled(nearSum, a*a, g.mul(farSum, g.constant(b*b))),
-			g.scaled(nearGap, a*a*a, g.scaled(farGap, b*b*b, m[5])),
+			g.scaled(m[0], 1/(a*a*b*b), g.scaled(nearSum, near, g.mul(farSum, g.constant(far)))),
+			g.scaled(nearGap, near*a, g.mul(farGap, g.constant(far*b))),
+			g.scaled(nearSum, near*a*a, g.mul(farSum, g.constant(far*b*b))),
+			g.scaled(nearGap, near*a*a*a, g.scaled(farGap, far*b*b*b, m[5])),
 		}
-	})
+	}
+	return input, output
 }

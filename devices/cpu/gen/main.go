@@ -64,9 +64,7 @@ func generate(dir string, set isa) error {
 	g.fetch()
 	g.windows()
 	g.strips()
-	g.abreast().transforms(g.shared("nearPoint"), g.shared("farPoint"), func(size int, input, output func([]rank) []rank) {
-		g.winograd(size, singly(input), singly(output))
-	})
+	g.winograd()
 	g.transpose()
 	g.integers()
 	g.blocks()

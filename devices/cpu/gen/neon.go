@@ -46,7 +46,7 @@ func generateNEON(dir string) error {
 	n.formulas().functions(n.unary, n.binary)
 	n.folds()
 	n.windows()
-	n.formulas().transforms(n.shared("nearPoint"), n.shared("farPoint"), n.winograd)
+	n.winograd()
 	n.transpose()
 	n.widen()
 	n.spin()

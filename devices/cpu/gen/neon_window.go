@@ -97,12 +97,13 @@ func (s structure) foldTaps(fold neonFold, totals []*register, row, pixelStep, c
 	})
 }
 
-func (n *neon) winograd(size int, input, output func([]*register) []*register) {
-	side := size + 2
+func (n *neon) winograd() {
+	near, far := n.shared("nearPoint"), n.shared("farPoint")
+	input, output := n.formulas().transforms(near, far)
 	var p structure
 	var channel, point, pointStep *register
 	routine := func(name string, body func()) {
-		n.routine(fmt.Sprintf("winograd%d%s", size, name), "p *Patch", fmt.Sprintf("Winograd%d.%s", size, name), func() {
+		n.routine("winograd"+name, "p *Patch", "Winograd."+name, func() {
 			n.useConstants()
 			p, channel = n.structure("p"), n.word("MOVD ZR, R%d")
 			pointStep = p.field("Patch_Points+Grid_Row")
@@ -117,9 +118,14 @@ func (n *neon) winograd(size int, input, output func([]*register) []*register) {
 		return n.sum(p.field(fmt.Sprintf("Patch_%s+%d", table, i*pointer)), channel)
 	}
 
+	routine("Filter", func() {
+		n.formulas().filterToPoints(near, far, func(y, x int) *register {
+			return n.loadAt(entry("Pixels", 3*y+x), 0)
+		}, func(v *register) { n.store(point, v, whole, pointStep) })
+	})
 	routine("Input", func() {
-		n.bothAxes(side, input, func(y, x int) *register {
-			return n.loadAt(entry("Pixels", x*side+y), 0) // by columns, so as to write by rows
+		n.bothAxes(input, func(y, x int) *register {
+			return n.loadAt(entry("Pixels", x*inputSide+y), 0) // by columns, so as to write by rows
 		}, func(_ int, row []*register) {
 			for _, v := range row {
 				n.store(point, v, whole, pointStep)
@@ -127,7 +133,7 @@ func (n *neon) winograd(size int, input, output func([]*register) []*register) {
 		})
 	})
 	routine("Output", func() {
-		n.bothAxes(side, output, func(int, int) *register {
+		n.bothAxes(output, func(int, int) *register {
 			return n.load(point, whole, pointStep)
 		}, func(x int, column []*register) {
 			bias := n.loadAt(entry("Bias", 0), 0)
@@ -136,19 +142,20 @@ func (n *neon) winograd(size int, input, output func([]*register) []*register) {
 			}
 			n.nonzero(p.field("Patch_Addends"), func() {
 				for y, v := range column {
-					n.encode(fadd, v, v, n.loadAt(entry("Addends", y*size+x), 0))
+					n.encode(fadd, v, v, n.loadAt(entry("Addends", y*outputSide+x), 0))
 				}
 			})
 			p.clamp("Patch_Clamp", column)
 			for y, v := range column {
-				n.storeAt(entry("Pixels", y*size+x), 0, v)
+				n.storeAt(entry("Pixels", y*outputSide+x), 0, v)
 			}
 		})
 	})
 }
 
 // bothAxes transforms a square that it reads row by row and writes column by column.
-func (n *neon) bothAxes(side int, f func([]*register) []*register, read func(y, x int) *register, write func(x int, column []*register)) {
+func (n *neon) bothAxes(f func([]*register) []*register, read func(y, x int) *register, write func(x int, column []*register)) {
+	const side = inputSide
 	n.frame = side * side * neonBytes
 	half := n.word("MOVD $half-%d(SP), R%d", n.frame)
 	line, width := make([]*register, side), 0

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -10,10 +8,11 @@ import (
 // transform is a Winograd transform along one axis.
 type transform = func(x []vector) []vector
 
-func (g *generator) winograd(size int, input, output transform) {
-	side := size + 2
+func (g *generator) winograd() {
+	near, far := g.shared("nearPoint"), g.shared("farPoint")
+	input, output := g.abreast().transforms(near, far)
 	routine := func(name string, body func(p record, channel, point reg.Register)) {
-		g.routine(fmt.Sprintf("winograd%d%s", size, name), "p *Patch", fmt.Sprintf("Winograd%d.%s", size, name), func() {
+		g.routine("winograd"+name, "p *Patch", "Winograd."+name, func() {
 			p := g.record("p", "Patch")
 			channel, end := g.word(imm(0)), g.word(p("Channels"))
 			g.SHLQ(operand.U8(2), end)
@@ -28,19 +27,32 @@ func (g *generator) winograd(size int, input, output transform) {
 	entry := func(table operand.Mem, i int, channel reg.Register) operand.Mem {
 		return indexed(g.word(table.Offset(i*pointer)), channel)
 	}
+	writer := func(p record, point reg.Register) func(vector) {
+		step := g.word(p("Points.Row"))
+		return func(v vector) {
+			g.store(at(point), v, nil)
+			g.ADDQ(step, point)
+		}
+	}
 
+	routine("Filter", func(p record, channel, point reg.Register) {
+		write := writer(p, point)
+		g.abreast().filterToPoints(near, far, func(y, x int) rank {
+			return rank{g.load(entry(p("Pixels"), 3*y+x, channel), nil)}
+		}, func(r rank) { write(r[0]) })
+	})
 	routine("Input", func(p record, channel, point reg.Register) {
-		g.bothAxes(side, input, func(y, x int) vector {
-			return g.load(entry(p("Pixels"), x*side+y, channel), nil) // by columns, so as to write by rows
+		write := writer(p, point)
+		g.bothAxes(singly(input), func(y, x int) vector {
+			return g.load(entry(p("Pixels"), x*inputSide+y, channel), nil) // by columns, so as to write by rows
 		}, func(_ int, row []vector) {
 			for _, v := range row {
-				g.store(at(point), v, nil)
-				g.ADDQ(p("Points.Row"), point)
+				write(v)
 			}
 		})
 	})
 	routine("Output", func(p record, channel, point reg.Register) {
-		g.bothAxes(side, output, func(int, int) vector {
+		g.bothAxes(singly(output), func(int, int) vector {
 			v := g.load(at(point), nil)
 			g.ADDQ(p("Points.Row"), point)
 			return v
@@ -51,19 +63,20 @@ func (g *generator) winograd(size int, input, output transform) {
 			}
 			g.unless(p("Addends"), 0, func() {
 				for y, v := range column {
-					g.VADDPS(entry(p("Addends"), y*size+x, channel), v, v)
+					g.VADDPS(entry(p("Addends"), y*outputSide+x, channel), v, v)
 				}
 			})
 			g.clamp(p, column...)
 			for y, v := range column {
-				g.store(entry(p("Pixels"), y*size+x, channel), v, nil)
+				g.store(entry(p("Pixels"), y*outputSide+x, channel), v, nil)
 			}
 		})
 	})
 }
 
 // bothAxes transforms a square that it reads row by row and writes column by column.
-func (g *generator) bothAxes(side int, f transform, read func(y, x int) vector, write func(x int, column []vector)) {
+func (g *generator) bothAxes(f transform, read func(y, x int) vector, write func(x int, column []vector)) {
+	const side = inputSide
 	half := g.GP64()
 	g.LEAQ(g.AllocLocal(side*side*g.bytes()+cacheLine).Offset(cacheLine-1), half)
 	g.ANDQ(imm(-cacheLine), half)

@@ -62,10 +62,14 @@ func (b *builder) convMethod(p abi.Conv, filters abi.Operand) func(*Runner, conv
 	}
 	w := new(weights)
 	w.bindFilters(&view, p.Groups)
-	if method := b.winogradFor(p, view.Dims); method != nil {
-		pack, gains := b.packWinograd(method, filters, w), b.packGains(filters, w)
-		b.keep(filters) // for patches with outliers
-		return func(r *Runner, c convolution) error { return r.runWinograd(c, method, w, pack.Data, gains.Data) }
+	if b.suitsWinograd(p, view.Dims) {
+		pack, gains := b.packGroups(filters, w, 1), b.packGains(filters, w)
+		return func(r *Runner, c convolution) error {
+			if !c.fillsPatches() {
+				return r.runDirect(c, 1, pack)
+			}
+			return r.runWinograd(c, pack.Data, gains.Data)
+		}
 	}
 	joined := w.joinable(b.tier.Lanes)
 	pack := b.packGroups(filters, w, joined)

@@ -51,6 +51,8 @@ type buffers struct {
 	// left and right are for the two sides of a product.
 	left  [leftSize]float32
 	right [rightSize]float32
+	// filters has a slice of a panel of Winograd's filters, for each point.
+	filters [simd.PatchPoints * (winogradSlice + skew)]float32
 	// pieces have room for elements of any width.
 	pieces [3][2 * pieceSize]float32
 	// zeros stands in for padding, and discard takes what falls outside an image.

@@ -1,95 +1,69 @@
 package kernels
 
 import (
-	"fmt"
 	"slices"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
-	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
 )
 
-// winogradFor returns the transform that suits a convolution, if any does.
-//
-// The weights are packed before the image's size is known, but layers with many
-// channels have small images, which use each weight a few times only. There the time
-// goes in reading the weights, which F(4×4) makes 4 times larger and F(2×2) 1.8 times.
-func (e *Engine) winogradFor(p abi.Conv, dims []int) *simd.Winograd {
+// suitsWinograd reports whether the transforms can take a convolution's filters.
+func (e *Engine) suitsWinograd(p abi.Conv, dims []int) bool {
 	filters, channels, ones := dims[0], dims[1], []int{1, 1}
-	switch {
-	case p.Groups != 1 || !slices.Equal(dims[2:], []int{3, 3}) || !slices.Equal(p.Strides, ones) || !slices.Equal(p.Dilations, ones),
-		filters%e.tier.Lanes != 0 || channels%e.tier.Lanes != 0,
-		min(filters, channels) < 16 || max(filters, channels) > maxDepth:
-		return nil
-	case filters*channels <= 256*256:
-		return &e.tier.Winograd4
-	case filters*channels <= 512*512:
-		return &e.tier.Winograd2
-	}
-	return nil
+	return p.Groups == 1 && slices.Equal(dims[2:], []int{3, 3}) && slices.Equal(p.Strides, ones) && slices.Equal(p.Dilations, ones) &&
+		filters%e.tier.Lanes == 0 && channels%e.tier.Lanes == 0 && min(filters, channels) >= 16 && channels <= maxDepth
 }
 
-func points(method *simd.Winograd) int { return (method.Size + 2) * (method.Size + 2) }
-
-// packWinograd asks for transformed filters, as panels with a tap for each point.
-func (b *builder) packWinograd(method *simd.Winograd, operand abi.Operand, w *weights) *packs.Pack {
-	const taps, chunk = 9, 32 // a task takes a chunk of channels
-	tier, depth := b.tier, points(method)*w.channels
-	tiles := newTiling(w.cols, w.channels, tier.Panel, chunk)
-	form := fmt.Sprint("winograd ", method.Size)
-	return b.pack(form, operand, depth*w.cols, tiles.count, func(data []float32, task int, s *scratch) {
-		t := tiles.block(task)
-		col, cols, channel, channels := t.row, t.rows, t.col, t.cols
-		// A filter's channels and taps are contiguous, so one transpose gathers them.
-		plain := simd.Dense(s.right[:], cols)
-		source := simd.Grid{Data: w.tap(0, 0).From(channel, col).Data, Row: simd.Float, Col: w.colStep}
-		tier.Copy(plain, source, channels*taps, cols)
-
-		all := b.panels(data, depth, w.cols)
-		pointAt(s.table[:points(method)], simd.Dense(method.Filter, taps))
-		for c := range channels {
-			into, _ := all.rows(0, col, channel+c, 1)
-			s.aim(1, taps, points(method))
-			s.tile.B, s.tile.C, s.tile.Cols = plain.From(c*taps, 0), simd.Dense(into, w.channels*cols), cols
-			tier.Multiply(&s.tile, points(method), 0)
-		}
-	})
+// fillsPatches reports whether an image is large enough for Winograd to be the quicker way. It
+// ignores the batch, so that an image has the same bits in any.
+func (c *convolution) fillsPatches() bool {
+	const filterCost = 2 // transforming the filters, in patches, if a few images share it
+	patches := ceilDiv(c.y.out, simd.PatchOutputs) * ceilDiv(c.x.out, simd.PatchOutputs)
+	return simd.PatchPoints*(patches+filterCost) < taps*c.y.out*c.x.out
 }
 
-// winograd convolves square patches of the output. Its tiling has a row for each
-// patch and a column for each filter.
+// winograd convolves square patches of the output. Its tiling has a row for each patch and a
+// column for each filter.
+//
+// Transformed filters are four times as large, so none are kept: a task makes them a slice at a time.
 type winograd struct {
 	*Engine
 	convolution
 	fused
 	tiling
-	method     *simd.Winograd
-	packed     panels
-	high, wide int // patches in an image
+	packed     panels // as a direct convolution has them
+	high, wide int    // patches in an image
+	depth      int    // the channels in a slice
 
 	// These are for patches with outliers.
-	plain    *weights
 	gains    []float32
 	multiply simd.Binary
 }
 
-// A task has at most winogradRows patches, and winogradCols filters.
-const winogradRows, winogradCols = 128, 64
+const (
+	taps = 9
+	// A task has at most winogradRows patches, and winogradCols filters.
+	winogradRows, winogradCols = 56, 64
+	// winogradSlice bounds the weights of one tap in a slice, whose points should fill about half of L2.
+	winogradSlice = 4 << 10
+	// skew keeps the points of a patch in different cache sets.
+	skew = 16
+)
 
-func (r *Runner) runWinograd(c convolution, method *simd.Winograd, plain *weights, packed, gains []float32) error {
+func (r *Runner) runWinograd(c convolution, packed, gains []float32) error {
 	w, filters := &r.winograd, c.filters.Dims[0]
 	*w = winograd{
-		Engine: r.Engine, convolution: c, fused: c.epilogue.fuse(true), method: method,
-		packed: r.panels(packed, points(method)*c.channels, filters),
-		high:   ceilDiv(c.y.out, method.Size), wide: ceilDiv(c.x.out, method.Size),
-		plain: plain, gains: gains, multiply: r.tier.Binary[abi.Mul],
+		Engine: r.Engine, convolution: c, fused: c.epilogue.fuse(true),
+		packed: r.panels(packed, taps*c.channels, filters),
+		high:   ceilDiv(c.y.out, simd.PatchOutputs), wide: ceilDiv(c.x.out, simd.PatchOutputs),
+		depth: evenly(c.channels, min(r.l2/256, winogradSlice)/r.tier.Panel),
+		gains: gains, multiply: r.tier.Binary[abi.Mul],
 	}
+	// Every block of patches transforms all the filters, so blocks are as large as fit.
 	patches := c.images * w.high * w.wide
-	// Every block of patches reads all the weights, so blocks are as large as fit.
-	room := min((leftSize/points(method)-skew)/c.channels, (rightSize/points(method)-skew)/winogradCols, winogradRows)
-	rows := min(room, max(r.l2/2/simd.Float/points(method)/(c.channels+winogradCols), 5*simd.TileRows))
+	rows := min((leftSize/simd.PatchPoints-skew)/c.channels, winogradRows)
 	if r.threads > 1 {
 		blocks := max(ceilDiv(patches, rows), ceilDiv(r.threads*tasksPerThread/2, ceilDiv(filters, winogradCols)))
 		rows = min(rows, max(ceilDiv(patches, blocks), simd.TileRows))
@@ -97,9 +71,6 @@ func (r *Runner) runWinograd(c convolution, method *simd.Winograd, plain *weight
 	w.tiling = newTiling(patches, filters, evenly(patches, rows), winogradCols)
 	return r.team.For(w.count, w)
 }
-
-// skew keeps the points of a patch in different cache sets.
-const skew = 16
 
 func (w *winograd) Do(task int, worker *workers.Worker) {
 	s, b, panel := w.scratch(worker), w.block(task), w.tier.Panel
@@ -112,22 +83,12 @@ func (w *winograd) Do(task int, worker *workers.Worker) {
 			w.transformInput(s, b.row+i)
 		}
 	}
-	weightsOf := func(point, col int) ([]float32, int) { return w.packed.rows(0, col, point*w.channels, w.channels) }
-	for point := range points(w.method) {
-		pointAt(s.table[:b.rows], simd.Dense(s.left[point*inputs:], w.channels))
+	for channel := 0; channel < w.channels; channel += w.depth {
+		for point := range simd.PatchPoints {
+			pointAt(s.table[point*b.rows:][:b.rows], simd.Dense(s.left[point*inputs+channel:], w.channels))
+		}
 		for col := 0; col < b.cols; col += panel {
-			rows, cols := weightsOf(point, b.col+col)
-			var ahead []float32
-			if point+1 < points(w.method) {
-				ahead, _ = weightsOf(point+1, b.col+col)
-			} else {
-				ahead, _ = weightsOf(0, w.block((task+1)%w.count).col)
-			}
-			s.aim(1, w.channels, b.rows)
-			t := &s.tile
-			t.B, t.C, t.Cols = simd.Dense(rows, cols), simd.Dense(s.right[point*products+col:], b.cols), cols
-			t.Ahead = address(ahead)
-			w.tier.Multiply(t, b.rows, len(ahead)*simd.Float)
+			w.multiplySlice(s, b, col, channel, simd.Dense(s.right[col:], products))
 		}
 	}
 	for i := range b.rows {
@@ -139,15 +100,59 @@ func (w *winograd) Do(task int, worker *workers.Worker) {
 	w.convolveDirectly(s, b)
 }
 
+// slice returns a panel's weights from a channel on, with a row for each tap, and the panel's width.
+func (w *winograd) slice(col, channel int) (weights simd.Grid, cols int) {
+	first, cols := w.packed.rows(0, col, channel, 1)
+	return simd.Dense(first, w.channels*cols), cols
+}
+
+// sliceAfter returns the weights that a task goes on to, or that the next task starts with.
+func (w *winograd) sliceAfter(b block, col, channel int) simd.Grid {
+	switch {
+	case col+w.tier.Panel < b.cols:
+		col += w.tier.Panel
+	case channel+w.depth < w.channels:
+		col, channel = 0, channel+w.depth
+	default:
+		col, channel = b.cols, 0
+	}
+	weights, _ := w.slice((b.col+col)%w.cols, channel)
+	return weights
+}
+
+// multiplySlice transforms a slice of a panel, and adds its products with the rows in the table to those of each point.
+func (w *winograd) multiplySlice(s *scratch, b block, col, channel int, products simd.Grid) {
+	weights, cols := w.slice(b.col+col, channel)
+	depth := min(w.depth, w.channels-channel)
+	points := simd.Dense(s.filters[:], depth*cols+skew)
+	pointAt(s.patch.Pixels[:taps], weights)
+	s.patch.Points, s.patch.Channels = points, depth*cols
+	w.tier.Winograd.Filter(&s.patch)
+
+	// Meanwhile the points fetch the next slice, four of them to a tap.
+	const sharers = simd.PatchPoints / taps
+	t, next, share := &s.tile, w.sliceAfter(b, col, channel), depth*cols/sharers
+	s.aim(1, depth, b.rows)
+	t.B.Row, t.B.Col, t.C.Row, t.C.Col, t.Cols = cols*simd.Float, simd.Float, b.cols*simd.Float, simd.Float, cols
+	for point := range simd.PatchPoints {
+		t.A.Data, t.B.Data, t.C.Data = unsafe.Pointer(&s.table[point*b.rows]), points.From(point, 0).Data, products.From(point, 0).Data
+		if channel > 0 {
+			t.Start = t.C
+		}
+		t.Ahead = uintptr(next.From(point/sharers, point%sharers*share).Data)
+		w.tier.Multiply(t, b.rows, share*simd.Float)
+	}
+}
+
 // corner returns the first output pixel of a patch.
 func (w *winograd) corner(patch int) (image, y, x int) {
 	line := patch / w.wide
-	return line / w.high, line % w.high * w.method.Size, patch % w.wide * w.method.Size
+	return line / w.high, line % w.high * simd.PatchOutputs, patch % w.wide * simd.PatchOutputs
 }
 
 func (w *winograd) transformInput(s *scratch, patch int) {
 	image, top, left := w.corner(patch)
-	side := w.method.Size + 2
+	const side = simd.PatchInputs
 	for i := range side {
 		y := w.y.at(top, i)
 		for j := range side {
@@ -159,12 +164,12 @@ func (w *winograd) transformInput(s *scratch, patch int) {
 		}
 	}
 	s.patch.Channels = w.channels
-	w.method.Input(&s.patch)
+	w.tier.Winograd.Input(&s.patch)
 }
 
 func (w *winograd) transformOutput(s *scratch, patch, col, cols int) {
 	image, top, left := w.corner(patch)
-	p, size := &s.patch, w.method.Size
+	p, size := &s.patch, simd.PatchOutputs
 	height, breadth := min(size, w.y.out-top), min(size, w.x.out-left)
 	first := (image*w.y.out+top)*w.x.out + left
 	if height < size || breadth < size {
@@ -181,7 +186,7 @@ func (w *winograd) transformOutput(s *scratch, patch, col, cols int) {
 			pointAt(p.Addends[i*size:][:breadth], w.addend.From(first+i*w.x.out, col))
 		}
 	}
-	w.method.Output(p)
+	w.tier.Winograd.Output(p)
 	for i := range height {
 		w.epilogue.finish(s, w.out, block{first + i*w.x.out, col, breadth, cols})
 	}

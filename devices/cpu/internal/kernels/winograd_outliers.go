@@ -38,11 +38,11 @@ func (b *builder) packGains(operand abi.Operand, w *weights) *packs.Pack {
 func (w *winograd) findOutliers(s *scratch, b block) {
 	for done := 0; done < b.rows; {
 		image, top, left := w.corner(b.row + done)
-		count := min(w.wide-left/w.method.Size, b.rows-done)
-		energies := w.energies(s, image, top, left, count*w.method.Size+2)
+		count := min(w.wide-left/simd.PatchOutputs, b.rows-done)
+		energies := w.energies(s, image, top, left, count*simd.PatchOutputs+2)
 		for i := range count {
-			x := i * w.method.Size
-			s.direct[done+i] = hasOutlier(energies.From(0, x), w.method.Size, w.y.out-top, w.x.out-left-x)
+			x := i * simd.PatchOutputs
+			s.direct[done+i] = hasOutlier(energies.From(0, x), w.y.out-top, w.x.out-left-x)
 		}
 		done += count
 	}
@@ -50,7 +50,7 @@ func (w *winograd) findOutliers(s *scratch, b block) {
 
 // energies returns those of the pixels under neighbouring patches. Padding has none.
 func (w *winograd) energies(s *scratch, image, top, left, breadth int) simd.Grid {
-	side, x := w.method.Size+2, w.x.at(left, 0)
+	side, x := simd.PatchInputs, w.x.at(left, 0)
 	result, scaled := s.pieces[1][:side*breadth], simd.Dense(s.pieces[0][:], w.channels)
 	clear(result)
 	for i := range side {
@@ -67,15 +67,16 @@ func (w *winograd) energies(s *scratch, image, top, left, breadth int) simd.Grid
 
 // hasOutlier judges a patch by its pixels' energies. Windows past the given height and breadth
 // lie outside the output.
-func hasOutlier(energies simd.Grid, size, height, breadth int) bool {
+func hasOutlier(energies simd.Grid, height, breadth int) bool {
+	const size = simd.PatchOutputs
 	var total float32
-	var runs [6][4]float32 // the sums of three neighbours in a row
+	var runs [simd.PatchInputs][size]float32 // the sums of three neighbours in a row
 	for y := range size + 2 {
 		row := energies.Floats(y, size+2)
 		for x := range size {
 			runs[y][x] = row[x] + row[x+1] + row[x+2]
 		}
-		total += runs[y][0] + runs[y][size-1] // which counts some pixels of F(2×2) twice
+		total += runs[y][0] + runs[y][size-1]
 	}
 	for y := range min(size, height) {
 		for x := range min(size, breadth) {
@@ -87,16 +88,16 @@ func hasOutlier(energies simd.Grid, size, height, breadth int) bool {
 	return !(total <= math.MaxFloat32)
 }
 
-// convolveDirectly computes the patches of a block that have outliers, from the model's own filters.
+// convolveDirectly computes the patches of a block that have outliers.
 func (w *winograd) convolveDirectly(s *scratch, b block) {
 	if !slices.Contains(s.direct[:b.rows], true) {
 		return
 	}
-	windows, size := windowRows{geometry: w.geometry, span: 1}, w.method.Size
+	windows, size := windowRows{geometry: w.geometry, span: 1}, simd.PatchOutputs
 	for col := b.col; col < b.col+b.cols; col += w.tier.Panel {
 		cols := min(w.tier.Panel, b.col+b.cols-col)
-		for tap := range w.plain.taps {
-			panel, last := w.plain.panel(w.tier, s.right[:], 0, block{tap * w.channels, col, w.channels, cols}), tap == w.plain.taps-1
+		for tap := range taps {
+			panel, last := simd.Dense(w.packed.rows(0, col, tap*w.channels, w.channels)), tap == taps-1
 			for i, direct := range s.direct[:b.rows] {
 				image, top, left := w.corner(b.row + i)
 				for y := top; direct && y < min(top+size, w.y.out); y++ {

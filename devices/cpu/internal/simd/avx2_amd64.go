@@ -167,10 +167,9 @@ func useAVX2(tier *Tier) {
 	tier.Strips[[2]int{5, 2}] = strip5By2AVX2
 	tier.Strips[[2]int{7, 1}] = strip7By1AVX2
 	tier.Strips[[2]int{7, 2}] = strip7By2AVX2
-	tier.Winograd2.Input = winograd2InputAVX2
-	tier.Winograd2.Output = winograd2OutputAVX2
-	tier.Winograd4.Input = winograd4InputAVX2
-	tier.Winograd4.Output = winograd4OutputAVX2
+	tier.Winograd.Filter = winogradFilterAVX2
+	tier.Winograd.Input = winogradInputAVX2
+	tier.Winograd.Output = winogradOutputAVX2
 	tier.transpose = transposeAVX2
 	tier.Integers.tiles[0][0] = integerTile1x1AVX2
 	tier.Integers.tiles[0][1] = integerTile1x2AVX2
@@ -630,16 +629,13 @@ func strip7By1AVX2(s *Strip, count int)
 func strip7By2AVX2(s *Strip, count int)
 
 //go:noescape
-func winograd2InputAVX2(p *Patch)
+func winogradFilterAVX2(p *Patch)
 
 //go:noescape
-func winograd2OutputAVX2(p *Patch)
+func winogradInputAVX2(p *Patch)
 
 //go:noescape
-func winograd4InputAVX2(p *Patch)
-
-//go:noescape
-func winograd4OutputAVX2(p *Patch)
+func winogradOutputAVX2(p *Patch)
 
 //go:noescape
 func transposeAVX2(dst, x Grid, rows, cols int)

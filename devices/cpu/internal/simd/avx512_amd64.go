@@ -71,10 +71,9 @@ func useAVX512(tier *Tier) {
 	tier.Strips[[2]int{5, 2}] = strip5By2AVX512
 	tier.Strips[[2]int{7, 1}] = strip7By1AVX512
 	tier.Strips[[2]int{7, 2}] = strip7By2AVX512
-	tier.Winograd2.Input = winograd2InputAVX512
-	tier.Winograd2.Output = winograd2OutputAVX512
-	tier.Winograd4.Input = winograd4InputAVX512
-	tier.Winograd4.Output = winograd4OutputAVX512
+	tier.Winograd.Filter = winogradFilterAVX512
+	tier.Winograd.Input = winogradInputAVX512
+	tier.Winograd.Output = winogradOutputAVX512
 	tier.transpose = transposeAVX512
 	tier.Integers.tiles[0][0] = integerTile1x1AVX512
 	tier.Integers.tiles[0][1] = integerTile1x2AVX512
@@ -307,16 +306,13 @@ func strip7By1AVX512(s *Strip, count int)
 func strip7By2AVX512(s *Strip, count int)
 
 //go:noescape
-func winograd2InputAVX512(p *Patch)
+func winogradFilterAVX512(p *Patch)
 
 //go:noescape
-func winograd2OutputAVX512(p *Patch)
+func winogradInputAVX512(p *Patch)
 
 //go:noescape
-func winograd4InputAVX512(p *Patch)
-
-//go:noescape
-func winograd4OutputAVX512(p *Patch)
+func winogradOutputAVX512(p *Patch)
 
 //go:noescape
 func transposeAVX512(dst, x Grid, rows, cols int)

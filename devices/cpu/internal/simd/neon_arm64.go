@@ -63,10 +63,9 @@ func useNEON(tier *Tier) {
 	tier.Depthwise = depthwiseNEON
 	tier.WindowMax = windowMaxNEON
 	tier.WindowSum = windowSumNEON
-	tier.Winograd2.Input = winograd2InputNEON
-	tier.Winograd2.Output = winograd2OutputNEON
-	tier.Winograd4.Input = winograd4InputNEON
-	tier.Winograd4.Output = winograd4OutputNEON
+	tier.Winograd.Filter = winogradFilterNEON
+	tier.Winograd.Input = winogradInputNEON
+	tier.Winograd.Output = winogradOutputNEON
 	tier.transpose = transposeNEON
 	tier.float16.vector = widenFloat16NEON
 	tier.bfloat16.vector = widenBFloat16NEON
@@ -246,16 +245,13 @@ func windowMaxNEON(w *Window)
 func windowSumNEON(w *Window)
 
 //go:noescape
-func winograd2InputNEON(p *Patch)
+func winogradFilterNEON(p *Patch)
 
 //go:noescape
-func winograd2OutputNEON(p *Patch)
+func winogradInputNEON(p *Patch)
 
 //go:noescape
-func winograd4InputNEON(p *Patch)
-
-//go:noescape
-func winograd4OutputNEON(p *Patch)
+func winogradOutputNEON(p *Patch)
 
 //go:noescape
 func transposeNEON(dst, x Grid, rows, cols int)

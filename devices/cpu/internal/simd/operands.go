@@ -93,13 +93,13 @@ type Strip struct {
 }
 
 // Winograd's F(4×4, 3×3) interpolates at 0, ±nearPoint, ±farPoint and infinity.
-// These round about half as badly as the usual ±1 and ±2.
+// These are nearly reciprocal, and round about half as badly as the usual ±1 and ±2.
 const (
-	nearPoint = 0.625
-	farPoint  = 1.5
+	nearPoint = 21.0 / 32
+	farPoint  = 49.0 / 32
 )
 
-// Patch is a square of pixels for a Winograd transform, row by row.
+// Patch is a square of pixels, or of a filter's taps, for a Winograd transform, row by row.
 type Patch struct {
 	Pixels [36]unsafe.Pointer
 	// Points has a row for each element of the transformed square.

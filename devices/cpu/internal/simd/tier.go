@@ -49,9 +49,8 @@ type Tier struct {
 	Depthwise, WindowMax, WindowSum func(w *Window)
 	// Strips has quicker routines than Depthwise for some widths and strides. Each
 	// computes count strips in a row.
-	Strips map[[2]int]func(s *Strip, count int)
-	// Winograd2 and Winograd4 are F(2×2, 3×3) and F(4×4, 3×3).
-	Winograd2, Winograd4 Winograd
+	Strips   map[[2]int]func(s *Strip, count int)
+	Winograd Winograd
 
 	// SmallIntegers is exact only for weights within ±SmallWeight. Where it has the larger
 	// Group, it is the faster.

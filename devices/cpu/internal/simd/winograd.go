@@ -5,46 +5,45 @@ import (
 	"unsafe"
 )
 
-// Winograd is a way to convolve with a 3×3 filter in few multiplications: transform
-// a square of pixels, multiply it by the transformed filter, and transform back.
+// The sides of a patch's squares of outputs and of inputs, and the points that both transform to.
+const (
+	PatchOutputs = 4
+	PatchInputs  = PatchOutputs + 2
+	PatchPoints  = PatchInputs * PatchInputs
+)
+
+// Winograd is F(4×4, 3×3), which convolves with a 3×3 filter in a quarter of the multiplications:
+// transform a square of pixels and the filter to points, multiply those, and transform back.
 type Winograd struct {
-	// Size is the side of an output square. An input square is 2 larger.
-	Size int
-	// Filter has a row for each point, which weighs the filter's 9 taps.
-	Filter []float32
-	// Input transforms pixels to points, and Output points to pixels.
-	Input, Output func(p *Patch)
+	// Filter transforms taps to points, Input pixels to points, and Output points to pixels.
+	// Tiers differ in which of them applies the points' constant factors.
+	Filter, Input, Output func(p *Patch)
 }
 
-// newWinograd derives the transforms that interpolate at points and at infinity.
-func newWinograd(points ...float64) Winograd {
-	side := len(points) + 1
-	size := side - 2
-	input, filter := make([][]float64, side), make([][]float64, side)
-	output := make([][]float64, size)
-	for i, p := range points {
-		input[i] = withRoots(points, i)
+// newWinograd derives the transforms from the places at which they interpolate. The last is infinity.
+func newWinograd() Winograd {
+	places := []float64{0, nearPoint, -nearPoint, farPoint, -farPoint}
+	var input, filter [][]float64
+	output := make([][]float64, PatchOutputs)
+	for i, p := range places {
+		input = append(input, withRoots(places, i))
 		scale := 0.0
 		for power, coefficient := range input[i] {
 			scale += coefficient * math.Pow(p, float64(power))
 		}
-		filter[i] = []float64{1 / scale, p / scale, p * p / scale}
+		filter = append(filter, []float64{1 / scale, p / scale, p * p / scale})
 		for power := range output {
 			output[power] = append(output[power], math.Pow(p, float64(power)))
 		}
 	}
-	input[side-1], filter[side-1] = withRoots(points, -1), []float64{0, 0, 1}
-	output[size-1] = append(output[size-1], 1)
+	input, filter = append(input, withRoots(places, -1)), append(filter, []float64{0, 0, 1})
+	output[PatchOutputs-1] = append(output[PatchOutputs-1], 1)
 
-	w := Winograd{Size: size}
-	for point := range side * side {
-		for tap := range 9 {
-			w.Filter = append(w.Filter, float32(filter[point/side][tap/3]*filter[point%side][tap%3]))
-		}
+	return Winograd{
+		Filter: func(p *Patch) { toPoints(p, filter, 3) },
+		Input:  func(p *Patch) { toPoints(p, input, PatchInputs) },
+		Output: func(p *Patch) { toPixels(p, output) },
 	}
-	w.Input = func(p *Patch) { transformInput(p, input) }
-	w.Output = func(p *Patch) { transformOutput(p, output) }
-	return w
 }
 
 // withRoots returns the coefficients of the polynomial with all the roots but one.
@@ -64,29 +63,27 @@ func withRoots(roots []float64, except int) []float64 {
 
 func channel(pixel unsafe.Pointer, c int) *float32 { return (*float32)(unsafe.Add(pixel, c*Float)) }
 
-func transformInput(p *Patch, m [][]float64) {
-	side := len(m)
-	var square [36]float64
+func toPoints(p *Patch, m [][]float64, side int) {
+	var square [PatchPoints]float64
 	for c := range p.Channels {
 		for i := range side * side {
 			square[i] = float64(*channel(p.Pixels[i], c))
 		}
 		sandwich(&square, m, side)
-		for i := range side * side {
-			*At[float32](p.Points, i, c) = float32(square[i])
+		for i, x := range square {
+			*At[float32](p.Points, i, c) = float32(x)
 		}
 	}
 }
 
-func transformOutput(p *Patch, m [][]float64) {
-	size, side := len(m), len(m)+2
-	var square [36]float64
+func toPixels(p *Patch, m [][]float64) {
+	var square [PatchPoints]float64
 	for c := range p.Channels {
-		for i := range side * side {
+		for i := range square {
 			square[i] = float64(*At[float32](p.Points, i, c))
 		}
-		sandwich(&square, m, side)
-		for i := range size * size {
+		sandwich(&square, m, PatchInputs)
+		for i := range PatchOutputs * PatchOutputs {
 			y := float32(square[i]) + *channel(p.Bias, c)
 			if p.Addends[0] != nil {
 				y += *channel(p.Addends[i], c)
@@ -97,8 +94,8 @@ func transformOutput(p *Patch, m [][]float64) {
 }
 
 // sandwich replaces x, a square of the given side, with m·x·mᵀ.
-func sandwich(x *[36]float64, m [][]float64, side int) {
-	var half [36]float64
+func sandwich(x *[PatchPoints]float64, m [][]float64, side int) {
+	var half [PatchPoints]float64
 	for i, row := range m {
 		for k, weight := range row {
 			for j := range side {

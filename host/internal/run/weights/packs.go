@@ -8,8 +8,8 @@ import (
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
 
-// packRoom is how many times its weights' size a bundle reserves for packs. Winograd's are four
-// times as large, and a weight can have several. Only the pages that are used take memory.
+// packRoom is how many times its weights' size a bundle reserves for packs. A pack may be padded or
+// widened, and a weight can have several. Only the pages that are used take memory.
 const packRoom = 8
 
 // Packs is where one device keeps its forms of a bundle's weights. The host owns it, so a
