@@ -17,11 +17,11 @@ const (
 	// mostTrips bounds a job, so that an endless loop lets other runs have its stream, and a
 	// device's death loses little.
 	mostTrips = 4 << 10
-	// largestTrip bounds the bytes of a trip's states and rows. Copying more takes longer than
-	// going back to the host.
-	largestTrip = 128 << 10
-	// largestStacks bounds the bytes of the rows of one job.
-	largestStacks = 2 * largestTrip
+	// largestStates bounds the bytes that each trip hands to the next. Copying more takes longer
+	// than going back to the host.
+	largestStates = 128 << 10
+	// largestGuess bounds the bytes of a job's stacks, if the body may stop before it fills them.
+	largestGuess = 256 << 10
 	// repeatAttempts lets a first trip give the states their lasting shapes.
 	repeatAttempts = 2
 )
@@ -62,23 +62,27 @@ func repeated(f *lower.Function, body *lower.Body, states, given int, conditiona
 
 // fitLoop fails unless a device can keep a trip's outputs, and has the trips of a job fit their stacks.
 func fitLoop(loop *ir.Loop, outputs []*ir.Tensor) {
-	var all, rows dim.Expr
+	var states, rows dim.Expr
 	for i, v := range outputs {
 		if v.DType == abi.String || v.DType.Bits() < 8 {
 			ir.Fail("a device cannot keep %v", v)
 		}
 		size := v.Len().Times(v.DType.Size(1))
-		all = all.Add(size)
 		if i >= len(loop.Carried) {
 			rows = rows.Add(size)
-		} else if old := loop.Carried[i]; v.DType != old.DType || !slices.EqualFunc(v.Shape, old.Shape, dim.Expr.Is) {
+			continue
+		}
+		if old := loop.Carried[i]; v.DType != old.DType || !slices.EqualFunc(v.Shape, old.Shape, dim.Expr.Is) {
 			ir.Fail("a trip turns %v into %v", old, v)
 		}
+		states = states.Add(size)
 	}
-	if dim.Const(largestTrip).Less(all) {
-		ir.Fail("a trip gives %v bytes", all)
+	if dim.Const(largestStates).Less(states) {
+		ir.Fail("a trip hands on %v bytes", states)
 	}
-	loop.Trips = loop.Trips.Min(dim.Const(largestStacks).Div(rows.Max(dim.One)))
+	if always, _ := outputs[1].Uniform(); always == 0 && outputs[1].Base() != loop.Carried[1] {
+		loop.Trips = loop.Trips.Min(dim.Const(largestGuess).Div(rows.Max(dim.One)).Max(dim.One))
+	}
 }
 
 // repeat has the device make some of the trips from first up to limit, and returns how many it

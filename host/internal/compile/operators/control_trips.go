@@ -78,6 +78,10 @@ func (t *trips) advance(results []value.Value) {
 func (t *trips) stack() []value.Value {
 	outputs := make([]value.Value, len(t.rows))
 	for i, rows := range t.rows {
+		if only := hostTensor(rows[0]); len(rows) == 1 && 2*only.Size() >= len(only.Block.Bytes()) {
+			outputs[i] = only // it wastes too little of its block to be worth a copy
+			continue
+		}
 		outputs[i] = hostJoin(t.rt, rows, 0, false)
 		value.Release(rows...)
 	}
