@@ -65,7 +65,7 @@ def loop(path: Path) -> str:
 
 
 def silero_vad(path: Path) -> str:
-    """Takes the file from its makers' wheel, and names its new state as the benchmark carries it."""
+    """Takes the file from its makers' wheel, and renames the state that it gives."""
     with tempfile.TemporaryDirectory() as folder:
         options = "--no-deps", "--only-binary=:all:", "--dest", folder
         capture(sys.executable, "-m", "pip", "download", *options, SILERO)

@@ -78,11 +78,14 @@ func (r *Runner) Run(program *Executable, job *plugins.Job) error {
 	if r.threads > 1 && isSmall(calls) {
 		r.team.WakeNoneUntil(begun.Add(smallTime))
 	}
-	for i := 0; i < len(calls); i = nodeAfter(calls, i) {
+	for i, fetched := 0, 0; i < len(calls); i = nodeAfter(calls, i) {
 		if err := r.team.Checkpoint(); err != nil {
 			return err
 		}
-		r.fetchAfter(&calls[i])
+		if i == fetched { // and not on a loop's later trips
+			r.fetchAfter(&calls[i])
+			fetched++
+		}
 		var start time.Duration
 		if job.Timings != nil {
 			start = time.Since(begun)

@@ -49,6 +49,8 @@ func hostScalar(v value.Value) int {
 	switch {
 	case t.Len() == 1 && t.DType == abi.Bool:
 		return int(t.Bytes()[0])
+	case t.Len() == 1 && t.DType == abi.Int64:
+		return int(abi.Elements[int64](t.Bytes())[0])
 	case t.Len() != 1 || !t.DType.IsInteger():
 		ir.Fail("expected one integer or bool, got %v", t)
 	}
