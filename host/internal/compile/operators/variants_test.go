@@ -31,6 +31,12 @@ func TestOneCompilationServesOtherSizes(t *testing.T) {
 			return opCase{op: "GroupQueryAttention", domain: "com.microsoft", attrs: attrs{"num_heads": 4, "kv_num_heads": 2, "do_rotary": 1},
 				in: list{tokens, token, token, cache(s), cache(s), vector(int32(s), int32(s)), vector(int32(s + 1)), table, table}}
 		},
+		"LSTM": func(s int) opCase {
+			return opCase{op: "LSTM", attrs: attrs{"direction": "bidirectional"}, in: list{zeroed(s, s+1, 3), zeroed(2, 8, 3), zeroed(2, 8, 2), zeroed(2, 16)}}
+		},
+		"GRU": func(s int) opCase {
+			return opCase{op: "GRU", attrs: attrs{"linear_before_reset": 1}, in: list{zeroed(s, 1, 3), zeroed(1, 6, 3), zeroed(1, 6, 2), nil, vector(int32(s))}}
+		},
 		"TensorScatter": func(s int) opCase {
 			return opCase{op: "TensorScatter", in: list{cache(s), cache(1), i64(int64(s-1), 0)}}
 		},
