@@ -8,8 +8,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// unroll is the steps of depth in one turn of a tile's inner loop.
-const unroll = 2
+// turnVectors is the vectors of a whole panel that one turn of a tile's inner loop reads.
+const turnVectors = 8
 
 func (g *generator) tiles() {
 	g.everyTile("tile", "tiles", "Tile", func(t *tile) { t.column(t.accumulate) })
@@ -141,6 +141,7 @@ func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
 			}
 			t.ADDQ(imm(n*float), k)
 		}
+		unroll := turnVectors / t.panel
 		t.while(k, imm(-(unroll-1)*float), func() { steps(unroll) })
 		t.while(k, imm(0), func() { steps(1) })
 	})
