@@ -124,7 +124,7 @@ func TestALoopOutlivesItsDevice(t *testing.T) {
 }
 
 func TestTheRowsOfALoopCountAgainstTheMemoryLimit(t *testing.T) {
-	m := countingLoop(t, openHost(t, host.Config{Limits: host.Limits{Memory: 3 << 20}, Devices: map[string]host.DeviceConfig{"cpu": {Threads: 1}}}))
+	m := countingLoop(t, openHost(t, host.Config{Limits: host.Limits{Memory: 8 << 20}, Devices: map[string]host.DeviceConfig{"cpu": {Threads: 1}}}))
 	inputs, _ := countTo(1)
 	inputs["step"] = floats([]float32{0})
 	_, err := m.Run(t.Context(), inputs)
