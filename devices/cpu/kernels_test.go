@@ -22,10 +22,7 @@ func TestKernelsAgreeWithTheReference(t *testing.T) { checkCases(t, allCases()) 
 func TestAnOutlierChangesOnlyTheOutputsThatReadIt(t *testing.T) { checkCases(t, outlierCases()) }
 
 func checkCases(t *testing.T, cases []testCase) {
-	wanted := make([][]byte, len(cases))
-	for i, c := range cases {
-		wanted[i] = c.reference(t)
-	}
+	wanted := make([][]byte, len(cases)) // each is computed when first needed, so that a run of a few cases is quick
 	onEachTier(t, func(t *testing.T, tier *simd.Tier) {
 		// One stream runs them all, so that what a kernel leaves behind would show.
 		for _, threads := range []int{1, 3} {
@@ -36,6 +33,9 @@ func checkCases(t *testing.T, cases []testCase) {
 					job := c.job(t, device, threads > 1)
 					if err := stream.Run(job); err != nil {
 						t.Fatal(err)
+					}
+					if wanted[i] == nil {
+						wanted[i] = bytes.Clone(c.reference(t))
 					}
 					agree(t, job.Binding.Calls[0].Outputs[0], wanted[i])
 				})
@@ -71,10 +71,11 @@ func (c testCase) reference(t testing.TB) []byte {
 func agree(t testing.TB, got abi.View, want []byte) {
 	t.Helper()
 	const tolerance = 2e-5
+	if bytes.Equal(got.Data, want) {
+		return
+	}
 	if got.DType != abi.Float32 {
-		if !bytes.Equal(got.Data, want) {
-			t.Errorf("got %.64x, want %.64x", got.Data, want)
-		}
+		t.Errorf("got %.64x, want %.64x", got.Data, want)
 		return
 	}
 	var sizes []float64
