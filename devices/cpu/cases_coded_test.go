@@ -57,8 +57,8 @@ func quantizedGather(format string, w tensor, depth int) testCase {
 
 func codedCases() (cases []testCase) {
 	for _, format := range slices.Sorted(maps.Keys(scalePlaces)) {
-		for _, rows := range []int{1, 2, 3, 9} {
-			cases = append(cases, quantizedMatMul(format, unrounded(rows, 512), blocksOf(format, 19, 512, anyByte)))
+		for _, rows := range []int{1, 2, 3, 11} { // every tile: broad, narrow and ragged
+			cases = append(cases, quantizedMatMul(format, unrounded(rows, 512), blocksOf(format, 83, 512, anyByte)))
 		}
 		cases = append(cases, quantizedMatMul(format, unrounded(1, 512), blocksOf(format, 144, 512, anyByte)).then(abi.Add, f32(144)))
 		greatest := func(int) float64 { return map[bool]float64{true: 0x7F, false: 0xFF}[format == "q8_0"] }
@@ -89,7 +89,7 @@ func TestEveryRegularFormatHasCasesAndTiles(t *testing.T) {
 		}
 		for _, tier := range simd.Tiers() {
 			layout := simd.CodeLayout{Bits: f.Bits, Group: f.Group, Multiples: f.Groups() > 1, Offsets: f.HasOffsets}
-			if f.Bits > 0 && tier.Coded.Round != nil && tier.Coded.Tiles[layout] == nil {
+			if f.Bits > 0 && tier.Coded.Tiles != nil && tier.Coded.Tiles[layout] == nil {
 				t.Errorf("%s has no tiles for %s", tier.Name, name)
 			}
 		}
@@ -150,6 +150,18 @@ func TestARowOfAProductHasTheSameBitsInAnyCompany(t *testing.T) {
 					}
 				}
 			}
+		}
+	})
+}
+
+// The last of these rows is left alone in its block, and the blocks are five panels wide.
+func TestALoneLastRowTakesBroadTilesOnlyWhereThePackHasThem(t *testing.T) {
+	const rows, cols, threads = 17*72 + 1, 320, 16
+	row, w := unrounded(1, simd.Run), blocksOf("q4_0", cols, simd.Run, anyByte)
+	onEachTier(t, func(t *testing.T, tier *simd.Tier) {
+		all := quantizedMatMul("q4_0", row.to(rows, simd.Run), w).result(t, tier.Name, threads)
+		if size := cols * simd.Float; !bytes.Equal(all[:size], all[len(all)-size:]) {
+			t.Error("equal rows give different results")
 		}
 	})
 }

@@ -35,22 +35,17 @@ type half struct {
 	load func(from operand.Mem) vector
 }
 
-// halves lists those that an instruction set has routines for. AVX-512 uses AVX2's for bfloat16.
 func (g *generator) halves() []half {
-	list := []half{{"Float16", func(from operand.Mem) vector {
+	return []half{{"Float16", func(from operand.Mem) vector {
 		v := g.vector()
 		g.VCVTPH2PS(from, v)
 		return v
-	}}}
-	if g.isa == avx512 {
-		return list
-	}
-	return append(list, half{"BFloat16", func(from operand.Mem) vector {
+	}}, {"BFloat16", func(from operand.Mem) vector {
 		v := g.vector()
 		g.VPMOVZXWD(from, v)
 		g.VPSLLD(operand.U8(16), v, v)
 		return v
-	}})
+	}}}
 }
 
 // convert runs body on each vector of the parameters dst and x, whose elements have the

@@ -21,25 +21,18 @@ const (
 type generator struct {
 	*build.Context
 	isa
+	table
 	operands  *types.Package
-	routines  []routine
 	constants []uint32
 	labels    int
-	// settings is Go that describes the routines to the tier.
-	settings string
 }
 
-// routine is a function, and the place in a tier where it belongs.
-type routine struct{ name, parameters, slot string }
-
 func (g *generator) routine(name, parameters, slot string, body func()) {
-	name += g.name
-	g.routines = append(g.routines, routine{name, parameters, slot})
 	signature, err := gotypes.ParseSignatureInPackage(g.operands, "func("+parameters+")")
 	if err != nil {
 		panic(err)
 	}
-	g.Function(name)
+	g.Function(g.declare(name, parameters, slot))
 	g.Signature(signature)
 	g.labels = 0
 	body()

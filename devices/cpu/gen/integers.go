@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/mmcloughlin/avo/operand"
@@ -27,19 +26,12 @@ func (d dot) group() int {
 	return 4
 }
 
-func (g *generator) integers() {
-	if g.isa == avx512 {
-		g.integerRoutines("integer", "Integers", vnni)
-	} else {
-		g.integerRoutines("integer", "Integers", widened)
-		g.integerRoutines("smallInteger", "SmallIntegers", paired)
-	}
-}
+const stageParameters = "dst, x Grid, sums *int32, rows, cols int, flip uint32"
 
-func (g *generator) integerRoutines(prefix, slot string, d dot) {
-	g.settings += fmt.Sprintf("tier.%[1]s.Lanes, tier.%[1]s.Panel, tier.%[1]s.Group = %d, %d, %d\n", slot, g.lanes, g.lanes*g.panel, d.group())
+func (g *generator) integers(prefix, slot string, d dot) {
+	g.describeIntegers(slot, g.isa, d.group())
 	g.everyTile(prefix+"Tile", slot+".tiles", "IntegerTile", func(t *tile) { t.integerColumn(d) })
-	g.routine(prefix+"Stage", "dst, x Grid, sums *int32, rows, cols int, flip uint32", slot+".Stage", func() { g.stage(d) })
+	g.routine(prefix+"Stage", stageParameters, slot+".Stage", func() { g.stage(d) })
 }
 
 func (t *tile) integerColumn(d dot) {

@@ -2,16 +2,12 @@
 package main
 
 import (
-	"bytes"
+	"errors"
 	"flag"
-	"fmt"
-	"go/format"
 	"log"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/ir"
@@ -23,42 +19,72 @@ import (
 type isa struct {
 	name string
 	// lanes is the elements in a vector, and panel the vectors across a tile.
-	lanes, panel int
+	lanes, panel, registers int
 }
 
 var (
-	avx512 = isa{"AVX512", 16, 4}
-	avx2   = isa{"AVX2", 8, 2}
+	avx512 = isa{"AVX512", 16, 4, 32}
+	avx2   = isa{"AVX2", 8, 2, 16}
 )
+
+// Each target becomes a file of routines, and a function that puts them in a tier. One whose
+// name is not its instruction set's has only the routines that an extension improves.
+var targets = []struct {
+	name string
+	isa
+	write func(*generator)
+}{
+	{"AVX512", avx512, (*generator).base},
+	{"AVX512VNNI", avx512, func(g *generator) {
+		g.integers("integer", "Integers", vnni)
+		g.coded(vnni, codedShapes{narrow: []int{1, 3}, broad: []int{1, 2, 4, 6}})
+	}},
+	{"AVX2", avx2, func(g *generator) {
+		shapes := codedShapes{narrow: []int{1, 2, 3, 4}, broad: []int{1}}
+		g.base()
+		g.broadTiles()
+		g.integers("integer", "Integers", widened)
+		g.integers("smallInteger", "SmallIntegers", paired)
+		g.coded(paired, shapes)
+		g.rounding(paired, shapes)
+	}},
+	{"AVXVNNI", avx2, func(g *generator) {
+		shapes := codedShapes{narrow: []int{1, 2, 4, 6}, broad: []int{1}}
+		g.integers("integer", "Integers", vnni)
+		g.coded(vnni, shapes)
+		g.rounding(vnni, shapes)
+	}},
+}
 
 func main() {
 	dir := flag.String("dir", "", "the folder of the simd package")
 	flag.Parse()
-	for _, set := range []isa{avx512, avx2} {
-		if err := generate(*dir, set); err != nil {
-			log.Fatalf("%s: %v", set.name, err)
+	operands, err := loadOperands(filepath.Join(*dir, "operands.go"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, t := range targets {
+		g := &generator{Context: build.NewContext(), isa: t.isa, operands: operands, table: table{target: t.name}}
+		t.write(g)
+		if err := g.save(*dir); err != nil {
+			log.Fatalf("%s: %v", t.name, err)
 		}
 	}
-	if err := generateNEON(*dir); err != nil {
-		log.Fatalf("NEON: %v", err)
+	for name, write := range map[string]func(*neon){"NEON": (*neon).base, "NEONDot": (*neon).dotProducts} {
+		n := &neon{operands: operands, table: table{target: name}}
+		write(n)
+		if err := n.save(*dir); err != nil {
+			log.Fatalf("%s: %v", name, err)
+		}
 	}
 }
 
-// upperRegister matches the registers that only AVX-512 has.
-var upperRegister = regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`)
-
-func generate(dir string, set isa) error {
-	operands, err := loadOperands(filepath.Join(dir, "operands.go"))
-	if err != nil {
-		return err
-	}
-	g := &generator{Context: build.NewContext(), isa: set, operands: operands}
+// base writes the routines that every instruction set of amd64 has.
+func (g *generator) base() {
+	g.describe(g.isa)
 	g.tiles()
-	if set == avx2 {
-		g.broadTiles()
-		g.coded()
-		g.pageTiles()
-	}
+	g.halfTiles()
+	g.pageTiles()
 	g.abreast().functions(g.unary, g.binary)
 	g.folds()
 	g.fetch()
@@ -66,11 +92,16 @@ func generate(dir string, set isa) error {
 	g.strips()
 	g.winograd()
 	g.transpose()
-	g.integers()
 	g.blocks()
 	g.conversions()
 	g.spin()
 	g.routine("pause", "", "Pause", g.PAUSE)
+}
+
+// upperRegister matches the registers that only AVX-512 has.
+var upperRegister = regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`)
+
+func (g *generator) save(dir string) error {
 	g.defineConstants()
 
 	file, err := g.Result()
@@ -83,44 +114,21 @@ func generate(dir string, set isa) error {
 	for _, function := range file.Functions() {
 		function.Nodes = slices.DeleteFunc(function.Nodes, isSelfMove)
 	}
-	config := printer.Config{Name: "devices/cpu/gen", Pkg: "simd"}
 	assembly, err := printer.NewGoAsm(config).Print(file)
 	if err != nil {
 		return err
 	}
-	if set == avx2 && upperRegister.Match(assembly) {
-		return fmt.Errorf("a routine needs more than 16 vector registers")
+	if g.isa == avx2 {
+		if upperRegister.Match(assembly) {
+			return errors.New("a routine needs more than 16 vector registers")
+		}
+		assembly = encodeVNNI(assembly)
 	}
-	table, err := g.table(config)
-	if err != nil {
-		return err
-	}
-	base := filepath.Join(dir, strings.ToLower(set.name)+"_amd64")
-	if err := os.WriteFile(base+".s", assembly, 0o644); err != nil {
-		return err
-	}
-	return os.WriteFile(base+".go", table, 0o644)
+	return g.writeFiles(dir, "amd64", assembly)
 }
 
 // isSelfMove finds a clone that was given the register of its original.
 func isSelfMove(node ir.Node) bool {
 	i, ok := node.(*ir.Instruction)
 	return ok && i.Opcode == "VMOVAPS" && len(i.Operands) == 2 && i.Operands[0].Asm() == i.Operands[1].Asm()
-}
-
-// table is the Go file that declares the routines and puts them in a tier.
-func (g *generator) table(config printer.Config) ([]byte, error) {
-	var b bytes.Buffer
-	fmt.Fprintf(&b, "// %s\n\npackage simd\n\nimport \"github.com/tenon-runtime/tenon/abi\"\n\n", config.GeneratedWarning())
-	fmt.Fprintf(&b, "func use%s(tier *Tier) {\n", g.name)
-	fmt.Fprintf(&b, "tier.Name, tier.Lanes, tier.Panel = %q, %d, %d\n", strings.ToLower(g.name), g.lanes, g.lanes*g.panel)
-	b.WriteString(g.settings)
-	for _, r := range g.routines {
-		fmt.Fprintf(&b, "tier.%s = %s\n", r.slot, r.name)
-	}
-	b.WriteString("}\n")
-	for _, r := range g.routines {
-		fmt.Fprintf(&b, "\n//go:noescape\nfunc %s(%s)\n", r.name, r.parameters)
-	}
-	return format.Source(b.Bytes())
 }

@@ -5,25 +5,22 @@ import (
 	"fmt"
 	"go/constant"
 	"go/types"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/mmcloughlin/avo/gotypes"
-	"github.com/mmcloughlin/avo/printer"
 )
 
 // A tile of 6 rows and 4 vectors, with a vector of each row of A and one of B, takes
 // 31 of the 32 registers.
-var neonISA = isa{"NEON", 4, 4}
+var neonISA = isa{"NEON", 4, 4, 32}
 
 const neonBytes = 4 * float
 
 // neon writes the routines for arm64, which avo does not know.
 type neon struct {
 	assembler
+	table
 	operands  *types.Package
-	routines  []routine
 	constants []uint32
 	text      bytes.Buffer
 
@@ -33,35 +30,30 @@ type neon struct {
 	pool      *register
 }
 
-func generateNEON(dir string) error {
-	operands, err := loadOperands(filepath.Join(dir, "operands.go"))
-	if err != nil {
-		return err
-	}
-	config := printer.Config{Name: "devices/cpu/gen", Pkg: "simd"}
-	n := &neon{operands: operands}
-	fmt.Fprintf(&n.text, "// %s\n\n#include \"go_asm.h\"\n#include \"textflag.h\"\n", config.GeneratedWarning())
-
+// base writes the routines that every arm64 CPU can run.
+func (n *neon) base() {
+	n.describe(neonISA)
 	n.tiles()
+	n.lowTiles()
 	n.formulas().functions(n.unary, n.binary)
 	n.folds()
 	n.windows()
 	n.winograd()
 	n.transpose()
-	n.widen()
+	n.conversions()
 	n.spin()
 	n.routine("pause", "", "Pause", func() { n.emit("ISB $15") }) // most cores ignore YIELD
-	n.defineConstants()
+}
 
-	table, err := (&generator{isa: neonISA, routines: n.routines}).table(config)
-	if err != nil {
-		return err
-	}
-	base := filepath.Join(dir, "neon_arm64")
-	if err := os.WriteFile(base+".s", n.text.Bytes(), 0o644); err != nil {
-		return err
-	}
-	return os.WriteFile(base+".go", table, 0o644)
+// dotProducts writes those that need SDOT.
+func (n *neon) dotProducts() {
+	n.integers()
+	n.coded()
+}
+
+func (n *neon) save(dir string) error {
+	n.defineConstants()
+	return n.writeFiles(dir, "arm64", fmt.Appendf(nil, "// %s\n\n#include \"go_asm.h\"\n#include \"textflag.h\"\n%s", config.GeneratedWarning(), &n.text))
 }
 
 func (n *neon) formulas() formulas[*register, *register] { return formulas[*register, *register]{n} }
@@ -72,8 +64,7 @@ func (n *neon) shared(name string) float64 {
 }
 
 func (n *neon) routine(name, parameters, slot string, body func()) {
-	name += neonISA.name
-	n.routines = append(n.routines, routine{name, parameters, slot})
+	name = n.declare(name, parameters, slot)
 	signature, err := gotypes.ParseSignatureInPackage(n.operands, "func("+parameters+")")
 	if err != nil {
 		panic(err)
@@ -100,7 +91,14 @@ func (n *neon) defineConstants() {
 }
 
 // parameter loads a parameter, or a field of one, such as "x.Row".
-func (n *neon) parameter(path string) *register {
+func (n *neon) parameter(path string) *register { return n.word("MOVD %s, R%d", n.placeOf(path)) }
+
+// spread loads a parameter of 32 bits into every lane.
+func (n *neon) spread(path string) *register {
+	return n.vector("VDUP R%d, V%d.S4", n.word("MOVWU %s, R%d", n.placeOf(path)))
+}
+
+func (n *neon) placeOf(path string) string {
 	name, field, nested := strings.Cut(path, ".")
 	component := n.signature.Params().Lookup(name)
 	if nested {
@@ -110,7 +108,7 @@ func (n *neon) parameter(path string) *register {
 	if err != nil {
 		panic(err)
 	}
-	return n.word("MOVD %s, R%d", resolved.Addr.Asm())
+	return resolved.Addr.Asm()
 }
 
 // structure is a parameter that points to a struct. Its fields go by their names in

@@ -1,9 +1,6 @@
 package main
 
-import (
-	"math"
-	"strings"
-)
+import "math"
 
 // sweep runs body on whole vectors and then on single elements, and uses up count.
 func (n *neon) sweep(count *register, body func(lanes int)) {
@@ -132,22 +129,4 @@ func (n *neon) transpose() {
 			n.move(to, neonBytes)
 		})
 	})
-}
-
-// widen writes the routines that turn 16-bit floats into float32s, eight at a time.
-func (n *neon) widen() {
-	write := func(name string, lower, upper opcode, suffix string) {
-		n.routine("widen"+name, "dst *float32, x *uint16, n int", strings.ToLower(name)+".vector", func() {
-			dst, x := n.parameter("dst"), n.parameter("x")
-			n.consume(n.parameter("n"), 2*whole, func() {
-				halves, first, second := n.read(x, whole), &register{isVector: true}, &register{isVector: true}
-				n.encodeAs(lower, ".4h"+suffix, []any{first, halves})
-				n.encodeAs(upper, ".8h"+suffix, []any{second, halves})
-				n.write(dst, first, whole)
-				n.write(dst, second, whole)
-			})
-		})
-	}
-	write("Float16", opcode{"fcvtl", 0x0e217800}, opcode{"fcvtl2", 0x4e217800}, "")
-	write("BFloat16", opcode{"shll", 0x2e613800}, opcode{"shll2", 0x6e613800}, ", #16")
 }

@@ -6,42 +6,72 @@ import (
 	"slices"
 )
 
-// opcode is an instruction on four float32 lanes that Go's assembler lacks.
+// opcode is an instruction that Go's assembler lacks.
 type opcode struct {
-	name string
 	bits uint32
+	// text is as in Arm's manual, with %d for each register's number.
+	text string
 }
 
+// ofOne and ofTwo are instructions on four lanes, with so many sources.
+func ofOne(name string, bits uint32) opcode { return opcode{bits, name + " v%d.4s, v%d.4s"} }
+func ofTwo(name string, bits uint32) opcode { return opcode{bits, name + " v%d.4s, v%d.4s, v%d.4s"} }
+
 var (
-	fadd   = opcode{"fadd", 0x4e20d400}
-	fsub   = opcode{"fsub", 0x4ea0d400}
-	fmul   = opcode{"fmul", 0x6e20dc00}
-	fdiv   = opcode{"fdiv", 0x6e20fc00}
-	fmax   = opcode{"fmax", 0x4e20f400}
-	fmin   = opcode{"fmin", 0x4ea0f400}
-	fcmgt  = opcode{"fcmgt", 0x6ea0e400}
-	fabs   = opcode{"fabs", 0x4ea0f800}
-	fneg   = opcode{"fneg", 0x6ea0f800}
-	fsqrt  = opcode{"fsqrt", 0x6ea1f800}
-	frints = map[uint8]opcode{toEven: {"frintn", 0x4e218800}, down: {"frintm", 0x4e219800}, up: {"frintp", 0x4ea18800}}
+	fadd   = ofTwo("fadd", 0x4e20d400)
+	fsub   = ofTwo("fsub", 0x4ea0d400)
+	fmul   = ofTwo("fmul", 0x6e20dc00)
+	fdiv   = ofTwo("fdiv", 0x6e20fc00)
+	fmax   = ofTwo("fmax", 0x4e20f400)
+	fmin   = ofTwo("fmin", 0x4ea0f400)
+	fcmgt  = ofTwo("fcmgt", 0x6ea0e400)
+	fabs   = ofOne("fabs", 0x4ea0f800)
+	fneg   = ofOne("fneg", 0x6ea0f800)
+	fsqrt  = ofOne("fsqrt", 0x6ea1f800)
+	frints = map[uint8]opcode{toEven: ofOne("frintn", 0x4e218800), down: ofOne("frintm", 0x4e219800), up: ofOne("frintp", 0x4ea18800)}
+	scvtf  = ofOne("scvtf", 0x4e21d800)
+	fcvtns = ofOne("fcvtns", 0x4e21a800)
+	fcvtnu = ofOne("fcvtnu", 0x6e21a800)
+	umax   = ofTwo("umax", 0x6ea06400)
+	umin   = ofTwo("umin", 0x6ea06c00)
+	mls    = ofTwo("mls", 0x6ea09400)
+
+	// These take one lane of their last register.
+	fmlaLane = opcode{0x4f801000, "fmla v%d.4s, v%d.4s, v%d.s"}
+	fmulLane = opcode{0x4f809000, "fmul v%d.4s, v%d.4s, v%d.s"}
+	sdotLane = opcode{0x4f80e000, "sdot v%d.4s, v%d.16b, v%d.4b"}
+
+	sdot  = opcode{0x4e809400, "sdot v%d.4s, v%d.16b, v%d.16b"}
+	udot  = opcode{0x6e809400, "udot v%d.4s, v%d.16b, v%d.16b"}
+	fcvtl = opcode{0x0e217800, "fcvtl v%d.4s, v%d.4h"}
+	fcvtn = opcode{0x0e216800, "fcvtn v%d.4h, v%d.4s"}
+	shll  = opcode{0x2e613800, "shll v%d.4s, v%d.4h, #16"}
+	// These widen signed bytes, and signed 16-bit integers.
+	sxtlBytes  = opcode{0x0f08a400, "sshll v%d.8h, v%d.8b, #0"}
+	sxtlShorts = opcode{0x0f10a400, "sshll v%d.4s, v%d.4h, #0"}
 )
 
-// encode writes an instruction as a word. The destination comes first, as in Arm's manual.
-func (n *neon) encode(op opcode, registers ...any) { n.encodeAs(op, ".4s", registers) }
+func (op opcode) lane(i int) opcode {
+	return opcode{op.bits | uint32(i&1)<<21 | uint32(i>>1)<<11, fmt.Sprintf("%s[%d]", op.text, i)}
+}
 
-// encodeAs is encode for an instruction that uses the given part of its last register.
-func (n *neon) encodeAs(op opcode, part string, registers []any) {
+// encode writes an instruction as a word. The destination comes first, as in Arm's manual.
+func (n *neon) encode(op opcode, registers ...any) {
 	n.append(instruction{registers, func(numbers []any) string {
-		bits, text := op.bits, op.name
+		bits := op.bits
 		for i, number := range numbers {
 			bits |= uint32(number.(int)) << []int{0, 5, 16}[i]
-			text += fmt.Sprintf(" v%d", number)
-			if i < len(numbers)-1 {
-				text += ".4s,"
-			}
 		}
-		return fmt.Sprintf("WORD $0x%08x // %s%s", bits, text, part)
+		return fmt.Sprintf("WORD $0x%08x // ", bits) + fmt.Sprintf(op.text, numbers...)
 	}})
+}
+
+// update takes v through instructions of one source, in place.
+func (n *neon) update(v *register, ops ...opcode) *register {
+	for _, op := range ops {
+		n.encode(op, v, v)
+	}
+	return v
 }
 
 func (n *neon) apply(op opcode, sources ...any) *register {
@@ -54,12 +84,6 @@ func (n *neon) apply(op opcode, sources ...any) *register {
 func (n *neon) accumulate(sum, a, b *register) *register {
 	n.emit("VFMLA V%d.S4, V%d.S4, V%d.S4", b, a, sum)
 	return sum
-}
-
-// accumulateLane adds a times one lane of b to sum.
-func (n *neon) accumulateLane(sum, a, b *register, lane int) {
-	op := opcode{"fmla", 0x4f801000 | uint32(lane&1)<<21 | uint32(lane>>1)<<11}
-	n.encodeAs(op, fmt.Sprintf(".s[%d]", lane), []any{sum, a, b})
 }
 
 // NEON has no masks, so what is left after whole vectors goes a single element at a
@@ -161,4 +185,17 @@ func (n *neon) exactProduct(a, b *register) (rounded, lost *register) {
 func (n *neon) across(op opcode, x *register) *register {
 	x = n.apply(op, x, n.vector("VEXT $8, V%d.B16, V%d.B16, V%d.B16", x, x))
 	return n.apply(op, x, n.vector("VREV64 V%d.S4, V%d.S4", x))
+}
+
+// xor changes v in place.
+func (n *neon) xor(v, bits *register) *register {
+	n.emit("VEOR V%d.B16, V%[2]d.B16, V%[2]d.B16", bits, v)
+	return v
+}
+
+// lowBytes returns the lowest byte of each lane of four vectors.
+func (n *neon) lowBytes(v []*register) *register {
+	shorts := func(a, b *register) *register { return n.vector("VUZP1 V%d.H8, V%d.H8, V%d.H8", b, a) }
+	first, second := shorts(v[0], v[1]), shorts(v[2], v[3])
+	return n.vector("VUZP1 V%d.B16, V%d.B16, V%d.B16", second, first)
 }

@@ -51,30 +51,29 @@ type codedProduct struct {
 const (
 	roundedBytes = int(unsafe.Sizeof(simd.Rounded{}))
 	// mostCodedRows share the reading of a panel.
-	mostCodedRows = 64
+	mostCodedRows = 72
 	// fetchDistance is how many bytes are on their way from memory, as one tile streams through codes.
 	fetchDistance = 2 << 10
 )
 
 func (p *codedProduct) run(r *Runner, rows int) error {
-	w := p.right
+	w, height := p.right, p.tier.Coded.Rows
 	if w.cols%simd.CodedPanel == 0 { // since the last tile would read past a bias
 		p.fused = p.epilogue.fuse(true)
 	}
 	// A block's rows stay in L2 while the panels go by.
 	tallest := min(min(p.l2/3, leftSize*simd.Float)/(w.depth/simd.Run*roundedBytes), mostCodedRows)
-	blockRows := roundUp(evenly(rows, max(tallest/simd.CodedRows, 1)*simd.CodedRows), simd.CodedRows)
-	breadth := codedCols(rows, w.cols)
+	blockRows := roundUp(evenly(rows, max(tallest/height, 1)*height), height)
+	breadth := p.tileCols(rows, 0, w.cols)
 	work := min(blockRows, rows) * w.depth * breadth
 	grain := p.grain(rows*w.depth*w.cols, leastProduct, min(2*mostProduct, rows*mostProduct/2))
 	p.blocks = newTiling(rows, w.cols, blockRows, breadth*evenly(ceilDiv(w.cols, breadth), ceilDiv(grain, work)))
 	return r.team.For(p.blocks.count, p)
 }
 
-// codedCols returns how many of the columns that remain a tile takes. A lone row takes several panels,
-// since a core reads several runs of memory faster than one.
-func codedCols(rows, remaining int) int {
-	if rows == 1 && remaining >= broadCols {
+// tileCols returns how many of the columns that remain a tile takes.
+func (p *codedProduct) tileCols(rows, col, end int) int {
+	if col%broadCols == 0 && end-col >= broadCols && p.tiles.IsBroad(rows) {
 		return broadCols
 	}
 	return simd.CodedPanel
@@ -86,7 +85,7 @@ func (p *codedProduct) Do(task int, worker *workers.Worker) {
 		p.round(s, b)
 	}
 	// One tile fetches just ahead of itself. Several share out the next panel of the stripe.
-	t, tiles, distance := &s.tile, ceilDiv(b.rows, simd.CodedRows), w.panelBytes
+	t, tiles, distance := &s.tile, ceilDiv(b.rows, p.tier.Coded.Rows), w.panelBytes
 	if tiles == 1 {
 		distance = fetchDistance
 	}
@@ -96,7 +95,7 @@ func (p *codedProduct) Do(task int, worker *workers.Worker) {
 		s.aim(1, w.depth/w.format.Elements, b.rows)
 		t.B.Data = unsafe.Pointer(&w.pack.Data[w.panelAt(col)/simd.Float])
 		t.Ahead = uintptr(t.B.Data) + uintptr(distance)
-		p.setOutput(t, p.out, block{b.row, col, b.rows, codedCols(b.rows, b.col+b.cols-col)}, true, true)
+		p.setOutput(t, p.out, block{b.row, col, b.rows, p.tileCols(b.rows, col, b.col+b.cols)}, true, true)
 		if cols := w.cols - col; cols >= simd.CodedPanel {
 			p.tiles.Multiply(t, b.rows)
 		} else {
@@ -111,17 +110,16 @@ func (p *codedProduct) Do(task int, worker *workers.Worker) {
 
 // round leaves a block's rows in the scratch, as tiles read them.
 func (p *codedProduct) round(s *scratch, b block) {
-	depth, factor := p.right.depth, -float32(p.right.format.Zero())
-	if p.right.Offsets {
-		factor = 1
-	}
-	pointAt(s.table[:b.rows], simd.Grid{Data: unsafe.Pointer(&s.left), Row: depth / simd.Run * roundedBytes})
-	for r, dst := range s.table[:b.rows] {
+	coded, depth := &p.tier.Coded, p.right.depth
+	rounded := unsafe.Slice((*simd.Rounded)(unsafe.Pointer(&s.left)), leftSize*simd.Float/roundedBytes)
+	for r := range b.rows {
 		x, _ := p.left.at(b.row+r, 0)
 		if x.Col != simd.Float {
 			gatherRun(s.right[:depth], x)
 			x.Data = unsafe.Pointer(&s.right)
 		}
-		p.tier.Coded.Round((*simd.Rounded)(dst), (*float32)(x.Data), depth/simd.Run, factor)
+		dst := &rounded[coded.RowAt(r, depth/simd.Run)]
+		s.table[r] = unsafe.Pointer(dst)
+		coded.Round(p.right.CodeLayout, dst, (*float32)(x.Data), depth/simd.Run)
 	}
 }

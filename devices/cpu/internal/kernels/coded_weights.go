@@ -17,12 +17,14 @@ type codePanels struct {
 	format      *blocks.Format
 	pack        *packs.Pack
 	depth, cols int
+	// flip is the bits that are inverted in each four codes of the pack.
+	flip uint32
 	// factors counts a group's scale and offset. The rest are sizes in bytes.
 	factors                                     int
 	runHeader, runBytes, blockBytes, panelBytes int
 }
 
-// broadCols is the width of the tile for a lone row.
+// broadCols is the width of a broad tile.
 const broadCols = simd.CodedBreadth * simd.CodedPanel
 
 // packCodes asks for the panels of a quantised primitive's weights. It returns nil unless they
@@ -41,6 +43,9 @@ func (b *builder) packCodes(name string, operand abi.Operand) *codePanels {
 		return nil
 	}
 	p := newCodePanels(format, w.Dims[1]/size, w.Dims[0])
+	if p.Bits == 8 && b.tier.Coded.SignedBytes {
+		p.flip = 0x80 * eachByte
+	}
 	count := ceilDiv(p.cols, simd.CodedPanel)
 	p.pack = b.pack(fmt.Sprint(w.DType, " as ", name), operand, count*p.panelBytes/simd.Float, count, func(data []float32, panel int, s *scratch) {
 		var block blocks.Block
@@ -139,7 +144,7 @@ func (p *codePanels) put(data []byte, col, i int, b *blocks.Block) {
 		for place, planes := 0, abi.Elements[uint32](bytes[p.runHeader:])[lane:]; place < p.Bits; {
 			width := p.planeAt(place)
 			for step, four := range codes {
-				planes[(place+step*width>>3)*simd.CodedPanel] |= four >> place & (eachByte * (1<<width - 1)) << (step * width & 7)
+				planes[(place+step*width>>3)*simd.CodedPanel] |= (four ^ p.flip) >> place & (eachByte * (1<<width - 1)) << (step * width & 7)
 			}
 			place += width
 		}
@@ -155,11 +160,11 @@ func (p *codePanels) get(col, i int, b *blocks.Block) {
 		for list := range p.runHeader / simd.CodedPanel {
 			*p.multiple(b, run, list) = int8(bytes[list*simd.CodedPanel+lane])
 		}
-		clear(codes)
+		fill(codes, p.flip)
 		for place, planes := 0, abi.Elements[uint32](bytes[p.runHeader:])[lane:]; place < p.Bits; {
 			width := p.planeAt(place)
 			for step := range codes {
-				codes[step] |= planes[(place+step*width>>3)*simd.CodedPanel] >> (step * width & 7) & (eachByte * (1<<width - 1)) << place
+				codes[step] ^= planes[(place+step*width>>3)*simd.CodedPanel] >> (step * width & 7) & (eachByte * (1<<width - 1)) << place
 			}
 			place += width
 		}

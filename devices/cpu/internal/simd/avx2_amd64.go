@@ -6,28 +6,28 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func useAVX2(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "avx2", 8, 16
-	tier.broadTiles[0] = make([]func(*Tile, int), 5)
-	tier.broadTiles[1] = make([]func(*Tile, int), 2)
-	tier.broadTiles[2] = make([]func(*Tile, int), 1)
 	tier.float16.Tiles[0] = make([]func(*Tile, int), 6)
 	tier.float16.Tiles[1] = make([]func(*Tile, int), 3)
 	tier.float16.Tiles[2] = make([]func(*Tile, int), 2)
 	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 6)
 	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 3)
 	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 2)
-	tier.Coded.Tiles = map[CodeLayout]*CodedTiles{}
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}] = new(CodedTiles)
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}] = new(CodedTiles)
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}] = new(CodedTiles)
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}] = new(CodedTiles)
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}] = new(CodedTiles)
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}] = new(CodedTiles)
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}] = new(CodedTiles)
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}] = new(CodedTiles)
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}] = new(CodedTiles)
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}] = new(CodedTiles)
+	tier.broadTiles[0] = make([]func(*Tile, int), 5)
+	tier.broadTiles[1] = make([]func(*Tile, int), 2)
+	tier.broadTiles[2] = make([]func(*Tile, int), 1)
 	tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = 8, 16, 2
 	tier.SmallIntegers.Lanes, tier.SmallIntegers.Panel, tier.SmallIntegers.Group = 8, 16, 4
+	tier.Coded = Coded{Rows: 4, Tiles: map[CodeLayout]*CodedTiles{}}
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}] = &CodedTiles{lifted: false}
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}] = &CodedTiles{lifted: false}
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}] = &CodedTiles{lifted: false}
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}] = &CodedTiles{lifted: false}
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}] = &CodedTiles{lifted: false}
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}] = &CodedTiles{lifted: false}
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}] = &CodedTiles{lifted: false}
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}] = &CodedTiles{lifted: false}
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}] = &CodedTiles{lifted: false}
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}] = &CodedTiles{lifted: false}
 	tier.tiles[0][0] = tile1x1AVX2
 	tier.tiles[0][1] = tile1x2AVX2
 	tier.tiles[1][0] = tile2x1AVX2
@@ -40,14 +40,6 @@ func useAVX2(tier *Tier) {
 	tier.tiles[4][1] = tile5x2AVX2
 	tier.tiles[5][0] = tile6x1AVX2
 	tier.tiles[5][1] = tile6x2AVX2
-	tier.broadTiles[0][0] = broadTile1x2AVX2
-	tier.broadTiles[0][1] = broadTile1x3AVX2
-	tier.broadTiles[0][2] = broadTile1x4AVX2
-	tier.broadTiles[0][3] = broadTile1x5AVX2
-	tier.broadTiles[0][4] = broadTile1x6AVX2
-	tier.broadTiles[1][0] = broadTile2x2AVX2
-	tier.broadTiles[1][1] = broadTile2x3AVX2
-	tier.broadTiles[2][0] = broadTile3x2AVX2
 	tier.float16.Tiles[0][0] = tileFloat16x1x1AVX2
 	tier.float16.Tiles[0][1] = tileFloat16x1x2AVX2
 	tier.float16.Tiles[0][2] = tileFloat16x1x3AVX2
@@ -70,57 +62,6 @@ func useAVX2(tier *Tier) {
 	tier.bfloat16.Tiles[1][2] = tileBFloat16x2x3AVX2
 	tier.bfloat16.Tiles[2][0] = tileBFloat16x3x1AVX2
 	tier.bfloat16.Tiles[2][1] = tileBFloat16x3x2AVX2
-	tier.Coded.Round = roundAVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[0] = tileQ40x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[1] = tileQ40x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[2] = tileQ40x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[3] = tileQ40x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].broad = tileQ40x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[0] = tileQ41x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[1] = tileQ41x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[2] = tileQ41x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[3] = tileQ41x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].broad = tileQ41x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[0] = tileQ50x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[1] = tileQ50x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[2] = tileQ50x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[3] = tileQ50x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].broad = tileQ50x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[0] = tileQ51x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[1] = tileQ51x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[2] = tileQ51x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[3] = tileQ51x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].broad = tileQ51x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[0] = tileQ80x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[1] = tileQ80x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[2] = tileQ80x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[3] = tileQ80x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].broad = tileQ80x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[0] = tileQ2Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[1] = tileQ2Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[2] = tileQ2Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[3] = tileQ2Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].broad = tileQ2Kx1x4AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[0] = tileQ3Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[1] = tileQ3Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[2] = tileQ3Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[3] = tileQ3Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].broad = tileQ3Kx1x4AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[0] = tileQ4Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[1] = tileQ4Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[2] = tileQ4Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[3] = tileQ4Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].broad = tileQ4Kx1x4AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[0] = tileQ5Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[1] = tileQ5Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[2] = tileQ5Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[3] = tileQ5Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].broad = tileQ5Kx1x4AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[0] = tileQ6Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[1] = tileQ6Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[2] = tileQ6Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[3] = tileQ6Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].broad = tileQ6Kx1x4AVX2
 	tier.pageTilesFloat32[0] = pageTileFloat32x1AVX2
 	tier.pageTilesFloat16[0] = pageTileFloat16x1AVX2
 	tier.pageTilesFloat32[1] = pageTileFloat32x2AVX2
@@ -171,6 +112,26 @@ func useAVX2(tier *Tier) {
 	tier.Winograd.Input = winogradInputAVX2
 	tier.Winograd.Output = winogradOutputAVX2
 	tier.transpose = transposeAVX2
+	tier.Blocks4.Unpack = unpack4AVX2
+	tier.Blocks4.Dot = dot4AVX2
+	tier.Blocks8.Unpack = unpack8AVX2
+	tier.Blocks8.Dot = dot8AVX2
+	tier.conversions.bounds = boundsAVX2
+	tier.conversions.quantize = quantizeAVX2
+	tier.conversions.dequantize = dequantizeAVX2
+	tier.float16.vector = widenFloat16AVX2
+	tier.bfloat16.vector = widenBFloat16AVX2
+	tier.conversions.toHalf = toHalfAVX2
+	tier.Spin = spinAVX2
+	tier.Pause = pauseAVX2
+	tier.broadTiles[0][0] = broadTile1x2AVX2
+	tier.broadTiles[0][1] = broadTile1x3AVX2
+	tier.broadTiles[0][2] = broadTile1x4AVX2
+	tier.broadTiles[0][3] = broadTile1x5AVX2
+	tier.broadTiles[0][4] = broadTile1x6AVX2
+	tier.broadTiles[1][0] = broadTile2x2AVX2
+	tier.broadTiles[1][1] = broadTile2x3AVX2
+	tier.broadTiles[2][0] = broadTile3x2AVX2
 	tier.Integers.tiles[0][0] = integerTile1x1AVX2
 	tier.Integers.tiles[0][1] = integerTile1x2AVX2
 	tier.Integers.tiles[1][0] = integerTile2x1AVX2
@@ -197,18 +158,57 @@ func useAVX2(tier *Tier) {
 	tier.SmallIntegers.tiles[5][0] = smallIntegerTile6x1AVX2
 	tier.SmallIntegers.tiles[5][1] = smallIntegerTile6x2AVX2
 	tier.SmallIntegers.Stage = smallIntegerStageAVX2
-	tier.Blocks4.Unpack = unpack4AVX2
-	tier.Blocks4.Dot = dot4AVX2
-	tier.Blocks8.Unpack = unpack8AVX2
-	tier.Blocks8.Dot = dot8AVX2
-	tier.conversions.bounds = boundsAVX2
-	tier.conversions.quantize = quantizeAVX2
-	tier.conversions.dequantize = dequantizeAVX2
-	tier.float16.vector = widenFloat16AVX2
-	tier.bfloat16.vector = widenBFloat16AVX2
-	tier.conversions.toHalf = toHalfAVX2
-	tier.Spin = spinAVX2
-	tier.Pause = pauseAVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[0] = tileQ40x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[1] = tileQ40x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[2] = tileQ40x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[3] = tileQ40x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].broad[0] = tileQ40x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[0] = tileQ41x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[1] = tileQ41x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[2] = tileQ41x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[3] = tileQ41x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].broad[0] = tileQ41x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[0] = tileQ50x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[1] = tileQ50x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[2] = tileQ50x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[3] = tileQ50x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].broad[0] = tileQ50x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[0] = tileQ51x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[1] = tileQ51x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[2] = tileQ51x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[3] = tileQ51x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].broad[0] = tileQ51x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[0] = tileQ80x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[1] = tileQ80x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[2] = tileQ80x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[3] = tileQ80x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].broad[0] = tileQ80x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[0] = tileQ2Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[1] = tileQ2Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[2] = tileQ2Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[3] = tileQ2Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].broad[0] = tileQ2Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[0] = tileQ3Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[1] = tileQ3Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[2] = tileQ3Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[3] = tileQ3Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].broad[0] = tileQ3Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[0] = tileQ4Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[1] = tileQ4Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[2] = tileQ4Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[3] = tileQ4Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].broad[0] = tileQ4Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[0] = tileQ5Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[1] = tileQ5Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[2] = tileQ5Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[3] = tileQ5Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].broad[0] = tileQ5Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[0] = tileQ6Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[1] = tileQ6Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[2] = tileQ6Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[3] = tileQ6Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].broad[0] = tileQ6Kx1x4AVX2
+	tier.Coded.round = roundAVX2
 }
 
 //go:noescape
@@ -246,30 +246,6 @@ func tile6x1AVX2(t *Tile, count int)
 
 //go:noescape
 func tile6x2AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile1x2AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile1x3AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile1x5AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile1x6AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile2x2AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile2x3AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile3x2AVX2(t *Tile, count int)
 
 //go:noescape
 func tileFloat16x1x1AVX2(t *Tile, count int)
@@ -336,159 +312,6 @@ func tileBFloat16x3x1AVX2(t *Tile, count int)
 
 //go:noescape
 func tileBFloat16x3x2AVX2(t *Tile, count int)
-
-//go:noescape
-func roundAVX2(dst *Rounded, x *float32, runs int, factor float32)
-
-//go:noescape
-func tileQ40x1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ40x2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ40x3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ40x4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ40x1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ41x1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ41x2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ41x3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ41x4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ41x1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ50x1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ50x2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ50x3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ50x4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ50x1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ51x1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ51x2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ51x3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ51x4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ51x1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ80x1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ80x2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ80x3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ80x4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ80x1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ2Kx1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ2Kx2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ2Kx3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ2Kx4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ2Kx1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ3Kx1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ3Kx2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ3Kx3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ3Kx4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ3Kx1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ4Kx1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ4Kx2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ4Kx3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ4Kx4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ4Kx1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ5Kx1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ5Kx2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ5Kx3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ5Kx4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ5Kx1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ6Kx1x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ6Kx2x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ6Kx3x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ6Kx4x1AVX2(t *Tile, count int)
-
-//go:noescape
-func tileQ6Kx1x4AVX2(t *Tile, count int)
 
 //go:noescape
 func pageTileFloat32x1AVX2(t *Tile, count int)
@@ -641,6 +464,66 @@ func winogradOutputAVX2(p *Patch)
 func transposeAVX2(dst, x Grid, rows, cols int)
 
 //go:noescape
+func unpack4AVX2(dst *float32, b *Blocks)
+
+//go:noescape
+func dot4AVX2(dst, a *float32, b *Blocks)
+
+//go:noescape
+func unpack8AVX2(dst *float32, b *Blocks)
+
+//go:noescape
+func dot8AVX2(dst, a *float32, b *Blocks)
+
+//go:noescape
+func boundsAVX2(bounds *[2]float32, x *float32, n int)
+
+//go:noescape
+func quantizeAVX2(dst *uint8, x *float32, n int, c Coding)
+
+//go:noescape
+func dequantizeAVX2(dst *float32, x *uint8, n int, c Coding)
+
+//go:noescape
+func widenFloat16AVX2(dst *float32, x *uint16, n int)
+
+//go:noescape
+func widenBFloat16AVX2(dst *float32, x *uint16, n int)
+
+//go:noescape
+func toHalfAVX2(dst *uint16, x *float32, n int)
+
+//go:noescape
+func spinAVX2(rounds int)
+
+//go:noescape
+func pauseAVX2()
+
+//go:noescape
+func broadTile1x2AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x3AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x5AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x6AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile2x2AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile2x3AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile3x2AVX2(t *Tile, count int)
+
+//go:noescape
 func integerTile1x1AVX2(t *IntegerTile, count int)
 
 //go:noescape
@@ -719,37 +602,154 @@ func smallIntegerTile6x2AVX2(t *IntegerTile, count int)
 func smallIntegerStageAVX2(dst, x Grid, sums *int32, rows, cols int, flip uint32)
 
 //go:noescape
-func unpack4AVX2(dst *float32, b *Blocks)
+func tileQ40x1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func dot4AVX2(dst, a *float32, b *Blocks)
+func tileQ40x2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func unpack8AVX2(dst *float32, b *Blocks)
+func tileQ40x3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func dot8AVX2(dst, a *float32, b *Blocks)
+func tileQ40x4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func boundsAVX2(bounds *[2]float32, x *float32, n int)
+func tileQ40x1x4AVX2(t *Tile, count int)
 
 //go:noescape
-func quantizeAVX2(dst *uint8, x *float32, n int, c Coding)
+func tileQ41x1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func dequantizeAVX2(dst *float32, x *uint8, n int, c Coding)
+func tileQ41x2x1AVX2(t *Tile, count int)
 
 //go:noescape
-func widenFloat16AVX2(dst *float32, x *uint16, n int)
+func tileQ41x3x1AVX2(t *Tile, count int)
 
 //go:noescape
-func widenBFloat16AVX2(dst *float32, x *uint16, n int)
+func tileQ41x4x1AVX2(t *Tile, count int)
 
 //go:noescape
-func toHalfAVX2(dst *uint16, x *float32, n int)
+func tileQ41x1x4AVX2(t *Tile, count int)
 
 //go:noescape
-func spinAVX2(rounds int)
+func tileQ50x1x1AVX2(t *Tile, count int)
 
 //go:noescape
-func pauseAVX2()
+func tileQ50x2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ50x3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ50x4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ50x1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ51x1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ51x2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ51x3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ51x4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ51x1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ80x1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ80x2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ80x3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ80x4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ80x1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx1x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx2x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx3x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx4x1AVX2(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func roundAVX2(dst *Rounded, x *float32, runs int, factor float32)

@@ -6,7 +6,12 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func useAVX512(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "avx512", 16, 64
-	tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = 16, 64, 4
+	tier.float16.Tiles[0] = make([]func(*Tile, int), 1)
+	tier.float16.Tiles[1] = make([]func(*Tile, int), 1)
+	tier.float16.Tiles[2] = make([]func(*Tile, int), 1)
+	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 1)
+	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 1)
+	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 1)
 	tier.tiles[0][0] = tile1x1AVX512
 	tier.tiles[0][1] = tile1x2AVX512
 	tier.tiles[0][2] = tile1x3AVX512
@@ -31,6 +36,18 @@ func useAVX512(tier *Tier) {
 	tier.tiles[5][1] = tile6x2AVX512
 	tier.tiles[5][2] = tile6x3AVX512
 	tier.tiles[5][3] = tile6x4AVX512
+	tier.float16.Tiles[0][0] = tileFloat16x1x1AVX512
+	tier.float16.Tiles[1][0] = tileFloat16x2x1AVX512
+	tier.float16.Tiles[2][0] = tileFloat16x3x1AVX512
+	tier.bfloat16.Tiles[0][0] = tileBFloat16x1x1AVX512
+	tier.bfloat16.Tiles[1][0] = tileBFloat16x2x1AVX512
+	tier.bfloat16.Tiles[2][0] = tileBFloat16x3x1AVX512
+	tier.pageTilesFloat32[0] = pageTileFloat32x1AVX512
+	tier.pageTilesFloat16[0] = pageTileFloat16x1AVX512
+	tier.pageTilesFloat32[1] = pageTileFloat32x2AVX512
+	tier.pageTilesFloat16[1] = pageTileFloat16x2AVX512
+	tier.pageTilesFloat32[2] = pageTileFloat32x3AVX512
+	tier.pageTilesFloat16[2] = pageTileFloat16x3AVX512
 	tier.Unary[abi.Neg] = unaryNegAVX512
 	tier.Unary[abi.Abs] = unaryAbsAVX512
 	tier.Unary[abi.Sign] = unarySignAVX512
@@ -75,31 +92,6 @@ func useAVX512(tier *Tier) {
 	tier.Winograd.Input = winogradInputAVX512
 	tier.Winograd.Output = winogradOutputAVX512
 	tier.transpose = transposeAVX512
-	tier.Integers.tiles[0][0] = integerTile1x1AVX512
-	tier.Integers.tiles[0][1] = integerTile1x2AVX512
-	tier.Integers.tiles[0][2] = integerTile1x3AVX512
-	tier.Integers.tiles[0][3] = integerTile1x4AVX512
-	tier.Integers.tiles[1][0] = integerTile2x1AVX512
-	tier.Integers.tiles[1][1] = integerTile2x2AVX512
-	tier.Integers.tiles[1][2] = integerTile2x3AVX512
-	tier.Integers.tiles[1][3] = integerTile2x4AVX512
-	tier.Integers.tiles[2][0] = integerTile3x1AVX512
-	tier.Integers.tiles[2][1] = integerTile3x2AVX512
-	tier.Integers.tiles[2][2] = integerTile3x3AVX512
-	tier.Integers.tiles[2][3] = integerTile3x4AVX512
-	tier.Integers.tiles[3][0] = integerTile4x1AVX512
-	tier.Integers.tiles[3][1] = integerTile4x2AVX512
-	tier.Integers.tiles[3][2] = integerTile4x3AVX512
-	tier.Integers.tiles[3][3] = integerTile4x4AVX512
-	tier.Integers.tiles[4][0] = integerTile5x1AVX512
-	tier.Integers.tiles[4][1] = integerTile5x2AVX512
-	tier.Integers.tiles[4][2] = integerTile5x3AVX512
-	tier.Integers.tiles[4][3] = integerTile5x4AVX512
-	tier.Integers.tiles[5][0] = integerTile6x1AVX512
-	tier.Integers.tiles[5][1] = integerTile6x2AVX512
-	tier.Integers.tiles[5][2] = integerTile6x3AVX512
-	tier.Integers.tiles[5][3] = integerTile6x4AVX512
-	tier.Integers.Stage = integerStageAVX512
 	tier.Blocks4.Unpack = unpack4AVX512
 	tier.Blocks4.Dot = dot4AVX512
 	tier.Blocks8.Unpack = unpack8AVX512
@@ -108,6 +100,7 @@ func useAVX512(tier *Tier) {
 	tier.conversions.quantize = quantizeAVX512
 	tier.conversions.dequantize = dequantizeAVX512
 	tier.float16.vector = widenFloat16AVX512
+	tier.bfloat16.vector = widenBFloat16AVX512
 	tier.conversions.toHalf = toHalfAVX512
 	tier.Spin = spinAVX512
 	tier.Pause = pauseAVX512
@@ -184,6 +177,42 @@ func tile6x3AVX512(t *Tile, count int)
 
 //go:noescape
 func tile6x4AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x1AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x2x1AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x3x1AVX512(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x1AVX512(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x2x1AVX512(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x3x1AVX512(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat32x1AVX512(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat16x1AVX512(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat32x2AVX512(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat16x2AVX512(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat32x3AVX512(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat16x3AVX512(t *Tile, count int)
 
 //go:noescape
 func unaryNegAVX512(dst, x Grid, rows, cols int)
@@ -318,81 +347,6 @@ func winogradOutputAVX512(p *Patch)
 func transposeAVX512(dst, x Grid, rows, cols int)
 
 //go:noescape
-func integerTile1x1AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile1x2AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile1x3AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile1x4AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile2x1AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile2x2AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile2x3AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile2x4AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile3x1AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile3x2AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile3x3AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile3x4AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile4x1AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile4x2AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile4x3AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile4x4AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile5x1AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile5x2AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile5x3AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile5x4AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile6x1AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile6x2AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile6x3AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerTile6x4AVX512(t *IntegerTile, count int)
-
-//go:noescape
-func integerStageAVX512(dst, x Grid, sums *int32, rows, cols int, flip uint32)
-
-//go:noescape
 func unpack4AVX512(dst *float32, b *Blocks)
 
 //go:noescape
@@ -415,6 +369,9 @@ func dequantizeAVX512(dst *float32, x *uint8, n int, c Coding)
 
 //go:noescape
 func widenFloat16AVX512(dst *float32, x *uint16, n int)
+
+//go:noescape
+func widenBFloat16AVX512(dst *float32, x *uint16, n int)
 
 //go:noescape
 func toHalfAVX512(dst *uint16, x *float32, n int)

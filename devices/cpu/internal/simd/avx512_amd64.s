@@ -6368,6 +6368,2151 @@ plain11:
 	VZEROUPPER
 	RET
 
+// func tileFloat16x1x1AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·tileFloat16x1x1AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+48, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS   64(BX), Z1
+	VMOVUPS   128(BX), Z2
+	VMOVUPS.Z 192(BX), K1, Z3
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end7
+
+while6:
+	VBROADCASTSS (R8)(SI*1), Z4
+	VCVTPH2PS    (CX), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VCVTPH2PS    32(CX), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VCVTPH2PS    64(CX), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VCVTPH2PS    96(CX), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	PREFETCHT1   4096(CX)
+	PREFETCHT1   4160(CX)
+	ADDQ         BX, CX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VADDPS    64(BX), Z1, Z1
+	VADDPS    128(BX), Z2, Z2
+	VMOVUPS.Z 192(BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z4
+	VBROADCASTSS 152(AX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, K1, 192(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+8, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x2x1AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·tileFloat16x2x1AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+48, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS   64(BX), Z1
+	VMOVUPS   128(BX), Z2
+	VMOVUPS.Z 192(BX), K1, Z3
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z4
+	VMOVUPS   64(BX), Z5
+	VMOVUPS   128(BX), Z6
+	VMOVUPS.Z 192(BX), K1, Z7
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	MOVQ 8(DI), R9
+	ADDQ SI, R9
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end7
+
+while6:
+	VBROADCASTSS (R8)(SI*1), Z8
+	VBROADCASTSS (R9)(SI*1), Z9
+	VCVTPH2PS    (CX), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VCVTPH2PS    32(CX), Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VCVTPH2PS    64(CX), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VCVTPH2PS    96(CX), Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	PREFETCHT1   4096(CX)
+	PREFETCHT1   4160(CX)
+	ADDQ         BX, CX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VADDPS    64(BX), Z1, Z1
+	VADDPS    128(BX), Z2, Z2
+	VMOVUPS.Z 192(BX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      SI, BX
+	VADDPS    (BX), Z4, Z4
+	VADDPS    64(BX), Z5, Z5
+	VADDPS    128(BX), Z6, Z6
+	VMOVUPS.Z 192(BX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z8
+	VBROADCASTSS 152(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, K1, 192(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, K1, 192(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+16, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileFloat16x3x1AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·tileFloat16x3x1AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+48, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS   64(BX), Z1
+	VMOVUPS   128(BX), Z2
+	VMOVUPS.Z 192(BX), K1, Z3
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z4
+	VMOVUPS   64(BX), Z5
+	VMOVUPS   128(BX), Z6
+	VMOVUPS.Z 192(BX), K1, Z7
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z8
+	VMOVUPS   64(BX), Z9
+	VMOVUPS   128(BX), Z10
+	VMOVUPS.Z 192(BX), K1, Z11
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	MOVQ 8(DI), R9
+	ADDQ SI, R9
+	MOVQ 16(DI), R10
+	ADDQ SI, R10
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end7
+
+while6:
+	VBROADCASTSS (R8)(SI*1), Z12
+	VBROADCASTSS (R9)(SI*1), Z13
+	VBROADCASTSS (R10)(SI*1), Z14
+	VCVTPH2PS    (CX), Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
+	VCVTPH2PS    32(CX), Z15
+	VFMADD231PS  Z15, Z12, Z1
+	VFMADD231PS  Z15, Z13, Z5
+	VFMADD231PS  Z15, Z14, Z9
+	VCVTPH2PS    64(CX), Z15
+	VFMADD231PS  Z15, Z12, Z2
+	VFMADD231PS  Z15, Z13, Z6
+	VFMADD231PS  Z15, Z14, Z10
+	VCVTPH2PS    96(CX), Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z11
+	PREFETCHT1   4096(CX)
+	PREFETCHT1   4160(CX)
+	ADDQ         BX, CX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VADDPS    64(BX), Z1, Z1
+	VADDPS    128(BX), Z2, Z2
+	VMOVUPS.Z 192(BX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      SI, BX
+	VADDPS    (BX), Z4, Z4
+	VADDPS    64(BX), Z5, Z5
+	VADDPS    128(BX), Z6, Z6
+	VMOVUPS.Z 192(BX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      SI, BX
+	VADDPS    (BX), Z8, Z8
+	VADDPS    64(BX), Z9, Z9
+	VADDPS    128(BX), Z10, Z10
+	VMOVUPS.Z 192(BX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z12
+	VBROADCASTSS 152(AX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, K1, 192(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, K1, 192(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, K1, 192(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+24, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x1x1AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·tileBFloat16x1x1AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+48, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS   64(BX), Z1
+	VMOVUPS   128(BX), Z2
+	VMOVUPS.Z 192(BX), K1, Z3
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end7
+
+while6:
+	VBROADCASTSS (R8)(SI*1), Z4
+	VPMOVZXWD    (CX), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VPMOVZXWD    32(CX), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VPMOVZXWD    64(CX), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VPMOVZXWD    96(CX), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	PREFETCHT1   4096(CX)
+	PREFETCHT1   4160(CX)
+	ADDQ         BX, CX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VADDPS    64(BX), Z1, Z1
+	VADDPS    128(BX), Z2, Z2
+	VMOVUPS.Z 192(BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z4
+	VBROADCASTSS 152(AX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, K1, 192(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+8, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x2x1AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·tileBFloat16x2x1AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+48, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS   64(BX), Z1
+	VMOVUPS   128(BX), Z2
+	VMOVUPS.Z 192(BX), K1, Z3
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z4
+	VMOVUPS   64(BX), Z5
+	VMOVUPS   128(BX), Z6
+	VMOVUPS.Z 192(BX), K1, Z7
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	MOVQ 8(DI), R9
+	ADDQ SI, R9
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end7
+
+while6:
+	VBROADCASTSS (R8)(SI*1), Z8
+	VBROADCASTSS (R9)(SI*1), Z9
+	VPMOVZXWD    (CX), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z4
+	VPMOVZXWD    32(CX), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z10, Z8, Z1
+	VFMADD231PS  Z10, Z9, Z5
+	VPMOVZXWD    64(CX), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z6
+	VPMOVZXWD    96(CX), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VFMADD231PS  Z10, Z8, Z3
+	VFMADD231PS  Z10, Z9, Z7
+	PREFETCHT1   4096(CX)
+	PREFETCHT1   4160(CX)
+	ADDQ         BX, CX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VADDPS    64(BX), Z1, Z1
+	VADDPS    128(BX), Z2, Z2
+	VMOVUPS.Z 192(BX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	ADDQ      SI, BX
+	VADDPS    (BX), Z4, Z4
+	VADDPS    64(BX), Z5, Z5
+	VADDPS    128(BX), Z6, Z6
+	VMOVUPS.Z 192(BX), K1, Z8
+	VADDPS    Z8, Z7, Z7
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z8
+	VBROADCASTSS 152(AX), Z9
+	VMAXPS       Z0, Z8, Z0
+	VMINPS       Z0, Z9, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMINPS       Z1, Z9, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z9, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z9, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMINPS       Z4, Z9, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, K1, 192(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, K1, 192(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+16, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func tileBFloat16x3x1AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·tileBFloat16x3x1AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+48, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS   64(BX), Z1
+	VMOVUPS   128(BX), Z2
+	VMOVUPS.Z 192(BX), K1, Z3
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z4
+	VMOVUPS   64(BX), Z5
+	VMOVUPS   128(BX), Z6
+	VMOVUPS.Z 192(BX), K1, Z7
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z8
+	VMOVUPS   64(BX), Z9
+	VMOVUPS   128(BX), Z10
+	VMOVUPS.Z 192(BX), K1, Z11
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	PREFETCHT0 128(CX)
+	PREFETCHT0 192(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       8(SP), SI
+	MOVQ       SI, 48(SP)
+	MOVQ       24(AX), SI
+	MOVQ       SI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), SI
+	MOVQ 48(SP), DI
+	SHLQ $0x02, SI
+	MOVQ (DI), R8
+	ADDQ SI, R8
+	MOVQ 8(DI), R9
+	ADDQ SI, R9
+	MOVQ 16(DI), R10
+	ADDQ SI, R10
+	ADDQ 8(AX), DI
+	MOVQ DI, 48(SP)
+	NEGQ SI
+	CMPQ SI, $+0
+	JGE  end7
+
+while6:
+	VBROADCASTSS (R8)(SI*1), Z12
+	VBROADCASTSS (R9)(SI*1), Z13
+	VBROADCASTSS (R10)(SI*1), Z14
+	VPMOVZXWD    (CX), Z15
+	VPSLLD       $0x10, Z15, Z15
+	VFMADD231PS  Z15, Z12, Z0
+	VFMADD231PS  Z15, Z13, Z4
+	VFMADD231PS  Z15, Z14, Z8
+	VPMOVZXWD    32(CX), Z15
+	VPSLLD       $0x10, Z15, Z15
+	VFMADD231PS  Z15, Z12, Z1
+	VFMADD231PS  Z15, Z13, Z5
+	VFMADD231PS  Z15, Z14, Z9
+	VPMOVZXWD    64(CX), Z15
+	VPSLLD       $0x10, Z15, Z15
+	VFMADD231PS  Z15, Z12, Z2
+	VFMADD231PS  Z15, Z13, Z6
+	VFMADD231PS  Z15, Z14, Z10
+	VPMOVZXWD    96(CX), Z15
+	VPSLLD       $0x10, Z15, Z15
+	VFMADD231PS  Z15, Z12, Z3
+	VFMADD231PS  Z15, Z13, Z7
+	VFMADD231PS  Z15, Z14, Z11
+	PREFETCHT1   4096(CX)
+	PREFETCHT1   4160(CX)
+	ADDQ         BX, CX
+	ADDQ         $+4, SI
+	CMPQ         SI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VADDPS    64(BX), Z1, Z1
+	VADDPS    128(BX), Z2, Z2
+	VMOVUPS.Z 192(BX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	ADDQ      SI, BX
+	VADDPS    (BX), Z4, Z4
+	VADDPS    64(BX), Z5, Z5
+	VADDPS    128(BX), Z6, Z6
+	VMOVUPS.Z 192(BX), K1, Z12
+	VADDPS    Z12, Z7, Z7
+	ADDQ      SI, BX
+	VADDPS    (BX), Z8, Z8
+	VADDPS    64(BX), Z9, Z9
+	VADDPS    128(BX), Z10, Z10
+	VMOVUPS.Z 192(BX), K1, Z12
+	VADDPS    Z12, Z11, Z11
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z12
+	VBROADCASTSS 152(AX), Z13
+	VMAXPS       Z0, Z12, Z0
+	VMINPS       Z0, Z13, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMINPS       Z1, Z13, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMINPS       Z2, Z13, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMINPS       Z3, Z13, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMINPS       Z4, Z13, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMINPS       Z5, Z13, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMINPS       Z6, Z13, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMINPS       Z10, Z13, Z10
+	VMAXPS       Z11, Z12, Z11
+	VMINPS       Z11, Z13, Z11
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z3, K1, 192(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	VMOVUPS Z6, 128(BX)
+	VMOVUPS Z7, K1, 192(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, K1, 192(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+24, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat32x1AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pageTileFloat32x1AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+16, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS.Z 64(BX), K1, Z1
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end7
+
+while6:
+	PREFETCHT0   (DX)
+	PREFETCHT0   64(DX)
+	ADDQ         SI, DX
+	VBROADCASTSS (R9)(DI*1), Z2
+	VMOVUPS      (CX), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VMOVUPS      64(CX), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         BX, CX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z2
+	VBROADCASTSS 152(AX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, K1, 64(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+8, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat16x1AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pageTileFloat16x1AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+16, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS.Z 64(BX), K1, Z1
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end7
+
+while6:
+	PREFETCHT0   (DX)
+	ADDQ         SI, DX
+	VBROADCASTSS (R9)(DI*1), Z2
+	VCVTPH2PS    (CX), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VCVTPH2PS    32(CX), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         BX, CX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z2
+	VBROADCASTSS 152(AX), Z3
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z2, Z1
+	VMINPS       Z1, Z3, Z1
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, K1, 64(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+8, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat32x2AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pageTileFloat32x2AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+16, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS.Z 64(BX), K1, Z1
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z2
+	VMOVUPS.Z 64(BX), K1, Z3
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end7
+
+while6:
+	PREFETCHT0   (DX)
+	PREFETCHT0   64(DX)
+	ADDQ         SI, DX
+	VBROADCASTSS (R9)(DI*1), Z4
+	VBROADCASTSS (R10)(DI*1), Z5
+	VMOVUPS      (CX), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z2
+	VMOVUPS      64(CX), Z6
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, CX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      SI, BX
+	VADDPS    (BX), Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z4
+	VBROADCASTSS 152(AX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, K1, 64(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, K1, 64(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+16, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat16x2AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pageTileFloat16x2AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+16, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS.Z 64(BX), K1, Z1
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z2
+	VMOVUPS.Z 64(BX), K1, Z3
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end7
+
+while6:
+	PREFETCHT0   (DX)
+	ADDQ         SI, DX
+	VBROADCASTSS (R9)(DI*1), Z4
+	VBROADCASTSS (R10)(DI*1), Z5
+	VCVTPH2PS    (CX), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z2
+	VCVTPH2PS    32(CX), Z6
+	VFMADD231PS  Z6, Z4, Z1
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, CX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	ADDQ      SI, BX
+	VADDPS    (BX), Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z4
+	VBROADCASTSS 152(AX), Z5
+	VMAXPS       Z0, Z4, Z0
+	VMINPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMINPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, K1, 64(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, K1, 64(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+16, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat32x3AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pageTileFloat32x3AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+16, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS.Z 64(BX), K1, Z1
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z2
+	VMOVUPS.Z 64(BX), K1, Z3
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z4
+	VMOVUPS.Z 64(BX), K1, Z5
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	MOVQ 16(R8), R11
+	ADDQ DI, R11
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end7
+
+while6:
+	PREFETCHT0   (DX)
+	PREFETCHT0   64(DX)
+	ADDQ         SI, DX
+	VBROADCASTSS (R9)(DI*1), Z6
+	VBROADCASTSS (R10)(DI*1), Z7
+	VBROADCASTSS (R11)(DI*1), Z8
+	VMOVUPS      (CX), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z2
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVUPS      64(CX), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VFMADD231PS  Z9, Z7, Z3
+	VFMADD231PS  Z9, Z8, Z5
+	ADDQ         BX, CX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	ADDQ      SI, BX
+	VADDPS    (BX), Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z6
+	VADDPS    Z6, Z3, Z3
+	ADDQ      SI, BX
+	VADDPS    (BX), Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z6
+	VADDPS    Z6, Z5, Z5
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z6
+	VBROADCASTSS 152(AX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, K1, 64(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, K1, 64(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, K1, 64(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+24, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
+// func pageTileFloat16x3AVX512(t *Tile, count int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pageTileFloat16x3AVX512(SB), $64-16
+	MOVQ t+0(FP), AX
+	MOVQ 136(AX), CX
+	SUBQ $+16, CX
+	MOVQ CX, (SP)
+	MOVQ (AX), CX
+	MOVQ CX, 8(SP)
+	MOVQ 160(AX), DX
+	MOVQ 64(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 88(AX), CX
+	MOVQ CX, 24(SP)
+	MOVQ 112(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ count+8(FP), CX
+	MOVQ CX, 40(SP)
+
+repeat1:
+	CMPQ      16(SP), $+0
+	JE        skip3
+	MOVQ      16(SP), BX
+	MOVQ      72(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VMOVUPS   (BX), Z0
+	VMOVUPS.Z 64(BX), K1, Z1
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z2
+	VMOVUPS.Z 64(BX), K1, Z3
+	ADDQ      SI, BX
+	VMOVUPS   (BX), Z4
+	VMOVUPS.Z 64(BX), K1, Z5
+	ADDQ      SI, BX
+	MOVQ      BX, 16(SP)
+	JMP       end2
+
+skip3:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+
+end2:
+	CMPQ       24(SP), $+0
+	JE         skip4
+	MOVQ       24(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       96(AX), CX
+
+skip4:
+	MOVQ       32(SP), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	PREFETCHT0 (CX)
+	PREFETCHT0 64(CX)
+	ADDQ       120(AX), CX
+	MOVQ       40(AX), CX
+	MOVQ       48(AX), BX
+	MOVQ       168(AX), SI
+	MOVQ       8(SP), DI
+	MOVQ       DI, 48(SP)
+	MOVQ       24(AX), DI
+	MOVQ       DI, 56(SP)
+
+repeat5:
+	MOVQ 32(AX), DI
+	MOVQ 48(SP), R8
+	SHLQ $0x02, DI
+	MOVQ (R8), R9
+	ADDQ DI, R9
+	MOVQ 8(R8), R10
+	ADDQ DI, R10
+	MOVQ 16(R8), R11
+	ADDQ DI, R11
+	ADDQ 8(AX), R8
+	MOVQ R8, 48(SP)
+	NEGQ DI
+	CMPQ DI, $+0
+	JGE  end7
+
+while6:
+	PREFETCHT0   (DX)
+	ADDQ         SI, DX
+	VBROADCASTSS (R9)(DI*1), Z6
+	VBROADCASTSS (R10)(DI*1), Z7
+	VBROADCASTSS (R11)(DI*1), Z8
+	VCVTPH2PS    (CX), Z9
+	VFMADD231PS  Z9, Z6, Z0
+	VFMADD231PS  Z9, Z7, Z2
+	VFMADD231PS  Z9, Z8, Z4
+	VCVTPH2PS    32(CX), Z9
+	VFMADD231PS  Z9, Z6, Z1
+	VFMADD231PS  Z9, Z7, Z3
+	VFMADD231PS  Z9, Z8, Z5
+	ADDQ         BX, CX
+	ADDQ         $+4, DI
+	CMPQ         DI, $+0
+	JL           while6
+
+end7:
+	DECQ      56(SP)
+	JNZ       repeat5
+	CMPQ      24(SP), $+0
+	JE        skip8
+	MOVQ      24(SP), BX
+	MOVQ      96(AX), SI
+	MOVQ      (SP), CX
+	MOVQ      $+1, DI
+	SHLQ      CL, DI
+	DECQ      DI
+	KMOVW     DI, K1
+	VADDPS    (BX), Z0, Z0
+	VMOVUPS.Z 64(BX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	ADDQ      SI, BX
+	VADDPS    (BX), Z2, Z2
+	VMOVUPS.Z 64(BX), K1, Z6
+	VADDPS    Z6, Z3, Z3
+	ADDQ      SI, BX
+	VADDPS    (BX), Z4, Z4
+	VMOVUPS.Z 64(BX), K1, Z6
+	VADDPS    Z6, Z5, Z5
+	ADDQ      SI, BX
+	MOVQ      BX, 24(SP)
+
+skip8:
+	CMPB         144(AX), $0x00
+	JE           plain9
+	VBROADCASTSS 148(AX), Z6
+	VBROADCASTSS 152(AX), Z7
+	VMAXPS       Z0, Z6, Z0
+	VMINPS       Z0, Z7, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z7, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z2, Z7, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z7, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+
+plain9:
+	MOVQ    32(SP), BX
+	MOVQ    120(AX), SI
+	MOVQ    (SP), CX
+	MOVQ    $+1, DI
+	SHLQ    CL, DI
+	DECQ    DI
+	KMOVW   DI, K1
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, K1, 64(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z3, K1, 64(BX)
+	ADDQ    SI, BX
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, K1, 64(BX)
+	ADDQ    SI, BX
+	MOVQ    BX, 32(SP)
+	ADDQ    $+24, 8(SP)
+	DECQ    40(SP)
+	JNZ     repeat1
+	MOVQ    DX, 160(AX)
+	VZEROUPPER
+	RET
+
 // func unaryNegAVX512(dst Grid, x Grid, rows int, cols int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·unaryNegAVX512(SB), $0-64
@@ -16940,6275 +19085,6 @@ repeat2:
 	VZEROUPPER
 	RET
 
-// func integerTile1x1AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile1x1AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+0, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), DI
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z1
-	VBROADCASTSS (SI)(CX*1), Z2
-	VPDPBUSD     Z1, Z2, Z0
-	PREFETCHT1   (DX)
-	ADDQ         DI, DX
-	ADDQ         $+64, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z1
-	VPMULLD      (BX), Z1, Z1
-	VPSUBD       Z1, Z0, Z0
-	ADDQ         $+4, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z1
-	VPMULLD      (BX), Z1, Z1
-	VPSUBD       Z1, Z0, Z0
-	ADDQ         $+4, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z1
-	VMOVUPS     (BX), Z2
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z2, Z1, Z0
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VMOVUPS.Z   (BX), K1, Z1
-	VADDPS      Z1, Z0, Z0
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z1
-	VBROADCASTSS 148(AX), Z2
-	VMAXPS       Z0, Z1, Z0
-	VMINPS       Z0, Z2, Z0
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, K1, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile1x2AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile1x2AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+16, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), DI
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z2
-	VMOVUPS      64(BX), Z3
-	VBROADCASTSS (SI)(CX*1), Z4
-	VPDPBUSD     Z2, Z4, Z0
-	VPDPBUSD     Z3, Z4, Z1
-	PREFETCHT1   (DX)
-	ADDQ         DI, DX
-	ADDQ         $+128, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z2
-	VPMULLD      (BX), Z2, Z3
-	VPSUBD       Z3, Z0, Z0
-	VPMULLD      64(BX), Z2, Z2
-	VPSUBD       Z2, Z1, Z1
-	ADDQ         $+4, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z2
-	VPMULLD      (BX), Z2, Z3
-	VPSUBD       Z3, Z0, Z0
-	VPMULLD      64(BX), Z2, Z2
-	VPSUBD       Z2, Z1, Z1
-	ADDQ         $+4, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z2
-	VMOVUPS     (BX), Z3
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z3, Z2, Z0
-	VMOVUPS     64(CX), Z2
-	VMOVUPS     64(BX), Z3
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z3, Z2, Z1
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VMOVUPS.Z   64(BX), K1, Z2
-	VADDPS      Z2, Z1, Z1
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z2
-	VBROADCASTSS 148(AX), Z3
-	VMAXPS       Z0, Z2, Z0
-	VMINPS       Z0, Z3, Z0
-	VMAXPS       Z1, Z2, Z1
-	VMINPS       Z1, Z3, Z1
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, K1, 64(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile1x3AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile1x3AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+32, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), DI
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z3
-	VMOVUPS      64(BX), Z4
-	VMOVUPS      128(BX), Z5
-	VBROADCASTSS (SI)(CX*1), Z6
-	VPDPBUSD     Z3, Z6, Z0
-	VPDPBUSD     Z4, Z6, Z1
-	VPDPBUSD     Z5, Z6, Z2
-	PREFETCHT1   (DX)
-	ADDQ         DI, DX
-	ADDQ         $+192, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z3
-	VPMULLD      (BX), Z3, Z4
-	VPSUBD       Z4, Z0, Z0
-	VPMULLD      64(BX), Z3, Z4
-	VPSUBD       Z4, Z1, Z1
-	VPMULLD      128(BX), Z3, Z3
-	VPSUBD       Z3, Z2, Z2
-	ADDQ         $+4, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z3
-	VPMULLD      (BX), Z3, Z4
-	VPSUBD       Z4, Z0, Z0
-	VPMULLD      64(BX), Z3, Z4
-	VPSUBD       Z4, Z1, Z1
-	VPMULLD      128(BX), Z3, Z3
-	VPSUBD       Z3, Z2, Z2
-	ADDQ         $+4, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z3
-	VMOVUPS     (BX), Z4
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z4, Z3, Z0
-	VMOVUPS     64(CX), Z3
-	VMOVUPS     64(BX), Z4
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z4, Z3, Z1
-	VMOVUPS     128(CX), Z3
-	VMOVUPS     128(BX), Z4
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z4, Z3, Z2
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VMOVUPS.Z   128(BX), K1, Z3
-	VADDPS      Z3, Z2, Z2
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z3
-	VBROADCASTSS 148(AX), Z4
-	VMAXPS       Z0, Z3, Z0
-	VMINPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z3, Z1
-	VMINPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z3, Z2
-	VMINPS       Z2, Z4, Z2
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, K1, 128(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile1x4AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile1x4AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+48, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), DI
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z4
-	VMOVUPS      64(BX), Z5
-	VMOVUPS      128(BX), Z6
-	VMOVUPS      192(BX), Z7
-	VBROADCASTSS (SI)(CX*1), Z8
-	VPDPBUSD     Z4, Z8, Z0
-	VPDPBUSD     Z5, Z8, Z1
-	VPDPBUSD     Z6, Z8, Z2
-	VPDPBUSD     Z7, Z8, Z3
-	PREFETCHT1   (DX)
-	ADDQ         DI, DX
-	ADDQ         $+256, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z4
-	VPMULLD      (BX), Z4, Z5
-	VPSUBD       Z5, Z0, Z0
-	VPMULLD      64(BX), Z4, Z5
-	VPSUBD       Z5, Z1, Z1
-	VPMULLD      128(BX), Z4, Z5
-	VPSUBD       Z5, Z2, Z2
-	VPMULLD      192(BX), Z4, Z4
-	VPSUBD       Z4, Z3, Z3
-	ADDQ         $+4, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z4
-	VPMULLD      (BX), Z4, Z5
-	VPSUBD       Z5, Z0, Z0
-	VPMULLD      64(BX), Z4, Z5
-	VPSUBD       Z5, Z1, Z1
-	VPMULLD      128(BX), Z4, Z5
-	VPSUBD       Z5, Z2, Z2
-	VPMULLD      192(BX), Z4, Z4
-	VPSUBD       Z4, Z3, Z3
-	ADDQ         $+4, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z4
-	VMOVUPS     (BX), Z5
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z5, Z4, Z0
-	VMOVUPS     64(CX), Z4
-	VMOVUPS     64(BX), Z5
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z5, Z4, Z1
-	VMOVUPS     128(CX), Z4
-	VMOVUPS     128(BX), Z5
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z5, Z4, Z2
-	VMOVUPS     192(CX), Z4
-	VMOVUPS     192(BX), Z5
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z5, Z4, Z3
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VADDPS      128(BX), Z2, Z2
-	VMOVUPS.Z   192(BX), K1, Z4
-	VADDPS      Z4, Z3, Z3
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z4
-	VBROADCASTSS 148(AX), Z5
-	VMAXPS       Z0, Z4, Z0
-	VMINPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMINPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMINPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z4, Z3
-	VMINPS       Z3, Z5, Z3
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, K1, 192(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile2x1AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile2x1AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+0, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R8
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z2
-	VBROADCASTSS (SI)(CX*1), Z3
-	VPDPBUSD     Z2, Z3, Z0
-	VBROADCASTSS (DI)(CX*1), Z3
-	VPDPBUSD     Z2, Z3, Z1
-	PREFETCHT1   (DX)
-	ADDQ         R8, DX
-	ADDQ         $+64, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z2
-	VPMULLD      (BX), Z2, Z2
-	VPSUBD       Z2, Z0, Z0
-	VBROADCASTSS 4(CX), Z2
-	VPMULLD      (BX), Z2, Z2
-	VPSUBD       Z2, Z1, Z1
-	ADDQ         $+8, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z2
-	VPMULLD      (BX), Z2, Z2
-	VPSUBD       Z2, Z0, Z0
-	VBROADCASTSS 4(CX), Z2
-	VPMULLD      (BX), Z2, Z2
-	VPSUBD       Z2, Z1, Z1
-	ADDQ         $+8, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z2
-	VMOVUPS     (BX), Z3
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z3, Z2, Z0
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z3, Z2, Z1
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VMOVUPS.Z   (BX), K1, Z2
-	VADDPS      Z2, Z0, Z0
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z2
-	VADDPS      Z2, Z1, Z1
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z2
-	VBROADCASTSS 148(AX), Z3
-	VMAXPS       Z0, Z2, Z0
-	VMINPS       Z0, Z3, Z0
-	VMAXPS       Z1, Z2, Z1
-	VMINPS       Z1, Z3, Z1
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z1, K1, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile2x2AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile2x2AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+16, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R8
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z4
-	VMOVUPS      64(BX), Z5
-	VBROADCASTSS (SI)(CX*1), Z6
-	VPDPBUSD     Z4, Z6, Z0
-	VPDPBUSD     Z5, Z6, Z1
-	VBROADCASTSS (DI)(CX*1), Z6
-	VPDPBUSD     Z4, Z6, Z2
-	VPDPBUSD     Z5, Z6, Z3
-	PREFETCHT1   (DX)
-	ADDQ         R8, DX
-	ADDQ         $+128, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z4
-	VPMULLD      (BX), Z4, Z5
-	VPSUBD       Z5, Z0, Z0
-	VPMULLD      64(BX), Z4, Z4
-	VPSUBD       Z4, Z1, Z1
-	VBROADCASTSS 4(CX), Z4
-	VPMULLD      (BX), Z4, Z5
-	VPSUBD       Z5, Z2, Z2
-	VPMULLD      64(BX), Z4, Z4
-	VPSUBD       Z4, Z3, Z3
-	ADDQ         $+8, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z4
-	VPMULLD      (BX), Z4, Z5
-	VPSUBD       Z5, Z0, Z0
-	VPMULLD      64(BX), Z4, Z4
-	VPSUBD       Z4, Z1, Z1
-	VBROADCASTSS 4(CX), Z4
-	VPMULLD      (BX), Z4, Z5
-	VPSUBD       Z5, Z2, Z2
-	VPMULLD      64(BX), Z4, Z4
-	VPSUBD       Z4, Z3, Z3
-	ADDQ         $+8, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z4
-	VMOVUPS     (BX), Z5
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z5, Z4, Z0
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z5, Z4, Z2
-	VMOVUPS     64(CX), Z4
-	VMOVUPS     64(BX), Z5
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z5, Z4, Z1
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z5, Z4, Z3
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VMOVUPS.Z   64(BX), K1, Z4
-	VADDPS      Z4, Z1, Z1
-	ADDQ        SI, BX
-	VADDPS      (BX), Z2, Z2
-	VMOVUPS.Z   64(BX), K1, Z4
-	VADDPS      Z4, Z3, Z3
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z4
-	VBROADCASTSS 148(AX), Z5
-	VMAXPS       Z0, Z4, Z0
-	VMINPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMINPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMINPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z4, Z3
-	VMINPS       Z3, Z5, Z3
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, K1, 64(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile2x3AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile2x3AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+32, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R8
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z6
-	VMOVUPS      64(BX), Z7
-	VMOVUPS      128(BX), Z8
-	VBROADCASTSS (SI)(CX*1), Z9
-	VPDPBUSD     Z6, Z9, Z0
-	VPDPBUSD     Z7, Z9, Z1
-	VPDPBUSD     Z8, Z9, Z2
-	VBROADCASTSS (DI)(CX*1), Z9
-	VPDPBUSD     Z6, Z9, Z3
-	VPDPBUSD     Z7, Z9, Z4
-	VPDPBUSD     Z8, Z9, Z5
-	PREFETCHT1   (DX)
-	ADDQ         R8, DX
-	ADDQ         $+192, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z0, Z0
-	VPMULLD      64(BX), Z6, Z7
-	VPSUBD       Z7, Z1, Z1
-	VPMULLD      128(BX), Z6, Z6
-	VPSUBD       Z6, Z2, Z2
-	VBROADCASTSS 4(CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z3, Z3
-	VPMULLD      64(BX), Z6, Z7
-	VPSUBD       Z7, Z4, Z4
-	VPMULLD      128(BX), Z6, Z6
-	VPSUBD       Z6, Z5, Z5
-	ADDQ         $+8, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z0, Z0
-	VPMULLD      64(BX), Z6, Z7
-	VPSUBD       Z7, Z1, Z1
-	VPMULLD      128(BX), Z6, Z6
-	VPSUBD       Z6, Z2, Z2
-	VBROADCASTSS 4(CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z3, Z3
-	VPMULLD      64(BX), Z6, Z7
-	VPSUBD       Z7, Z4, Z4
-	VPMULLD      128(BX), Z6, Z6
-	VPSUBD       Z6, Z5, Z5
-	ADDQ         $+8, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z6
-	VMOVUPS     (BX), Z7
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z7, Z6, Z0
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z7, Z6, Z3
-	VMOVUPS     64(CX), Z6
-	VMOVUPS     64(BX), Z7
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z7, Z6, Z1
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z7, Z6, Z4
-	VMOVUPS     128(CX), Z6
-	VMOVUPS     128(BX), Z7
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z7, Z6, Z2
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z7, Z6, Z5
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VMOVUPS.Z   128(BX), K1, Z6
-	VADDPS      Z6, Z2, Z2
-	ADDQ        SI, BX
-	VADDPS      (BX), Z3, Z3
-	VADDPS      64(BX), Z4, Z4
-	VMOVUPS.Z   128(BX), K1, Z6
-	VADDPS      Z6, Z5, Z5
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z6
-	VBROADCASTSS 148(AX), Z7
-	VMAXPS       Z0, Z6, Z0
-	VMINPS       Z0, Z7, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMINPS       Z1, Z7, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z2, Z7, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMINPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMINPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z7, Z5
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, K1, 128(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile2x4AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile2x4AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+48, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R8
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z8
-	VMOVUPS      64(BX), Z9
-	VMOVUPS      128(BX), Z10
-	VMOVUPS      192(BX), Z11
-	VBROADCASTSS (SI)(CX*1), Z12
-	VPDPBUSD     Z8, Z12, Z0
-	VPDPBUSD     Z9, Z12, Z1
-	VPDPBUSD     Z10, Z12, Z2
-	VPDPBUSD     Z11, Z12, Z3
-	VBROADCASTSS (DI)(CX*1), Z12
-	VPDPBUSD     Z8, Z12, Z4
-	VPDPBUSD     Z9, Z12, Z5
-	VPDPBUSD     Z10, Z12, Z6
-	VPDPBUSD     Z11, Z12, Z7
-	PREFETCHT1   (DX)
-	ADDQ         R8, DX
-	ADDQ         $+256, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z0, Z0
-	VPMULLD      64(BX), Z8, Z9
-	VPSUBD       Z9, Z1, Z1
-	VPMULLD      128(BX), Z8, Z9
-	VPSUBD       Z9, Z2, Z2
-	VPMULLD      192(BX), Z8, Z8
-	VPSUBD       Z8, Z3, Z3
-	VBROADCASTSS 4(CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z4, Z4
-	VPMULLD      64(BX), Z8, Z9
-	VPSUBD       Z9, Z5, Z5
-	VPMULLD      128(BX), Z8, Z9
-	VPSUBD       Z9, Z6, Z6
-	VPMULLD      192(BX), Z8, Z8
-	VPSUBD       Z8, Z7, Z7
-	ADDQ         $+8, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z0, Z0
-	VPMULLD      64(BX), Z8, Z9
-	VPSUBD       Z9, Z1, Z1
-	VPMULLD      128(BX), Z8, Z9
-	VPSUBD       Z9, Z2, Z2
-	VPMULLD      192(BX), Z8, Z8
-	VPSUBD       Z8, Z3, Z3
-	VBROADCASTSS 4(CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z4, Z4
-	VPMULLD      64(BX), Z8, Z9
-	VPSUBD       Z9, Z5, Z5
-	VPMULLD      128(BX), Z8, Z9
-	VPSUBD       Z9, Z6, Z6
-	VPMULLD      192(BX), Z8, Z8
-	VPSUBD       Z8, Z7, Z7
-	ADDQ         $+8, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z8
-	VMOVUPS     (BX), Z9
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z9, Z8, Z0
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z9, Z8, Z4
-	VMOVUPS     64(CX), Z8
-	VMOVUPS     64(BX), Z9
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z9, Z8, Z1
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z9, Z8, Z5
-	VMOVUPS     128(CX), Z8
-	VMOVUPS     128(BX), Z9
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z9, Z8, Z2
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z9, Z8, Z6
-	VMOVUPS     192(CX), Z8
-	VMOVUPS     192(BX), Z9
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z9, Z8, Z3
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z9, Z8, Z7
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VADDPS      128(BX), Z2, Z2
-	VMOVUPS.Z   192(BX), K1, Z8
-	VADDPS      Z8, Z3, Z3
-	ADDQ        SI, BX
-	VADDPS      (BX), Z4, Z4
-	VADDPS      64(BX), Z5, Z5
-	VADDPS      128(BX), Z6, Z6
-	VMOVUPS.Z   192(BX), K1, Z8
-	VADDPS      Z8, Z7, Z7
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z8
-	VBROADCASTSS 148(AX), Z9
-	VMAXPS       Z0, Z8, Z0
-	VMINPS       Z0, Z9, Z0
-	VMAXPS       Z1, Z8, Z1
-	VMINPS       Z1, Z9, Z1
-	VMAXPS       Z2, Z8, Z2
-	VMINPS       Z2, Z9, Z2
-	VMAXPS       Z3, Z8, Z3
-	VMINPS       Z3, Z9, Z3
-	VMAXPS       Z4, Z8, Z4
-	VMINPS       Z4, Z9, Z4
-	VMAXPS       Z5, Z8, Z5
-	VMINPS       Z5, Z9, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMINPS       Z6, Z9, Z6
-	VMAXPS       Z7, Z8, Z7
-	VMINPS       Z7, Z9, Z7
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, K1, 192(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile3x1AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile3x1AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+0, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R9
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z3
-	VBROADCASTSS (SI)(CX*1), Z4
-	VPDPBUSD     Z3, Z4, Z0
-	VBROADCASTSS (DI)(CX*1), Z4
-	VPDPBUSD     Z3, Z4, Z1
-	VBROADCASTSS (R8)(CX*1), Z4
-	VPDPBUSD     Z3, Z4, Z2
-	PREFETCHT1   (DX)
-	ADDQ         R9, DX
-	ADDQ         $+64, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z3
-	VPMULLD      (BX), Z3, Z3
-	VPSUBD       Z3, Z0, Z0
-	VBROADCASTSS 4(CX), Z3
-	VPMULLD      (BX), Z3, Z3
-	VPSUBD       Z3, Z1, Z1
-	VBROADCASTSS 8(CX), Z3
-	VPMULLD      (BX), Z3, Z3
-	VPSUBD       Z3, Z2, Z2
-	ADDQ         $+12, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z3
-	VPMULLD      (BX), Z3, Z3
-	VPSUBD       Z3, Z0, Z0
-	VBROADCASTSS 4(CX), Z3
-	VPMULLD      (BX), Z3, Z3
-	VPSUBD       Z3, Z1, Z1
-	VBROADCASTSS 8(CX), Z3
-	VPMULLD      (BX), Z3, Z3
-	VPSUBD       Z3, Z2, Z2
-	ADDQ         $+12, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z3
-	VMOVUPS     (BX), Z4
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z4, Z3, Z0
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z4, Z3, Z1
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z4, Z3, Z2
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VMOVUPS.Z   (BX), K1, Z3
-	VADDPS      Z3, Z0, Z0
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z3
-	VADDPS      Z3, Z1, Z1
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z3
-	VADDPS      Z3, Z2, Z2
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z3
-	VBROADCASTSS 148(AX), Z4
-	VMAXPS       Z0, Z3, Z0
-	VMINPS       Z0, Z4, Z0
-	VMAXPS       Z1, Z3, Z1
-	VMINPS       Z1, Z4, Z1
-	VMAXPS       Z2, Z3, Z2
-	VMINPS       Z2, Z4, Z2
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z1, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z2, K1, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile3x2AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile3x2AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+16, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R9
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z6
-	VMOVUPS      64(BX), Z7
-	VBROADCASTSS (SI)(CX*1), Z8
-	VPDPBUSD     Z6, Z8, Z0
-	VPDPBUSD     Z7, Z8, Z1
-	VBROADCASTSS (DI)(CX*1), Z8
-	VPDPBUSD     Z6, Z8, Z2
-	VPDPBUSD     Z7, Z8, Z3
-	VBROADCASTSS (R8)(CX*1), Z8
-	VPDPBUSD     Z6, Z8, Z4
-	VPDPBUSD     Z7, Z8, Z5
-	PREFETCHT1   (DX)
-	ADDQ         R9, DX
-	ADDQ         $+128, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z0, Z0
-	VPMULLD      64(BX), Z6, Z6
-	VPSUBD       Z6, Z1, Z1
-	VBROADCASTSS 4(CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z2, Z2
-	VPMULLD      64(BX), Z6, Z6
-	VPSUBD       Z6, Z3, Z3
-	VBROADCASTSS 8(CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z4, Z4
-	VPMULLD      64(BX), Z6, Z6
-	VPSUBD       Z6, Z5, Z5
-	ADDQ         $+12, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z0, Z0
-	VPMULLD      64(BX), Z6, Z6
-	VPSUBD       Z6, Z1, Z1
-	VBROADCASTSS 4(CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z2, Z2
-	VPMULLD      64(BX), Z6, Z6
-	VPSUBD       Z6, Z3, Z3
-	VBROADCASTSS 8(CX), Z6
-	VPMULLD      (BX), Z6, Z7
-	VPSUBD       Z7, Z4, Z4
-	VPMULLD      64(BX), Z6, Z6
-	VPSUBD       Z6, Z5, Z5
-	ADDQ         $+12, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z6
-	VMOVUPS     (BX), Z7
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z7, Z6, Z0
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z7, Z6, Z2
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z7, Z6, Z4
-	VMOVUPS     64(CX), Z6
-	VMOVUPS     64(BX), Z7
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z7, Z6, Z1
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z7, Z6, Z3
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z7, Z6, Z5
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VMOVUPS.Z   64(BX), K1, Z6
-	VADDPS      Z6, Z1, Z1
-	ADDQ        SI, BX
-	VADDPS      (BX), Z2, Z2
-	VMOVUPS.Z   64(BX), K1, Z6
-	VADDPS      Z6, Z3, Z3
-	ADDQ        SI, BX
-	VADDPS      (BX), Z4, Z4
-	VMOVUPS.Z   64(BX), K1, Z6
-	VADDPS      Z6, Z5, Z5
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z6
-	VBROADCASTSS 148(AX), Z7
-	VMAXPS       Z0, Z6, Z0
-	VMINPS       Z0, Z7, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMINPS       Z1, Z7, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z2, Z7, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMINPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMINPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z7, Z5
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, K1, 64(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile3x3AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile3x3AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+32, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R9
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z9
-	VMOVUPS      64(BX), Z10
-	VMOVUPS      128(BX), Z11
-	VBROADCASTSS (SI)(CX*1), Z12
-	VPDPBUSD     Z9, Z12, Z0
-	VPDPBUSD     Z10, Z12, Z1
-	VPDPBUSD     Z11, Z12, Z2
-	VBROADCASTSS (DI)(CX*1), Z12
-	VPDPBUSD     Z9, Z12, Z3
-	VPDPBUSD     Z10, Z12, Z4
-	VPDPBUSD     Z11, Z12, Z5
-	VBROADCASTSS (R8)(CX*1), Z12
-	VPDPBUSD     Z9, Z12, Z6
-	VPDPBUSD     Z10, Z12, Z7
-	VPDPBUSD     Z11, Z12, Z8
-	PREFETCHT1   (DX)
-	ADDQ         R9, DX
-	ADDQ         $+192, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z9
-	VPMULLD      (BX), Z9, Z10
-	VPSUBD       Z10, Z0, Z0
-	VPMULLD      64(BX), Z9, Z10
-	VPSUBD       Z10, Z1, Z1
-	VPMULLD      128(BX), Z9, Z9
-	VPSUBD       Z9, Z2, Z2
-	VBROADCASTSS 4(CX), Z9
-	VPMULLD      (BX), Z9, Z10
-	VPSUBD       Z10, Z3, Z3
-	VPMULLD      64(BX), Z9, Z10
-	VPSUBD       Z10, Z4, Z4
-	VPMULLD      128(BX), Z9, Z9
-	VPSUBD       Z9, Z5, Z5
-	VBROADCASTSS 8(CX), Z9
-	VPMULLD      (BX), Z9, Z10
-	VPSUBD       Z10, Z6, Z6
-	VPMULLD      64(BX), Z9, Z10
-	VPSUBD       Z10, Z7, Z7
-	VPMULLD      128(BX), Z9, Z9
-	VPSUBD       Z9, Z8, Z8
-	ADDQ         $+12, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z9
-	VPMULLD      (BX), Z9, Z10
-	VPSUBD       Z10, Z0, Z0
-	VPMULLD      64(BX), Z9, Z10
-	VPSUBD       Z10, Z1, Z1
-	VPMULLD      128(BX), Z9, Z9
-	VPSUBD       Z9, Z2, Z2
-	VBROADCASTSS 4(CX), Z9
-	VPMULLD      (BX), Z9, Z10
-	VPSUBD       Z10, Z3, Z3
-	VPMULLD      64(BX), Z9, Z10
-	VPSUBD       Z10, Z4, Z4
-	VPMULLD      128(BX), Z9, Z9
-	VPSUBD       Z9, Z5, Z5
-	VBROADCASTSS 8(CX), Z9
-	VPMULLD      (BX), Z9, Z10
-	VPSUBD       Z10, Z6, Z6
-	VPMULLD      64(BX), Z9, Z10
-	VPSUBD       Z10, Z7, Z7
-	VPMULLD      128(BX), Z9, Z9
-	VPSUBD       Z9, Z8, Z8
-	ADDQ         $+12, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z9
-	VMOVUPS     (BX), Z10
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z10, Z9, Z0
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z10, Z9, Z3
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z10, Z9, Z6
-	VMOVUPS     64(CX), Z9
-	VMOVUPS     64(BX), Z10
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z10, Z9, Z1
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z10, Z9, Z4
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z10, Z9, Z7
-	VMOVUPS     128(CX), Z9
-	VMOVUPS     128(BX), Z10
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z10, Z9, Z2
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z10, Z9, Z5
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z10, Z9, Z8
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VMOVUPS.Z   128(BX), K1, Z9
-	VADDPS      Z9, Z2, Z2
-	ADDQ        SI, BX
-	VADDPS      (BX), Z3, Z3
-	VADDPS      64(BX), Z4, Z4
-	VMOVUPS.Z   128(BX), K1, Z9
-	VADDPS      Z9, Z5, Z5
-	ADDQ        SI, BX
-	VADDPS      (BX), Z6, Z6
-	VADDPS      64(BX), Z7, Z7
-	VMOVUPS.Z   128(BX), K1, Z9
-	VADDPS      Z9, Z8, Z8
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z9
-	VBROADCASTSS 148(AX), Z10
-	VMAXPS       Z0, Z9, Z0
-	VMINPS       Z0, Z10, Z0
-	VMAXPS       Z1, Z9, Z1
-	VMINPS       Z1, Z10, Z1
-	VMAXPS       Z2, Z9, Z2
-	VMINPS       Z2, Z10, Z2
-	VMAXPS       Z3, Z9, Z3
-	VMINPS       Z3, Z10, Z3
-	VMAXPS       Z4, Z9, Z4
-	VMINPS       Z4, Z10, Z4
-	VMAXPS       Z5, Z9, Z5
-	VMINPS       Z5, Z10, Z5
-	VMAXPS       Z6, Z9, Z6
-	VMINPS       Z6, Z10, Z6
-	VMAXPS       Z7, Z9, Z7
-	VMINPS       Z7, Z10, Z7
-	VMAXPS       Z8, Z9, Z8
-	VMINPS       Z8, Z10, Z8
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, K1, 128(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile3x4AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile3x4AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+48, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R9
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z12
-	VMOVUPS      64(BX), Z13
-	VMOVUPS      128(BX), Z14
-	VMOVUPS      192(BX), Z15
-	VBROADCASTSS (SI)(CX*1), Z16
-	VPDPBUSD     Z12, Z16, Z0
-	VPDPBUSD     Z13, Z16, Z1
-	VPDPBUSD     Z14, Z16, Z2
-	VPDPBUSD     Z15, Z16, Z3
-	VBROADCASTSS (DI)(CX*1), Z16
-	VPDPBUSD     Z12, Z16, Z4
-	VPDPBUSD     Z13, Z16, Z5
-	VPDPBUSD     Z14, Z16, Z6
-	VPDPBUSD     Z15, Z16, Z7
-	VBROADCASTSS (R8)(CX*1), Z16
-	VPDPBUSD     Z12, Z16, Z8
-	VPDPBUSD     Z13, Z16, Z9
-	VPDPBUSD     Z14, Z16, Z10
-	VPDPBUSD     Z15, Z16, Z11
-	PREFETCHT1   (DX)
-	ADDQ         R9, DX
-	ADDQ         $+256, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z0, Z0
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z1, Z1
-	VPMULLD      128(BX), Z12, Z13
-	VPSUBD       Z13, Z2, Z2
-	VPMULLD      192(BX), Z12, Z12
-	VPSUBD       Z12, Z3, Z3
-	VBROADCASTSS 4(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z4, Z4
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z5, Z5
-	VPMULLD      128(BX), Z12, Z13
-	VPSUBD       Z13, Z6, Z6
-	VPMULLD      192(BX), Z12, Z12
-	VPSUBD       Z12, Z7, Z7
-	VBROADCASTSS 8(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z8, Z8
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z9, Z9
-	VPMULLD      128(BX), Z12, Z13
-	VPSUBD       Z13, Z10, Z10
-	VPMULLD      192(BX), Z12, Z12
-	VPSUBD       Z12, Z11, Z11
-	ADDQ         $+12, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z0, Z0
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z1, Z1
-	VPMULLD      128(BX), Z12, Z13
-	VPSUBD       Z13, Z2, Z2
-	VPMULLD      192(BX), Z12, Z12
-	VPSUBD       Z12, Z3, Z3
-	VBROADCASTSS 4(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z4, Z4
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z5, Z5
-	VPMULLD      128(BX), Z12, Z13
-	VPSUBD       Z13, Z6, Z6
-	VPMULLD      192(BX), Z12, Z12
-	VPSUBD       Z12, Z7, Z7
-	VBROADCASTSS 8(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z8, Z8
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z9, Z9
-	VPMULLD      128(BX), Z12, Z13
-	VPSUBD       Z13, Z10, Z10
-	VPMULLD      192(BX), Z12, Z12
-	VPSUBD       Z12, Z11, Z11
-	ADDQ         $+12, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z12
-	VMOVUPS     (BX), Z13
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z13, Z12, Z0
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z13, Z12, Z4
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z13, Z12, Z8
-	VMOVUPS     64(CX), Z12
-	VMOVUPS     64(BX), Z13
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z13, Z12, Z1
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z13, Z12, Z5
-	VCVTDQ2PS   Z9, Z9
-	VFMADD213PS Z13, Z12, Z9
-	VMOVUPS     128(CX), Z12
-	VMOVUPS     128(BX), Z13
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z13, Z12, Z2
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z13, Z12, Z6
-	VCVTDQ2PS   Z10, Z10
-	VFMADD213PS Z13, Z12, Z10
-	VMOVUPS     192(CX), Z12
-	VMOVUPS     192(BX), Z13
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z13, Z12, Z3
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z13, Z12, Z7
-	VCVTDQ2PS   Z11, Z11
-	VFMADD213PS Z13, Z12, Z11
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VADDPS      128(BX), Z2, Z2
-	VMOVUPS.Z   192(BX), K1, Z12
-	VADDPS      Z12, Z3, Z3
-	ADDQ        SI, BX
-	VADDPS      (BX), Z4, Z4
-	VADDPS      64(BX), Z5, Z5
-	VADDPS      128(BX), Z6, Z6
-	VMOVUPS.Z   192(BX), K1, Z12
-	VADDPS      Z12, Z7, Z7
-	ADDQ        SI, BX
-	VADDPS      (BX), Z8, Z8
-	VADDPS      64(BX), Z9, Z9
-	VADDPS      128(BX), Z10, Z10
-	VMOVUPS.Z   192(BX), K1, Z12
-	VADDPS      Z12, Z11, Z11
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z12
-	VBROADCASTSS 148(AX), Z13
-	VMAXPS       Z0, Z12, Z0
-	VMINPS       Z0, Z13, Z0
-	VMAXPS       Z1, Z12, Z1
-	VMINPS       Z1, Z13, Z1
-	VMAXPS       Z2, Z12, Z2
-	VMINPS       Z2, Z13, Z2
-	VMAXPS       Z3, Z12, Z3
-	VMINPS       Z3, Z13, Z3
-	VMAXPS       Z4, Z12, Z4
-	VMINPS       Z4, Z13, Z4
-	VMAXPS       Z5, Z12, Z5
-	VMINPS       Z5, Z13, Z5
-	VMAXPS       Z6, Z12, Z6
-	VMINPS       Z6, Z13, Z6
-	VMAXPS       Z7, Z12, Z7
-	VMINPS       Z7, Z13, Z7
-	VMAXPS       Z8, Z12, Z8
-	VMINPS       Z8, Z13, Z8
-	VMAXPS       Z9, Z12, Z9
-	VMINPS       Z9, Z13, Z9
-	VMAXPS       Z10, Z12, Z10
-	VMINPS       Z10, Z13, Z10
-	VMAXPS       Z11, Z12, Z11
-	VMINPS       Z11, Z13, Z11
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, K1, 192(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile4x1AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile4x1AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+0, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R10
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z4
-	VBROADCASTSS (SI)(CX*1), Z5
-	VPDPBUSD     Z4, Z5, Z0
-	VBROADCASTSS (DI)(CX*1), Z5
-	VPDPBUSD     Z4, Z5, Z1
-	VBROADCASTSS (R8)(CX*1), Z5
-	VPDPBUSD     Z4, Z5, Z2
-	VBROADCASTSS (R9)(CX*1), Z5
-	VPDPBUSD     Z4, Z5, Z3
-	PREFETCHT1   (DX)
-	ADDQ         R10, DX
-	ADDQ         $+64, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z4
-	VPMULLD      (BX), Z4, Z4
-	VPSUBD       Z4, Z0, Z0
-	VBROADCASTSS 4(CX), Z4
-	VPMULLD      (BX), Z4, Z4
-	VPSUBD       Z4, Z1, Z1
-	VBROADCASTSS 8(CX), Z4
-	VPMULLD      (BX), Z4, Z4
-	VPSUBD       Z4, Z2, Z2
-	VBROADCASTSS 12(CX), Z4
-	VPMULLD      (BX), Z4, Z4
-	VPSUBD       Z4, Z3, Z3
-	ADDQ         $+16, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z4
-	VPMULLD      (BX), Z4, Z4
-	VPSUBD       Z4, Z0, Z0
-	VBROADCASTSS 4(CX), Z4
-	VPMULLD      (BX), Z4, Z4
-	VPSUBD       Z4, Z1, Z1
-	VBROADCASTSS 8(CX), Z4
-	VPMULLD      (BX), Z4, Z4
-	VPSUBD       Z4, Z2, Z2
-	VBROADCASTSS 12(CX), Z4
-	VPMULLD      (BX), Z4, Z4
-	VPSUBD       Z4, Z3, Z3
-	ADDQ         $+16, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z4
-	VMOVUPS     (BX), Z5
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z5, Z4, Z0
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z5, Z4, Z1
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z5, Z4, Z2
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z5, Z4, Z3
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VMOVUPS.Z   (BX), K1, Z4
-	VADDPS      Z4, Z0, Z0
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z4
-	VADDPS      Z4, Z1, Z1
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z4
-	VADDPS      Z4, Z2, Z2
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z4
-	VADDPS      Z4, Z3, Z3
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z4
-	VBROADCASTSS 148(AX), Z5
-	VMAXPS       Z0, Z4, Z0
-	VMINPS       Z0, Z5, Z0
-	VMAXPS       Z1, Z4, Z1
-	VMINPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z4, Z2
-	VMINPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z4, Z3
-	VMINPS       Z3, Z5, Z3
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z1, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z2, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z3, K1, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile4x2AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile4x2AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+16, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R10
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z8
-	VMOVUPS      64(BX), Z9
-	VBROADCASTSS (SI)(CX*1), Z10
-	VPDPBUSD     Z8, Z10, Z0
-	VPDPBUSD     Z9, Z10, Z1
-	VBROADCASTSS (DI)(CX*1), Z10
-	VPDPBUSD     Z8, Z10, Z2
-	VPDPBUSD     Z9, Z10, Z3
-	VBROADCASTSS (R8)(CX*1), Z10
-	VPDPBUSD     Z8, Z10, Z4
-	VPDPBUSD     Z9, Z10, Z5
-	VBROADCASTSS (R9)(CX*1), Z10
-	VPDPBUSD     Z8, Z10, Z6
-	VPDPBUSD     Z9, Z10, Z7
-	PREFETCHT1   (DX)
-	ADDQ         R10, DX
-	ADDQ         $+128, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z0, Z0
-	VPMULLD      64(BX), Z8, Z8
-	VPSUBD       Z8, Z1, Z1
-	VBROADCASTSS 4(CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z2, Z2
-	VPMULLD      64(BX), Z8, Z8
-	VPSUBD       Z8, Z3, Z3
-	VBROADCASTSS 8(CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z4, Z4
-	VPMULLD      64(BX), Z8, Z8
-	VPSUBD       Z8, Z5, Z5
-	VBROADCASTSS 12(CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z6, Z6
-	VPMULLD      64(BX), Z8, Z8
-	VPSUBD       Z8, Z7, Z7
-	ADDQ         $+16, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z0, Z0
-	VPMULLD      64(BX), Z8, Z8
-	VPSUBD       Z8, Z1, Z1
-	VBROADCASTSS 4(CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z2, Z2
-	VPMULLD      64(BX), Z8, Z8
-	VPSUBD       Z8, Z3, Z3
-	VBROADCASTSS 8(CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z4, Z4
-	VPMULLD      64(BX), Z8, Z8
-	VPSUBD       Z8, Z5, Z5
-	VBROADCASTSS 12(CX), Z8
-	VPMULLD      (BX), Z8, Z9
-	VPSUBD       Z9, Z6, Z6
-	VPMULLD      64(BX), Z8, Z8
-	VPSUBD       Z8, Z7, Z7
-	ADDQ         $+16, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z8
-	VMOVUPS     (BX), Z9
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z9, Z8, Z0
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z9, Z8, Z2
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z9, Z8, Z4
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z9, Z8, Z6
-	VMOVUPS     64(CX), Z8
-	VMOVUPS     64(BX), Z9
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z9, Z8, Z1
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z9, Z8, Z3
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z9, Z8, Z5
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z9, Z8, Z7
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VMOVUPS.Z   64(BX), K1, Z8
-	VADDPS      Z8, Z1, Z1
-	ADDQ        SI, BX
-	VADDPS      (BX), Z2, Z2
-	VMOVUPS.Z   64(BX), K1, Z8
-	VADDPS      Z8, Z3, Z3
-	ADDQ        SI, BX
-	VADDPS      (BX), Z4, Z4
-	VMOVUPS.Z   64(BX), K1, Z8
-	VADDPS      Z8, Z5, Z5
-	ADDQ        SI, BX
-	VADDPS      (BX), Z6, Z6
-	VMOVUPS.Z   64(BX), K1, Z8
-	VADDPS      Z8, Z7, Z7
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z8
-	VBROADCASTSS 148(AX), Z9
-	VMAXPS       Z0, Z8, Z0
-	VMINPS       Z0, Z9, Z0
-	VMAXPS       Z1, Z8, Z1
-	VMINPS       Z1, Z9, Z1
-	VMAXPS       Z2, Z8, Z2
-	VMINPS       Z2, Z9, Z2
-	VMAXPS       Z3, Z8, Z3
-	VMINPS       Z3, Z9, Z3
-	VMAXPS       Z4, Z8, Z4
-	VMINPS       Z4, Z9, Z4
-	VMAXPS       Z5, Z8, Z5
-	VMINPS       Z5, Z9, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMINPS       Z6, Z9, Z6
-	VMAXPS       Z7, Z8, Z7
-	VMINPS       Z7, Z9, Z7
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, K1, 64(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile4x3AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile4x3AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+32, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R10
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z12
-	VMOVUPS      64(BX), Z13
-	VMOVUPS      128(BX), Z14
-	VBROADCASTSS (SI)(CX*1), Z15
-	VPDPBUSD     Z12, Z15, Z0
-	VPDPBUSD     Z13, Z15, Z1
-	VPDPBUSD     Z14, Z15, Z2
-	VBROADCASTSS (DI)(CX*1), Z15
-	VPDPBUSD     Z12, Z15, Z3
-	VPDPBUSD     Z13, Z15, Z4
-	VPDPBUSD     Z14, Z15, Z5
-	VBROADCASTSS (R8)(CX*1), Z15
-	VPDPBUSD     Z12, Z15, Z6
-	VPDPBUSD     Z13, Z15, Z7
-	VPDPBUSD     Z14, Z15, Z8
-	VBROADCASTSS (R9)(CX*1), Z15
-	VPDPBUSD     Z12, Z15, Z9
-	VPDPBUSD     Z13, Z15, Z10
-	VPDPBUSD     Z14, Z15, Z11
-	PREFETCHT1   (DX)
-	ADDQ         R10, DX
-	ADDQ         $+192, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z0, Z0
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z1, Z1
-	VPMULLD      128(BX), Z12, Z12
-	VPSUBD       Z12, Z2, Z2
-	VBROADCASTSS 4(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z3, Z3
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z4, Z4
-	VPMULLD      128(BX), Z12, Z12
-	VPSUBD       Z12, Z5, Z5
-	VBROADCASTSS 8(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z6, Z6
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z7, Z7
-	VPMULLD      128(BX), Z12, Z12
-	VPSUBD       Z12, Z8, Z8
-	VBROADCASTSS 12(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z9, Z9
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z10, Z10
-	VPMULLD      128(BX), Z12, Z12
-	VPSUBD       Z12, Z11, Z11
-	ADDQ         $+16, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z0, Z0
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z1, Z1
-	VPMULLD      128(BX), Z12, Z12
-	VPSUBD       Z12, Z2, Z2
-	VBROADCASTSS 4(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z3, Z3
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z4, Z4
-	VPMULLD      128(BX), Z12, Z12
-	VPSUBD       Z12, Z5, Z5
-	VBROADCASTSS 8(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z6, Z6
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z7, Z7
-	VPMULLD      128(BX), Z12, Z12
-	VPSUBD       Z12, Z8, Z8
-	VBROADCASTSS 12(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z9, Z9
-	VPMULLD      64(BX), Z12, Z13
-	VPSUBD       Z13, Z10, Z10
-	VPMULLD      128(BX), Z12, Z12
-	VPSUBD       Z12, Z11, Z11
-	ADDQ         $+16, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z12
-	VMOVUPS     (BX), Z13
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z13, Z12, Z0
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z13, Z12, Z3
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z13, Z12, Z6
-	VCVTDQ2PS   Z9, Z9
-	VFMADD213PS Z13, Z12, Z9
-	VMOVUPS     64(CX), Z12
-	VMOVUPS     64(BX), Z13
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z13, Z12, Z1
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z13, Z12, Z4
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z13, Z12, Z7
-	VCVTDQ2PS   Z10, Z10
-	VFMADD213PS Z13, Z12, Z10
-	VMOVUPS     128(CX), Z12
-	VMOVUPS     128(BX), Z13
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z13, Z12, Z2
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z13, Z12, Z5
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z13, Z12, Z8
-	VCVTDQ2PS   Z11, Z11
-	VFMADD213PS Z13, Z12, Z11
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VMOVUPS.Z   128(BX), K1, Z12
-	VADDPS      Z12, Z2, Z2
-	ADDQ        SI, BX
-	VADDPS      (BX), Z3, Z3
-	VADDPS      64(BX), Z4, Z4
-	VMOVUPS.Z   128(BX), K1, Z12
-	VADDPS      Z12, Z5, Z5
-	ADDQ        SI, BX
-	VADDPS      (BX), Z6, Z6
-	VADDPS      64(BX), Z7, Z7
-	VMOVUPS.Z   128(BX), K1, Z12
-	VADDPS      Z12, Z8, Z8
-	ADDQ        SI, BX
-	VADDPS      (BX), Z9, Z9
-	VADDPS      64(BX), Z10, Z10
-	VMOVUPS.Z   128(BX), K1, Z12
-	VADDPS      Z12, Z11, Z11
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z12
-	VBROADCASTSS 148(AX), Z13
-	VMAXPS       Z0, Z12, Z0
-	VMINPS       Z0, Z13, Z0
-	VMAXPS       Z1, Z12, Z1
-	VMINPS       Z1, Z13, Z1
-	VMAXPS       Z2, Z12, Z2
-	VMINPS       Z2, Z13, Z2
-	VMAXPS       Z3, Z12, Z3
-	VMINPS       Z3, Z13, Z3
-	VMAXPS       Z4, Z12, Z4
-	VMINPS       Z4, Z13, Z4
-	VMAXPS       Z5, Z12, Z5
-	VMINPS       Z5, Z13, Z5
-	VMAXPS       Z6, Z12, Z6
-	VMINPS       Z6, Z13, Z6
-	VMAXPS       Z7, Z12, Z7
-	VMINPS       Z7, Z13, Z7
-	VMAXPS       Z8, Z12, Z8
-	VMINPS       Z8, Z13, Z8
-	VMAXPS       Z9, Z12, Z9
-	VMINPS       Z9, Z13, Z9
-	VMAXPS       Z10, Z12, Z10
-	VMINPS       Z10, Z13, Z10
-	VMAXPS       Z11, Z12, Z11
-	VMINPS       Z11, Z13, Z11
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, K1, 128(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile4x4AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile4x4AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+48, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	VXORPS     Z12, Z12, Z12
-	VXORPS     Z13, Z13, Z13
-	VXORPS     Z14, Z14, Z14
-	VXORPS     Z15, Z15, Z15
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R10
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z16
-	VMOVUPS      64(BX), Z17
-	VMOVUPS      128(BX), Z18
-	VMOVUPS      192(BX), Z19
-	VBROADCASTSS (SI)(CX*1), Z20
-	VPDPBUSD     Z16, Z20, Z0
-	VPDPBUSD     Z17, Z20, Z1
-	VPDPBUSD     Z18, Z20, Z2
-	VPDPBUSD     Z19, Z20, Z3
-	VBROADCASTSS (DI)(CX*1), Z20
-	VPDPBUSD     Z16, Z20, Z4
-	VPDPBUSD     Z17, Z20, Z5
-	VPDPBUSD     Z18, Z20, Z6
-	VPDPBUSD     Z19, Z20, Z7
-	VBROADCASTSS (R8)(CX*1), Z20
-	VPDPBUSD     Z16, Z20, Z8
-	VPDPBUSD     Z17, Z20, Z9
-	VPDPBUSD     Z18, Z20, Z10
-	VPDPBUSD     Z19, Z20, Z11
-	VBROADCASTSS (R9)(CX*1), Z20
-	VPDPBUSD     Z16, Z20, Z12
-	VPDPBUSD     Z17, Z20, Z13
-	VPDPBUSD     Z18, Z20, Z14
-	VPDPBUSD     Z19, Z20, Z15
-	PREFETCHT1   (DX)
-	ADDQ         R10, DX
-	ADDQ         $+256, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z16
-	VPMULLD      (BX), Z16, Z17
-	VPSUBD       Z17, Z0, Z0
-	VPMULLD      64(BX), Z16, Z17
-	VPSUBD       Z17, Z1, Z1
-	VPMULLD      128(BX), Z16, Z17
-	VPSUBD       Z17, Z2, Z2
-	VPMULLD      192(BX), Z16, Z16
-	VPSUBD       Z16, Z3, Z3
-	VBROADCASTSS 4(CX), Z16
-	VPMULLD      (BX), Z16, Z17
-	VPSUBD       Z17, Z4, Z4
-	VPMULLD      64(BX), Z16, Z17
-	VPSUBD       Z17, Z5, Z5
-	VPMULLD      128(BX), Z16, Z17
-	VPSUBD       Z17, Z6, Z6
-	VPMULLD      192(BX), Z16, Z16
-	VPSUBD       Z16, Z7, Z7
-	VBROADCASTSS 8(CX), Z16
-	VPMULLD      (BX), Z16, Z17
-	VPSUBD       Z17, Z8, Z8
-	VPMULLD      64(BX), Z16, Z17
-	VPSUBD       Z17, Z9, Z9
-	VPMULLD      128(BX), Z16, Z17
-	VPSUBD       Z17, Z10, Z10
-	VPMULLD      192(BX), Z16, Z16
-	VPSUBD       Z16, Z11, Z11
-	VBROADCASTSS 12(CX), Z16
-	VPMULLD      (BX), Z16, Z17
-	VPSUBD       Z17, Z12, Z12
-	VPMULLD      64(BX), Z16, Z17
-	VPSUBD       Z17, Z13, Z13
-	VPMULLD      128(BX), Z16, Z17
-	VPSUBD       Z17, Z14, Z14
-	VPMULLD      192(BX), Z16, Z16
-	VPSUBD       Z16, Z15, Z15
-	ADDQ         $+16, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z16
-	VPMULLD      (BX), Z16, Z17
-	VPSUBD       Z17, Z0, Z0
-	VPMULLD      64(BX), Z16, Z17
-	VPSUBD       Z17, Z1, Z1
-	VPMULLD      128(BX), Z16, Z17
-	VPSUBD       Z17, Z2, Z2
-	VPMULLD      192(BX), Z16, Z16
-	VPSUBD       Z16, Z3, Z3
-	VBROADCASTSS 4(CX), Z16
-	VPMULLD      (BX), Z16, Z17
-	VPSUBD       Z17, Z4, Z4
-	VPMULLD      64(BX), Z16, Z17
-	VPSUBD       Z17, Z5, Z5
-	VPMULLD      128(BX), Z16, Z17
-	VPSUBD       Z17, Z6, Z6
-	VPMULLD      192(BX), Z16, Z16
-	VPSUBD       Z16, Z7, Z7
-	VBROADCASTSS 8(CX), Z16
-	VPMULLD      (BX), Z16, Z17
-	VPSUBD       Z17, Z8, Z8
-	VPMULLD      64(BX), Z16, Z17
-	VPSUBD       Z17, Z9, Z9
-	VPMULLD      128(BX), Z16, Z17
-	VPSUBD       Z17, Z10, Z10
-	VPMULLD      192(BX), Z16, Z16
-	VPSUBD       Z16, Z11, Z11
-	VBROADCASTSS 12(CX), Z16
-	VPMULLD      (BX), Z16, Z17
-	VPSUBD       Z17, Z12, Z12
-	VPMULLD      64(BX), Z16, Z17
-	VPSUBD       Z17, Z13, Z13
-	VPMULLD      128(BX), Z16, Z17
-	VPSUBD       Z17, Z14, Z14
-	VPMULLD      192(BX), Z16, Z16
-	VPSUBD       Z16, Z15, Z15
-	ADDQ         $+16, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z16
-	VMOVUPS     (BX), Z17
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z17, Z16, Z0
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z17, Z16, Z4
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z17, Z16, Z8
-	VCVTDQ2PS   Z12, Z12
-	VFMADD213PS Z17, Z16, Z12
-	VMOVUPS     64(CX), Z16
-	VMOVUPS     64(BX), Z17
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z17, Z16, Z1
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z17, Z16, Z5
-	VCVTDQ2PS   Z9, Z9
-	VFMADD213PS Z17, Z16, Z9
-	VCVTDQ2PS   Z13, Z13
-	VFMADD213PS Z17, Z16, Z13
-	VMOVUPS     128(CX), Z16
-	VMOVUPS     128(BX), Z17
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z17, Z16, Z2
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z17, Z16, Z6
-	VCVTDQ2PS   Z10, Z10
-	VFMADD213PS Z17, Z16, Z10
-	VCVTDQ2PS   Z14, Z14
-	VFMADD213PS Z17, Z16, Z14
-	VMOVUPS     192(CX), Z16
-	VMOVUPS     192(BX), Z17
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z17, Z16, Z3
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z17, Z16, Z7
-	VCVTDQ2PS   Z11, Z11
-	VFMADD213PS Z17, Z16, Z11
-	VCVTDQ2PS   Z15, Z15
-	VFMADD213PS Z17, Z16, Z15
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VADDPS      128(BX), Z2, Z2
-	VMOVUPS.Z   192(BX), K1, Z16
-	VADDPS      Z16, Z3, Z3
-	ADDQ        SI, BX
-	VADDPS      (BX), Z4, Z4
-	VADDPS      64(BX), Z5, Z5
-	VADDPS      128(BX), Z6, Z6
-	VMOVUPS.Z   192(BX), K1, Z16
-	VADDPS      Z16, Z7, Z7
-	ADDQ        SI, BX
-	VADDPS      (BX), Z8, Z8
-	VADDPS      64(BX), Z9, Z9
-	VADDPS      128(BX), Z10, Z10
-	VMOVUPS.Z   192(BX), K1, Z16
-	VADDPS      Z16, Z11, Z11
-	ADDQ        SI, BX
-	VADDPS      (BX), Z12, Z12
-	VADDPS      64(BX), Z13, Z13
-	VADDPS      128(BX), Z14, Z14
-	VMOVUPS.Z   192(BX), K1, Z16
-	VADDPS      Z16, Z15, Z15
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z16
-	VBROADCASTSS 148(AX), Z17
-	VMAXPS       Z0, Z16, Z0
-	VMINPS       Z0, Z17, Z0
-	VMAXPS       Z1, Z16, Z1
-	VMINPS       Z1, Z17, Z1
-	VMAXPS       Z2, Z16, Z2
-	VMINPS       Z2, Z17, Z2
-	VMAXPS       Z3, Z16, Z3
-	VMINPS       Z3, Z17, Z3
-	VMAXPS       Z4, Z16, Z4
-	VMINPS       Z4, Z17, Z4
-	VMAXPS       Z5, Z16, Z5
-	VMINPS       Z5, Z17, Z5
-	VMAXPS       Z6, Z16, Z6
-	VMINPS       Z6, Z17, Z6
-	VMAXPS       Z7, Z16, Z7
-	VMINPS       Z7, Z17, Z7
-	VMAXPS       Z8, Z16, Z8
-	VMINPS       Z8, Z17, Z8
-	VMAXPS       Z9, Z16, Z9
-	VMINPS       Z9, Z17, Z9
-	VMAXPS       Z10, Z16, Z10
-	VMINPS       Z10, Z17, Z10
-	VMAXPS       Z11, Z16, Z11
-	VMINPS       Z11, Z17, Z11
-	VMAXPS       Z12, Z16, Z12
-	VMINPS       Z12, Z17, Z12
-	VMAXPS       Z13, Z16, Z13
-	VMINPS       Z13, Z17, Z13
-	VMAXPS       Z14, Z16, Z14
-	VMINPS       Z14, Z17, Z14
-	VMAXPS       Z15, Z16, Z15
-	VMINPS       Z15, Z17, Z15
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, K1, 192(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile5x1AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile5x1AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+0, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, R10
-	ADDQ       CX, R10
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R11
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z5
-	VBROADCASTSS (SI)(CX*1), Z6
-	VPDPBUSD     Z5, Z6, Z0
-	VBROADCASTSS (DI)(CX*1), Z6
-	VPDPBUSD     Z5, Z6, Z1
-	VBROADCASTSS (R8)(CX*1), Z6
-	VPDPBUSD     Z5, Z6, Z2
-	VBROADCASTSS (R9)(CX*1), Z6
-	VPDPBUSD     Z5, Z6, Z3
-	VBROADCASTSS (R10)(CX*1), Z6
-	VPDPBUSD     Z5, Z6, Z4
-	PREFETCHT1   (DX)
-	ADDQ         R11, DX
-	ADDQ         $+64, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z0, Z0
-	VBROADCASTSS 4(CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z1, Z1
-	VBROADCASTSS 8(CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z2, Z2
-	VBROADCASTSS 12(CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z3, Z3
-	VBROADCASTSS 16(CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z4, Z4
-	ADDQ         $+20, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z0, Z0
-	VBROADCASTSS 4(CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z1, Z1
-	VBROADCASTSS 8(CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z2, Z2
-	VBROADCASTSS 12(CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z3, Z3
-	VBROADCASTSS 16(CX), Z5
-	VPMULLD      (BX), Z5, Z5
-	VPSUBD       Z5, Z4, Z4
-	ADDQ         $+20, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z5
-	VMOVUPS     (BX), Z6
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z6, Z5, Z0
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z6, Z5, Z1
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z6, Z5, Z2
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z6, Z5, Z3
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z6, Z5, Z4
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VMOVUPS.Z   (BX), K1, Z5
-	VADDPS      Z5, Z0, Z0
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z5
-	VADDPS      Z5, Z1, Z1
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z5
-	VADDPS      Z5, Z2, Z2
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z5
-	VADDPS      Z5, Z3, Z3
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z5
-	VADDPS      Z5, Z4, Z4
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z5
-	VBROADCASTSS 148(AX), Z6
-	VMAXPS       Z0, Z5, Z0
-	VMINPS       Z0, Z6, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMINPS       Z1, Z6, Z1
-	VMAXPS       Z2, Z5, Z2
-	VMINPS       Z2, Z6, Z2
-	VMAXPS       Z3, Z5, Z3
-	VMINPS       Z3, Z6, Z3
-	VMAXPS       Z4, Z5, Z4
-	VMINPS       Z4, Z6, Z4
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z1, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z2, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z3, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, K1, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile5x2AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile5x2AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+16, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, R10
-	ADDQ       CX, R10
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R11
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z10
-	VMOVUPS      64(BX), Z11
-	VBROADCASTSS (SI)(CX*1), Z12
-	VPDPBUSD     Z10, Z12, Z0
-	VPDPBUSD     Z11, Z12, Z1
-	VBROADCASTSS (DI)(CX*1), Z12
-	VPDPBUSD     Z10, Z12, Z2
-	VPDPBUSD     Z11, Z12, Z3
-	VBROADCASTSS (R8)(CX*1), Z12
-	VPDPBUSD     Z10, Z12, Z4
-	VPDPBUSD     Z11, Z12, Z5
-	VBROADCASTSS (R9)(CX*1), Z12
-	VPDPBUSD     Z10, Z12, Z6
-	VPDPBUSD     Z11, Z12, Z7
-	VBROADCASTSS (R10)(CX*1), Z12
-	VPDPBUSD     Z10, Z12, Z8
-	VPDPBUSD     Z11, Z12, Z9
-	PREFETCHT1   (DX)
-	ADDQ         R11, DX
-	ADDQ         $+128, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z0, Z0
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z1, Z1
-	VBROADCASTSS 4(CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z2, Z2
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z3, Z3
-	VBROADCASTSS 8(CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z4, Z4
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z5, Z5
-	VBROADCASTSS 12(CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z6, Z6
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z7, Z7
-	VBROADCASTSS 16(CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z8, Z8
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z9, Z9
-	ADDQ         $+20, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z0, Z0
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z1, Z1
-	VBROADCASTSS 4(CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z2, Z2
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z3, Z3
-	VBROADCASTSS 8(CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z4, Z4
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z5, Z5
-	VBROADCASTSS 12(CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z6, Z6
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z7, Z7
-	VBROADCASTSS 16(CX), Z10
-	VPMULLD      (BX), Z10, Z11
-	VPSUBD       Z11, Z8, Z8
-	VPMULLD      64(BX), Z10, Z10
-	VPSUBD       Z10, Z9, Z9
-	ADDQ         $+20, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z10
-	VMOVUPS     (BX), Z11
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z11, Z10, Z0
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z11, Z10, Z2
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z11, Z10, Z4
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z11, Z10, Z6
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z11, Z10, Z8
-	VMOVUPS     64(CX), Z10
-	VMOVUPS     64(BX), Z11
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z11, Z10, Z1
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z11, Z10, Z3
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z11, Z10, Z5
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z11, Z10, Z7
-	VCVTDQ2PS   Z9, Z9
-	VFMADD213PS Z11, Z10, Z9
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VMOVUPS.Z   64(BX), K1, Z10
-	VADDPS      Z10, Z1, Z1
-	ADDQ        SI, BX
-	VADDPS      (BX), Z2, Z2
-	VMOVUPS.Z   64(BX), K1, Z10
-	VADDPS      Z10, Z3, Z3
-	ADDQ        SI, BX
-	VADDPS      (BX), Z4, Z4
-	VMOVUPS.Z   64(BX), K1, Z10
-	VADDPS      Z10, Z5, Z5
-	ADDQ        SI, BX
-	VADDPS      (BX), Z6, Z6
-	VMOVUPS.Z   64(BX), K1, Z10
-	VADDPS      Z10, Z7, Z7
-	ADDQ        SI, BX
-	VADDPS      (BX), Z8, Z8
-	VMOVUPS.Z   64(BX), K1, Z10
-	VADDPS      Z10, Z9, Z9
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z10
-	VBROADCASTSS 148(AX), Z11
-	VMAXPS       Z0, Z10, Z0
-	VMINPS       Z0, Z11, Z0
-	VMAXPS       Z1, Z10, Z1
-	VMINPS       Z1, Z11, Z1
-	VMAXPS       Z2, Z10, Z2
-	VMINPS       Z2, Z11, Z2
-	VMAXPS       Z3, Z10, Z3
-	VMINPS       Z3, Z11, Z3
-	VMAXPS       Z4, Z10, Z4
-	VMINPS       Z4, Z11, Z4
-	VMAXPS       Z5, Z10, Z5
-	VMINPS       Z5, Z11, Z5
-	VMAXPS       Z6, Z10, Z6
-	VMINPS       Z6, Z11, Z6
-	VMAXPS       Z7, Z10, Z7
-	VMINPS       Z7, Z11, Z7
-	VMAXPS       Z8, Z10, Z8
-	VMINPS       Z8, Z11, Z8
-	VMAXPS       Z9, Z10, Z9
-	VMINPS       Z9, Z11, Z9
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, K1, 64(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile5x3AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile5x3AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+32, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	VXORPS     Z12, Z12, Z12
-	VXORPS     Z13, Z13, Z13
-	VXORPS     Z14, Z14, Z14
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, R10
-	ADDQ       CX, R10
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R11
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z15
-	VMOVUPS      64(BX), Z16
-	VMOVUPS      128(BX), Z17
-	VBROADCASTSS (SI)(CX*1), Z18
-	VPDPBUSD     Z15, Z18, Z0
-	VPDPBUSD     Z16, Z18, Z1
-	VPDPBUSD     Z17, Z18, Z2
-	VBROADCASTSS (DI)(CX*1), Z18
-	VPDPBUSD     Z15, Z18, Z3
-	VPDPBUSD     Z16, Z18, Z4
-	VPDPBUSD     Z17, Z18, Z5
-	VBROADCASTSS (R8)(CX*1), Z18
-	VPDPBUSD     Z15, Z18, Z6
-	VPDPBUSD     Z16, Z18, Z7
-	VPDPBUSD     Z17, Z18, Z8
-	VBROADCASTSS (R9)(CX*1), Z18
-	VPDPBUSD     Z15, Z18, Z9
-	VPDPBUSD     Z16, Z18, Z10
-	VPDPBUSD     Z17, Z18, Z11
-	VBROADCASTSS (R10)(CX*1), Z18
-	VPDPBUSD     Z15, Z18, Z12
-	VPDPBUSD     Z16, Z18, Z13
-	VPDPBUSD     Z17, Z18, Z14
-	PREFETCHT1   (DX)
-	ADDQ         R11, DX
-	ADDQ         $+192, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z0, Z0
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z1, Z1
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z2, Z2
-	VBROADCASTSS 4(CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z3, Z3
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z4, Z4
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z5, Z5
-	VBROADCASTSS 8(CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z6, Z6
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z7, Z7
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z8, Z8
-	VBROADCASTSS 12(CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z9, Z9
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z10, Z10
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z11, Z11
-	VBROADCASTSS 16(CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z12, Z12
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z13, Z13
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z14, Z14
-	ADDQ         $+20, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z0, Z0
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z1, Z1
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z2, Z2
-	VBROADCASTSS 4(CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z3, Z3
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z4, Z4
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z5, Z5
-	VBROADCASTSS 8(CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z6, Z6
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z7, Z7
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z8, Z8
-	VBROADCASTSS 12(CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z9, Z9
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z10, Z10
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z11, Z11
-	VBROADCASTSS 16(CX), Z15
-	VPMULLD      (BX), Z15, Z16
-	VPSUBD       Z16, Z12, Z12
-	VPMULLD      64(BX), Z15, Z16
-	VPSUBD       Z16, Z13, Z13
-	VPMULLD      128(BX), Z15, Z15
-	VPSUBD       Z15, Z14, Z14
-	ADDQ         $+20, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z15
-	VMOVUPS     (BX), Z16
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z16, Z15, Z0
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z16, Z15, Z3
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z16, Z15, Z6
-	VCVTDQ2PS   Z9, Z9
-	VFMADD213PS Z16, Z15, Z9
-	VCVTDQ2PS   Z12, Z12
-	VFMADD213PS Z16, Z15, Z12
-	VMOVUPS     64(CX), Z15
-	VMOVUPS     64(BX), Z16
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z16, Z15, Z1
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z16, Z15, Z4
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z16, Z15, Z7
-	VCVTDQ2PS   Z10, Z10
-	VFMADD213PS Z16, Z15, Z10
-	VCVTDQ2PS   Z13, Z13
-	VFMADD213PS Z16, Z15, Z13
-	VMOVUPS     128(CX), Z15
-	VMOVUPS     128(BX), Z16
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z16, Z15, Z2
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z16, Z15, Z5
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z16, Z15, Z8
-	VCVTDQ2PS   Z11, Z11
-	VFMADD213PS Z16, Z15, Z11
-	VCVTDQ2PS   Z14, Z14
-	VFMADD213PS Z16, Z15, Z14
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VMOVUPS.Z   128(BX), K1, Z15
-	VADDPS      Z15, Z2, Z2
-	ADDQ        SI, BX
-	VADDPS      (BX), Z3, Z3
-	VADDPS      64(BX), Z4, Z4
-	VMOVUPS.Z   128(BX), K1, Z15
-	VADDPS      Z15, Z5, Z5
-	ADDQ        SI, BX
-	VADDPS      (BX), Z6, Z6
-	VADDPS      64(BX), Z7, Z7
-	VMOVUPS.Z   128(BX), K1, Z15
-	VADDPS      Z15, Z8, Z8
-	ADDQ        SI, BX
-	VADDPS      (BX), Z9, Z9
-	VADDPS      64(BX), Z10, Z10
-	VMOVUPS.Z   128(BX), K1, Z15
-	VADDPS      Z15, Z11, Z11
-	ADDQ        SI, BX
-	VADDPS      (BX), Z12, Z12
-	VADDPS      64(BX), Z13, Z13
-	VMOVUPS.Z   128(BX), K1, Z15
-	VADDPS      Z15, Z14, Z14
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z15
-	VBROADCASTSS 148(AX), Z16
-	VMAXPS       Z0, Z15, Z0
-	VMINPS       Z0, Z16, Z0
-	VMAXPS       Z1, Z15, Z1
-	VMINPS       Z1, Z16, Z1
-	VMAXPS       Z2, Z15, Z2
-	VMINPS       Z2, Z16, Z2
-	VMAXPS       Z3, Z15, Z3
-	VMINPS       Z3, Z16, Z3
-	VMAXPS       Z4, Z15, Z4
-	VMINPS       Z4, Z16, Z4
-	VMAXPS       Z5, Z15, Z5
-	VMINPS       Z5, Z16, Z5
-	VMAXPS       Z6, Z15, Z6
-	VMINPS       Z6, Z16, Z6
-	VMAXPS       Z7, Z15, Z7
-	VMINPS       Z7, Z16, Z7
-	VMAXPS       Z8, Z15, Z8
-	VMINPS       Z8, Z16, Z8
-	VMAXPS       Z9, Z15, Z9
-	VMINPS       Z9, Z16, Z9
-	VMAXPS       Z10, Z15, Z10
-	VMINPS       Z10, Z16, Z10
-	VMAXPS       Z11, Z15, Z11
-	VMINPS       Z11, Z16, Z11
-	VMAXPS       Z12, Z15, Z12
-	VMINPS       Z12, Z16, Z12
-	VMAXPS       Z13, Z15, Z13
-	VMINPS       Z13, Z16, Z13
-	VMAXPS       Z14, Z15, Z14
-	VMINPS       Z14, Z16, Z14
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, K1, 128(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile5x4AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile5x4AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+48, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	VXORPS     Z12, Z12, Z12
-	VXORPS     Z13, Z13, Z13
-	VXORPS     Z14, Z14, Z14
-	VXORPS     Z15, Z15, Z15
-	VXORPS     Z16, Z16, Z16
-	VXORPS     Z17, Z17, Z17
-	VXORPS     Z18, Z18, Z18
-	VXORPS     Z19, Z19, Z19
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, R10
-	ADDQ       CX, R10
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R11
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z20
-	VMOVUPS      64(BX), Z21
-	VMOVUPS      128(BX), Z22
-	VMOVUPS      192(BX), Z23
-	VBROADCASTSS (SI)(CX*1), Z24
-	VPDPBUSD     Z20, Z24, Z0
-	VPDPBUSD     Z21, Z24, Z1
-	VPDPBUSD     Z22, Z24, Z2
-	VPDPBUSD     Z23, Z24, Z3
-	VBROADCASTSS (DI)(CX*1), Z24
-	VPDPBUSD     Z20, Z24, Z4
-	VPDPBUSD     Z21, Z24, Z5
-	VPDPBUSD     Z22, Z24, Z6
-	VPDPBUSD     Z23, Z24, Z7
-	VBROADCASTSS (R8)(CX*1), Z24
-	VPDPBUSD     Z20, Z24, Z8
-	VPDPBUSD     Z21, Z24, Z9
-	VPDPBUSD     Z22, Z24, Z10
-	VPDPBUSD     Z23, Z24, Z11
-	VBROADCASTSS (R9)(CX*1), Z24
-	VPDPBUSD     Z20, Z24, Z12
-	VPDPBUSD     Z21, Z24, Z13
-	VPDPBUSD     Z22, Z24, Z14
-	VPDPBUSD     Z23, Z24, Z15
-	VBROADCASTSS (R10)(CX*1), Z24
-	VPDPBUSD     Z20, Z24, Z16
-	VPDPBUSD     Z21, Z24, Z17
-	VPDPBUSD     Z22, Z24, Z18
-	VPDPBUSD     Z23, Z24, Z19
-	PREFETCHT1   (DX)
-	ADDQ         R11, DX
-	ADDQ         $+256, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z0, Z0
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z1, Z1
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z2, Z2
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z3, Z3
-	VBROADCASTSS 4(CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z4, Z4
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z5, Z5
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z6, Z6
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z7, Z7
-	VBROADCASTSS 8(CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z8, Z8
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z9, Z9
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z10, Z10
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z11, Z11
-	VBROADCASTSS 12(CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z12, Z12
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z13, Z13
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z14, Z14
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z15, Z15
-	VBROADCASTSS 16(CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z16, Z16
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z17, Z17
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z18, Z18
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z19, Z19
-	ADDQ         $+20, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z0, Z0
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z1, Z1
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z2, Z2
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z3, Z3
-	VBROADCASTSS 4(CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z4, Z4
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z5, Z5
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z6, Z6
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z7, Z7
-	VBROADCASTSS 8(CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z8, Z8
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z9, Z9
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z10, Z10
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z11, Z11
-	VBROADCASTSS 12(CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z12, Z12
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z13, Z13
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z14, Z14
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z15, Z15
-	VBROADCASTSS 16(CX), Z20
-	VPMULLD      (BX), Z20, Z21
-	VPSUBD       Z21, Z16, Z16
-	VPMULLD      64(BX), Z20, Z21
-	VPSUBD       Z21, Z17, Z17
-	VPMULLD      128(BX), Z20, Z21
-	VPSUBD       Z21, Z18, Z18
-	VPMULLD      192(BX), Z20, Z20
-	VPSUBD       Z20, Z19, Z19
-	ADDQ         $+20, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z20
-	VMOVUPS     (BX), Z21
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z21, Z20, Z0
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z21, Z20, Z4
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z21, Z20, Z8
-	VCVTDQ2PS   Z12, Z12
-	VFMADD213PS Z21, Z20, Z12
-	VCVTDQ2PS   Z16, Z16
-	VFMADD213PS Z21, Z20, Z16
-	VMOVUPS     64(CX), Z20
-	VMOVUPS     64(BX), Z21
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z21, Z20, Z1
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z21, Z20, Z5
-	VCVTDQ2PS   Z9, Z9
-	VFMADD213PS Z21, Z20, Z9
-	VCVTDQ2PS   Z13, Z13
-	VFMADD213PS Z21, Z20, Z13
-	VCVTDQ2PS   Z17, Z17
-	VFMADD213PS Z21, Z20, Z17
-	VMOVUPS     128(CX), Z20
-	VMOVUPS     128(BX), Z21
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z21, Z20, Z2
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z21, Z20, Z6
-	VCVTDQ2PS   Z10, Z10
-	VFMADD213PS Z21, Z20, Z10
-	VCVTDQ2PS   Z14, Z14
-	VFMADD213PS Z21, Z20, Z14
-	VCVTDQ2PS   Z18, Z18
-	VFMADD213PS Z21, Z20, Z18
-	VMOVUPS     192(CX), Z20
-	VMOVUPS     192(BX), Z21
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z21, Z20, Z3
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z21, Z20, Z7
-	VCVTDQ2PS   Z11, Z11
-	VFMADD213PS Z21, Z20, Z11
-	VCVTDQ2PS   Z15, Z15
-	VFMADD213PS Z21, Z20, Z15
-	VCVTDQ2PS   Z19, Z19
-	VFMADD213PS Z21, Z20, Z19
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VADDPS      128(BX), Z2, Z2
-	VMOVUPS.Z   192(BX), K1, Z20
-	VADDPS      Z20, Z3, Z3
-	ADDQ        SI, BX
-	VADDPS      (BX), Z4, Z4
-	VADDPS      64(BX), Z5, Z5
-	VADDPS      128(BX), Z6, Z6
-	VMOVUPS.Z   192(BX), K1, Z20
-	VADDPS      Z20, Z7, Z7
-	ADDQ        SI, BX
-	VADDPS      (BX), Z8, Z8
-	VADDPS      64(BX), Z9, Z9
-	VADDPS      128(BX), Z10, Z10
-	VMOVUPS.Z   192(BX), K1, Z20
-	VADDPS      Z20, Z11, Z11
-	ADDQ        SI, BX
-	VADDPS      (BX), Z12, Z12
-	VADDPS      64(BX), Z13, Z13
-	VADDPS      128(BX), Z14, Z14
-	VMOVUPS.Z   192(BX), K1, Z20
-	VADDPS      Z20, Z15, Z15
-	ADDQ        SI, BX
-	VADDPS      (BX), Z16, Z16
-	VADDPS      64(BX), Z17, Z17
-	VADDPS      128(BX), Z18, Z18
-	VMOVUPS.Z   192(BX), K1, Z20
-	VADDPS      Z20, Z19, Z19
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z20
-	VBROADCASTSS 148(AX), Z21
-	VMAXPS       Z0, Z20, Z0
-	VMINPS       Z0, Z21, Z0
-	VMAXPS       Z1, Z20, Z1
-	VMINPS       Z1, Z21, Z1
-	VMAXPS       Z2, Z20, Z2
-	VMINPS       Z2, Z21, Z2
-	VMAXPS       Z3, Z20, Z3
-	VMINPS       Z3, Z21, Z3
-	VMAXPS       Z4, Z20, Z4
-	VMINPS       Z4, Z21, Z4
-	VMAXPS       Z5, Z20, Z5
-	VMINPS       Z5, Z21, Z5
-	VMAXPS       Z6, Z20, Z6
-	VMINPS       Z6, Z21, Z6
-	VMAXPS       Z7, Z20, Z7
-	VMINPS       Z7, Z21, Z7
-	VMAXPS       Z8, Z20, Z8
-	VMINPS       Z8, Z21, Z8
-	VMAXPS       Z9, Z20, Z9
-	VMINPS       Z9, Z21, Z9
-	VMAXPS       Z10, Z20, Z10
-	VMINPS       Z10, Z21, Z10
-	VMAXPS       Z11, Z20, Z11
-	VMINPS       Z11, Z21, Z11
-	VMAXPS       Z12, Z20, Z12
-	VMINPS       Z12, Z21, Z12
-	VMAXPS       Z13, Z20, Z13
-	VMINPS       Z13, Z21, Z13
-	VMAXPS       Z14, Z20, Z14
-	VMINPS       Z14, Z21, Z14
-	VMAXPS       Z15, Z20, Z15
-	VMINPS       Z15, Z21, Z15
-	VMAXPS       Z16, Z20, Z16
-	VMINPS       Z16, Z21, Z16
-	VMAXPS       Z17, Z20, Z17
-	VMINPS       Z17, Z21, Z17
-	VMAXPS       Z18, Z20, Z18
-	VMINPS       Z18, Z21, Z18
-	VMAXPS       Z19, Z20, Z19
-	VMINPS       Z19, Z21, Z19
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, K1, 192(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile6x1AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile6x1AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+0, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, R10
-	ADDQ       CX, R10
-	ADDQ       8(AX), BX
-	MOVQ       BX, R11
-	ADDQ       CX, R11
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R12
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z6
-	VBROADCASTSS (SI)(CX*1), Z7
-	VPDPBUSD     Z6, Z7, Z0
-	VBROADCASTSS (DI)(CX*1), Z7
-	VPDPBUSD     Z6, Z7, Z1
-	VBROADCASTSS (R8)(CX*1), Z7
-	VPDPBUSD     Z6, Z7, Z2
-	VBROADCASTSS (R9)(CX*1), Z7
-	VPDPBUSD     Z6, Z7, Z3
-	VBROADCASTSS (R10)(CX*1), Z7
-	VPDPBUSD     Z6, Z7, Z4
-	VBROADCASTSS (R11)(CX*1), Z7
-	VPDPBUSD     Z6, Z7, Z5
-	PREFETCHT1   (DX)
-	ADDQ         R12, DX
-	ADDQ         $+64, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z0, Z0
-	VBROADCASTSS 4(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z1, Z1
-	VBROADCASTSS 8(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z2, Z2
-	VBROADCASTSS 12(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z3, Z3
-	VBROADCASTSS 16(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z4, Z4
-	VBROADCASTSS 20(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z5, Z5
-	ADDQ         $+24, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z0, Z0
-	VBROADCASTSS 4(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z1, Z1
-	VBROADCASTSS 8(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z2, Z2
-	VBROADCASTSS 12(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z3, Z3
-	VBROADCASTSS 16(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z4, Z4
-	VBROADCASTSS 20(CX), Z6
-	VPMULLD      (BX), Z6, Z6
-	VPSUBD       Z6, Z5, Z5
-	ADDQ         $+24, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z6
-	VMOVUPS     (BX), Z7
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z7, Z6, Z0
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z7, Z6, Z1
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z7, Z6, Z2
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z7, Z6, Z3
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z7, Z6, Z4
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z7, Z6, Z5
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VMOVUPS.Z   (BX), K1, Z6
-	VADDPS      Z6, Z0, Z0
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z6
-	VADDPS      Z6, Z1, Z1
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z6
-	VADDPS      Z6, Z2, Z2
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z6
-	VADDPS      Z6, Z3, Z3
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z6
-	VADDPS      Z6, Z4, Z4
-	ADDQ        SI, BX
-	VMOVUPS.Z   (BX), K1, Z6
-	VADDPS      Z6, Z5, Z5
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z6
-	VBROADCASTSS 148(AX), Z7
-	VMAXPS       Z0, Z6, Z0
-	VMINPS       Z0, Z7, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMINPS       Z1, Z7, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z2, Z7, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMINPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMINPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z7, Z5
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z1, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z2, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z3, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, K1, (BX)
-	ADDQ    SI, BX
-	VMOVUPS Z5, K1, (BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile6x2AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile6x2AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+16, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, R10
-	ADDQ       CX, R10
-	ADDQ       8(AX), BX
-	MOVQ       BX, R11
-	ADDQ       CX, R11
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R12
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z12
-	VMOVUPS      64(BX), Z13
-	VBROADCASTSS (SI)(CX*1), Z14
-	VPDPBUSD     Z12, Z14, Z0
-	VPDPBUSD     Z13, Z14, Z1
-	VBROADCASTSS (DI)(CX*1), Z14
-	VPDPBUSD     Z12, Z14, Z2
-	VPDPBUSD     Z13, Z14, Z3
-	VBROADCASTSS (R8)(CX*1), Z14
-	VPDPBUSD     Z12, Z14, Z4
-	VPDPBUSD     Z13, Z14, Z5
-	VBROADCASTSS (R9)(CX*1), Z14
-	VPDPBUSD     Z12, Z14, Z6
-	VPDPBUSD     Z13, Z14, Z7
-	VBROADCASTSS (R10)(CX*1), Z14
-	VPDPBUSD     Z12, Z14, Z8
-	VPDPBUSD     Z13, Z14, Z9
-	VBROADCASTSS (R11)(CX*1), Z14
-	VPDPBUSD     Z12, Z14, Z10
-	VPDPBUSD     Z13, Z14, Z11
-	PREFETCHT1   (DX)
-	ADDQ         R12, DX
-	ADDQ         $+128, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z0, Z0
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z1, Z1
-	VBROADCASTSS 4(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z2, Z2
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z3, Z3
-	VBROADCASTSS 8(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z4, Z4
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z5, Z5
-	VBROADCASTSS 12(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z6, Z6
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z7, Z7
-	VBROADCASTSS 16(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z8, Z8
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z9, Z9
-	VBROADCASTSS 20(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z10, Z10
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z11, Z11
-	ADDQ         $+24, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z0, Z0
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z1, Z1
-	VBROADCASTSS 4(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z2, Z2
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z3, Z3
-	VBROADCASTSS 8(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z4, Z4
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z5, Z5
-	VBROADCASTSS 12(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z6, Z6
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z7, Z7
-	VBROADCASTSS 16(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z8, Z8
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z9, Z9
-	VBROADCASTSS 20(CX), Z12
-	VPMULLD      (BX), Z12, Z13
-	VPSUBD       Z13, Z10, Z10
-	VPMULLD      64(BX), Z12, Z12
-	VPSUBD       Z12, Z11, Z11
-	ADDQ         $+24, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z12
-	VMOVUPS     (BX), Z13
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z13, Z12, Z0
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z13, Z12, Z2
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z13, Z12, Z4
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z13, Z12, Z6
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z13, Z12, Z8
-	VCVTDQ2PS   Z10, Z10
-	VFMADD213PS Z13, Z12, Z10
-	VMOVUPS     64(CX), Z12
-	VMOVUPS     64(BX), Z13
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z13, Z12, Z1
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z13, Z12, Z3
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z13, Z12, Z5
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z13, Z12, Z7
-	VCVTDQ2PS   Z9, Z9
-	VFMADD213PS Z13, Z12, Z9
-	VCVTDQ2PS   Z11, Z11
-	VFMADD213PS Z13, Z12, Z11
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VMOVUPS.Z   64(BX), K1, Z12
-	VADDPS      Z12, Z1, Z1
-	ADDQ        SI, BX
-	VADDPS      (BX), Z2, Z2
-	VMOVUPS.Z   64(BX), K1, Z12
-	VADDPS      Z12, Z3, Z3
-	ADDQ        SI, BX
-	VADDPS      (BX), Z4, Z4
-	VMOVUPS.Z   64(BX), K1, Z12
-	VADDPS      Z12, Z5, Z5
-	ADDQ        SI, BX
-	VADDPS      (BX), Z6, Z6
-	VMOVUPS.Z   64(BX), K1, Z12
-	VADDPS      Z12, Z7, Z7
-	ADDQ        SI, BX
-	VADDPS      (BX), Z8, Z8
-	VMOVUPS.Z   64(BX), K1, Z12
-	VADDPS      Z12, Z9, Z9
-	ADDQ        SI, BX
-	VADDPS      (BX), Z10, Z10
-	VMOVUPS.Z   64(BX), K1, Z12
-	VADDPS      Z12, Z11, Z11
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z12
-	VBROADCASTSS 148(AX), Z13
-	VMAXPS       Z0, Z12, Z0
-	VMINPS       Z0, Z13, Z0
-	VMAXPS       Z1, Z12, Z1
-	VMINPS       Z1, Z13, Z1
-	VMAXPS       Z2, Z12, Z2
-	VMINPS       Z2, Z13, Z2
-	VMAXPS       Z3, Z12, Z3
-	VMINPS       Z3, Z13, Z3
-	VMAXPS       Z4, Z12, Z4
-	VMINPS       Z4, Z13, Z4
-	VMAXPS       Z5, Z12, Z5
-	VMINPS       Z5, Z13, Z5
-	VMAXPS       Z6, Z12, Z6
-	VMINPS       Z6, Z13, Z6
-	VMAXPS       Z7, Z12, Z7
-	VMINPS       Z7, Z13, Z7
-	VMAXPS       Z8, Z12, Z8
-	VMINPS       Z8, Z13, Z8
-	VMAXPS       Z9, Z12, Z9
-	VMINPS       Z9, Z13, Z9
-	VMAXPS       Z10, Z12, Z10
-	VMINPS       Z10, Z13, Z10
-	VMAXPS       Z11, Z12, Z11
-	VMINPS       Z11, Z13, Z11
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z3, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, K1, 64(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z10, (BX)
-	VMOVUPS Z11, K1, 64(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile6x3AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile6x3AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+32, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	VXORPS     Z12, Z12, Z12
-	VXORPS     Z13, Z13, Z13
-	VXORPS     Z14, Z14, Z14
-	VXORPS     Z15, Z15, Z15
-	VXORPS     Z16, Z16, Z16
-	VXORPS     Z17, Z17, Z17
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, R10
-	ADDQ       CX, R10
-	ADDQ       8(AX), BX
-	MOVQ       BX, R11
-	ADDQ       CX, R11
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R12
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z18
-	VMOVUPS      64(BX), Z19
-	VMOVUPS      128(BX), Z20
-	VBROADCASTSS (SI)(CX*1), Z21
-	VPDPBUSD     Z18, Z21, Z0
-	VPDPBUSD     Z19, Z21, Z1
-	VPDPBUSD     Z20, Z21, Z2
-	VBROADCASTSS (DI)(CX*1), Z21
-	VPDPBUSD     Z18, Z21, Z3
-	VPDPBUSD     Z19, Z21, Z4
-	VPDPBUSD     Z20, Z21, Z5
-	VBROADCASTSS (R8)(CX*1), Z21
-	VPDPBUSD     Z18, Z21, Z6
-	VPDPBUSD     Z19, Z21, Z7
-	VPDPBUSD     Z20, Z21, Z8
-	VBROADCASTSS (R9)(CX*1), Z21
-	VPDPBUSD     Z18, Z21, Z9
-	VPDPBUSD     Z19, Z21, Z10
-	VPDPBUSD     Z20, Z21, Z11
-	VBROADCASTSS (R10)(CX*1), Z21
-	VPDPBUSD     Z18, Z21, Z12
-	VPDPBUSD     Z19, Z21, Z13
-	VPDPBUSD     Z20, Z21, Z14
-	VBROADCASTSS (R11)(CX*1), Z21
-	VPDPBUSD     Z18, Z21, Z15
-	VPDPBUSD     Z19, Z21, Z16
-	VPDPBUSD     Z20, Z21, Z17
-	PREFETCHT1   (DX)
-	ADDQ         R12, DX
-	ADDQ         $+192, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z0, Z0
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z1, Z1
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z2, Z2
-	VBROADCASTSS 4(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z3, Z3
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z4, Z4
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z5, Z5
-	VBROADCASTSS 8(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z6, Z6
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z7, Z7
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z8, Z8
-	VBROADCASTSS 12(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z9, Z9
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z10, Z10
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z11, Z11
-	VBROADCASTSS 16(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z12, Z12
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z13, Z13
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z14, Z14
-	VBROADCASTSS 20(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z15, Z15
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z16, Z16
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z17, Z17
-	ADDQ         $+24, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z0, Z0
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z1, Z1
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z2, Z2
-	VBROADCASTSS 4(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z3, Z3
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z4, Z4
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z5, Z5
-	VBROADCASTSS 8(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z6, Z6
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z7, Z7
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z8, Z8
-	VBROADCASTSS 12(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z9, Z9
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z10, Z10
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z11, Z11
-	VBROADCASTSS 16(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z12, Z12
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z13, Z13
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z14, Z14
-	VBROADCASTSS 20(CX), Z18
-	VPMULLD      (BX), Z18, Z19
-	VPSUBD       Z19, Z15, Z15
-	VPMULLD      64(BX), Z18, Z19
-	VPSUBD       Z19, Z16, Z16
-	VPMULLD      128(BX), Z18, Z18
-	VPSUBD       Z18, Z17, Z17
-	ADDQ         $+24, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z18
-	VMOVUPS     (BX), Z19
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z19, Z18, Z0
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z19, Z18, Z3
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z19, Z18, Z6
-	VCVTDQ2PS   Z9, Z9
-	VFMADD213PS Z19, Z18, Z9
-	VCVTDQ2PS   Z12, Z12
-	VFMADD213PS Z19, Z18, Z12
-	VCVTDQ2PS   Z15, Z15
-	VFMADD213PS Z19, Z18, Z15
-	VMOVUPS     64(CX), Z18
-	VMOVUPS     64(BX), Z19
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z19, Z18, Z1
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z19, Z18, Z4
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z19, Z18, Z7
-	VCVTDQ2PS   Z10, Z10
-	VFMADD213PS Z19, Z18, Z10
-	VCVTDQ2PS   Z13, Z13
-	VFMADD213PS Z19, Z18, Z13
-	VCVTDQ2PS   Z16, Z16
-	VFMADD213PS Z19, Z18, Z16
-	VMOVUPS     128(CX), Z18
-	VMOVUPS     128(BX), Z19
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z19, Z18, Z2
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z19, Z18, Z5
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z19, Z18, Z8
-	VCVTDQ2PS   Z11, Z11
-	VFMADD213PS Z19, Z18, Z11
-	VCVTDQ2PS   Z14, Z14
-	VFMADD213PS Z19, Z18, Z14
-	VCVTDQ2PS   Z17, Z17
-	VFMADD213PS Z19, Z18, Z17
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VMOVUPS.Z   128(BX), K1, Z18
-	VADDPS      Z18, Z2, Z2
-	ADDQ        SI, BX
-	VADDPS      (BX), Z3, Z3
-	VADDPS      64(BX), Z4, Z4
-	VMOVUPS.Z   128(BX), K1, Z18
-	VADDPS      Z18, Z5, Z5
-	ADDQ        SI, BX
-	VADDPS      (BX), Z6, Z6
-	VADDPS      64(BX), Z7, Z7
-	VMOVUPS.Z   128(BX), K1, Z18
-	VADDPS      Z18, Z8, Z8
-	ADDQ        SI, BX
-	VADDPS      (BX), Z9, Z9
-	VADDPS      64(BX), Z10, Z10
-	VMOVUPS.Z   128(BX), K1, Z18
-	VADDPS      Z18, Z11, Z11
-	ADDQ        SI, BX
-	VADDPS      (BX), Z12, Z12
-	VADDPS      64(BX), Z13, Z13
-	VMOVUPS.Z   128(BX), K1, Z18
-	VADDPS      Z18, Z14, Z14
-	ADDQ        SI, BX
-	VADDPS      (BX), Z15, Z15
-	VADDPS      64(BX), Z16, Z16
-	VMOVUPS.Z   128(BX), K1, Z18
-	VADDPS      Z18, Z17, Z17
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z18
-	VBROADCASTSS 148(AX), Z19
-	VMAXPS       Z0, Z18, Z0
-	VMINPS       Z0, Z19, Z0
-	VMAXPS       Z1, Z18, Z1
-	VMINPS       Z1, Z19, Z1
-	VMAXPS       Z2, Z18, Z2
-	VMINPS       Z2, Z19, Z2
-	VMAXPS       Z3, Z18, Z3
-	VMINPS       Z3, Z19, Z3
-	VMAXPS       Z4, Z18, Z4
-	VMINPS       Z4, Z19, Z4
-	VMAXPS       Z5, Z18, Z5
-	VMINPS       Z5, Z19, Z5
-	VMAXPS       Z6, Z18, Z6
-	VMINPS       Z6, Z19, Z6
-	VMAXPS       Z7, Z18, Z7
-	VMINPS       Z7, Z19, Z7
-	VMAXPS       Z8, Z18, Z8
-	VMINPS       Z8, Z19, Z8
-	VMAXPS       Z9, Z18, Z9
-	VMINPS       Z9, Z19, Z9
-	VMAXPS       Z10, Z18, Z10
-	VMINPS       Z10, Z19, Z10
-	VMAXPS       Z11, Z18, Z11
-	VMINPS       Z11, Z19, Z11
-	VMAXPS       Z12, Z18, Z12
-	VMINPS       Z12, Z19, Z12
-	VMAXPS       Z13, Z18, Z13
-	VMINPS       Z13, Z19, Z13
-	VMAXPS       Z14, Z18, Z14
-	VMINPS       Z14, Z19, Z14
-	VMAXPS       Z15, Z18, Z15
-	VMINPS       Z15, Z19, Z15
-	VMAXPS       Z16, Z18, Z16
-	VMINPS       Z16, Z19, Z16
-	VMAXPS       Z17, Z18, Z17
-	VMINPS       Z17, Z19, Z17
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z5, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z6, (BX)
-	VMOVUPS Z7, 64(BX)
-	VMOVUPS Z8, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z9, (BX)
-	VMOVUPS Z10, 64(BX)
-	VMOVUPS Z11, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, K1, 128(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z15, (BX)
-	VMOVUPS Z16, 64(BX)
-	VMOVUPS Z17, K1, 128(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerTile6x4AVX512(t *IntegerTile, count int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
-TEXT ·integerTile6x4AVX512(SB), $56-16
-	MOVQ t+0(FP), AX
-	MOVQ 136(AX), CX
-	SUBQ $+48, CX
-	MOVQ CX, (SP)
-	MOVQ (AX), CX
-	MOVQ CX, 8(SP)
-	MOVQ 152(AX), DX
-	MOVQ 40(AX), CX
-	MOVQ CX, 16(SP)
-	MOVQ 64(AX), CX
-	MOVQ CX, 24(SP)
-	MOVQ 88(AX), CX
-	MOVQ CX, 32(SP)
-	MOVQ 112(AX), CX
-	MOVQ CX, 40(SP)
-	MOVQ count+8(FP), CX
-	MOVQ CX, 48(SP)
-
-repeat1:
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	VXORPS     Z8, Z8, Z8
-	VXORPS     Z9, Z9, Z9
-	VXORPS     Z10, Z10, Z10
-	VXORPS     Z11, Z11, Z11
-	VXORPS     Z12, Z12, Z12
-	VXORPS     Z13, Z13, Z13
-	VXORPS     Z14, Z14, Z14
-	VXORPS     Z15, Z15, Z15
-	VXORPS     Z16, Z16, Z16
-	VXORPS     Z17, Z17, Z17
-	VXORPS     Z18, Z18, Z18
-	VXORPS     Z19, Z19, Z19
-	VXORPS     Z20, Z20, Z20
-	VXORPS     Z21, Z21, Z21
-	VXORPS     Z22, Z22, Z22
-	VXORPS     Z23, Z23, Z23
-	CMPQ       32(SP), $+0
-	JE         skip2
-	MOVQ       32(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       96(AX), CX
-
-skip2:
-	MOVQ       40(SP), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	PREFETCHT0 (CX)
-	PREFETCHT0 64(CX)
-	PREFETCHT0 128(CX)
-	PREFETCHT0 192(CX)
-	ADDQ       120(AX), CX
-	MOVQ       32(AX), CX
-	MOVQ       8(SP), BX
-	SHLQ       $0x02, CX
-	MOVQ       BX, SI
-	ADDQ       CX, SI
-	ADDQ       8(AX), BX
-	MOVQ       BX, DI
-	ADDQ       CX, DI
-	ADDQ       8(AX), BX
-	MOVQ       BX, R8
-	ADDQ       CX, R8
-	ADDQ       8(AX), BX
-	MOVQ       BX, R9
-	ADDQ       CX, R9
-	ADDQ       8(AX), BX
-	MOVQ       BX, R10
-	ADDQ       CX, R10
-	ADDQ       8(AX), BX
-	MOVQ       BX, R11
-	ADDQ       CX, R11
-	ADDQ       8(AX), BX
-	MOVQ       BX, 8(SP)
-	NEGQ       CX
-	MOVQ       24(AX), BX
-	MOVQ       160(AX), R12
-	CMPQ       CX, $+0
-	JGE        end4
-
-while3:
-	VMOVUPS      (BX), Z24
-	VMOVUPS      64(BX), Z25
-	VMOVUPS      128(BX), Z26
-	VMOVUPS      192(BX), Z27
-	VBROADCASTSS (SI)(CX*1), Z28
-	VPDPBUSD     Z24, Z28, Z0
-	VPDPBUSD     Z25, Z28, Z1
-	VPDPBUSD     Z26, Z28, Z2
-	VPDPBUSD     Z27, Z28, Z3
-	VBROADCASTSS (DI)(CX*1), Z28
-	VPDPBUSD     Z24, Z28, Z4
-	VPDPBUSD     Z25, Z28, Z5
-	VPDPBUSD     Z26, Z28, Z6
-	VPDPBUSD     Z27, Z28, Z7
-	VBROADCASTSS (R8)(CX*1), Z28
-	VPDPBUSD     Z24, Z28, Z8
-	VPDPBUSD     Z25, Z28, Z9
-	VPDPBUSD     Z26, Z28, Z10
-	VPDPBUSD     Z27, Z28, Z11
-	VBROADCASTSS (R9)(CX*1), Z28
-	VPDPBUSD     Z24, Z28, Z12
-	VPDPBUSD     Z25, Z28, Z13
-	VPDPBUSD     Z26, Z28, Z14
-	VPDPBUSD     Z27, Z28, Z15
-	VBROADCASTSS (R10)(CX*1), Z28
-	VPDPBUSD     Z24, Z28, Z16
-	VPDPBUSD     Z25, Z28, Z17
-	VPDPBUSD     Z26, Z28, Z18
-	VPDPBUSD     Z27, Z28, Z19
-	VBROADCASTSS (R11)(CX*1), Z28
-	VPDPBUSD     Z24, Z28, Z20
-	VPDPBUSD     Z25, Z28, Z21
-	VPDPBUSD     Z26, Z28, Z22
-	VPDPBUSD     Z27, Z28, Z23
-	PREFETCHT1   (DX)
-	ADDQ         R12, DX
-	ADDQ         $+256, BX
-	ADDQ         $+4, CX
-	CMPQ         CX, $+0
-	JL           while3
-
-end4:
-	MOVQ         16(SP), CX
-	MOVQ         48(AX), BX
-	VBROADCASTSS (CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z0, Z0
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z1, Z1
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z2, Z2
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z3, Z3
-	VBROADCASTSS 4(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z4, Z4
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z5, Z5
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z6, Z6
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z7, Z7
-	VBROADCASTSS 8(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z8, Z8
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z9, Z9
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z10, Z10
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z11, Z11
-	VBROADCASTSS 12(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z12, Z12
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z13, Z13
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z14, Z14
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z15, Z15
-	VBROADCASTSS 16(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z16, Z16
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z17, Z17
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z18, Z18
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z19, Z19
-	VBROADCASTSS 20(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z20, Z20
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z21, Z21
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z22, Z22
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z23, Z23
-	ADDQ         $+24, 16(SP)
-	CMPQ         56(AX), $+0
-	JE           skip5
-	MOVQ         24(SP), CX
-	MOVQ         56(AX), BX
-	VBROADCASTSS (CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z0, Z0
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z1, Z1
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z2, Z2
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z3, Z3
-	VBROADCASTSS 4(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z4, Z4
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z5, Z5
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z6, Z6
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z7, Z7
-	VBROADCASTSS 8(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z8, Z8
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z9, Z9
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z10, Z10
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z11, Z11
-	VBROADCASTSS 12(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z12, Z12
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z13, Z13
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z14, Z14
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z15, Z15
-	VBROADCASTSS 16(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z16, Z16
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z17, Z17
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z18, Z18
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z19, Z19
-	VBROADCASTSS 20(CX), Z24
-	VPMULLD      (BX), Z24, Z25
-	VPSUBD       Z25, Z20, Z20
-	VPMULLD      64(BX), Z24, Z25
-	VPSUBD       Z25, Z21, Z21
-	VPMULLD      128(BX), Z24, Z25
-	VPSUBD       Z25, Z22, Z22
-	VPMULLD      192(BX), Z24, Z24
-	VPSUBD       Z24, Z23, Z23
-	ADDQ         $+24, 24(SP)
-
-skip5:
-	CMPQ        72(AX), $+0
-	JE          skip6
-	MOVQ        72(AX), CX
-	MOVQ        80(AX), BX
-	VMOVUPS     (CX), Z24
-	VMOVUPS     (BX), Z25
-	VCVTDQ2PS   Z0, Z0
-	VFMADD213PS Z25, Z24, Z0
-	VCVTDQ2PS   Z4, Z4
-	VFMADD213PS Z25, Z24, Z4
-	VCVTDQ2PS   Z8, Z8
-	VFMADD213PS Z25, Z24, Z8
-	VCVTDQ2PS   Z12, Z12
-	VFMADD213PS Z25, Z24, Z12
-	VCVTDQ2PS   Z16, Z16
-	VFMADD213PS Z25, Z24, Z16
-	VCVTDQ2PS   Z20, Z20
-	VFMADD213PS Z25, Z24, Z20
-	VMOVUPS     64(CX), Z24
-	VMOVUPS     64(BX), Z25
-	VCVTDQ2PS   Z1, Z1
-	VFMADD213PS Z25, Z24, Z1
-	VCVTDQ2PS   Z5, Z5
-	VFMADD213PS Z25, Z24, Z5
-	VCVTDQ2PS   Z9, Z9
-	VFMADD213PS Z25, Z24, Z9
-	VCVTDQ2PS   Z13, Z13
-	VFMADD213PS Z25, Z24, Z13
-	VCVTDQ2PS   Z17, Z17
-	VFMADD213PS Z25, Z24, Z17
-	VCVTDQ2PS   Z21, Z21
-	VFMADD213PS Z25, Z24, Z21
-	VMOVUPS     128(CX), Z24
-	VMOVUPS     128(BX), Z25
-	VCVTDQ2PS   Z2, Z2
-	VFMADD213PS Z25, Z24, Z2
-	VCVTDQ2PS   Z6, Z6
-	VFMADD213PS Z25, Z24, Z6
-	VCVTDQ2PS   Z10, Z10
-	VFMADD213PS Z25, Z24, Z10
-	VCVTDQ2PS   Z14, Z14
-	VFMADD213PS Z25, Z24, Z14
-	VCVTDQ2PS   Z18, Z18
-	VFMADD213PS Z25, Z24, Z18
-	VCVTDQ2PS   Z22, Z22
-	VFMADD213PS Z25, Z24, Z22
-	VMOVUPS     192(CX), Z24
-	VMOVUPS     192(BX), Z25
-	VCVTDQ2PS   Z3, Z3
-	VFMADD213PS Z25, Z24, Z3
-	VCVTDQ2PS   Z7, Z7
-	VFMADD213PS Z25, Z24, Z7
-	VCVTDQ2PS   Z11, Z11
-	VFMADD213PS Z25, Z24, Z11
-	VCVTDQ2PS   Z15, Z15
-	VFMADD213PS Z25, Z24, Z15
-	VCVTDQ2PS   Z19, Z19
-	VFMADD213PS Z25, Z24, Z19
-	VCVTDQ2PS   Z23, Z23
-	VFMADD213PS Z25, Z24, Z23
-	CMPQ        32(SP), $+0
-	JE          skip7
-	MOVQ        32(SP), BX
-	MOVQ        96(AX), SI
-	MOVQ        (SP), CX
-	MOVQ        $+1, DI
-	SHLQ        CL, DI
-	DECQ        DI
-	KMOVW       DI, K1
-	VADDPS      (BX), Z0, Z0
-	VADDPS      64(BX), Z1, Z1
-	VADDPS      128(BX), Z2, Z2
-	VMOVUPS.Z   192(BX), K1, Z24
-	VADDPS      Z24, Z3, Z3
-	ADDQ        SI, BX
-	VADDPS      (BX), Z4, Z4
-	VADDPS      64(BX), Z5, Z5
-	VADDPS      128(BX), Z6, Z6
-	VMOVUPS.Z   192(BX), K1, Z24
-	VADDPS      Z24, Z7, Z7
-	ADDQ        SI, BX
-	VADDPS      (BX), Z8, Z8
-	VADDPS      64(BX), Z9, Z9
-	VADDPS      128(BX), Z10, Z10
-	VMOVUPS.Z   192(BX), K1, Z24
-	VADDPS      Z24, Z11, Z11
-	ADDQ        SI, BX
-	VADDPS      (BX), Z12, Z12
-	VADDPS      64(BX), Z13, Z13
-	VADDPS      128(BX), Z14, Z14
-	VMOVUPS.Z   192(BX), K1, Z24
-	VADDPS      Z24, Z15, Z15
-	ADDQ        SI, BX
-	VADDPS      (BX), Z16, Z16
-	VADDPS      64(BX), Z17, Z17
-	VADDPS      128(BX), Z18, Z18
-	VMOVUPS.Z   192(BX), K1, Z24
-	VADDPS      Z24, Z19, Z19
-	ADDQ        SI, BX
-	VADDPS      (BX), Z20, Z20
-	VADDPS      64(BX), Z21, Z21
-	VADDPS      128(BX), Z22, Z22
-	VMOVUPS.Z   192(BX), K1, Z24
-	VADDPS      Z24, Z23, Z23
-	ADDQ        SI, BX
-	MOVQ        BX, 32(SP)
-
-skip7:
-	VBROADCASTSS 144(AX), Z24
-	VBROADCASTSS 148(AX), Z25
-	VMAXPS       Z0, Z24, Z0
-	VMINPS       Z0, Z25, Z0
-	VMAXPS       Z1, Z24, Z1
-	VMINPS       Z1, Z25, Z1
-	VMAXPS       Z2, Z24, Z2
-	VMINPS       Z2, Z25, Z2
-	VMAXPS       Z3, Z24, Z3
-	VMINPS       Z3, Z25, Z3
-	VMAXPS       Z4, Z24, Z4
-	VMINPS       Z4, Z25, Z4
-	VMAXPS       Z5, Z24, Z5
-	VMINPS       Z5, Z25, Z5
-	VMAXPS       Z6, Z24, Z6
-	VMINPS       Z6, Z25, Z6
-	VMAXPS       Z7, Z24, Z7
-	VMINPS       Z7, Z25, Z7
-	VMAXPS       Z8, Z24, Z8
-	VMINPS       Z8, Z25, Z8
-	VMAXPS       Z9, Z24, Z9
-	VMINPS       Z9, Z25, Z9
-	VMAXPS       Z10, Z24, Z10
-	VMINPS       Z10, Z25, Z10
-	VMAXPS       Z11, Z24, Z11
-	VMINPS       Z11, Z25, Z11
-	VMAXPS       Z12, Z24, Z12
-	VMINPS       Z12, Z25, Z12
-	VMAXPS       Z13, Z24, Z13
-	VMINPS       Z13, Z25, Z13
-	VMAXPS       Z14, Z24, Z14
-	VMINPS       Z14, Z25, Z14
-	VMAXPS       Z15, Z24, Z15
-	VMINPS       Z15, Z25, Z15
-	VMAXPS       Z16, Z24, Z16
-	VMINPS       Z16, Z25, Z16
-	VMAXPS       Z17, Z24, Z17
-	VMINPS       Z17, Z25, Z17
-	VMAXPS       Z18, Z24, Z18
-	VMINPS       Z18, Z25, Z18
-	VMAXPS       Z19, Z24, Z19
-	VMINPS       Z19, Z25, Z19
-	VMAXPS       Z20, Z24, Z20
-	VMINPS       Z20, Z25, Z20
-	VMAXPS       Z21, Z24, Z21
-	VMINPS       Z21, Z25, Z21
-	VMAXPS       Z22, Z24, Z22
-	VMINPS       Z22, Z25, Z22
-	VMAXPS       Z23, Z24, Z23
-	VMINPS       Z23, Z25, Z23
-
-skip6:
-	MOVQ    40(SP), BX
-	MOVQ    120(AX), SI
-	MOVQ    (SP), CX
-	MOVQ    $+1, DI
-	SHLQ    CL, DI
-	DECQ    DI
-	KMOVW   DI, K1
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z3, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z4, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z7, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z8, (BX)
-	VMOVUPS Z9, 64(BX)
-	VMOVUPS Z10, 128(BX)
-	VMOVUPS Z11, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z12, (BX)
-	VMOVUPS Z13, 64(BX)
-	VMOVUPS Z14, 128(BX)
-	VMOVUPS Z15, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z16, (BX)
-	VMOVUPS Z17, 64(BX)
-	VMOVUPS Z18, 128(BX)
-	VMOVUPS Z19, K1, 192(BX)
-	ADDQ    SI, BX
-	VMOVUPS Z20, (BX)
-	VMOVUPS Z21, 64(BX)
-	VMOVUPS Z22, 128(BX)
-	VMOVUPS Z23, K1, 192(BX)
-	ADDQ    SI, BX
-	MOVQ    BX, 40(SP)
-	DECQ    48(SP)
-	JNZ     repeat1
-	MOVQ    DX, 152(AX)
-	VZEROUPPER
-	RET
-
-// func integerStageAVX512(dst Grid, x Grid, sums *int32, rows int, cols int, flip uint32)
-// Requires: AVX, AVX2
-TEXT ·integerStageAVX512(SB), $0-76
-	MOVQ         dst_Data+0(FP), AX
-	MOVQ         x_Data+24(FP), CX
-	MOVQ         sums+48(FP), DX
-	MOVQ         cols+64(FP), BX
-	VMOVSS       flip+72(FP), X0
-	VPBROADCASTB X0, Y0
-	VPXOR        Y1, Y1, Y1
-	MOVQ         rows+56(FP), SI
-
-repeat1:
-	MOVQ  $+0, DI
-	VPXOR Y2, Y2, Y2
-	CMPQ  DI, BX
-	JGE   end3
-
-while2:
-	VPXOR   (CX)(DI*1), Y0, Y3
-	VPSADBW Y1, Y3, Y4
-	VPADDD  Y4, Y2, Y2
-	VMOVDQU Y3, (AX)(DI*1)
-	ADDQ    $+32, DI
-	CMPQ    DI, BX
-	JL      while2
-
-end3:
-	VEXTRACTI128 $0x01, Y2, X4
-	VPADDD       X4, X2, X2
-	VPUNPCKHQDQ  X2, X2, X4
-	VPADDD       X4, X2, X2
-	VMOVD        X2, (DX)
-	ADDQ         $+4, DX
-	ADDQ         dst_Row+8(FP), AX
-	ADDQ         x_Row+32(FP), CX
-	DECQ         SI
-	JNZ          repeat1
-	VZEROUPPER
-	RET
-
 // func unpack4AVX512(dst *float32, b *Blocks)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·unpack4AVX512(SB), $0-16
@@ -24017,6 +19893,28 @@ TEXT ·widenFloat16AVX512(SB), $0-24
 
 while1:
 	VCVTPH2PS (CX)(DX*2), Z0
+	VMOVUPS   Z0, (AX)(DX*4)
+	ADDQ      $+16, DX
+	CMPQ      DX, BX
+	JL        while1
+
+end2:
+	VZEROUPPER
+	RET
+
+// func widenBFloat16AVX512(dst *float32, x *uint16, n int)
+// Requires: AVX, AVX512F
+TEXT ·widenBFloat16AVX512(SB), $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ $+0, DX
+	MOVQ n+16(FP), BX
+	CMPQ DX, BX
+	JGE  end2
+
+while1:
+	VPMOVZXWD (CX)(DX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
 	VMOVUPS   Z0, (AX)(DX*4)
 	ADDQ      $+16, DX
 	CMPQ      DX, BX

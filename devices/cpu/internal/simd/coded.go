@@ -18,34 +18,61 @@ type CodeLayout struct {
 }
 
 // CodedTiles multiply by whole panels of one layout. They take a [Tile] with one tap, whose
-// A points to [Rounded] runs, whose B.Data is a panel of codes, and whose Depth counts blocks.
-//
-// The factor in A's sums is 1 if the layout has offsets, and otherwise −2^(Bits−1).
+// A points to the first runs of rounded rows, whose B.Data is a panel of codes, and whose Depth counts
+// blocks. After each run they fetch the next AheadStep bytes, for each panel.
 type CodedTiles struct {
-	// narrow[r-1] computes count tiles of r rows, and broad a tile of one row and [CodedBreadth] panels.
-	narrow [CodedRows]func(t *Tile, count int)
-	broad  func(t *Tile, count int)
+	// narrow[r-1] computes count tiles of r rows and one panel, and broad[r-1] of [CodedBreadth]
+	// panels. Either may lack some heights, but not 1 if it has any.
+	narrow, broad [TileRows]func(t *Tile, count int)
+	// lifted says that the runs are [Lifted], and not [Rounded].
+	lifted bool
 }
 
 // Coded is the routines that multiply rounded rows by codes. A tier may have none.
 type Coded struct {
-	// Round rounds so many runs of x.
-	Round func(dst *Rounded, x *float32, runs int, factor float32)
 	Tiles map[CodeLayout]*CodedTiles
+	// Rows is the height of the tallest tile. Each so many rows lie together, run by run.
+	Rows int
+	// SignedBytes says that codes of 8 bits are stored less 128, as signed bytes.
+	SignedBytes bool
+
+	round, lift func(dst *Rounded, x *float32, runs int, factor float32)
 }
+
+// RowAt returns where a row starts among rounded rows of so many runs.
+func (c *Coded) RowAt(row, runs int) int { return row/c.Rows*c.Rows*runs + row%c.Rows }
+
+// Round rounds a row of so many runs, as the tiles of a layout read it.
+func (c *Coded) Round(l CodeLayout, dst *Rounded, x *float32, runs int) {
+	// The row's sums multiply the offsets, or else take away the code that stands for 0.
+	routine, factor := c.round, float32(1)
+	if !l.Offsets {
+		factor = -float32(int(1) << (l.Bits - 1))
+	}
+	if c.Tiles[l].lifted {
+		routine = c.lift
+	}
+	routine(dst, x, runs, factor)
+}
+
+// IsBroad reports whether so many rows are best multiplied by [CodedBreadth] panels at once.
+func (tiles *CodedTiles) IsBroad(rows int) bool { return tiles.broad[min(rows, 2)-1] != nil }
 
 // Multiply computes rows rows of a tile's product. It may move A, Start, Addend and C to a later row.
 func (tiles *CodedTiles) Multiply(t *Tile, rows int) {
+	routines := &tiles.narrow
 	if t.Cols > CodedPanel {
-		tiles.broad(t, 1)
-		return
+		routines = &tiles.broad
 	}
-	done := rows / CodedRows * CodedRows
-	if done > 0 {
-		tiles.narrow[CodedRows-1](t, rows/CodedRows)
-	}
-	if done < rows {
-		t.skipRows(done)
-		tiles.narrow[rows-done-1](t, 1)
+	for height := min(rows, TileRows); ; height-- {
+		if routines[height-1] == nil || rows < height {
+			continue
+		}
+		count := rows / height
+		routines[height-1](t, count)
+		if rows -= count * height; rows == 0 {
+			return
+		}
+		t.skipRows(count * height)
 	}
 }

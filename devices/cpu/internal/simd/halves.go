@@ -8,7 +8,7 @@ import (
 // Halves is the routines that read one of the 16-bit floats.
 type Halves struct {
 	// Tiles[r-1][p-1] computes a tile of r rows and p whole panels, and widens B as it loads it.
-	// It fetches nothing ahead. A tier has none, or one for each p up to [Tier.Breadth].
+	// It ignores Ahead. A tier has none, or one for each p up to [Tier.Breadth].
 	Tiles [LowRows][]func(t *Tile, count int)
 
 	// vector, which may be nil, takes a multiple of wholeRun elements, and plain any number.

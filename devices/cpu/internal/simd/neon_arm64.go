@@ -6,6 +6,12 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func useNEON(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "neon", 4, 16
+	tier.float16.Tiles[0] = make([]func(*Tile, int), 1)
+	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 1)
+	tier.float16.Tiles[1] = make([]func(*Tile, int), 1)
+	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 1)
+	tier.float16.Tiles[2] = make([]func(*Tile, int), 1)
+	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 1)
 	tier.tiles[0][0] = tile1x1NEON
 	tier.tiles[0][1] = tile1x2NEON
 	tier.tiles[0][2] = tile1x3NEON
@@ -30,6 +36,18 @@ func useNEON(tier *Tier) {
 	tier.tiles[5][1] = tile6x2NEON
 	tier.tiles[5][2] = tile6x3NEON
 	tier.tiles[5][3] = tile6x4NEON
+	tier.float16.Tiles[0][0] = tileFloat16x1NEON
+	tier.bfloat16.Tiles[0][0] = tileBFloat16x1NEON
+	tier.pageTilesFloat32[0] = pageTileFloat32x1NEON
+	tier.pageTilesFloat16[0] = pageTileFloat16x1NEON
+	tier.float16.Tiles[1][0] = tileFloat16x2NEON
+	tier.bfloat16.Tiles[1][0] = tileBFloat16x2NEON
+	tier.pageTilesFloat32[1] = pageTileFloat32x2NEON
+	tier.pageTilesFloat16[1] = pageTileFloat16x2NEON
+	tier.float16.Tiles[2][0] = tileFloat16x3NEON
+	tier.bfloat16.Tiles[2][0] = tileBFloat16x3NEON
+	tier.pageTilesFloat32[2] = pageTileFloat32x3NEON
+	tier.pageTilesFloat16[2] = pageTileFloat16x3NEON
 	tier.Unary[abi.Neg] = unaryNegNEON
 	tier.Unary[abi.Abs] = unaryAbsNEON
 	tier.Unary[abi.Sign] = unarySignNEON
@@ -67,8 +85,12 @@ func useNEON(tier *Tier) {
 	tier.Winograd.Input = winogradInputNEON
 	tier.Winograd.Output = winogradOutputNEON
 	tier.transpose = transposeNEON
+	tier.conversions.bounds = boundsNEON
+	tier.conversions.quantize = quantizeNEON
+	tier.conversions.dequantize = dequantizeNEON
 	tier.float16.vector = widenFloat16NEON
 	tier.bfloat16.vector = widenBFloat16NEON
+	tier.conversions.toHalf = toHalfNEON
 	tier.Spin = spinNEON
 	tier.Pause = pauseNEON
 }
@@ -144,6 +166,42 @@ func tile6x3NEON(t *Tile, count int)
 
 //go:noescape
 func tile6x4NEON(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1NEON(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1NEON(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat32x1NEON(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat16x1NEON(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x2NEON(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x2NEON(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat32x2NEON(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat16x2NEON(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x3NEON(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x3NEON(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat32x3NEON(t *Tile, count int)
+
+//go:noescape
+func pageTileFloat16x3NEON(t *Tile, count int)
 
 //go:noescape
 func unaryNegNEON(dst, x Grid, rows, cols int)
@@ -257,10 +315,22 @@ func winogradOutputNEON(p *Patch)
 func transposeNEON(dst, x Grid, rows, cols int)
 
 //go:noescape
+func boundsNEON(bounds *[2]float32, x *float32, n int)
+
+//go:noescape
+func quantizeNEON(dst *uint8, x *float32, n int, c Coding)
+
+//go:noescape
+func dequantizeNEON(dst *float32, x *uint8, n int, c Coding)
+
+//go:noescape
 func widenFloat16NEON(dst *float32, x *uint16, n int)
 
 //go:noescape
 func widenBFloat16NEON(dst *float32, x *uint16, n int)
+
+//go:noescape
+func toHalfNEON(dst *uint16, x *float32, n int)
 
 //go:noescape
 func spinNEON(rounds int)

@@ -35,9 +35,9 @@ skip4:
 end3:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop6:
@@ -49,20 +49,20 @@ loop6:
 	BLT end7
 loop8:
 	FMOVQ.P 16(R13), F1
-	FMOVQ 0(R8), F2
+	FMOVQ 0(R9), F2
 	WORD $0x4f811040 // fmla v0.4s, v2.4s, v1.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F2
+	ADD R10, R9
+	FMOVQ 0(R9), F2
 	WORD $0x4fa11040 // fmla v0.4s, v2.4s, v1.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F2
+	ADD R10, R9
+	FMOVQ 0(R9), F2
 	WORD $0x4f811840 // fmla v0.4s, v2.4s, v1.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F2
+	ADD R10, R9
+	FMOVQ 0(R9), F2
 	WORD $0x4fa11840 // fmla v0.4s, v2.4s, v1.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R14
 	BGE loop8
 end7:
@@ -71,9 +71,9 @@ end7:
 	BLT end9
 loop10:
 	VLD1R.P 4(R13), [V1.S4]
-	FMOVQ 0(R8), F2
+	FMOVQ 0(R9), F2
 	WORD $0x4f811040 // fmla v0.4s, v2.4s, v1.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R14
 	BGE loop10
 end9:
@@ -164,9 +164,9 @@ skip4:
 end3:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop6:
@@ -178,30 +178,30 @@ loop6:
 	BLT end7
 loop8:
 	FMOVQ.P 16(R13), F2
-	FMOVQ 0(R8), F3
+	FMOVQ 0(R9), F3
 	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
-	FMOVQ 16(R8), F3
+	FMOVQ 16(R9), F3
 	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F3
+	ADD R10, R9
+	FMOVQ 0(R9), F3
 	WORD $0x4fa21060 // fmla v0.4s, v3.4s, v2.s[1]
-	FMOVQ 16(R8), F3
+	FMOVQ 16(R9), F3
 	WORD $0x4fa21061 // fmla v1.4s, v3.4s, v2.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F3
+	ADD R10, R9
+	FMOVQ 0(R9), F3
 	WORD $0x4f821860 // fmla v0.4s, v3.4s, v2.s[2]
-	FMOVQ 16(R8), F3
+	FMOVQ 16(R9), F3
 	WORD $0x4f821861 // fmla v1.4s, v3.4s, v2.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F3
+	ADD R10, R9
+	FMOVQ 0(R9), F3
 	WORD $0x4fa21860 // fmla v0.4s, v3.4s, v2.s[3]
-	FMOVQ 16(R8), F3
+	FMOVQ 16(R9), F3
 	WORD $0x4fa21861 // fmla v1.4s, v3.4s, v2.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R14
 	BGE loop8
 end7:
@@ -210,11 +210,11 @@ end7:
 	BLT end9
 loop10:
 	VLD1R.P 4(R13), [V2.S4]
-	FMOVQ 0(R8), F3
+	FMOVQ 0(R9), F3
 	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
-	FMOVQ 16(R8), F3
+	FMOVQ 16(R9), F3
 	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R14
 	BGE loop10
 end9:
@@ -313,9 +313,9 @@ skip4:
 end3:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop6:
@@ -327,40 +327,40 @@ loop6:
 	BLT end7
 loop8:
 	FMOVQ.P 16(R13), F3
-	FMOVQ 0(R8), F4
+	FMOVQ 0(R9), F4
 	WORD $0x4f831080 // fmla v0.4s, v4.4s, v3.s[0]
-	FMOVQ 16(R8), F4
+	FMOVQ 16(R9), F4
 	WORD $0x4f831081 // fmla v1.4s, v4.4s, v3.s[0]
-	FMOVQ 32(R8), F4
+	FMOVQ 32(R9), F4
 	WORD $0x4f831082 // fmla v2.4s, v4.4s, v3.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F4
+	ADD R10, R9
+	FMOVQ 0(R9), F4
 	WORD $0x4fa31080 // fmla v0.4s, v4.4s, v3.s[1]
-	FMOVQ 16(R8), F4
+	FMOVQ 16(R9), F4
 	WORD $0x4fa31081 // fmla v1.4s, v4.4s, v3.s[1]
-	FMOVQ 32(R8), F4
+	FMOVQ 32(R9), F4
 	WORD $0x4fa31082 // fmla v2.4s, v4.4s, v3.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F4
+	ADD R10, R9
+	FMOVQ 0(R9), F4
 	WORD $0x4f831880 // fmla v0.4s, v4.4s, v3.s[2]
-	FMOVQ 16(R8), F4
+	FMOVQ 16(R9), F4
 	WORD $0x4f831881 // fmla v1.4s, v4.4s, v3.s[2]
-	FMOVQ 32(R8), F4
+	FMOVQ 32(R9), F4
 	WORD $0x4f831882 // fmla v2.4s, v4.4s, v3.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F4
+	ADD R10, R9
+	FMOVQ 0(R9), F4
 	WORD $0x4fa31880 // fmla v0.4s, v4.4s, v3.s[3]
-	FMOVQ 16(R8), F4
+	FMOVQ 16(R9), F4
 	WORD $0x4fa31881 // fmla v1.4s, v4.4s, v3.s[3]
-	FMOVQ 32(R8), F4
+	FMOVQ 32(R9), F4
 	WORD $0x4fa31882 // fmla v2.4s, v4.4s, v3.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R14
 	BGE loop8
 end7:
@@ -369,13 +369,13 @@ end7:
 	BLT end9
 loop10:
 	VLD1R.P 4(R13), [V3.S4]
-	FMOVQ 0(R8), F4
+	FMOVQ 0(R9), F4
 	WORD $0x4f831080 // fmla v0.4s, v4.4s, v3.s[0]
-	FMOVQ 16(R8), F4
+	FMOVQ 16(R9), F4
 	WORD $0x4f831081 // fmla v1.4s, v4.4s, v3.s[0]
-	FMOVQ 32(R8), F4
+	FMOVQ 32(R9), F4
 	WORD $0x4f831082 // fmla v2.4s, v4.4s, v3.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R14
 	BGE loop10
 end9:
@@ -482,9 +482,9 @@ skip4:
 end3:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop6:
@@ -496,50 +496,50 @@ loop6:
 	BLT end7
 loop8:
 	FMOVQ.P 16(R13), F4
-	FMOVQ 0(R8), F5
+	FMOVQ 0(R9), F5
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVQ 16(R8), F5
+	FMOVQ 16(R9), F5
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVQ 32(R8), F5
+	FMOVQ 32(R9), F5
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVQ 48(R8), F5
+	FMOVQ 48(R9), F5
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F5
+	ADD R10, R9
+	FMOVQ 0(R9), F5
 	WORD $0x4fa410a0 // fmla v0.4s, v5.4s, v4.s[1]
-	FMOVQ 16(R8), F5
+	FMOVQ 16(R9), F5
 	WORD $0x4fa410a1 // fmla v1.4s, v5.4s, v4.s[1]
-	FMOVQ 32(R8), F5
+	FMOVQ 32(R9), F5
 	WORD $0x4fa410a2 // fmla v2.4s, v5.4s, v4.s[1]
-	FMOVQ 48(R8), F5
+	FMOVQ 48(R9), F5
 	WORD $0x4fa410a3 // fmla v3.4s, v5.4s, v4.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F5
+	ADD R10, R9
+	FMOVQ 0(R9), F5
 	WORD $0x4f8418a0 // fmla v0.4s, v5.4s, v4.s[2]
-	FMOVQ 16(R8), F5
+	FMOVQ 16(R9), F5
 	WORD $0x4f8418a1 // fmla v1.4s, v5.4s, v4.s[2]
-	FMOVQ 32(R8), F5
+	FMOVQ 32(R9), F5
 	WORD $0x4f8418a2 // fmla v2.4s, v5.4s, v4.s[2]
-	FMOVQ 48(R8), F5
+	FMOVQ 48(R9), F5
 	WORD $0x4f8418a3 // fmla v3.4s, v5.4s, v4.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F5
+	ADD R10, R9
+	FMOVQ 0(R9), F5
 	WORD $0x4fa418a0 // fmla v0.4s, v5.4s, v4.s[3]
-	FMOVQ 16(R8), F5
+	FMOVQ 16(R9), F5
 	WORD $0x4fa418a1 // fmla v1.4s, v5.4s, v4.s[3]
-	FMOVQ 32(R8), F5
+	FMOVQ 32(R9), F5
 	WORD $0x4fa418a2 // fmla v2.4s, v5.4s, v4.s[3]
-	FMOVQ 48(R8), F5
+	FMOVQ 48(R9), F5
 	WORD $0x4fa418a3 // fmla v3.4s, v5.4s, v4.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R14
 	BGE loop8
 end7:
@@ -548,17 +548,17 @@ end7:
 	BLT end9
 loop10:
 	VLD1R.P 4(R13), [V4.S4]
-	FMOVQ 0(R8), F5
+	FMOVQ 0(R9), F5
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVQ 16(R8), F5
+	FMOVQ 16(R9), F5
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVQ 32(R8), F5
+	FMOVQ 32(R9), F5
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVQ 48(R8), F5
+	FMOVQ 48(R9), F5
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $1, R14
 	BGE loop10
 end9:
@@ -678,9 +678,9 @@ skip7:
 end6:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop9:
@@ -694,24 +694,24 @@ loop9:
 loop11:
 	FMOVQ.P 16(R13), F2
 	FMOVQ.P 16(R14), F3
-	FMOVQ 0(R8), F4
+	FMOVQ 0(R9), F4
 	WORD $0x4f821080 // fmla v0.4s, v4.4s, v2.s[0]
 	WORD $0x4f831081 // fmla v1.4s, v4.4s, v3.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F4
+	ADD R10, R9
+	FMOVQ 0(R9), F4
 	WORD $0x4fa21080 // fmla v0.4s, v4.4s, v2.s[1]
 	WORD $0x4fa31081 // fmla v1.4s, v4.4s, v3.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F4
+	ADD R10, R9
+	FMOVQ 0(R9), F4
 	WORD $0x4f821880 // fmla v0.4s, v4.4s, v2.s[2]
 	WORD $0x4f831881 // fmla v1.4s, v4.4s, v3.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F4
+	ADD R10, R9
+	FMOVQ 0(R9), F4
 	WORD $0x4fa21880 // fmla v0.4s, v4.4s, v2.s[3]
 	WORD $0x4fa31881 // fmla v1.4s, v4.4s, v3.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R15
 	BGE loop11
 end10:
@@ -721,10 +721,10 @@ end10:
 loop13:
 	VLD1R.P 4(R13), [V2.S4]
 	VLD1R.P 4(R14), [V3.S4]
-	FMOVQ 0(R8), F4
+	FMOVQ 0(R9), F4
 	WORD $0x4f821080 // fmla v0.4s, v4.4s, v2.s[0]
 	WORD $0x4f831081 // fmla v1.4s, v4.4s, v3.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R15
 	BGE loop13
 end12:
@@ -867,9 +867,9 @@ skip7:
 end6:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop9:
@@ -883,38 +883,38 @@ loop9:
 loop11:
 	FMOVQ.P 16(R13), F4
 	FMOVQ.P 16(R14), F5
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R9), F6
 	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
 	WORD $0x4f8510c2 // fmla v2.4s, v6.4s, v5.s[0]
-	FMOVQ 16(R8), F6
+	FMOVQ 16(R9), F6
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
 	WORD $0x4f8510c3 // fmla v3.4s, v6.4s, v5.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F6
+	ADD R10, R9
+	FMOVQ 0(R9), F6
 	WORD $0x4fa410c0 // fmla v0.4s, v6.4s, v4.s[1]
 	WORD $0x4fa510c2 // fmla v2.4s, v6.4s, v5.s[1]
-	FMOVQ 16(R8), F6
+	FMOVQ 16(R9), F6
 	WORD $0x4fa410c1 // fmla v1.4s, v6.4s, v4.s[1]
 	WORD $0x4fa510c3 // fmla v3.4s, v6.4s, v5.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F6
+	ADD R10, R9
+	FMOVQ 0(R9), F6
 	WORD $0x4f8418c0 // fmla v0.4s, v6.4s, v4.s[2]
 	WORD $0x4f8518c2 // fmla v2.4s, v6.4s, v5.s[2]
-	FMOVQ 16(R8), F6
+	FMOVQ 16(R9), F6
 	WORD $0x4f8418c1 // fmla v1.4s, v6.4s, v4.s[2]
 	WORD $0x4f8518c3 // fmla v3.4s, v6.4s, v5.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F6
+	ADD R10, R9
+	FMOVQ 0(R9), F6
 	WORD $0x4fa418c0 // fmla v0.4s, v6.4s, v4.s[3]
 	WORD $0x4fa518c2 // fmla v2.4s, v6.4s, v5.s[3]
-	FMOVQ 16(R8), F6
+	FMOVQ 16(R9), F6
 	WORD $0x4fa418c1 // fmla v1.4s, v6.4s, v4.s[3]
 	WORD $0x4fa518c3 // fmla v3.4s, v6.4s, v5.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R15
 	BGE loop11
 end10:
@@ -924,13 +924,13 @@ end10:
 loop13:
 	VLD1R.P 4(R13), [V4.S4]
 	VLD1R.P 4(R14), [V5.S4]
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R9), F6
 	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
 	WORD $0x4f8510c2 // fmla v2.4s, v6.4s, v5.s[0]
-	FMOVQ 16(R8), F6
+	FMOVQ 16(R9), F6
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
 	WORD $0x4f8510c3 // fmla v3.4s, v6.4s, v5.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R15
 	BGE loop13
 end12:
@@ -1089,9 +1089,9 @@ skip7:
 end6:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop9:
@@ -1105,52 +1105,52 @@ loop9:
 loop11:
 	FMOVQ.P 16(R13), F6
 	FMOVQ.P 16(R14), F7
-	FMOVQ 0(R8), F8
+	FMOVQ 0(R9), F8
 	WORD $0x4f861100 // fmla v0.4s, v8.4s, v6.s[0]
 	WORD $0x4f871103 // fmla v3.4s, v8.4s, v7.s[0]
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R9), F8
 	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
 	WORD $0x4f871104 // fmla v4.4s, v8.4s, v7.s[0]
-	FMOVQ 32(R8), F8
+	FMOVQ 32(R9), F8
 	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
 	WORD $0x4f871105 // fmla v5.4s, v8.4s, v7.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F8
+	ADD R10, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4fa61100 // fmla v0.4s, v8.4s, v6.s[1]
 	WORD $0x4fa71103 // fmla v3.4s, v8.4s, v7.s[1]
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R9), F8
 	WORD $0x4fa61101 // fmla v1.4s, v8.4s, v6.s[1]
 	WORD $0x4fa71104 // fmla v4.4s, v8.4s, v7.s[1]
-	FMOVQ 32(R8), F8
+	FMOVQ 32(R9), F8
 	WORD $0x4fa61102 // fmla v2.4s, v8.4s, v6.s[1]
 	WORD $0x4fa71105 // fmla v5.4s, v8.4s, v7.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F8
+	ADD R10, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4f861900 // fmla v0.4s, v8.4s, v6.s[2]
 	WORD $0x4f871903 // fmla v3.4s, v8.4s, v7.s[2]
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R9), F8
 	WORD $0x4f861901 // fmla v1.4s, v8.4s, v6.s[2]
 	WORD $0x4f871904 // fmla v4.4s, v8.4s, v7.s[2]
-	FMOVQ 32(R8), F8
+	FMOVQ 32(R9), F8
 	WORD $0x4f861902 // fmla v2.4s, v8.4s, v6.s[2]
 	WORD $0x4f871905 // fmla v5.4s, v8.4s, v7.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F8
+	ADD R10, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4fa61900 // fmla v0.4s, v8.4s, v6.s[3]
 	WORD $0x4fa71903 // fmla v3.4s, v8.4s, v7.s[3]
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R9), F8
 	WORD $0x4fa61901 // fmla v1.4s, v8.4s, v6.s[3]
 	WORD $0x4fa71904 // fmla v4.4s, v8.4s, v7.s[3]
-	FMOVQ 32(R8), F8
+	FMOVQ 32(R9), F8
 	WORD $0x4fa61902 // fmla v2.4s, v8.4s, v6.s[3]
 	WORD $0x4fa71905 // fmla v5.4s, v8.4s, v7.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R15
 	BGE loop11
 end10:
@@ -1160,16 +1160,16 @@ end10:
 loop13:
 	VLD1R.P 4(R13), [V6.S4]
 	VLD1R.P 4(R14), [V7.S4]
-	FMOVQ 0(R8), F8
+	FMOVQ 0(R9), F8
 	WORD $0x4f861100 // fmla v0.4s, v8.4s, v6.s[0]
 	WORD $0x4f871103 // fmla v3.4s, v8.4s, v7.s[0]
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R9), F8
 	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
 	WORD $0x4f871104 // fmla v4.4s, v8.4s, v7.s[0]
-	FMOVQ 32(R8), F8
+	FMOVQ 32(R9), F8
 	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
 	WORD $0x4f871105 // fmla v5.4s, v8.4s, v7.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R15
 	BGE loop13
 end12:
@@ -1344,9 +1344,9 @@ skip7:
 end6:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop9:
@@ -1360,66 +1360,66 @@ loop9:
 loop11:
 	FMOVQ.P 16(R13), F8
 	FMOVQ.P 16(R14), F9
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R9), F10
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVQ 16(R8), F10
+	FMOVQ 16(R9), F10
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVQ 32(R8), F10
+	FMOVQ 32(R9), F10
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVQ 48(R8), F10
+	FMOVQ 48(R9), F10
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F10
+	ADD R10, R9
+	FMOVQ 0(R9), F10
 	WORD $0x4fa81140 // fmla v0.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
-	FMOVQ 16(R8), F10
+	FMOVQ 16(R9), F10
 	WORD $0x4fa81141 // fmla v1.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91145 // fmla v5.4s, v10.4s, v9.s[1]
-	FMOVQ 32(R8), F10
+	FMOVQ 32(R9), F10
 	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
-	FMOVQ 48(R8), F10
+	FMOVQ 48(R9), F10
 	WORD $0x4fa81143 // fmla v3.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91147 // fmla v7.4s, v10.4s, v9.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F10
+	ADD R10, R9
+	FMOVQ 0(R9), F10
 	WORD $0x4f881940 // fmla v0.4s, v10.4s, v8.s[2]
 	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
-	FMOVQ 16(R8), F10
+	FMOVQ 16(R9), F10
 	WORD $0x4f881941 // fmla v1.4s, v10.4s, v8.s[2]
 	WORD $0x4f891945 // fmla v5.4s, v10.4s, v9.s[2]
-	FMOVQ 32(R8), F10
+	FMOVQ 32(R9), F10
 	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
 	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
-	FMOVQ 48(R8), F10
+	FMOVQ 48(R9), F10
 	WORD $0x4f881943 // fmla v3.4s, v10.4s, v8.s[2]
 	WORD $0x4f891947 // fmla v7.4s, v10.4s, v9.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F10
+	ADD R10, R9
+	FMOVQ 0(R9), F10
 	WORD $0x4fa81940 // fmla v0.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
-	FMOVQ 16(R8), F10
+	FMOVQ 16(R9), F10
 	WORD $0x4fa81941 // fmla v1.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91945 // fmla v5.4s, v10.4s, v9.s[3]
-	FMOVQ 32(R8), F10
+	FMOVQ 32(R9), F10
 	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
-	FMOVQ 48(R8), F10
+	FMOVQ 48(R9), F10
 	WORD $0x4fa81943 // fmla v3.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91947 // fmla v7.4s, v10.4s, v9.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R15
 	BGE loop11
 end10:
@@ -1429,21 +1429,21 @@ end10:
 loop13:
 	VLD1R.P 4(R13), [V8.S4]
 	VLD1R.P 4(R14), [V9.S4]
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R9), F10
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVQ 16(R8), F10
+	FMOVQ 16(R9), F10
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVQ 32(R8), F10
+	FMOVQ 32(R9), F10
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVQ 48(R8), F10
+	FMOVQ 48(R9), F10
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $1, R15
 	BGE loop13
 end12:
@@ -1627,9 +1627,9 @@ skip10:
 end9:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop12:
@@ -1645,28 +1645,28 @@ loop14:
 	FMOVQ.P 16(R13), F3
 	FMOVQ.P 16(R14), F4
 	FMOVQ.P 16(R15), F5
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R9), F6
 	WORD $0x4f8310c0 // fmla v0.4s, v6.4s, v3.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
 	WORD $0x4f8510c2 // fmla v2.4s, v6.4s, v5.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F6
+	ADD R10, R9
+	FMOVQ 0(R9), F6
 	WORD $0x4fa310c0 // fmla v0.4s, v6.4s, v3.s[1]
 	WORD $0x4fa410c1 // fmla v1.4s, v6.4s, v4.s[1]
 	WORD $0x4fa510c2 // fmla v2.4s, v6.4s, v5.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F6
+	ADD R10, R9
+	FMOVQ 0(R9), F6
 	WORD $0x4f8318c0 // fmla v0.4s, v6.4s, v3.s[2]
 	WORD $0x4f8418c1 // fmla v1.4s, v6.4s, v4.s[2]
 	WORD $0x4f8518c2 // fmla v2.4s, v6.4s, v5.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F6
+	ADD R10, R9
+	FMOVQ 0(R9), F6
 	WORD $0x4fa318c0 // fmla v0.4s, v6.4s, v3.s[3]
 	WORD $0x4fa418c1 // fmla v1.4s, v6.4s, v4.s[3]
 	WORD $0x4fa518c2 // fmla v2.4s, v6.4s, v5.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R16
 	BGE loop14
 end13:
@@ -1677,11 +1677,11 @@ loop16:
 	VLD1R.P 4(R13), [V3.S4]
 	VLD1R.P 4(R14), [V4.S4]
 	VLD1R.P 4(R15), [V5.S4]
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R9), F6
 	WORD $0x4f8310c0 // fmla v0.4s, v6.4s, v3.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
 	WORD $0x4f8510c2 // fmla v2.4s, v6.4s, v5.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R16
 	BGE loop16
 end15:
@@ -1876,9 +1876,9 @@ skip10:
 end9:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop12:
@@ -1894,46 +1894,46 @@ loop14:
 	FMOVQ.P 16(R13), F6
 	FMOVQ.P 16(R14), F7
 	FMOVQ.P 16(R15), F8
-	FMOVQ 0(R8), F9
+	FMOVQ 0(R9), F9
 	WORD $0x4f861120 // fmla v0.4s, v9.4s, v6.s[0]
 	WORD $0x4f871122 // fmla v2.4s, v9.4s, v7.s[0]
 	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	FMOVQ 16(R8), F9
+	FMOVQ 16(R9), F9
 	WORD $0x4f861121 // fmla v1.4s, v9.4s, v6.s[0]
 	WORD $0x4f871123 // fmla v3.4s, v9.4s, v7.s[0]
 	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F9
+	ADD R10, R9
+	FMOVQ 0(R9), F9
 	WORD $0x4fa61120 // fmla v0.4s, v9.4s, v6.s[1]
 	WORD $0x4fa71122 // fmla v2.4s, v9.4s, v7.s[1]
 	WORD $0x4fa81124 // fmla v4.4s, v9.4s, v8.s[1]
-	FMOVQ 16(R8), F9
+	FMOVQ 16(R9), F9
 	WORD $0x4fa61121 // fmla v1.4s, v9.4s, v6.s[1]
 	WORD $0x4fa71123 // fmla v3.4s, v9.4s, v7.s[1]
 	WORD $0x4fa81125 // fmla v5.4s, v9.4s, v8.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F9
+	ADD R10, R9
+	FMOVQ 0(R9), F9
 	WORD $0x4f861920 // fmla v0.4s, v9.4s, v6.s[2]
 	WORD $0x4f871922 // fmla v2.4s, v9.4s, v7.s[2]
 	WORD $0x4f881924 // fmla v4.4s, v9.4s, v8.s[2]
-	FMOVQ 16(R8), F9
+	FMOVQ 16(R9), F9
 	WORD $0x4f861921 // fmla v1.4s, v9.4s, v6.s[2]
 	WORD $0x4f871923 // fmla v3.4s, v9.4s, v7.s[2]
 	WORD $0x4f881925 // fmla v5.4s, v9.4s, v8.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F9
+	ADD R10, R9
+	FMOVQ 0(R9), F9
 	WORD $0x4fa61920 // fmla v0.4s, v9.4s, v6.s[3]
 	WORD $0x4fa71922 // fmla v2.4s, v9.4s, v7.s[3]
 	WORD $0x4fa81924 // fmla v4.4s, v9.4s, v8.s[3]
-	FMOVQ 16(R8), F9
+	FMOVQ 16(R9), F9
 	WORD $0x4fa61921 // fmla v1.4s, v9.4s, v6.s[3]
 	WORD $0x4fa71923 // fmla v3.4s, v9.4s, v7.s[3]
 	WORD $0x4fa81925 // fmla v5.4s, v9.4s, v8.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R16
 	BGE loop14
 end13:
@@ -1944,15 +1944,15 @@ loop16:
 	VLD1R.P 4(R13), [V6.S4]
 	VLD1R.P 4(R14), [V7.S4]
 	VLD1R.P 4(R15), [V8.S4]
-	FMOVQ 0(R8), F9
+	FMOVQ 0(R9), F9
 	WORD $0x4f861120 // fmla v0.4s, v9.4s, v6.s[0]
 	WORD $0x4f871122 // fmla v2.4s, v9.4s, v7.s[0]
 	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	FMOVQ 16(R8), F9
+	FMOVQ 16(R9), F9
 	WORD $0x4f861121 // fmla v1.4s, v9.4s, v6.s[0]
 	WORD $0x4f871123 // fmla v3.4s, v9.4s, v7.s[0]
 	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R16
 	BGE loop16
 end15:
@@ -2171,9 +2171,9 @@ skip10:
 end9:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop12:
@@ -2189,64 +2189,64 @@ loop14:
 	FMOVQ.P 16(R13), F9
 	FMOVQ.P 16(R14), F10
 	FMOVQ.P 16(R15), F11
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R9), F12
 	WORD $0x4f891180 // fmla v0.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1183 // fmla v3.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1186 // fmla v6.4s, v12.4s, v11.s[0]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4f891181 // fmla v1.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1187 // fmla v7.4s, v12.4s, v11.s[0]
-	FMOVQ 32(R8), F12
+	FMOVQ 32(R9), F12
 	WORD $0x4f891182 // fmla v2.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1185 // fmla v5.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1188 // fmla v8.4s, v12.4s, v11.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R10, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4fa91180 // fmla v0.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1183 // fmla v3.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1186 // fmla v6.4s, v12.4s, v11.s[1]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4fa91181 // fmla v1.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1187 // fmla v7.4s, v12.4s, v11.s[1]
-	FMOVQ 32(R8), F12
+	FMOVQ 32(R9), F12
 	WORD $0x4fa91182 // fmla v2.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1185 // fmla v5.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1188 // fmla v8.4s, v12.4s, v11.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R10, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4f891980 // fmla v0.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1983 // fmla v3.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1986 // fmla v6.4s, v12.4s, v11.s[2]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4f891981 // fmla v1.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1987 // fmla v7.4s, v12.4s, v11.s[2]
-	FMOVQ 32(R8), F12
+	FMOVQ 32(R9), F12
 	WORD $0x4f891982 // fmla v2.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1985 // fmla v5.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1988 // fmla v8.4s, v12.4s, v11.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R10, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4fa91980 // fmla v0.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1983 // fmla v3.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1986 // fmla v6.4s, v12.4s, v11.s[3]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4fa91981 // fmla v1.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1987 // fmla v7.4s, v12.4s, v11.s[3]
-	FMOVQ 32(R8), F12
+	FMOVQ 32(R9), F12
 	WORD $0x4fa91982 // fmla v2.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1985 // fmla v5.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1988 // fmla v8.4s, v12.4s, v11.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R16
 	BGE loop14
 end13:
@@ -2257,19 +2257,19 @@ loop16:
 	VLD1R.P 4(R13), [V9.S4]
 	VLD1R.P 4(R14), [V10.S4]
 	VLD1R.P 4(R15), [V11.S4]
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R9), F12
 	WORD $0x4f891180 // fmla v0.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1183 // fmla v3.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1186 // fmla v6.4s, v12.4s, v11.s[0]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4f891181 // fmla v1.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1187 // fmla v7.4s, v12.4s, v11.s[0]
-	FMOVQ 32(R8), F12
+	FMOVQ 32(R9), F12
 	WORD $0x4f891182 // fmla v2.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1185 // fmla v5.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1188 // fmla v8.4s, v12.4s, v11.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R16
 	BGE loop16
 end15:
@@ -2512,9 +2512,9 @@ skip10:
 end9:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop12:
@@ -2530,82 +2530,82 @@ loop14:
 	FMOVQ.P 16(R13), F12
 	FMOVQ.P 16(R14), F13
 	FMOVQ.P 16(R15), F14
-	FMOVQ 0(R8), F15
+	FMOVQ 0(R9), F15
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 32(R8), F15
+	FMOVQ 32(R9), F15
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVQ 48(R8), F15
+	FMOVQ 48(R9), F15
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F15
+	ADD R10, R9
+	FMOVQ 0(R9), F15
 	WORD $0x4fac11e0 // fmla v0.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e4 // fmla v4.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4fac11e1 // fmla v1.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e5 // fmla v5.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
-	FMOVQ 32(R8), F15
+	FMOVQ 32(R9), F15
 	WORD $0x4fac11e2 // fmla v2.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11ea // fmla v10.4s, v15.4s, v14.s[1]
-	FMOVQ 48(R8), F15
+	FMOVQ 48(R9), F15
 	WORD $0x4fac11e3 // fmla v3.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11eb // fmla v11.4s, v15.4s, v14.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F15
+	ADD R10, R9
+	FMOVQ 0(R9), F15
 	WORD $0x4f8c19e0 // fmla v0.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e4 // fmla v4.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
-	FMOVQ 32(R8), F15
+	FMOVQ 32(R9), F15
 	WORD $0x4f8c19e2 // fmla v2.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19ea // fmla v10.4s, v15.4s, v14.s[2]
-	FMOVQ 48(R8), F15
+	FMOVQ 48(R9), F15
 	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F15
+	ADD R10, R9
+	FMOVQ 0(R9), F15
 	WORD $0x4fac19e0 // fmla v0.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e4 // fmla v4.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
-	FMOVQ 32(R8), F15
+	FMOVQ 32(R9), F15
 	WORD $0x4fac19e2 // fmla v2.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19ea // fmla v10.4s, v15.4s, v14.s[3]
-	FMOVQ 48(R8), F15
+	FMOVQ 48(R9), F15
 	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R16
 	BGE loop14
 end13:
@@ -2616,25 +2616,25 @@ loop16:
 	VLD1R.P 4(R13), [V12.S4]
 	VLD1R.P 4(R14), [V13.S4]
 	VLD1R.P 4(R15), [V14.S4]
-	FMOVQ 0(R8), F15
+	FMOVQ 0(R9), F15
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 32(R8), F15
+	FMOVQ 32(R9), F15
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVQ 48(R8), F15
+	FMOVQ 48(R9), F15
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $1, R16
 	BGE loop16
 end15:
@@ -2882,9 +2882,9 @@ skip13:
 end12:
 	ADD R8, R4
 skip2:
+	MOVD (Tile_AheadStep)(R0), R8
 	MOVD (Tile_B+Grid_Data)(R0), R8
 	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
 	MOVD R1, R10
 	MOVD (Tile_Taps)(R0), R11
 loop15:
@@ -3189,9 +3189,9 @@ skip13:
 end12:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop15:
@@ -3209,52 +3209,52 @@ loop17:
 	FMOVQ.P 16(R14), F9
 	FMOVQ.P 16(R15), F10
 	FMOVQ.P 16(R16), F11
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R9), F12
 	WORD $0x4f881180 // fmla v0.4s, v12.4s, v8.s[0]
 	WORD $0x4f891182 // fmla v2.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1186 // fmla v6.4s, v12.4s, v11.s[0]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4f881181 // fmla v1.4s, v12.4s, v8.s[0]
 	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1185 // fmla v5.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1187 // fmla v7.4s, v12.4s, v11.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R10, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4fa81180 // fmla v0.4s, v12.4s, v8.s[1]
 	WORD $0x4fa91182 // fmla v2.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1186 // fmla v6.4s, v12.4s, v11.s[1]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4fa81181 // fmla v1.4s, v12.4s, v8.s[1]
 	WORD $0x4fa91183 // fmla v3.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1185 // fmla v5.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1187 // fmla v7.4s, v12.4s, v11.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R10, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4f881980 // fmla v0.4s, v12.4s, v8.s[2]
 	WORD $0x4f891982 // fmla v2.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1986 // fmla v6.4s, v12.4s, v11.s[2]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4f881981 // fmla v1.4s, v12.4s, v8.s[2]
 	WORD $0x4f891983 // fmla v3.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1985 // fmla v5.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1987 // fmla v7.4s, v12.4s, v11.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R10, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4fa81980 // fmla v0.4s, v12.4s, v8.s[3]
 	WORD $0x4fa91982 // fmla v2.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1986 // fmla v6.4s, v12.4s, v11.s[3]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4fa81981 // fmla v1.4s, v12.4s, v8.s[3]
 	WORD $0x4fa91983 // fmla v3.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1985 // fmla v5.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1987 // fmla v7.4s, v12.4s, v11.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R17
 	BGE loop17
 end16:
@@ -3266,17 +3266,17 @@ loop19:
 	VLD1R.P 4(R14), [V9.S4]
 	VLD1R.P 4(R15), [V10.S4]
 	VLD1R.P 4(R16), [V11.S4]
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R9), F12
 	WORD $0x4f881180 // fmla v0.4s, v12.4s, v8.s[0]
 	WORD $0x4f891182 // fmla v2.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1186 // fmla v6.4s, v12.4s, v11.s[0]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R9), F12
 	WORD $0x4f881181 // fmla v1.4s, v12.4s, v8.s[0]
 	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1185 // fmla v5.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1187 // fmla v7.4s, v12.4s, v11.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R17
 	BGE loop19
 end18:
@@ -3555,9 +3555,9 @@ skip13:
 end12:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop15:
@@ -3575,72 +3575,72 @@ loop17:
 	FMOVQ.P 16(R14), F13
 	FMOVQ.P 16(R15), F14
 	FMOVQ.P 16(R16), F15
-	FMOVQ 0(R8), F16
+	FMOVQ 0(R9), F16
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1203 // fmla v3.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1206 // fmla v6.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f1209 // fmla v9.4s, v16.4s, v15.s[0]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R9), F16
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1207 // fmla v7.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120a // fmla v10.4s, v16.4s, v15.s[0]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R9), F16
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120b // fmla v11.4s, v16.4s, v15.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F16
+	ADD R10, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4fac1200 // fmla v0.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1203 // fmla v3.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1206 // fmla v6.4s, v16.4s, v14.s[1]
 	WORD $0x4faf1209 // fmla v9.4s, v16.4s, v15.s[1]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R9), F16
 	WORD $0x4fac1201 // fmla v1.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1204 // fmla v4.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1207 // fmla v7.4s, v16.4s, v14.s[1]
 	WORD $0x4faf120a // fmla v10.4s, v16.4s, v15.s[1]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R9), F16
 	WORD $0x4fac1202 // fmla v2.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1205 // fmla v5.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1208 // fmla v8.4s, v16.4s, v14.s[1]
 	WORD $0x4faf120b // fmla v11.4s, v16.4s, v15.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F16
+	ADD R10, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4f8c1a00 // fmla v0.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a03 // fmla v3.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a06 // fmla v6.4s, v16.4s, v14.s[2]
 	WORD $0x4f8f1a09 // fmla v9.4s, v16.4s, v15.s[2]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R9), F16
 	WORD $0x4f8c1a01 // fmla v1.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a04 // fmla v4.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a07 // fmla v7.4s, v16.4s, v14.s[2]
 	WORD $0x4f8f1a0a // fmla v10.4s, v16.4s, v15.s[2]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R9), F16
 	WORD $0x4f8c1a02 // fmla v2.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a05 // fmla v5.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a08 // fmla v8.4s, v16.4s, v14.s[2]
 	WORD $0x4f8f1a0b // fmla v11.4s, v16.4s, v15.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F16
+	ADD R10, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4fac1a00 // fmla v0.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a03 // fmla v3.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a06 // fmla v6.4s, v16.4s, v14.s[3]
 	WORD $0x4faf1a09 // fmla v9.4s, v16.4s, v15.s[3]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R9), F16
 	WORD $0x4fac1a01 // fmla v1.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a04 // fmla v4.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a07 // fmla v7.4s, v16.4s, v14.s[3]
 	WORD $0x4faf1a0a // fmla v10.4s, v16.4s, v15.s[3]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R9), F16
 	WORD $0x4fac1a02 // fmla v2.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a05 // fmla v5.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a08 // fmla v8.4s, v16.4s, v14.s[3]
 	WORD $0x4faf1a0b // fmla v11.4s, v16.4s, v15.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R17
 	BGE loop17
 end16:
@@ -3652,22 +3652,22 @@ loop19:
 	VLD1R.P 4(R14), [V13.S4]
 	VLD1R.P 4(R15), [V14.S4]
 	VLD1R.P 4(R16), [V15.S4]
-	FMOVQ 0(R8), F16
+	FMOVQ 0(R9), F16
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1203 // fmla v3.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1206 // fmla v6.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f1209 // fmla v9.4s, v16.4s, v15.s[0]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R9), F16
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1207 // fmla v7.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120a // fmla v10.4s, v16.4s, v15.s[0]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R9), F16
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120b // fmla v11.4s, v16.4s, v15.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R17
 	BGE loop19
 end18:
@@ -3978,9 +3978,9 @@ skip13:
 end12:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop15:
@@ -3998,94 +3998,94 @@ loop17:
 	FMOVQ.P 16(R14), F17
 	FMOVQ.P 16(R15), F18
 	FMOVQ.P 16(R16), F19
-	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F20
 	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
 	WORD $0x4f911284 // fmla v4.4s, v20.4s, v17.s[0]
 	WORD $0x4f921288 // fmla v8.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4f901281 // fmla v1.4s, v20.4s, v16.s[0]
 	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4f901282 // fmla v2.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	FMOVQ 48(R8), F20
+	FMOVQ 48(R9), F20
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F20
+	ADD R10, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4fb01280 // fmla v0.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11284 // fmla v4.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21288 // fmla v8.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128c // fmla v12.4s, v20.4s, v19.s[1]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4fb01281 // fmla v1.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11285 // fmla v5.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4fb01282 // fmla v2.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128e // fmla v14.4s, v20.4s, v19.s[1]
-	FMOVQ 48(R8), F20
+	FMOVQ 48(R9), F20
 	WORD $0x4fb01283 // fmla v3.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128f // fmla v15.4s, v20.4s, v19.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F20
+	ADD R10, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4f901a80 // fmla v0.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a84 // fmla v4.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a88 // fmla v8.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8c // fmla v12.4s, v20.4s, v19.s[2]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4f901a81 // fmla v1.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a85 // fmla v5.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4f901a82 // fmla v2.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8e // fmla v14.4s, v20.4s, v19.s[2]
-	FMOVQ 48(R8), F20
+	FMOVQ 48(R9), F20
 	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8f // fmla v15.4s, v20.4s, v19.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F20
+	ADD R10, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4fb01a80 // fmla v0.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a84 // fmla v4.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a88 // fmla v8.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8c // fmla v12.4s, v20.4s, v19.s[3]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4fb01a81 // fmla v1.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a85 // fmla v5.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4fb01a82 // fmla v2.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8e // fmla v14.4s, v20.4s, v19.s[3]
-	FMOVQ 48(R8), F20
+	FMOVQ 48(R9), F20
 	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8f // fmla v15.4s, v20.4s, v19.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R17
 	BGE loop17
 end16:
@@ -4097,27 +4097,27 @@ loop19:
 	VLD1R.P 4(R14), [V17.S4]
 	VLD1R.P 4(R15), [V18.S4]
 	VLD1R.P 4(R16), [V19.S4]
-	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F20
 	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
 	WORD $0x4f911284 // fmla v4.4s, v20.4s, v17.s[0]
 	WORD $0x4f921288 // fmla v8.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4f901281 // fmla v1.4s, v20.4s, v16.s[0]
 	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4f901282 // fmla v2.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	FMOVQ 48(R8), F20
+	FMOVQ 48(R9), F20
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R17
 	BGE loop19
 end18:
@@ -4429,9 +4429,9 @@ skip16:
 end15:
 	ADD R8, R4
 skip2:
+	MOVD (Tile_AheadStep)(R0), R8
 	MOVD (Tile_B+Grid_Data)(R0), R8
 	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
 	MOVD R1, R10
 	MOVD (Tile_Taps)(R0), R11
 loop18:
@@ -4796,9 +4796,9 @@ skip16:
 end15:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop18:
@@ -4818,60 +4818,60 @@ loop20:
 	FMOVQ.P 16(R15), F12
 	FMOVQ.P 16(R16), F13
 	FMOVQ.P 16(R17), F14
-	FMOVQ 0(R8), F15
+	FMOVQ 0(R9), F15
 	WORD $0x4f8a11e0 // fmla v0.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e2 // fmla v2.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e4 // fmla v4.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4f8a11e1 // fmla v1.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e3 // fmla v3.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e5 // fmla v5.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F15
+	ADD R10, R9
+	FMOVQ 0(R9), F15
 	WORD $0x4faa11e0 // fmla v0.4s, v15.4s, v10.s[1]
 	WORD $0x4fab11e2 // fmla v2.4s, v15.4s, v11.s[1]
 	WORD $0x4fac11e4 // fmla v4.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4faa11e1 // fmla v1.4s, v15.4s, v10.s[1]
 	WORD $0x4fab11e3 // fmla v3.4s, v15.4s, v11.s[1]
 	WORD $0x4fac11e5 // fmla v5.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F15
+	ADD R10, R9
+	FMOVQ 0(R9), F15
 	WORD $0x4f8a19e0 // fmla v0.4s, v15.4s, v10.s[2]
 	WORD $0x4f8b19e2 // fmla v2.4s, v15.4s, v11.s[2]
 	WORD $0x4f8c19e4 // fmla v4.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4f8a19e1 // fmla v1.4s, v15.4s, v10.s[2]
 	WORD $0x4f8b19e3 // fmla v3.4s, v15.4s, v11.s[2]
 	WORD $0x4f8c19e5 // fmla v5.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F15
+	ADD R10, R9
+	FMOVQ 0(R9), F15
 	WORD $0x4faa19e0 // fmla v0.4s, v15.4s, v10.s[3]
 	WORD $0x4fab19e2 // fmla v2.4s, v15.4s, v11.s[3]
 	WORD $0x4fac19e4 // fmla v4.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4faa19e1 // fmla v1.4s, v15.4s, v10.s[3]
 	WORD $0x4fab19e3 // fmla v3.4s, v15.4s, v11.s[3]
 	WORD $0x4fac19e5 // fmla v5.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R19
 	BGE loop20
 end19:
@@ -4884,19 +4884,19 @@ loop22:
 	VLD1R.P 4(R15), [V12.S4]
 	VLD1R.P 4(R16), [V13.S4]
 	VLD1R.P 4(R17), [V14.S4]
-	FMOVQ 0(R8), F15
+	FMOVQ 0(R9), F15
 	WORD $0x4f8a11e0 // fmla v0.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e2 // fmla v2.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e4 // fmla v4.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R9), F15
 	WORD $0x4f8a11e1 // fmla v1.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e3 // fmla v3.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e5 // fmla v5.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R19
 	BGE loop22
 end21:
@@ -5235,9 +5235,9 @@ skip16:
 end15:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop18:
@@ -5257,84 +5257,84 @@ loop20:
 	FMOVQ.P 16(R15), F17
 	FMOVQ.P 16(R16), F18
 	FMOVQ.P 16(R17), F19
-	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F20
 	WORD $0x4f8f1280 // fmla v0.4s, v20.4s, v15.s[0]
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4f8f1281 // fmla v1.4s, v20.4s, v15.s[0]
 	WORD $0x4f901284 // fmla v4.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4f8f1282 // fmla v2.4s, v20.4s, v15.s[0]
 	WORD $0x4f901285 // fmla v5.4s, v20.4s, v16.s[0]
 	WORD $0x4f911288 // fmla v8.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F20
+	ADD R10, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4faf1280 // fmla v0.4s, v20.4s, v15.s[1]
 	WORD $0x4fb01283 // fmla v3.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128c // fmla v12.4s, v20.4s, v19.s[1]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4faf1281 // fmla v1.4s, v20.4s, v15.s[1]
 	WORD $0x4fb01284 // fmla v4.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4faf1282 // fmla v2.4s, v20.4s, v15.s[1]
 	WORD $0x4fb01285 // fmla v5.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11288 // fmla v8.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128e // fmla v14.4s, v20.4s, v19.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F20
+	ADD R10, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4f8f1a80 // fmla v0.4s, v20.4s, v15.s[2]
 	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8c // fmla v12.4s, v20.4s, v19.s[2]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4f8f1a81 // fmla v1.4s, v20.4s, v15.s[2]
 	WORD $0x4f901a84 // fmla v4.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4f8f1a82 // fmla v2.4s, v20.4s, v15.s[2]
 	WORD $0x4f901a85 // fmla v5.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a88 // fmla v8.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8e // fmla v14.4s, v20.4s, v19.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F20
+	ADD R10, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4faf1a80 // fmla v0.4s, v20.4s, v15.s[3]
 	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8c // fmla v12.4s, v20.4s, v19.s[3]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4faf1a81 // fmla v1.4s, v20.4s, v15.s[3]
 	WORD $0x4fb01a84 // fmla v4.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4faf1a82 // fmla v2.4s, v20.4s, v15.s[3]
 	WORD $0x4fb01a85 // fmla v5.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a88 // fmla v8.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8e // fmla v14.4s, v20.4s, v19.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R19
 	BGE loop20
 end19:
@@ -5347,25 +5347,25 @@ loop22:
 	VLD1R.P 4(R15), [V17.S4]
 	VLD1R.P 4(R16), [V18.S4]
 	VLD1R.P 4(R17), [V19.S4]
-	FMOVQ 0(R8), F20
+	FMOVQ 0(R9), F20
 	WORD $0x4f8f1280 // fmla v0.4s, v20.4s, v15.s[0]
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R9), F20
 	WORD $0x4f8f1281 // fmla v1.4s, v20.4s, v15.s[0]
 	WORD $0x4f901284 // fmla v4.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R9), F20
 	WORD $0x4f8f1282 // fmla v2.4s, v20.4s, v15.s[0]
 	WORD $0x4f901285 // fmla v5.4s, v20.4s, v16.s[0]
 	WORD $0x4f911288 // fmla v8.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R19
 	BGE loop22
 end21:
@@ -5744,9 +5744,9 @@ skip16:
 end15:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop18:
@@ -5766,110 +5766,110 @@ loop20:
 	FMOVQ.P 16(R15), F22
 	FMOVQ.P 16(R16), F23
 	FMOVQ.P 16(R17), F24
-	FMOVQ 0(R8), F25
+	FMOVQ 0(R9), F25
 	WORD $0x4f941320 // fmla v0.4s, v25.4s, v20.s[0]
 	WORD $0x4f951324 // fmla v4.4s, v25.4s, v21.s[0]
 	WORD $0x4f961328 // fmla v8.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132c // fmla v12.4s, v25.4s, v23.s[0]
 	WORD $0x4f981330 // fmla v16.4s, v25.4s, v24.s[0]
-	FMOVQ 16(R8), F25
+	FMOVQ 16(R9), F25
 	WORD $0x4f941321 // fmla v1.4s, v25.4s, v20.s[0]
 	WORD $0x4f951325 // fmla v5.4s, v25.4s, v21.s[0]
 	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
 	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
-	FMOVQ 32(R8), F25
+	FMOVQ 32(R9), F25
 	WORD $0x4f941322 // fmla v2.4s, v25.4s, v20.s[0]
 	WORD $0x4f951326 // fmla v6.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132a // fmla v10.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132e // fmla v14.4s, v25.4s, v23.s[0]
 	WORD $0x4f981332 // fmla v18.4s, v25.4s, v24.s[0]
-	FMOVQ 48(R8), F25
+	FMOVQ 48(R9), F25
 	WORD $0x4f941323 // fmla v3.4s, v25.4s, v20.s[0]
 	WORD $0x4f951327 // fmla v7.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
 	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F25
+	ADD R10, R9
+	FMOVQ 0(R9), F25
 	WORD $0x4fb41320 // fmla v0.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51324 // fmla v4.4s, v25.4s, v21.s[1]
 	WORD $0x4fb61328 // fmla v8.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132c // fmla v12.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81330 // fmla v16.4s, v25.4s, v24.s[1]
-	FMOVQ 16(R8), F25
+	FMOVQ 16(R9), F25
 	WORD $0x4fb41321 // fmla v1.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51325 // fmla v5.4s, v25.4s, v21.s[1]
 	WORD $0x4fb61329 // fmla v9.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132d // fmla v13.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81331 // fmla v17.4s, v25.4s, v24.s[1]
-	FMOVQ 32(R8), F25
+	FMOVQ 32(R9), F25
 	WORD $0x4fb41322 // fmla v2.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51326 // fmla v6.4s, v25.4s, v21.s[1]
 	WORD $0x4fb6132a // fmla v10.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132e // fmla v14.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81332 // fmla v18.4s, v25.4s, v24.s[1]
-	FMOVQ 48(R8), F25
+	FMOVQ 48(R9), F25
 	WORD $0x4fb41323 // fmla v3.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51327 // fmla v7.4s, v25.4s, v21.s[1]
 	WORD $0x4fb6132b // fmla v11.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132f // fmla v15.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81333 // fmla v19.4s, v25.4s, v24.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F25
+	ADD R10, R9
+	FMOVQ 0(R9), F25
 	WORD $0x4f941b20 // fmla v0.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b24 // fmla v4.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b28 // fmla v8.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2c // fmla v12.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b30 // fmla v16.4s, v25.4s, v24.s[2]
-	FMOVQ 16(R8), F25
+	FMOVQ 16(R9), F25
 	WORD $0x4f941b21 // fmla v1.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b25 // fmla v5.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b29 // fmla v9.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2d // fmla v13.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b31 // fmla v17.4s, v25.4s, v24.s[2]
-	FMOVQ 32(R8), F25
+	FMOVQ 32(R9), F25
 	WORD $0x4f941b22 // fmla v2.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b26 // fmla v6.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b2a // fmla v10.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2e // fmla v14.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b32 // fmla v18.4s, v25.4s, v24.s[2]
-	FMOVQ 48(R8), F25
+	FMOVQ 48(R9), F25
 	WORD $0x4f941b23 // fmla v3.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b27 // fmla v7.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b2b // fmla v11.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2f // fmla v15.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b33 // fmla v19.4s, v25.4s, v24.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F25
+	ADD R10, R9
+	FMOVQ 0(R9), F25
 	WORD $0x4fb41b20 // fmla v0.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b24 // fmla v4.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b28 // fmla v8.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2c // fmla v12.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b30 // fmla v16.4s, v25.4s, v24.s[3]
-	FMOVQ 16(R8), F25
+	FMOVQ 16(R9), F25
 	WORD $0x4fb41b21 // fmla v1.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b25 // fmla v5.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b29 // fmla v9.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2d // fmla v13.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b31 // fmla v17.4s, v25.4s, v24.s[3]
-	FMOVQ 32(R8), F25
+	FMOVQ 32(R9), F25
 	WORD $0x4fb41b22 // fmla v2.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b26 // fmla v6.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b2a // fmla v10.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2e // fmla v14.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b32 // fmla v18.4s, v25.4s, v24.s[3]
-	FMOVQ 48(R8), F25
+	FMOVQ 48(R9), F25
 	WORD $0x4fb41b23 // fmla v3.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b27 // fmla v7.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b2b // fmla v11.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2f // fmla v15.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b33 // fmla v19.4s, v25.4s, v24.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R19
 	BGE loop20
 end19:
@@ -5882,31 +5882,31 @@ loop22:
 	VLD1R.P 4(R15), [V22.S4]
 	VLD1R.P 4(R16), [V23.S4]
 	VLD1R.P 4(R17), [V24.S4]
-	FMOVQ 0(R8), F25
+	FMOVQ 0(R9), F25
 	WORD $0x4f941320 // fmla v0.4s, v25.4s, v20.s[0]
 	WORD $0x4f951324 // fmla v4.4s, v25.4s, v21.s[0]
 	WORD $0x4f961328 // fmla v8.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132c // fmla v12.4s, v25.4s, v23.s[0]
 	WORD $0x4f981330 // fmla v16.4s, v25.4s, v24.s[0]
-	FMOVQ 16(R8), F25
+	FMOVQ 16(R9), F25
 	WORD $0x4f941321 // fmla v1.4s, v25.4s, v20.s[0]
 	WORD $0x4f951325 // fmla v5.4s, v25.4s, v21.s[0]
 	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
 	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
-	FMOVQ 32(R8), F25
+	FMOVQ 32(R9), F25
 	WORD $0x4f941322 // fmla v2.4s, v25.4s, v20.s[0]
 	WORD $0x4f951326 // fmla v6.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132a // fmla v10.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132e // fmla v14.4s, v25.4s, v23.s[0]
 	WORD $0x4f981332 // fmla v18.4s, v25.4s, v24.s[0]
-	FMOVQ 48(R8), F25
+	FMOVQ 48(R9), F25
 	WORD $0x4f941323 // fmla v3.4s, v25.4s, v20.s[0]
 	WORD $0x4f951327 // fmla v7.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
 	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R19
 	BGE loop22
 end21:
@@ -6282,9 +6282,9 @@ skip19:
 end18:
 	ADD R8, R4
 skip2:
+	MOVD (Tile_AheadStep)(R0), R8
 	MOVD (Tile_B+Grid_Data)(R0), R8
 	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
 	MOVD R1, R10
 	MOVD (Tile_Taps)(R0), R11
 loop21:
@@ -6709,9 +6709,9 @@ skip19:
 end18:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop21:
@@ -6733,68 +6733,68 @@ loop23:
 	FMOVQ.P 16(R16), F15
 	FMOVQ.P 16(R17), F16
 	FMOVQ.P 16(R19), F17
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R9), F18
 	WORD $0x4f8c1240 // fmla v0.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1242 // fmla v2.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1244 // fmla v4.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1246 // fmla v6.4s, v18.4s, v15.s[0]
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R9), F18
 	WORD $0x4f8c1241 // fmla v1.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1243 // fmla v3.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1245 // fmla v5.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1247 // fmla v7.4s, v18.4s, v15.s[0]
 	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F18
+	ADD R10, R9
+	FMOVQ 0(R9), F18
 	WORD $0x4fac1240 // fmla v0.4s, v18.4s, v12.s[1]
 	WORD $0x4fad1242 // fmla v2.4s, v18.4s, v13.s[1]
 	WORD $0x4fae1244 // fmla v4.4s, v18.4s, v14.s[1]
 	WORD $0x4faf1246 // fmla v6.4s, v18.4s, v15.s[1]
 	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R9), F18
 	WORD $0x4fac1241 // fmla v1.4s, v18.4s, v12.s[1]
 	WORD $0x4fad1243 // fmla v3.4s, v18.4s, v13.s[1]
 	WORD $0x4fae1245 // fmla v5.4s, v18.4s, v14.s[1]
 	WORD $0x4faf1247 // fmla v7.4s, v18.4s, v15.s[1]
 	WORD $0x4fb01249 // fmla v9.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124b // fmla v11.4s, v18.4s, v17.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F18
+	ADD R10, R9
+	FMOVQ 0(R9), F18
 	WORD $0x4f8c1a40 // fmla v0.4s, v18.4s, v12.s[2]
 	WORD $0x4f8d1a42 // fmla v2.4s, v18.4s, v13.s[2]
 	WORD $0x4f8e1a44 // fmla v4.4s, v18.4s, v14.s[2]
 	WORD $0x4f8f1a46 // fmla v6.4s, v18.4s, v15.s[2]
 	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R9), F18
 	WORD $0x4f8c1a41 // fmla v1.4s, v18.4s, v12.s[2]
 	WORD $0x4f8d1a43 // fmla v3.4s, v18.4s, v13.s[2]
 	WORD $0x4f8e1a45 // fmla v5.4s, v18.4s, v14.s[2]
 	WORD $0x4f8f1a47 // fmla v7.4s, v18.4s, v15.s[2]
 	WORD $0x4f901a49 // fmla v9.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4b // fmla v11.4s, v18.4s, v17.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F18
+	ADD R10, R9
+	FMOVQ 0(R9), F18
 	WORD $0x4fac1a40 // fmla v0.4s, v18.4s, v12.s[3]
 	WORD $0x4fad1a42 // fmla v2.4s, v18.4s, v13.s[3]
 	WORD $0x4fae1a44 // fmla v4.4s, v18.4s, v14.s[3]
 	WORD $0x4faf1a46 // fmla v6.4s, v18.4s, v15.s[3]
 	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R9), F18
 	WORD $0x4fac1a41 // fmla v1.4s, v18.4s, v12.s[3]
 	WORD $0x4fad1a43 // fmla v3.4s, v18.4s, v13.s[3]
 	WORD $0x4fae1a45 // fmla v5.4s, v18.4s, v14.s[3]
 	WORD $0x4faf1a47 // fmla v7.4s, v18.4s, v15.s[3]
 	WORD $0x4fb01a49 // fmla v9.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4b // fmla v11.4s, v18.4s, v17.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R20
 	BGE loop23
 end22:
@@ -6808,21 +6808,21 @@ loop25:
 	VLD1R.P 4(R16), [V15.S4]
 	VLD1R.P 4(R17), [V16.S4]
 	VLD1R.P 4(R19), [V17.S4]
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R9), F18
 	WORD $0x4f8c1240 // fmla v0.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1242 // fmla v2.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1244 // fmla v4.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1246 // fmla v6.4s, v18.4s, v15.s[0]
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R9), F18
 	WORD $0x4f8c1241 // fmla v1.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1243 // fmla v3.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1245 // fmla v5.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1247 // fmla v7.4s, v18.4s, v15.s[0]
 	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R20
 	BGE loop25
 end24:
@@ -7221,9 +7221,9 @@ skip19:
 end18:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop21:
@@ -7245,96 +7245,96 @@ loop23:
 	FMOVQ.P 16(R16), F21
 	FMOVQ.P 16(R17), F22
 	FMOVQ.P 16(R19), F23
-	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F24
 	WORD $0x4f921300 // fmla v0.4s, v24.4s, v18.s[0]
 	WORD $0x4f931303 // fmla v3.4s, v24.4s, v19.s[0]
 	WORD $0x4f941306 // fmla v6.4s, v24.4s, v20.s[0]
 	WORD $0x4f951309 // fmla v9.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130c // fmla v12.4s, v24.4s, v22.s[0]
 	WORD $0x4f97130f // fmla v15.4s, v24.4s, v23.s[0]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R9), F24
 	WORD $0x4f921301 // fmla v1.4s, v24.4s, v18.s[0]
 	WORD $0x4f931304 // fmla v4.4s, v24.4s, v19.s[0]
 	WORD $0x4f941307 // fmla v7.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130a // fmla v10.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130d // fmla v13.4s, v24.4s, v22.s[0]
 	WORD $0x4f971310 // fmla v16.4s, v24.4s, v23.s[0]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R9), F24
 	WORD $0x4f921302 // fmla v2.4s, v24.4s, v18.s[0]
 	WORD $0x4f931305 // fmla v5.4s, v24.4s, v19.s[0]
 	WORD $0x4f941308 // fmla v8.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130b // fmla v11.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130e // fmla v14.4s, v24.4s, v22.s[0]
 	WORD $0x4f971311 // fmla v17.4s, v24.4s, v23.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F24
+	ADD R10, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4fb21300 // fmla v0.4s, v24.4s, v18.s[1]
 	WORD $0x4fb31303 // fmla v3.4s, v24.4s, v19.s[1]
 	WORD $0x4fb41306 // fmla v6.4s, v24.4s, v20.s[1]
 	WORD $0x4fb51309 // fmla v9.4s, v24.4s, v21.s[1]
 	WORD $0x4fb6130c // fmla v12.4s, v24.4s, v22.s[1]
 	WORD $0x4fb7130f // fmla v15.4s, v24.4s, v23.s[1]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R9), F24
 	WORD $0x4fb21301 // fmla v1.4s, v24.4s, v18.s[1]
 	WORD $0x4fb31304 // fmla v4.4s, v24.4s, v19.s[1]
 	WORD $0x4fb41307 // fmla v7.4s, v24.4s, v20.s[1]
 	WORD $0x4fb5130a // fmla v10.4s, v24.4s, v21.s[1]
 	WORD $0x4fb6130d // fmla v13.4s, v24.4s, v22.s[1]
 	WORD $0x4fb71310 // fmla v16.4s, v24.4s, v23.s[1]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R9), F24
 	WORD $0x4fb21302 // fmla v2.4s, v24.4s, v18.s[1]
 	WORD $0x4fb31305 // fmla v5.4s, v24.4s, v19.s[1]
 	WORD $0x4fb41308 // fmla v8.4s, v24.4s, v20.s[1]
 	WORD $0x4fb5130b // fmla v11.4s, v24.4s, v21.s[1]
 	WORD $0x4fb6130e // fmla v14.4s, v24.4s, v22.s[1]
 	WORD $0x4fb71311 // fmla v17.4s, v24.4s, v23.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F24
+	ADD R10, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4f921b00 // fmla v0.4s, v24.4s, v18.s[2]
 	WORD $0x4f931b03 // fmla v3.4s, v24.4s, v19.s[2]
 	WORD $0x4f941b06 // fmla v6.4s, v24.4s, v20.s[2]
 	WORD $0x4f951b09 // fmla v9.4s, v24.4s, v21.s[2]
 	WORD $0x4f961b0c // fmla v12.4s, v24.4s, v22.s[2]
 	WORD $0x4f971b0f // fmla v15.4s, v24.4s, v23.s[2]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R9), F24
 	WORD $0x4f921b01 // fmla v1.4s, v24.4s, v18.s[2]
 	WORD $0x4f931b04 // fmla v4.4s, v24.4s, v19.s[2]
 	WORD $0x4f941b07 // fmla v7.4s, v24.4s, v20.s[2]
 	WORD $0x4f951b0a // fmla v10.4s, v24.4s, v21.s[2]
 	WORD $0x4f961b0d // fmla v13.4s, v24.4s, v22.s[2]
 	WORD $0x4f971b10 // fmla v16.4s, v24.4s, v23.s[2]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R9), F24
 	WORD $0x4f921b02 // fmla v2.4s, v24.4s, v18.s[2]
 	WORD $0x4f931b05 // fmla v5.4s, v24.4s, v19.s[2]
 	WORD $0x4f941b08 // fmla v8.4s, v24.4s, v20.s[2]
 	WORD $0x4f951b0b // fmla v11.4s, v24.4s, v21.s[2]
 	WORD $0x4f961b0e // fmla v14.4s, v24.4s, v22.s[2]
 	WORD $0x4f971b11 // fmla v17.4s, v24.4s, v23.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F24
+	ADD R10, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4fb21b00 // fmla v0.4s, v24.4s, v18.s[3]
 	WORD $0x4fb31b03 // fmla v3.4s, v24.4s, v19.s[3]
 	WORD $0x4fb41b06 // fmla v6.4s, v24.4s, v20.s[3]
 	WORD $0x4fb51b09 // fmla v9.4s, v24.4s, v21.s[3]
 	WORD $0x4fb61b0c // fmla v12.4s, v24.4s, v22.s[3]
 	WORD $0x4fb71b0f // fmla v15.4s, v24.4s, v23.s[3]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R9), F24
 	WORD $0x4fb21b01 // fmla v1.4s, v24.4s, v18.s[3]
 	WORD $0x4fb31b04 // fmla v4.4s, v24.4s, v19.s[3]
 	WORD $0x4fb41b07 // fmla v7.4s, v24.4s, v20.s[3]
 	WORD $0x4fb51b0a // fmla v10.4s, v24.4s, v21.s[3]
 	WORD $0x4fb61b0d // fmla v13.4s, v24.4s, v22.s[3]
 	WORD $0x4fb71b10 // fmla v16.4s, v24.4s, v23.s[3]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R9), F24
 	WORD $0x4fb21b02 // fmla v2.4s, v24.4s, v18.s[3]
 	WORD $0x4fb31b05 // fmla v5.4s, v24.4s, v19.s[3]
 	WORD $0x4fb41b08 // fmla v8.4s, v24.4s, v20.s[3]
 	WORD $0x4fb51b0b // fmla v11.4s, v24.4s, v21.s[3]
 	WORD $0x4fb61b0e // fmla v14.4s, v24.4s, v22.s[3]
 	WORD $0x4fb71b11 // fmla v17.4s, v24.4s, v23.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R20
 	BGE loop23
 end22:
@@ -7348,28 +7348,28 @@ loop25:
 	VLD1R.P 4(R16), [V21.S4]
 	VLD1R.P 4(R17), [V22.S4]
 	VLD1R.P 4(R19), [V23.S4]
-	FMOVQ 0(R8), F24
+	FMOVQ 0(R9), F24
 	WORD $0x4f921300 // fmla v0.4s, v24.4s, v18.s[0]
 	WORD $0x4f931303 // fmla v3.4s, v24.4s, v19.s[0]
 	WORD $0x4f941306 // fmla v6.4s, v24.4s, v20.s[0]
 	WORD $0x4f951309 // fmla v9.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130c // fmla v12.4s, v24.4s, v22.s[0]
 	WORD $0x4f97130f // fmla v15.4s, v24.4s, v23.s[0]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R9), F24
 	WORD $0x4f921301 // fmla v1.4s, v24.4s, v18.s[0]
 	WORD $0x4f931304 // fmla v4.4s, v24.4s, v19.s[0]
 	WORD $0x4f941307 // fmla v7.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130a // fmla v10.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130d // fmla v13.4s, v24.4s, v22.s[0]
 	WORD $0x4f971310 // fmla v16.4s, v24.4s, v23.s[0]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R9), F24
 	WORD $0x4f921302 // fmla v2.4s, v24.4s, v18.s[0]
 	WORD $0x4f931305 // fmla v5.4s, v24.4s, v19.s[0]
 	WORD $0x4f941308 // fmla v8.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130b // fmla v11.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130e // fmla v14.4s, v24.4s, v22.s[0]
 	WORD $0x4f971311 // fmla v17.4s, v24.4s, v23.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R20
 	BGE loop25
 end24:
@@ -7816,9 +7816,9 @@ skip19:
 end18:
 	ADD R8, R4
 skip2:
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD (Tile_AheadStep)(R0), R10
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
 	MOVD (Tile_Taps)(R0), R12
 loop21:
@@ -7840,126 +7840,126 @@ loop23:
 	FMOVQ.P 16(R16), F27
 	FMOVQ.P 16(R17), F28
 	FMOVQ.P 16(R19), F29
-	FMOVQ 0(R8), F30
+	FMOVQ 0(R9), F30
 	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cc // fmla v12.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d0 // fmla v16.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d4 // fmla v20.4s, v30.4s, v29.s[0]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R9), F30
 	WORD $0x4f9813c1 // fmla v1.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c5 // fmla v5.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c9 // fmla v9.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
-	FMOVQ 32(R8), F30
+	FMOVQ 32(R9), F30
 	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13ce // fmla v14.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d2 // fmla v18.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d6 // fmla v22.4s, v30.4s, v29.s[0]
-	FMOVQ 48(R8), F30
+	FMOVQ 48(R9), F30
 	WORD $0x4f9813c3 // fmla v3.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c7 // fmla v7.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13cb // fmla v11.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F30
+	ADD R10, R9
+	FMOVQ 0(R9), F30
 	WORD $0x4fb813c0 // fmla v0.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c4 // fmla v4.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13c8 // fmla v8.4s, v30.4s, v26.s[1]
 	WORD $0x4fbb13cc // fmla v12.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d0 // fmla v16.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d4 // fmla v20.4s, v30.4s, v29.s[1]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R9), F30
 	WORD $0x4fb813c1 // fmla v1.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c5 // fmla v5.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13c9 // fmla v9.4s, v30.4s, v26.s[1]
 	WORD $0x4fbb13cd // fmla v13.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d1 // fmla v17.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d5 // fmla v21.4s, v30.4s, v29.s[1]
-	FMOVQ 32(R8), F30
+	FMOVQ 32(R9), F30
 	WORD $0x4fb813c2 // fmla v2.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c6 // fmla v6.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13ca // fmla v10.4s, v30.4s, v26.s[1]
 	WORD $0x4fbb13ce // fmla v14.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d2 // fmla v18.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d6 // fmla v22.4s, v30.4s, v29.s[1]
-	FMOVQ 48(R8), F30
+	FMOVQ 48(R9), F30
 	WORD $0x4fb813c3 // fmla v3.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c7 // fmla v7.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13cb // fmla v11.4s, v30.4s, v26.s[1]
 	WORD $0x4fbb13cf // fmla v15.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d3 // fmla v19.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d7 // fmla v23.4s, v30.4s, v29.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F30
+	ADD R10, R9
+	FMOVQ 0(R9), F30
 	WORD $0x4f981bc0 // fmla v0.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc4 // fmla v4.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bc8 // fmla v8.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcc // fmla v12.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd0 // fmla v16.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd4 // fmla v20.4s, v30.4s, v29.s[2]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R9), F30
 	WORD $0x4f981bc1 // fmla v1.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc5 // fmla v5.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bc9 // fmla v9.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd5 // fmla v21.4s, v30.4s, v29.s[2]
-	FMOVQ 32(R8), F30
+	FMOVQ 32(R9), F30
 	WORD $0x4f981bc2 // fmla v2.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc6 // fmla v6.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bca // fmla v10.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bce // fmla v14.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd2 // fmla v18.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd6 // fmla v22.4s, v30.4s, v29.s[2]
-	FMOVQ 48(R8), F30
+	FMOVQ 48(R9), F30
 	WORD $0x4f981bc3 // fmla v3.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc7 // fmla v7.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bcb // fmla v11.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd7 // fmla v23.4s, v30.4s, v29.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F30
+	ADD R10, R9
+	FMOVQ 0(R9), F30
 	WORD $0x4fb81bc0 // fmla v0.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc4 // fmla v4.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bc8 // fmla v8.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcc // fmla v12.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd0 // fmla v16.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd4 // fmla v20.4s, v30.4s, v29.s[3]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R9), F30
 	WORD $0x4fb81bc1 // fmla v1.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc5 // fmla v5.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bc9 // fmla v9.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd5 // fmla v21.4s, v30.4s, v29.s[3]
-	FMOVQ 32(R8), F30
+	FMOVQ 32(R9), F30
 	WORD $0x4fb81bc2 // fmla v2.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc6 // fmla v6.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bca // fmla v10.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bce // fmla v14.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd2 // fmla v18.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd6 // fmla v22.4s, v30.4s, v29.s[3]
-	FMOVQ 48(R8), F30
+	FMOVQ 48(R9), F30
 	WORD $0x4fb81bc3 // fmla v3.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc7 // fmla v7.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bcb // fmla v11.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd7 // fmla v23.4s, v30.4s, v29.s[3]
-	ADD R9, R8
+	ADD R10, R9
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	PRFM (R3), PLDL2KEEP
-	ADD R10, R3
+	ADD R8, R3
 	SUBS $4, R20
 	BGE loop23
 end22:
@@ -7973,35 +7973,35 @@ loop25:
 	VLD1R.P 4(R16), [V27.S4]
 	VLD1R.P 4(R17), [V28.S4]
 	VLD1R.P 4(R19), [V29.S4]
-	FMOVQ 0(R8), F30
+	FMOVQ 0(R9), F30
 	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cc // fmla v12.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d0 // fmla v16.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d4 // fmla v20.4s, v30.4s, v29.s[0]
-	FMOVQ 16(R8), F30
+	FMOVQ 16(R9), F30
 	WORD $0x4f9813c1 // fmla v1.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c5 // fmla v5.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c9 // fmla v9.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
-	FMOVQ 32(R8), F30
+	FMOVQ 32(R9), F30
 	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13ce // fmla v14.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d2 // fmla v18.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d6 // fmla v22.4s, v30.4s, v29.s[0]
-	FMOVQ 48(R8), F30
+	FMOVQ 48(R9), F30
 	WORD $0x4f9813c3 // fmla v3.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c7 // fmla v7.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13cb // fmla v11.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
-	ADD R9, R8
+	ADD R10, R9
 	SUBS $1, R20
 	BGE loop25
 end24:
@@ -8302,6 +8302,4365 @@ skip62:
 end61:
 	ADD R8, R6
 	ADD $48, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func tileFloat16x1NEON(t *Tile, count int)
+TEXT ·tileFloat16x1NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R4), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R4), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	CBZ R2, skip4
+	ADD $48, R4, R9
+	FMOVS (R9), F4
+	TBZ $1, R2, end5
+	FMOVD (R9), F4
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V4.S[2]
+end5:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	B end3
+skip4:
+	FMOVQ 48(R4), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+end3:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
+loop6:
+	MOVD 0(R10), R12
+	MOVD (Tile_A+Grid_Row)(R0), R13
+	ADD R13, R10
+	MOVD (Tile_Depth)(R0), R13
+	SUBS $4, R13
+	BLT end7
+loop8:
+	FMOVQ.P 16(R12), F4
+	FMOVD 0(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
+	FMOVD 8(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
+	FMOVD 16(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
+	FMOVD 24(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	ADD R9, R8
+	FMOVD 0(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa410a0 // fmla v0.4s, v5.4s, v4.s[1]
+	FMOVD 8(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa410a1 // fmla v1.4s, v5.4s, v4.s[1]
+	FMOVD 16(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa410a2 // fmla v2.4s, v5.4s, v4.s[1]
+	FMOVD 24(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa410a3 // fmla v3.4s, v5.4s, v4.s[1]
+	ADD R9, R8
+	FMOVD 0(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8418a0 // fmla v0.4s, v5.4s, v4.s[2]
+	FMOVD 8(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8418a1 // fmla v1.4s, v5.4s, v4.s[2]
+	FMOVD 16(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8418a2 // fmla v2.4s, v5.4s, v4.s[2]
+	FMOVD 24(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8418a3 // fmla v3.4s, v5.4s, v4.s[2]
+	ADD R9, R8
+	FMOVD 0(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa418a0 // fmla v0.4s, v5.4s, v4.s[3]
+	FMOVD 8(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa418a1 // fmla v1.4s, v5.4s, v4.s[3]
+	FMOVD 16(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa418a2 // fmla v2.4s, v5.4s, v4.s[3]
+	FMOVD 24(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4fa418a3 // fmla v3.4s, v5.4s, v4.s[3]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	PRFM 4160(R8), PLDL2KEEP
+	SUBS $4, R13
+	BGE loop8
+end7:
+	ADD $4, R13
+	SUBS $1, R13
+	BLT end9
+loop10:
+	VLD1R.P 4(R12), [V4.S4]
+	FMOVD 0(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
+	FMOVD 8(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
+	FMOVD 16(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
+	FMOVD 24(R8), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	SUBS $1, R13
+	BGE loop10
+end9:
+	ADD $1, R13
+	SUBS $1, R11
+	BNE loop6
+	CBZ R5, skip11
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R5), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R5), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	CBZ R2, skip13
+	ADD $48, R5, R9
+	FMOVS (R9), F4
+	TBZ $1, R2, end14
+	FMOVD (R9), F4
+	TBZ $0, R2, end14
+	ADD $8, R9
+	VLD1 (R9), V4.S[2]
+end14:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	B end12
+skip13:
+	FMOVQ 48(R5), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+end12:
+	ADD R8, R5
+skip11:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip15
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V4.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V5.S4]
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+skip15:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	CBZ R2, skip17
+	ADD $48, R6, R9
+	FMOVS F3, (R9)
+	TBZ $1, R2, end18
+	FMOVD F3, (R9)
+	TBZ $0, R2, end18
+	ADD $8, R9
+	VST1 V3.S[2], (R9)
+end18:
+	B end16
+skip17:
+	FMOVQ F3, 48(R6)
+end16:
+	ADD R8, R6
+	ADD $8, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func tileBFloat16x1NEON(t *Tile, count int)
+TEXT ·tileBFloat16x1NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R4), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R4), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	CBZ R2, skip4
+	ADD $48, R4, R9
+	FMOVS (R9), F4
+	TBZ $1, R2, end5
+	FMOVD (R9), F4
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V4.S[2]
+end5:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	B end3
+skip4:
+	FMOVQ 48(R4), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+end3:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
+loop6:
+	MOVD 0(R10), R12
+	MOVD (Tile_A+Grid_Row)(R0), R13
+	ADD R13, R10
+	MOVD (Tile_Depth)(R0), R13
+	SUBS $4, R13
+	BLT end7
+loop8:
+	FMOVQ.P 16(R12), F4
+	FMOVD 0(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
+	FMOVD 8(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
+	FMOVD 16(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
+	FMOVD 24(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	ADD R9, R8
+	FMOVD 0(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4fa410a0 // fmla v0.4s, v5.4s, v4.s[1]
+	FMOVD 8(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4fa410a1 // fmla v1.4s, v5.4s, v4.s[1]
+	FMOVD 16(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4fa410a2 // fmla v2.4s, v5.4s, v4.s[1]
+	FMOVD 24(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4fa410a3 // fmla v3.4s, v5.4s, v4.s[1]
+	ADD R9, R8
+	FMOVD 0(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8418a0 // fmla v0.4s, v5.4s, v4.s[2]
+	FMOVD 8(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8418a1 // fmla v1.4s, v5.4s, v4.s[2]
+	FMOVD 16(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8418a2 // fmla v2.4s, v5.4s, v4.s[2]
+	FMOVD 24(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8418a3 // fmla v3.4s, v5.4s, v4.s[2]
+	ADD R9, R8
+	FMOVD 0(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4fa418a0 // fmla v0.4s, v5.4s, v4.s[3]
+	FMOVD 8(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4fa418a1 // fmla v1.4s, v5.4s, v4.s[3]
+	FMOVD 16(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4fa418a2 // fmla v2.4s, v5.4s, v4.s[3]
+	FMOVD 24(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4fa418a3 // fmla v3.4s, v5.4s, v4.s[3]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	PRFM 4160(R8), PLDL2KEEP
+	SUBS $4, R13
+	BGE loop8
+end7:
+	ADD $4, R13
+	SUBS $1, R13
+	BLT end9
+loop10:
+	VLD1R.P 4(R12), [V4.S4]
+	FMOVD 0(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
+	FMOVD 8(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
+	FMOVD 16(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
+	FMOVD 24(R8), F5
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	SUBS $1, R13
+	BGE loop10
+end9:
+	ADD $1, R13
+	SUBS $1, R11
+	BNE loop6
+	CBZ R5, skip11
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R5), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R5), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	CBZ R2, skip13
+	ADD $48, R5, R9
+	FMOVS (R9), F4
+	TBZ $1, R2, end14
+	FMOVD (R9), F4
+	TBZ $0, R2, end14
+	ADD $8, R9
+	VLD1 (R9), V4.S[2]
+end14:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	B end12
+skip13:
+	FMOVQ 48(R5), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+end12:
+	ADD R8, R5
+skip11:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip15
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V4.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V5.S4]
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	WORD $0x4ea5f400 // fmin v0.4s, v0.4s, v5.4s
+	WORD $0x4e24f421 // fmax v1.4s, v1.4s, v4.4s
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	WORD $0x4e24f463 // fmax v3.4s, v3.4s, v4.4s
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+skip15:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	CBZ R2, skip17
+	ADD $48, R6, R9
+	FMOVS F3, (R9)
+	TBZ $1, R2, end18
+	FMOVD F3, (R9)
+	TBZ $0, R2, end18
+	ADD $8, R9
+	VST1 V3.S[2], (R9)
+end18:
+	B end16
+skip17:
+	FMOVQ F3, 48(R6)
+end16:
+	ADD R8, R6
+	ADD $8, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func pageTileFloat32x1NEON(t *Tile, count int)
+TEXT ·pageTileFloat32x1NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R4), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R4), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R4), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R4), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R4), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	CBZ R2, skip4
+	ADD $112, R4, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end5
+	FMOVD (R9), F8
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end5:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B end3
+skip4:
+	FMOVQ 112(R4), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+end3:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
+	MOVD R1, R11
+	MOVD (Tile_Taps)(R0), R12
+loop6:
+	MOVD 0(R11), R13
+	MOVD (Tile_A+Grid_Row)(R0), R14
+	ADD R14, R11
+	MOVD (Tile_Depth)(R0), R14
+	SUBS $4, R14
+	BLT end7
+loop8:
+	FMOVQ.P 16(R13), F8
+	FMOVQ 0(R9), F9
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	FMOVQ 16(R9), F9
+	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
+	FMOVQ 32(R9), F9
+	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
+	FMOVQ 48(R9), F9
+	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
+	FMOVQ 64(R9), F9
+	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
+	FMOVQ 80(R9), F9
+	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
+	FMOVQ 96(R9), F9
+	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
+	FMOVQ 112(R9), F9
+	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	ADD R10, R9
+	FMOVQ 0(R9), F9
+	WORD $0x4fa81120 // fmla v0.4s, v9.4s, v8.s[1]
+	FMOVQ 16(R9), F9
+	WORD $0x4fa81121 // fmla v1.4s, v9.4s, v8.s[1]
+	FMOVQ 32(R9), F9
+	WORD $0x4fa81122 // fmla v2.4s, v9.4s, v8.s[1]
+	FMOVQ 48(R9), F9
+	WORD $0x4fa81123 // fmla v3.4s, v9.4s, v8.s[1]
+	FMOVQ 64(R9), F9
+	WORD $0x4fa81124 // fmla v4.4s, v9.4s, v8.s[1]
+	FMOVQ 80(R9), F9
+	WORD $0x4fa81125 // fmla v5.4s, v9.4s, v8.s[1]
+	FMOVQ 96(R9), F9
+	WORD $0x4fa81126 // fmla v6.4s, v9.4s, v8.s[1]
+	FMOVQ 112(R9), F9
+	WORD $0x4fa81127 // fmla v7.4s, v9.4s, v8.s[1]
+	ADD R10, R9
+	FMOVQ 0(R9), F9
+	WORD $0x4f881920 // fmla v0.4s, v9.4s, v8.s[2]
+	FMOVQ 16(R9), F9
+	WORD $0x4f881921 // fmla v1.4s, v9.4s, v8.s[2]
+	FMOVQ 32(R9), F9
+	WORD $0x4f881922 // fmla v2.4s, v9.4s, v8.s[2]
+	FMOVQ 48(R9), F9
+	WORD $0x4f881923 // fmla v3.4s, v9.4s, v8.s[2]
+	FMOVQ 64(R9), F9
+	WORD $0x4f881924 // fmla v4.4s, v9.4s, v8.s[2]
+	FMOVQ 80(R9), F9
+	WORD $0x4f881925 // fmla v5.4s, v9.4s, v8.s[2]
+	FMOVQ 96(R9), F9
+	WORD $0x4f881926 // fmla v6.4s, v9.4s, v8.s[2]
+	FMOVQ 112(R9), F9
+	WORD $0x4f881927 // fmla v7.4s, v9.4s, v8.s[2]
+	ADD R10, R9
+	FMOVQ 0(R9), F9
+	WORD $0x4fa81920 // fmla v0.4s, v9.4s, v8.s[3]
+	FMOVQ 16(R9), F9
+	WORD $0x4fa81921 // fmla v1.4s, v9.4s, v8.s[3]
+	FMOVQ 32(R9), F9
+	WORD $0x4fa81922 // fmla v2.4s, v9.4s, v8.s[3]
+	FMOVQ 48(R9), F9
+	WORD $0x4fa81923 // fmla v3.4s, v9.4s, v8.s[3]
+	FMOVQ 64(R9), F9
+	WORD $0x4fa81924 // fmla v4.4s, v9.4s, v8.s[3]
+	FMOVQ 80(R9), F9
+	WORD $0x4fa81925 // fmla v5.4s, v9.4s, v8.s[3]
+	FMOVQ 96(R9), F9
+	WORD $0x4fa81926 // fmla v6.4s, v9.4s, v8.s[3]
+	FMOVQ 112(R9), F9
+	WORD $0x4fa81927 // fmla v7.4s, v9.4s, v8.s[3]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $4, R14
+	BGE loop8
+end7:
+	ADD $4, R14
+	SUBS $1, R14
+	BLT end9
+loop10:
+	VLD1R.P 4(R13), [V8.S4]
+	FMOVQ 0(R9), F9
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	FMOVQ 16(R9), F9
+	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
+	FMOVQ 32(R9), F9
+	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
+	FMOVQ 48(R9), F9
+	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
+	FMOVQ 64(R9), F9
+	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
+	FMOVQ 80(R9), F9
+	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
+	FMOVQ 96(R9), F9
+	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
+	FMOVQ 112(R9), F9
+	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $1, R14
+	BGE loop10
+end9:
+	ADD $1, R14
+	SUBS $1, R12
+	BNE loop6
+	CBZ R5, skip11
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R5), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R5), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R5), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R5), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R5), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R5), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	CBZ R2, skip13
+	ADD $112, R5, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end14
+	FMOVD (R9), F8
+	TBZ $0, R2, end14
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end14:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B end12
+skip13:
+	FMOVQ 112(R5), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+end12:
+	ADD R8, R5
+skip11:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip15
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V8.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V9.S4]
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x4e28f421 // fmax v1.4s, v1.4s, v8.4s
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x4e28f442 // fmax v2.4s, v2.4s, v8.4s
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x4e28f463 // fmax v3.4s, v3.4s, v8.4s
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x4e28f4e7 // fmax v7.4s, v7.4s, v8.4s
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+skip15:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	FMOVQ F4, 64(R6)
+	FMOVQ F5, 80(R6)
+	FMOVQ F6, 96(R6)
+	CBZ R2, skip17
+	ADD $112, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end18
+	FMOVD F7, (R9)
+	TBZ $0, R2, end18
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end18:
+	B end16
+skip17:
+	FMOVQ F7, 112(R6)
+end16:
+	ADD R8, R6
+	ADD $8, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func pageTileFloat16x1NEON(t *Tile, count int)
+TEXT ·pageTileFloat16x1NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R4), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R4), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R4), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R4), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R4), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	CBZ R2, skip4
+	ADD $112, R4, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end5
+	FMOVD (R9), F8
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end5:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B end3
+skip4:
+	FMOVQ 112(R4), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+end3:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
+	MOVD R1, R11
+	MOVD (Tile_Taps)(R0), R12
+loop6:
+	MOVD 0(R11), R13
+	MOVD (Tile_A+Grid_Row)(R0), R14
+	ADD R14, R11
+	MOVD (Tile_Depth)(R0), R14
+	SUBS $4, R14
+	BLT end7
+loop8:
+	FMOVQ.P 16(R13), F8
+	FMOVD 0(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	FMOVD 8(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
+	FMOVD 16(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
+	FMOVD 24(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
+	FMOVD 32(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
+	FMOVD 40(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
+	FMOVD 48(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
+	FMOVD 56(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	ADD R10, R9
+	FMOVD 0(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81120 // fmla v0.4s, v9.4s, v8.s[1]
+	FMOVD 8(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81121 // fmla v1.4s, v9.4s, v8.s[1]
+	FMOVD 16(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81122 // fmla v2.4s, v9.4s, v8.s[1]
+	FMOVD 24(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81123 // fmla v3.4s, v9.4s, v8.s[1]
+	FMOVD 32(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81124 // fmla v4.4s, v9.4s, v8.s[1]
+	FMOVD 40(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81125 // fmla v5.4s, v9.4s, v8.s[1]
+	FMOVD 48(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81126 // fmla v6.4s, v9.4s, v8.s[1]
+	FMOVD 56(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81127 // fmla v7.4s, v9.4s, v8.s[1]
+	ADD R10, R9
+	FMOVD 0(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881920 // fmla v0.4s, v9.4s, v8.s[2]
+	FMOVD 8(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881921 // fmla v1.4s, v9.4s, v8.s[2]
+	FMOVD 16(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881922 // fmla v2.4s, v9.4s, v8.s[2]
+	FMOVD 24(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881923 // fmla v3.4s, v9.4s, v8.s[2]
+	FMOVD 32(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881924 // fmla v4.4s, v9.4s, v8.s[2]
+	FMOVD 40(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881925 // fmla v5.4s, v9.4s, v8.s[2]
+	FMOVD 48(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881926 // fmla v6.4s, v9.4s, v8.s[2]
+	FMOVD 56(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881927 // fmla v7.4s, v9.4s, v8.s[2]
+	ADD R10, R9
+	FMOVD 0(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81920 // fmla v0.4s, v9.4s, v8.s[3]
+	FMOVD 8(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81921 // fmla v1.4s, v9.4s, v8.s[3]
+	FMOVD 16(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81922 // fmla v2.4s, v9.4s, v8.s[3]
+	FMOVD 24(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81923 // fmla v3.4s, v9.4s, v8.s[3]
+	FMOVD 32(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81924 // fmla v4.4s, v9.4s, v8.s[3]
+	FMOVD 40(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81925 // fmla v5.4s, v9.4s, v8.s[3]
+	FMOVD 48(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81926 // fmla v6.4s, v9.4s, v8.s[3]
+	FMOVD 56(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4fa81927 // fmla v7.4s, v9.4s, v8.s[3]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $4, R14
+	BGE loop8
+end7:
+	ADD $4, R14
+	SUBS $1, R14
+	BLT end9
+loop10:
+	VLD1R.P 4(R13), [V8.S4]
+	FMOVD 0(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
+	FMOVD 8(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
+	FMOVD 16(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
+	FMOVD 24(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
+	FMOVD 32(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
+	FMOVD 40(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
+	FMOVD 48(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
+	FMOVD 56(R9), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $1, R14
+	BGE loop10
+end9:
+	ADD $1, R14
+	SUBS $1, R12
+	BNE loop6
+	CBZ R5, skip11
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R5), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R5), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R5), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R5), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R5), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R5), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	CBZ R2, skip13
+	ADD $112, R5, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end14
+	FMOVD (R9), F8
+	TBZ $0, R2, end14
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end14:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B end12
+skip13:
+	FMOVQ 112(R5), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+end12:
+	ADD R8, R5
+skip11:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip15
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V8.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V9.S4]
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x4e28f421 // fmax v1.4s, v1.4s, v8.4s
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x4e28f442 // fmax v2.4s, v2.4s, v8.4s
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x4e28f463 // fmax v3.4s, v3.4s, v8.4s
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x4e28f4e7 // fmax v7.4s, v7.4s, v8.4s
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+skip15:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	FMOVQ F4, 64(R6)
+	FMOVQ F5, 80(R6)
+	FMOVQ F6, 96(R6)
+	CBZ R2, skip17
+	ADD $112, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end18
+	FMOVD F7, (R9)
+	TBZ $0, R2, end18
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end18:
+	B end16
+skip17:
+	FMOVQ F7, 112(R6)
+end16:
+	ADD R8, R6
+	ADD $8, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func tileFloat16x2NEON(t *Tile, count int)
+TEXT ·tileFloat16x2NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R4), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	CBZ R2, skip4
+	ADD $48, R4, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end5
+	FMOVD (R9), F8
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end5:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	B end3
+skip4:
+	FMOVQ 48(R4), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+end3:
+	ADD R8, R4
+	FMOVQ 0(R4), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R4), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	CBZ R2, skip7
+	ADD $48, R4, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end8
+	FMOVD (R9), F8
+	TBZ $0, R2, end8
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end8:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B end6
+skip7:
+	FMOVQ 48(R4), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+end6:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
+loop9:
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD (Tile_A+Grid_Row)(R0), R14
+	ADD R14, R10
+	MOVD (Tile_Depth)(R0), R14
+	SUBS $4, R14
+	BLT end10
+loop11:
+	FMOVQ.P 16(R12), F8
+	FMOVQ.P 16(R13), F9
+	FMOVD 0(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
+	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
+	FMOVD 8(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
+	FMOVD 16(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
+	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
+	FMOVD 24(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	ADD R9, R8
+	FMOVD 0(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fa81140 // fmla v0.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
+	FMOVD 8(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fa81141 // fmla v1.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91145 // fmla v5.4s, v10.4s, v9.s[1]
+	FMOVD 16(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
+	FMOVD 24(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fa81143 // fmla v3.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91147 // fmla v7.4s, v10.4s, v9.s[1]
+	ADD R9, R8
+	FMOVD 0(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881940 // fmla v0.4s, v10.4s, v8.s[2]
+	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
+	FMOVD 8(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881941 // fmla v1.4s, v10.4s, v8.s[2]
+	WORD $0x4f891945 // fmla v5.4s, v10.4s, v9.s[2]
+	FMOVD 16(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
+	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
+	FMOVD 24(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881943 // fmla v3.4s, v10.4s, v8.s[2]
+	WORD $0x4f891947 // fmla v7.4s, v10.4s, v9.s[2]
+	ADD R9, R8
+	FMOVD 0(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fa81940 // fmla v0.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
+	FMOVD 8(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fa81941 // fmla v1.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91945 // fmla v5.4s, v10.4s, v9.s[3]
+	FMOVD 16(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
+	FMOVD 24(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4fa81943 // fmla v3.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91947 // fmla v7.4s, v10.4s, v9.s[3]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	PRFM 4160(R8), PLDL2KEEP
+	SUBS $4, R14
+	BGE loop11
+end10:
+	ADD $4, R14
+	SUBS $1, R14
+	BLT end12
+loop13:
+	VLD1R.P 4(R12), [V8.S4]
+	VLD1R.P 4(R13), [V9.S4]
+	FMOVD 0(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
+	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
+	FMOVD 8(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
+	FMOVD 16(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
+	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
+	FMOVD 24(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	SUBS $1, R14
+	BGE loop13
+end12:
+	ADD $1, R14
+	SUBS $1, R11
+	BNE loop9
+	CBZ R5, skip14
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R5), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R5), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	CBZ R2, skip16
+	ADD $48, R5, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end17
+	FMOVD (R9), F8
+	TBZ $0, R2, end17
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end17:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	B end15
+skip16:
+	FMOVQ 48(R5), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+end15:
+	ADD R8, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R5), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R5), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	CBZ R2, skip19
+	ADD $48, R5, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end20
+	FMOVD (R9), F8
+	TBZ $0, R2, end20
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end20:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B end18
+skip19:
+	FMOVQ 48(R5), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+end18:
+	ADD R8, R5
+skip14:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip21
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V8.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V9.S4]
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x4e28f421 // fmax v1.4s, v1.4s, v8.4s
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x4e28f442 // fmax v2.4s, v2.4s, v8.4s
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x4e28f463 // fmax v3.4s, v3.4s, v8.4s
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x4e28f4e7 // fmax v7.4s, v7.4s, v8.4s
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+skip21:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	CBZ R2, skip23
+	ADD $48, R6, R9
+	FMOVS F3, (R9)
+	TBZ $1, R2, end24
+	FMOVD F3, (R9)
+	TBZ $0, R2, end24
+	ADD $8, R9
+	VST1 V3.S[2], (R9)
+end24:
+	B end22
+skip23:
+	FMOVQ F3, 48(R6)
+end22:
+	ADD R8, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	CBZ R2, skip26
+	ADD $48, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end27
+	FMOVD F7, (R9)
+	TBZ $0, R2, end27
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end27:
+	B end25
+skip26:
+	FMOVQ F7, 48(R6)
+end25:
+	ADD R8, R6
+	ADD $16, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func tileBFloat16x2NEON(t *Tile, count int)
+TEXT ·tileBFloat16x2NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R4), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	CBZ R2, skip4
+	ADD $48, R4, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end5
+	FMOVD (R9), F8
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end5:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	B end3
+skip4:
+	FMOVQ 48(R4), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+end3:
+	ADD R8, R4
+	FMOVQ 0(R4), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R4), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	CBZ R2, skip7
+	ADD $48, R4, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end8
+	FMOVD (R9), F8
+	TBZ $0, R2, end8
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end8:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B end6
+skip7:
+	FMOVQ 48(R4), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+end6:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
+loop9:
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD (Tile_A+Grid_Row)(R0), R14
+	ADD R14, R10
+	MOVD (Tile_Depth)(R0), R14
+	SUBS $4, R14
+	BLT end10
+loop11:
+	FMOVQ.P 16(R12), F8
+	FMOVQ.P 16(R13), F9
+	FMOVD 0(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
+	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
+	FMOVD 8(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
+	FMOVD 16(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
+	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
+	FMOVD 24(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	ADD R9, R8
+	FMOVD 0(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4fa81140 // fmla v0.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
+	FMOVD 8(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4fa81141 // fmla v1.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91145 // fmla v5.4s, v10.4s, v9.s[1]
+	FMOVD 16(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
+	FMOVD 24(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4fa81143 // fmla v3.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91147 // fmla v7.4s, v10.4s, v9.s[1]
+	ADD R9, R8
+	FMOVD 0(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881940 // fmla v0.4s, v10.4s, v8.s[2]
+	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
+	FMOVD 8(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881941 // fmla v1.4s, v10.4s, v8.s[2]
+	WORD $0x4f891945 // fmla v5.4s, v10.4s, v9.s[2]
+	FMOVD 16(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
+	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
+	FMOVD 24(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881943 // fmla v3.4s, v10.4s, v8.s[2]
+	WORD $0x4f891947 // fmla v7.4s, v10.4s, v9.s[2]
+	ADD R9, R8
+	FMOVD 0(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4fa81940 // fmla v0.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
+	FMOVD 8(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4fa81941 // fmla v1.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91945 // fmla v5.4s, v10.4s, v9.s[3]
+	FMOVD 16(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
+	FMOVD 24(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4fa81943 // fmla v3.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91947 // fmla v7.4s, v10.4s, v9.s[3]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	PRFM 4160(R8), PLDL2KEEP
+	SUBS $4, R14
+	BGE loop11
+end10:
+	ADD $4, R14
+	SUBS $1, R14
+	BLT end12
+loop13:
+	VLD1R.P 4(R12), [V8.S4]
+	VLD1R.P 4(R13), [V9.S4]
+	FMOVD 0(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
+	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
+	FMOVD 8(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
+	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
+	FMOVD 16(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
+	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
+	FMOVD 24(R8), F10
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	SUBS $1, R14
+	BGE loop13
+end12:
+	ADD $1, R14
+	SUBS $1, R11
+	BNE loop9
+	CBZ R5, skip14
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R5), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R5), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	CBZ R2, skip16
+	ADD $48, R5, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end17
+	FMOVD (R9), F8
+	TBZ $0, R2, end17
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end17:
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	B end15
+skip16:
+	FMOVQ 48(R5), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+end15:
+	ADD R8, R5
+	FMOVQ 0(R5), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R5), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R5), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	CBZ R2, skip19
+	ADD $48, R5, R9
+	FMOVS (R9), F8
+	TBZ $1, R2, end20
+	FMOVD (R9), F8
+	TBZ $0, R2, end20
+	ADD $8, R9
+	VLD1 (R9), V8.S[2]
+end20:
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B end18
+skip19:
+	FMOVQ 48(R5), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+end18:
+	ADD R8, R5
+skip14:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip21
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V8.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V9.S4]
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	WORD $0x4ea9f400 // fmin v0.4s, v0.4s, v9.4s
+	WORD $0x4e28f421 // fmax v1.4s, v1.4s, v8.4s
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	WORD $0x4e28f442 // fmax v2.4s, v2.4s, v8.4s
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	WORD $0x4e28f463 // fmax v3.4s, v3.4s, v8.4s
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	WORD $0x4e28f4a5 // fmax v5.4s, v5.4s, v8.4s
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	WORD $0x4e28f4e7 // fmax v7.4s, v7.4s, v8.4s
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+skip21:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	CBZ R2, skip23
+	ADD $48, R6, R9
+	FMOVS F3, (R9)
+	TBZ $1, R2, end24
+	FMOVD F3, (R9)
+	TBZ $0, R2, end24
+	ADD $8, R9
+	VST1 V3.S[2], (R9)
+end24:
+	B end22
+skip23:
+	FMOVQ F3, 48(R6)
+end22:
+	ADD R8, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	CBZ R2, skip26
+	ADD $48, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end27
+	FMOVD F7, (R9)
+	TBZ $0, R2, end27
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end27:
+	B end25
+skip26:
+	FMOVQ F7, 48(R6)
+end25:
+	ADD R8, R6
+	ADD $16, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func pageTileFloat32x2NEON(t *Tile, count int)
+TEXT ·pageTileFloat32x2NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R4), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R4), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	FMOVQ 48(R4), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ 64(R4), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 80(R4), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 96(R4), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	CBZ R2, skip4
+	ADD $112, R4, R9
+	FMOVS (R9), F16
+	TBZ $1, R2, end5
+	FMOVD (R9), F16
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V16.S[2]
+end5:
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	B end3
+skip4:
+	FMOVQ 112(R4), F16
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+end3:
+	ADD R8, R4
+	FMOVQ 0(R4), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R4), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R4), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ 48(R4), F16
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	FMOVQ 64(R4), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 80(R4), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 96(R4), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	CBZ R2, skip7
+	ADD $112, R4, R9
+	FMOVS (R9), F16
+	TBZ $1, R2, end8
+	FMOVD (R9), F16
+	TBZ $0, R2, end8
+	ADD $8, R9
+	VLD1 (R9), V16.S[2]
+end8:
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B end6
+skip7:
+	FMOVQ 112(R4), F16
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+end6:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
+	MOVD R1, R11
+	MOVD (Tile_Taps)(R0), R12
+loop9:
+	MOVD 0(R11), R13
+	MOVD 8(R11), R14
+	MOVD (Tile_A+Grid_Row)(R0), R15
+	ADD R15, R11
+	MOVD (Tile_Depth)(R0), R15
+	SUBS $4, R15
+	BLT end10
+loop11:
+	FMOVQ.P 16(R13), F16
+	FMOVQ.P 16(R14), F17
+	FMOVQ 0(R9), F18
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVQ 16(R9), F18
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVQ 32(R9), F18
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVQ 48(R9), F18
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVQ 64(R9), F18
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVQ 80(R9), F18
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVQ 96(R9), F18
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVQ 112(R9), F18
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	ADD R10, R9
+	FMOVQ 0(R9), F18
+	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11248 // fmla v8.4s, v18.4s, v17.s[1]
+	FMOVQ 16(R9), F18
+	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11249 // fmla v9.4s, v18.4s, v17.s[1]
+	FMOVQ 32(R9), F18
+	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	FMOVQ 48(R9), F18
+	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124b // fmla v11.4s, v18.4s, v17.s[1]
+	FMOVQ 64(R9), F18
+	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124c // fmla v12.4s, v18.4s, v17.s[1]
+	FMOVQ 80(R9), F18
+	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124d // fmla v13.4s, v18.4s, v17.s[1]
+	FMOVQ 96(R9), F18
+	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
+	FMOVQ 112(R9), F18
+	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124f // fmla v15.4s, v18.4s, v17.s[1]
+	ADD R10, R9
+	FMOVQ 0(R9), F18
+	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a48 // fmla v8.4s, v18.4s, v17.s[2]
+	FMOVQ 16(R9), F18
+	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a49 // fmla v9.4s, v18.4s, v17.s[2]
+	FMOVQ 32(R9), F18
+	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	FMOVQ 48(R9), F18
+	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4b // fmla v11.4s, v18.4s, v17.s[2]
+	FMOVQ 64(R9), F18
+	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4c // fmla v12.4s, v18.4s, v17.s[2]
+	FMOVQ 80(R9), F18
+	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4d // fmla v13.4s, v18.4s, v17.s[2]
+	FMOVQ 96(R9), F18
+	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
+	FMOVQ 112(R9), F18
+	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4f // fmla v15.4s, v18.4s, v17.s[2]
+	ADD R10, R9
+	FMOVQ 0(R9), F18
+	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a48 // fmla v8.4s, v18.4s, v17.s[3]
+	FMOVQ 16(R9), F18
+	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a49 // fmla v9.4s, v18.4s, v17.s[3]
+	FMOVQ 32(R9), F18
+	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	FMOVQ 48(R9), F18
+	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4b // fmla v11.4s, v18.4s, v17.s[3]
+	FMOVQ 64(R9), F18
+	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4c // fmla v12.4s, v18.4s, v17.s[3]
+	FMOVQ 80(R9), F18
+	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4d // fmla v13.4s, v18.4s, v17.s[3]
+	FMOVQ 96(R9), F18
+	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
+	FMOVQ 112(R9), F18
+	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4f // fmla v15.4s, v18.4s, v17.s[3]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $4, R15
+	BGE loop11
+end10:
+	ADD $4, R15
+	SUBS $1, R15
+	BLT end12
+loop13:
+	VLD1R.P 4(R13), [V16.S4]
+	VLD1R.P 4(R14), [V17.S4]
+	FMOVQ 0(R9), F18
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVQ 16(R9), F18
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVQ 32(R9), F18
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVQ 48(R9), F18
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVQ 64(R9), F18
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVQ 80(R9), F18
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVQ 96(R9), F18
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVQ 112(R9), F18
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $1, R15
+	BGE loop13
+end12:
+	ADD $1, R15
+	SUBS $1, R12
+	BNE loop9
+	CBZ R5, skip14
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R5), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R5), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	FMOVQ 48(R5), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ 64(R5), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 80(R5), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 96(R5), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	CBZ R2, skip16
+	ADD $112, R5, R9
+	FMOVS (R9), F16
+	TBZ $1, R2, end17
+	FMOVD (R9), F16
+	TBZ $0, R2, end17
+	ADD $8, R9
+	VLD1 (R9), V16.S[2]
+end17:
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	B end15
+skip16:
+	FMOVQ 112(R5), F16
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+end15:
+	ADD R8, R5
+	FMOVQ 0(R5), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R5), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R5), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ 48(R5), F16
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	FMOVQ 64(R5), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 80(R5), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 96(R5), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	CBZ R2, skip19
+	ADD $112, R5, R9
+	FMOVS (R9), F16
+	TBZ $1, R2, end20
+	FMOVD (R9), F16
+	TBZ $0, R2, end20
+	ADD $8, R9
+	VLD1 (R9), V16.S[2]
+end20:
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B end18
+skip19:
+	FMOVQ 112(R5), F16
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+end18:
+	ADD R8, R5
+skip14:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip21
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V16.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V17.S4]
+	WORD $0x4e30f400 // fmax v0.4s, v0.4s, v16.4s
+	WORD $0x4eb1f400 // fmin v0.4s, v0.4s, v17.4s
+	WORD $0x4e30f421 // fmax v1.4s, v1.4s, v16.4s
+	WORD $0x4eb1f421 // fmin v1.4s, v1.4s, v17.4s
+	WORD $0x4e30f442 // fmax v2.4s, v2.4s, v16.4s
+	WORD $0x4eb1f442 // fmin v2.4s, v2.4s, v17.4s
+	WORD $0x4e30f463 // fmax v3.4s, v3.4s, v16.4s
+	WORD $0x4eb1f463 // fmin v3.4s, v3.4s, v17.4s
+	WORD $0x4e30f484 // fmax v4.4s, v4.4s, v16.4s
+	WORD $0x4eb1f484 // fmin v4.4s, v4.4s, v17.4s
+	WORD $0x4e30f4a5 // fmax v5.4s, v5.4s, v16.4s
+	WORD $0x4eb1f4a5 // fmin v5.4s, v5.4s, v17.4s
+	WORD $0x4e30f4c6 // fmax v6.4s, v6.4s, v16.4s
+	WORD $0x4eb1f4c6 // fmin v6.4s, v6.4s, v17.4s
+	WORD $0x4e30f4e7 // fmax v7.4s, v7.4s, v16.4s
+	WORD $0x4eb1f4e7 // fmin v7.4s, v7.4s, v17.4s
+	WORD $0x4e30f508 // fmax v8.4s, v8.4s, v16.4s
+	WORD $0x4eb1f508 // fmin v8.4s, v8.4s, v17.4s
+	WORD $0x4e30f529 // fmax v9.4s, v9.4s, v16.4s
+	WORD $0x4eb1f529 // fmin v9.4s, v9.4s, v17.4s
+	WORD $0x4e30f54a // fmax v10.4s, v10.4s, v16.4s
+	WORD $0x4eb1f54a // fmin v10.4s, v10.4s, v17.4s
+	WORD $0x4e30f56b // fmax v11.4s, v11.4s, v16.4s
+	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
+	WORD $0x4e30f58c // fmax v12.4s, v12.4s, v16.4s
+	WORD $0x4eb1f58c // fmin v12.4s, v12.4s, v17.4s
+	WORD $0x4e30f5ad // fmax v13.4s, v13.4s, v16.4s
+	WORD $0x4eb1f5ad // fmin v13.4s, v13.4s, v17.4s
+	WORD $0x4e30f5ce // fmax v14.4s, v14.4s, v16.4s
+	WORD $0x4eb1f5ce // fmin v14.4s, v14.4s, v17.4s
+	WORD $0x4e30f5ef // fmax v15.4s, v15.4s, v16.4s
+	WORD $0x4eb1f5ef // fmin v15.4s, v15.4s, v17.4s
+skip21:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	FMOVQ F4, 64(R6)
+	FMOVQ F5, 80(R6)
+	FMOVQ F6, 96(R6)
+	CBZ R2, skip23
+	ADD $112, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end24
+	FMOVD F7, (R9)
+	TBZ $0, R2, end24
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end24:
+	B end22
+skip23:
+	FMOVQ F7, 112(R6)
+end22:
+	ADD R8, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	FMOVQ F12, 64(R6)
+	FMOVQ F13, 80(R6)
+	FMOVQ F14, 96(R6)
+	CBZ R2, skip26
+	ADD $112, R6, R9
+	FMOVS F15, (R9)
+	TBZ $1, R2, end27
+	FMOVD F15, (R9)
+	TBZ $0, R2, end27
+	ADD $8, R9
+	VST1 V15.S[2], (R9)
+end27:
+	B end25
+skip26:
+	FMOVQ F15, 112(R6)
+end25:
+	ADD R8, R6
+	ADD $16, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func pageTileFloat16x2NEON(t *Tile, count int)
+TEXT ·pageTileFloat16x2NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R4), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R4), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	FMOVQ 48(R4), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ 64(R4), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 80(R4), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 96(R4), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	CBZ R2, skip4
+	ADD $112, R4, R9
+	FMOVS (R9), F16
+	TBZ $1, R2, end5
+	FMOVD (R9), F16
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V16.S[2]
+end5:
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	B end3
+skip4:
+	FMOVQ 112(R4), F16
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+end3:
+	ADD R8, R4
+	FMOVQ 0(R4), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R4), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R4), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ 48(R4), F16
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	FMOVQ 64(R4), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 80(R4), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 96(R4), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	CBZ R2, skip7
+	ADD $112, R4, R9
+	FMOVS (R9), F16
+	TBZ $1, R2, end8
+	FMOVD (R9), F16
+	TBZ $0, R2, end8
+	ADD $8, R9
+	VLD1 (R9), V16.S[2]
+end8:
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B end6
+skip7:
+	FMOVQ 112(R4), F16
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+end6:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
+	MOVD R1, R11
+	MOVD (Tile_Taps)(R0), R12
+loop9:
+	MOVD 0(R11), R13
+	MOVD 8(R11), R14
+	MOVD (Tile_A+Grid_Row)(R0), R15
+	ADD R15, R11
+	MOVD (Tile_Depth)(R0), R15
+	SUBS $4, R15
+	BLT end10
+loop11:
+	FMOVQ.P 16(R13), F16
+	FMOVQ.P 16(R14), F17
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	ADD R10, R9
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11248 // fmla v8.4s, v18.4s, v17.s[1]
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11249 // fmla v9.4s, v18.4s, v17.s[1]
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124b // fmla v11.4s, v18.4s, v17.s[1]
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124c // fmla v12.4s, v18.4s, v17.s[1]
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124d // fmla v13.4s, v18.4s, v17.s[1]
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124f // fmla v15.4s, v18.4s, v17.s[1]
+	ADD R10, R9
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a48 // fmla v8.4s, v18.4s, v17.s[2]
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a49 // fmla v9.4s, v18.4s, v17.s[2]
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4b // fmla v11.4s, v18.4s, v17.s[2]
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4c // fmla v12.4s, v18.4s, v17.s[2]
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4d // fmla v13.4s, v18.4s, v17.s[2]
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4f // fmla v15.4s, v18.4s, v17.s[2]
+	ADD R10, R9
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a48 // fmla v8.4s, v18.4s, v17.s[3]
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a49 // fmla v9.4s, v18.4s, v17.s[3]
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4b // fmla v11.4s, v18.4s, v17.s[3]
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4c // fmla v12.4s, v18.4s, v17.s[3]
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4d // fmla v13.4s, v18.4s, v17.s[3]
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4f // fmla v15.4s, v18.4s, v17.s[3]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $4, R15
+	BGE loop11
+end10:
+	ADD $4, R15
+	SUBS $1, R15
+	BLT end12
+loop13:
+	VLD1R.P 4(R13), [V16.S4]
+	VLD1R.P 4(R14), [V17.S4]
+	FMOVD 0(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R9), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $1, R15
+	BGE loop13
+end12:
+	ADD $1, R15
+	SUBS $1, R12
+	BNE loop9
+	CBZ R5, skip14
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R5), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R5), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	FMOVQ 48(R5), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ 64(R5), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 80(R5), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 96(R5), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	CBZ R2, skip16
+	ADD $112, R5, R9
+	FMOVS (R9), F16
+	TBZ $1, R2, end17
+	FMOVD (R9), F16
+	TBZ $0, R2, end17
+	ADD $8, R9
+	VLD1 (R9), V16.S[2]
+end17:
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	B end15
+skip16:
+	FMOVQ 112(R5), F16
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+end15:
+	ADD R8, R5
+	FMOVQ 0(R5), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R5), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R5), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ 48(R5), F16
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	FMOVQ 64(R5), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 80(R5), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 96(R5), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	CBZ R2, skip19
+	ADD $112, R5, R9
+	FMOVS (R9), F16
+	TBZ $1, R2, end20
+	FMOVD (R9), F16
+	TBZ $0, R2, end20
+	ADD $8, R9
+	VLD1 (R9), V16.S[2]
+end20:
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B end18
+skip19:
+	FMOVQ 112(R5), F16
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+end18:
+	ADD R8, R5
+skip14:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip21
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V16.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V17.S4]
+	WORD $0x4e30f400 // fmax v0.4s, v0.4s, v16.4s
+	WORD $0x4eb1f400 // fmin v0.4s, v0.4s, v17.4s
+	WORD $0x4e30f421 // fmax v1.4s, v1.4s, v16.4s
+	WORD $0x4eb1f421 // fmin v1.4s, v1.4s, v17.4s
+	WORD $0x4e30f442 // fmax v2.4s, v2.4s, v16.4s
+	WORD $0x4eb1f442 // fmin v2.4s, v2.4s, v17.4s
+	WORD $0x4e30f463 // fmax v3.4s, v3.4s, v16.4s
+	WORD $0x4eb1f463 // fmin v3.4s, v3.4s, v17.4s
+	WORD $0x4e30f484 // fmax v4.4s, v4.4s, v16.4s
+	WORD $0x4eb1f484 // fmin v4.4s, v4.4s, v17.4s
+	WORD $0x4e30f4a5 // fmax v5.4s, v5.4s, v16.4s
+	WORD $0x4eb1f4a5 // fmin v5.4s, v5.4s, v17.4s
+	WORD $0x4e30f4c6 // fmax v6.4s, v6.4s, v16.4s
+	WORD $0x4eb1f4c6 // fmin v6.4s, v6.4s, v17.4s
+	WORD $0x4e30f4e7 // fmax v7.4s, v7.4s, v16.4s
+	WORD $0x4eb1f4e7 // fmin v7.4s, v7.4s, v17.4s
+	WORD $0x4e30f508 // fmax v8.4s, v8.4s, v16.4s
+	WORD $0x4eb1f508 // fmin v8.4s, v8.4s, v17.4s
+	WORD $0x4e30f529 // fmax v9.4s, v9.4s, v16.4s
+	WORD $0x4eb1f529 // fmin v9.4s, v9.4s, v17.4s
+	WORD $0x4e30f54a // fmax v10.4s, v10.4s, v16.4s
+	WORD $0x4eb1f54a // fmin v10.4s, v10.4s, v17.4s
+	WORD $0x4e30f56b // fmax v11.4s, v11.4s, v16.4s
+	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
+	WORD $0x4e30f58c // fmax v12.4s, v12.4s, v16.4s
+	WORD $0x4eb1f58c // fmin v12.4s, v12.4s, v17.4s
+	WORD $0x4e30f5ad // fmax v13.4s, v13.4s, v16.4s
+	WORD $0x4eb1f5ad // fmin v13.4s, v13.4s, v17.4s
+	WORD $0x4e30f5ce // fmax v14.4s, v14.4s, v16.4s
+	WORD $0x4eb1f5ce // fmin v14.4s, v14.4s, v17.4s
+	WORD $0x4e30f5ef // fmax v15.4s, v15.4s, v16.4s
+	WORD $0x4eb1f5ef // fmin v15.4s, v15.4s, v17.4s
+skip21:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	FMOVQ F4, 64(R6)
+	FMOVQ F5, 80(R6)
+	FMOVQ F6, 96(R6)
+	CBZ R2, skip23
+	ADD $112, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end24
+	FMOVD F7, (R9)
+	TBZ $0, R2, end24
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end24:
+	B end22
+skip23:
+	FMOVQ F7, 112(R6)
+end22:
+	ADD R8, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	FMOVQ F12, 64(R6)
+	FMOVQ F13, 80(R6)
+	FMOVQ F14, 96(R6)
+	CBZ R2, skip26
+	ADD $112, R6, R9
+	FMOVS F15, (R9)
+	TBZ $1, R2, end27
+	FMOVD F15, (R9)
+	TBZ $0, R2, end27
+	ADD $8, R9
+	VST1 V15.S[2], (R9)
+end27:
+	B end25
+skip26:
+	FMOVQ F15, 112(R6)
+end25:
+	ADD R8, R6
+	ADD $16, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func tileFloat16x3NEON(t *Tile, count int)
+TEXT ·tileFloat16x3NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	CBZ R2, skip4
+	ADD $48, R4, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end5
+	FMOVD (R9), F12
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end5:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	B end3
+skip4:
+	FMOVQ 48(R4), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+end3:
+	ADD R8, R4
+	FMOVQ 0(R4), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	CBZ R2, skip7
+	ADD $48, R4, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end8
+	FMOVD (R9), F12
+	TBZ $0, R2, end8
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end8:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	B end6
+skip7:
+	FMOVQ 48(R4), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+end6:
+	ADD R8, R4
+	FMOVQ 0(R4), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	CBZ R2, skip10
+	ADD $48, R4, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end11
+	FMOVD (R9), F12
+	TBZ $0, R2, end11
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end11:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	B end9
+skip10:
+	FMOVQ 48(R4), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+end9:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
+loop12:
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD 16(R10), R14
+	MOVD (Tile_A+Grid_Row)(R0), R15
+	ADD R15, R10
+	MOVD (Tile_Depth)(R0), R15
+	SUBS $4, R15
+	BLT end13
+loop14:
+	FMOVQ.P 16(R12), F12
+	FMOVQ.P 16(R13), F13
+	FMOVQ.P 16(R14), F14
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
+	FMOVD 8(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
+	FMOVD 16(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
+	FMOVD 24(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	ADD R9, R8
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4fac11e0 // fmla v0.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e4 // fmla v4.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
+	FMOVD 8(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4fac11e1 // fmla v1.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e5 // fmla v5.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
+	FMOVD 16(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4fac11e2 // fmla v2.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11ea // fmla v10.4s, v15.4s, v14.s[1]
+	FMOVD 24(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4fac11e3 // fmla v3.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11eb // fmla v11.4s, v15.4s, v14.s[1]
+	ADD R9, R8
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c19e0 // fmla v0.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e4 // fmla v4.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
+	FMOVD 8(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
+	FMOVD 16(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c19e2 // fmla v2.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19ea // fmla v10.4s, v15.4s, v14.s[2]
+	FMOVD 24(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
+	ADD R9, R8
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4fac19e0 // fmla v0.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e4 // fmla v4.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
+	FMOVD 8(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
+	FMOVD 16(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4fac19e2 // fmla v2.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19ea // fmla v10.4s, v15.4s, v14.s[3]
+	FMOVD 24(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	PRFM 4160(R8), PLDL2KEEP
+	SUBS $4, R15
+	BGE loop14
+end13:
+	ADD $4, R15
+	SUBS $1, R15
+	BLT end15
+loop16:
+	VLD1R.P 4(R12), [V12.S4]
+	VLD1R.P 4(R13), [V13.S4]
+	VLD1R.P 4(R14), [V14.S4]
+	FMOVD 0(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
+	FMOVD 8(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
+	FMOVD 16(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
+	FMOVD 24(R8), F15
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	SUBS $1, R15
+	BGE loop16
+end15:
+	ADD $1, R15
+	SUBS $1, R11
+	BNE loop12
+	CBZ R5, skip17
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R5), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R5), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	CBZ R2, skip19
+	ADD $48, R5, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end20
+	FMOVD (R9), F12
+	TBZ $0, R2, end20
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end20:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	B end18
+skip19:
+	FMOVQ 48(R5), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+end18:
+	ADD R8, R5
+	FMOVQ 0(R5), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R5), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 32(R5), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	CBZ R2, skip22
+	ADD $48, R5, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end23
+	FMOVD (R9), F12
+	TBZ $0, R2, end23
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end23:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	B end21
+skip22:
+	FMOVQ 48(R5), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+end21:
+	ADD R8, R5
+	FMOVQ 0(R5), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R5), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R5), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	CBZ R2, skip25
+	ADD $48, R5, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end26
+	FMOVD (R9), F12
+	TBZ $0, R2, end26
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end26:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	B end24
+skip25:
+	FMOVQ 48(R5), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+end24:
+	ADD R8, R5
+skip17:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip27
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V12.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V13.S4]
+	WORD $0x4e2cf400 // fmax v0.4s, v0.4s, v12.4s
+	WORD $0x4eadf400 // fmin v0.4s, v0.4s, v13.4s
+	WORD $0x4e2cf421 // fmax v1.4s, v1.4s, v12.4s
+	WORD $0x4eadf421 // fmin v1.4s, v1.4s, v13.4s
+	WORD $0x4e2cf442 // fmax v2.4s, v2.4s, v12.4s
+	WORD $0x4eadf442 // fmin v2.4s, v2.4s, v13.4s
+	WORD $0x4e2cf463 // fmax v3.4s, v3.4s, v12.4s
+	WORD $0x4eadf463 // fmin v3.4s, v3.4s, v13.4s
+	WORD $0x4e2cf484 // fmax v4.4s, v4.4s, v12.4s
+	WORD $0x4eadf484 // fmin v4.4s, v4.4s, v13.4s
+	WORD $0x4e2cf4a5 // fmax v5.4s, v5.4s, v12.4s
+	WORD $0x4eadf4a5 // fmin v5.4s, v5.4s, v13.4s
+	WORD $0x4e2cf4c6 // fmax v6.4s, v6.4s, v12.4s
+	WORD $0x4eadf4c6 // fmin v6.4s, v6.4s, v13.4s
+	WORD $0x4e2cf4e7 // fmax v7.4s, v7.4s, v12.4s
+	WORD $0x4eadf4e7 // fmin v7.4s, v7.4s, v13.4s
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4eadf508 // fmin v8.4s, v8.4s, v13.4s
+	WORD $0x4e2cf529 // fmax v9.4s, v9.4s, v12.4s
+	WORD $0x4eadf529 // fmin v9.4s, v9.4s, v13.4s
+	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
+	WORD $0x4eadf54a // fmin v10.4s, v10.4s, v13.4s
+	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
+	WORD $0x4eadf56b // fmin v11.4s, v11.4s, v13.4s
+skip27:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	CBZ R2, skip29
+	ADD $48, R6, R9
+	FMOVS F3, (R9)
+	TBZ $1, R2, end30
+	FMOVD F3, (R9)
+	TBZ $0, R2, end30
+	ADD $8, R9
+	VST1 V3.S[2], (R9)
+end30:
+	B end28
+skip29:
+	FMOVQ F3, 48(R6)
+end28:
+	ADD R8, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	CBZ R2, skip32
+	ADD $48, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end33
+	FMOVD F7, (R9)
+	TBZ $0, R2, end33
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end33:
+	B end31
+skip32:
+	FMOVQ F7, 48(R6)
+end31:
+	ADD R8, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	CBZ R2, skip35
+	ADD $48, R6, R9
+	FMOVS F11, (R9)
+	TBZ $1, R2, end36
+	FMOVD F11, (R9)
+	TBZ $0, R2, end36
+	ADD $8, R9
+	VST1 V11.S[2], (R9)
+end36:
+	B end34
+skip35:
+	FMOVQ F11, 48(R6)
+end34:
+	ADD R8, R6
+	ADD $24, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func tileBFloat16x3NEON(t *Tile, count int)
+TEXT ·tileBFloat16x3NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	CBZ R2, skip4
+	ADD $48, R4, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end5
+	FMOVD (R9), F12
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end5:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	B end3
+skip4:
+	FMOVQ 48(R4), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+end3:
+	ADD R8, R4
+	FMOVQ 0(R4), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	CBZ R2, skip7
+	ADD $48, R4, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end8
+	FMOVD (R9), F12
+	TBZ $0, R2, end8
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end8:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	B end6
+skip7:
+	FMOVQ 48(R4), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+end6:
+	ADD R8, R4
+	FMOVQ 0(R4), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	CBZ R2, skip10
+	ADD $48, R4, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end11
+	FMOVD (R9), F12
+	TBZ $0, R2, end11
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end11:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	B end9
+skip10:
+	FMOVQ 48(R4), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+end9:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
+loop12:
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD 16(R10), R14
+	MOVD (Tile_A+Grid_Row)(R0), R15
+	ADD R15, R10
+	MOVD (Tile_Depth)(R0), R15
+	SUBS $4, R15
+	BLT end13
+loop14:
+	FMOVQ.P 16(R12), F12
+	FMOVQ.P 16(R13), F13
+	FMOVQ.P 16(R14), F14
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
+	FMOVD 8(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
+	FMOVD 16(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
+	FMOVD 24(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	ADD R9, R8
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4fac11e0 // fmla v0.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e4 // fmla v4.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
+	FMOVD 8(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4fac11e1 // fmla v1.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e5 // fmla v5.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
+	FMOVD 16(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4fac11e2 // fmla v2.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11ea // fmla v10.4s, v15.4s, v14.s[1]
+	FMOVD 24(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4fac11e3 // fmla v3.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11eb // fmla v11.4s, v15.4s, v14.s[1]
+	ADD R9, R8
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c19e0 // fmla v0.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e4 // fmla v4.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
+	FMOVD 8(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
+	FMOVD 16(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c19e2 // fmla v2.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19ea // fmla v10.4s, v15.4s, v14.s[2]
+	FMOVD 24(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
+	ADD R9, R8
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4fac19e0 // fmla v0.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e4 // fmla v4.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
+	FMOVD 8(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
+	FMOVD 16(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4fac19e2 // fmla v2.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19ea // fmla v10.4s, v15.4s, v14.s[3]
+	FMOVD 24(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	PRFM 4160(R8), PLDL2KEEP
+	SUBS $4, R15
+	BGE loop14
+end13:
+	ADD $4, R15
+	SUBS $1, R15
+	BLT end15
+loop16:
+	VLD1R.P 4(R12), [V12.S4]
+	VLD1R.P 4(R13), [V13.S4]
+	VLD1R.P 4(R14), [V14.S4]
+	FMOVD 0(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
+	FMOVD 8(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
+	FMOVD 16(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
+	FMOVD 24(R8), F15
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
+	ADD R9, R8
+	PRFM 4096(R8), PLDL2KEEP
+	SUBS $1, R15
+	BGE loop16
+end15:
+	ADD $1, R15
+	SUBS $1, R11
+	BNE loop12
+	CBZ R5, skip17
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R5), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R5), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	CBZ R2, skip19
+	ADD $48, R5, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end20
+	FMOVD (R9), F12
+	TBZ $0, R2, end20
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end20:
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	B end18
+skip19:
+	FMOVQ 48(R5), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+end18:
+	ADD R8, R5
+	FMOVQ 0(R5), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R5), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 32(R5), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	CBZ R2, skip22
+	ADD $48, R5, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end23
+	FMOVD (R9), F12
+	TBZ $0, R2, end23
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end23:
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	B end21
+skip22:
+	FMOVQ 48(R5), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+end21:
+	ADD R8, R5
+	FMOVQ 0(R5), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R5), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R5), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	CBZ R2, skip25
+	ADD $48, R5, R9
+	FMOVS (R9), F12
+	TBZ $1, R2, end26
+	FMOVD (R9), F12
+	TBZ $0, R2, end26
+	ADD $8, R9
+	VLD1 (R9), V12.S[2]
+end26:
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	B end24
+skip25:
+	FMOVQ 48(R5), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+end24:
+	ADD R8, R5
+skip17:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip27
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V12.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V13.S4]
+	WORD $0x4e2cf400 // fmax v0.4s, v0.4s, v12.4s
+	WORD $0x4eadf400 // fmin v0.4s, v0.4s, v13.4s
+	WORD $0x4e2cf421 // fmax v1.4s, v1.4s, v12.4s
+	WORD $0x4eadf421 // fmin v1.4s, v1.4s, v13.4s
+	WORD $0x4e2cf442 // fmax v2.4s, v2.4s, v12.4s
+	WORD $0x4eadf442 // fmin v2.4s, v2.4s, v13.4s
+	WORD $0x4e2cf463 // fmax v3.4s, v3.4s, v12.4s
+	WORD $0x4eadf463 // fmin v3.4s, v3.4s, v13.4s
+	WORD $0x4e2cf484 // fmax v4.4s, v4.4s, v12.4s
+	WORD $0x4eadf484 // fmin v4.4s, v4.4s, v13.4s
+	WORD $0x4e2cf4a5 // fmax v5.4s, v5.4s, v12.4s
+	WORD $0x4eadf4a5 // fmin v5.4s, v5.4s, v13.4s
+	WORD $0x4e2cf4c6 // fmax v6.4s, v6.4s, v12.4s
+	WORD $0x4eadf4c6 // fmin v6.4s, v6.4s, v13.4s
+	WORD $0x4e2cf4e7 // fmax v7.4s, v7.4s, v12.4s
+	WORD $0x4eadf4e7 // fmin v7.4s, v7.4s, v13.4s
+	WORD $0x4e2cf508 // fmax v8.4s, v8.4s, v12.4s
+	WORD $0x4eadf508 // fmin v8.4s, v8.4s, v13.4s
+	WORD $0x4e2cf529 // fmax v9.4s, v9.4s, v12.4s
+	WORD $0x4eadf529 // fmin v9.4s, v9.4s, v13.4s
+	WORD $0x4e2cf54a // fmax v10.4s, v10.4s, v12.4s
+	WORD $0x4eadf54a // fmin v10.4s, v10.4s, v13.4s
+	WORD $0x4e2cf56b // fmax v11.4s, v11.4s, v12.4s
+	WORD $0x4eadf56b // fmin v11.4s, v11.4s, v13.4s
+skip27:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	CBZ R2, skip29
+	ADD $48, R6, R9
+	FMOVS F3, (R9)
+	TBZ $1, R2, end30
+	FMOVD F3, (R9)
+	TBZ $0, R2, end30
+	ADD $8, R9
+	VST1 V3.S[2], (R9)
+end30:
+	B end28
+skip29:
+	FMOVQ F3, 48(R6)
+end28:
+	ADD R8, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 16(R6)
+	FMOVQ F6, 32(R6)
+	CBZ R2, skip32
+	ADD $48, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end33
+	FMOVD F7, (R9)
+	TBZ $0, R2, end33
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end33:
+	B end31
+skip32:
+	FMOVQ F7, 48(R6)
+end31:
+	ADD R8, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	CBZ R2, skip35
+	ADD $48, R6, R9
+	FMOVS F11, (R9)
+	TBZ $1, R2, end36
+	FMOVD F11, (R9)
+	TBZ $0, R2, end36
+	ADD $8, R9
+	VST1 V11.S[2], (R9)
+end36:
+	B end34
+skip35:
+	FMOVQ F11, 48(R6)
+end34:
+	ADD R8, R6
+	ADD $24, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func pageTileFloat32x3NEON(t *Tile, count int)
+TEXT ·pageTileFloat32x3NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R4), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	FMOVQ 64(R4), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 80(R4), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 96(R4), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	CBZ R2, skip4
+	ADD $112, R4, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end5
+	FMOVD (R9), F24
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end5:
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	B end3
+skip4:
+	FMOVQ 112(R4), F24
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+end3:
+	ADD R8, R4
+	FMOVQ 0(R4), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R4), F24
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	FMOVQ 64(R4), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 80(R4), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 96(R4), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	CBZ R2, skip7
+	ADD $112, R4, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end8
+	FMOVD (R9), F24
+	TBZ $0, R2, end8
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end8:
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	B end6
+skip7:
+	FMOVQ 112(R4), F24
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+end6:
+	ADD R8, R4
+	FMOVQ 0(R4), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R4), F24
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	FMOVQ 64(R4), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 80(R4), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 96(R4), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	CBZ R2, skip10
+	ADD $112, R4, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end11
+	FMOVD (R9), F24
+	TBZ $0, R2, end11
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end11:
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B end9
+skip10:
+	FMOVQ 112(R4), F24
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+end9:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
+	MOVD R1, R11
+	MOVD (Tile_Taps)(R0), R12
+loop12:
+	MOVD 0(R11), R13
+	MOVD 8(R11), R14
+	MOVD 16(R11), R15
+	MOVD (Tile_A+Grid_Row)(R0), R16
+	ADD R16, R11
+	MOVD (Tile_Depth)(R0), R16
+	SUBS $4, R16
+	BLT end13
+loop14:
+	FMOVQ.P 16(R13), F24
+	FMOVQ.P 16(R14), F25
+	FMOVQ.P 16(R15), F26
+	FMOVQ 0(R9), F27
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVQ 16(R9), F27
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVQ 32(R9), F27
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVQ 48(R9), F27
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVQ 64(R9), F27
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVQ 80(R9), F27
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVQ 96(R9), F27
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVQ 112(R9), F27
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	ADD R10, R9
+	FMOVQ 0(R9), F27
+	WORD $0x4fb81360 // fmla v0.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91368 // fmla v8.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1370 // fmla v16.4s, v27.4s, v26.s[1]
+	FMOVQ 16(R9), F27
+	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
+	FMOVQ 32(R9), F27
+	WORD $0x4fb81362 // fmla v2.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136a // fmla v10.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1372 // fmla v18.4s, v27.4s, v26.s[1]
+	FMOVQ 48(R9), F27
+	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1373 // fmla v19.4s, v27.4s, v26.s[1]
+	FMOVQ 64(R9), F27
+	WORD $0x4fb81364 // fmla v4.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136c // fmla v12.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1374 // fmla v20.4s, v27.4s, v26.s[1]
+	FMOVQ 80(R9), F27
+	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1375 // fmla v21.4s, v27.4s, v26.s[1]
+	FMOVQ 96(R9), F27
+	WORD $0x4fb81366 // fmla v6.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136e // fmla v14.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1376 // fmla v22.4s, v27.4s, v26.s[1]
+	FMOVQ 112(R9), F27
+	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
+	ADD R10, R9
+	FMOVQ 0(R9), F27
+	WORD $0x4f981b60 // fmla v0.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b68 // fmla v8.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b70 // fmla v16.4s, v27.4s, v26.s[2]
+	FMOVQ 16(R9), F27
+	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
+	FMOVQ 32(R9), F27
+	WORD $0x4f981b62 // fmla v2.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6a // fmla v10.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b72 // fmla v18.4s, v27.4s, v26.s[2]
+	FMOVQ 48(R9), F27
+	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b73 // fmla v19.4s, v27.4s, v26.s[2]
+	FMOVQ 64(R9), F27
+	WORD $0x4f981b64 // fmla v4.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6c // fmla v12.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b74 // fmla v20.4s, v27.4s, v26.s[2]
+	FMOVQ 80(R9), F27
+	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b75 // fmla v21.4s, v27.4s, v26.s[2]
+	FMOVQ 96(R9), F27
+	WORD $0x4f981b66 // fmla v6.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6e // fmla v14.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b76 // fmla v22.4s, v27.4s, v26.s[2]
+	FMOVQ 112(R9), F27
+	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
+	ADD R10, R9
+	FMOVQ 0(R9), F27
+	WORD $0x4fb81b60 // fmla v0.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b68 // fmla v8.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b70 // fmla v16.4s, v27.4s, v26.s[3]
+	FMOVQ 16(R9), F27
+	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
+	FMOVQ 32(R9), F27
+	WORD $0x4fb81b62 // fmla v2.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6a // fmla v10.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b72 // fmla v18.4s, v27.4s, v26.s[3]
+	FMOVQ 48(R9), F27
+	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b73 // fmla v19.4s, v27.4s, v26.s[3]
+	FMOVQ 64(R9), F27
+	WORD $0x4fb81b64 // fmla v4.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6c // fmla v12.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b74 // fmla v20.4s, v27.4s, v26.s[3]
+	FMOVQ 80(R9), F27
+	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b75 // fmla v21.4s, v27.4s, v26.s[3]
+	FMOVQ 96(R9), F27
+	WORD $0x4fb81b66 // fmla v6.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6e // fmla v14.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b76 // fmla v22.4s, v27.4s, v26.s[3]
+	FMOVQ 112(R9), F27
+	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $4, R16
+	BGE loop14
+end13:
+	ADD $4, R16
+	SUBS $1, R16
+	BLT end15
+loop16:
+	VLD1R.P 4(R13), [V24.S4]
+	VLD1R.P 4(R14), [V25.S4]
+	VLD1R.P 4(R15), [V26.S4]
+	FMOVQ 0(R9), F27
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVQ 16(R9), F27
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVQ 32(R9), F27
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVQ 48(R9), F27
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVQ 64(R9), F27
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVQ 80(R9), F27
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVQ 96(R9), F27
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVQ 112(R9), F27
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	PRFM 64(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $1, R16
+	BGE loop16
+end15:
+	ADD $1, R16
+	SUBS $1, R12
+	BNE loop12
+	CBZ R5, skip17
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R5), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R5), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R5), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	FMOVQ 64(R5), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 80(R5), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 96(R5), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	CBZ R2, skip19
+	ADD $112, R5, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end20
+	FMOVD (R9), F24
+	TBZ $0, R2, end20
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end20:
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	B end18
+skip19:
+	FMOVQ 112(R5), F24
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+end18:
+	ADD R8, R5
+	FMOVQ 0(R5), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R5), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R5), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R5), F24
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	FMOVQ 64(R5), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 80(R5), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 96(R5), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	CBZ R2, skip22
+	ADD $112, R5, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end23
+	FMOVD (R9), F24
+	TBZ $0, R2, end23
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end23:
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	B end21
+skip22:
+	FMOVQ 112(R5), F24
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+end21:
+	ADD R8, R5
+	FMOVQ 0(R5), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R5), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R5), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R5), F24
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	FMOVQ 64(R5), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 80(R5), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 96(R5), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	CBZ R2, skip25
+	ADD $112, R5, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end26
+	FMOVD (R9), F24
+	TBZ $0, R2, end26
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end26:
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B end24
+skip25:
+	FMOVQ 112(R5), F24
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+end24:
+	ADD R8, R5
+skip17:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip27
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V24.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V25.S4]
+	WORD $0x4e38f400 // fmax v0.4s, v0.4s, v24.4s
+	WORD $0x4eb9f400 // fmin v0.4s, v0.4s, v25.4s
+	WORD $0x4e38f421 // fmax v1.4s, v1.4s, v24.4s
+	WORD $0x4eb9f421 // fmin v1.4s, v1.4s, v25.4s
+	WORD $0x4e38f442 // fmax v2.4s, v2.4s, v24.4s
+	WORD $0x4eb9f442 // fmin v2.4s, v2.4s, v25.4s
+	WORD $0x4e38f463 // fmax v3.4s, v3.4s, v24.4s
+	WORD $0x4eb9f463 // fmin v3.4s, v3.4s, v25.4s
+	WORD $0x4e38f484 // fmax v4.4s, v4.4s, v24.4s
+	WORD $0x4eb9f484 // fmin v4.4s, v4.4s, v25.4s
+	WORD $0x4e38f4a5 // fmax v5.4s, v5.4s, v24.4s
+	WORD $0x4eb9f4a5 // fmin v5.4s, v5.4s, v25.4s
+	WORD $0x4e38f4c6 // fmax v6.4s, v6.4s, v24.4s
+	WORD $0x4eb9f4c6 // fmin v6.4s, v6.4s, v25.4s
+	WORD $0x4e38f4e7 // fmax v7.4s, v7.4s, v24.4s
+	WORD $0x4eb9f4e7 // fmin v7.4s, v7.4s, v25.4s
+	WORD $0x4e38f508 // fmax v8.4s, v8.4s, v24.4s
+	WORD $0x4eb9f508 // fmin v8.4s, v8.4s, v25.4s
+	WORD $0x4e38f529 // fmax v9.4s, v9.4s, v24.4s
+	WORD $0x4eb9f529 // fmin v9.4s, v9.4s, v25.4s
+	WORD $0x4e38f54a // fmax v10.4s, v10.4s, v24.4s
+	WORD $0x4eb9f54a // fmin v10.4s, v10.4s, v25.4s
+	WORD $0x4e38f56b // fmax v11.4s, v11.4s, v24.4s
+	WORD $0x4eb9f56b // fmin v11.4s, v11.4s, v25.4s
+	WORD $0x4e38f58c // fmax v12.4s, v12.4s, v24.4s
+	WORD $0x4eb9f58c // fmin v12.4s, v12.4s, v25.4s
+	WORD $0x4e38f5ad // fmax v13.4s, v13.4s, v24.4s
+	WORD $0x4eb9f5ad // fmin v13.4s, v13.4s, v25.4s
+	WORD $0x4e38f5ce // fmax v14.4s, v14.4s, v24.4s
+	WORD $0x4eb9f5ce // fmin v14.4s, v14.4s, v25.4s
+	WORD $0x4e38f5ef // fmax v15.4s, v15.4s, v24.4s
+	WORD $0x4eb9f5ef // fmin v15.4s, v15.4s, v25.4s
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	WORD $0x4eb9f610 // fmin v16.4s, v16.4s, v25.4s
+	WORD $0x4e38f631 // fmax v17.4s, v17.4s, v24.4s
+	WORD $0x4eb9f631 // fmin v17.4s, v17.4s, v25.4s
+	WORD $0x4e38f652 // fmax v18.4s, v18.4s, v24.4s
+	WORD $0x4eb9f652 // fmin v18.4s, v18.4s, v25.4s
+	WORD $0x4e38f673 // fmax v19.4s, v19.4s, v24.4s
+	WORD $0x4eb9f673 // fmin v19.4s, v19.4s, v25.4s
+	WORD $0x4e38f694 // fmax v20.4s, v20.4s, v24.4s
+	WORD $0x4eb9f694 // fmin v20.4s, v20.4s, v25.4s
+	WORD $0x4e38f6b5 // fmax v21.4s, v21.4s, v24.4s
+	WORD $0x4eb9f6b5 // fmin v21.4s, v21.4s, v25.4s
+	WORD $0x4e38f6d6 // fmax v22.4s, v22.4s, v24.4s
+	WORD $0x4eb9f6d6 // fmin v22.4s, v22.4s, v25.4s
+	WORD $0x4e38f6f7 // fmax v23.4s, v23.4s, v24.4s
+	WORD $0x4eb9f6f7 // fmin v23.4s, v23.4s, v25.4s
+skip27:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	FMOVQ F4, 64(R6)
+	FMOVQ F5, 80(R6)
+	FMOVQ F6, 96(R6)
+	CBZ R2, skip29
+	ADD $112, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end30
+	FMOVD F7, (R9)
+	TBZ $0, R2, end30
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end30:
+	B end28
+skip29:
+	FMOVQ F7, 112(R6)
+end28:
+	ADD R8, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	FMOVQ F12, 64(R6)
+	FMOVQ F13, 80(R6)
+	FMOVQ F14, 96(R6)
+	CBZ R2, skip32
+	ADD $112, R6, R9
+	FMOVS F15, (R9)
+	TBZ $1, R2, end33
+	FMOVD F15, (R9)
+	TBZ $0, R2, end33
+	ADD $8, R9
+	VST1 V15.S[2], (R9)
+end33:
+	B end31
+skip32:
+	FMOVQ F15, 112(R6)
+end31:
+	ADD R8, R6
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
+	FMOVQ F20, 64(R6)
+	FMOVQ F21, 80(R6)
+	FMOVQ F22, 96(R6)
+	CBZ R2, skip35
+	ADD $112, R6, R9
+	FMOVS F23, (R9)
+	TBZ $1, R2, end36
+	FMOVD F23, (R9)
+	TBZ $0, R2, end36
+	ADD $8, R9
+	VST1 V23.S[2], (R9)
+end36:
+	B end34
+skip35:
+	FMOVQ F23, 112(R6)
+end34:
+	ADD R8, R6
+	ADD $24, R1
+	SUBS $1, R7
+	BNE loop1
+	MOVD R3, Tile_Ahead(R0)
+	RET
+
+// func pageTileFloat16x3NEON(t *Tile, count int)
+TEXT ·pageTileFloat16x3NEON(SB), $0-16
+	MOVD t+0(FP), R0
+	MOVD (Tile_Cols)(R0), R1
+	AND $3, R1, R2
+	MOVD (Tile_A+Grid_Data)(R0), R1
+	MOVD (Tile_Ahead)(R0), R3
+	MOVD (Tile_Start+Grid_Data)(R0), R4
+	MOVD (Tile_Addend+Grid_Data)(R0), R5
+	MOVD (Tile_C+Grid_Data)(R0), R6
+	MOVD count+8(FP), R7
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	CBZ R4, skip2
+	MOVD (Tile_Start+Grid_Row)(R0), R8
+	FMOVQ 0(R4), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R4), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	FMOVQ 64(R4), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 80(R4), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 96(R4), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	CBZ R2, skip4
+	ADD $112, R4, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end5
+	FMOVD (R9), F24
+	TBZ $0, R2, end5
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end5:
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	B end3
+skip4:
+	FMOVQ 112(R4), F24
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+end3:
+	ADD R8, R4
+	FMOVQ 0(R4), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R4), F24
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	FMOVQ 64(R4), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 80(R4), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 96(R4), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	CBZ R2, skip7
+	ADD $112, R4, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end8
+	FMOVD (R9), F24
+	TBZ $0, R2, end8
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end8:
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	B end6
+skip7:
+	FMOVQ 112(R4), F24
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+end6:
+	ADD R8, R4
+	FMOVQ 0(R4), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R4), F24
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	FMOVQ 64(R4), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 80(R4), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 96(R4), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	CBZ R2, skip10
+	ADD $112, R4, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end11
+	FMOVD (R9), F24
+	TBZ $0, R2, end11
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end11:
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B end9
+skip10:
+	FMOVQ 112(R4), F24
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+end9:
+	ADD R8, R4
+skip2:
+	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R9
+	MOVD (Tile_B+Grid_Row)(R0), R10
+	MOVD R1, R11
+	MOVD (Tile_Taps)(R0), R12
+loop12:
+	MOVD 0(R11), R13
+	MOVD 8(R11), R14
+	MOVD 16(R11), R15
+	MOVD (Tile_A+Grid_Row)(R0), R16
+	ADD R16, R11
+	MOVD (Tile_Depth)(R0), R16
+	SUBS $4, R16
+	BLT end13
+loop14:
+	FMOVQ.P 16(R13), F24
+	FMOVQ.P 16(R14), F25
+	FMOVQ.P 16(R15), F26
+	FMOVD 0(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	ADD R10, R9
+	FMOVD 0(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81360 // fmla v0.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91368 // fmla v8.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1370 // fmla v16.4s, v27.4s, v26.s[1]
+	FMOVD 8(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
+	FMOVD 16(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81362 // fmla v2.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136a // fmla v10.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1372 // fmla v18.4s, v27.4s, v26.s[1]
+	FMOVD 24(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1373 // fmla v19.4s, v27.4s, v26.s[1]
+	FMOVD 32(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81364 // fmla v4.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136c // fmla v12.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1374 // fmla v20.4s, v27.4s, v26.s[1]
+	FMOVD 40(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1375 // fmla v21.4s, v27.4s, v26.s[1]
+	FMOVD 48(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81366 // fmla v6.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136e // fmla v14.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1376 // fmla v22.4s, v27.4s, v26.s[1]
+	FMOVD 56(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
+	ADD R10, R9
+	FMOVD 0(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981b60 // fmla v0.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b68 // fmla v8.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b70 // fmla v16.4s, v27.4s, v26.s[2]
+	FMOVD 8(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
+	FMOVD 16(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981b62 // fmla v2.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6a // fmla v10.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b72 // fmla v18.4s, v27.4s, v26.s[2]
+	FMOVD 24(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b73 // fmla v19.4s, v27.4s, v26.s[2]
+	FMOVD 32(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981b64 // fmla v4.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6c // fmla v12.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b74 // fmla v20.4s, v27.4s, v26.s[2]
+	FMOVD 40(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b75 // fmla v21.4s, v27.4s, v26.s[2]
+	FMOVD 48(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981b66 // fmla v6.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6e // fmla v14.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b76 // fmla v22.4s, v27.4s, v26.s[2]
+	FMOVD 56(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
+	ADD R10, R9
+	FMOVD 0(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81b60 // fmla v0.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b68 // fmla v8.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b70 // fmla v16.4s, v27.4s, v26.s[3]
+	FMOVD 8(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
+	FMOVD 16(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81b62 // fmla v2.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6a // fmla v10.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b72 // fmla v18.4s, v27.4s, v26.s[3]
+	FMOVD 24(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b73 // fmla v19.4s, v27.4s, v26.s[3]
+	FMOVD 32(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81b64 // fmla v4.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6c // fmla v12.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b74 // fmla v20.4s, v27.4s, v26.s[3]
+	FMOVD 40(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b75 // fmla v21.4s, v27.4s, v26.s[3]
+	FMOVD 48(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81b66 // fmla v6.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6e // fmla v14.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b76 // fmla v22.4s, v27.4s, v26.s[3]
+	FMOVD 56(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $4, R16
+	BGE loop14
+end13:
+	ADD $4, R16
+	SUBS $1, R16
+	BLT end15
+loop16:
+	VLD1R.P 4(R13), [V24.S4]
+	VLD1R.P 4(R14), [V25.S4]
+	VLD1R.P 4(R15), [V26.S4]
+	FMOVD 0(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R9), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	ADD R10, R9
+	PRFM 0(R3), PLDL1KEEP
+	ADD R8, R3
+	SUBS $1, R16
+	BGE loop16
+end15:
+	ADD $1, R16
+	SUBS $1, R12
+	BNE loop12
+	CBZ R5, skip17
+	MOVD (Tile_Addend+Grid_Row)(R0), R8
+	FMOVQ 0(R5), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R5), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R5), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R5), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	FMOVQ 64(R5), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 80(R5), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 96(R5), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	CBZ R2, skip19
+	ADD $112, R5, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end20
+	FMOVD (R9), F24
+	TBZ $0, R2, end20
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end20:
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	B end18
+skip19:
+	FMOVQ 112(R5), F24
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+end18:
+	ADD R8, R5
+	FMOVQ 0(R5), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R5), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R5), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R5), F24
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	FMOVQ 64(R5), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 80(R5), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 96(R5), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	CBZ R2, skip22
+	ADD $112, R5, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end23
+	FMOVD (R9), F24
+	TBZ $0, R2, end23
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end23:
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	B end21
+skip22:
+	FMOVQ 112(R5), F24
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+end21:
+	ADD R8, R5
+	FMOVQ 0(R5), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R5), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R5), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R5), F24
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	FMOVQ 64(R5), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 80(R5), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 96(R5), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	CBZ R2, skip25
+	ADD $112, R5, R9
+	FMOVS (R9), F24
+	TBZ $1, R2, end26
+	FMOVD (R9), F24
+	TBZ $0, R2, end26
+	ADD $8, R9
+	VLD1 (R9), V24.S[2]
+end26:
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B end24
+skip25:
+	FMOVQ 112(R5), F24
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+end24:
+	ADD R8, R5
+skip17:
+	MOVBU Tile_Clamped(R0), R8
+	CBZ R8, skip27
+	ADD $(Tile_Clamp+Clamp_Low), R0, R8
+	VLD1R (R8), [V24.S4]
+	ADD $(Tile_Clamp+Clamp_High), R0, R8
+	VLD1R (R8), [V25.S4]
+	WORD $0x4e38f400 // fmax v0.4s, v0.4s, v24.4s
+	WORD $0x4eb9f400 // fmin v0.4s, v0.4s, v25.4s
+	WORD $0x4e38f421 // fmax v1.4s, v1.4s, v24.4s
+	WORD $0x4eb9f421 // fmin v1.4s, v1.4s, v25.4s
+	WORD $0x4e38f442 // fmax v2.4s, v2.4s, v24.4s
+	WORD $0x4eb9f442 // fmin v2.4s, v2.4s, v25.4s
+	WORD $0x4e38f463 // fmax v3.4s, v3.4s, v24.4s
+	WORD $0x4eb9f463 // fmin v3.4s, v3.4s, v25.4s
+	WORD $0x4e38f484 // fmax v4.4s, v4.4s, v24.4s
+	WORD $0x4eb9f484 // fmin v4.4s, v4.4s, v25.4s
+	WORD $0x4e38f4a5 // fmax v5.4s, v5.4s, v24.4s
+	WORD $0x4eb9f4a5 // fmin v5.4s, v5.4s, v25.4s
+	WORD $0x4e38f4c6 // fmax v6.4s, v6.4s, v24.4s
+	WORD $0x4eb9f4c6 // fmin v6.4s, v6.4s, v25.4s
+	WORD $0x4e38f4e7 // fmax v7.4s, v7.4s, v24.4s
+	WORD $0x4eb9f4e7 // fmin v7.4s, v7.4s, v25.4s
+	WORD $0x4e38f508 // fmax v8.4s, v8.4s, v24.4s
+	WORD $0x4eb9f508 // fmin v8.4s, v8.4s, v25.4s
+	WORD $0x4e38f529 // fmax v9.4s, v9.4s, v24.4s
+	WORD $0x4eb9f529 // fmin v9.4s, v9.4s, v25.4s
+	WORD $0x4e38f54a // fmax v10.4s, v10.4s, v24.4s
+	WORD $0x4eb9f54a // fmin v10.4s, v10.4s, v25.4s
+	WORD $0x4e38f56b // fmax v11.4s, v11.4s, v24.4s
+	WORD $0x4eb9f56b // fmin v11.4s, v11.4s, v25.4s
+	WORD $0x4e38f58c // fmax v12.4s, v12.4s, v24.4s
+	WORD $0x4eb9f58c // fmin v12.4s, v12.4s, v25.4s
+	WORD $0x4e38f5ad // fmax v13.4s, v13.4s, v24.4s
+	WORD $0x4eb9f5ad // fmin v13.4s, v13.4s, v25.4s
+	WORD $0x4e38f5ce // fmax v14.4s, v14.4s, v24.4s
+	WORD $0x4eb9f5ce // fmin v14.4s, v14.4s, v25.4s
+	WORD $0x4e38f5ef // fmax v15.4s, v15.4s, v24.4s
+	WORD $0x4eb9f5ef // fmin v15.4s, v15.4s, v25.4s
+	WORD $0x4e38f610 // fmax v16.4s, v16.4s, v24.4s
+	WORD $0x4eb9f610 // fmin v16.4s, v16.4s, v25.4s
+	WORD $0x4e38f631 // fmax v17.4s, v17.4s, v24.4s
+	WORD $0x4eb9f631 // fmin v17.4s, v17.4s, v25.4s
+	WORD $0x4e38f652 // fmax v18.4s, v18.4s, v24.4s
+	WORD $0x4eb9f652 // fmin v18.4s, v18.4s, v25.4s
+	WORD $0x4e38f673 // fmax v19.4s, v19.4s, v24.4s
+	WORD $0x4eb9f673 // fmin v19.4s, v19.4s, v25.4s
+	WORD $0x4e38f694 // fmax v20.4s, v20.4s, v24.4s
+	WORD $0x4eb9f694 // fmin v20.4s, v20.4s, v25.4s
+	WORD $0x4e38f6b5 // fmax v21.4s, v21.4s, v24.4s
+	WORD $0x4eb9f6b5 // fmin v21.4s, v21.4s, v25.4s
+	WORD $0x4e38f6d6 // fmax v22.4s, v22.4s, v24.4s
+	WORD $0x4eb9f6d6 // fmin v22.4s, v22.4s, v25.4s
+	WORD $0x4e38f6f7 // fmax v23.4s, v23.4s, v24.4s
+	WORD $0x4eb9f6f7 // fmin v23.4s, v23.4s, v25.4s
+skip27:
+	MOVD (Tile_C+Grid_Row)(R0), R8
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ F3, 48(R6)
+	FMOVQ F4, 64(R6)
+	FMOVQ F5, 80(R6)
+	FMOVQ F6, 96(R6)
+	CBZ R2, skip29
+	ADD $112, R6, R9
+	FMOVS F7, (R9)
+	TBZ $1, R2, end30
+	FMOVD F7, (R9)
+	TBZ $0, R2, end30
+	ADD $8, R9
+	VST1 V7.S[2], (R9)
+end30:
+	B end28
+skip29:
+	FMOVQ F7, 112(R6)
+end28:
+	ADD R8, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F9, 16(R6)
+	FMOVQ F10, 32(R6)
+	FMOVQ F11, 48(R6)
+	FMOVQ F12, 64(R6)
+	FMOVQ F13, 80(R6)
+	FMOVQ F14, 96(R6)
+	CBZ R2, skip32
+	ADD $112, R6, R9
+	FMOVS F15, (R9)
+	TBZ $1, R2, end33
+	FMOVD F15, (R9)
+	TBZ $0, R2, end33
+	ADD $8, R9
+	VST1 V15.S[2], (R9)
+end33:
+	B end31
+skip32:
+	FMOVQ F15, 112(R6)
+end31:
+	ADD R8, R6
+	FMOVQ F16, 0(R6)
+	FMOVQ F17, 16(R6)
+	FMOVQ F18, 32(R6)
+	FMOVQ F19, 48(R6)
+	FMOVQ F20, 64(R6)
+	FMOVQ F21, 80(R6)
+	FMOVQ F22, 96(R6)
+	CBZ R2, skip35
+	ADD $112, R6, R9
+	FMOVS F23, (R9)
+	TBZ $1, R2, end36
+	FMOVD F23, (R9)
+	TBZ $0, R2, end36
+	ADD $8, R9
+	VST1 V23.S[2], (R9)
+end36:
+	B end34
+skip35:
+	FMOVQ F23, 112(R6)
+end34:
+	ADD R8, R6
+	ADD $24, R1
 	SUBS $1, R7
 	BNE loop1
 	MOVD R3, Tile_Ahead(R0)
@@ -14315,23 +18674,201 @@ end1:
 	ADD $4, R4
 	RET
 
+// func boundsNEON(bounds *[2]float32, x *float32, n int)
+TEXT ·boundsNEON(SB), $0-24
+	MOVD bounds+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD R0, R2
+	VLD1R.P 4(R2), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VLD1R.P 4(R2), [V0.S4]
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	MOVD n+16(FP), R2
+	SUBS $16, R2
+	BLT end1
+loop2:
+	FMOVQ.P 16(R1), F0
+	WORD $0x6ea0e429 // fcmgt v9.4s, v1.4s, v0.4s
+	VBIT V9.B16, V0.B16, V1.B16
+	WORD $0x6ea5e409 // fcmgt v9.4s, v0.4s, v5.4s
+	VBIT V9.B16, V0.B16, V5.B16
+	FMOVQ.P 16(R1), F0
+	WORD $0x6ea0e449 // fcmgt v9.4s, v2.4s, v0.4s
+	VBIT V9.B16, V0.B16, V2.B16
+	WORD $0x6ea6e409 // fcmgt v9.4s, v0.4s, v6.4s
+	VBIT V9.B16, V0.B16, V6.B16
+	FMOVQ.P 16(R1), F0
+	WORD $0x6ea0e469 // fcmgt v9.4s, v3.4s, v0.4s
+	VBIT V9.B16, V0.B16, V3.B16
+	WORD $0x6ea7e409 // fcmgt v9.4s, v0.4s, v7.4s
+	VBIT V9.B16, V0.B16, V7.B16
+	FMOVQ.P 16(R1), F0
+	WORD $0x6ea0e489 // fcmgt v9.4s, v4.4s, v0.4s
+	VBIT V9.B16, V0.B16, V4.B16
+	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
+	VBIT V9.B16, V0.B16, V8.B16
+	SUBS $16, R2
+	BGE loop2
+end1:
+	ADD $16, R2
+	WORD $0x4ea2f420 // fmin v0.4s, v1.4s, v2.4s
+	WORD $0x4ea4f461 // fmin v1.4s, v3.4s, v4.4s
+	WORD $0x4ea1f402 // fmin v2.4s, v0.4s, v1.4s
+	VEXT $8, V2.B16, V2.B16, V0.B16
+	WORD $0x4ea0f441 // fmin v1.4s, v2.4s, v0.4s
+	VREV64 V1.S4, V0.S4
+	WORD $0x4ea0f422 // fmin v2.4s, v1.4s, v0.4s
+	FMOVS.P F2, 4(R0)
+	WORD $0x4e26f4a0 // fmax v0.4s, v5.4s, v6.4s
+	WORD $0x4e28f4e1 // fmax v1.4s, v7.4s, v8.4s
+	WORD $0x4e21f402 // fmax v2.4s, v0.4s, v1.4s
+	VEXT $8, V2.B16, V2.B16, V0.B16
+	WORD $0x4e20f441 // fmax v1.4s, v2.4s, v0.4s
+	VREV64 V1.S4, V0.S4
+	WORD $0x4e20f422 // fmax v2.4s, v1.4s, v0.4s
+	FMOVS.P F2, 4(R0)
+	RET
+
+// func quantizeNEON(dst *uint8, x *float32, n int, c Coding)
+TEXT ·quantizeNEON(SB), $0-36
+	MOVD $constants<>(SB), R0
+	MOVWU c_Scale+24(FP), R1
+	VDUP R1, V0.S4
+	MOVWU c_Zero+28(FP), R1
+	VDUP R1, V1.S4
+	FMOVQ 1632(R0), F2
+	MOVWU c_Flip+32(FP), R0
+	VDUP R0, V3.S4
+	VDUP V3.B[0], V4.B16
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+	SUBS $16, R2
+	BLT end1
+loop2:
+	FMOVQ 0(R1), F3
+	WORD $0x6e20fc65 // fdiv v5.4s, v3.4s, v0.4s
+	WORD $0x4e2188a3 // frintn v3.4s, v5.4s
+	WORD $0x4e21d465 // fadd v5.4s, v3.4s, v1.4s
+	WORD $0x6e21a8a5 // fcvtnu v5.4s, v5.4s
+	WORD $0x6ea26ca3 // umin v3.4s, v5.4s, v2.4s
+	FMOVQ 16(R1), F5
+	WORD $0x6e20fca6 // fdiv v6.4s, v5.4s, v0.4s
+	WORD $0x4e2188c5 // frintn v5.4s, v6.4s
+	WORD $0x4e21d4a6 // fadd v6.4s, v5.4s, v1.4s
+	WORD $0x6e21a8c6 // fcvtnu v6.4s, v6.4s
+	WORD $0x6ea26cc5 // umin v5.4s, v6.4s, v2.4s
+	FMOVQ 32(R1), F6
+	WORD $0x6e20fcc7 // fdiv v7.4s, v6.4s, v0.4s
+	WORD $0x4e2188e6 // frintn v6.4s, v7.4s
+	WORD $0x4e21d4c7 // fadd v7.4s, v6.4s, v1.4s
+	WORD $0x6e21a8e7 // fcvtnu v7.4s, v7.4s
+	WORD $0x6ea26ce6 // umin v6.4s, v7.4s, v2.4s
+	FMOVQ 48(R1), F7
+	WORD $0x6e20fce8 // fdiv v8.4s, v7.4s, v0.4s
+	WORD $0x4e218907 // frintn v7.4s, v8.4s
+	WORD $0x4e21d4e8 // fadd v8.4s, v7.4s, v1.4s
+	WORD $0x6e21a908 // fcvtnu v8.4s, v8.4s
+	WORD $0x6ea26d07 // umin v7.4s, v8.4s, v2.4s
+	VUZP1 V5.H8, V3.H8, V8.H8
+	VUZP1 V7.H8, V6.H8, V3.H8
+	VUZP1 V3.B16, V8.B16, V5.B16
+	VEOR V4.B16, V5.B16, V5.B16
+	FMOVQ F5, 0(R0)
+	ADD $16, R0
+	ADD $64, R1
+	SUBS $16, R2
+	BGE loop2
+end1:
+	ADD $16, R2
+	RET
+
+// func dequantizeNEON(dst *float32, x *uint8, n int, c Coding)
+TEXT ·dequantizeNEON(SB), $0-36
+	MOVWU c_Scale+24(FP), R0
+	VDUP R0, V0.S4
+	MOVWU c_Zero+28(FP), R0
+	VDUP R0, V1.S4
+	MOVWU c_Flip+32(FP), R0
+	VDUP R0, V2.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+	SUBS $16, R2
+	BLT end1
+loop2:
+	FMOVS 0(R1), F3
+	VUXTL V3.B8, V4.H8
+	VUXTL V4.H4, V3.S4
+	VEOR V2.B16, V3.B16, V3.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
+	WORD $0x6e20dc83 // fmul v3.4s, v4.4s, v0.4s
+	FMOVQ F3, 0(R0)
+	FMOVS 4(R1), F3
+	VUXTL V3.B8, V4.H8
+	VUXTL V4.H4, V3.S4
+	VEOR V2.B16, V3.B16, V3.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
+	WORD $0x6e20dc83 // fmul v3.4s, v4.4s, v0.4s
+	FMOVQ F3, 16(R0)
+	FMOVS 8(R1), F3
+	VUXTL V3.B8, V4.H8
+	VUXTL V4.H4, V3.S4
+	VEOR V2.B16, V3.B16, V3.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
+	WORD $0x6e20dc83 // fmul v3.4s, v4.4s, v0.4s
+	FMOVQ F3, 32(R0)
+	FMOVS 12(R1), F3
+	VUXTL V3.B8, V4.H8
+	VUXTL V4.H4, V3.S4
+	VEOR V2.B16, V3.B16, V3.B16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
+	WORD $0x6e20dc83 // fmul v3.4s, v4.4s, v0.4s
+	FMOVQ F3, 48(R0)
+	ADD $64, R0
+	ADD $16, R1
+	SUBS $16, R2
+	BGE loop2
+end1:
+	ADD $16, R2
+	RET
+
 // func widenFloat16NEON(dst *float32, x *uint16, n int)
 TEXT ·widenFloat16NEON(SB), $0-24
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
-	SUBS $8, R2
+	SUBS $16, R2
 	BLT end1
 loop2:
-	FMOVQ.P 16(R1), F0
-	WORD $0x0e217801 // fcvtl v1.4s, v0.4h
-	WORD $0x4e217802 // fcvtl2 v2.4s, v0.8h
-	FMOVQ.P F1, 16(R0)
-	FMOVQ.P F2, 16(R0)
-	SUBS $8, R2
+	FMOVD 0(R1), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 0(R0)
+	FMOVD 8(R1), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 16(R0)
+	FMOVD 16(R1), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 32(R0)
+	FMOVD 24(R1), F0
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $32, R1
+	SUBS $16, R2
 	BGE loop2
 end1:
-	ADD $8, R2
+	ADD $16, R2
 	RET
 
 // func widenBFloat16NEON(dst *float32, x *uint16, n int)
@@ -14339,18 +18876,55 @@ TEXT ·widenBFloat16NEON(SB), $0-24
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
-	SUBS $8, R2
+	SUBS $16, R2
 	BLT end1
 loop2:
-	FMOVQ.P 16(R1), F0
-	WORD $0x2e613801 // shll v1.4s, v0.4h, #16
-	WORD $0x6e613802 // shll2 v2.4s, v0.8h, #16
-	FMOVQ.P F1, 16(R0)
-	FMOVQ.P F2, 16(R0)
-	SUBS $8, R2
+	FMOVD 0(R1), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 0(R0)
+	FMOVD 8(R1), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 16(R0)
+	FMOVD 16(R1), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 32(R0)
+	FMOVD 24(R1), F0
+	WORD $0x2e613800 // shll v0.4s, v0.4h, #16
+	FMOVQ F0, 48(R0)
+	ADD $64, R0
+	ADD $32, R1
+	SUBS $16, R2
 	BGE loop2
 end1:
-	ADD $8, R2
+	ADD $16, R2
+	RET
+
+// func toHalfNEON(dst *uint16, x *float32, n int)
+TEXT ·toHalfNEON(SB), $0-24
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+	SUBS $16, R2
+	BLT end1
+loop2:
+	FMOVQ 0(R1), F0
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	FMOVD F0, 0(R0)
+	FMOVQ 16(R1), F0
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	FMOVD F0, 8(R0)
+	FMOVQ 32(R1), F0
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	FMOVD F0, 16(R0)
+	FMOVQ 48(R1), F0
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	FMOVD F0, 24(R0)
+	ADD $32, R0
+	ADD $64, R1
+	SUBS $16, R2
+	BGE loop2
+end1:
+	ADD $16, R2
 	RET
 
 // func spinNEON(rounds int)
@@ -14596,4 +19170,6 @@ DATA constants<>+1600(SB)/8, $0xbe85bf37be85bf37
 DATA constants<>+1608(SB)/8, $0xbe85bf37be85bf37
 DATA constants<>+1616(SB)/8, $0xbe2f8af9be2f8af9
 DATA constants<>+1624(SB)/8, $0xbe2f8af9be2f8af9
-GLOBL constants<>(SB), RODATA|NOPTR, $1632
+DATA constants<>+1632(SB)/8, $0x000000ff000000ff
+DATA constants<>+1640(SB)/8, $0x000000ff000000ff
+GLOBL constants<>(SB), RODATA|NOPTR, $1648

@@ -164,20 +164,31 @@ type Coding struct {
 const (
 	// CodedPanel is the columns in a panel of codes.
 	CodedPanel = 16
-	// CodedRows is the height of the tallest tile.
-	CodedRows = 4
-	// CodedBreadth is the panels that a tile of one row can span.
+	// CodedBreadth is the panels that a broad tile spans.
 	CodedBreadth = 4
 	// Run is the elements of a row that are rounded together.
 	Run = 32
 )
 
-// Rounded is a run of a row, rounded to Scale·Codes. No two neighbouring codes, from an even place,
-// add up to more than 127 either way, so their products with unsigned bytes add up within 16 bits.
+// Rounded is a run of a row, rounded to Scale·Codes. On a tier with no dot product of bytes, no two
+// neighbouring codes, from an even place, add up to more than 127 either way, so their products with
+// unsigned bytes add up within 16 bits.
 type Rounded struct {
 	Codes [Run]int8
 	Scale float32
 	// Sum is that of the rounded elements, times a factor. Halves are those of each 16.
 	Sum    float32
 	Halves [2]float32
+}
+
+// Lifted takes the place of a [Rounded] for tiles that spare themselves a conversion. An integer that is
+// added to the bits of the float 3·2²², the lift, adds as much to its value.
+type Lifted struct {
+	Codes [Run]int8
+	Scale float32
+	// Start is the lift, plus the sum of the codes times a factor. A tile's integer sums start from its bits.
+	Start float32
+	// Drop is exactly −lift·Scale, so that one fused multiply-add scales a sum and takes the lift away.
+	Drop float32
+	_    float32
 }

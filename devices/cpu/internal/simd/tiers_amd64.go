@@ -4,15 +4,24 @@ import "github.com/klauspost/cpuid/v2"
 
 func vectorTiers() []*Tier {
 	// Starting from the portable tier keeps the functions that have no vector form.
-	avx512, avx2 := portable(), portable()
-	useAVX512(avx512)
+	avx512, avxVNNI, avx2 := portable(), portable(), portable()
 	useAVX2(avx2)
 	avx2.Usable = cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3, cpuid.F16C)
+
+	useAVX2(avxVNNI)
+	useAVXVNNI(avxVNNI)
+	avxVNNI.Name, avxVNNI.SmallIntegers = "avxvnni", avxVNNI.Integers
+	avxVNNI.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVXVNNI)
+
+	useAVX512(avx512)
 	avx512.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL)
-	avx512.bfloat16.vector, avx512.Coded = avx2.bfloat16.vector, avx2.Coded
-	avx512.SmallIntegers = avx512.Integers
-	if !cpuid.CPU.Supports(cpuid.AVX512VNNI) {
-		avx512.Integers, avx512.SmallIntegers = avx2.Integers, avx2.SmallIntegers
+	if cpuid.CPU.Supports(cpuid.AVX512VNNI) {
+		useAVX512VNNI(avx512)
+		// These need only AVX2, and suit tiles of the same height.
+		avx512.Coded.round, avx512.Coded.lift = avxVNNI.Coded.round, avxVNNI.Coded.lift
+		avx512.SmallIntegers = avx512.Integers
+	} else {
+		avx512.Integers, avx512.SmallIntegers, avx512.Coded = avx2.Integers, avx2.SmallIntegers, avx2.Coded
 	}
-	return []*Tier{avx512, avx2}
+	return []*Tier{avx512, avxVNNI, avx2}
 }
