@@ -130,6 +130,11 @@ func TestARowOfAProductHasTheSameBitsInAnyCompany(t *testing.T) {
 	products := map[string]func(a tensor, cols int) testCase{
 		"float32":  func(a tensor, cols int) testCase { return matMul("", a, f32(depth, cols).with(noise).fixed()) },
 		"bfloat16": func(a tensor, cols int) testCase { return mixedMatMul(a, halvesOf(abi.BFloat16, depth, cols)) },
+		"ONNX's blocks, with a bias": func(a tensor, cols int) testCase {
+			c := blockMatMul(a, bytesOf(abi.Uint4, depth, cols).fixed(), 32)
+			c.inputs[2] = c.inputs[2].with(noise)
+			return c.then(abi.Add, f32(cols).with(noise))
+		},
 	}
 	for _, format := range []string{"q4_0", "q8_0", "q4_k", "q6_k"} {
 		products[format] = func(a tensor, cols int) testCase {

@@ -30,7 +30,7 @@ type device struct {
 }
 
 // New makes a CPU device. Its one option is "tier", which names the instructions to
-// use in place of the best that the CPU has: "avx512", "avx2", "neon" or "portable".
+// use in place of the best that the CPU has: "avx512", "avxvnni", "avx2", "neon" or "portable".
 //
 // It raises GOMAXPROCS above the number of threads.
 func New(settings plugins.Settings) (plugins.Device, error) {

@@ -8,131 +8,101 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+const unpackParameters, dotParameters = "dst *float32, b *Blocks", "dst, a *float32, b *Blocks"
+
+// dotChains is how many sums a lone row needs, so that none waits for its last addition.
+const dotChains = 4
+
 func (g *generator) blocks() {
+	panels := dotChains / g.panel
 	for _, bits := range []int{4, 8} {
-		g.routine(fmt.Sprint("unpack", bits), "dst *float32, b *Blocks", fmt.Sprintf("Blocks%d.Unpack", bits), func() { g.newBlocks(bits).unpack() })
-		g.routine(fmt.Sprint("dot", bits), "dst, a *float32, b *Blocks", fmt.Sprintf("Blocks%d.Dot", bits), func() { g.newBlocks(bits).dot() })
+		g.settings += fmt.Sprintf("tier.Blocks%d.DotPanels = %d\n", bits, panels)
+		g.routine(fmt.Sprint("unpack", bits), unpackParameters, fmt.Sprintf("Blocks%d.Unpack", bits), func() { g.unpack(bits) })
+		g.routine(fmt.Sprint("dot", bits), dotParameters, fmt.Sprintf("Blocks%d.Dot", bits), func() { g.dot(bits, panels) })
 	}
 }
 
-// blocks writes a routine that walks down a panel of codes.
-type blocks struct {
-	*generator
-	field         record
-	width         int // of a code, in bits
-	codes, scales reg.Register
-	// key turns the lowest code of each word into a float: it is a table of the sixteen
-	// values where one permutation can look that up, and otherwise a mask.
-	key vector
-}
-
-func (g *generator) newBlocks(bits int) *blocks {
-	b := &blocks{generator: g, field: g.record("b", "Blocks"), width: bits}
-	b.codes, b.scales = g.word(b.field("Codes.Data")), g.word(b.field("Scales.Data"))
-	if !b.looksUp() {
-		b.key = g.bits(1<<bits - 1)
-		return b
-	}
-	table := g.pool().Offset(2*g.bytes() + float*len(g.constants))
-	for code := range 16 {
-		g.constants = append(g.constants, math.Float32bits(float32(code)))
-	}
-	b.key = g.load(table, nil)
-	return b
-}
-
-func (b *blocks) looksUp() bool { return b.isa == avx512 && b.width == 4 }
-
-// row loads a panel's worth of vectors.
-func (b *blocks) row(from reg.Register) (vectors []vector) {
-	for v := range b.panel {
-		vectors = append(vectors, b.load(at(from).Offset(v*b.bytes()), nil))
-	}
-	return vectors
-}
-
-func (b *blocks) zeroRow() (vectors []vector) {
-	for range b.panel {
-		vectors = append(vectors, b.constant(0))
-	}
-	return vectors
-}
-
-// eachBlock runs body on each block, given its zero points.
-func (b *blocks) eachBlock(body func(zeros []vector)) {
-	zeros := b.word(b.field("Zeros.Data"))
-	b.repeat(b.word(b.field("Count")), func() {
-		body(b.row(zeros))
-		b.ADDQ(b.field("Scales.Row"), b.scales)
-		b.ADDQ(b.field("Zeros.Row"), zeros)
+func (g *generator) unpack(bits int) {
+	g.eachWeightRow(bits, 1, g.word(g.parameter("dst")), g.panel*g.bytes(), func(dst operand.Mem, weights func(v int) vector) {
+		for v := range g.panel {
+			g.store(dst.Offset(v*g.bytes()), weights(v), nil)
+		}
 	})
+}
+
+func (g *generator) dot(bits, panels int) {
+	dst := at(g.word(g.parameter("dst")))
+	sums := g.loadRank(dst, panels*g.panel, nil)
+	g.eachWeightRow(bits, panels, g.word(g.parameter("a")), float, func(a operand.Mem, weights func(v int) vector) {
+		left := g.broadcast(a)
+		for v, sum := range sums {
+			g.VFMADD231PS(weights(v), left, sum)
+		}
+	})
+	g.storeRank(dst, sums, nil)
 }
 
 // fetchAhead is how many bytes of codes are on their way from memory.
 const fetchAhead = 2048
 
-// eachRow gives body each row of a block's codes, less their zero points, and the row's
-// place in its word. The cursor moves by step for each row.
-func (b *blocks) eachRow(zeros []vector, cursor reg.Register, step int, body func(i int, centred []vector)) {
-	b.repeat(b.word(b.field("Words")), func() {
-		words := b.row(b.codes)
-		for offset := 0; offset < b.panel*b.bytes(); offset += cacheLine {
-			b.PREFETCHT0(at(b.codes).Offset(fetchAhead + offset))
-		}
-		for i := range 32 / b.width {
-			centred := make([]vector, len(words))
-			for v, word := range words {
-				if i > 0 {
-					b.VPSRLD(operand.U8(b.width), word, word)
-				}
-				centred[v] = b.sub(b.lowest(word), zeros[v])
+// eachWeightRow walks down the panels that the parameter b lists. For each row, it gives body the
+// place of a cursor that moves by step, and the way to compute each vector of weights.
+func (g *generator) eachWeightRow(bits, panels int, cursor reg.Register, step int, body func(place operand.Mem, weights func(v int) vector)) {
+	b := g.record("b", "Blocks")
+	// rowsOf returns the place of each vector in a grid's current rows, and the way to the next rows.
+	rowsOf := func(grid string) (place func(v int) operand.Mem, advance func()) {
+		rows := times(panels, func(p int) reg.Register { return g.word(b(grid + ".Data").Offset(p * g.sizeOf("Blocks"))) })
+		return func(v int) operand.Mem { return at(rows[v/g.panel]).Offset(v % g.panel * g.bytes()) }, func() {
+			for _, row := range rows {
+				g.ADDQ(b(grid+".Row"), row)
 			}
-			body(i, centred)
 		}
-		b.ADDQ(b.field("Codes.Row"), b.codes)
-		b.ADDQ(imm(32/b.width*step), cursor)
-	})
-}
-
-// lowest returns the lowest code of each word, as a float.
-func (b *blocks) lowest(word vector) vector {
-	if b.looksUp() {
-		return b.apply(b.VPERMPS, word, b.key)
 	}
-	code := b.apply(b.VANDPS, word, b.key)
-	b.VCVTDQ2PS(code, code)
-	return code
-}
-
-func (b *blocks) unpack() {
-	dst, rowBytes := b.word(b.parameter("dst")), b.panel*b.bytes()
-	b.eachBlock(func(zeros []vector) {
-		scales := b.row(b.scales)
-		b.eachRow(zeros, dst, rowBytes, func(i int, centred []vector) {
-			for v, code := range centred {
-				b.store(at(dst).Offset(i*rowBytes+v*b.bytes()), b.mul(code, scales[v]), nil)
+	load := func(place func(int) operand.Mem) rank {
+		return times(panels*g.panel, func(v int) vector { return g.load(place(v), nil) })
+	}
+	words, nextWords := rowsOf("Codes")
+	scalesAt, nextScales := rowsOf("Scales")
+	zerosAt, nextZeros := rowsOf("Zeros")
+	ahead := g.word(imm(fetchAhead))
+	if panels > 1 { // each fetches the panel that takes its place in the next call
+		g.MOVQ(words(g.panel).Base, ahead)
+		g.SUBQ(words(0).Base, ahead)
+		g.IMUL3Q(operand.U32(panels), ahead, ahead)
+	}
+	g.repeat(g.word(b("Count")), func() {
+		scales, zeros := load(scalesAt), load(zerosAt)
+		g.repeat(g.word(b("Words")), func() {
+			for v := 0; v < len(scales); v += cacheLine / g.bytes() {
+				g.PREFETCHT0(words(v).Idx(ahead, 1))
 			}
+			for i := range 32 / bits {
+				centred := g.centring(i*bits, bits)
+				body(at(cursor).Offset(i*step), func(v int) vector { return g.mul(centred(words(v), zeros[v]), scales[v]) })
+			}
+			nextWords()
+			g.ADDQ(imm(32/bits*step), cursor)
 		})
+		nextScales()
+		nextZeros()
 	})
 }
 
-func (b *blocks) dot() {
-	a, totals := b.word(b.parameter("a")), b.zeroRow()
-	b.eachBlock(func(zeros []vector) {
-		// Rows take turns with two sums, so that neither waits for its last addition.
-		sums := [2][]vector{b.zeroRow(), b.zeroRow()}
-		b.eachRow(zeros, a, float, func(i int, centred []vector) {
-			left := b.broadcast(at(a).Offset(i * float))
-			for v, code := range centred {
-				b.VFMADD231PS(code, left, sums[i%2][v])
-			}
-		})
-		for v, total := range totals {
-			b.VFMADD231PS(at(b.scales).Offset(v*b.bytes()), b.add(sums[0][v], sums[1][v]), total)
+// centring returns the way to get the code that starts at a bit of each word, less its zero point. A
+// code below the top is converted where it lies, since the subtraction can scale it down for nothing.
+func (g *generator) centring(first, bits int) func(words operand.Mem, zeros vector) vector {
+	if first+bits == 32 {
+		return func(words operand.Mem, zeros vector) vector {
+			code := g.apply(g.VPSRLD, g.load(words, nil), operand.U8(first))
+			g.VCVTDQ2PS(code, code)
+			return g.sub(code, zeros)
 		}
-	})
-	dst := b.word(b.parameter("dst"))
-	for v, total := range totals {
-		b.store(at(dst).Offset(v*b.bytes()), total, nil)
+	}
+	mask, unit := g.bits((1<<bits-1)<<first), g.constant(math.Ldexp(1, -first))
+	return func(words operand.Mem, zeros vector) vector {
+		code := g.apply(g.VANDPS, mask, words)
+		g.VCVTDQ2PS(code, code)
+		g.VFMSUB132PS(unit, zeros, code)
+		return code
 	}
 }

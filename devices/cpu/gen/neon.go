@@ -40,6 +40,7 @@ func (n *neon) base() {
 	n.windows()
 	n.winograd()
 	n.transpose()
+	n.blocks()
 	n.conversions()
 	n.spin()
 	n.routine("pause", "", "Pause", func() { n.emit("ISB $15") }) // most cores ignore YIELD

@@ -60,6 +60,7 @@ func (n *neon) loadAs(f neonFloat, row *register, v int) *register {
 
 // lowTiles writes those that read 16-bit weights, and those that read a decoder's pages.
 func (n *neon) lowTiles() {
+	n.settings += fmt.Sprintf("tier.mostPageRows = %d\n", fewPageRows)
 	for rows := 1; rows <= int(n.shared("LowRows")); rows++ {
 		for _, f := range neonHalves {
 			table := fmt.Sprintf("%s.Tiles[%d]", strings.ToLower(f.name), rows-1)

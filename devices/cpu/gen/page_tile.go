@@ -2,14 +2,20 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// fewPageRows is the most rows for which widening a page once for every tile costs less than a widened copy.
+// AVX2's page tiles serve any number, since they have as many sums as its tallest tile.
+const fewPageRows = 9
+
 // pageTiles writes the low tiles that read a decoder's keys and values where they lie. A page
 // is too short for the CPU to see where the reading is going, so each step fetches ahead.
 func (g *generator) pageTiles() {
+	g.settings += fmt.Sprintf("tier.mostPageRows = %d\n", map[isa]int{avx512: fewPageRows, avx2: math.MaxInt32}[g.isa])
 	for rows := 1; rows <= int(g.shared("LowRows")); rows++ {
 		g.pageTile("Float32", rows, float, func(from operand.Mem) vector { return g.load(from, nil) })
 		g.pageTile("Float16", rows, 2, g.halves()[0].load)

@@ -85,7 +85,7 @@ func (a *pagedAttention) attend(s *scratch, t *pagedTask, q simd.Grid, keys span
 // Meanwhile it fetches as many bytes ahead.
 func (a *pagedAttention) multiplyPage(s *scratch, c simd.Grid, matrix unsafe.Pointer, rows, depth, cols int, adds bool) {
 	b, step := simd.Grid{Data: matrix, Row: cols * a.pages.element, Col: a.pages.element}, a.tier.Panel
-	direct := a.tier.HasPageTiles() && cols%simd.PageTileCols == 0
+	direct := a.tier.HasPageTiles(rows) && cols%simd.PageTileCols == 0
 	if direct {
 		step = simd.PageTileCols
 	} else if b.Col != simd.Float {

@@ -1,8 +1,6 @@
 package kernels
 
 import (
-	"unsafe"
-
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
@@ -38,7 +36,7 @@ func (b *builder) blockMatMul(p abi.BlockMatMul, node *abi.Node, steps []step) k
 			return errUnsuited
 		case narrow == nil:
 			return r.product.runDecoding(r, call, epilogue, w)
-		case rows > fewRows || narrow.paddedDepth() > leftSize/fewRows:
+		case rows > fewRows || narrow.Dot == nil || narrow.paddedDepth() > leftSize/fewRows:
 			return r.product.runDecoding(r, call, epilogue, narrow)
 		}
 		r.matrixRows.bind(a, split)
@@ -88,7 +86,7 @@ func isUniform(v *abi.View) bool {
 	return (v.Dims[0] == 1 || v.Strides[0] == 0) && (v.Dims[1] == 1 || v.Strides[1] == 0)
 }
 
-// blockDots multiplies a few rows by packed codes. A task is some panels.
+// blockDots multiplies a few rows by packed codes, in the order that tiles do. A task is some panels.
 type blockDots struct {
 	*Engine
 	tiling
@@ -96,15 +94,19 @@ type blockDots struct {
 	left     *matrix
 	out      simd.Grid
 	epilogue *epilogue
+	fused
 }
 
 func (w *blockDots) run(r *Runner, weights *blockPanels, left *matrix, rows int, out simd.Grid) error {
-	*w = blockDots{Engine: r.Engine, weights: weights, left: left, out: out, epilogue: &r.epilogue}
-	panel, work := r.tier.Panel, rows*weights.depth
-	panels := ceilDiv(r.grain(work*weights.cols, leastProduct, mostProduct/4), work*panel)
-	w.tiling = newTiling(rows, weights.cols, rows, panels*panel)
+	*w = blockDots{Engine: r.Engine, weights: weights, left: left, out: out, epilogue: &r.epilogue, fused: r.epilogue.fuse(true)}
+	width, work := w.width(), rows*weights.depth
+	dots := ceilDiv(r.grain(work*weights.cols, leastProduct, mostProduct/4), work*width)
+	w.tiling = newTiling(rows, weights.cols, rows, dots*width)
 	return r.team.For(w.count, w)
 }
+
+// width is the columns that one call of the routine takes.
+func (w *blockDots) width() int { return w.weights.DotPanels * w.tier.Panel }
 
 func (w *blockDots) Do(task int, worker *workers.Worker) {
 	s, b, depth := w.scratch(worker), w.block(task), w.weights.depth
@@ -114,12 +116,33 @@ func (w *blockDots) Do(task int, worker *workers.Worker) {
 		w.tier.Copy(a.From(r, 0), row, 1, depth)
 		clear(a.Floats(r, w.weights.paddedDepth())[depth:])
 	}
-	for col, end := b.col, b.col+b.cols; col < end; col += w.tier.Panel {
-		w.weights.describe(&s.blocks, col, 0, w.weights.blocks)
+	for col, end := b.col, b.col+b.cols; col < end; col += w.width() {
+		for i := range w.weights.DotPanels { // past the end, the last panel is read again
+			w.weights.describe(&s.blocks[i], min(col+i*w.tier.Panel, end-1), 0, w.weights.blocks)
+		}
 		for r := range b.rows {
-			w.weights.Dot(&s.right[0], (*float32)(unsafe.Add(a.Data, r*a.Row)), &s.blocks)
-			copy(w.out.From(r, col).Floats(0, min(w.tier.Panel, end-col)), s.right[:])
+			w.multiply(s, simd.At[float32](a, r, 0), block{r, col, 1, min(w.width(), end-col)})
 		}
 	}
 	w.epilogue.finish(s, w.out, b)
+}
+
+// multiply computes the part of a row of the result that lies in the panels which the scratch describes.
+func (w *blockDots) multiply(s *scratch, a *float32, b block) {
+	sums := s.right[:w.width()]
+	clear(sums)
+	if w.bias.Data != nil {
+		copy(sums, w.bias.From(0, b.col).Floats(0, b.cols))
+	}
+	w.weights.Dot(&sums[0], a, &s.blocks[0])
+	y := w.out.From(b.row, b.col).Floats(0, b.cols)
+	for c, sum := range sums[:b.cols] {
+		if w.addend.Data != nil {
+			sum += *simd.At[float32](w.addend, b.row, b.col+c)
+		}
+		if w.clamped {
+			sum = w.clamp.Apply(sum)
+		}
+		y[c] = sum
+	}
 }

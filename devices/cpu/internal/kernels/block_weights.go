@@ -117,7 +117,7 @@ func (p *blockPanels) describe(b *simd.Blocks, col, first, count int) {
 
 func (p *blockPanels) panel(s *scratch, b block) simd.Grid {
 	first := b.row / p.block
-	p.describe(&s.blocks, b.col, first, ceilDiv(b.row+b.rows, p.block)-first)
-	p.Unpack(&s.right[0], &s.blocks)
+	p.describe(&s.blocks[0], b.col, first, ceilDiv(b.row+b.rows, p.block)-first)
+	p.Unpack(&s.right[0], &s.blocks[0])
 	return simd.Dense(s.right[:], p.width).From(b.row-first*p.block, 0)
 }

@@ -74,7 +74,7 @@ type scratch struct {
 	packedKeys span
 
 	integers integerScratch
-	blocks   simd.Blocks
+	blocks   [simd.MostDotPanels]simd.Blocks
 	block    blocks.Block
 }
 

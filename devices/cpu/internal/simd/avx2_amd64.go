@@ -12,6 +12,9 @@ func useAVX2(tier *Tier) {
 	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 6)
 	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 3)
 	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 2)
+	tier.mostPageRows = 2147483647
+	tier.Blocks4.DotPanels = 2
+	tier.Blocks8.DotPanels = 2
 	tier.broadTiles[0] = make([]func(*Tile, int), 5)
 	tier.broadTiles[1] = make([]func(*Tile, int), 2)
 	tier.broadTiles[2] = make([]func(*Tile, int), 1)

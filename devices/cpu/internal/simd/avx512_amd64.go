@@ -12,6 +12,9 @@ func useAVX512(tier *Tier) {
 	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 1)
 	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 1)
 	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 1)
+	tier.mostPageRows = 9
+	tier.Blocks4.DotPanels = 1
+	tier.Blocks8.DotPanels = 1
 	tier.tiles[0][0] = tile1x1AVX512
 	tier.tiles[0][1] = tile1x2AVX512
 	tier.tiles[0][2] = tile1x3AVX512

@@ -50,6 +50,11 @@ func nth[T any](first *T, n int) *T {
 type BlockRoutines struct {
 	// Unpack stores the weights as floats, in rows a panel wide.
 	Unpack func(dst *float32, b *Blocks)
-	// Dot stores the product of the row a and the weights, which is a panel wide.
-	Dot func(dst, a *float32, b *Blocks)
+	// Dot adds to dst the product of the row a and DotPanels panels, for each of which b has an element.
+	// It gives the bits of Unpack and a tile, which serve in its place on a tier that lacks it.
+	Dot       func(dst, a *float32, b *Blocks)
+	DotPanels int
 }
+
+// MostDotPanels bounds [BlockRoutines.DotPanels].
+const MostDotPanels = 2

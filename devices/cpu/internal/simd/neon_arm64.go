@@ -6,12 +6,15 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func useNEON(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "neon", 4, 16
+	tier.mostPageRows = 9
 	tier.float16.Tiles[0] = make([]func(*Tile, int), 1)
 	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 1)
 	tier.float16.Tiles[1] = make([]func(*Tile, int), 1)
 	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 1)
 	tier.float16.Tiles[2] = make([]func(*Tile, int), 1)
 	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 1)
+	tier.Blocks4.DotPanels = 1
+	tier.Blocks8.DotPanels = 1
 	tier.tiles[0][0] = tile1x1NEON
 	tier.tiles[0][1] = tile1x2NEON
 	tier.tiles[0][2] = tile1x3NEON
@@ -85,6 +88,10 @@ func useNEON(tier *Tier) {
 	tier.Winograd.Input = winogradInputNEON
 	tier.Winograd.Output = winogradOutputNEON
 	tier.transpose = transposeNEON
+	tier.Blocks4.Unpack = unpack4NEON
+	tier.Blocks4.Dot = dot4NEON
+	tier.Blocks8.Unpack = unpack8NEON
+	tier.Blocks8.Dot = dot8NEON
 	tier.conversions.bounds = boundsNEON
 	tier.conversions.quantize = quantizeNEON
 	tier.conversions.dequantize = dequantizeNEON
@@ -313,6 +320,18 @@ func winogradOutputNEON(p *Patch)
 
 //go:noescape
 func transposeNEON(dst, x Grid, rows, cols int)
+
+//go:noescape
+func unpack4NEON(dst *float32, b *Blocks)
+
+//go:noescape
+func dot4NEON(dst, a *float32, b *Blocks)
+
+//go:noescape
+func unpack8NEON(dst *float32, b *Blocks)
+
+//go:noescape
+func dot8NEON(dst, a *float32, b *Blocks)
 
 //go:noescape
 func boundsNEON(bounds *[2]float32, x *float32, n int)

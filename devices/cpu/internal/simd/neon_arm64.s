@@ -18674,6 +18674,744 @@ end1:
 	ADD $4, R4
 	RET
 
+// func unpack4NEON(dst *float32, b *Blocks)
+TEXT ·unpack4NEON(SB), $0-16
+	MOVD dst+0(FP), R0
+	MOVD $constants<>(SB), R1
+	MOVD b+8(FP), R2
+	FMOVQ 1632(R1), F0
+	MOVD (Blocks_Codes+Grid_Data)(R2), R1
+	MOVD (Blocks_Codes+Grid_Row)(R2), R3
+	MOVD (Blocks_Scales+Grid_Data)(R2), R4
+	MOVD (Blocks_Scales+Grid_Row)(R2), R5
+	MOVD (Blocks_Zeros+Grid_Data)(R2), R6
+	MOVD (Blocks_Zeros+Grid_Row)(R2), R7
+	MOVD (Blocks_Count)(R2), R8
+loop1:
+	FMOVQ 0(R4), F1
+	FMOVQ 16(R4), F2
+	FMOVQ 32(R4), F3
+	FMOVQ 48(R4), F4
+	ADD R5, R4
+	FMOVQ 0(R6), F5
+	FMOVQ 16(R6), F6
+	FMOVQ 32(R6), F7
+	FMOVQ 48(R6), F8
+	ADD R7, R6
+	MOVD (Blocks_Words)(R2), R9
+loop2:
+	FMOVQ 0(R1), F9
+	FMOVQ 16(R1), F10
+	FMOVQ 32(R1), F11
+	FMOVQ 48(R1), F12
+	ADD R3, R1
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $4, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VUSHR $4, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VUSHR $4, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VUSHR $4, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $4, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VUSHR $4, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VUSHR $4, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VUSHR $4, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $4, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VUSHR $4, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VUSHR $4, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VUSHR $4, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $4, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VUSHR $4, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VUSHR $4, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VUSHR $4, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $4, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VUSHR $4, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VUSHR $4, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VUSHR $4, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $4, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VUSHR $4, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VUSHR $4, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VUSHR $4, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $4, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5a9 // fsub v9.4s, v13.4s, v5.4s
+	WORD $0x6e21dd2d // fmul v13.4s, v9.4s, v1.4s
+	VUSHR $4, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V9.B16
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
+	WORD $0x6e22dd49 // fmul v9.4s, v10.4s, v2.4s
+	VUSHR $4, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V10.B16
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4ea7d54b // fsub v11.4s, v10.4s, v7.4s
+	WORD $0x6e23dd6a // fmul v10.4s, v11.4s, v3.4s
+	VUSHR $4, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V11.B16
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea8d56c // fsub v12.4s, v11.4s, v8.4s
+	WORD $0x6e24dd8b // fmul v11.4s, v12.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F9, 16(R0)
+	FMOVQ.P F10, 16(R0)
+	FMOVQ.P F11, 16(R0)
+	SUBS $1, R9
+	BNE loop2
+	SUBS $1, R8
+	BNE loop1
+	RET
+
+// func dot4NEON(dst, a *float32, b *Blocks)
+TEXT ·dot4NEON(SB), $0-24
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	MOVD $constants<>(SB), R2
+	MOVD b+16(FP), R3
+	FMOVQ 1632(R2), F4
+	MOVD (Blocks_Codes+Grid_Data)(R3), R2
+	MOVD (Blocks_Codes+Grid_Row)(R3), R4
+	MOVD (Blocks_Scales+Grid_Data)(R3), R5
+	MOVD (Blocks_Scales+Grid_Row)(R3), R6
+	MOVD (Blocks_Zeros+Grid_Data)(R3), R7
+	MOVD (Blocks_Zeros+Grid_Row)(R3), R8
+	MOVD (Blocks_Count)(R3), R9
+loop1:
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+	FMOVQ 32(R5), F7
+	FMOVQ 48(R5), F8
+	ADD R6, R5
+	FMOVQ 0(R7), F9
+	FMOVQ 16(R7), F10
+	FMOVQ 32(R7), F11
+	FMOVQ 48(R7), F12
+	ADD R8, R7
+	MOVD (Blocks_Words)(R3), R10
+loop2:
+	FMOVQ 0(R2), F13
+	FMOVQ 16(R2), F14
+	FMOVQ 32(R2), F15
+	FMOVQ 48(R2), F16
+	ADD R4, R2
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $4, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VUSHR $4, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VUSHR $4, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VUSHR $4, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $4, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VUSHR $4, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VUSHR $4, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VUSHR $4, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $4, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VUSHR $4, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VUSHR $4, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VUSHR $4, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $4, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VUSHR $4, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VUSHR $4, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VUSHR $4, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $4, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VUSHR $4, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VUSHR $4, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VUSHR $4, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $4, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VUSHR $4, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VUSHR $4, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VUSHR $4, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $4, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d62d // fsub v13.4s, v17.4s, v9.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VUSHR $4, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eaad5ae // fsub v14.4s, v13.4s, v10.4s
+	WORD $0x6e26ddcd // fmul v13.4s, v14.4s, v6.4s
+	VUSHR $4, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4eabd5cf // fsub v15.4s, v14.4s, v11.4s
+	WORD $0x6e27ddee // fmul v14.4s, v15.4s, v7.4s
+	VUSHR $4, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eacd5f0 // fsub v16.4s, v15.4s, v12.4s
+	WORD $0x6e28de0f // fmul v15.4s, v16.4s, v8.4s
+	VLD1R.P 4(R1), [V16.S4]
+	VFMLA V16.S4, V17.S4, V0.S4
+	VFMLA V16.S4, V13.S4, V1.S4
+	VFMLA V16.S4, V14.S4, V2.S4
+	VFMLA V16.S4, V15.S4, V3.S4
+	SUBS $1, R10
+	BNE loop2
+	SUBS $1, R9
+	BNE loop1
+	FMOVQ.P F0, 16(R0)
+	FMOVQ.P F1, 16(R0)
+	FMOVQ.P F2, 16(R0)
+	FMOVQ.P F3, 16(R0)
+	RET
+
+// func unpack8NEON(dst *float32, b *Blocks)
+TEXT ·unpack8NEON(SB), $0-16
+	MOVD dst+0(FP), R0
+	MOVD $constants<>(SB), R1
+	MOVD b+8(FP), R2
+	FMOVQ 1648(R1), F0
+	MOVD (Blocks_Codes+Grid_Data)(R2), R1
+	MOVD (Blocks_Codes+Grid_Row)(R2), R3
+	MOVD (Blocks_Scales+Grid_Data)(R2), R4
+	MOVD (Blocks_Scales+Grid_Row)(R2), R5
+	MOVD (Blocks_Zeros+Grid_Data)(R2), R6
+	MOVD (Blocks_Zeros+Grid_Row)(R2), R7
+	MOVD (Blocks_Count)(R2), R8
+loop1:
+	FMOVQ 0(R4), F1
+	FMOVQ 16(R4), F2
+	FMOVQ 32(R4), F3
+	FMOVQ 48(R4), F4
+	ADD R5, R4
+	FMOVQ 0(R6), F5
+	FMOVQ 16(R6), F6
+	FMOVQ 32(R6), F7
+	FMOVQ 48(R6), F8
+	ADD R7, R6
+	MOVD (Blocks_Words)(R2), R9
+loop2:
+	FMOVQ 0(R1), F9
+	FMOVQ 16(R1), F10
+	FMOVQ 32(R1), F11
+	FMOVQ 48(R1), F12
+	ADD R3, R1
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $8, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VUSHR $8, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VUSHR $8, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VUSHR $8, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $8, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x6e21ddcd // fmul v13.4s, v14.4s, v1.4s
+	VUSHR $8, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4ea6d5cf // fsub v15.4s, v14.4s, v6.4s
+	WORD $0x6e22ddee // fmul v14.4s, v15.4s, v2.4s
+	VUSHR $8, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4ea7d5f0 // fsub v16.4s, v15.4s, v7.4s
+	WORD $0x6e23de0f // fmul v15.4s, v16.4s, v3.4s
+	VUSHR $8, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V16.B16
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x4ea8d611 // fsub v17.4s, v16.4s, v8.4s
+	WORD $0x6e24de30 // fmul v16.4s, v17.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F14, 16(R0)
+	FMOVQ.P F15, 16(R0)
+	FMOVQ.P F16, 16(R0)
+	VUSHR $8, V9.S4, V9.S4
+	VAND V0.B16, V9.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4ea5d5a9 // fsub v9.4s, v13.4s, v5.4s
+	WORD $0x6e21dd2d // fmul v13.4s, v9.4s, v1.4s
+	VUSHR $8, V10.S4, V10.S4
+	VAND V0.B16, V10.B16, V9.B16
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
+	WORD $0x6e22dd49 // fmul v9.4s, v10.4s, v2.4s
+	VUSHR $8, V11.S4, V11.S4
+	VAND V0.B16, V11.B16, V10.B16
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4ea7d54b // fsub v11.4s, v10.4s, v7.4s
+	WORD $0x6e23dd6a // fmul v10.4s, v11.4s, v3.4s
+	VUSHR $8, V12.S4, V12.S4
+	VAND V0.B16, V12.B16, V11.B16
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea8d56c // fsub v12.4s, v11.4s, v8.4s
+	WORD $0x6e24dd8b // fmul v11.4s, v12.4s, v4.4s
+	FMOVQ.P F13, 16(R0)
+	FMOVQ.P F9, 16(R0)
+	FMOVQ.P F10, 16(R0)
+	FMOVQ.P F11, 16(R0)
+	SUBS $1, R9
+	BNE loop2
+	SUBS $1, R8
+	BNE loop1
+	RET
+
+// func dot8NEON(dst, a *float32, b *Blocks)
+TEXT ·dot8NEON(SB), $0-24
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	MOVD $constants<>(SB), R2
+	MOVD b+16(FP), R3
+	FMOVQ 1648(R2), F4
+	MOVD (Blocks_Codes+Grid_Data)(R3), R2
+	MOVD (Blocks_Codes+Grid_Row)(R3), R4
+	MOVD (Blocks_Scales+Grid_Data)(R3), R5
+	MOVD (Blocks_Scales+Grid_Row)(R3), R6
+	MOVD (Blocks_Zeros+Grid_Data)(R3), R7
+	MOVD (Blocks_Zeros+Grid_Row)(R3), R8
+	MOVD (Blocks_Count)(R3), R9
+loop1:
+	FMOVQ 0(R5), F5
+	FMOVQ 16(R5), F6
+	FMOVQ 32(R5), F7
+	FMOVQ 48(R5), F8
+	ADD R6, R5
+	FMOVQ 0(R7), F9
+	FMOVQ 16(R7), F10
+	FMOVQ 32(R7), F11
+	FMOVQ 48(R7), F12
+	ADD R8, R7
+	MOVD (Blocks_Words)(R3), R10
+loop2:
+	FMOVQ 0(R2), F13
+	FMOVQ 16(R2), F14
+	FMOVQ 32(R2), F15
+	FMOVQ 48(R2), F16
+	ADD R4, R2
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $8, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VUSHR $8, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VUSHR $8, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VUSHR $8, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $8, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d632 // fsub v18.4s, v17.4s, v9.4s
+	WORD $0x6e25de51 // fmul v17.4s, v18.4s, v5.4s
+	VUSHR $8, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V18.B16
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eaad653 // fsub v19.4s, v18.4s, v10.4s
+	WORD $0x6e26de72 // fmul v18.4s, v19.4s, v6.4s
+	VUSHR $8, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V19.B16
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eabd674 // fsub v20.4s, v19.4s, v11.4s
+	WORD $0x6e27de93 // fmul v19.4s, v20.4s, v7.4s
+	VUSHR $8, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V20.B16
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4eacd695 // fsub v21.4s, v20.4s, v12.4s
+	WORD $0x6e28deb4 // fmul v20.4s, v21.4s, v8.4s
+	VLD1R.P 4(R1), [V21.S4]
+	VFMLA V21.S4, V17.S4, V0.S4
+	VFMLA V21.S4, V18.S4, V1.S4
+	VFMLA V21.S4, V19.S4, V2.S4
+	VFMLA V21.S4, V20.S4, V3.S4
+	VUSHR $8, V13.S4, V13.S4
+	VAND V4.B16, V13.B16, V17.B16
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4ea9d62d // fsub v13.4s, v17.4s, v9.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VUSHR $8, V14.S4, V14.S4
+	VAND V4.B16, V14.B16, V13.B16
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eaad5ae // fsub v14.4s, v13.4s, v10.4s
+	WORD $0x6e26ddcd // fmul v13.4s, v14.4s, v6.4s
+	VUSHR $8, V15.S4, V15.S4
+	VAND V4.B16, V15.B16, V14.B16
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4eabd5cf // fsub v15.4s, v14.4s, v11.4s
+	WORD $0x6e27ddee // fmul v14.4s, v15.4s, v7.4s
+	VUSHR $8, V16.S4, V16.S4
+	VAND V4.B16, V16.B16, V15.B16
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eacd5f0 // fsub v16.4s, v15.4s, v12.4s
+	WORD $0x6e28de0f // fmul v15.4s, v16.4s, v8.4s
+	VLD1R.P 4(R1), [V16.S4]
+	VFMLA V16.S4, V17.S4, V0.S4
+	VFMLA V16.S4, V13.S4, V1.S4
+	VFMLA V16.S4, V14.S4, V2.S4
+	VFMLA V16.S4, V15.S4, V3.S4
+	SUBS $1, R10
+	BNE loop2
+	SUBS $1, R9
+	BNE loop1
+	FMOVQ.P F0, 16(R0)
+	FMOVQ.P F1, 16(R0)
+	FMOVQ.P F2, 16(R0)
+	FMOVQ.P F3, 16(R0)
+	RET
+
 // func boundsNEON(bounds *[2]float32, x *float32, n int)
 TEXT ·boundsNEON(SB), $0-24
 	MOVD bounds+0(FP), R0
@@ -18742,7 +19480,7 @@ TEXT ·quantizeNEON(SB), $0-36
 	VDUP R1, V0.S4
 	MOVWU c_Zero+28(FP), R1
 	VDUP R1, V1.S4
-	FMOVQ 1632(R0), F2
+	FMOVQ 1648(R0), F2
 	MOVWU c_Flip+32(FP), R0
 	VDUP R0, V3.S4
 	VDUP V3.B[0], V4.B16
@@ -19170,6 +19908,8 @@ DATA constants<>+1600(SB)/8, $0xbe85bf37be85bf37
 DATA constants<>+1608(SB)/8, $0xbe85bf37be85bf37
 DATA constants<>+1616(SB)/8, $0xbe2f8af9be2f8af9
 DATA constants<>+1624(SB)/8, $0xbe2f8af9be2f8af9
-DATA constants<>+1632(SB)/8, $0x000000ff000000ff
-DATA constants<>+1640(SB)/8, $0x000000ff000000ff
-GLOBL constants<>(SB), RODATA|NOPTR, $1648
+DATA constants<>+1632(SB)/8, $0x0000000f0000000f
+DATA constants<>+1640(SB)/8, $0x0000000f0000000f
+DATA constants<>+1648(SB)/8, $0x000000ff000000ff
+DATA constants<>+1656(SB)/8, $0x000000ff000000ff
+GLOBL constants<>(SB), RODATA|NOPTR, $1664

@@ -18,5 +18,5 @@ func (tier *Tier) MultiplyPage(t *Tile, rows int) {
 	}
 }
 
-// HasPageTiles reports whether [Tier.MultiplyPage] can be called.
-func (tier *Tier) HasPageTiles() bool { return tier.pageTilesFloat32[0] != nil }
+// HasPageTiles reports whether [Tier.MultiplyPage] can be called, and is the quickest way for so many rows.
+func (tier *Tier) HasPageTiles(rows int) bool { return rows <= tier.mostPageRows }

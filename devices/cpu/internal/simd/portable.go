@@ -43,7 +43,8 @@ func portable() *Tier {
 	return tier
 }
 
-func (c Clamp) apply(x float32) float32 { return min(max(x, c.Low), c.High) }
+// Apply bounds x.
+func (c Clamp) Apply(x float32) float32 { return min(max(x, c.Low), c.High) }
 
 func multiply(t *Tile, rows int) {
 	for r := range rows {
@@ -57,7 +58,7 @@ func multiply(t *Tile, rows int) {
 					y += *At[float32](t.Addend, r, first+i)
 				}
 				if t.Clamped {
-					y = t.Clamp.apply(y)
+					y = t.Clamp.Apply(y)
 				}
 				*At[float32](t.C, r, first+i) = y
 			}
@@ -93,7 +94,7 @@ func depthwise(w *Window) {
 			}
 		}
 		for c, y := range out {
-			out[c] = w.Clamp.apply(y)
+			out[c] = w.Clamp.Apply(y)
 		}
 	}
 }

@@ -4,7 +4,7 @@ import "unsafe"
 
 func usePortableQuantized(tier *Tier) {
 	tier.Integers, tier.SmallIntegers = portableIntegers(), portableIntegers()
-	tier.Blocks4, tier.Blocks8 = portableBlocks(tier, 4), portableBlocks(tier, 8)
+	tier.Blocks4, tier.Blocks8 = portableBlocks(4), portableBlocks(8)
 	tier.conversions = conversions{
 		bounds:     func(bounds *[2]float32, x *float32, n int) { widenBounds(bounds, unsafe.Slice(x, n)) },
 		quantize:   func(dst *uint8, x *float32, n int, c Coding) { quantize(unsafe.Slice(dst, n), unsafe.Slice(x, n), c) },
@@ -65,34 +65,21 @@ func (t *IntegerTile) finish(r, c int, sum int32) {
 	if t.Addend.Data != nil {
 		y += *At[float32](t.Addend, r, c)
 	}
-	*At[float32](t.C, r, c) = t.Clamp.apply(y)
+	*At[float32](t.C, r, c) = t.Clamp.Apply(y)
 }
 
-// portableBlocks reads the panel's width late, so the routines suit any tier.
-func portableBlocks(tier *Tier, bits int) BlockRoutines {
+func portableBlocks(bits int) BlockRoutines {
+	const panel = portableLanes * portableVectors
 	perWord, mask := 32/bits, uint32(1)<<bits-1
-	// each calls use with the index and the value of every weight of a column.
-	each := func(b *Blocks, col int, use func(k int, weight float32)) {
+	return BlockRoutines{Unpack: func(dst *float32, b *Blocks) {
 		for word := range b.Count * b.Words {
-			codes := *At[uint32](b.Codes, word, col)
-			scale, zero := *At[float32](b.Scales, word/b.Words, col), *At[float32](b.Zeros, word/b.Words, col)
-			for i := range perWord {
-				use(word*perWord+i, (float32(codes>>(i*bits)&mask)-zero)*scale)
+			for col := range panel {
+				codes := *At[uint32](b.Codes, word, col)
+				scale, zero := *At[float32](b.Scales, word/b.Words, col), *At[float32](b.Zeros, word/b.Words, col)
+				for i := range perWord {
+					*nth(dst, (word*perWord+i)*panel+col) = (float32(codes>>(i*bits)&mask) - zero) * scale
+				}
 			}
 		}
-	}
-	return BlockRoutines{
-		Unpack: func(dst *float32, b *Blocks) {
-			for col := range tier.Panel {
-				each(b, col, func(k int, weight float32) { *nth(dst, k*tier.Panel+col) = weight })
-			}
-		},
-		Dot: func(dst, a *float32, b *Blocks) {
-			for col := range tier.Panel {
-				var sum float32
-				each(b, col, func(k int, weight float32) { sum += *nth(a, k) * weight })
-				*nth(dst, col) = sum
-			}
-		},
-	}
+	}}
 }

@@ -73,6 +73,7 @@ type Tier struct {
 	broadTiles [LowRows][]func(t *Tile, count int)
 	// pageTiles…[r-1] computes count tiles of r rows and [PageTileCols] columns, if the tier has them.
 	pageTilesFloat32, pageTilesFloat16 [LowRows]func(t *Tile, count int)
+	mostPageRows                       int
 	// transpose stores x's columns as dst's rows, in whole squares.
 	transpose func(dst, x Grid, rows, cols int)
 }

@@ -88,7 +88,7 @@ func toPixels(p *Patch, m [][]float64) {
 			if p.Addends[0] != nil {
 				y += *channel(p.Addends[i], c)
 			}
-			*channel(p.Pixels[i], c) = p.Clamp.apply(y)
+			*channel(p.Pixels[i], c) = p.Clamp.Apply(y)
 		}
 	}
 }
