@@ -54,7 +54,9 @@ arm64() {
   wait $!
   default_run "$qemu" "$scratch/tenon-arm64"
   "$qemu" "$scratch/tenon-arm64" device list | grep -E '^cpu +ready .*neon'
-  tests -exec "$qemu" ./devices/cpu ./devices/cpu/internal/simd -run '^Test(KernelsAgree|RandomCases|FunctionsAreAccurate)/neon'
+  tests -exec "$qemu" ./devices/cpu ./devices/cpu/internal/simd -run '^Test(KernelsAgree|RandomCases|FunctionsAreAccurate|Rounding|ARowOf)/neon'
+  # This core has no dot products.
+  QEMU_CPU=cortex-a53 tests -exec "$qemu" ./devices/cpu -run '^TestKernelsAgree/neon/1_threads/^(q8_0|matmul_int8_int8)'
   tests -exec "$qemu" ./internal/shm ./host/tensor
   # These ops are small. One that is written in Go is slow to compile under qemu.
   tests -exec "$qemu" ./host/internal/run/sandbox -run '^Test(AModuleIsATarget|MalformedStrings|CancellingAndClosing)'
