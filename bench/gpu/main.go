@@ -1,7 +1,8 @@
-// Gpu compares the CUDA device's answers with the CPU's, and its speed with a peer's. It is the
-// last stage of bench/gpu-check, and runs in the folder that that prepares.
+// Gpu compares the CUDA device's answers with the CPU's, and its speed with a peer's. It runs in the
+// folder that bench/gpu-check prepares. It has the conformance kit too, so that tenon need not be carried.
 //
-//	gpu [CASE…]
+//	gpu kit
+//	gpu models [CASE…]
 package main
 
 import (
@@ -18,12 +19,18 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/tensor"
+	"github.com/tenon-runtime/tenon/plugins/devicetest"
 )
 
 var precisions = []string{"float32", "tf32", "float16"}
 
 // bare ends the name of a device that may not use cuBLASLt.
 const bare = "-bare"
+
+const (
+	plugin      = "tenon-device-cuda"
+	cannotStart = 3
+)
 
 const (
 	timePerCase = time.Second
@@ -33,12 +40,39 @@ const (
 
 func main() {
 	log.SetFlags(0)
-	if err := check(context.Background(), os.Args[1:]); err != nil {
+	err := errors.New("usage: gpu kit | gpu models [CASE…]")
+	switch args := os.Args[1:]; {
+	case slices.Equal(args, []string{"kit"}):
+		err = runKit(context.Background())
+	case len(args) > 0 && args[0] == "models":
+		err = checkModels(context.Background(), args[1:])
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func check(ctx context.Context, names []string) error {
+// runKit exits with a status of its own if the device does not start, since nothing else could then pass.
+func runKit(ctx context.Context) error {
+	var failures []error
+	for _, library := range []string{"true", "false"} {
+		checks := 0
+		fmt.Printf("With cublas=%s:\n", library)
+		err := devicetest.Check(ctx, devicetest.Plugin{Path: plugin, Options: map[string]string{"cublas": library}}, func(r devicetest.Result) {
+			if checks++; r.Skipped == "" {
+				fmt.Printf("  %s %s %s\n", map[bool]string{true: "pass", false: "FAIL"}[r.Err == nil], r.Name, r.Detail)
+			}
+		})
+		if checks == 0 {
+			log.Print(err)
+			os.Exit(cannotStart)
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+func checkModels(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		names = usualCases
 	}
@@ -53,7 +87,7 @@ func check(ctx context.Context, names []string) error {
 	for _, precision := range precisions {
 		for suffix, library := range map[string]string{"": "true", bare: "false"} {
 			devices[precision+suffix] = host.DeviceConfig{
-				Plugin: "tenon-device-cuda", Options: map[string]string{"precision": precision, "cublas": library},
+				Plugin: plugin, Options: map[string]string{"precision": precision, "cublas": library},
 			}
 		}
 	}

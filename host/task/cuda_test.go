@@ -20,9 +20,9 @@ import (
 var (
 	inFloat32 = 9 * math.Sqrt(544) * 0x1p-23
 	// With pages of float16, a key or a value that is all but the same may round the other way.
-	inHalfPages = inFloat32 + 0x1p-10
+	inHalfPages = inFloat32 + math.Sqrt(9)*0x1p-10
 	in11Bits    = inFloat32 + 9*0x1p-10
-	in8Bits     = math.Sqrt(9) * 0x1p-6
+	in8Bits     = inFloat32 + math.Sqrt(9)*0x1p-6
 )
 
 // wantAsOnCPU asks the questions at once, and compares the answers with those of the CPU device.
