@@ -183,7 +183,7 @@ def main(model: Path, batch: int, tokens: int) -> dict[str, object]:
     for name, peer in peers.items():
         try:
             results += [(ms, kind, name) for kind, ms in peer(model, batch, tokens).items()]
-        except Exception as error:  # noqa: BLE001 - The other peer may still run.
+        except Exception as error:  # The other peer may still run.
             print(f"{name} failed: {error}", file=sys.stderr)
     slowest_first = sorted(results, reverse=True)
     return {kind: {"name": name, "milliseconds": ms} for ms, kind, name in slowest_first}

@@ -56,7 +56,7 @@ func TestProducts(t *testing.T) {
 				n := products()
 				if name == "float32" {
 					r.load(n.Graph).agree(n.inputs, tolerance)
-				} else if worst := r.load(n.Graph).agree(n.inputs, roundedTolerance); worst < tolerance {
+				} else if worst := r.load(n.Graph).agree(n.inputs, roundedTolerance); worst < tolerance && (!realGPU || c.library == "false") { // cuBLASLt need not round
 					t.Errorf("the largest error is %.1e, so nothing was rounded", worst)
 				}
 				if realGPU {
@@ -74,8 +74,8 @@ func TestProducts(t *testing.T) {
 	}
 }
 
-// Both rounded formats keep 11 bits, so a sum of size 1 is off by about 4e-4. This is ten times that.
-const roundedTolerance = 4e-3
+// Both rounded formats keep 11 bits. This is the bound of docs/cuda.md for one element of one product.
+const roundedTolerance = 6 * 0x1p-10
 
 func (r *rig) needTensorCores() {
 	if err := r.host.StartDevice(r.Context(), "gpu"); err != nil && realGPU && strings.Contains(err.Error(), "option precision needs") {

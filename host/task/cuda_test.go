@@ -182,15 +182,28 @@ func TestCUDAStreamsOutliveTheirPages(t *testing.T) {
 		other := graph.New()
 		other.Output("y", other.Input("x", tensor.Float32, graph.Any).Apply("Neg"))
 		g, m := c.generator(checkpointtest.Llama()), must(c.LoadGraph(t.Context(), other, host.OnDevice("gpu")))
-		done := make(chan []reply)
-		go func() { done <- askAtOnce(t, g, sharing...) }()
-		for s := c.Stats(); s.PageBytes+s.IdlePageBytes == 0 && !t.Failed(); s = c.Stats() {
-			time.Sleep(time.Millisecond)
-		}
-		must(m.Run(t.Context(), tensor.Map{"x": must(tensor.Zeros(tensor.Float32, 16<<10))}))
-		wantReplies(t, <-done, want)
+		wantReplies(t, c.interrupt(g, sharing, func() {
+			must(m.Run(t.Context(), tensor.Map{"x": must(tensor.Zeros(tensor.Float32, 16<<10))}))
+		}), want)
 		c.wantOnlyGPU(1)
 	})
+	t.Run("by a kill", func(t *testing.T) {
+		c, long := openCard(t, nil, nil), []question{{"a", 40}}
+		got := c.interrupt(c.generator(checkpointtest.Llama()), long, c.kill)
+		wantReplies(t, got, askAtOnce(t, generator(t, openHost(t, host.Config{}), checkpointtest.Llama()), long...))
+		c.wantOnlyGPU(1)
+	})
+}
+
+// interrupt asks the questions, and calls fault once they have pages.
+func (c *card) interrupt(g *task.Generator, questions []question, fault func()) []reply {
+	done := make(chan []reply, 1)
+	go func() { done <- askAtOnce(c.T, g, questions...) }()
+	for c.Stats().PageBytes == 0 && len(done) == 0 {
+		time.Sleep(100 * time.Microsecond)
+	}
+	fault()
+	return <-done
 }
 
 func TestCUDAGivesUpOnASequenceThatAlwaysKillsIt(t *testing.T) {

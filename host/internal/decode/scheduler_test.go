@@ -133,3 +133,45 @@ func TestACancelledSequenceGivesUpItsPlace(t *testing.T) {
 		}
 	})
 }
+
+// fragile is a network whose pages are lost whenever a step has the sequence of a high priority.
+type fragile struct {
+	seats
+	losses, closes int
+}
+
+var errBlamed = errors.New("it keeps killing the device")
+
+func (n *fragile) step(ctx context.Context, priority abi.Priority, rows []row) (*value.Tensor, error) {
+	switch {
+	case priority == 0:
+		return n.seats.step(ctx, priority, rows)
+	case len(rows) == 1 && n.losses >= 3: // as the supervisor would
+		return nil, errBlamed
+	}
+	n.losses++
+	return nil, state.ErrLost
+}
+
+func (n *fragile) close() { n.closes++ }
+
+func TestASequenceThatLosesEveryonesPagesFailsAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := &fragile{seats: seats{free: 4}}
+		s := newScheduler(n, &Memory{})
+		defer s.Close()
+		var others sync.WaitGroup
+		for range 3 {
+			others.Go(func() {
+				if err := generate(t.Context(), s, 0, 10); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		time.Sleep(2500 * time.Millisecond)
+		err := generate(t.Context(), s, 1, 10)
+		if others.Wait(); !errors.Is(err, errBlamed) || n.losses != 3 || n.closes != 3 || n.free != 4 {
+			t.Errorf("got %v after %d losses and %d fresh starts, with %d seats free", err, n.losses, n.closes, n.free)
+		}
+	})
+}
