@@ -14,7 +14,7 @@ from process import BenchError, script
 from runtime import Job, Runtime, save_all
 from tenon import Tenon
 
-TURN_MS = 400
+TURN_MS, SMALL_TURN_MS = 400, 200
 CHECKED_RUNS = 2  # A decoder's prompt and its first step.
 ROUNDED_TOLERANCE = 0.2  # At a precision. Vectors so far apart have a cosine of 0.98.
 
@@ -96,7 +96,7 @@ class Trial:
             twice = replace(self.job, inputs=self.job.inputs * 2, threads=threads)
             return round(TURN_MS / runtime.time(twice).runs_ms[-1])
         if isinstance(self.case, Small):
-            return round(TURN_MS / self.case.figure(runtime.time(self.turn(0, threads))))
+            return round(SMALL_TURN_MS / self.case.figure(runtime.time(self.turn(0, threads))))
         return 0
 
     def measure(self, runtimes: list[Runtime], threads: int, rounds: int) -> Result:
