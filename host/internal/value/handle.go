@@ -21,7 +21,8 @@ var errNil = errors.New("the tensor is nil")
 // the collector if it is forgotten. The public Tensor is this type by another
 // name, which lets the host reach these methods and keeps them from users.
 type Handle struct {
-	like *Tensor // only for its DType and Dims, which need no lock
+	_    [0]func() // keeps the public type from being comparable
+	like *Tensor   // only for its DType and Dims, which need no lock
 
 	mu   sync.RWMutex
 	hold *hold // nil once released
