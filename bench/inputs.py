@@ -80,8 +80,8 @@ def chunk(shape: Shape) -> Tensors:
     seconds = (512 * number + np.arange(576)) / 16000
     buzz = sum(np.sin(2 * np.pi * 140 * k * seconds) / k for k in range(1, 20))
     sound = 0.1 * buzz + 0.01 * np.random.default_rng(shape).standard_normal((streams, 576))
-    state = {} if number else {"state": np.zeros((2, streams, 128), np.float32)}
-    return {"input": sound.astype(np.float32), "sr": np.array(16000, np.int64)} | state
+    state: Tensors = {} if number else {"state": np.zeros((2, streams, 128), np.float32)}
+    return {"input": sound.astype(np.float32), "sr": np.array(16000, np.int64), **state}
 
 
 def phonemes(shape: Shape) -> Tensors:
