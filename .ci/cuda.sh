@@ -49,8 +49,8 @@ export TENON_CUDA_DOUBLE=$scratch/double
 go test -count 1 ./cmd/tenon-device-cuda &
 testing=$!
 LD_LIBRARY_PATH=$scratch/double:$scratch/double/blas tenon device test cuda | tee "$scratch/checks"
-for check in {,Packed,Paged}Attention StorePages ReduceRows Rotate Conv {,Mixed,Quantized,Block}MatMul \
-  QuantizedGather Dequantize Normalize order arenas concurrency errors cancellation leaks; do
+for check in {,Packed,Paged}Attention StorePages ReduceRows Rotate Conv {,Mixed,Quantized,Block,Integer}MatMul \
+  QuantizedGather Bounds Quantize Dequantize Normalize order arenas concurrency errors cancellation leaks; do
   grep -Eq "^pass +$check " "$scratch/checks"
 done
 LD_LIBRARY_PATH=$scratch/double env -C "$scratch" tenon bench -c "$PWD/config.toml" digits --device cuda --runs 1 --profile |

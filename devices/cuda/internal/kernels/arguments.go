@@ -80,10 +80,12 @@ type elementArgs struct {
 	// The axis of a along which gather picks.
 	axisSize, axisStride int32
 	// The axis of the walk along which dequantize has blocks, and their size.
-	blockAxis    int32
-	block        divisor
-	out, a, b, c strided
-	fault        fault
+	blockAxis int32
+	block     divisor
+	// The range of quantize's codes.
+	lowest, highest float32
+	out, a, b, c    strided
+	fault           fault
 }
 
 type literalArgs struct {
@@ -144,16 +146,26 @@ type codes struct {
 	blockGroups                   divisor
 }
 
-// narrowArgs multiplies by the transpose of halves or of codes. a is [parts, rows, runs] in the
-// weights' own kind of run or, if there are no parts, floats whose rows are rowStride apart.
+// zeroPoints has a byte for each line of one side of an IntegerMatMul. XOR with flip gives them,
+// and that side's codes, the signedness that the kernels take.
+type zeroPoints struct {
+	data   driver.Address `c:"const unsigned char"`
+	stride int32
+	flip   uint32
+}
+
+// narrowArgs multiplies by weights that have a line for each batch and column: either codes, or
+// lines of halves or bytes. a is [batches, parts, rows, runs] in the weights' own kind of run or, if
+// there are no parts, floats whose rows are rowStride apart. If integral is set, out is Int32.
 type narrowArgs struct {
-	a                                                          driver.Address `c:"const void"`
-	halves                                                     driver.Address `c:"const uint4"`
-	codes                                                      codes
-	out                                                        driver.Address `c:"float"`
-	rows, columns, depth, runs, parts, rowStride, halvesStride int32
-	rowTiles                                                   divisor
-	epilogue                                                   epilogue
+	a                                                                  driver.Address `c:"const void"`
+	lines                                                              driver.Address `c:"const uint4"`
+	codes                                                              codes
+	zeros                                                              zeroPoints
+	out                                                                driver.Address `c:"float"`
+	rows, columns, depth, runs, parts, rowStride, lineStride, integral int32
+	rowTiles, columnTiles                                              divisor
+	epilogue                                                           epilogue
 }
 
 // splitArgs makes halves [parts, rows, depth] of some rows, whose own out gets the scale of each.
@@ -169,6 +181,15 @@ type roundArgs struct {
 	out                            driver.Address `c:"void"`
 	count, depth, rowStride, parts int32
 	runs                           divisor
+}
+
+// cutArgs makes count runs of the rows of x, which are codes already.
+type cutArgs struct {
+	x                       driver.Address `c:"const unsigned char"`
+	out                     driver.Address `c:"void"`
+	zeros                   zeroPoints
+	count, depth, rowStride int32
+	runs                    divisor
 }
 
 // gatherCodesArgs picks among the rows of codes, and gives a thread to each of count runs.
@@ -209,6 +230,12 @@ type rowArgs struct {
 	rows, columns, lanes, rms int32
 	epsilon                   float32
 	epilogue                  epilogue
+}
+
+// boundsArgs sees count elements as rows, each of which has a block.
+type boundsArgs struct {
+	rows  rowArgs
+	count int32
 }
 
 // reduceArgs folds the middle axis of x [outer, size, inner]. Each of the count results is

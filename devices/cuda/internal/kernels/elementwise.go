@@ -62,6 +62,14 @@ func (p *Planner) gatherElements(axis int, data, indices, out Tensor) {
 	p.elements("gather", args, out.asBits(), data.with(out.Dims, strides).asBits(), indices)
 }
 
+func (p *Planner) quantize(inputs []Tensor, out Tensor) {
+	codes, lowest := 1<<out.DType.Bits(), 0
+	if out.DType.IsSigned() {
+		lowest = -codes / 2
+	}
+	p.elements("quantize", elementArgs{lowest: float32(lowest), highest: float32(lowest + codes - 1)}, out, inputs...)
+}
+
 // dequantize merges no axes, since the scales and zeros have other sizes than the codes.
 func (p *Planner) dequantize(d abi.Dequantize, inputs []Tensor, out Tensor) {
 	last, dims := len(out.Dims)-1, slices.Clone(out.Dims)

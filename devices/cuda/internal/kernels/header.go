@@ -24,6 +24,7 @@ func Header() string {
 	for _, args := range []any{
 		mapArgs{}, elementArgs{}, literalArgs{}, productArgs{}, finishArgs{}, slideArgs{}, rowArgs{}, reduceArgs{},
 		reduceRowsArgs{}, rotateArgs{}, storeArgs{}, attentionArgs{}, joinArgs{}, narrowArgs{}, splitArgs{}, roundArgs{}, gatherCodesArgs{},
+		cutArgs{}, boundsArgs{},
 	} {
 		h.declare(reflect.TypeOf(args))
 	}

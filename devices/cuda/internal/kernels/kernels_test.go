@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cuda/internal/cublas"
 	"github.com/tenon-runtime/tenon/internal/blocks"
 )
 
@@ -50,8 +51,37 @@ func TestTensorBeyond32BitsIsRefused(t *testing.T) {
 	}
 }
 
+func tensor(dtype abi.DType, dims ...int) Tensor {
+	return Tensor{DType: dtype, Layout: abi.Dense(dims...)}
+}
+
+// planByHalves plans the product of [rows, depth] and a checkpoint's matrix.
+func planByHalves(capability int, dtype abi.DType, rows, depth, columns int) ([]Launch, error) {
+	p := Planner{Capability: capability, Precision: Float32, Library: func(cublas.Shape) bool { return true }}
+	inputs := []Tensor{tensor(abi.Float32, rows, depth), tensor(dtype, columns, depth).transposed()}
+	err := p.Add(0, &abi.Call{Node: &abi.Node{Primitive: abi.MixedMatMul{}}}, inputs, tensor(abi.Float32, rows, columns))
+	return p.Launches, err
+}
+
+func TestPaddingCountsTowards32Bits(t *testing.T) {
+	if _, err := planByHalves(TensorCapability, abi.BFloat16, 1<<30, 1, 1); err == nil || !strings.Contains(err.Error(), "too large") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// Without tensor cores, the parts would only multiply the work.
+func TestRowsAreSplitOnlyForTensorCores(t *testing.T) {
+	for dtype, least := range map[abi.DType]int{abi.Float16: 70, abi.BFloat16: 80} {
+		for _, capability := range []int{61, 70, 75, 80} {
+			launches, err := planByHalves(capability, dtype, 64, 64, 64)
+			if err != nil || (launches[0].Kernel == "splitRows") != (capability >= least) {
+				t.Errorf("%s at capability %d: got %v, %v", dtype, capability, launches, err)
+			}
+		}
+	}
+}
+
 func TestPagesMayBeBeyond32Bits(t *testing.T) {
-	tensor := func(dtype abi.DType, dims ...int) Tensor { return Tensor{DType: dtype, Layout: abi.Dense(dims...)} }
 	pages, heads := tensor(abi.Float16, 20_000, 32, 8, 2, 32, 128), tensor(abi.Float32, 1, 8, 128)
 	store := func(layer int) error {
 		call := &abi.Call{Node: &abi.Node{Primitive: abi.StorePages{Layer: layer}}}

@@ -50,6 +50,11 @@ func PackOf(node *abi.Node, buffers []abi.Buffer) (*Pack, error) {
 			return packFloats(w, order), nil
 		}
 	}
+	if _, ok := node.Primitive.(abi.IntegerMatMul); ok {
+		if w, ok := constant(1); ok && len(w.Dims) == 2 && w.Len() > 0 && w.Len() <= len(w.Data) {
+			return packBytes(w), nil
+		}
+	}
 	first, count := narrowInputs(node)
 	views, sources := make([]abi.View, count), ""
 	for i := range views {

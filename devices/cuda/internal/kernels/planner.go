@@ -55,11 +55,15 @@ func Aligned(bytes int) int { return ceilDiv(bytes, Alignment) * Alignment }
 // Add plans the call of a supported node, whose operands lie in inputs and out.
 func (p *Planner) Add(node int, call *abi.Call, inputs []Tensor, out Tensor) error {
 	operands := append(slices.Clone(inputs), out)
-	switch call.Node.Primitive.(type) { // The pages as a whole may be of any size.
-	case abi.StorePages:
+	switch call.Node.Primitive.(type) {
+	case abi.StorePages: // The pages as a whole may be of any size.
 		operands[0], operands[len(inputs)] = onePage(out), inputs[1]
 	case abi.PagedAttention:
 		operands[1] = onePage(inputs[1])
+	case abi.MixedMatMul, abi.QuantizedMatMul, abi.BlockMatMul:
+		operands = append(operands, wholeRuns(inputs[0]))
+	case abi.IntegerMatMul:
+		operands = append(operands, wholeRuns(inputs[0]), wholeRuns(inputs[1].transposed()))
 	}
 	if operands[len(inputs)].Len() == 0 {
 		return nil
@@ -109,6 +113,12 @@ func (p *Planner) Add(node int, call *abi.Call, inputs []Tensor, out Tensor) err
 		p.codedMatMul(inputs[0], inputs[1], out, p.parts(3), p.epilogue(steps, inputs))
 	case abi.QuantizedGather:
 		p.gatherCodes(inputs[0], inputs[1], out)
+	case abi.IntegerMatMul:
+		p.integerMatMul(inputs[0], inputs[1], inputs[2], inputs[3], out, p.epilogue(steps, inputs))
+	case abi.Bounds:
+		p.bounds(inputs[0], out)
+	case abi.Quantize:
+		p.quantize(inputs, out)
 	case abi.Dequantize:
 		p.dequantize(primitive, inputs, out)
 	case abi.Conv:
@@ -178,6 +188,14 @@ func (p *Planner) dense(t Tensor) Tensor {
 	copied := Tensor{Address: p.scratch(ceilDiv(t.DType.Size(t.Len()), 4)).Address, DType: t.DType, Layout: abi.Dense(t.Dims...)}
 	p.copy(t, copied)
 	return copied
+}
+
+// flat sees t as a list of evenly spaced elements, which may take a copy.
+func (p *Planner) flat(t Tensor) (address driver.Address, stride int32) {
+	if stride, even := t.merged(0, len(t.Dims)); even {
+		return t.Address, stride
+	}
+	return p.dense(t).Address, 1
 }
 
 func (p *Planner) epilogue(steps []abi.Step, inputs []Tensor) epilogue {

@@ -45,6 +45,21 @@ func (p *Planner) reduce(r abi.Reduce, x, out Tensor) {
 	}))
 }
 
+// bounds has each block take a share of x. If there are several, it then finds the bounds of theirs.
+func (p *Planner) bounds(x, out Tensor) {
+	const share = 16 * blockThreads
+	blocks, found := max(ceilDiv(x.Len(), share), 1), out
+	if blocks > 1 {
+		found = p.scratch(blocks, 2)
+	}
+	p.launch("bounds", blocks, blockThreads, unsafe.Pointer(&boundsArgs{
+		rows: rowArgs{x: x.Address, out: found.Address, rows: int32(blocks), columns: share, lanes: blockThreads}, count: int32(x.Len()),
+	}))
+	if blocks > 1 {
+		p.bounds(found, out)
+	}
+}
+
 // powerOfTwo returns the least that is at least n.
 func powerOfTwo(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }
 

@@ -49,10 +49,14 @@ func Supports(node *abi.Node, capability int) error {
 			return among(out, abi.Float32)
 		}
 		return among(out, abi.Float32, abi.Int64)
-	case abi.Softmax, abi.Normalize, abi.MatMul, abi.Attention, abi.PackedAttention, abi.PagedAttention, abi.ReduceRows, abi.Rotate:
+	case abi.Softmax, abi.Normalize, abi.MatMul, abi.Attention, abi.PackedAttention, abi.PagedAttention, abi.ReduceRows, abi.Rotate, abi.Bounds:
 		return among(out, abi.Float32)
 	case abi.MixedMatMul, abi.QuantizedMatMul, abi.QuantizedGather, abi.BlockMatMul:
 		return cmp.Or(among(out, abi.Float32), supportsNarrow(node, capability))
+	case abi.IntegerMatMul:
+		return supportsIntegers(node.Inputs, capability)
+	case abi.Quantize:
+		return among(out, integers...)
 	case abi.Dequantize:
 		if len(node.Epilogue) > 0 {
 			return errors.New("it dequantises with no epilogue")
@@ -67,6 +71,19 @@ func Supports(node *abi.Node, capability int) error {
 	return errors.New("it has no kernel for this primitive")
 }
 
+var errNoDotProduct = errors.New("its quantised products need compute capability 6.1")
+
+func supportsIntegers(inputs []abi.Operand, capability int) error {
+	a, b := inputs[0].DType, inputs[1].DType
+	switch {
+	case capability < QuantizedCapability:
+		return errNoDotProduct
+	case inputs[2].DType != a || inputs[3].DType != b:
+		return errors.New("its zeros have the dtypes of their codes")
+	}
+	return cmp.Or(among(a, abi.Int8, abi.Uint8), among(b, abi.Int8, abi.Uint8))
+}
+
 // supportsNarrow reports whether a node's weights can be packed.
 func supportsNarrow(node *abi.Node, capability int) error {
 	first, count := narrowInputs(node)
@@ -77,7 +94,7 @@ func supportsNarrow(node *abi.Node, capability int) error {
 		}
 	}
 	if _, halves := node.Primitive.(abi.MixedMatMul); !halves && capability < QuantizedCapability {
-		return errors.New("its quantised weights need compute capability 6.1")
+		return errNoDotProduct
 	}
 	switch p := node.Primitive.(type) {
 	case abi.QuantizedGather:

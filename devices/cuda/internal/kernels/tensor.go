@@ -16,6 +16,8 @@ type Tensor struct {
 	abi.Layout
 	// coding is set for quantised weights, whose layout then gives only their size.
 	coding *coding
+	// inLines is set likewise for bytes that lie transposed, in whole runs.
+	inLines bool
 }
 
 // Extent returns the elements of its buffer that a layout can touch, from the first up to but
@@ -47,6 +49,14 @@ func permuted(l abi.Layout, order []int) abi.Layout {
 		p.Dims[i], p.Strides[i] = l.Dims[axis], l.Strides[axis]
 	}
 	return p
+}
+
+// transposed swaps the last two axes.
+func (t Tensor) transposed() Tensor {
+	t = t.with(slices.Clone(t.Dims), slices.Clone(t.Strides))
+	slices.Reverse(t.Dims[len(t.Dims)-2:])
+	slices.Reverse(t.Strides[len(t.Dims)-2:])
+	return t
 }
 
 // stride is 0 for an axis of size 1, whose stride in a layout may be anything.

@@ -131,24 +131,28 @@ struct ElementArgs {
   int axisStride;
   int blockAxis;
   Divisor block;
+  float lowest;
+  float highest;
   Strided out;
   Strided a;
   Strided b;
   Strided c;
   Fault fault;
 };
-static_assert(sizeof(ElementArgs) == 344);
+static_assert(sizeof(ElementArgs) == 352);
 static_assert(OFFSET(ElementArgs, walk) == 0);
 static_assert(OFFSET(ElementArgs, function) == 104);
 static_assert(OFFSET(ElementArgs, axisSize) == 108);
 static_assert(OFFSET(ElementArgs, axisStride) == 112);
 static_assert(OFFSET(ElementArgs, blockAxis) == 116);
 static_assert(OFFSET(ElementArgs, block) == 120);
-static_assert(OFFSET(ElementArgs, out) == 136);
-static_assert(OFFSET(ElementArgs, a) == 184);
-static_assert(OFFSET(ElementArgs, b) == 232);
-static_assert(OFFSET(ElementArgs, c) == 280);
-static_assert(OFFSET(ElementArgs, fault) == 328);
+static_assert(OFFSET(ElementArgs, lowest) == 132);
+static_assert(OFFSET(ElementArgs, highest) == 136);
+static_assert(OFFSET(ElementArgs, out) == 144);
+static_assert(OFFSET(ElementArgs, a) == 192);
+static_assert(OFFSET(ElementArgs, b) == 240);
+static_assert(OFFSET(ElementArgs, c) == 288);
+static_assert(OFFSET(ElementArgs, fault) == 336);
 
 struct LiteralArgs {
   long long* out;
@@ -546,10 +550,21 @@ static_assert(OFFSET(Codes, blocks) == 76);
 static_assert(OFFSET(Codes, zero) == 80);
 static_assert(OFFSET(Codes, blockGroups) == 84);
 
+struct ZeroPoints {
+  const unsigned char* data;
+  int stride;
+  unsigned flip;
+};
+static_assert(sizeof(ZeroPoints) == 16);
+static_assert(OFFSET(ZeroPoints, data) == 0);
+static_assert(OFFSET(ZeroPoints, stride) == 8);
+static_assert(OFFSET(ZeroPoints, flip) == 12);
+
 struct NarrowArgs {
   const void* a;
-  const uint4* halves;
+  const uint4* lines;
   Codes codes;
+  ZeroPoints zeros;
   float* out;
   int rows;
   int columns;
@@ -557,24 +572,29 @@ struct NarrowArgs {
   int runs;
   int parts;
   int rowStride;
-  int halvesStride;
+  int lineStride;
+  int integral;
   Divisor rowTiles;
+  Divisor columnTiles;
   Epilogue epilogue;
 };
-static_assert(sizeof(NarrowArgs) == 288);
+static_assert(sizeof(NarrowArgs) == 320);
 static_assert(OFFSET(NarrowArgs, a) == 0);
-static_assert(OFFSET(NarrowArgs, halves) == 8);
+static_assert(OFFSET(NarrowArgs, lines) == 8);
 static_assert(OFFSET(NarrowArgs, codes) == 16);
-static_assert(OFFSET(NarrowArgs, out) == 112);
-static_assert(OFFSET(NarrowArgs, rows) == 120);
-static_assert(OFFSET(NarrowArgs, columns) == 124);
-static_assert(OFFSET(NarrowArgs, depth) == 128);
-static_assert(OFFSET(NarrowArgs, runs) == 132);
-static_assert(OFFSET(NarrowArgs, parts) == 136);
-static_assert(OFFSET(NarrowArgs, rowStride) == 140);
-static_assert(OFFSET(NarrowArgs, halvesStride) == 144);
-static_assert(OFFSET(NarrowArgs, rowTiles) == 148);
-static_assert(OFFSET(NarrowArgs, epilogue) == 160);
+static_assert(OFFSET(NarrowArgs, zeros) == 112);
+static_assert(OFFSET(NarrowArgs, out) == 128);
+static_assert(OFFSET(NarrowArgs, rows) == 136);
+static_assert(OFFSET(NarrowArgs, columns) == 140);
+static_assert(OFFSET(NarrowArgs, depth) == 144);
+static_assert(OFFSET(NarrowArgs, runs) == 148);
+static_assert(OFFSET(NarrowArgs, parts) == 152);
+static_assert(OFFSET(NarrowArgs, rowStride) == 156);
+static_assert(OFFSET(NarrowArgs, lineStride) == 160);
+static_assert(OFFSET(NarrowArgs, integral) == 164);
+static_assert(OFFSET(NarrowArgs, rowTiles) == 168);
+static_assert(OFFSET(NarrowArgs, columnTiles) == 180);
+static_assert(OFFSET(NarrowArgs, epilogue) == 192);
 
 struct SplitArgs {
   RowArgs rows;
@@ -625,3 +645,29 @@ static_assert(OFFSET(GatherCodesArgs, count) == 120);
 static_assert(OFFSET(GatherCodesArgs, rows) == 124);
 static_assert(OFFSET(GatherCodesArgs, runs) == 128);
 static_assert(OFFSET(GatherCodesArgs, fault) == 144);
+
+struct CutArgs {
+  const unsigned char* x;
+  void* out;
+  ZeroPoints zeros;
+  int count;
+  int depth;
+  int rowStride;
+  Divisor runs;
+};
+static_assert(sizeof(CutArgs) == 56);
+static_assert(OFFSET(CutArgs, x) == 0);
+static_assert(OFFSET(CutArgs, out) == 8);
+static_assert(OFFSET(CutArgs, zeros) == 16);
+static_assert(OFFSET(CutArgs, count) == 32);
+static_assert(OFFSET(CutArgs, depth) == 36);
+static_assert(OFFSET(CutArgs, rowStride) == 40);
+static_assert(OFFSET(CutArgs, runs) == 44);
+
+struct BoundsArgs {
+  RowArgs rows;
+  int count;
+};
+static_assert(sizeof(BoundsArgs) == 176);
+static_assert(OFFSET(BoundsArgs, rows) == 0);
+static_assert(OFFSET(BoundsArgs, count) == 168);

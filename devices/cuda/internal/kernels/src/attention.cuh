@@ -38,10 +38,10 @@ template <int n> struct Weighted {
   INLINE float result(int c, bool zeroNaN) const { return total > 0 ? y[c] * (1 / total) : zeroNaN ? 0 : notANumber(); }
 };
 
-// The 16 threads of half a warp share `each` queries. For every one, a thread has four scores of
+// The 16 threads of half a warp share `perThread` queries. For every one, a thread has four scores of
 // a tile and a sixteenth of the features. Those pass through shared memory in parts of `width`.
-template <int each, int width, int parts> INLINE void attend(const AttentionArgs& args) {
-  constexpr int slots = attentionThreads / 16 * each, own = width / 16, span = parts * width;
+template <int perThread, int width, int parts> INLINE void attend(const AttentionArgs& args) {
+  constexpr int slots = attentionThreads / 16 * perThread, laneWidth = width / 16, span = parts * width;
   __shared__ Tile<slots, span> queries;
   __shared__ Tile<tileKeys, width> keysOrValues;
   __shared__ Tile<slots, tileKeys> weights;
@@ -49,13 +49,13 @@ template <int each, int width, int parts> INLINE void attend(const AttentionArgs
 
   Task task;
   if (!task.find(args, slots)) return;
-  const int lane = threadIdx.x % 16, slot = threadIdx.x / 16 * each, firstValue = task.slice * span;
-  const bool paged = args.lengths.data, busy = threadIdx.x / 32 * 2 * each < task.slots;  // a whole warp is, or is not
+  const int lane = threadIdx.x % 16, slot = threadIdx.x / 16 * perThread, firstValue = task.slice * span;
+  const bool paged = args.lengths.data, busy = threadIdx.x / 32 * 2 * perThread < task.slots;  // a whole warp is, or is not
 
-  Weighted<parts * own> whole[each], split[each];
+  Weighted<parts * laneWidth> whole[perThread], split[perThread];
   for (int firstKey = task.firstKey / tileKeys * tileKeys; max(firstKey, task.firstKey) < task.endKey; firstKey += tileKeys) {
     const Place place = paged ? task.placeOf(args, firstKey + threadIdx.x % tileKeys) : Place(args.pages, 0, 0, 0);
-    float scores[each][4] = {};
+    float scores[perThread][4] = {};
     for (int feature = 0; feature < max(args.features, 1); feature += width) {
       __syncthreads();
       if (feature % span == 0 && (firstKey <= task.firstKey || args.features > span)) {
@@ -79,7 +79,7 @@ template <int each, int width, int parts> INLINE void attend(const AttentionArgs
 #pragma unroll
         for (int j = 0; j < 4; j++) k[j] = quad(&keysOrValues.elements[lane + 16 * j][at]);
 #pragma unroll
-        for (int i = 0; i < each; i++) {
+        for (int i = 0; i < perThread; i++) {
           const float4 q = quad(&queries.elements[slot + i][feature % span + at]);
 #pragma unroll
           for (int j = 0; j < 4; j++) scores[i][j] = addProducts(q, k[j], scores[i][j]);
@@ -88,7 +88,7 @@ template <int each, int width, int parts> INLINE void attend(const AttentionArgs
     }
 
 #pragma unroll
-    for (int i = 0; busy && i < each; i++) {
+    for (int i = 0; busy && i < perThread; i++) {
       const Query query = task.query(args, slot + i);
       float peak = -infinity();
 #pragma unroll
@@ -115,15 +115,15 @@ template <int each, int width, int parts> INLINE void attend(const AttentionArgs
       __syncthreads();
 #pragma unroll 2
       for (int key = 0; key < keys; key += 4) {
-        Floats<own> v[4];
+        Floats<laneWidth> v[4];
 #pragma unroll
-        for (int j = 0; j < 4; j++) v[j] = reinterpret_cast<const Floats<own>&>(keysOrValues.elements[key + j][lane * own]);
+        for (int j = 0; j < 4; j++) v[j] = reinterpret_cast<const Floats<laneWidth>&>(keysOrValues.elements[key + j][lane * laneWidth]);
 #pragma unroll
-        for (int i = 0; i < each; i++) {
+        for (int i = 0; i < perThread; i++) {
           const float4 p = quad(&weights.elements[slot + i][key]);
 #pragma unroll
-          for (int c = 0; c < own; c++) {
-            float& y = split[i].y[part * own + c];
+          for (int c = 0; c < laneWidth; c++) {
+            float& y = split[i].y[part * laneWidth + c];
             y = addProducts(p, {v[0].at[c], v[1].at[c], v[2].at[c], v[3].at[c]}, y);
           }
         }
@@ -132,7 +132,7 @@ template <int each, int width, int parts> INLINE void attend(const AttentionArgs
 
     if ((firstKey + tileKeys) % splitKeys == 0 || firstKey + tileKeys >= task.endKey) {
 #pragma unroll
-      for (int i = 0; i < each; i++) {
+      for (int i = 0; i < perThread; i++) {
         split[i].total = acrossLanes<16>(split[i].total, Sum());
         whole[i].join(split[i]);
         split[i] = {};
@@ -141,15 +141,15 @@ template <int each, int width, int parts> INLINE void attend(const AttentionArgs
   }
 
 #pragma unroll
-  for (int i = 0; i < each; i++) {
+  for (int i = 0; i < perThread; i++) {
     if (slot + i >= task.slots) break;
     const Query query = task.query(args, slot + i);
     const int result = task.split * args.results + (task.batch * args.queries + task.start + query.token) * args.heads + query.head;
     if (args.peaks && lane == 0 && task.slice == 0) args.peaks[result] = {whole[i].largest, whole[i].total};
     if (args.peaks && whole[i].total == 0) continue;
 #pragma unroll
-    for (int c = 0; c < parts * own; c++) {
-      const int value = firstValue + c / own * width + lane * own + c % own;
+    for (int c = 0; c < parts * laneWidth; c++) {
+      const int value = firstValue + c / laneWidth * width + lane * laneWidth + c % laneWidth;
       if (value < args.values) args.out[result * args.values + value] = args.peaks ? whole[i].y[c] : whole[i].result(c, args.zeroNaN);
     }
   }

@@ -4,8 +4,7 @@
 
 #include "functions.cuh"
 
-// The factors of a run of activations are its scale, and the sums of the codes of its first half,
-// its second half and the whole. Those of weights are a scale and an offset for each half.
+// The bytes of activations are signed, and those of weights are not.
 struct Run {
   uint4 bytes[2];
   float4 factors;
@@ -25,7 +24,8 @@ template <int groups> struct PackedRun {
   unsigned units[2][groups] = {};
   int multiples[2][groups] = {};
 
-  INLINE void fetch(const Codes& w, int column, int run) {
+  template <class Args> INLINE void fetch(const Args& args, int column, int run) {
+    const Codes& w = args.codes;
     const int number = column * w.runs + run;
     const auto from = [&](auto& words, const void* plane) {
       if (plane) words = static_cast<decltype(&words)>(const_cast<void*>(plane))[number];
@@ -50,7 +50,8 @@ template <int groups> struct PackedRun {
     for (int j = 0; j < 8; j++) codes[j] |= (plane.at[j % width] >> j / width * width & 0x01010101u * ((1 << width) - 1)) << shift;
   }
 
-  INLINE Run unpack(const Codes& w) const {
+  template <class Args> INLINE Run unpack(const Args& args) const {
+    const Codes& w = args.codes;
     unsigned codes[8] = {};
     addPlane(codes, low, 0);
     if (w.planes[1]) addPlane(codes, high, 4);
@@ -69,11 +70,72 @@ template <int groups> struct PackedRun {
 // a subtraction converts it, which on many GPUs is four times as quick as the instruction for that.
 constexpr int emptySum = 0x4b400000;
 
-// termOf is what a run adds to a result, given the sums of its groups. Every kernel adds the terms
-// one by one in the order of the depth, so a row's bits do not depend on how many rows there are.
-template <int groups> INLINE float termOf(int first, int second, float4 a, float4 w) {
-  const auto value = [](int sum) { return __int_as_float(sum) - __int_as_float(emptySum); };
-  float y = fmaf(value(first), w.x, __fmul_rn(groups == 1 ? a.w : a.y, w.y));
-  if (groups == 2) y = fmaf(value(second), w.z, fmaf(a.z, w.w, y));
-  return __fmul_rn(y, a.x);
+INLINE int dot(uint4 weights, uint4 a, int sum) {
+  const auto add = [&](unsigned w, unsigned x) { asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(w), "r"(x)); };
+  add(weights.x, a.x), add(weights.y, a.y), add(weights.z, a.z), add(weights.w, a.w);
+  return sum;
 }
+
+// There are two kinds of product. In each, `term` is what a run adds to a result, given the sums of
+// its groups. Every kernel adds the terms one by one in the order of the depth, so a row's bits do
+// not depend on how many rows there are.
+
+// ScaledCodes is for rounded activations and packed weights. The factors of a run of activations are
+// its scale, and the sums of the codes of its first half, its second half and the whole. Those of
+// weights are a scale and an offset for each half.
+template <int groupsOfRun> struct ScaledCodes {
+  static constexpr int groups = groupsOfRun;
+  using Weights = PackedRun<groups>;
+  using Sums = float4;
+
+  static INLINE float term(int first, int second, float4 a, float4 w) {
+    const auto value = [](int sum) { return __int_as_float(sum) - __int_as_float(emptySum); };
+    float y = fmaf(value(first), w.x, __fmul_rn(groups == 1 ? a.w : a.y, w.y));
+    if (groups == 2) y = fmaf(value(second), w.z, fmaf(a.z, w.w, y));
+    return __fmul_rn(y, a.x);
+  }
+};
+
+// IntegerCodes is IntegerMatMul, whose sums wrap. The factors of a run of activations are minus its
+// zero, and the sum of its codes less that zero. Those of weights are their sum, and minus their zero.
+struct IntegerCodes {
+  static constexpr int groups = 1;
+  using Sums = uint4;
+
+  struct Weights {
+    uint4 bytes[2];
+    unsigned zero;
+
+    INLINE void fetch(const NarrowArgs& args, int column, int run) {
+      const uint4* from = args.lines + (column * args.lineStride + 2 * run);
+      bytes[0] = from[0], bytes[1] = from[1], zero = args.zeros.data[column * args.zeros.stride];
+    }
+
+    INLINE Run unpack(const NarrowArgs& args) const {
+      constexpr unsigned ones = 0x01010101;
+      const unsigned flips = args.zeros.flip * ones;
+      Run run;
+      int sum = 0;
+#pragma unroll
+      for (int i = 0; i < 2; i++) {
+        run.bytes[i] = {bytes[i].x ^ flips, bytes[i].y ^ flips, bytes[i].z ^ flips, bytes[i].w ^ flips};
+        sum = dot(run.bytes[i], {ones, ones, ones, ones}, sum);
+      }
+      run.factors = {static_cast<float>(sum), -static_cast<float>(zero ^ args.zeros.flip)};
+      return run;
+    }
+  };
+
+  // No step takes the sum as far as 2²² from emptySum, so none rounds.
+  static INLINE unsigned term(int sum, int, float4 a, float4 w) {
+    return __float_as_int(fmaf(a.x, w.x, fmaf(a.y, w.y, __int_as_float(sum)))) - emptySum;
+  }
+};
+
+// resultsOf gives Int32 results as floats with the same bits. They have no epilogue, and are only moved.
+INLINE float4 resultsOf(const NarrowArgs& args, uint4 sums) {
+  const auto one = [&](int sum) { return args.integral ? __int_as_float(sum) : static_cast<float>(sum); };
+  return {one(sums.x), one(sums.y), one(sums.z), one(sums.w)};
+}
+
+INLINE float4 resultsOf(const NarrowArgs&, float4 sums) { return sums; }

@@ -172,6 +172,15 @@ KERNEL(blockThreads) gather(const ElementArgs args) {
   storeInteger(args.out, index.in(args.out), loadInteger(args.a, from));
 }
 
+// quantize takes the floats a, the scales b and the zeros c. fmaxf turns NaN into the lowest code.
+KERNEL(blockThreads) quantize(const ElementArgs args) {
+  if (threadNumber() >= args.walk.count) return;
+  const Index index(args.walk);
+  const float steps = rintf(element<float>(args.a, index.in(args.a)) / element<float>(args.b, index.in(args.b)));
+  const float code = steps + static_cast<int>(loadInteger(args.c, index.in(args.c)));
+  storeInteger(args.out, index.in(args.out), static_cast<int>(fminf(fmaxf(code, args.lowest), args.highest)));
+}
+
 // dequantize takes the codes a, the scales b and the zeros c.
 KERNEL(blockThreads) dequantize(const ElementArgs args) {
   if (threadNumber() >= args.walk.count) return;

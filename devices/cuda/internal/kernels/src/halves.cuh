@@ -1,4 +1,4 @@
-// Weights of 16 bits. Each column of a product has a row of them, padded with zeros to a run of 16.
+// Weights of 16 bits. Each column of a product has a line of them, padded with zeros to a run of 16.
 #pragma once
 
 #include "reduction.cuh"
@@ -15,7 +15,7 @@ template <float widen(Half)> INLINE void dotHalves(const NarrowArgs& args) {
   const auto fetch = [&](int depth) {
 #pragma unroll
     for (int c = 0; c < 4; c++) {
-      next[c] = args.halves[min(firstColumn + c, args.columns - 1) * args.halvesStride + min(depth, args.depth - 1) / 8];
+      next[c] = args.lines[min(firstColumn + c, args.columns - 1) * args.lineStride + min(depth, args.depth - 1) / 8];
     }
   };
   const auto widened = [](unsigned a, unsigned b) { return float4{widen(a), widen(a >> 16), widen(b), widen(b >> 16)}; };
@@ -36,7 +36,7 @@ template <float widen(Half)> INLINE void dotHalves(const NarrowArgs& args) {
     }
   }
 
-  float4 y;
+  float4 y = {};
 #pragma unroll
   for (int r = 0; r < fewRows; r++) {
     if (r >= rows) break;

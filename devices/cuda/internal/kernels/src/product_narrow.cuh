@@ -15,11 +15,12 @@ struct HalfRun {
 
 template <bool float16> struct HalfMath {
   using Run = HalfRun;
+  using Sums = float4;
 
   struct Weights {
     Run run;
     INLINE void fetch(const NarrowArgs& args, int column, int number) {
-      run = reinterpret_cast<const Run*>(args.halves + column * args.halvesStride)[number];
+      run = reinterpret_cast<const Run*>(args.lines + column * args.lineStride)[number];
     }
     INLINE Run unpack(const NarrowArgs&) const { return run; }
   };
@@ -32,14 +33,8 @@ template <bool float16> struct HalfMath {
   }
 };
 
-template <int groups> struct CodeMath {
+template <class Kind> struct CodeMath : Kind {
   using Run = ::Run;
-
-  struct Weights {
-    PackedRun<groups> run;
-    INLINE void fetch(const NarrowArgs& args, int column, int number) { run.fetch(args.codes, column, number); }
-    INLINE Run unpack(const NarrowArgs& args) const { return run.unpack(args.codes); }
-  };
 
   static INLINE float4 factorsOf(const Run& run) { return run.factors; }
 
@@ -57,10 +52,11 @@ template <int groups> struct CodeMath {
     return y;
   }
 
-  static INLINE void accumulate(float4& y, uint4 a, uint2 b, const float4 (&rows)[2], const float4 (&columns)[2]) {
-    const int4 first = groups == 1 ? sumsOfRun(a, b) : sumsOfHalf(a.x, a.y, b.x), second = groups == 1 ? first : sumsOfHalf(a.z, a.w, b.y);
-    y = y + float4{termOf<groups>(first.x, second.x, rows[0], columns[0]), termOf<groups>(first.y, second.y, rows[0], columns[1]),
-                   termOf<groups>(first.z, second.z, rows[1], columns[0]), termOf<groups>(first.w, second.w, rows[1], columns[1])};
+  static INLINE void accumulate(typename Kind::Sums& y, uint4 a, uint2 b, const float4 (&rows)[2], const float4 (&columns)[2]) {
+    const int4 first = Kind::groups == 1 ? sumsOfRun(a, b) : sumsOfHalf(a.x, a.y, b.x);
+    const int4 second = Kind::groups == 1 ? first : sumsOfHalf(a.z, a.w, b.y);
+    y.x += Kind::term(first.x, second.x, rows[0], columns[0]), y.y += Kind::term(first.y, second.y, rows[0], columns[1]);
+    y.z += Kind::term(first.z, second.z, rows[1], columns[0]), y.w += Kind::term(first.w, second.w, rows[1], columns[1]);
   }
 };
 
@@ -96,8 +92,8 @@ template <int side, class Math> INLINE void multiplyNarrow(const NarrowArgs& arg
   } stage;
   Line(&a)[side] = stage.lines[0], (&b)[side] = stage.lines[1];
 
-  int tile = blockIdx.x;
-  const int firstRow = peel(tile, args.rowTiles) * side, firstColumn = tile * side;
+  int batch = blockIdx.x;
+  const int firstRow = peel(batch, args.rowTiles) * side, firstColumn = peel(batch, args.columnTiles) * side;
   const int lane = threadIdx.x % 32, warpRow = threadIdx.x / 128 * (side / 2), warpColumn = threadIdx.x / 32 % 4 * (side / 4);
 
   // Lines and runs past the end repeat the last. They reach no sum that is stored.
@@ -106,11 +102,11 @@ template <int side, class Math> INLINE void multiplyNarrow(const NarrowArgs& arg
   typename Math::Weights nextB;
   const auto fetch = [&](int firstRun, int part) {
     const int run = min(firstRun + own, args.runs - 1);
-    nextA = static_cast<const Run*>(args.a)[(part * args.rows + min(firstRow + line, args.rows - 1)) * args.runs + run];
-    if (part == 0) nextB.fetch(args, min(firstColumn + line, args.columns - 1), run);
+    nextA = static_cast<const Run*>(args.a)[((batch * args.parts + part) * args.rows + min(firstRow + line, args.rows - 1)) * args.runs + run];
+    if (part == 0) nextB.fetch(args, batch * args.columns + min(firstColumn + line, args.columns - 1), run);
   };
 
-  float4 sums[n][n] = {};
+  typename Math::Sums sums[n][n] = {};
   fetch(0, 0);
   for (int firstRun = 0, part = 0; firstRun < args.runs;) {
     __syncthreads();
@@ -148,10 +144,10 @@ template <int side, class Math> INLINE void multiplyNarrow(const NarrowArgs& arg
     __syncthreads();
     if (warpRow == half) {
 #pragma unroll
-      for (int i = 0; i < n * n; i++) spillFragment(stage.sums, i / n * 16, warpColumn + i % n * 8, sums[i / n][i % n]);
+      for (int i = 0; i < n * n; i++) spillFragment(stage.sums, i / n * 16, warpColumn + i % n * 8, resultsOf(args, sums[i / n][i % n]));
     }
     __syncthreads();
-    finishTile<side>(stage.sums, args.out, 0, firstRow + half, firstColumn, args);
+    finishTile<side>(stage.sums, args.out, batch, firstRow + half, firstColumn, args);
   }
 }
 
@@ -166,7 +162,9 @@ NARROW_PRODUCT(64, ByBFloat16, HalfMath<false>)
 NARROW_PRODUCT(128, ByBFloat16, HalfMath<false>)
 
 // Scaling each run's sums bounds these, so a larger tile would gain nothing.
-NARROW_PRODUCT(32, ByCodes32, CodeMath<1>)
-NARROW_PRODUCT(64, ByCodes32, CodeMath<1>)
-NARROW_PRODUCT(32, ByCodes16, CodeMath<2>)
-NARROW_PRODUCT(64, ByCodes16, CodeMath<2>)
+NARROW_PRODUCT(32, ByCodes32, CodeMath<ScaledCodes<1>>)
+NARROW_PRODUCT(64, ByCodes32, CodeMath<ScaledCodes<1>>)
+NARROW_PRODUCT(32, ByCodes16, CodeMath<ScaledCodes<2>>)
+NARROW_PRODUCT(64, ByCodes16, CodeMath<ScaledCodes<2>>)
+NARROW_PRODUCT(32, ByIntegers, CodeMath<IntegerCodes>)
+NARROW_PRODUCT(64, ByIntegers, CodeMath<IntegerCodes>)

@@ -1,4 +1,4 @@
-// Quantised weights, on any GPU that has dp4a.
+// Products of codes, on any GPU that has dp4a.
 
 #include "codes.cuh"
 
@@ -26,51 +26,69 @@ KERNEL(blockThreads) roundRuns(const RoundArgs args) {
   }
 }
 
-INLINE int dot(uint4 weights, uint4 a, int sum) {
-  const auto add = [&](unsigned w, unsigned x) { asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(w), "r"(x)); };
-  add(weights.x, a.x), add(weights.y, a.y), add(weights.z, a.z), add(weights.w, a.w);
-  return sum;
+// cutRuns has eight threads copy a run of codes. It pads a row with its zero, so whatever lies past
+// the depth of the weights adds nothing.
+KERNEL(blockThreads) cutRuns(const CutArgs args) {
+  const int number = threadNumber() / 8, word = threadIdx.x % 8;
+  int row = min(number, args.count - 1);
+  const int first = peel(row, args.runs) * 32 + 4 * word;
+  const auto asSigned = [&](unsigned char code) -> int { return static_cast<signed char>(code ^ args.zeros.flip); };
+  const int zero = asSigned(args.zeros.data[row * args.zeros.stride]);
+  unsigned codes = 0;
+  int sum = 0;
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    const int code = first + i < args.depth ? asSigned(args.x[row * args.rowStride + first + i]) : zero;
+    codes |= (code & 0xffu) << 8 * i, sum += code - zero;
+  }
+  const float total = acrossLanes<8>(sum, Sum());
+  if (number >= args.count) return;
+  Run& run = static_cast<Run*>(args.out)[number];
+  reinterpret_cast<unsigned*>(run.bytes)[word] = codes;
+  if (word == 0) run.factors = {-static_cast<float>(zero), total};
 }
 
 // dotCodes is for few rows, where all that counts is to read the weights once, and side by side.
 // A warp takes four columns. Its lanes find the terms of 32 runs, and then each adds up those of
 // one row and column.
-template <int groups> INLINE void dotCodes(const NarrowArgs& args) {
+template <class Kind> INLINE void dotCodes(const NarrowArgs& args) {
+  using Sums = typename Kind::Sums;
+  using Term = decltype(Sums::x);
   static_assert(fewRows * 4 == 32);
-  __shared__ alignas(16) float termsOfWarps[dotThreads / 32][32][32 + 4];
+  __shared__ alignas(16) Term termsOfWarps[dotThreads / 32][32][32 + 4];
   auto& terms = termsOfWarps[threadIdx.x / 32];
-  int tile = blockIdx.x;
-  const int lane = threadIdx.x % 32, firstRow = peel(tile, args.rowTiles) * fewRows, rows = min(args.rows - firstRow, fewRows);
-  const int firstColumn = (tile * (dotThreads / 32) + threadIdx.x / 32) * 4;
+  int batch = blockIdx.x;
+  const int lane = threadIdx.x % 32, firstRow = peel(batch, args.rowTiles) * fewRows, rows = min(args.rows - firstRow, fewRows);
+  const int firstColumn = (peel(batch, args.columnTiles) * (dotThreads / 32) + threadIdx.x / 32) * 4;
   if (firstColumn >= args.columns) return;
 
-  float total = 0;
+  Term total = 0;
   for (int firstRun = 0; firstRun < args.runs; firstRun += 32) {
     const int run = min(firstRun + lane, args.runs - 1);
-    PackedRun<groups> packed[4];
+    typename Kind::Weights packed[4];
     Run w[4];
 #pragma unroll
-    for (int c = 0; c < 4; c++) packed[c].fetch(args.codes, min(firstColumn + c, args.columns - 1), run);
+    for (int c = 0; c < 4; c++) packed[c].fetch(args, batch * args.columns + min(firstColumn + c, args.columns - 1), run);
 #pragma unroll
-    for (int c = 0; c < 4; c++) w[c] = packed[c].unpack(args.codes);
+    for (int c = 0; c < 4; c++) w[c] = packed[c].unpack(args);
 
 #pragma unroll 1
     for (int part = 0; part < args.parts; part++) {
 #pragma unroll 1
       for (int r = 0; r < rows; r++) {
-        const Run a = static_cast<const Run*>(args.a)[(part * args.rows + firstRow + r) * args.runs + run];
+        const Run a = static_cast<const Run*>(args.a)[((batch * args.parts + part) * args.rows + firstRow + r) * args.runs + run];
 #pragma unroll
         for (int c = 0; c < 4; c++) {
           const int second = dot(w[c].bytes[1], a.bytes[1], emptySum);
-          const int first = dot(w[c].bytes[0], a.bytes[0], groups == 1 ? second : emptySum);
-          terms[4 * r + c][lane] = firstRun + lane < args.runs ? termOf<groups>(first, second, a.factors, w[c].factors) : 0;
+          const int first = dot(w[c].bytes[0], a.bytes[0], Kind::groups == 1 ? second : emptySum);
+          terms[4 * r + c][lane] = firstRun + lane < args.runs ? Kind::term(first, second, a.factors, w[c].factors) : 0;
         }
       }
       __syncwarp();
       if (lane < 4 * rows) {
 #pragma unroll
         for (int i = 0; i < 32; i += 4) {
-          const float4 t = quad(&terms[lane][i]);
+          const Sums t = reinterpret_cast<const Sums&>(terms[lane][i]);
           total = total + t.x + t.y + t.z + t.w;
         }
       }
@@ -78,8 +96,8 @@ template <int groups> INLINE void dotCodes(const NarrowArgs& args) {
     }
   }
   const auto of = [&](int c) { return __shfl_sync(wholeWarp, total, c, 4); };
-  const float4 y = {of(0), of(1), of(2), of(3)};
-  if (lane % 4 == 0 && lane < 4 * rows) finishQuad(args.out, args.columns, firstRow + lane / 4, firstColumn, y, args.epilogue);
+  const float4 y = resultsOf(args, Sums{of(0), of(1), of(2), of(3)});
+  if (lane % 4 == 0 && lane < 4 * rows) finishQuad(args.out, args.columns, batch * args.rows + firstRow + lane / 4, firstColumn, y, args.epilogue);
 }
 
 // A thread decodes one run.
@@ -91,8 +109,8 @@ template <int groups> INLINE void gatherCodes(const GatherCodesArgs& args) {
   if (pick < 0) pick += args.rows;
   if (pick < 0 || pick >= args.rows) return raise(args.fault);
   PackedRun<groups> packed;
-  packed.fetch(args.codes, pick, run);
-  const Run w = packed.unpack(args.codes);
+  packed.fetch(args, pick, run);
+  const Run w = packed.unpack(args);
 #pragma unroll
   for (int j = 0; j < 8; j++) {
     const unsigned codes = reinterpret_cast<const unsigned*>(w.bytes)[j];
@@ -102,8 +120,10 @@ template <int groups> INLINE void gatherCodes(const GatherCodesArgs& args) {
   }
 }
 
-// A kernel's name ends in the size of a group.
-KERNEL(dotThreads, 4) dotCodes32(const NarrowArgs args) { dotCodes<1>(args); }
-KERNEL(dotThreads, 4) dotCodes16(const NarrowArgs args) { dotCodes<2>(args); }
+KERNEL(dotThreads, 4) dotIntegers(const NarrowArgs args) { dotCodes<IntegerCodes>(args); }
+
+// These names end in the size of a group.
+KERNEL(dotThreads, 4) dotCodes32(const NarrowArgs args) { dotCodes<ScaledCodes<1>>(args); }
+KERNEL(dotThreads, 4) dotCodes16(const NarrowArgs args) { dotCodes<ScaledCodes<2>>(args); }
 KERNEL(blockThreads) gatherCodes32(const GatherCodesArgs args) { gatherCodes<1>(args); }
 KERNEL(blockThreads) gatherCodes16(const GatherCodesArgs args) { gatherCodes<2>(args); }

@@ -59,6 +59,14 @@ KERNEL(blockThreads) normalize(const RowArgs args) {
   row.store(args, [=](float x) { return (x - mean) * scale; });
 }
 
+// bounds stores the least and the greatest among zero and each row. The last row may be short.
+KERNEL(blockThreads) bounds(const BoundsArgs args) {
+  Row row(args.rows);
+  row.columns = min(row.columns, args.count - row.number * row.columns);
+  const float below = row.fold(0, [](float x) { return -x; }, Largest()), above = row.fold(0, [](float x) { return x; }, Largest());
+  if (row.lane == 0) store4(args.rows.out + 2 * row.number, {0 - below, 0 + above}, 2);  // neither is −0
+}
+
 // Sums and products of T are taken in Wrapping.
 template <class T, class Wrapping> INLINE void reduce(const ReduceArgs& args, T lowest, T highest) {
   const auto join = [&](T a, T b) -> T {
