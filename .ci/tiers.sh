@@ -10,9 +10,10 @@ export BOCHS_ROOT=$tools/bochs CGO_ENABLED=0
 # unpack_bochs unpacks Debian 13's Bochs, the first with AVX-VNNI, and what it boots. It installs none of it.
 unpack_bochs() {
   local -r apt=$(mktemp -d) mirror=$(apt-get indextargets --format "\$(REPO_URI)" 'Label: Debian' | head -n 1)
-  local -r options=(-qq -o Dir::Etc::sourcelist="$apt/sources" -o Dir::Etc::sourceparts=- -o APT::Sandbox::User="$(id -un)"
-    -o Dir::State::lists="$apt" -o Dir::State::status=/dev/null -o Dir::Cache="$apt" -o Dir::Cache::archives="$apt" -o Debug::NoLocking=true)
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" > "$apt/sources"
+  local -r options=(-qq -o Dir::Etc::sourcelist=/dev/null -o Dir::Etc::sourceparts="$apt" -o APT::Sandbox::User="$(id -un)"
+    -o Dir::State::lists="$apt/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$apt" -o Dir::Cache::archives="$apt" -o Debug::NoLocking=true)
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" > "$apt/trixie.list"
+  mkdir "$apt/lists"
   apt-get "${options[@]}" update
   apt-get "${options[@]}" install --download-only --no-install-recommends \
     bochs bochs-term bochsbios vgabios isolinux syslinux-common busybox-static linux-image-cloud-amd64
