@@ -64,18 +64,27 @@ func (g *generator) eachWeightRow(bits, panels int, cursor reg.Register, step in
 	words, nextWords := rowsOf("Codes")
 	scalesAt, nextScales := rowsOf("Scales")
 	zerosAt, nextZeros := rowsOf("Zeros")
-	ahead := g.word(imm(fetchAhead))
-	if panels > 1 { // each fetches the panel that takes its place in the next call
-		g.MOVQ(words(g.panel).Base, ahead)
-		g.SUBQ(words(0).Base, ahead)
-		g.IMUL3Q(operand.U32(panels), ahead, ahead)
+	// With several panels, each fetches the one that takes its place in the next call.
+	fetcher := func(place func(int) operand.Mem) func() {
+		ahead := g.word(imm(fetchAhead))
+		if panels > 1 {
+			g.MOVQ(place(g.panel).Base, ahead)
+			g.SUBQ(place(0).Base, ahead)
+			g.IMUL3Q(operand.U32(panels), ahead, ahead)
+		}
+		return func() {
+			for v := 0; v < panels*g.panel; v += cacheLine / g.bytes() {
+				g.PREFETCHT0(place(v).Idx(ahead, 1))
+			}
+		}
 	}
+	fetchWords, fetchScales, fetchZeros := fetcher(words), fetcher(scalesAt), fetcher(zerosAt)
 	g.repeat(g.word(b("Count")), func() {
 		scales, zeros := load(scalesAt), load(zerosAt)
+		fetchScales()
+		fetchZeros()
 		g.repeat(g.word(b("Words")), func() {
-			for v := 0; v < len(scales); v += cacheLine / g.bytes() {
-				g.PREFETCHT0(words(v).Idx(ahead, 1))
-			}
+			fetchWords()
 			for i := range 32 / bits {
 				centred := g.centring(i*bits, bits)
 				body(at(cursor).Offset(i*step), func(v int) vector { return g.mul(centred(words(v), zeros[v]), scales[v]) })

@@ -19639,14 +19639,18 @@ TEXT ·unpack4AVX2(SB), $0-16
 	MOVQ 24(CX), BX
 	MOVQ 48(CX), SI
 	MOVQ $+2048, DI
-	MOVQ 72(CX), R8
+	MOVQ $+2048, R8
+	MOVQ $+2048, R9
+	MOVQ 72(CX), R10
 
 repeat1:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS (SI), Y2
-	VMOVUPS 32(SI), Y3
-	MOVQ    80(CX), R9
+	VMOVUPS    (BX), Y0
+	VMOVUPS    32(BX), Y1
+	VMOVUPS    (SI), Y2
+	VMOVUPS    32(SI), Y3
+	PREFETCHT0 (BX)(R8*1)
+	PREFETCHT0 (SI)(R9*1)
+	MOVQ       80(CX), R11
 
 repeat2:
 	PREFETCHT0   (DX)(DI*1)
@@ -19748,11 +19752,11 @@ repeat2:
 	VMOVUPS      Y4, 480(AX)
 	ADDQ         8(CX), DX
 	ADDQ         $+512, AX
-	DECQ         R9
+	DECQ         R11
 	JNZ          repeat2
 	ADDQ         32(CX), BX
 	ADDQ         56(CX), SI
-	DECQ         R8
+	DECQ         R10
 	JNZ          repeat1
 	VZEROUPPER
 	RET
@@ -19777,18 +19781,30 @@ TEXT ·dot4AVX2(SB), $0-24
 	MOVQ    SI, R11
 	SUBQ    BX, R11
 	IMUL3Q  $0x00000002, R11, R11
-	MOVQ    72(DX), R12
+	MOVQ    $+2048, R12
+	MOVQ    R8, R12
+	SUBQ    DI, R12
+	IMUL3Q  $0x00000002, R12, R12
+	MOVQ    $+2048, R13
+	MOVQ    R10, R13
+	SUBQ    R9, R13
+	IMUL3Q  $0x00000002, R13, R13
+	MOVQ    72(DX), R14
 
 repeat1:
-	VMOVUPS (DI), Y4
-	VMOVUPS 32(DI), Y5
-	VMOVUPS (R8), Y6
-	VMOVUPS 32(R8), Y7
-	VMOVUPS (R9), Y8
-	VMOVUPS 32(R9), Y9
-	VMOVUPS (R10), Y10
-	VMOVUPS 32(R10), Y11
-	MOVQ    80(DX), R13
+	VMOVUPS    (DI), Y4
+	VMOVUPS    32(DI), Y5
+	VMOVUPS    (R8), Y6
+	VMOVUPS    32(R8), Y7
+	VMOVUPS    (R9), Y8
+	VMOVUPS    32(R9), Y9
+	VMOVUPS    (R10), Y10
+	VMOVUPS    32(R10), Y11
+	PREFETCHT0 (DI)(R12*1)
+	PREFETCHT0 (R8)(R12*1)
+	PREFETCHT0 (R9)(R13*1)
+	PREFETCHT0 (R10)(R13*1)
+	MOVQ       80(DX), R15
 
 repeat2:
 	PREFETCHT0   (BX)(R11*1)
@@ -19982,13 +19998,13 @@ repeat2:
 	ADDQ         8(DX), BX
 	ADDQ         8(DX), SI
 	ADDQ         $+32, CX
-	DECQ         R13
+	DECQ         R15
 	JNZ          repeat2
 	ADDQ         32(DX), DI
 	ADDQ         32(DX), R8
 	ADDQ         56(DX), R9
 	ADDQ         56(DX), R10
-	DECQ         R12
+	DECQ         R14
 	JNZ          repeat1
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
@@ -20006,14 +20022,18 @@ TEXT ·unpack8AVX2(SB), $0-16
 	MOVQ 24(CX), BX
 	MOVQ 48(CX), SI
 	MOVQ $+2048, DI
-	MOVQ 72(CX), R8
+	MOVQ $+2048, R8
+	MOVQ $+2048, R9
+	MOVQ 72(CX), R10
 
 repeat1:
-	VMOVUPS (BX), Y0
-	VMOVUPS 32(BX), Y1
-	VMOVUPS (SI), Y2
-	VMOVUPS 32(SI), Y3
-	MOVQ    80(CX), R9
+	VMOVUPS    (BX), Y0
+	VMOVUPS    32(BX), Y1
+	VMOVUPS    (SI), Y2
+	VMOVUPS    32(SI), Y3
+	PREFETCHT0 (BX)(R8*1)
+	PREFETCHT0 (SI)(R9*1)
+	MOVQ       80(CX), R11
 
 repeat2:
 	PREFETCHT0   (DX)(DI*1)
@@ -20067,11 +20087,11 @@ repeat2:
 	VMOVUPS      Y4, 224(AX)
 	ADDQ         8(CX), DX
 	ADDQ         $+256, AX
-	DECQ         R9
+	DECQ         R11
 	JNZ          repeat2
 	ADDQ         32(CX), BX
 	ADDQ         56(CX), SI
-	DECQ         R8
+	DECQ         R10
 	JNZ          repeat1
 	VZEROUPPER
 	RET
@@ -20096,18 +20116,30 @@ TEXT ·dot8AVX2(SB), $0-24
 	MOVQ    SI, R11
 	SUBQ    BX, R11
 	IMUL3Q  $0x00000002, R11, R11
-	MOVQ    72(DX), R12
+	MOVQ    $+2048, R12
+	MOVQ    R8, R12
+	SUBQ    DI, R12
+	IMUL3Q  $0x00000002, R12, R12
+	MOVQ    $+2048, R13
+	MOVQ    R10, R13
+	SUBQ    R9, R13
+	IMUL3Q  $0x00000002, R13, R13
+	MOVQ    72(DX), R14
 
 repeat1:
-	VMOVUPS (DI), Y4
-	VMOVUPS 32(DI), Y5
-	VMOVUPS (R8), Y6
-	VMOVUPS 32(R8), Y7
-	VMOVUPS (R9), Y8
-	VMOVUPS 32(R9), Y9
-	VMOVUPS (R10), Y10
-	VMOVUPS 32(R10), Y11
-	MOVQ    80(DX), R13
+	VMOVUPS    (DI), Y4
+	VMOVUPS    32(DI), Y5
+	VMOVUPS    (R8), Y6
+	VMOVUPS    32(R8), Y7
+	VMOVUPS    (R9), Y8
+	VMOVUPS    32(R9), Y9
+	VMOVUPS    (R10), Y10
+	VMOVUPS    32(R10), Y11
+	PREFETCHT0 (DI)(R12*1)
+	PREFETCHT0 (R8)(R12*1)
+	PREFETCHT0 (R9)(R13*1)
+	PREFETCHT0 (R10)(R13*1)
+	MOVQ       80(DX), R15
 
 repeat2:
 	PREFETCHT0   (BX)(R11*1)
@@ -20209,13 +20241,13 @@ repeat2:
 	ADDQ         8(DX), BX
 	ADDQ         8(DX), SI
 	ADDQ         $+16, CX
-	DECQ         R13
+	DECQ         R15
 	JNZ          repeat2
 	ADDQ         32(DX), DI
 	ADDQ         32(DX), R8
 	ADDQ         56(DX), R9
 	ADDQ         56(DX), R10
-	DECQ         R12
+	DECQ         R14
 	JNZ          repeat1
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
