@@ -135,7 +135,7 @@ func checkPlacement(ctx context.Context, model *host.Model, inputs tensor.Map, d
 		return err
 	}
 	for _, job := range plan.Jobs {
-		if job.Device != device && len(job.Steps) > 0 {
+		if job.Device == "cpu" && device != "cpu" {
 			return fmt.Errorf("part of the model runs on %s: %s", job.Device, job.Reason)
 		}
 	}
