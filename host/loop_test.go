@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
@@ -98,17 +99,13 @@ func TestALoopOutlivesItsDevice(t *testing.T) {
 	m := countingLoop(t, h)
 	inputs, sums := countTo(100000)
 	runModel(t, m, inputs)
-	killed := make(chan struct{})
+	var killed atomic.Bool
 	var runs sync.WaitGroup
 	defer runs.Wait()
-	defer close(killed)
+	defer killed.Store(true)
 	runs.Go(func() {
-		for done := false; !done; {
-			select {
-			case <-killed:
-				done = true
-			default:
-			}
+		for last := false; !last; {
+			last = killed.Load()
 			outputs, err := m.Run(t.Context(), inputs)
 			if err != nil {
 				t.Error(err)

@@ -52,3 +52,20 @@ func TestRecurrentAndConvolutionalLayersAreProved(t *testing.T) {
 		return y.Squeeze(1).Transpose(1, 0, 2)
 	}, graph.Any, 2, graph.Any), noise(0, 3, 2, 40), "")
 }
+
+func TestARecurrentLayerIsProvedOnlyAlongItsBatch(t *testing.T) {
+	lstm := func(g *graph.Graph, x graph.Value, rest ...graph.Value) []graph.Value {
+		inputs := []graph.Value{x, g.Constant(noise(2, 1, 8, 2)), g.Constant(noise(3, 1, 8, 2)), g.Constant(noise(4, 1, 16))}
+		return g.Ops("LSTM", 3, graph.Attributes{"hidden_size": 2}, append(inputs, rest...)...)
+	}
+	t.Run("lengths and first states", func(t *testing.T) {
+		wantProof(t, mapping(func(g *graph.Graph, x graph.Value) graph.Value {
+			first := x.Sum(1).Reshape(graph.Any, 1, 2).Transpose(1, 0, 2)
+			lengths := first.Sum(2).Reshape(graph.Any).Cast(tensor.Int32)
+			return lstm(g, x.Transpose(1, 0, 2), lengths, first, first)[2].Squeeze(0)
+		}, graph.Any, 5, 2), noise(0, 3, 5, 2), "")
+	})
+	t.Run("rows as steps", func(t *testing.T) {
+		wantProof(t, mapping(func(g *graph.Graph, x graph.Value) graph.Value { return lstm(g, x)[0] }, graph.Any, 5, 2), noise(0, 3, 5, 2), "LSTM")
+	})
+}

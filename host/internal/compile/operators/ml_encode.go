@@ -154,7 +154,9 @@ func labelEncoder(n *node) *ir.Tensor {
 
 func oneHotEncoder(n *node) *ir.Tensor {
 	x, categories := n.In(0), mlList(n, "cats_strings", "cats_int64s")
-	if x.DType != abi.String {
+	if x.DType.IsFloat() { // A cast would put NaN, a missing value, in category 0.
+		x = x.Equal(x).Select(x.Cast(abi.Int64), n.Ints(math.MinInt64).Reshape())
+	} else if x.DType != abi.String {
 		x = x.Cast(abi.Int64)
 	}
 	index := indexOf(n, x, categories)

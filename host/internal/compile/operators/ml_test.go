@@ -46,6 +46,8 @@ func TestPreprocessing(t *testing.T) {
 		{op: "FeatureVectorizer", attrs: attrs{"inputdimensions": []int{1, 2}}, in: list{x, i64(8, 9).shaped(2, 1)}, want: list{f32(3, 8, 0, 0, 9, 0).shaped(2, 3)}},
 		{op: "OneHotEncoder", attrs: attrs{"cats_strings": words}, in: list{vector("b", "z")}, want: list{f32(0, 1, 0, 0).shaped(2, 2)}},
 		{op: "OneHotEncoder", attrs: attrs{"cats_int64s": []int{4}, "zeros": 0}, in: list{f32(4, 5)}, err: "element 1"},
+		{name: "missing", op: "OneHotEncoder", attrs: attrs{"cats_int64s": []int{0, 1}}, in: list{f32(nan, 0)}, want: list{f32(0, 0, 1, 0).shaped(2, 2)}},
+		{name: "missing and refused", op: "OneHotEncoder", attrs: attrs{"cats_int64s": []int{0}, "zeros": 0}, in: list{f32(0, nan)}, err: "element 1"},
 		{name: "equal categories", op: "OneHotEncoder", attrs: attrs{"cats_int64s": []int{4, -5, 4}}, in: list{i64(4, -5)}, want: list{f32(0, 0, 1, 0, 1, 0).shaped(2, 3)}},
 		{op: "LabelEncoder", attrs: attrs{"keys_floats": []float64{nan, 0.5}, "values_strings": words}, in: list{f32(0.5, nan, 1)}, want: list{vector("b", "a", "_Unused")}},
 		{op: "LabelEncoder", opset: 1, attrs: attrs{"classes_strings": words}, in: list{vector("b", "z")}, want: list{i64(1, -1)}},

@@ -11,9 +11,9 @@ import (
 
 func init() {
 	shared := []string{"activations", "activation_alpha", "activation_beta", "clip", "direction", "hidden_size", "layout"}
-	define("RNN", cellKind{abi.RNN, 1, 1, []string{"Tanh"}, cell.plain, false}.lower, shared...)
-	define("GRU", cellKind{abi.GRU, 3, 1, []string{"Sigmoid", "Tanh"}, cell.gru, false}.lower, append(slices.Clip(shared), "linear_before_reset")...)
-	lstm, shared := cellKind{abi.LSTM, 4, 2, []string{"Sigmoid", "Tanh", "Tanh"}, cell.lstm, false}, append(slices.Clip(shared), "input_forget")
+	define("RNN", kindOf(abi.RNN, cell.plain, "Tanh").lower, shared...)
+	define("GRU", kindOf(abi.GRU, cell.gru, "Sigmoid", "Tanh").lower, append(slices.Clip(shared), "linear_before_reset")...)
+	lstm, shared := kindOf(abi.LSTM, cell.lstm, "Sigmoid", "Tanh", "Tanh"), append(slices.Clip(shared), "input_forget")
 	define("LSTM", lstm.lower, shared...)
 	lstm.quantized = true
 	define("com.microsoft::DynamicQuantizeLSTM", lstm.lower, shared...)
@@ -24,10 +24,17 @@ type cellKind struct {
 	cell          abi.Cell
 	gates, states int
 	activations   []string
-	// step takes the projected input, and returns the next state, the hidden one first.
-	step func(c cell, x *ir.Tensor, state []*ir.Tensor) []*ir.Tensor
+	step          cellStep
 	// quantized weights come transposed, with their scales and zero points as inputs 8 to 11.
 	quantized bool
+}
+
+// cellStep takes the projected input, and returns the next state, the hidden one first.
+type cellStep func(c cell, x *ir.Tensor, state []*ir.Tensor) []*ir.Tensor
+
+func kindOf(c abi.Cell, step cellStep, activations ...string) cellKind {
+	gates, states := c.Sizes()
+	return cellKind{cell: c, gates: gates, states: states, activations: activations, step: step}
 }
 
 // weights returns input i as [directions, gates·hidden, features].
