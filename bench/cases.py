@@ -124,6 +124,7 @@ CASES = MAIN | {
     "one-node": Small("one-node", [(16,)]),
     "sklearn-linear-1": rows("sklearn-linear", 1),
     "sklearn-linear-200": rows("sklearn-linear", 200),
+    "sklearn-matrix-200": rows("sklearn-matrix", 200),
     "sklearn-boosted-1": rows("sklearn-boosted", 1),
     "sklearn-boosted-200": rows("sklearn-boosted", 200),
     "lstm-128": Small("lstm-128", [(50, 1)]),

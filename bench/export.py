@@ -41,7 +41,7 @@ def make(model: Model, path: Path) -> str:
         case Fitted():
             import tabular
 
-            tabular.export(source.estimator, path)
+            tabular.export(source.estimator, source.maps, path)
             return "fitted to seeded random data"
         case Stepping():
             import recurrent

@@ -28,6 +28,7 @@ class Fitted:
     """A scikit-learn model of tabular.py."""
 
     estimator: str
+    maps: bool = True  # Whether a pipeline ends in ZipMap, as it does by default.
 
 
 @dataclass(frozen=True)
@@ -166,6 +167,7 @@ MODELS = {
     # Tables
     "sklearn-forest": Model(Fitted("forest"), takes.TABLE),
     "sklearn-linear": Model(Fitted("linear"), takes.TABLE),
+    "sklearn-matrix": Model(Fitted("linear", maps=False), takes.TABLE),
     "sklearn-boosted": Model(Fitted("boosted"), takes.FEATURES),
     # Only for timing
     "one-node": Model(OneNode(), takes.VECTOR),

@@ -1,4 +1,4 @@
-"""Fits scikit-learn models to seeded data, and converts them at skl2onnx's defaults."""
+"""Fits scikit-learn models to seeded data, and converts them with skl2onnx."""
 
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ ESTIMATORS = {
 }
 
 
-def pipeline(estimator: str) -> Any:  # noqa: ANN401
+def pipeline(estimator: str, maps: bool) -> Any:  # noqa: ANN401
     """Imputes and scales the measures, and gives each colour a column. Its classes are numbers."""
     data = table((ROWS,))
     measures, colour = data["measures"], data["colour"]
@@ -35,7 +35,7 @@ def pipeline(estimator: str) -> Any:  # noqa: ANN401
     model = make_pipeline(columns, ESTIMATORS[estimator])
     model.fit(np.hstack([measures.astype(object), colour.astype(object)]), classes)
     types = [("measures", FloatTensorType([None, width])), ("colour", StringTensorType([None, 1]))]
-    return convert_sklearn(model, initial_types=types)
+    return convert_sklearn(model, initial_types=types, options={"zipmap": maps})
 
 
 def boosted() -> Any:  # noqa: ANN401
@@ -47,6 +47,6 @@ def boosted() -> Any:  # noqa: ANN401
     return convert_sklearn(model, initial_types=[("features", FloatTensorType([None, x.shape[1]]))])
 
 
-def export(estimator: str, path: Path) -> None:
-    model = boosted() if estimator == "boosted" else pipeline(estimator)
+def export(estimator: str, maps: bool, path: Path) -> None:
+    model = boosted() if estimator == "boosted" else pipeline(estimator, maps)
     path.write_bytes(model.SerializeToString())
