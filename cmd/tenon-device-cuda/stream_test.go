@@ -118,6 +118,19 @@ func TestPagesThatTheHostDiscardedAreRegisteredAgain(t *testing.T) {
 	t.Error("no registration was ever renewed")
 }
 
+// A model of one node needs mirrors, and no arena.
+func TestAnIdleStreamWithNoArenaFreesItsWorkspace(t *testing.T) {
+	t.Parallel()
+	r, g := newDoubleRig(t, nil, nil), graph.New()
+	g.Output("y", g.Input("x", tensor.Float32, graph.Any).Apply("Neg"))
+	r.load(g).agree(vector(1, 8), 0)
+	for start := time.Now(); len(r.calls().only("cuMemFree_v2")) == 0; time.Sleep(100 * time.Millisecond) {
+		if time.Since(start) > 15*time.Second {
+			t.Fatal("nothing was freed")
+		}
+	}
+}
+
 func TestWeightsAreUploadedOnce(t *testing.T) {
 	r, n := newDoubleRig(t, nil, nil), newNetwork()
 	// Both jobs, on either side of one that the CPU runs, use the same weights.

@@ -76,6 +76,26 @@ func TestAVariableIsUploadedOnlyWhenItHasChanged(t *testing.T) {
 	want("after a restart", 5, 4)
 }
 
+// A variable takes over the memory of a whole value, which a run may have had registered.
+func TestAVariableIsUploadedFromAcrossRegisteredPieces(t *testing.T) {
+	const rows = 3 << 20 / 4 / tableWidth
+	r, value := newRig(t, nil, nil), noise(1, 1, rows, tableWidth)
+	ids := must(tensor.From([]int64{0, rows / 2, rows - 1}, 3))
+	byInput, byVariable := graph.New(), graph.New()
+	byInput.Output("y", byInput.Input("table", tensor.Float32, rows, tableWidth).Apply("Gather", byInput.Input("ids", tensor.Int64, 3)))
+	byVariable.Output("y", byVariable.Weight("table", filled(0, rows)).Apply("Gather", byVariable.Input("ids", tensor.Int64, 3)))
+	config := host.Config{Models: map[string]host.ModelConfig{"m": {Graph: byVariable, Variables: []string{"table"}}}}
+	model := must(r.host.Load(t.Context(), "m", host.OnDevice("gpu"), host.FromConfig(config)))
+
+	want := take(must(r.load(byInput).gpu.Run(t.Context(), tensor.Map{"table": value, "ids": ids}))["y"])
+	if err := model.SetVariable(t.Context(), "table", wire.Dense{Values: value}); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := model.Run(t.Context(), tensor.Map{"ids": ids}); err != nil || !slices.Equal(take(got["y"]), want) {
+		t.Errorf("the variable's rows are not %v: %v", want, err)
+	}
+}
+
 func TestARunSeesOneValueOfAVariableThatKeepsChanging(t *testing.T) {
 	model, read := newRig(t, nil, nil).loadTable()
 	var readers sync.WaitGroup

@@ -40,7 +40,15 @@ func (d *device) Upload(id abi.SegmentID, source []byte) error {
 				return err
 			}
 		}
-		return d.weights.fill(*b, source)
+		// Jobs register and unregister pieces of the source's segment, and a copy can neither cross
+		// nor outlast a registration. So the bytes go by way of memory that has none.
+		staging := make([]byte, min(len(source), pinSize))
+		for at := 0; at < len(source); at += len(staging) {
+			if err := d.weights.fill(b.address.Plus(at), staging[:copy(staging, source[at:])]); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

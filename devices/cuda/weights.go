@@ -64,7 +64,7 @@ func (w *weights) upload(data []byte) (b block, err error) {
 	if err := b.allocate(w.memory, forWeights, len(data), "weights"); err != nil {
 		return b, err
 	}
-	if err = w.fill(b, data); err != nil {
+	if err = w.fill(b.address, data); err != nil {
 		b.free(w.memory)
 	}
 	return b, err
@@ -72,12 +72,9 @@ func (w *weights) upload(data []byte) (b block, err error) {
 
 // fill waits for its own stream. The driver's blocking copy may return while bytes are still on
 // their way, and the streams that run jobs do not wait for that.
-func (w *weights) fill(b block, data []byte) error {
-	if len(data) == 0 {
-		return nil
-	}
+func (w *weights) fill(to driver.Address, data []byte) error {
 	defer runtime.KeepAlive(data)
-	return cmp.Or(w.memory.api.Upload(b.address, pointerTo(data), len(data), w.stream), w.memory.api.StreamWait(w.stream))
+	return cmp.Or(w.memory.api.Upload(to, pointerTo(data), len(data), w.stream), w.memory.api.StreamWait(w.stream))
 }
 
 func (w *weights) release(held []*weight) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -231,6 +232,13 @@ func TestCUDASequencesWaitForMemory(t *testing.T) {
 		t.Errorf("%v is no MemoryError", err)
 	}
 	wantNoPages(t, c.Host)
+	c.wantOnlyGPU(0)
+}
+
+// The pages' shape follows from the limit, and kernels count their slots in 32 bits.
+func TestCUDARunsASmallDecoderOnAVastCard(t *testing.T) {
+	c := openCard(t, nil, keyed{"MEMORY": strconv.Itoa(1 << 40)})
+	wantAsOnCPU(t, c.generator(checkpointtest.Llama()), checkpointtest.Llama(), question{"tenon", 4})
 	c.wantOnlyGPU(0)
 }
 

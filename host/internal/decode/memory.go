@@ -14,8 +14,9 @@ import (
 type Memory struct {
 	Budget *storage.Budget
 
-	// device is nil for the host's, which has the others by their devices.
+	// device and host are nil for the host's, which has the others by their devices.
 	device *supervisor.Device
+	host   *Memory
 	others sync.Map
 
 	inUse, idle atomic.Int64
@@ -29,8 +30,16 @@ func (m *Memory) on(device *supervisor.Device) *Memory {
 	if device == nil {
 		return m
 	}
-	other, _ := m.others.LoadOrStore(device, &Memory{device: device})
+	other, _ := m.others.LoadOrStore(device, &Memory{device: device, host: m})
 	return other.(*Memory)
+}
+
+// lacking returns the memory that a step has run short of. One on a device takes some of the host's too.
+func (m *Memory) lacking(err error) *Memory {
+	if m.device == nil || storage.IsDeviceLimit(err) {
+		return m
+	}
+	return m.host
 }
 
 func (m *Memory) all(yield func(*Memory) bool) {

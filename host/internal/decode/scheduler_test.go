@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/run/state"
+	"github.com/tenon-runtime/tenon/host/internal/run/supervisor"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/internal/storage"
 )
@@ -114,6 +115,22 @@ func TestASequenceFailsOnlyIfItDoesNotFitAlone(t *testing.T) {
 			defer s.Close()
 			if err := generate(t.Context(), s, 0, 3); !errors.Is(err, test.want) {
 				t.Errorf("%s: got %v, want %v", name, err, test.want)
+			}
+		})
+	}
+}
+
+// A step on a device needs some of the host's memory too, where other models' pages may be in the way.
+func TestASequenceWaitsForThePagesOfTheMemoryThatIsShort(t *testing.T) {
+	ofDevice := storage.DeviceLimit("full")
+	for short, want := range map[error]error{&storage.LimitError{}: nil, ofDevice: ofDevice} {
+		synctest.Test(t, func(t *testing.T) {
+			var host Memory
+			host.inUse.Store(1)
+			s := newScheduler(&seats{free: 1, stepErrors: []error{short, short, short}}, host.on(&supervisor.Device{}))
+			defer s.Close()
+			if err := generate(t.Context(), s, 0, 3); !errors.Is(err, want) {
+				t.Errorf("got %v, want %v", err, want)
 			}
 		})
 	}

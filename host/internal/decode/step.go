@@ -90,7 +90,7 @@ func (s *Scheduler) retry(rows []row, err error) {
 // startOver deals with the last admitted sequence, when there is no memory even for one token.
 func (s *Scheduler) startOver(q *sequence, err error) {
 	switch s.setAside(q); {
-	case s.memory.inUse.Load() > 0: // Another model's pages are in the way.
+	case s.memory.lacking(err).inUse.Load() > 0: // Another model's pages are in the way.
 	case !q.repacked: // They may have been until just now, or its own may have had gaps between them.
 		q.repacked = true
 		s.memory.trim()

@@ -138,6 +138,7 @@ func (x *execution) reserve(fresh int) error {
 	x.begun = true
 	for i, lease := range x.leases {
 		lease.Arena = max(lease.Arena, x.binding.ArenaSizes[i])
+		lease.Workspace = lease.Stream.Device().MemoryBytes() > 0
 	}
 	return nil
 }

@@ -21,6 +21,9 @@ var ErrLost = errors.New("the keys and values were lost with their device's proc
 // SparePage is a page of a [Resident] that Take never returns. Padding may be stored there.
 const SparePage = 0
 
+// mostPages lets a device count slots in 32 bits, however small the pages and large its memory.
+const mostPages = 1 << 30 / PageTokens
+
 // Resident is a [State] in the memory of one process of a device. It has memory up to the last page that is taken.
 type Resident struct {
 	layout   Layout
@@ -46,7 +49,7 @@ func NewResident(ctx context.Context, device *supervisor.Device, layout Layout) 
 		return nil, err
 	}
 	// With a page more than can fit, it is always the device that refuses, and names its limit.
-	capacity := process.MemoryBytes()/layout.PageBytes() + 2
+	capacity := min(process.MemoryBytes()/layout.PageBytes()+2, mostPages)
 	return &Resident{layout: layout, capacity: capacity, device: device, memory: process.NewResident(), block: block}, nil
 }
 

@@ -16,6 +16,8 @@ type Lease[S Stream] struct {
 	// Arena is the size of the stream's arena. A borrower that needs more takes the
 	// difference from the budget and raises this. The pool refunds it.
 	Arena int
+	// Workspace is set by a borrower whose device keeps more for a stream than its arena, until a trim.
+	Workspace bool
 
 	pool     *Pool[S]
 	level    int
@@ -32,7 +34,7 @@ func (l *Lease[S]) Return() {
 	if usable := l.Stream.Usable(); usable && !p.closed {
 		l.returned = time.Now()
 		p.idle[l.level] = append(p.idle[l.level], l)
-		if l.Arena > 0 && p.trimmer == nil {
+		if l.warm() && p.trimmer == nil {
 			p.trimmer = time.AfterFunc(idleArena, p.trimStale)
 		}
 		l.held.Unlock()
@@ -47,9 +49,13 @@ func (l *Lease[S]) Return() {
 	p.gate.leave(l.level)
 }
 
+// warm reports whether a trim would free anything.
+func (l *Lease[S]) warm() bool { return l.Arena > 0 || l.Workspace }
+
 // Trim gives the arena back to the OS and to the budget.
 func (l *Lease[S]) Trim() {
-	if l.Arena > 0 {
+	if l.warm() {
+		l.Workspace = false
 		// If this fails the stream is no longer usable, and its arena goes with it.
 		_ = l.Stream.Trim(context.Background())
 		l.refund()
@@ -86,7 +92,7 @@ func (p *Pool[S]) trimStale() {
 }
 
 // trim trims the streams that have been idle for the given time, and reports whether
-// any other idle one has an arena.
+// any other idle one is warm.
 func (p *Pool[S]) trim(age time.Duration) (more bool) {
 	var stale []*Lease[S]
 	p.mu.Lock()
@@ -94,11 +100,11 @@ func (p *Pool[S]) trim(age time.Duration) (more bool) {
 		if !l.held.TryLock() {
 			continue
 		}
-		if l.Arena > 0 && time.Since(l.returned) >= age {
+		if l.warm() && time.Since(l.returned) >= age {
 			stale = append(stale, l)
 			continue
 		}
-		more = more || l.Arena > 0
+		more = more || l.warm()
 		l.held.Unlock()
 	}
 	p.mu.Unlock()

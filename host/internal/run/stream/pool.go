@@ -39,7 +39,7 @@ type Pool[S Stream] struct {
 	gate    gate
 	idle    [levels][]*Lease[S] // the latest to return is last, so its arena is warm
 	closed  bool
-	trimmer *time.Timer // nil unless an idle stream has an arena
+	trimmer *time.Timer // nil unless an idle stream is warm
 	stats   Stats
 }
 
