@@ -35,9 +35,16 @@ type checkpoints struct {
 	pipelines []*pipeline.Pipeline
 	// apart are the stages that a decoder's scheduler runs.
 	apart []*decode.Function
+	// rounded are the other networks whose weights a precision rounds.
+	rounded []*lower.Linker
 }
 
 func (c checkpoints) start(ctx context.Context, m *Model) error {
+	for _, network := range c.rounded {
+		if err := m.packEarly(ctx, network); err != nil {
+			return err
+		}
+	}
 	for _, f := range c.apart {
 		f.Compiled = m.host.engine.NewFunction(f.Linked, m.weights)
 	}
@@ -250,6 +257,13 @@ func (s stager) add(linker *lower.Linker, stage pipeline.Stage) error {
 		return err
 	}
 	s.linked.Stages = append(s.linked.Stages, describeStage(job.Name, from, body, in, out))
+	if job.Precision.Rounds() && stage.File != nil && stage.Function == nil {
+		alone := new(lower.Linker)
+		if err := alone.Add(job, body, nil, nil); err != nil {
+			return err
+		}
+		s.rounded = append(s.rounded, alone)
+	}
 	return linker.Add(job, body, in, out)
 }
 

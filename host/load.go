@@ -3,17 +3,14 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host/graph"
-	"github.com/tenon-runtime/tenon/host/internal/compile"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
-	"github.com/tenon-runtime/tenon/host/internal/value"
 )
 
 // Load readies a target to run: a model, an op or a plan that the config names, the path
@@ -134,60 +131,9 @@ func (m *Model) loadWeights(ctx context.Context, s *source, to *lower.Source) (e
 	if err != nil {
 		return err
 	}
-	bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File, s.variables, keepsPacks)
+	bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File, s.variables, keepsPacks, to.Job.Precision)
 	if err == nil {
 		m.weights, to.Weights = append(m.weights, bundle), constants
 	}
 	return err
-}
-
-// compileEarly compiles the model for inputs of its declared types, so that its
-// faults show now and the first run is quick. The sizes are guesses: if the model
-// cannot take them, compiling waits for real ones.
-func (m *Model) compileEarly(ctx context.Context) error {
-	args := make([]value.Value, len(m.inputs))
-	for i, port := range m.inputs {
-		if port.Type != nil && port.Type.Kind == onnx.OptionalKind {
-			continue // left out, as it usually is
-		}
-		if port.Type == nil || port.Type.Kind != onnx.TensorKind || !port.Type.Ranked || port.Type.DType == 0 {
-			return nil
-		}
-		args[i] = &value.Tensor{DType: port.Type.DType, Dims: typicalDims(port.Type.Shape)}
-	}
-	args, err := m.pinVariables(ctx, args)
-	defer value.Release(args...)
-	if err != nil {
-		return err
-	}
-	err = m.function.Prepare(ctx, args)
-	var lowering compile.LoweringError
-	var wiring *lower.WiringError
-	switch {
-	case !errors.As(err, &lowering):
-		return err
-	case errors.Is(err, ErrUnsupported) || errors.As(err, &wiring):
-		return lowering.Unwrap()
-	}
-	return nil
-}
-
-// typicalDims guesses sizes for the planner to search with. None is 1, which would
-// let a pass take a batch for a broadcast.
-func typicalDims(shape []onnx.Dim) []int {
-	const batch, length, imageSide = 2, 128, 224
-	dims := make([]int, len(shape))
-	for axis, d := range shape {
-		switch {
-		case d.Size >= 0:
-			dims[axis] = d.Size
-		case axis == 0:
-			dims[axis] = batch
-		case axis >= 2 && len(shape) == 4:
-			dims[axis] = imageSide
-		default:
-			dims[axis] = length
-		}
-	}
-	return dims
 }

@@ -179,6 +179,20 @@ func TestRoundedWeightsTakeOnlyTheirRoundedSize(t *testing.T) {
 	}
 }
 
+func TestAModelThatFitsOnlyWhenRoundedLoads(t *testing.T) {
+	const size = 64 << 20
+	var s stored
+	x := noise(1, 1, 512)
+	path := s.save(t, x, s.layers(size>>20))
+	h := openHost(t, host.Config{Limits: host.Limits{Memory: size * 5 / 8}, Devices: map[string]host.DeviceConfig{"cpu": {Threads: 1}}})
+	if _, err := h.Load(t.Context(), path); !errors.As(err, new(*host.MemoryError)) {
+		t.Fatalf("unrounded, got %v", err)
+	}
+	m := must(h.Load(t.Context(), path, host.AtPrecision("int8")))
+	must(0, os.Truncate(weightsBeside(path), 0))
+	runModel(t, m, tensor.Map{"x": x})
+}
+
 func TestAnIndexOutsideAPackedTableIsBadInput(t *testing.T) {
 	var s stored
 	table, x := s.weight(abi.Float32, 512, 64), must(tensor.From([]int64{5, 512}, 2))

@@ -112,3 +112,18 @@ func FuzzCheckpoint(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEncoderIsRoundedByItsLoad(t *testing.T) {
+	taken := func(precision string) int {
+		h := openHost(t, host.Config{})
+		if err := h.StartDevice(t.Context(), "cpu"); err != nil {
+			t.Fatal(err)
+		}
+		idle := h.Stats().LimitedBytes
+		must(h.Load(t.Context(), checkpointtest.Embedder().Widened().Dir(t), host.AtPrecision(precision)))
+		return h.Stats().LimitedBytes - idle
+	}
+	if stored, rounded := taken(""), taken("int8"); rounded > stored/2 {
+		t.Errorf("before any run, the weights take %d bytes as stored and %d at 8 bits", stored, rounded)
+	}
+}

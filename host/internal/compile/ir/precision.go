@@ -20,5 +20,8 @@ func (o Origin) Precision() Precision {
 	return o.Job.Precision
 }
 
+// Rounds reports whether weights may take less memory than they are stored in.
+func (p Precision) Rounds() bool { return p == BFloat16 || p.IsInteger() }
+
 // IsInteger reports whether weights are rounded to blocks of integers.
 func (p Precision) IsInteger() bool { return p == Int8 || p == Int4 }

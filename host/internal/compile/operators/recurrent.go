@@ -66,6 +66,7 @@ func (k cellKind) lower(n *node) []*ir.Tensor {
 		!slices.EqualFunc(w.Shape, ir.With(r.Shape, 2, x.Dim(2)), dim.Expr.Is) {
 		ir.Fail("the input %v and the weights %v and %v do not fit %d directions of hidden_size %d", x, w, r, len(directions), hidden)
 	}
+	k.checkFirstStates(n, len(directions), hidden)
 	names, each := n.TextList("activations", slices.Repeat(k.activations, 2)...), len(k.activations)
 	if len(names) < each*len(directions) {
 		ir.Fail("expected %d activations, got %q", each*len(directions), names)
@@ -83,6 +84,21 @@ func (k cellKind) lower(n *node) []*ir.Tensor {
 		}
 	}
 	return results
+}
+
+// checkFirstStates keeps one sequence's state from being given to all. A constant may be, since
+// exporters leave their zeros with a batch of 1.
+func (k cellKind) checkFirstStates(n *node, directions, hidden int) {
+	for i, name := range []string{"initial_h", "initial_c"}[:k.states] {
+		if !n.Given(5+i) || n.In(5+i).IsConstant() {
+			continue
+		}
+		batch := batchSecond(n, 0).Dim(1)
+		wanted := []dim.Expr{dim.Const(directions), batch, dim.Const(hidden)}
+		if n.In(5+i).Rank() != 3 || !slices.EqualFunc(batchSecond(n, 5+i).Shape, wanted, dim.Expr.Is) {
+			ir.Fail("%s is %v, which does not fit the input %v with %d directions of hidden_size %d", name, n.In(5+i), n.In(0), directions, hidden)
+		}
+	}
 }
 
 // batchSecond returns the input or a first state, with the batch as its second axis.

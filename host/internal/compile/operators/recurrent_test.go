@@ -41,6 +41,17 @@ func TestRecurrentLayersAtAnyLength(t *testing.T) {
 	}
 }
 
+func TestOnlyAConstantFirstStateServesAnyBatch(t *testing.T) {
+	for _, options := range []attrs{nil, {"clip": 9.0}} {
+		y := math.Tanh(0.5)
+		c := opCase{op: "RNN", attrs: options, in: list{f32(0, 0).shaped(1, 2, 1), gateWeights(1), gateWeights(1), nil, nil, oneRow(0.5)},
+			want: list{f32(y, y).shaped(1, 1, 2, 1)}}
+		c.check(t, true)
+		c.err = "initial_h is float32[1, 1, 1], which does not fit the input float32[1, 2, 1]"
+		c.check(t, false)
+	}
+}
+
 // Both directions share their calls, and must not mix up their weights, states or lengths.
 func TestBothDirectionsOfALongSequence(t *testing.T) {
 	const length, used = 45, 40

@@ -15,11 +15,14 @@ import (
 // device. That pays from leastLarge bytes on, and for at most mostLarge weights of a model.
 const leastLarge, mostLarge = 32 << 10, 1024
 
+// shrinks is the most times smaller that a precision makes a weight.
+var shrinks = map[ir.Precision]int{ir.BFloat16: 2, ir.Int8: 4, ir.Int4: 8}
+
 // Load streams the tensors whose bytes are still in a model's files into a bundle, and returns
 // a constant for each. They are valid while the bundle is held. It leaves out the tensors that
 // are named as variables. If the model's device keeps its packs in the host's memory, each
 // large tensor becomes a [Weight], and the caller must end its load with [Bundle.ReadRest].
-func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string, keepsPacks bool) (*Bundle, map[*onnx.Tensor]*ir.Constant, error) {
+func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string, keepsPacks bool, precision ir.Precision) (*Bundle, map[*onnx.Tensor]*ir.Constant, error) {
 	var tensors []*onnx.Tensor
 	var pieces []Piece
 	var sizes []int
@@ -37,7 +40,7 @@ func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string, k
 	if keepsPacks && len(sizes) > 0 && sizes[len(sizes)-1] >= least {
 		from = newSource(file, tensors)
 	}
-	bundle, err := s.intern(ctx, pieces, func(p Piece) bool { return from != nil && p.Size >= least }, from)
+	bundle, err := s.intern(ctx, pieces, func(p Piece) bool { return from != nil && p.Size >= least }, from, max(shrinks[precision], 1))
 	if err != nil {
 		return nil, nil, err
 	}

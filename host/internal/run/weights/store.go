@@ -66,12 +66,12 @@ type Bundle struct {
 
 // Intern returns a bundle of the pieces, which the caller must release.
 func (s *Store) Intern(ctx context.Context, pieces []Piece) (*Bundle, error) {
-	return s.intern(ctx, pieces, func(Piece) bool { return false }, nil)
+	return s.intern(ctx, pieces, func(Piece) bool { return false }, nil, 1)
 }
 
 // intern makes a [Weight] of each piece that is large, unless a bundle has the content already.
-// It takes over from, which may be nil if no piece is large.
-func (s *Store) intern(ctx context.Context, pieces []Piece, isLarge func(Piece) bool, from *source) (*Bundle, error) {
+// It takes over from, which may be nil if no piece is large. A pack is at best shrink times smaller than its weight.
+func (s *Store) intern(ctx context.Context, pieces []Piece, isLarge func(Piece) bool, from *source, shrink int) (*Bundle, error) {
 	count := len(pieces)
 	fresh := &Bundle{store: s, Offsets: make([]int, count), weights: make([]*Weight, count), filled: make(chan struct{}), refs: 1}
 	for i, piece := range pieces {
@@ -98,7 +98,7 @@ func (s *Store) intern(ctx context.Context, pieces []Piece, isLarge func(Piece) 
 		compared = append(compared, twin)
 	}
 	fresh.adopt(from)
-	err := fresh.fill(ctx, pieces)
+	err := fresh.fill(ctx, pieces, shrink)
 	close(fresh.filled)
 	if err != nil {
 		fresh.Release()
@@ -139,12 +139,13 @@ func (b *Bundle) size() int {
 }
 
 // fill reads the pieces that are no weights.
-func (b *Bundle) fill(ctx context.Context, pieces []Piece) (err error) {
+func (b *Bundle) fill(ctx context.Context, pieces []Piece, shrink int) (err error) {
 	// A model that cannot fit is refused before anything is read.
-	if err := b.store.Budget.Fix(ctx, b.size()); err != nil {
+	packs := (b.size() - b.segmentSize) / shrink
+	if err := b.store.Budget.Fix(ctx, b.segmentSize+packs); err != nil {
 		return fmt.Errorf("holding the weights %w", err)
 	}
-	b.store.Budget.Unfix(b.size() - b.segmentSize)
+	b.store.Budget.Unfix(packs)
 	b.sums = make([]uint64, len(pieces))
 	b.Segment, err = shm.NewSealed(shm.NewID(), b.segmentSize, func(segment io.WriterAt) error {
 		return eachPiece(ctx, len(pieces), func(ctx context.Context, i int) (err error) {

@@ -27,6 +27,8 @@ type Weight struct {
 	segment      *shm.Segment // nil while it is freed
 	loans        int
 	packed, kept bool
+	// awaited says that the bytes stay until a device has packed them, as the file may be gone by then.
+	awaited bool
 	// sum is the checksum of the first reading, if there has been one.
 	sum *uint64
 }
@@ -57,7 +59,7 @@ func (w *Weight) change(apply func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	apply()
-	if w.packed && w.loans == 0 && !w.kept {
+	if (w.packed || !w.awaited) && w.loans == 0 && !w.kept {
 		w.free()
 	}
 }
@@ -91,7 +93,8 @@ func (w *Weight) Bytes() ([]byte, error) {
 	return segment.Bytes()[:w.Size():w.Size()], nil
 }
 
-// Peek is a loan to the compiler.
+// Peek is a loan to the compiler. During a load the bytes go again, or choosing each weight's
+// precision would leave them all in memory.
 func (w *Weight) Peek(read func([]byte)) error {
 	segment, err := w.Borrow(storage.WithoutYielding(context.Background()))
 	if err != nil {
@@ -176,6 +179,7 @@ func (b *Bundle) ReadRest(ctx context.Context) error {
 func (w *Weight) ready(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.awaited = true
 	if w.packed || w.segment != nil {
 		return nil
 	}
