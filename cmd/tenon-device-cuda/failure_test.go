@@ -62,7 +62,7 @@ func TestOutOfMemoryFailsOnlyThatRun(t *testing.T) {
 	model := r.load(doubler())
 	model.agree(vector(0, 100), 0)
 	_, err := model.gpu.Run(t.Context(), vector(1, 1_000_000))
-	r.wantError(err, "the GPU is out of memory", "11.4 MiB", "option memory allows", "90% of what was free")
+	r.wantError(err, "the GPU is out of memory", "it needs 11.4 MiB for", "option memory allows", "90% of what was free")
 
 	n := newNetwork()
 	n.Output("y", n.linear(n.some(1, 600), 600, 600))
@@ -141,6 +141,7 @@ func TestUnusableDriverSaysWhatToDo(t *testing.T) {
 		{nil, settings{"DRIVER_VERSION": "11040"}, "driver is too old: it has CUDA 11.4", "upgrade it to 525"},
 		{nil, settings{"CAPABILITY": "52"}, "compute capability 5.2", "newer GPU"},
 		{settings{"precision": "tf32"}, settings{"CAPABILITY": "75"}, "needs 8.0", "remove the option"},
+		{settings{"memory": "100GiB"}, settings{"MEMORY": "1048576"}, "option memory is 100 GiB", "has only 1 MiB"},
 		{settings{"gpu": "2"}, settings{"DEVICES": "2"}, "option gpu is 2", "0 to 1"},
 	} {
 		t.Run(c.cause, func(t *testing.T) {
@@ -169,6 +170,7 @@ func TestMissingDriverSaysWhatToDo(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	for option, want := range map[string]string{
 		"precision=half": `expected one of ["float16" "float32" "tf32"], got "half"`,
+		"precision=int8": "use --precision int8",
 		"gpu=-1":         "expected a number from 0 up",
 		"cublas=maybe":   `option cublas: expected one of ["false" "true"]`,
 		"memory=0":       `option memory: expected a size such as "4GiB"`,

@@ -35,9 +35,15 @@ type memory struct {
 
 func (m *memory) open(setting share) error {
 	var free, total int
-	err := m.api.MemoryInfo(&free, &total)
-	m.limit, m.setting = max(min(setting.of(free), total), 1), setting
-	return err
+	if err := m.api.MemoryInfo(&free, &total); err != nil {
+		return err
+	}
+	if setting.bytes > total {
+		return fmt.Errorf("option memory is %s, and the GPU has only %s: give less, or a share such as \"90%%\"",
+			storage.FormatSize(setting.bytes), storage.FormatSize(total))
+	}
+	m.limit, m.setting = max(setting.of(free), 1), setting
+	return nil
 }
 
 // take counts bytes, and has allocate get them from the driver.
@@ -80,7 +86,7 @@ func (m *memory) refusal(size int) string {
 }
 
 func (m *memory) shortage(size int, purpose, circumstance string) error {
-	return abi.MemoryError(fmt.Sprintf("the GPU is out of memory: it has no %s for %s, as the device's option memory allows %s and %s",
+	return abi.MemoryError(fmt.Sprintf("the GPU is out of memory: it needs %s for %s. The device's option memory allows %s, and %s",
 		storage.FormatSize(size), purpose, m, circumstance))
 }
 

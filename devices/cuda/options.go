@@ -55,6 +55,9 @@ func parseOptions(given map[string]string) (options, error) {
 			}
 		case "precision":
 			o.precision, err = choose(precisions, value)
+			if slices.Contains([]string{"bfloat16", "int8", "int4"}, value) {
+				err = fmt.Errorf("%w; to round a model's weights, use --precision %s, or precision in the model's config", err, value)
+			}
 		case "cublas":
 			o.library, err = choose(switches, value)
 		case "graphs":
