@@ -238,7 +238,8 @@ func (s stager) linkApart(stage pipeline.Stage) (err error) {
 }
 
 func (s stager) tag(stage pipeline.Stage) *ir.JobTag {
-	return &ir.JobTag{Name: s.prefix + stage.Name, Device: cmp.Or(s.from.device, s.Device, defaultDevice), Precision: s.source.Precision}
+	return &ir.JobTag{Name: s.prefix + stage.Name, Device: cmp.Or(s.from.device, s.Device, defaultDevice), Precision: s.source.Precision,
+		Tally: ir.TallyOf(s.from.ctx)}
 }
 
 func (s stager) add(linker *lower.Linker, stage pipeline.Stage) error {

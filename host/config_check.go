@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 )
 
@@ -50,7 +51,7 @@ func (m ModelConfig) check() error {
 		return errors.New("it has both a path and a Graph")
 	}
 	stages := checkEach("stage", m.Stages, func(_ string, job JobConfig) error { return job.check("it") })
-	return cmp.Or(checkPrecision(m.Precision), pipeline.CheckTask(m.Task), stages, m.Priority.check(), m.Batch.check())
+	return cmp.Or(ir.Precision(m.Precision).Check(), pipeline.CheckTask(m.Task), stages, m.Priority.check(), m.Batch.check())
 }
 
 func (p PlanConfig) check() error {

@@ -52,8 +52,10 @@ func (h *Host) checkDevice(name string) error {
 	case found:
 		h.devices[name] = h.newDevice(name, DeviceConfig{Plugin: plugin})
 	default:
-		return fmt.Errorf("there is no device %q: the config has %q, and %q is not on PATH: %s",
-			name, slices.Sorted(maps.Keys(h.devices)), discover.Prefix+name, discover.Advice(name))
+		known := slices.AppendSeq(discover.All(), maps.Keys(h.devices))
+		slices.Sort(known)
+		return fmt.Errorf("there is no device %q, only %q, and %q is not on PATH: %s",
+			name, slices.Compact(known), discover.Prefix+name, discover.Advice(name))
 	}
 	return nil
 }

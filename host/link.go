@@ -29,13 +29,13 @@ type weightLoader func(from *source, to *lower.Source) error
 // link reads and wires the models of a plan. The function can be lowered only if
 // loadWeights is given and nothing is unsupported.
 func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, error) {
-	if err := cmp.Or(checkPrecision(from.precision), from.config.check()); err != nil { // that of FromConfig is new to the host
+	if err := cmp.Or(ir.Precision(from.precision).Check(), from.config.check()); err != nil { // that of FromConfig is new to the host
 		return nil, err
 	}
 	l := &linked{Inspection: Inspection{Operators: map[string]int{}, Opsets: map[string]int{}}}
 	var linker lower.Linker
 	for i, config := range plan.Jobs {
-		job := &ir.JobTag{}
+		job := &ir.JobTag{Tally: ir.TallyOf(from.ctx)}
 		number := ""
 		if len(plan.Jobs) > 1 {
 			number = fmt.Sprintf("%d:", i+1)

@@ -78,6 +78,11 @@ func TestADeviceWithNoEntryIsFoundOnPath(t *testing.T) {
 		_, err := h.LoadGraph(t.Context(), spreading(), host.OnDevice(name))
 		wantError(t, err, fmt.Sprintf("%q is not on PATH", "tenon-device-"+name))
 	}
+	must(0, os.Symlink(must(os.Executable()), filepath.Join(folder, "tenon-device-unused")))
+	for _, name := range []string{"gpu", "cuda:0"} {
+		_, err := h.LoadGraph(t.Context(), spreading(), host.OnDevice(name))
+		wantError(t, err, `only ["cpu" "mine" "unused"]`, "the device is cuda")
+	}
 }
 
 func TestTheChecksumHoldsAtEveryStart(t *testing.T) {

@@ -22,8 +22,7 @@ type timings struct {
 	// Devices has what each device that ran says of itself.
 	Devices map[string]string `json:"devices"`
 	Profile []profile.Row     `json:"profile,omitempty"`
-	// Errors has how far each output is from float32's, if a precision was given.
-	Errors map[string]deviation `json:"errors,omitempty"`
+	accuracy
 	// Generation is a language model's.
 	Generation *tokenTimings `json:"generation,omitempty"`
 }
@@ -59,8 +58,8 @@ func (a *app) benchCommand() *cobra.Command {
 		if err == nil && profiled {
 			result.Profile, err = profileRuns(command.Context(), t, runs, tracePath)
 		}
-		if err == nil && a.device.precision != "" && !t.generates() {
-			result.Errors, err = a.deviations(command.Context(), t)
+		if err == nil {
+			result.accuracy, err = a.accuracyOf(command.Context(), t)
 		}
 		if err != nil {
 			return err
@@ -76,7 +75,7 @@ func (a *app) benchCommand() *cobra.Command {
 		if g := result.Generation; g != nil {
 			a.stdout.printf("prompt  %d tokens, and %.3f ms to the first of the answer\nanswer  %d tokens, %.1f a second\n", g.PromptTokens, g.FirstToken, g.Tokens, g.Rate)
 		}
-		a.printDeviations(result.Errors)
+		a.printAccuracy(result.accuracy)
 		if profiled {
 			if tracePath != "" {
 				a.stdout.printf("trace   %s\n", printable(tracePath))

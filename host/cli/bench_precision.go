@@ -2,25 +2,47 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"maps"
-	"math"
 	"slices"
+	"sync"
 
 	"github.com/tenon-runtime/tenon/host"
-	"github.com/tenon-runtime/tenon/host/internal/format/element"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/pipeline"
+	"github.com/tenon-runtime/tenon/host/task"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
-// deviation is how far an output is from the one that float32 gives.
-type deviation struct {
-	// Relative is the norm of the difference, over that of float32's output.
-	Relative float64 `json:"relative"`
-	Largest  float64 `json:"largest"`
-	// Unmatched counts the elements that differ and are not both finite.
-	Unmatched int `json:"unmatched,omitempty"`
+// This file says what a precision has done to a target.
+
+type accuracy struct {
+	// Rounded counts the products whose weights were rounded, for each precision that the flag or the config gives.
+	Rounded map[ir.Precision]int `json:"rounded_products,omitempty"`
+	// Errors has how far each output is from float32's.
+	Errors map[string]deviation `json:"errors,omitempty"`
 }
 
-// deviations runs a target as it was loaded and in float32, and compares the numeric outputs.
+// accuracyOf compares a target that has run with itself in float32, if it has another precision.
+func (a *app) accuracyOf(ctx context.Context, t *target) (result accuracy, err error) {
+	result.Rounded = t.tally.Rounded()
+	narrow, products := false, 0
+	for precision, count := range result.Rounded {
+		narrow, products = narrow || precision != ir.Float32, products+count
+	}
+	if !narrow {
+		return result, nil
+	}
+	// A model may be rounded because it does not fit otherwise, and then its timings still stand.
+	if result.Errors, err = a.deviations(ctx, t); err != nil && ctx.Err() == nil {
+		a.stderr.printf("tenon: cannot compare with float32: %s\n", oneLine(err.Error()))
+	}
+	if products == 0 { // An error of 0 would read as if rounding cost nothing.
+		maps.DeleteFunc(result.Errors, func(_ string, d deviation) bool { return d.isZero() })
+	}
+	return result, ctx.Err()
+}
+
 func (a *app) deviations(ctx context.Context, t *target) (map[string]deviation, error) {
 	options, err := a.task.loadOptions()
 	if err != nil {
@@ -31,6 +53,13 @@ func (a *app) deviations(ctx context.Context, t *target) (map[string]deviation, 
 		return nil, err
 	}
 	defer exact.Close()
+	if t.generates() {
+		return compareAnswers(ctx, t, exact)
+	}
+	return compareOutputs(ctx, t, exact)
+}
+
+func compareOutputs(ctx context.Context, t *target, exact *host.Model) (result map[string]deviation, err error) {
 	var outputs [2]tensor.Map
 	for i, model := range []*host.Model{t.model, exact} {
 		if outputs[i], err = model.Run(ctx, t.inputs); err != nil {
@@ -38,46 +67,54 @@ func (a *app) deviations(ctx context.Context, t *target) (map[string]deviation, 
 		}
 		defer outputs[i].Release()
 	}
-	result := map[string]deviation{}
+	result = map[string]deviation{}
 	for name := range outputs[1] {
-		got, want := outputs[0].Tensor(name), outputs[1].Tensor(name)
-		if got == nil || want == nil || want.DType() == tensor.String {
-			continue
-		}
-		if result[name], err = deviationOf(got, want); err != nil {
-			return nil, err
+		if got, want := outputs[0].Tensor(name), outputs[1].Tensor(name); got != nil && want != nil {
+			if result[name], err = deviationOf(got, want); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return result, nil
 }
 
-func deviationOf(got, want *tensor.Tensor) (d deviation, err error) {
-	if !slices.Equal(got.Shape(), want.Shape()) {
-		return deviation{Unmatched: max(got.Len(), want.Len())}, nil
-	}
-	var wrong, whole float64
-	_, err = element.FirstDifference(got, want, tensor.Float64, func(g, w float64) bool {
-		switch {
-		case element.Finite(g) && element.Finite(w):
-			wrong, whole, d.Largest = math.Hypot(wrong, g-w), math.Hypot(whole, w), max(d.Largest, math.Abs(g-w))
-		case !(tolerance{}).agree(g, w):
-			d.Unmatched++
+// compareAnswers has both models answer greedily, up to their own ends.
+func compareAnswers(ctx context.Context, t *target, exact *host.Model) (map[string]deviation, error) {
+	options := append(slices.Clip(t.options), host.WithSettings(host.Settings{"temperature": 0, "logprobs": 0, "ignore_eos": false}))
+	var mu sync.Mutex
+	answers := [2]map[int][]task.LogProb{{}, {}}
+	for i, model := range []*host.Model{t.model, exact} {
+		outputs, err := model.Run(pipeline.WithListener(ctx, func(piece task.Piece) {
+			mu.Lock()
+			defer mu.Unlock()
+			answers[i][piece.Row] = append(answers[i][piece.Row], piece.LogProbs[0])
+		}), t.inputs, options...)
+		if err != nil {
+			return nil, err
 		}
-		return true
-	})
-	if wrong > 0 {
-		d.Relative = min(wrong/whole, math.MaxFloat64)
+		outputs.Release()
 	}
-	return d, err
+	var d tokenDeviation
+	for row, want := range answers[1] {
+		d.add(answers[0][row], want)
+	}
+	return map[string]deviation{"text": d}, nil
 }
 
-func (a *app) printDeviations(deviations map[string]deviation) {
-	for _, name := range slices.Sorted(maps.Keys(deviations)) {
-		d := deviations[name]
-		a.stdout.printf("error   %s: %.3g of float32's norm, at most %.3g in an element", printable(name), d.Relative, d.Largest)
-		if d.Unmatched > 0 {
-			a.stdout.printf(", and %d elements do not match at all", d.Unmatched)
+func (a *app) printAccuracy(result accuracy) {
+	for _, precision := range slices.Sorted(maps.Keys(result.Rounded)) {
+		what := "rounded nothing, since no product has weights that it applies to"
+		switch count := result.Rounded[precision]; {
+		case precision == ir.Float32:
+			what = "rounds nothing"
+		case count == 1:
+			what = "rounded 1 product"
+		case count > 1:
+			what = fmt.Sprintf("rounded %d products", count)
 		}
-		a.stdout.printf("\n")
+		a.stdout.printf("weights %s %s\n", precision, what)
+	}
+	for _, name := range slices.Sorted(maps.Keys(result.Errors)) {
+		a.stdout.printf("error   %s: %s\n", printable(name), result.Errors[name])
 	}
 }

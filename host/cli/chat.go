@@ -15,6 +15,7 @@ import (
 
 	"github.com/tenon-runtime/tenon/host"
 	"github.com/tenon-runtime/tenon/host/internal/format/textfile"
+	"github.com/tenon-runtime/tenon/host/internal/text/chat"
 	"github.com/tenon-runtime/tenon/host/task"
 )
 
@@ -44,9 +45,14 @@ func (a *app) chatCommand() *cobra.Command {
 				c.start = []task.Message{{Role: "system", Content: system}}
 			}
 			if term.IsTerminal(int(os.Stdin.Fd())) && a.stdout.isTerminal() {
-				return onTerminal(ctx, a.stdout, func(k *keyboard) error { return c.talk(ctx, k) })
+				err = onTerminal(ctx, a.stdout, func(k *keyboard) error { return c.talk(ctx, k) })
+			} else {
+				err = c.follow(ctx, os.Stdin)
 			}
-			return c.follow(ctx, os.Stdin)
+			if errors.Is(err, chat.ErrNoTemplate) {
+				return fmt.Errorf("the model has no chat template: take one that is tuned for chat, or use `tenon run %s -i prompt=TEXT`", name)
+			}
+			return err
 		})
 	}
 	return command

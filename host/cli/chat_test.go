@@ -47,6 +47,12 @@ func TestChatTakesALineForEachMessage(t *testing.T) {
 	piped(t, strings.Repeat("a", 600), chat...).fails(exitFailure, "601 tokens", "512")
 }
 
+func TestChatPointsAModelWithNoTemplateToRun(t *testing.T) {
+	t.Chdir(t.TempDir())
+	dir := checkpointtest.T5().Dir(t)
+	piped(t, "hello", "chat", dir).fails(exitFailure, "no chat template", "tenon run "+dir+" -i prompt=")
+}
+
 // watched is a screen that calls a function with all that it has shown.
 type watched struct {
 	shown strings.Builder

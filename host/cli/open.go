@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/source/discover"
 )
 
@@ -62,6 +63,9 @@ func (f *deviceFlags) addTo(command *cobra.Command) {
 func (f *deviceFlags) override(config *host.Config) error {
 	if f.threads < 0 {
 		return usagef("expected --threads of at least 1, got %d", f.threads)
+	}
+	if err := ir.Precision(f.precision).Check(); err != nil {
+		return usagef("--precision: %v", err)
 	}
 	options, err := parsePairs("--option", f.options)
 	if err != nil {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,6 +27,7 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		plan.Jobs = withoutEmptyJobs(plan.Jobs)
 		if svg != "" {
 			if err := writeFile(command.Context(), svg, func(w io.Writer) error { return display.DrawPlan(w, t.name, plan) }); err != nil {
 				return err
@@ -36,12 +36,27 @@ func (a *app) planCommand() *cobra.Command {
 		if asJSON {
 			return a.stdout.printJSON(plan)
 		}
-		if t.model.Task() != nil { // A stage has jobs that only pass tensors on.
-			plan.Jobs = slices.DeleteFunc(plan.Jobs, func(job host.PlanJob) bool { return len(job.Steps) == 0 })
-		}
 		a.printPlan(plan)
 		return nil
 	})
+}
+
+// withoutEmptyJobs drops the jobs that only pass tensors on, as those around a step of the host do.
+// A neighbour takes over what they keep and free. If no job has a step, the last stays.
+func withoutEmptyJobs(jobs []host.PlanJob) (shown []host.PlanJob) {
+	for _, job := range jobs {
+		last := len(shown) - 1
+		switch {
+		case last >= 0 && len(shown[last].Steps) == 0:
+			job.Free = append(shown[last].Free, job.Free...)
+			shown[last] = job
+		case last >= 0 && len(job.Steps) == 0:
+			shown[last].Keep, shown[last].Free = job.Keep, append(shown[last].Free, job.Free...)
+		default:
+			shown = append(shown, job)
+		}
+	}
+	return shown
 }
 
 func (a *app) printPlan(plan *host.Plan) {

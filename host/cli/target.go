@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tenon-runtime/tenon/host"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/tensor"
 )
 
@@ -17,6 +18,8 @@ type target struct {
 	model    *host.Model
 	loadTime time.Duration
 	inputs   tensor.Map
+	// tally has what the precision of the flag or the config has rounded.
+	tally *ir.Tally
 	// options are those of each run that is timed.
 	options []host.RunOption
 	// given has the values of -i, any of which may name a file.
@@ -54,11 +57,12 @@ func (a *app) onTarget(command *cobra.Command, inputs *inputFlags, use func(*cob
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx, start := command.Context(), time.Now()
 		return a.withTarget(ctx, args, func(h *host.Host, config host.Config, name string, options []host.LoadOption) error {
-			model, err := h.Load(ctx, name, options...)
+			tally := &ir.Tally{}
+			model, err := h.Load(ir.WithTally(ctx, tally), name, options...)
 			if err != nil {
 				return err
 			}
-			t := &target{name: name, host: h, model: model, loadTime: time.Since(start), inputs: tensor.Map{}}
+			t := &target{name: name, host: h, model: model, loadTime: time.Since(start), inputs: tensor.Map{}, tally: tally}
 			defer t.inputs.Release()
 			t.given = inputs.values(filePorts(model.Inputs()))
 			read := inputs.read

@@ -50,6 +50,8 @@ type Origin struct {
 type JobTag struct {
 	Name, Device string
 	Precision    Precision
+	// Tally, unless it is nil, counts the products that Precision rounds.
+	Tally *Tally
 	// Reason is set if Device is not the one that was asked for, and says why.
 	Reason string
 }

@@ -1,5 +1,7 @@
 package ir
 
+import "fmt"
+
 // Precision is what the weights of a job's matrix products are rounded to.
 type Precision string
 
@@ -25,3 +27,12 @@ func (p Precision) Rounds() bool { return p == BFloat16 || p.IsInteger() }
 
 // IsInteger reports whether weights are rounded to blocks of integers.
 func (p Precision) IsInteger() bool { return p == Int8 || p == Int4 }
+
+// Check returns an error unless p is one of the precisions.
+func (p Precision) Check() error {
+	switch p {
+	case AsStored, Float32, BFloat16, Int8, Int4:
+		return nil
+	}
+	return fmt.Errorf("expected a precision of float32, bfloat16, int8 or int4, got %q", p)
+}

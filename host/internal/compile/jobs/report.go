@@ -118,9 +118,9 @@ func outputBytes(p *Schedule, b *Binding, resumed bool) (total int) {
 }
 
 // AddHostStep appends work that the host does between two stages.
-func (r *Reporter) AddHostStep(job, node string) {
+func (r *Reporter) AddHostStep(job, node, reason string) {
 	keep := r.Jobs[len(r.Jobs)-1].Keep
-	r.Jobs = append(r.Jobs, JobReport{job, "host", "", keep, []string{}, r.steps(), []Step{{"host", node}}})
+	r.Jobs = append(r.Jobs, JobReport{job, "host", reason, keep, []string{}, r.steps(), []Step{{"host", node}}})
 }
 
 // AddOp appends the call of a custom op. It stands between two stages, and takes the

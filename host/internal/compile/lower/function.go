@@ -97,6 +97,8 @@ type Stage struct {
 	// Step, if not nil, first replaces the last of Results, a sequence of its
 	// arguments, with a sequence of its own results.
 	Step Step
+	// Reason says why the host does Step. See [Operator.HostReason].
+	Reason string
 	// Origin is the node at which the stage ended.
 	Origin ir.Origin
 	// Checks must pass before anything reads Results.

@@ -4,6 +4,8 @@ import "github.com/tenon-runtime/tenon/host/internal/value"
 
 // Operator is one entry of the operator table.
 type Operator struct {
+	// HostReason tells the reader of a plan why the operator takes a step of the host, if it takes one.
+	HostReason string
 	// Attributes are all that Lower understands. A node with any other is refused,
 	// since ignoring one could give a wrong answer.
 	Attributes []string

@@ -34,7 +34,7 @@ func (l *lowering) suspend(s *suspension) *Stage {
 		args = append(args, value.Sequence(s.args))
 	}
 	next.nodes, next.results = append([]*Node{&resumed}, l.pending[1:]...), l.results
-	return &Stage{Graph: l.graph, Results: l.export(args), Next: next, Step: s.step, Origin: resumed.origin}
+	return &Stage{Graph: l.graph, Results: l.export(args), Next: next, Step: s.step, Reason: resumed.operator.HostReason, Origin: resumed.origin}
 }
 
 // closure returns a function, as yet without nodes, that can read those of the

@@ -4,6 +4,8 @@
 package operators
 
 import (
+	"strings"
+
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/value"
@@ -41,7 +43,7 @@ func define[T outputs](name string, lowerNode func(*node) T, attributes ...strin
 	if Builtin[name] != nil {
 		panic("operator " + name + " is defined twice")
 	}
-	Builtin[name] = &lower.Operator{Attributes: attributes, Lower: func(n *node) []value.Value {
+	Builtin[name] = &lower.Operator{Attributes: attributes, HostReason: hostReason(name), Lower: func(n *node) []value.Value {
 		switch result := any(lowerNode(n)).(type) {
 		case []value.Value:
 			return result
@@ -51,6 +53,19 @@ func define[T outputs](name string, lowerNode func(*node) T, attributes ...strin
 			return []value.Value{result}
 		}
 	}}
+}
+
+// hostReason is an operator's [lower.Operator.HostReason].
+func hostReason(name string) string {
+	switch {
+	case name == "RNN", name == "GRU", strings.HasSuffix(name, "LSTM"):
+		return "the device has no one kernel for this layer, so the host loops over the time steps, which the device computes"
+	case name == "Loop", name == "Scan", name == "SequenceMap":
+		return "the host starts a loop's trips, whose body the device computes"
+	case strings.Contains(name, "TreeEnsemble"):
+		return "the host walks trees, whatever the device"
+	}
+	return "no device has a primitive for it, or a shape depends on its data"
 }
 
 // refuseUnlessZero refuses a node that switches on any of these integer attributes.

@@ -28,16 +28,27 @@ var mostError = map[string]float64{blocks.Q4: 0.15, blocks.Q8: 0.02}
 func applyPrecision(g *ir.Graph) func(*ir.Tensor) *ir.Tensor {
 	g.Prune()
 	formats := map[matrixKey]string{}
+	rounded := map[*ir.JobTag]map[string]int{}
+	for _, job := range g.Jobs {
+		rounded[job] = map[string]int{}
+	}
 	for _, v := range g.Tensors {
-		if w, ok := roundable(v); ok && v.Precision().IsInteger() {
+		w, ok := roundable(v)
+		if ok && v.Precision().IsInteger() {
 			formats[keyOf(w, v.Job)] = w.Fact(fmt.Sprint("format at ", v.Precision()), func(view abi.View) string { return chooseFormat(view, v.Precision()) })
 		}
+		if ok && rounded[v.Job] != nil && (formats[keyOf(w, v.Job)] != "" || roundsToBFloat16(v, w)) {
+			rounded[v.Job][v.Label]++
+		}
+	}
+	for job, byLabel := range rounded {
+		job.NoteRounded(byLabel)
 	}
 	return func(v *ir.Tensor) *ir.Tensor {
 		if w, ok := roundable(v); ok {
 			if format := formats[keyOf(w, v.Job)]; format != "" {
 				return v.Inputs[0].MatMul(w.Decode(format).Transpose(1, 0))
-			} else if v.Precision() == ir.BFloat16 && w.DType == abi.Float32 {
+			} else if roundsToBFloat16(v, w) {
 				return g.Apply(abi.MixedMatMul{Round: true}, v.DType, v.Shape, v.Inputs...)
 			}
 		}
@@ -48,6 +59,10 @@ func applyPrecision(g *ir.Graph) func(*ir.Tensor) *ir.Tensor {
 		}
 		return nil
 	}
+}
+
+func roundsToBFloat16(product, weights *ir.Tensor) bool {
+	return product.Precision() == ir.BFloat16 && weights.DType == abi.Float32
 }
 
 // roundable returns the weights of a product as they are stored, with a row for each output.

@@ -38,7 +38,7 @@ func (r *run) onHost(v *variant, args *value.Value) error {
 	case rt.opJob != nil:
 		r.Report.AddOp(*rt.opJob, r.borrowed)
 	case r.Report != nil:
-		r.Report.AddHostStep(v.Stage.Origin.Job.Name, v.Stage.Origin.Label)
+		r.Report.AddHostStep(v.Stage.Origin.Job.Name, v.Stage.Origin.Label, v.Stage.Reason)
 	}
 	return nil
 }

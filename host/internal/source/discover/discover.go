@@ -21,6 +21,9 @@ func Advice(device string) string {
 	if device == Own {
 		return "in a clone of Tenon, run `go install ./cmd/" + Prefix + Own + "`"
 	}
+	if kind, _, _ := strings.Cut(strings.ToLower(device), ":"); kind == Own || kind == "gpu" {
+		return "for an NVIDIA GPU the device is " + Own + ", and its option gpu picks the card"
+	}
 	return "install it, or give its path as plugin under [devices." + device + "]"
 }
 

@@ -77,13 +77,16 @@ func sourcesInConfig(content []byte, sources map[string]string) error {
 	return err
 }
 
+// ErrNoTemplate is for a conversation with a model that has no template.
+var ErrNoTemplate = errors.New("the model has no chat template; give it a prompt, or take one that is tuned for chat")
+
 // New takes templates by name: "default", and "tool_use" if a conversation with tools has another.
 func New(sources map[string]string, t *tokenizer.Tokenizer) *Template {
 	compiled := func(source string) func() (*program, error) {
 		return sync.OnceValues(func() (p *program, err error) {
 			switch {
 			case source == "":
-				return nil, errors.New("the model has no chat template; give it a prompt, or take one that is tuned for chat")
+				return nil, ErrNoTemplate
 			case len(source) > maxTemplateBytes:
 				return nil, fmt.Errorf("the chat template has %d bytes, and the limit is %d", len(source), maxTemplateBytes)
 			}
