@@ -137,7 +137,9 @@ func (d *Device) connect(watchdog bool) error {
 		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
 			socketDir = dir
 			d.process.cmd.Env = slices.Concat(d.process.cmd.Env, handshake.Env)
-			go d.watch(watchdog)
+			// Not in the goroutine: if the process never starts, Close does not wait for that.
+			pulse, _ := shm.PulseIn(d.pulse) // it was made to fit
+			go d.watch(pulse, watchdog)
 			return d.process, nil
 		},
 	})

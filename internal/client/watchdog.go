@@ -121,8 +121,7 @@ type watchdog struct {
 }
 
 // watch ends the device's life when its process has been reaped.
-func (d *Device) watch(withWatchdog bool) {
-	pulse, _ := shm.PulseIn(d.pulse) // it was made to fit
+func (d *Device) watch(pulse *shm.Pulse, withWatchdog bool) {
 	(&watchdog{device: d, pulse: pulse, lenient: !withWatchdog}).run()
 	<-d.process.exited
 	d.end(d.process.death(d.name))

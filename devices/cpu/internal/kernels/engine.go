@@ -36,7 +36,7 @@ type Engine struct {
 
 // The sizes of a worker's buffers, in float32 elements unless they say otherwise.
 const (
-	leftSize  = 300 << 10
+	leftSize  = 366 << 10
 	rightSize = 128 << 10
 	tableSize = 4 << 10 // pointers
 	// pieceSize is the elements that go through a chain of steps together, in L1.
@@ -51,14 +51,15 @@ type buffers struct {
 	// left and right are for the two sides of a product.
 	left  [leftSize]float32
 	right [rightSize]float32
-	// filters has a slice of a panel of Winograd's filters, for each point.
-	filters [simd.PatchPoints * (winogradSlice + skew)]float32
 	// pieces have room for elements of any width.
 	pieces [3][2 * pieceSize]float32
 	// zeros stands in for padding, and discard takes what falls outside an image.
 	zeros   [zerosSize]float32
 	discard [maxDepth]float32
 }
+
+// This does not compile if a worker would take a second huge page.
+const _ = 2<<20 - unsafe.Sizeof(buffers{})
 
 // scratch is a worker's private state.
 type scratch struct {

@@ -63,7 +63,7 @@ func (r *Runner) runWinograd(c convolution, packed, gains []float32) error {
 	}
 	// Every block of patches transforms all the filters, so blocks are as large as fit.
 	patches := c.images * w.high * w.wide
-	rows := min((leftSize/simd.PatchPoints-skew)/c.channels, winogradRows)
+	rows := min(((leftSize-w.sliceSize())/simd.PatchPoints-skew)/c.channels, winogradRows)
 	if r.threads > 1 {
 		blocks := max(ceilDiv(patches, rows), ceilDiv(r.threads*tasksPerThread/2, ceilDiv(filters, winogradCols)))
 		rows = min(rows, max(ceilDiv(patches, blocks), simd.TileRows))
@@ -71,6 +71,9 @@ func (r *Runner) runWinograd(c convolution, packed, gains []float32) error {
 	w.tiling = newTiling(patches, filters, evenly(patches, rows), winogradCols)
 	return r.team.For(w.count, w)
 }
+
+// sliceSize is what a transformed slice takes of the end of a worker's left buffer. The inputs have the rest.
+func (w *winograd) sliceSize() int { return simd.PatchPoints * (w.depth*w.tier.Panel + skew) }
 
 func (w *winograd) Do(task int, worker *workers.Worker) {
 	s, b, panel := w.scratch(worker), w.block(task), w.tier.Panel
@@ -124,7 +127,7 @@ func (w *winograd) sliceAfter(b block, col, channel int) simd.Grid {
 func (w *winograd) multiplySlice(s *scratch, b block, col, channel int, products simd.Grid) {
 	weights, cols := w.slice(b.col+col, channel)
 	depth := min(w.depth, w.channels-channel)
-	points := simd.Dense(s.filters[:], depth*cols+skew)
+	points := simd.Dense(s.left[leftSize-w.sliceSize():], depth*cols+skew)
 	pointAt(s.patch.Pixels[:taps], weights)
 	s.patch.Points, s.patch.Channels = points, depth*cols
 	w.tier.Winograd.Filter(&s.patch)
