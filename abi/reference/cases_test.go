@@ -68,7 +68,7 @@ func (c recorded) check(t *testing.T, primitive abi.Primitive, arrange func(abi.
 	got := arrange(garbage(want.DType, want.Dims...))
 	call := &abi.Call{Node: &abi.Node{Primitive: primitive, Epilogue: c.Epilogue}, Outputs: []abi.View{got}, Params: c.Params}
 	for _, input := range c.Inputs {
-		input.Layout = abi.Dense(input.Dims...)
+		input.Layout, input.Data = abi.Dense(input.Dims...), slices.Clone(input.Data) // some primitives write to an input
 		call.Inputs = append(call.Inputs, arrange(input))
 	}
 	if abi.Has(primitive, abi.Updates) {
