@@ -18,6 +18,7 @@ func Optimize(g *ir.Graph) {
 	g.Rewrite(fuseNorm)
 	g.Rewrite(fuseAttention)
 	g.Rewrite(rotateByStrides)
+	g.Rewrite(pickEarly)
 	g.Rewrite(computeInFloat32())
 	ReadWeights(g)
 	g.Rewrite(separatePools)
