@@ -79,7 +79,7 @@ func (d floatDeviation) isZero() bool { return d == floatDeviation{} }
 func (d floatDeviation) String() string {
 	text := fmt.Sprintf("%.3g of float32's norm, at most %.3g in an element", d.Relative, d.Largest)
 	if d.Unmatched > 0 {
-		text += fmt.Sprintf(", and %d elements do not match at all", d.Unmatched)
+		return fmt.Sprintf("a NaN or an infinity differs in %d of its elements, and the rest by %s", d.Unmatched, text)
 	}
 	return text
 }

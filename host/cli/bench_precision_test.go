@@ -51,7 +51,7 @@ func TestBenchComparesGreedyAnswers(t *testing.T) {
 func TestEachKindOfOutputHasItsMeasure(t *testing.T) {
 	nan := float32(math.NaN())
 	for want, pair := range map[string][2]*tensor.Tensor{
-		"0.1 of float32's norm, at most 0.5 in an element, and 1 elements do not match at all": {vector(3, 4.5, nan, nan), vector(3, 4, 1, nan)},
+		"a NaN or an infinity differs in 1 of its elements, and the rest by 0.1 of float32's norm, at most 0.5 in an element": {vector(3, 4.5, nan, nan), vector(3, 4, 1, nan)},
 
 		"its shape is [1], and float32's is [2]":                 {vector("PER"), vector("PER", "LOC")},
 		"1 of 2 elements differ from float32's":                  {vector[int64](7, 1), vector[int64](7, 2)},

@@ -99,13 +99,44 @@ func keyOf(w *ir.Tensor, job *ir.JobTag) matrixKey {
 func chooseFormat(view abi.View, precision ir.Precision) string {
 	cols, depth := view.Dims[0], view.Dims[1]
 	switch {
-	case depth%blocks.Run != 0:
+	case depth%blocks.Run != 0 || !fitsScales(view):
 	case precision == ir.Int4 && cols < leastVocabulary*depth && sampledError(view, blocks.Q4) <= mostError[blocks.Q4]:
 		return blocks.Q4
 	case sampledError(view, blocks.Q8) <= mostError[blocks.Q8]:
 		return blocks.Q8
 	}
 	return ""
+}
+
+// fitsScales reports whether every weight is finite, and small enough for its block's scale to be a
+// float16. A sample cannot tell, and one that is not would make NaN of all that it meets.
+func fitsScales(w abi.View) bool {
+	const float16Infinity = 0x7c00
+	switch limit := math.Float32bits(1 << 18); w.DType {
+	case abi.Float16:
+		return allBelow[uint16](w, float16Infinity)
+	case abi.BFloat16:
+		return allBelow(w, uint16(limit>>16))
+	default:
+		return allBelow(w, limit)
+	}
+}
+
+// allBelow compares the bits of a matrix's magnitudes, which are in the order of their values.
+func allBelow[Bits uint16 | uint32](w abi.View, limit Bits) bool {
+	bits, outer, inner := abi.Elements[Bits](w.Data), 0, 1
+	if w.Strides[outer] < w.Strides[inner] {
+		outer, inner = inner, outer
+	}
+	count, step := w.Dims[inner], w.Strides[inner]
+	for line := range w.Dims[outer] {
+		for i, at := 0, w.Offset+line*w.Strides[outer]; i < count; i, at = i+1, at+step {
+			if bits[at]<<1 >= limit<<1 {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // sampledError rounds blocks along a matrix's diagonal, and returns their relative error.

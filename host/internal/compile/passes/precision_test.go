@@ -13,6 +13,14 @@ func TestPrecision(t *testing.T) {
 	product := func(depth, cols int, scale float64) func(*builder) *ir.Tensor {
 		return func(b *builder) *ir.Tensor { return b.input(batch, depth).MatMul(b.weights(depth, cols).Times(scale)) }
 	}
+	// The weight is in none of the blocks that are sampled.
+	withOne := func(weight float32, stored abi.DType) func(*builder) *ir.Tensor {
+		return func(b *builder) *ir.Tensor {
+			w := noise(0, []int{288, 256})
+			abi.Elements[float32](w.Bytes())[287*256+1] = weight
+			return b.input(batch, 288).MatMul(b.Constant(w).Cast(stored).Cast(abi.Float32))
+		}
+	}
 	tied := func(b *builder) *ir.Tensor {
 		table := b.weights(2100, 32).Cast(abi.BFloat16).Cast(abi.Float32)
 		return table.Gather(0, b.input(batch).Cast(abi.Int64)).MatMul(table.Transpose(1, 0))
@@ -37,6 +45,10 @@ func TestPrecision(t *testing.T) {
 		"ragged depth":        {ir.Int8, product(130, 128, 1), "MatMul"},
 		"too small to scale":  {ir.Int4, product(128, 128, 1e-9), "MatMul"},
 		"too large to scale":  {ir.Int8, product(128, 128, 1e9), "MatMul"},
+		"one large weight":    {ir.Int8, withOne(-1e5, abi.Float32), "gguf:q8_0"},
+		"one too large":       {ir.Int8, withOne(-1e7, abi.Float32), "MatMul"},
+		"one in bfloat16":     {ir.Int4, withOne(1e7, abi.BFloat16), "MixedMatMul"},
+		"one infinite":        {ir.Int8, withOne(1e7, abi.Float16), "MixedMatMul"},
 		"a tied vocabulary":   {ir.Int4, tied, "gguf:q8_0 gguf:q8_0"},
 		"blocks":              {ir.AsStored, blocks, "gguf:q4_0"},
 		"blocks with no loss": {ir.Float32, blocks, "MatMul"},
