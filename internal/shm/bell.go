@@ -13,6 +13,8 @@ type bell struct {
 	asleep atomic.Uint32
 }
 
+const longWait = 2 * time.Millisecond
+
 // newRingSegment returns a segment with the wakers for its two bells.
 func newRingSegment() (*Segment, error) {
 	s, err := New(RingSize)
@@ -41,11 +43,12 @@ func (b *bell) interrupt(w waker) {
 	w.interrupt(&b.rings)
 }
 
-// await sleeps until ready, which must turn true before the bell rings.
-func (b *bell) await(w waker, ready func() bool) {
+// await sleeps until ready, which must turn true before the bell rings. long says that
+// it will probably take over [longWait].
+func (b *bell) await(w waker, long bool, ready func() bool) {
 	b.asleep.Store(1)
 	for seen := b.rings.Load(); !ready(); seen = b.rings.Load() {
-		w.sleep(&b.rings, seen)
+		w.sleep(&b.rings, seen, long)
 	}
 	b.asleep.Store(0)
 }

@@ -34,7 +34,7 @@ func (e *Executor) Serve(run func(Command) error) {
 	for next, failed := uint32(0), false; ; next++ {
 		ready := func() bool { return r.submitted.Load() != next || e.stopped.Load() }
 		if !spin(deviceSpin, ready) {
-			r.toDevice.await(e.waker, ready)
+			r.toDevice.await(e.waker, false, ready)
 		}
 		if e.stopped.Load() {
 			return

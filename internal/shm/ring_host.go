@@ -100,7 +100,7 @@ func (s *Submitter) Wait(ctx context.Context) error {
 	if s.lastWait > 2*hostSpin || !spin(hostSpin, completed) {
 		stop := context.AfterFunc(ctx, s.interrupt)
 		s.waiting.Store(true)
-		s.ring.toHost.await(s.waker, func() bool { return completed() || s.hungUp.Load() || ctx.Err() != nil })
+		s.ring.toHost.await(s.waker, s.lastWait > longWait, func() bool { return completed() || s.hungUp.Load() || ctx.Err() != nil })
 		s.waiting.Store(false)
 		stop()
 	}

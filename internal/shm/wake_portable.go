@@ -31,7 +31,7 @@ func newWakers() (Parcel, error) {
 func deviceWaker(sockets Parcel) waker { return waker{sockets[0]} }
 func hostWaker(sockets Parcel) waker   { return waker{sockets[1]} }
 
-func (w waker) sleep(word *atomic.Uint32, seen uint32) {
+func (w waker) sleep(word *atomic.Uint32, seen uint32, _ bool) {
 	_ = w.socket.SetReadDeadline(time.Time{})
 	if word.Load() != seen { // or that would have undone an interruption
 		return

@@ -29,7 +29,7 @@ func hostWaker(events Parcel) waker   { return waker{handleOf(events[1]), handle
 
 // sleep need not look at the word, since an event stays set until it is waited for.
 // None of these can fail while the handles are open.
-func (w waker) sleep(*atomic.Uint32, uint32) {
+func (w waker) sleep(*atomic.Uint32, uint32, bool) {
 	_, _ = windows.WaitForSingleObject(w.own, windows.INFINITE)
 }
 
