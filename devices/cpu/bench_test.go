@@ -154,6 +154,16 @@ func BenchmarkConv(b *testing.B) {
 		layer(28, 240, 240, 240, 5, 1), layer(7, 1152, 1152, 1152, 5, 1), layer(56, 96, 96, 96, 7, 1), layer(14, 384, 384, 384, 7, 1))
 }
 
+func BenchmarkSparse(b *testing.B) {
+	var cases []testCase
+	for _, s := range [][4]int{{49, 2048, 512, 80}, {49, 512, 2048, 50}, {196, 1024, 256, 30}, {196, 1024, 256, 15}, {3136, 64, 256, 30}} {
+		c := matMul("", rectified(f32(s[0], s[1]), float64(s[3])/100), f32(s[1], s[2]).fixed())
+		c.name = fmt.Sprintf("%dx%dx%d,%d%% skipped", s[0], s[1], s[2], s[3])
+		cases = append(cases, c)
+	}
+	benchmark(b, cases...)
+}
+
 func BenchmarkAttention(b *testing.B) {
 	layer := func(batch, queries, keys, depth int) testCase {
 		c := attention("", f32(batch, queries, 12, depth), f32(batch, keys, 12, depth), f32(batch, keys, 12, depth), f32(keys))

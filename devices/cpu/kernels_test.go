@@ -13,7 +13,7 @@ import (
 )
 
 func allCases() []testCase {
-	return slices.Concat(matMulCases(), mixedCases(), convCases(), poolCases(), regionCases(), attentionCases(), packedCases(), pagedCases(), recurrentCases(), rowCases(), elementwiseCases(), movementCases(),
+	return slices.Concat(matMulCases(), sparseCases(), mixedCases(), convCases(), poolCases(), regionCases(), attentionCases(), packedCases(), pagedCases(), recurrentCases(), rowCases(), elementwiseCases(), movementCases(),
 		indexedCases(), orderCases(), exactCases(), untunedCases(), conversionCases(), integerCases(), blockCases(), codedCases())
 }
 

@@ -44,7 +44,7 @@ func (d dice) window() (w window, image tensor) {
 func (d dice) byteType() abi.DType { return byteTypes[d.IntN(2)] }
 
 func (d dice) testCase() (c testCase) {
-	switch w, image := d.window(); d.IntN(9) {
+	switch w, image := d.window(); d.IntN(10) {
 	case 0:
 		return like(abi.Copy{}, abi.Float32, d.tensor(d.size(9), d.size(70), d.size(9), d.size(70)))
 	case 1:
@@ -55,6 +55,9 @@ func (d dice) testCase() (c testCase) {
 	case 3:
 		groups := []int{1, 1, image.Dims[3]}[d.IntN(3)]
 		c = conv(image, groups*d.size(2)*max(1, 16*d.IntN(3)/groups), groups, w)
+		if w.stride > 1 {
+			c.inputs[0] = rectified(image, d.Float64())
+		}
 	case 4:
 		depth := d.size(1200)
 		c = integerMatMul(bytesOf(d.byteType(), d.size(3), d.size(200), depth), bytesOf(d.byteType(), depth, d.size(300)), d.IntN(2) == 0)
@@ -63,6 +66,9 @@ func (d dice) testCase() (c testCase) {
 	case 6:
 		depth := d.size(1200)
 		c = blockMatMul(d.tensor(d.size(100), depth), bytesOf(abi.Uint4, d.size(300), depth).permuted(1, 0), 8*d.size(40))
+	case 7:
+		depth := 16 * d.size(150)
+		c = matMul("sparse", rectified(f32(d.size(200), depth), d.Float64()), d.tensor(depth, 40+d.size(300)))
 	default:
 		depth := d.size(1200)
 		c = matMul("", d.tensor(d.size(3), d.size(200), depth), d.tensor(depth, d.size(300)))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"slices"
 
 	"github.com/mmcloughlin/avo/operand"
@@ -92,19 +93,43 @@ func (s abreast) exponent(x rank) rank {
 }
 
 func (s abreast) scaled(x rank, factor float64, y rank) rank {
-	c := s.g.constant(factor)
+	var c operand.Op
+	op := s.g.VFMADD231PS
+	switch held := s.g.held; {
+	case held[factor] != nil:
+		c = held[factor]
+	case held[-factor] != nil:
+		c, op = held[-factor], s.g.VFNMADD231PS
+	default:
+		c = s.operand(factor, max(len(x), len(y)))
+	}
 	return zip(x, y, func(x, y vector) vector {
 		sum := s.g.clone(y)
-		s.g.VFMADD231PS(x, c, sum)
+		op(c, x, sum)
 		return sum
 	})
+}
+
+// operand leaves a constant in memory if too few instructions read it to repay one that loads it.
+func (s abreast) operand(x float64, readers int) operand.Op {
+	if readers <= 2 {
+		return s.g.uniform(math.Float32bits(float32(x)))
+	}
+	return s.g.constant(x)
+}
+
+// hold loads factors once, for all of a routine's uses of scaled.
+func (g *generator) hold(factors ...float64) {
+	for _, factor := range factors {
+		g.held[factor] = g.constant(factor)
+	}
 }
 
 func (s abreast) horner(sum, x rank, coefficient float64) rank {
 	if len(sum) < len(x) {
 		sum = x.each(func(vector) vector { return s.g.clone(sum[0]) })
 	}
-	c := s.g.constant(coefficient)
+	c := s.operand(coefficient, len(sum))
 	for i := range sum {
 		s.g.VFMADD213PS(c, x[i], sum[i])
 	}

@@ -11,31 +11,48 @@ func (g formulas[vector, mask]) polynomial(x vector, coefficients []float64) vec
 	return sum
 }
 
+// twoPolynomials takes their steps in turn, so that each fills the other's waits. The first is the longer.
+func (g formulas[vector, mask]) twoPolynomials(x vector, p []float64, y vector, q []float64) (ofX, ofY vector) {
+	ofX, ofY = g.constant(p[len(p)-1]), g.constant(q[len(q)-1])
+	for i, j := len(p)-2, len(q)-2; i >= 0; i, j = i-1, j-1 {
+		if j >= 0 {
+			ofY = g.horner(ofY, y, q[j])
+		}
+		ofX = g.horner(ofX, x, p[i])
+	}
+	return ofX, ofY
+}
+
 // ln2High has so few bits that its multiples are exact.
 const ln2High = 355.0 / 512
 
-// splitExp returns m and n + rounder, where exp(x + small) = m·2ⁿ.
-func (g formulas[vector, mask]) splitExp(x vector, small ...vector) (m, biased vector) {
+// reduceExp returns r and n + rounder, where exp(x + small) = exp(r)·2ⁿ.
+func (g formulas[vector, mask]) reduceExp(x vector, small ...vector) (r, biased vector) {
 	offset := g.constant(rounder)
 	biased = g.scaled(x, math.Log2E, offset)
 	n := g.sub(biased, offset)
-	r := g.scaled(n, ln2High-math.Ln2, g.scaled(n, -ln2High, x))
+	r = g.scaled(n, ln2High-math.Ln2, g.scaled(n, -ln2High, x))
 	for _, term := range small {
 		r = g.add(r, term)
 	}
-	slope := fit(func(r float64) float64 { return math.Expm1(r) / r }, -math.Ln2/2, math.Ln2/2, 5)
-	return g.polynomial(r, append([]float64{1}, slope...)), biased
+	return r, biased
 }
 
-// decay is exp(x + small) for x ≤ 0. What would be subnormal, and so slow to
-// compute with, mostly becomes zero.
-func (g formulas[vector, mask]) decay(x vector, small ...vector) vector {
-	m, biased := g.splitExp(g.atLeast(x, g.constant(-88)), small...)
-	return g.mul(m, g.power(biased))
+// expSeries is the polynomial for exp(r).
+var expSeries = append([]float64{1}, fit(func(r float64) float64 { return math.Expm1(r) / r }, -math.Ln2/2, math.Ln2/2, 5)...)
+
+// leastExponent makes zero of most results that would be subnormal, and so slow to compute with.
+const leastExponent = -88
+
+// decay is exp(x) for x ≤ 0.
+func (g formulas[vector, mask]) decay(x vector) vector {
+	r, biased := g.reduceExp(g.atLeast(x, g.constant(leastExponent)))
+	return g.mul(g.polynomial(r, expSeries), g.power(biased))
 }
 
 func (g formulas[vector, mask]) exp(x vector) vector {
-	m, biased := g.splitExp(g.atMost(g.atLeast(x, g.constant(-105)), g.constant(89)))
+	r, biased := g.reduceExp(g.atMost(g.atLeast(x, g.constant(-105)), g.constant(89)))
+	m := g.polynomial(r, expSeries)
 	// 2ⁿ may be out of range when the result is not, so it is applied in halves.
 	offset := g.constant(rounder)
 	half := g.scaled(g.sub(biased, offset), 0.5, offset)
@@ -124,9 +141,11 @@ func (g formulas[vector, mask]) tail(a vector, height, rate float64) vector {
 	a = g.atMost(a, g.constant(limit/math.Sqrt(rate)))
 	one := g.constant(1)
 	t := g.div(one, g.scaled(a, bend*math.Sqrt(rate), one))
-	factor := g.mul(t, g.polynomial(g.sub(t, g.constant(0.5)), rest))
 	exponent, lost := g.exactProduct(g.mul(a, g.constant(-rate)), a)
-	return g.mul(factor, g.decay(exponent, lost))
+	r, biased := g.reduceExp(g.atLeast(exponent, g.constant(leastExponent)), lost)
+	u, scale := g.sub(t, g.constant(0.5)), g.mul(t, g.power(biased))
+	factor, m := g.twoPolynomials(u, rest, r, expSeries)
+	return g.mul(factor, g.mul(m, scale))
 }
 
 func (g formulas[vector, mask]) erf(x vector) vector {

@@ -25,6 +25,8 @@ type generator struct {
 	operands  *types.Package
 	constants []uint32
 	labels    int
+	// held has the factors that the routine at hand keeps in registers.
+	held map[float64]vector
 }
 
 func (g *generator) routine(name, parameters, slot string, body func()) {
@@ -34,7 +36,7 @@ func (g *generator) routine(name, parameters, slot string, body func()) {
 	}
 	g.Function(g.declare(name, parameters, slot))
 	g.Signature(signature)
-	g.labels = 0
+	g.labels, g.held = 0, map[float64]vector{}
 	body()
 	g.VZEROUPPER()
 	g.RET()

@@ -43,6 +43,7 @@ var targets = []struct {
 		shapes := codedShapes{narrow: []int{1, 2, 3, 4}, broad: []int{1}}
 		g.base()
 		g.broadTiles()
+		g.listSteps()
 		g.integers("integer", "Integers", widened)
 		g.integers("smallInteger", "SmallIntegers", paired)
 		g.coded(paired, shapes)
@@ -85,6 +86,7 @@ func (g *generator) base() {
 	g.tiles()
 	g.halfTiles()
 	g.pageTiles()
+	g.sparseTiles()
 	g.abreast().functions(g.unary, g.binary)
 	g.folds()
 	g.fetch()
@@ -92,6 +94,7 @@ func (g *generator) base() {
 	g.strips()
 	g.winograd()
 	g.transpose()
+	g.mapRows("copyRows", "copyRows", func(x rank) rank { return x })
 	g.blocks()
 	g.conversions()
 	g.spin()

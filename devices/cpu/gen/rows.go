@@ -24,7 +24,11 @@ func (g *generator) eachRow(grids []string, body func(cols span, rows []reg.Regi
 }
 
 func (g *generator) unary(name string, f func(rank) rank) {
-	g.routine("unary"+name, "dst, x Grid, rows, cols int", "Unary[abi."+name+"]", func() {
+	g.mapRows("unary"+name, "Unary[abi."+name+"]", f)
+}
+
+func (g *generator) mapRows(name, slot string, f func(rank) rank) {
+	g.routine(name, "dst, x Grid, rows, cols int", slot, func() {
 		g.eachRow([]string{"dst", "x"}, func(cols span, rows []reg.Register) {
 			g.sweepAbreast(cols, g.breadth(), func(offset reg.Register, n int, m mask) {
 				g.storeRank(indexed(rows[0], offset), f(g.loadRank(indexed(rows[1], offset), n, m)), m)
@@ -109,7 +113,8 @@ func (g *generator) fold(name, slot string, identity float64, f func(a, b vector
 // foldRow folds a row into the element at dst, and moves dst to the next.
 func (g *generator) foldRow(dst reg.Register, cols span, identity float64, f func(a, b vector) vector, read reader) {
 	total := g.constant(identity)
-	g.sweepAbreast(cols, g.breadth(), func(offset reg.Register, n int, m mask) {
+	const breadth = 4 // no fold needs many registers
+	g.sweepAbreast(cols, breadth, func(offset reg.Register, n int, m mask) {
 		terms := read(offset, n, m)
 		for ; n > 1; n /= 2 { // in pairs, so that only one step waits for the total
 			terms = zip(terms[:n/2], terms[n/2:], f)

@@ -129,10 +129,13 @@ func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
 	b, bStep := t.word(t.field("B.Data")), t.word(t.field("B.Row"))
 	aheadStep, interval := t.word(t.field("AheadStep")), fetchInterval(len(t.sums), t.shared)
 	t.everyTap(table, func(rows []reg.Register, k reg.Register) {
+		if t.isa == avx2 && len(t.sums) > int(t.shared("LowRows")) && len(t.sums[0]) == t.panel {
+			t.packedTurns(rows, k, b, bStep, ahead, aheadStep)
+		}
 		steps := func(n int) {
 			unfetched := 0
 			for i := range n {
-				t.step(rows, k, i*float, b)
+				t.step(rows, k, i*float, at(b))
 				t.ADDQ(bStep, b)
 				for unfetched += len(t.sums[0]) * t.bytes(); unfetched >= interval; unfetched -= interval {
 					t.PREFETCHT1(at(ahead))
@@ -145,6 +148,40 @@ func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
 		t.while(k, imm(-(unroll-1)*float), func() { steps(unroll) })
 		t.while(k, imm(0), func() { steps(1) })
 	})
+}
+
+// packedTurns takes most of the steps of a tile whose B has its rows end to end, with hardly an
+// instruction besides the loads and the multiply-adds. A core whose other thread is busy issues
+// about three a cycle, and then every one counts. A turn fetches no more often than once a line.
+func (t *tile) packedTurns(rows []reg.Register, k, b, bStep, ahead, aheadStep reg.Register) {
+	const steps = 8
+	rowBytes, end := t.panel*t.bytes(), t.label("end")
+	t.CMPQ(bStep, imm(rowBytes))
+	t.JNE(end)
+	aheadSteps := steps * rowBytes / fetchInterval(len(t.sums), t.shared)
+	for stride := aheadSteps; stride > 0; stride /= 2 {
+		next := t.label("next")
+		if stride > 1 {
+			t.CMPQ(aheadStep, imm(cacheLine/stride))
+			t.JG(next)
+		}
+		t.while(k, imm(-(steps-1)*float), func() {
+			for i := range steps {
+				t.step(rows, k, i*float, at(b).Offset(i*rowBytes))
+				if (i+1)*aheadSteps%(steps*stride) == 0 {
+					t.PREFETCHT1(at(ahead))
+					t.LEAQ(at(ahead).Idx(aheadStep, uint8(stride)), ahead)
+				}
+			}
+			t.ADDQ(imm(steps*rowBytes), b)
+			t.ADDQ(imm(steps*float), k)
+		})
+		if stride > 1 {
+			t.JMP(end)
+			t.mark(next)
+		}
+	}
+	t.mark(end)
 }
 
 // everyTap runs body on each tap of A. The rows point past their ends, and body counts
@@ -167,10 +204,10 @@ func (t *tile) everyTap(table operand.Mem, body func(rows []reg.Register, k reg.
 }
 
 // step adds the product of one column of A and one row of B.
-func (t *tile) step(rows []reg.Register, k reg.Register, offset int, b reg.Register) {
+func (t *tile) step(rows []reg.Register, k reg.Register, offset int, b operand.Mem) {
 	right := make([]vector, len(t.sums[0]))
 	for v := range right {
-		right[v] = t.load(at(b).Offset(v*t.bytes()), nil)
+		right[v] = t.load(b.Offset(v*t.bytes()), nil)
 	}
 	for r, sums := range t.sums {
 		left := t.broadcast(indexed(rows[r], k).Offset(offset))

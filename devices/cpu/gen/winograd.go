@@ -11,8 +11,9 @@ type transform = func(x []vector) []vector
 func (g *generator) winograd() {
 	near, far := g.shared("nearPoint"), g.shared("farPoint")
 	input, output := g.abreast().transforms(near, far)
-	routine := func(name string, body func(p record, channel, point reg.Register)) {
+	routine := func(name string, factors []float64, body func(p record, channel, point reg.Register)) {
 		g.routine("winograd"+name, "p *Patch", "Winograd."+name, func() {
+			g.hold(factors...)
 			p := g.record("p", "Patch")
 			channel, end := g.word(imm(0)), g.word(p("Channels"))
 			g.SHLQ(operand.U8(2), end)
@@ -35,13 +36,13 @@ func (g *generator) winograd() {
 		}
 	}
 
-	routine("Filter", func(p record, channel, point reg.Register) {
+	routine("Filter", []float64{near, far, near * near, far * far}, func(p record, channel, point reg.Register) {
 		write := writer(p, point)
 		g.abreast().filterToPoints(near, far, func(y, x int) rank {
 			return rank{g.load(entry(p("Pixels"), 3*y+x, channel), nil)}
 		}, func(r rank) { write(r[0]) })
 	})
-	routine("Input", func(p record, channel, point reg.Register) {
+	routine("Input", []float64{near, far, near * near, far * far}, func(p record, channel, point reg.Register) {
 		write := writer(p, point)
 		g.bothAxes(singly(input), func(y, x int) vector {
 			return g.load(entry(p("Pixels"), x*inputSide+y, channel), nil) // by columns, so as to write by rows
@@ -51,7 +52,7 @@ func (g *generator) winograd() {
 			}
 		})
 	})
-	routine("Output", func(p record, channel, point reg.Register) {
+	routine("Output", nil, func(p record, channel, point reg.Register) {
 		g.bothAxes(singly(output), func(int, int) vector {
 			v := g.load(at(point), nil)
 			g.ADDQ(p("Points.Row"), point)

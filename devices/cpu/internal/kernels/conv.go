@@ -97,6 +97,7 @@ func (r *Runner) runDirect(c convolution, groups int, pack *packs.Pack) error {
 	}
 	p.left, p.taps, p.length = left, p.right.taps/left.span, p.right.channels*left.span
 	p.out, p.groupRows, p.groupCols, p.epilogue = c.out, 0, p.right.cols, c.epilogue
+	p.sparse = looksSparse(c.image, c.channels)
 	return p.run(r, c.windows(), pack)
 }
 
@@ -133,21 +134,19 @@ func (w *windowRows) point(s *scratch, group, row, rows int, d slice) {
 				continue
 			}
 			start, stride, last := unsafe.Add(w.pixel(image*w.z.in+z, y, 0), offset), w.x.stride, w.x.in-w.span
-			if x >= 0 && x+(count-1)*stride <= last {
-				pointAt(entries, simd.Grid{Data: unsafe.Add(start, x*step), Row: stride * step})
-				continue
-			}
-			for i := range entries {
+			for len(entries) > 0 {
+				run := 1
 				switch {
 				case x >= 0 && x <= last:
-					entries[i] = unsafe.Add(start, x*step)
+					run = min(len(entries), (last-x)/stride+1)
+					pointAt(entries[:run], simd.Grid{Data: unsafe.Add(start, x*step), Row: stride * step})
 				case x <= -w.span || x >= w.x.in:
-					entries[i] = padding
+					entries[0] = padding
 				default:
-					entries[i] = w.padded(spare[:d.length], start, x)
+					entries[0] = w.padded(spare[:d.length], start, x)
 					spare = spare[d.length:]
 				}
-				x += stride
+				entries, x = entries[run:], x+run*stride
 			}
 		}
 		done += count

@@ -2,13 +2,10 @@ package kernels
 
 import (
 	"fmt"
-	"math"
-	"sync/atomic"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
-	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
 )
 
 // joinable is how many of a convolution's groups can be treated as one, with zeros
@@ -43,34 +40,12 @@ func (b *builder) packGroups(operand abi.Operand, w *weights, n int) *packs.Pack
 // runJoined convolves with every n groups joined, if the image is finite. Zero times NaN or
 // infinity is NaN, which would reach the other groups.
 func (r *Runner) runJoined(c convolution, groups, n int, pack *packs.Pack) error {
-	size, check := c.images*c.z.in*c.y.in*c.x.in*c.channels, &r.finiteCheck
-	*check = finiteCheck{
-		tiling: tilingOfArea(1, size, r.streamingGrain(size)), x: simd.Grid{Data: c.image, Col: simd.Float},
-		Engine: r.Engine, sum: r.tier.Fold[abi.Add],
-	}
-	if err := r.team.For(check.count, check); err != nil {
+	finite, err := r.areFinite(c.image, c.images*c.z.in*c.y.in*c.x.in*c.channels)
+	if err != nil {
 		return err
 	}
-	if check.failed.Load() {
+	if !finite {
 		return r.runDirect(c, groups, nil)
 	}
 	return r.runDirect(c, groups/n, pack)
-}
-
-// finiteCheck adds up each block of a row, and fails if a sum is NaN or infinite.
-type finiteCheck struct {
-	*Engine
-	tiling
-	x      simd.Grid
-	sum    simd.Fold
-	failed atomic.Bool
-}
-
-func (w *finiteCheck) Do(task int, worker *workers.Worker) {
-	b, total := w.block(task), &w.scratch(worker).right[0]
-	*total = 0
-	w.sum(total, w.x.From(0, b.col), 1, b.cols)
-	if !(math.Abs(float64(*total)) <= math.MaxFloat32) {
-		w.failed.Store(true)
-	}
 }

@@ -64,11 +64,12 @@ const _ = 2<<20 - unsafe.Sizeof(buffers{})
 // scratch is a worker's private state.
 type scratch struct {
 	*buffers
-	table  [tableSize]unsafe.Pointer
-	tile   simd.Tile
-	window simd.Window
-	strip  simd.Strip
-	patch  simd.Patch
+	table   [tableSize]unsafe.Pointer
+	tile    simd.Tile
+	window  simd.Window
+	strip   simd.Strip
+	patch   simd.Patch
+	listing simd.Listing
 	// direct marks the patches of a Winograd task that have outliers.
 	direct [winogradRows]bool
 	// packedKeys are those that attention has left in right, for a later task on the same head.

@@ -33,6 +33,7 @@ func (b *builder) matMul(node *abi.Node, steps []step) kernel {
 		left.tier, left.groupRows = r.tier, elements(a.Dims[:split])/p.right.groups
 		p.left, p.taps, p.length = left, 1, p.right.channels
 		p.out, p.groupRows, p.groupCols = dense(out, p.right.cols), left.groupRows, 0
+		p.sparse = left.groupRows > simd.LowRows && left.Col == simd.Float && looksSparse(left.Data, p.length)
 		return p.run(r, left.groupRows, pack)
 	}
 }

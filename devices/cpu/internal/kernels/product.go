@@ -46,6 +46,8 @@ type product struct {
 	byColumns      bool
 	// readsOnce says that one low tile streams through packed weights, as in a decoder's step.
 	readsOnce bool
+	// sparse is set for a left side with many zeros, and cleared if none can be skipped.
+	sparse bool
 
 	// recent is the packs of the last two products. Those of a recurrent layer come round
 	// again while they are still cached, and fetching them ahead would only take time.
@@ -72,7 +74,7 @@ func (p *product) runDecoding(r *Runner, call *abi.Call, epilogue *epilogue, sou
 	left.bind(a, split)
 	left.tier, left.groupRows = r.tier, rows
 	p.right.groups, p.right.taps, p.right.channels, p.right.cols = 1, 1, depth, cols
-	p.left, p.taps, p.length, p.epilogue = left, 1, depth, epilogue
+	p.left, p.taps, p.length, p.epilogue, p.sparse = left, 1, depth, epilogue, false
 	p.out, p.groupRows, p.groupCols = dense(out, cols), rows, 0
 	return p.runFrom(r, rows, nil, source)
 }
@@ -84,6 +86,10 @@ func (p *product) runFrom(r *Runner, rows int, pack *packs.Pack, coded panelSour
 		p.packed = r.panelsOf(pack.Data, &p.right)
 	}
 	p.plan(rows)
+	var err error
+	if p.sparse, err = p.maySkip(r, pack); err != nil {
+		return err
+	}
 	return r.team.For(p.right.groups*p.blocks.count, p)
 }
 
@@ -129,7 +135,11 @@ func (p *product) plan(rows int) {
 	// Sharing by columns comes first, as each worker then reads only its own weights.
 	grain := p.grain(p.right.groups*rows*cols*depth, leastProduct, mostProduct)
 	across := ceilDiv(cols, panel)
-	blockCols := panel * evenly(across, max(1, grain/(blockRows*panel*depth)))
+	panels := max(1, grain/(blockRows*panel*depth))
+	if p.sparse {
+		panels = max(panels, min(listedPanels, 2*mostProduct/(blockRows*panel*depth)))
+	}
+	blockCols := panel * evenly(across, panels)
 	if parts := blockRows * min(blockCols, cols) * depth / grain; parts > 1 && p.threads > 1 {
 		blockRows = evenly(rows, max(blockRows/parts, 4*simd.TileRows))
 	}
@@ -165,28 +175,22 @@ func (p *product) Do(task int, worker *workers.Worker) {
 		d, first, count := p.slice(i)
 		last := i == p.slices.count-1
 		p.left.point(s, group, b.row, b.rows, d)
+		listed := p.listSteps(s, b.rows, d)
 		for col, end := b.col, b.col+b.cols; col < end; col += t.Cols {
 			part := block{row, group*p.groupCols + col, b.rows, p.tileCols(b.rows, end-col)}
 			s.aim(d.taps, d.length, b.rows)
 			t.B, t.PanelStep = p.panel(s, group, block{first, col, count, part.cols}, b.rows), p.packed.step()
 			p.setOutput(t, p.out, part, i == 0, last)
 
-			var ahead []float32
+			var aheadBytes int
+			t.Ahead, aheadBytes = p.ahead(task, i, group, block{first, col, count, end - col})
 			switch {
-			case p.packed.data == nil, p.cached:
-			case p.readsOnce:
-				ahead = p.packed.beyond(group, col, first, count)
-			case col+p.tier.Panel < end:
-				ahead, _ = p.packed.rows(group, col+p.tier.Panel, first, count)
-			case !last:
-				ahead = p.firstPanel(task, i+1)
-			case task+1 < p.right.groups*p.blocks.count:
-				ahead = p.firstPanel(task+1, 0)
-			}
-			t.Ahead = address(ahead)
-			if p.packed.halves == nil || t.B.Col == simd.Float {
-				p.tier.Multiply(t, b.rows, len(ahead)*simd.Float)
-			} else {
+			case listed >= 0 && t.Cols == p.tier.Panel:
+				t.List = &s.list()[0]
+				p.tier.MultiplyListed(t, b.rows, listed, aheadBytes)
+			case p.packed.halves == nil || t.B.Col == simd.Float:
+				p.tier.Multiply(t, b.rows, aheadBytes)
+			default:
 				p.packed.halves.Tiles[b.rows-1][t.Cols/p.tier.Panel-1](t, 1)
 			}
 			if last {
@@ -194,6 +198,25 @@ func (p *product) Do(task int, worker *workers.Worker) {
 			}
 		}
 	}
+}
+
+// ahead returns the weights to fetch while a task reads the first panel of those that remain of a slice.
+func (p *product) ahead(task, slice, group int, remaining block) (start uintptr, bytes int) {
+	var next []float32
+	switch col, first, count := remaining.col, remaining.row, remaining.rows; {
+	case p.packed.data == nil, p.cached:
+	case p.readsOnce:
+		next = p.packed.beyond(group, col, first, count)
+	case remaining.cols > p.tier.Panel:
+		next, _ = p.packed.rows(group, col+p.tier.Panel, first, count)
+	case slice+1 < p.slices.count:
+		next = p.firstPanel(task, slice+1)
+	case task+1 < p.right.groups*p.blocks.count:
+		next = p.firstPanel(task+1, 0)
+	default: // a model's packs lie in the order of their use
+		return address(p.packed.data) + uintptr(len(p.packed.data)*simd.Float), count * p.tier.Panel * simd.Float
+	}
+	return address(next), len(next) * simd.Float
 }
 
 // tilesReadPack reports whether low tiles can read the pack as it is, with no widened copy.
@@ -253,7 +276,10 @@ func (s *scratch) aim(taps, length, rows int) {
 	t.Taps, t.Depth, t.Start.Data, t.Addend.Data, t.Clamped = taps, length, nil, nil, false
 }
 
-// pointAt fills part of a table with the rows of a grid.
+// pointAt fills part of a table with the rows of a grid. Inlined in a large function, its loop
+// would keep its counter in memory, and take three times as long.
+//
+//go:noinline
 func pointAt(table []unsafe.Pointer, g simd.Grid) {
 	for i := range table {
 		table[i] = unsafe.Add(g.Data, i*g.Row)

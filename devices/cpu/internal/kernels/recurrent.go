@@ -16,6 +16,8 @@ const (
 	cellMemory = 256 << 10
 	// stepOverhead is what a step costs besides its products, in multiply-adds.
 	stepOverhead = 4 << 10
+	// leastShare is the fewest cached weights that repay handing them to another thread at each step.
+	leastShare = 24 << 10
 )
 
 // layer is what Prepare knows of a recurrent layer.
@@ -124,6 +126,9 @@ func (w *recurrence) run(team *workers.Team) error {
 	}
 	rows := evenly(batch, min(tallest, ceilDiv(batch, blocks)))
 	w.cached, w.shared = cached, !cached && (w.threads > directions || rows*size > mostProduct)
+	if cached && blocks*directions == 1 && w.threads > 1 { // a lone chain, which a second core's cache can speed
+		w.shared = w.steps*size >= smallJob/2 && w.parts[0].count*w.hidden*w.hidden >= 2*leastShare
+	}
 	w.span = max(1, mostProduct/(rows*size+stepOverhead))
 	if len(w.chains) < blocks*directions {
 		w.chains = make([]chain, blocks*directions)
@@ -177,13 +182,7 @@ func (w *recurrence) Do(task int, worker *workers.Worker) {
 	c := &w.chains[task]
 	for step := w.from; step < min(w.from+w.span, w.steps); step++ {
 		for part := range w.parts {
-			p := c.aim(step, part)
-			for i := range p.blocks.count {
-				if step%2 == 1 { // to start with the weights that are still in the cache
-					i = p.blocks.count - 1 - i
-				}
-				p.Do(c.direction*p.blocks.count+i, worker)
-			}
+			c.multiply(step, part, worker)
 			c.advance(0, c.rows)
 		}
 	}

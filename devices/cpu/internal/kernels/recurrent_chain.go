@@ -15,6 +15,7 @@ type chain struct {
 	inputs, outputs        series
 	products               [2]product
 	lefts                  [2]matrixRows
+	sweeps                 [2]sweep
 	// sums has a row for each sequence: its gates, and then its states.
 	sums simd.Grid
 	// time is that of the step at hand, and part is the index of its product.
@@ -63,10 +64,14 @@ func (c *chain) begin(w *recurrence, memory []float32, direction, first, rows in
 			p.packed, p.cached = w.panelsOf(part.pack.Data, &p.right), w.cached
 		}
 		p.plan(rows)
-		if p.readsOnce && !w.shared {
-			panels := evenly(ceilDiv(p.right.cols, w.tier.Panel), w.tier.Breadth(rows))
-			p.blocks = newTiling(rows, p.right.cols, rows, panels*w.tier.Panel)
+		panels := ceilDiv(p.right.cols, w.tier.Panel)
+		if w.shared && w.cached {
+			shares := min(w.threads, p.right.cols*w.hidden/leastShare)
+			p.blocks = newTiling(rows, p.right.cols, rows, ceilDiv(panels, max(shares, 1))*w.tier.Panel)
+		} else if p.readsOnce && !w.shared {
+			p.blocks = newTiling(rows, p.right.cols, rows, evenly(panels, w.tier.Breadth(rows))*w.tier.Panel)
 		}
+		c.sweeps[i].plan(p, direction, c.lefts[i].Grid, rows)
 	}
 }
 
@@ -82,6 +87,21 @@ func (c *chain) aim(step, part int) *product {
 		p.addend = c.x.From(0, c.parts[part].first*c.hidden)
 	}
 	return p
+}
+
+// multiply does one product of a step on one thread.
+func (c *chain) multiply(step, part int, worker *workers.Worker) {
+	p := c.aim(step, part)
+	if s := &c.sweeps[part]; len(s.tiles) > 0 {
+		s.run(p, c.rows)
+		return
+	}
+	for i := range p.blocks.count {
+		if step%2 == 1 { // to start with the weights that are still in the cache
+			i = p.blocks.count - 1 - i
+		}
+		p.Do(c.direction*p.blocks.count+i, worker)
+	}
 }
 
 func (c *chain) shareSteps(team *workers.Team) error {

@@ -35,7 +35,7 @@ func (t *tiling) block(i int) block {
 }
 
 // tasksPerThread leaves enough tasks for quick threads to relieve slow ones.
-const tasksPerThread = 4
+const tasksPerThread = 8
 
 // grain is how much of some total work a task should take, within limits: below the
 // least, sharing costs more than it saves.

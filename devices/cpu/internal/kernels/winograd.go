@@ -65,7 +65,7 @@ func (r *Runner) runWinograd(c convolution, packed, gains []float32) error {
 	patches := c.images * w.high * w.wide
 	rows := min(((leftSize-w.sliceSize())/simd.PatchPoints-skew)/c.channels, winogradRows)
 	if r.threads > 1 {
-		blocks := max(ceilDiv(patches, rows), ceilDiv(r.threads*tasksPerThread/2, ceilDiv(filters, winogradCols)))
+		blocks := max(ceilDiv(patches, rows), ceilDiv(2*r.threads, ceilDiv(filters, winogradCols)))
 		rows = min(rows, max(ceilDiv(patches, blocks), simd.TileRows))
 	}
 	w.tiling = newTiling(patches, filters, evenly(patches, rows), winogradCols)

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/pages"
@@ -17,6 +18,8 @@ import (
 
 // Pack is a constant, rearranged for a kernel.
 type Pack struct {
+	// Finite is nil until a kernel has looked for NaN and infinity in Data.
+	Finite atomic.Pointer[bool]
 	// Data is set once the lease is made.
 	Data []float32
 

@@ -71,6 +71,10 @@ func useAVX2(tier *Tier) {
 	tier.pageTilesFloat16[1] = pageTileFloat16x2AVX2
 	tier.pageTilesFloat32[2] = pageTileFloat32x3AVX2
 	tier.pageTilesFloat16[2] = pageTileFloat16x3AVX2
+	tier.sparseTiles[2] = sparseTile3AVX2
+	tier.sparseTiles[3] = sparseTile4AVX2
+	tier.sparseTiles[4] = sparseTile5AVX2
+	tier.sparseTiles[5] = sparseTile6AVX2
 	tier.Unary[abi.Neg] = unaryNegAVX2
 	tier.Unary[abi.Abs] = unaryAbsAVX2
 	tier.Unary[abi.Sign] = unarySignAVX2
@@ -115,6 +119,7 @@ func useAVX2(tier *Tier) {
 	tier.Winograd.Input = winogradInputAVX2
 	tier.Winograd.Output = winogradOutputAVX2
 	tier.transpose = transposeAVX2
+	tier.copyRows = copyRowsAVX2
 	tier.Blocks4.Unpack = unpack4AVX2
 	tier.Blocks4.Dot = dot4AVX2
 	tier.Blocks8.Unpack = unpack8AVX2
@@ -135,6 +140,7 @@ func useAVX2(tier *Tier) {
 	tier.broadTiles[1][0] = broadTile2x2AVX2
 	tier.broadTiles[1][1] = broadTile2x3AVX2
 	tier.broadTiles[2][0] = broadTile3x2AVX2
+	tier.listSteps = listStepsAVX2
 	tier.Integers.tiles[0][0] = integerTile1x1AVX2
 	tier.Integers.tiles[0][1] = integerTile1x2AVX2
 	tier.Integers.tiles[1][0] = integerTile2x1AVX2
@@ -335,6 +341,18 @@ func pageTileFloat32x3AVX2(t *Tile, count int)
 func pageTileFloat16x3AVX2(t *Tile, count int)
 
 //go:noescape
+func sparseTile3AVX2(t *Tile, count int)
+
+//go:noescape
+func sparseTile4AVX2(t *Tile, count int)
+
+//go:noescape
+func sparseTile5AVX2(t *Tile, count int)
+
+//go:noescape
+func sparseTile6AVX2(t *Tile, count int)
+
+//go:noescape
 func unaryNegAVX2(dst, x Grid, rows, cols int)
 
 //go:noescape
@@ -467,6 +485,9 @@ func winogradOutputAVX2(p *Patch)
 func transposeAVX2(dst, x Grid, rows, cols int)
 
 //go:noescape
+func copyRowsAVX2(dst, x Grid, rows, cols int)
+
+//go:noescape
 func unpack4AVX2(dst *float32, b *Blocks)
 
 //go:noescape
@@ -525,6 +546,9 @@ func broadTile2x3AVX2(t *Tile, count int)
 
 //go:noescape
 func broadTile3x2AVX2(t *Tile, count int)
+
+//go:noescape
+func listStepsAVX2(l *Listing)
 
 //go:noescape
 func integerTile1x1AVX2(t *IntegerTile, count int)

@@ -51,6 +51,10 @@ func useAVX512(tier *Tier) {
 	tier.pageTilesFloat16[1] = pageTileFloat16x2AVX512
 	tier.pageTilesFloat32[2] = pageTileFloat32x3AVX512
 	tier.pageTilesFloat16[2] = pageTileFloat16x3AVX512
+	tier.sparseTiles[2] = sparseTile3AVX512
+	tier.sparseTiles[3] = sparseTile4AVX512
+	tier.sparseTiles[4] = sparseTile5AVX512
+	tier.sparseTiles[5] = sparseTile6AVX512
 	tier.Unary[abi.Neg] = unaryNegAVX512
 	tier.Unary[abi.Abs] = unaryAbsAVX512
 	tier.Unary[abi.Sign] = unarySignAVX512
@@ -95,6 +99,7 @@ func useAVX512(tier *Tier) {
 	tier.Winograd.Input = winogradInputAVX512
 	tier.Winograd.Output = winogradOutputAVX512
 	tier.transpose = transposeAVX512
+	tier.copyRows = copyRowsAVX512
 	tier.Blocks4.Unpack = unpack4AVX512
 	tier.Blocks4.Dot = dot4AVX512
 	tier.Blocks8.Unpack = unpack8AVX512
@@ -216,6 +221,18 @@ func pageTileFloat32x3AVX512(t *Tile, count int)
 
 //go:noescape
 func pageTileFloat16x3AVX512(t *Tile, count int)
+
+//go:noescape
+func sparseTile3AVX512(t *Tile, count int)
+
+//go:noescape
+func sparseTile4AVX512(t *Tile, count int)
+
+//go:noescape
+func sparseTile5AVX512(t *Tile, count int)
+
+//go:noescape
+func sparseTile6AVX512(t *Tile, count int)
 
 //go:noescape
 func unaryNegAVX512(dst, x Grid, rows, cols int)
@@ -348,6 +365,9 @@ func winogradOutputAVX512(p *Patch)
 
 //go:noescape
 func transposeAVX512(dst, x Grid, rows, cols int)
+
+//go:noescape
+func copyRowsAVX512(dst, x Grid, rows, cols int)
 
 //go:noescape
 func unpack4AVX512(dst *float32, b *Blocks)

@@ -28,20 +28,23 @@ func (tier *Tier) Multiply(t *Tile, rows, aheadBytes int) {
 	}
 	vectors := (t.Cols + tier.Lanes - 1) / tier.Lanes
 	count, height, tall := evenTiles(rows)
-
-	interval := 2 * CacheLine
-	if height <= LowRows {
-		interval = CacheLine
-	}
-	fetches := max(1, count*t.Taps*t.Depth*vectors*tier.Lanes*Float/interval)
-	t.AheadStep = min(CacheLine, (aheadBytes+fetches-1)/fetches)
-
+	t.spreadFetches(aheadBytes, count*t.Taps*t.Depth*vectors*tier.Lanes*Float, height)
 	tier.tiles[height-1][vectors-1](t, tall)
 	if tall == count {
 		return
 	}
 	t.skipRows(tall * height)
 	tier.tiles[height-2][vectors-1](t, count-tall)
+}
+
+// spreadFetches has tiles of some height fetch aheadBytes while they read readBytes of B.
+func (t *Tile) spreadFetches(aheadBytes, readBytes, height int) {
+	fetches := readBytes / CacheLine
+	if height > LowRows {
+		fetches /= 2
+	}
+	fetches = max(fetches, 1)
+	t.AheadStep = min(CacheLine, (aheadBytes+fetches-1)/fetches)
 }
 
 func (t *Tile) skipRows(rows int) {

@@ -13569,81 +13569,81 @@ loop3:
 	FMOVQ 704(R0), F5
 	VFMLA V5.S4, V4.S4, V3.S4
 	WORD $0x6e23fc25 // fdiv v5.4s, v1.4s, v3.4s
-	FMOVQ 192(R0), F1
-	WORD $0x4ea1d4a3 // fsub v3.4s, v5.4s, v1.4s
 	FMOVQ 720(R0), F1
-	FMOVQ 736(R0), F6
-	VFMLA V3.S4, V1.S4, V6.S4
-	FMOVQ 752(R0), F1
-	VFMLA V3.S4, V6.S4, V1.S4
-	FMOVQ 768(R0), F6
-	VFMLA V3.S4, V1.S4, V6.S4
-	FMOVQ 784(R0), F1
-	VFMLA V3.S4, V6.S4, V1.S4
-	FMOVQ 800(R0), F6
-	VFMLA V3.S4, V1.S4, V6.S4
-	FMOVQ 816(R0), F1
-	VFMLA V3.S4, V6.S4, V1.S4
-	FMOVQ 832(R0), F6
-	VFMLA V3.S4, V1.S4, V6.S4
-	FMOVQ 848(R0), F1
-	VFMLA V3.S4, V6.S4, V1.S4
-	WORD $0x6e21dca3 // fmul v3.4s, v5.4s, v1.4s
-	FMOVQ 864(R0), F1
-	WORD $0x6e21dc85 // fmul v5.4s, v4.4s, v1.4s
-	WORD $0x6e24dca1 // fmul v1.4s, v5.4s, v4.4s
-	WORD $0x6ea0f826 // fneg v6.4s, v1.4s
-	VFMLA V4.S4, V5.S4, V6.S4
-	FMOVQ 880(R0), F4
-	WORD $0x4e24f425 // fmax v5.4s, v1.4s, v4.4s
-	FMOVQ 64(R0), F1
-	VMOV V1.B16, V4.B16
-	FMOVQ 80(R0), F7
-	VFMLA V7.S4, V5.S4, V4.S4
-	WORD $0x4ea1d487 // fsub v7.4s, v4.4s, v1.4s
-	VMOV V5.B16, V1.B16
-	FMOVQ 96(R0), F5
-	VFMLA V5.S4, V7.S4, V1.S4
-	VMOV V1.B16, V5.B16
-	FMOVQ 112(R0), F1
-	VFMLA V1.S4, V7.S4, V5.S4
-	WORD $0x4e26d4a1 // fadd v1.4s, v5.4s, v6.4s
-	FMOVQ 128(R0), F5
-	FMOVQ 144(R0), F6
-	VFMLA V1.S4, V5.S4, V6.S4
-	FMOVQ 160(R0), F5
-	VFMLA V1.S4, V6.S4, V5.S4
-	FMOVQ 176(R0), F6
-	VFMLA V1.S4, V5.S4, V6.S4
-	FMOVQ 192(R0), F5
-	VFMLA V1.S4, V6.S4, V5.S4
-	FMOVQ 0(R0), F6
-	VFMLA V1.S4, V5.S4, V6.S4
-	FMOVQ 0(R0), F5
-	VFMLA V1.S4, V6.S4, V5.S4
-	VSHL $23, V4.S4, V1.S4
-	WORD $0x6e21dca4 // fmul v4.4s, v5.4s, v1.4s
+	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
 	WORD $0x6e24dc61 // fmul v1.4s, v3.4s, v4.4s
-	WORD $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
+	WORD $0x6ea0f826 // fneg v6.4s, v1.4s
+	VFMLA V4.S4, V3.S4, V6.S4
+	FMOVQ 736(R0), F3
+	WORD $0x4e23f424 // fmax v4.4s, v1.4s, v3.4s
+	FMOVQ 64(R0), F1
+	VMOV V1.B16, V3.B16
+	FMOVQ 80(R0), F7
+	VFMLA V7.S4, V4.S4, V3.S4
+	WORD $0x4ea1d467 // fsub v7.4s, v3.4s, v1.4s
+	VMOV V4.B16, V1.B16
+	FMOVQ 96(R0), F4
+	VFMLA V4.S4, V7.S4, V1.S4
+	VMOV V1.B16, V4.B16
+	FMOVQ 112(R0), F1
+	VFMLA V1.S4, V7.S4, V4.S4
+	WORD $0x4e26d481 // fadd v1.4s, v4.4s, v6.4s
+	FMOVQ 192(R0), F4
+	WORD $0x4ea4d4a6 // fsub v6.4s, v5.4s, v4.4s
+	VSHL $23, V3.S4, V4.S4
+	WORD $0x6e24dca3 // fmul v3.4s, v5.4s, v4.4s
+	FMOVQ 752(R0), F4
+	FMOVQ 128(R0), F5
+	FMOVQ 144(R0), F7
+	VFMLA V1.S4, V5.S4, V7.S4
+	FMOVQ 768(R0), F5
+	VFMLA V6.S4, V4.S4, V5.S4
+	FMOVQ 160(R0), F4
+	VFMLA V1.S4, V7.S4, V4.S4
+	FMOVQ 784(R0), F7
+	VFMLA V6.S4, V5.S4, V7.S4
+	FMOVQ 176(R0), F5
+	VFMLA V1.S4, V4.S4, V5.S4
+	FMOVQ 800(R0), F4
+	VFMLA V6.S4, V7.S4, V4.S4
+	FMOVQ 192(R0), F7
+	VFMLA V1.S4, V5.S4, V7.S4
+	FMOVQ 816(R0), F5
+	VFMLA V6.S4, V4.S4, V5.S4
+	FMOVQ 0(R0), F4
+	VFMLA V1.S4, V7.S4, V4.S4
+	FMOVQ 832(R0), F7
+	VFMLA V6.S4, V5.S4, V7.S4
+	FMOVQ 0(R0), F5
+	VFMLA V1.S4, V4.S4, V5.S4
+	FMOVQ 848(R0), F1
+	VFMLA V6.S4, V7.S4, V1.S4
+	FMOVQ 864(R0), F4
+	VFMLA V6.S4, V1.S4, V4.S4
+	FMOVQ 880(R0), F1
+	VFMLA V6.S4, V4.S4, V1.S4
+	WORD $0x6e23dca4 // fmul v4.4s, v5.4s, v3.4s
+	WORD $0x6e24dc23 // fmul v3.4s, v1.4s, v4.4s
+	WORD $0x4ea3d441 // fsub v1.4s, v2.4s, v3.4s
+	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
+	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
 	FMOVQ 896(R0), F4
 	FMOVQ 912(R0), F5
-	VFMLA V2.S4, V4.S4, V5.S4
+	VFMLA V3.S4, V4.S4, V5.S4
 	FMOVQ 928(R0), F4
-	VFMLA V2.S4, V5.S4, V4.S4
+	VFMLA V3.S4, V5.S4, V4.S4
 	FMOVQ 944(R0), F5
-	VFMLA V2.S4, V4.S4, V5.S4
+	VFMLA V3.S4, V4.S4, V5.S4
 	FMOVQ 960(R0), F4
-	VFMLA V2.S4, V5.S4, V4.S4
+	VFMLA V3.S4, V5.S4, V4.S4
 	FMOVQ 976(R0), F5
-	VFMLA V2.S4, V4.S4, V5.S4
+	VFMLA V3.S4, V4.S4, V5.S4
 	FMOVQ 992(R0), F4
-	VFMLA V2.S4, V5.S4, V4.S4
-	WORD $0x6e24dc22 // fmul v2.4s, v1.4s, v4.4s
+	VFMLA V3.S4, V5.S4, V4.S4
+	WORD $0x6e24dc43 // fmul v3.4s, v2.4s, v4.4s
 	FMOVQ 0(R0), F4
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	VBSL V3.B16, V2.B16, V5.B16
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	VBSL V1.B16, V3.B16, V5.B16
 	FMOVQ 16(R0), F1
 	VBSL V5.B16, V0.B16, V1.B16
 	FMOVQ.P F1, 16(R4)
@@ -13664,81 +13664,81 @@ loop5:
 	FMOVQ 704(R0), F5
 	VFMLA V5.S4, V4.S4, V3.S4
 	WORD $0x6e23fc25 // fdiv v5.4s, v1.4s, v3.4s
-	FMOVQ 192(R0), F1
-	WORD $0x4ea1d4a3 // fsub v3.4s, v5.4s, v1.4s
 	FMOVQ 720(R0), F1
-	FMOVQ 736(R0), F6
-	VFMLA V3.S4, V1.S4, V6.S4
-	FMOVQ 752(R0), F1
-	VFMLA V3.S4, V6.S4, V1.S4
-	FMOVQ 768(R0), F6
-	VFMLA V3.S4, V1.S4, V6.S4
-	FMOVQ 784(R0), F1
-	VFMLA V3.S4, V6.S4, V1.S4
-	FMOVQ 800(R0), F6
-	VFMLA V3.S4, V1.S4, V6.S4
-	FMOVQ 816(R0), F1
-	VFMLA V3.S4, V6.S4, V1.S4
-	FMOVQ 832(R0), F6
-	VFMLA V3.S4, V1.S4, V6.S4
-	FMOVQ 848(R0), F1
-	VFMLA V3.S4, V6.S4, V1.S4
-	WORD $0x6e21dca3 // fmul v3.4s, v5.4s, v1.4s
-	FMOVQ 864(R0), F1
-	WORD $0x6e21dc85 // fmul v5.4s, v4.4s, v1.4s
-	WORD $0x6e24dca1 // fmul v1.4s, v5.4s, v4.4s
-	WORD $0x6ea0f826 // fneg v6.4s, v1.4s
-	VFMLA V4.S4, V5.S4, V6.S4
-	FMOVQ 880(R0), F4
-	WORD $0x4e24f425 // fmax v5.4s, v1.4s, v4.4s
-	FMOVQ 64(R0), F1
-	VMOV V1.B16, V4.B16
-	FMOVQ 80(R0), F7
-	VFMLA V7.S4, V5.S4, V4.S4
-	WORD $0x4ea1d487 // fsub v7.4s, v4.4s, v1.4s
-	VMOV V5.B16, V1.B16
-	FMOVQ 96(R0), F5
-	VFMLA V5.S4, V7.S4, V1.S4
-	VMOV V1.B16, V5.B16
-	FMOVQ 112(R0), F1
-	VFMLA V1.S4, V7.S4, V5.S4
-	WORD $0x4e26d4a1 // fadd v1.4s, v5.4s, v6.4s
-	FMOVQ 128(R0), F5
-	FMOVQ 144(R0), F6
-	VFMLA V1.S4, V5.S4, V6.S4
-	FMOVQ 160(R0), F5
-	VFMLA V1.S4, V6.S4, V5.S4
-	FMOVQ 176(R0), F6
-	VFMLA V1.S4, V5.S4, V6.S4
-	FMOVQ 192(R0), F5
-	VFMLA V1.S4, V6.S4, V5.S4
-	FMOVQ 0(R0), F6
-	VFMLA V1.S4, V5.S4, V6.S4
-	FMOVQ 0(R0), F5
-	VFMLA V1.S4, V6.S4, V5.S4
-	VSHL $23, V4.S4, V1.S4
-	WORD $0x6e21dca4 // fmul v4.4s, v5.4s, v1.4s
+	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
 	WORD $0x6e24dc61 // fmul v1.4s, v3.4s, v4.4s
-	WORD $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
-	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
+	WORD $0x6ea0f826 // fneg v6.4s, v1.4s
+	VFMLA V4.S4, V3.S4, V6.S4
+	FMOVQ 736(R0), F3
+	WORD $0x4e23f424 // fmax v4.4s, v1.4s, v3.4s
+	FMOVQ 64(R0), F1
+	VMOV V1.B16, V3.B16
+	FMOVQ 80(R0), F7
+	VFMLA V7.S4, V4.S4, V3.S4
+	WORD $0x4ea1d467 // fsub v7.4s, v3.4s, v1.4s
+	VMOV V4.B16, V1.B16
+	FMOVQ 96(R0), F4
+	VFMLA V4.S4, V7.S4, V1.S4
+	VMOV V1.B16, V4.B16
+	FMOVQ 112(R0), F1
+	VFMLA V1.S4, V7.S4, V4.S4
+	WORD $0x4e26d481 // fadd v1.4s, v4.4s, v6.4s
+	FMOVQ 192(R0), F4
+	WORD $0x4ea4d4a6 // fsub v6.4s, v5.4s, v4.4s
+	VSHL $23, V3.S4, V4.S4
+	WORD $0x6e24dca3 // fmul v3.4s, v5.4s, v4.4s
+	FMOVQ 752(R0), F4
+	FMOVQ 128(R0), F5
+	FMOVQ 144(R0), F7
+	VFMLA V1.S4, V5.S4, V7.S4
+	FMOVQ 768(R0), F5
+	VFMLA V6.S4, V4.S4, V5.S4
+	FMOVQ 160(R0), F4
+	VFMLA V1.S4, V7.S4, V4.S4
+	FMOVQ 784(R0), F7
+	VFMLA V6.S4, V5.S4, V7.S4
+	FMOVQ 176(R0), F5
+	VFMLA V1.S4, V4.S4, V5.S4
+	FMOVQ 800(R0), F4
+	VFMLA V6.S4, V7.S4, V4.S4
+	FMOVQ 192(R0), F7
+	VFMLA V1.S4, V5.S4, V7.S4
+	FMOVQ 816(R0), F5
+	VFMLA V6.S4, V4.S4, V5.S4
+	FMOVQ 0(R0), F4
+	VFMLA V1.S4, V7.S4, V4.S4
+	FMOVQ 832(R0), F7
+	VFMLA V6.S4, V5.S4, V7.S4
+	FMOVQ 0(R0), F5
+	VFMLA V1.S4, V4.S4, V5.S4
+	FMOVQ 848(R0), F1
+	VFMLA V6.S4, V7.S4, V1.S4
+	FMOVQ 864(R0), F4
+	VFMLA V6.S4, V1.S4, V4.S4
+	FMOVQ 880(R0), F1
+	VFMLA V6.S4, V4.S4, V1.S4
+	WORD $0x6e23dca4 // fmul v4.4s, v5.4s, v3.4s
+	WORD $0x6e24dc23 // fmul v3.4s, v1.4s, v4.4s
+	WORD $0x4ea3d441 // fsub v1.4s, v2.4s, v3.4s
+	WORD $0x4ea0f802 // fabs v2.4s, v0.4s
+	WORD $0x6e22dc43 // fmul v3.4s, v2.4s, v2.4s
 	FMOVQ 896(R0), F4
 	FMOVQ 912(R0), F5
-	VFMLA V2.S4, V4.S4, V5.S4
+	VFMLA V3.S4, V4.S4, V5.S4
 	FMOVQ 928(R0), F4
-	VFMLA V2.S4, V5.S4, V4.S4
+	VFMLA V3.S4, V5.S4, V4.S4
 	FMOVQ 944(R0), F5
-	VFMLA V2.S4, V4.S4, V5.S4
+	VFMLA V3.S4, V4.S4, V5.S4
 	FMOVQ 960(R0), F4
-	VFMLA V2.S4, V5.S4, V4.S4
+	VFMLA V3.S4, V5.S4, V4.S4
 	FMOVQ 976(R0), F5
-	VFMLA V2.S4, V4.S4, V5.S4
+	VFMLA V3.S4, V4.S4, V5.S4
 	FMOVQ 992(R0), F4
-	VFMLA V2.S4, V5.S4, V4.S4
-	WORD $0x6e24dc22 // fmul v2.4s, v1.4s, v4.4s
+	VFMLA V3.S4, V5.S4, V4.S4
+	WORD $0x6e24dc43 // fmul v3.4s, v2.4s, v4.4s
 	FMOVQ 0(R0), F4
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	VBSL V3.B16, V2.B16, V5.B16
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	VBSL V1.B16, V3.B16, V5.B16
 	FMOVQ 16(R0), F1
 	VBSL V5.B16, V0.B16, V1.B16
 	FMOVS.P F1, 4(R4)
@@ -13771,7 +13771,7 @@ loop3:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	FMOVQ 1008(R0), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
-	FMOVQ 880(R0), F1
+	FMOVQ 736(R0), F1
 	WORD $0x4e21f462 // fmax v2.4s, v3.4s, v1.4s
 	FMOVQ 64(R0), F1
 	VMOV V1.B16, V3.B16
@@ -13834,7 +13834,7 @@ loop5:
 	WORD $0x4ea0f801 // fabs v1.4s, v0.4s
 	FMOVQ 1008(R0), F2
 	WORD $0x6e22dc23 // fmul v3.4s, v1.4s, v2.4s
-	FMOVQ 880(R0), F1
+	FMOVQ 736(R0), F1
 	WORD $0x4e21f462 // fmax v2.4s, v3.4s, v1.4s
 	FMOVQ 64(R0), F1
 	VMOV V1.B16, V3.B16
@@ -13914,7 +13914,7 @@ loop3:
 	FMOVQ.P 16(R5), F0
 	FMOVQ 16(R0), F1
 	VORR V1.B16, V0.B16, V2.B16
-	FMOVQ 880(R0), F1
+	FMOVQ 736(R0), F1
 	WORD $0x4e21f443 // fmax v3.4s, v2.4s, v1.4s
 	FMOVQ 64(R0), F1
 	VMOV V1.B16, V2.B16
@@ -13959,7 +13959,7 @@ loop5:
 	VLD1R.P 4(R5), [V0.S4]
 	FMOVQ 16(R0), F1
 	VORR V1.B16, V0.B16, V2.B16
-	FMOVQ 880(R0), F1
+	FMOVQ 736(R0), F1
 	WORD $0x4e21f443 // fmax v3.4s, v2.4s, v1.4s
 	FMOVQ 64(R0), F1
 	VMOV V1.B16, V2.B16
@@ -14022,7 +14022,7 @@ loop3:
 	FMOVQ.P 16(R5), F0
 	FMOVQ 16(R0), F1
 	VORR V1.B16, V0.B16, V2.B16
-	FMOVQ 880(R0), F1
+	FMOVQ 736(R0), F1
 	WORD $0x4e21f443 // fmax v3.4s, v2.4s, v1.4s
 	FMOVQ 64(R0), F1
 	VMOV V1.B16, V2.B16
@@ -14068,7 +14068,7 @@ loop5:
 	VLD1R.P 4(R5), [V0.S4]
 	FMOVQ 16(R0), F1
 	VORR V1.B16, V0.B16, V2.B16
-	FMOVQ 880(R0), F1
+	FMOVQ 736(R0), F1
 	WORD $0x4e21f443 // fmax v3.4s, v2.4s, v1.4s
 	FMOVQ 64(R0), F1
 	VMOV V1.B16, V2.B16
@@ -14138,66 +14138,66 @@ loop3:
 	FMOVQ 1136(R0), F4
 	VFMLA V4.S4, V3.S4, V2.S4
 	WORD $0x6e22fc24 // fdiv v4.4s, v1.4s, v2.4s
-	FMOVQ 192(R0), F1
-	WORD $0x4ea1d482 // fsub v2.4s, v4.4s, v1.4s
-	FMOVQ 1152(R0), F1
-	FMOVQ 1168(R0), F5
-	VFMLA V2.S4, V1.S4, V5.S4
-	FMOVQ 1184(R0), F1
-	VFMLA V2.S4, V5.S4, V1.S4
-	FMOVQ 1200(R0), F5
-	VFMLA V2.S4, V1.S4, V5.S4
-	FMOVQ 1216(R0), F1
-	VFMLA V2.S4, V5.S4, V1.S4
-	FMOVQ 1232(R0), F5
-	VFMLA V2.S4, V1.S4, V5.S4
-	FMOVQ 1248(R0), F1
-	VFMLA V2.S4, V5.S4, V1.S4
-	FMOVQ 1264(R0), F5
-	VFMLA V2.S4, V1.S4, V5.S4
-	FMOVQ 1280(R0), F1
-	VFMLA V2.S4, V5.S4, V1.S4
-	WORD $0x6e21dc82 // fmul v2.4s, v4.4s, v1.4s
 	FMOVQ 448(R0), F1
-	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
-	WORD $0x6e23dc81 // fmul v1.4s, v4.4s, v3.4s
-	WORD $0x6ea0f825 // fneg v5.4s, v1.4s
-	VFMLA V3.S4, V4.S4, V5.S4
-	FMOVQ 880(R0), F3
-	WORD $0x4e23f424 // fmax v4.4s, v1.4s, v3.4s
-	FMOVQ 64(R0), F1
-	VMOV V1.B16, V3.B16
-	FMOVQ 80(R0), F6
-	VFMLA V6.S4, V4.S4, V3.S4
-	WORD $0x4ea1d466 // fsub v6.4s, v3.4s, v1.4s
-	VMOV V4.B16, V1.B16
-	FMOVQ 96(R0), F4
-	VFMLA V4.S4, V6.S4, V1.S4
-	VMOV V1.B16, V4.B16
-	FMOVQ 112(R0), F1
-	VFMLA V1.S4, V6.S4, V4.S4
-	WORD $0x4e25d481 // fadd v1.4s, v4.4s, v5.4s
-	FMOVQ 128(R0), F4
-	FMOVQ 144(R0), F5
-	VFMLA V1.S4, V4.S4, V5.S4
-	FMOVQ 160(R0), F4
-	VFMLA V1.S4, V5.S4, V4.S4
-	FMOVQ 176(R0), F5
-	VFMLA V1.S4, V4.S4, V5.S4
-	FMOVQ 192(R0), F4
-	VFMLA V1.S4, V5.S4, V4.S4
-	FMOVQ 0(R0), F5
-	VFMLA V1.S4, V4.S4, V5.S4
-	FMOVQ 0(R0), F4
-	VFMLA V1.S4, V5.S4, V4.S4
-	VSHL $23, V3.S4, V1.S4
-	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
+	WORD $0x6e21dc62 // fmul v2.4s, v3.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	VMOVI $0, V2.B16
-	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
-	FMOVQ 0(R0), F2
-	WORD $0x4ea1d444 // fsub v4.4s, v2.4s, v1.4s
-	VBSL V4.B16, V1.B16, V3.B16
+	WORD $0x6ea0f825 // fneg v5.4s, v1.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	FMOVQ 736(R0), F2
+	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
+	FMOVQ 64(R0), F1
+	VMOV V1.B16, V2.B16
+	FMOVQ 80(R0), F6
+	VFMLA V6.S4, V3.S4, V2.S4
+	WORD $0x4ea1d446 // fsub v6.4s, v2.4s, v1.4s
+	VMOV V3.B16, V1.B16
+	FMOVQ 96(R0), F3
+	VFMLA V3.S4, V6.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	FMOVQ 112(R0), F1
+	VFMLA V1.S4, V6.S4, V3.S4
+	WORD $0x4e25d461 // fadd v1.4s, v3.4s, v5.4s
+	FMOVQ 192(R0), F3
+	WORD $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
+	VSHL $23, V2.S4, V3.S4
+	WORD $0x6e23dc82 // fmul v2.4s, v4.4s, v3.4s
+	FMOVQ 1152(R0), F3
+	FMOVQ 128(R0), F4
+	FMOVQ 144(R0), F6
+	VFMLA V1.S4, V4.S4, V6.S4
+	FMOVQ 1168(R0), F4
+	VFMLA V5.S4, V3.S4, V4.S4
+	FMOVQ 160(R0), F3
+	VFMLA V1.S4, V6.S4, V3.S4
+	FMOVQ 1184(R0), F6
+	VFMLA V5.S4, V4.S4, V6.S4
+	FMOVQ 176(R0), F4
+	VFMLA V1.S4, V3.S4, V4.S4
+	FMOVQ 1200(R0), F3
+	VFMLA V5.S4, V6.S4, V3.S4
+	FMOVQ 192(R0), F6
+	VFMLA V1.S4, V4.S4, V6.S4
+	FMOVQ 1216(R0), F4
+	VFMLA V5.S4, V3.S4, V4.S4
+	FMOVQ 0(R0), F3
+	VFMLA V1.S4, V6.S4, V3.S4
+	FMOVQ 1232(R0), F6
+	VFMLA V5.S4, V4.S4, V6.S4
+	FMOVQ 0(R0), F4
+	VFMLA V1.S4, V3.S4, V4.S4
+	FMOVQ 1248(R0), F1
+	VFMLA V5.S4, V6.S4, V1.S4
+	FMOVQ 1264(R0), F3
+	VFMLA V5.S4, V1.S4, V3.S4
+	FMOVQ 1280(R0), F1
+	VFMLA V5.S4, V3.S4, V1.S4
+	WORD $0x6e22dc83 // fmul v3.4s, v4.4s, v2.4s
+	WORD $0x6e23dc22 // fmul v2.4s, v1.4s, v3.4s
+	VMOVI $0, V1.B16
+	WORD $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
+	FMOVQ 0(R0), F1
+	WORD $0x4ea2d424 // fsub v4.4s, v1.4s, v2.4s
+	VBSL V4.B16, V2.B16, V3.B16
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	FMOVQ.P F1, 16(R4)
 	SUBS $4, R6
@@ -14216,66 +14216,66 @@ loop5:
 	FMOVQ 1136(R0), F4
 	VFMLA V4.S4, V3.S4, V2.S4
 	WORD $0x6e22fc24 // fdiv v4.4s, v1.4s, v2.4s
-	FMOVQ 192(R0), F1
-	WORD $0x4ea1d482 // fsub v2.4s, v4.4s, v1.4s
-	FMOVQ 1152(R0), F1
-	FMOVQ 1168(R0), F5
-	VFMLA V2.S4, V1.S4, V5.S4
-	FMOVQ 1184(R0), F1
-	VFMLA V2.S4, V5.S4, V1.S4
-	FMOVQ 1200(R0), F5
-	VFMLA V2.S4, V1.S4, V5.S4
-	FMOVQ 1216(R0), F1
-	VFMLA V2.S4, V5.S4, V1.S4
-	FMOVQ 1232(R0), F5
-	VFMLA V2.S4, V1.S4, V5.S4
-	FMOVQ 1248(R0), F1
-	VFMLA V2.S4, V5.S4, V1.S4
-	FMOVQ 1264(R0), F5
-	VFMLA V2.S4, V1.S4, V5.S4
-	FMOVQ 1280(R0), F1
-	VFMLA V2.S4, V5.S4, V1.S4
-	WORD $0x6e21dc82 // fmul v2.4s, v4.4s, v1.4s
 	FMOVQ 448(R0), F1
-	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
-	WORD $0x6e23dc81 // fmul v1.4s, v4.4s, v3.4s
-	WORD $0x6ea0f825 // fneg v5.4s, v1.4s
-	VFMLA V3.S4, V4.S4, V5.S4
-	FMOVQ 880(R0), F3
-	WORD $0x4e23f424 // fmax v4.4s, v1.4s, v3.4s
-	FMOVQ 64(R0), F1
-	VMOV V1.B16, V3.B16
-	FMOVQ 80(R0), F6
-	VFMLA V6.S4, V4.S4, V3.S4
-	WORD $0x4ea1d466 // fsub v6.4s, v3.4s, v1.4s
-	VMOV V4.B16, V1.B16
-	FMOVQ 96(R0), F4
-	VFMLA V4.S4, V6.S4, V1.S4
-	VMOV V1.B16, V4.B16
-	FMOVQ 112(R0), F1
-	VFMLA V1.S4, V6.S4, V4.S4
-	WORD $0x4e25d481 // fadd v1.4s, v4.4s, v5.4s
-	FMOVQ 128(R0), F4
-	FMOVQ 144(R0), F5
-	VFMLA V1.S4, V4.S4, V5.S4
-	FMOVQ 160(R0), F4
-	VFMLA V1.S4, V5.S4, V4.S4
-	FMOVQ 176(R0), F5
-	VFMLA V1.S4, V4.S4, V5.S4
-	FMOVQ 192(R0), F4
-	VFMLA V1.S4, V5.S4, V4.S4
-	FMOVQ 0(R0), F5
-	VFMLA V1.S4, V4.S4, V5.S4
-	FMOVQ 0(R0), F4
-	VFMLA V1.S4, V5.S4, V4.S4
-	VSHL $23, V3.S4, V1.S4
-	WORD $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
+	WORD $0x6e21dc62 // fmul v2.4s, v3.4s, v1.4s
 	WORD $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
-	VMOVI $0, V2.B16
-	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
-	FMOVQ 0(R0), F2
-	WORD $0x4ea1d444 // fsub v4.4s, v2.4s, v1.4s
-	VBSL V4.B16, V1.B16, V3.B16
+	WORD $0x6ea0f825 // fneg v5.4s, v1.4s
+	VFMLA V3.S4, V2.S4, V5.S4
+	FMOVQ 736(R0), F2
+	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
+	FMOVQ 64(R0), F1
+	VMOV V1.B16, V2.B16
+	FMOVQ 80(R0), F6
+	VFMLA V6.S4, V3.S4, V2.S4
+	WORD $0x4ea1d446 // fsub v6.4s, v2.4s, v1.4s
+	VMOV V3.B16, V1.B16
+	FMOVQ 96(R0), F3
+	VFMLA V3.S4, V6.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	FMOVQ 112(R0), F1
+	VFMLA V1.S4, V6.S4, V3.S4
+	WORD $0x4e25d461 // fadd v1.4s, v3.4s, v5.4s
+	FMOVQ 192(R0), F3
+	WORD $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
+	VSHL $23, V2.S4, V3.S4
+	WORD $0x6e23dc82 // fmul v2.4s, v4.4s, v3.4s
+	FMOVQ 1152(R0), F3
+	FMOVQ 128(R0), F4
+	FMOVQ 144(R0), F6
+	VFMLA V1.S4, V4.S4, V6.S4
+	FMOVQ 1168(R0), F4
+	VFMLA V5.S4, V3.S4, V4.S4
+	FMOVQ 160(R0), F3
+	VFMLA V1.S4, V6.S4, V3.S4
+	FMOVQ 1184(R0), F6
+	VFMLA V5.S4, V4.S4, V6.S4
+	FMOVQ 176(R0), F4
+	VFMLA V1.S4, V3.S4, V4.S4
+	FMOVQ 1200(R0), F3
+	VFMLA V5.S4, V6.S4, V3.S4
+	FMOVQ 192(R0), F6
+	VFMLA V1.S4, V4.S4, V6.S4
+	FMOVQ 1216(R0), F4
+	VFMLA V5.S4, V3.S4, V4.S4
+	FMOVQ 0(R0), F3
+	VFMLA V1.S4, V6.S4, V3.S4
+	FMOVQ 1232(R0), F6
+	VFMLA V5.S4, V4.S4, V6.S4
+	FMOVQ 0(R0), F4
+	VFMLA V1.S4, V3.S4, V4.S4
+	FMOVQ 1248(R0), F1
+	VFMLA V5.S4, V6.S4, V1.S4
+	FMOVQ 1264(R0), F3
+	VFMLA V5.S4, V1.S4, V3.S4
+	FMOVQ 1280(R0), F1
+	VFMLA V5.S4, V3.S4, V1.S4
+	WORD $0x6e22dc83 // fmul v3.4s, v4.4s, v2.4s
+	WORD $0x6e23dc22 // fmul v2.4s, v1.4s, v3.4s
+	VMOVI $0, V1.B16
+	WORD $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
+	FMOVQ 0(R0), F1
+	WORD $0x4ea2d424 // fsub v4.4s, v1.4s, v2.4s
+	VBSL V4.B16, V2.B16, V3.B16
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	FMOVS.P F1, 4(R4)
 	SUBS $1, R6
@@ -14312,7 +14312,7 @@ loop3:
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	FMOVQ 16(R0), F2
 	VORR V2.B16, V1.B16, V3.B16
-	FMOVQ 880(R0), F2
+	FMOVQ 736(R0), F2
 	WORD $0x4e22f464 // fmax v4.4s, v3.4s, v2.4s
 	FMOVQ 64(R0), F2
 	VMOV V2.B16, V3.B16
@@ -14364,7 +14364,7 @@ loop5:
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	FMOVQ 16(R0), F2
 	VORR V2.B16, V1.B16, V3.B16
-	FMOVQ 880(R0), F2
+	FMOVQ 736(R0), F2
 	WORD $0x4e22f464 // fmax v4.4s, v3.4s, v2.4s
 	FMOVQ 64(R0), F2
 	VMOV V2.B16, V3.B16
@@ -15381,7 +15381,7 @@ loop1:
 loop3:
 	FMOVQ.P 16(R7), F2
 	WORD $0x4ea0d443 // fsub v3.4s, v2.4s, v0.4s
-	FMOVQ 880(R2), F2
+	FMOVQ 736(R2), F2
 	WORD $0x4e22f464 // fmax v4.4s, v3.4s, v2.4s
 	FMOVQ 64(R2), F2
 	VMOV V2.B16, V3.B16
@@ -15412,7 +15412,7 @@ loop3:
 	FMOVQ.P F3, 16(R6)
 	FMOVQ.P 16(R7), F2
 	WORD $0x4ea0d444 // fsub v4.4s, v2.4s, v0.4s
-	FMOVQ 880(R2), F2
+	FMOVQ 736(R2), F2
 	WORD $0x4e22f485 // fmax v5.4s, v4.4s, v2.4s
 	FMOVQ 64(R2), F2
 	VMOV V2.B16, V4.B16
@@ -15444,7 +15444,7 @@ loop3:
 	WORD $0x4e24d462 // fadd v2.4s, v3.4s, v4.4s
 	FMOVQ.P 16(R7), F3
 	WORD $0x4ea0d464 // fsub v4.4s, v3.4s, v0.4s
-	FMOVQ 880(R2), F3
+	FMOVQ 736(R2), F3
 	WORD $0x4e23f485 // fmax v5.4s, v4.4s, v3.4s
 	FMOVQ 64(R2), F3
 	VMOV V3.B16, V4.B16
@@ -15475,7 +15475,7 @@ loop3:
 	FMOVQ.P F4, 16(R6)
 	FMOVQ.P 16(R7), F3
 	WORD $0x4ea0d465 // fsub v5.4s, v3.4s, v0.4s
-	FMOVQ 880(R2), F3
+	FMOVQ 736(R2), F3
 	WORD $0x4e23f4a6 // fmax v6.4s, v5.4s, v3.4s
 	FMOVQ 64(R2), F3
 	VMOV V3.B16, V5.B16
@@ -15516,7 +15516,7 @@ end2:
 loop5:
 	FMOVQ.P 16(R7), F2
 	WORD $0x4ea0d443 // fsub v3.4s, v2.4s, v0.4s
-	FMOVQ 880(R2), F2
+	FMOVQ 736(R2), F2
 	WORD $0x4e22f464 // fmax v4.4s, v3.4s, v2.4s
 	FMOVQ 64(R2), F2
 	VMOV V2.B16, V3.B16
@@ -15559,7 +15559,7 @@ end4:
 loop7:
 	VLD1R.P 4(R7), [V1.S4]
 	WORD $0x4ea0d423 // fsub v3.4s, v1.4s, v0.4s
-	FMOVQ 880(R2), F1
+	FMOVQ 736(R2), F1
 	WORD $0x4e21f464 // fmax v4.4s, v3.4s, v1.4s
 	FMOVQ 64(R2), F1
 	VMOV V1.B16, V3.B16
@@ -19794,28 +19794,28 @@ DATA constants<>+688(SB)/8, $0x4118000041180000
 DATA constants<>+696(SB)/8, $0x4118000041180000
 DATA constants<>+704(SB)/8, $0x3ecccccd3ecccccd
 DATA constants<>+712(SB)/8, $0x3ecccccd3ecccccd
-DATA constants<>+720(SB)/8, $0x3d191fcb3d191fcb
-DATA constants<>+728(SB)/8, $0x3d191fcb3d191fcb
-DATA constants<>+736(SB)/8, $0x3ce2ec863ce2ec86
-DATA constants<>+744(SB)/8, $0x3ce2ec863ce2ec86
-DATA constants<>+752(SB)/8, $0xbdf21324bdf21324
-DATA constants<>+760(SB)/8, $0xbdf21324bdf21324
-DATA constants<>+768(SB)/8, $0xbdde1da9bdde1da9
-DATA constants<>+776(SB)/8, $0xbdde1da9bdde1da9
-DATA constants<>+784(SB)/8, $0x3e39943b3e39943b
-DATA constants<>+792(SB)/8, $0x3e39943b3e39943b
-DATA constants<>+800(SB)/8, $0x3f0c4d303f0c4d30
-DATA constants<>+808(SB)/8, $0x3f0c4d303f0c4d30
-DATA constants<>+816(SB)/8, $0x3f39ecb93f39ecb9
-DATA constants<>+824(SB)/8, $0x3f39ecb93f39ecb9
-DATA constants<>+832(SB)/8, $0x3f24cae53f24cae5
-DATA constants<>+840(SB)/8, $0x3f24cae53f24cae5
-DATA constants<>+848(SB)/8, $0x3ed7dd9f3ed7dd9f
-DATA constants<>+856(SB)/8, $0x3ed7dd9f3ed7dd9f
-DATA constants<>+864(SB)/8, $0xbf800000bf800000
-DATA constants<>+872(SB)/8, $0xbf800000bf800000
-DATA constants<>+880(SB)/8, $0xc2b00000c2b00000
-DATA constants<>+888(SB)/8, $0xc2b00000c2b00000
+DATA constants<>+720(SB)/8, $0xbf800000bf800000
+DATA constants<>+728(SB)/8, $0xbf800000bf800000
+DATA constants<>+736(SB)/8, $0xc2b00000c2b00000
+DATA constants<>+744(SB)/8, $0xc2b00000c2b00000
+DATA constants<>+752(SB)/8, $0x3d191fcb3d191fcb
+DATA constants<>+760(SB)/8, $0x3d191fcb3d191fcb
+DATA constants<>+768(SB)/8, $0x3ce2ec863ce2ec86
+DATA constants<>+776(SB)/8, $0x3ce2ec863ce2ec86
+DATA constants<>+784(SB)/8, $0xbdf21324bdf21324
+DATA constants<>+792(SB)/8, $0xbdf21324bdf21324
+DATA constants<>+800(SB)/8, $0xbdde1da9bdde1da9
+DATA constants<>+808(SB)/8, $0xbdde1da9bdde1da9
+DATA constants<>+816(SB)/8, $0x3e39943b3e39943b
+DATA constants<>+824(SB)/8, $0x3e39943b3e39943b
+DATA constants<>+832(SB)/8, $0x3f0c4d303f0c4d30
+DATA constants<>+840(SB)/8, $0x3f0c4d303f0c4d30
+DATA constants<>+848(SB)/8, $0x3f39ecb93f39ecb9
+DATA constants<>+856(SB)/8, $0x3f39ecb93f39ecb9
+DATA constants<>+864(SB)/8, $0x3f24cae53f24cae5
+DATA constants<>+872(SB)/8, $0x3f24cae53f24cae5
+DATA constants<>+880(SB)/8, $0x3ed7dd9f3ed7dd9f
+DATA constants<>+888(SB)/8, $0x3ed7dd9f3ed7dd9f
 DATA constants<>+896(SB)/8, $0x38a52b4838a52b48
 DATA constants<>+904(SB)/8, $0x38a52b4838a52b48
 DATA constants<>+912(SB)/8, $0xba522844ba522844

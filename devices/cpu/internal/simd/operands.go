@@ -55,6 +55,23 @@ type Tile struct {
 	AheadStep int
 	// PanelStep is the bytes from one panel of B to the next, if C spans several.
 	PanelStep int
+	// List is the steps of the depth that a sparse tile takes. For each tile and then each tap it
+	// has their number, a multiple of listTurn, and their offsets in bytes. Each tile moves it on.
+	List *uint16
+}
+
+// listTurn is the steps in a turn of a sparse tile's loop.
+const listTurn = 4
+
+// Listing describes a search for the steps at which any of some rows is not zero.
+type Listing struct {
+	Rows [TileRows]uintptr
+	// Depth is a multiple of 8.
+	Depth int
+	// End is where their offsets go, and is moved past them. The 8 entries after it are spoiled.
+	End uintptr
+	// Places has the offsets for each set of 8 steps.
+	Places unsafe.Pointer
 }
 
 // Window describes a run of output pixels whose windows have the same shape.

@@ -71,11 +71,17 @@ type Tier struct {
 	tiles [TileRows][]func(t *Tile, count int)
 	// broadTiles[r-1][p-2] computes a tile of r rows and p panels, and fetches nothing ahead.
 	broadTiles [LowRows][]func(t *Tile, count int)
+	// sparseTiles[r-1] computes count tiles of r rows and a panel, by a list that listSteps has made.
+	// A tier has those from [LowRows] up, or none.
+	sparseTiles [TileRows]func(t *Tile, count int)
+	listSteps   func(l *Listing)
 	// pageTiles…[r-1] computes count tiles of r rows and [PageTileCols] columns, if the tier has them.
 	pageTilesFloat32, pageTilesFloat16 [LowRows]func(t *Tile, count int)
 	mostPageRows                       int
 	// transpose stores x's columns as dst's rows, in whole squares.
 	transpose func(dst, x Grid, rows, cols int)
+	// copyRows, if the tier has it, spares short rows a call each.
+	copyRows Unary
 }
 
 // SpinFlops is the operations on each lane in a round of [Tier.Spin].

@@ -14,6 +14,7 @@ func vectorTiers() []*Tier {
 	avxVNNI.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVXVNNI)
 
 	useAVX512(avx512)
+	avx512.listSteps = avx2.listSteps
 	avx512.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL)
 	if cpuid.CPU.Supports(cpuid.AVX512VNNI) {
 		useAVX512VNNI(avx512)
