@@ -5,6 +5,7 @@ import re
 import sys
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 import cache
 import generate
@@ -30,7 +31,7 @@ def at_int8(tenon: Tenon, trial: Trial, threads: int, rounds: int) -> Figure:
     result = trial.measure([tenon, rounded], threads, rounds)
     fast, exact = result.median(rounded.name), result.median(tenon.name)
     title = f"{result.title()}, {fast:.1f} ms over float32's {exact:.1f} ms"
-    return Figure(title, fast / exact, targets.int8_limit(tenon))
+    return Figure(title, median(result.ratios(rounded.name, tenon.name)), targets.int8_limit(tenon))
 
 
 def idle(tenon: Tenon, name: str, threads: int, scratch: Path) -> Figure:

@@ -8,9 +8,7 @@ from inputs import Shape, label
 from models import MODELS
 from runtime import Costs
 
-WARM_UP_RUNS = 3  # As many as `tenon bench` makes.
-MIN_RUNS = 3
-MIN_SMALL_RUNS = 200
+MIN_SMALL_RUNS = 32
 MAX_RUNS = 5000  # Each is an argument of a command.
 
 
@@ -34,10 +32,10 @@ class Warm(Case):
     shape: Shape
 
     def series(self, runs: int) -> list[Shape]:
-        return [self.shape] * (WARM_UP_RUNS + min(max(runs, MIN_RUNS), MAX_RUNS))
+        return [self.shape] * min(max(runs, 2), MAX_RUNS)
 
     def figure(self, costs: Costs) -> float:
-        return median(costs.runs_ms[WARM_UP_RUNS:])
+        return median(costs.runs_ms[1:])  # The first wakes the threads, and finds cold caches.
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Small(Case):
         return ([self.first] if self.first else []) + self.shapes * rounds
 
     def figure(self, costs: Costs) -> float:
-        return median(costs.runs_ms[len(costs.runs_ms) // 4 :])  # Caches and heaps settle first.
+        return median(costs.runs_ms[len(costs.runs_ms) // 4 :])  # Caches settle first.
 
 
 class Token(Case):

@@ -1,4 +1,4 @@
-"""The other runtimes. Each turn is a process, so no idle pool spins while a rival is timed."""
+"""The other runtimes. Each runs in a process of its own, as this script."""
 
 import ctypes
 import importlib.metadata
@@ -16,8 +16,8 @@ import numpy as np
 
 from inputs import Tensors
 from interfaces import NEXT, PAST, PRESENT
-from process import BENCH, capture, script
-from runtime import Job, Runtime, load, save
+from process import BENCH, Command, capture
+from runtime import Job, Mode, Runtime, load, save
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Peer(Runtime):
     open: Callable[[Any, Path, int], Session]
     mask: Path | None = None  # A build of hide_avx512.c.
 
-    def replay(self, job: Job, save: bool) -> str:
-        settings = self.package, self.mask or "", str(job.threads), str(save)
-        return script("peers.py", *settings, job.model, *job.inputs)
+    def command(self, job: Job, mode: Mode) -> Command:
+        settings = self.package, self.mask or "", str(job.threads), mode
+        return [sys.executable, BENCH / "peers.py", *settings, job.model, *job.inputs]
 
     def version(self) -> str:
         return importlib.metadata.version(self.package) + (", held to AVX2" if self.mask else "")
@@ -99,8 +99,8 @@ def carried(outputs: dict[str, Any]) -> Tensors:
     }
 
 
-def main(package: str, mask: str, threads: str, saving: str, model: str, *files: str) -> None:
-    """Takes one turn. Importing the runtime does not count as loading the model."""
+def main(package: str, mask: str, threads: str, mode: str, model: str, *files: str) -> None:
+    """Does what replay/main.go describes. Importing the runtime does not count as loading."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     # OpenVINO imports its converter if it can, and the converter reports usage over the network.
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
@@ -115,18 +115,21 @@ def main(package: str, mask: str, threads: str, saving: str, model: str, *files:
     feeds = {file: load(Path(file)) for file in set(files)}
     for feed in feeds.values():  # ONNX Runtime takes Python's strings faster than NumPy's.
         feed |= {name: x.astype(object) for name, x in feed.items() if x.dtype.kind == "U"}
-    runs_ms = []
-    outputs: dict[str, Any] = {}
-    for file in files:
-        feed, run = carried(outputs) | feeds[file], session.run
-        start = time.perf_counter()
-        results = run(feed)
-        runs_ms.append(1000 * (time.perf_counter() - start))
-        outputs = dict(zip(session.outputs, results, strict=True))
-        if saving == str(True):
-            flat = {k: v for item in outputs.items() for k, v in flatten(*item).items()}
-            save(peer.outputs_file(Path(file)), flat)
-    print(json.dumps({"load_ms": load_ms, "runs_ms": runs_ms}))
+    while True:
+        runs_ms = []
+        outputs: dict[str, Any] = {}
+        for file in files:
+            feed, run = carried(outputs) | feeds[file], session.run
+            start = time.perf_counter()
+            results = run(feed)
+            runs_ms.append(1000 * (time.perf_counter() - start))
+            outputs = dict(zip(session.outputs, results, strict=True))
+            if mode == "save":
+                flat = {k: v for item in outputs.items() for k, v in flatten(*item).items()}
+                save(peer.outputs_file(Path(file)), flat)
+        print(json.dumps({"load_ms": load_ms, "runs_ms": runs_ms}), flush=True)
+        if mode != "again" or not sys.stdin.readline():
+            return
 
 
 if __name__ == "__main__":

@@ -2,13 +2,18 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from inputs import Tensors
+from process import Command, capture, line_by_line
+
+Mode = Literal["once", "save", "again"]
 
 
 @dataclass(frozen=True)
@@ -30,17 +35,23 @@ class Runtime(ABC):
     package: str
 
     @abstractmethod
-    def replay(self, job: Job, save: bool) -> str:
-        """Does what replay/main.go describes, in a process of its own, and returns the JSON."""
+    def command(self, job: Job, mode: Mode) -> Command:
+        """Returns one that does what replay/main.go describes."""
 
     @abstractmethod
     def version(self) -> str: ...
 
     def time(self, job: Job) -> Costs:
-        return Costs(**json.loads(self.replay(job, save=False)))
+        return Costs(**json.loads(capture(*self.command(job, "once"))))
+
+    @contextmanager
+    def turns(self, job: Job) -> Iterator[Callable[[], Costs]]:
+        """Gives a function that does the job again, in the same process. Call it at once."""
+        with line_by_line(*self.command(job, "again")) as next_line:
+            yield lambda: Costs(**json.loads(next_line()))
 
     def answer(self, job: Job) -> list[Tensors]:
-        self.replay(job, save=True)
+        capture(*self.command(job, "save"))
         return [load(self.outputs_file(path)) for path in job.inputs]
 
     def outputs_file(self, inputs: Path) -> Path:

@@ -72,7 +72,7 @@ class Session:
             *(f"{runtime.name}, {unit}" for runtime in runtimes),
             *(f"Tenon / {peer.name}" for peer in peers),
             *(["Tenon's share of peak"] if peak else []),
-            "Spread",
+            *(["Middle half of the turns"] if peers else []),
         )
         for name in cases:
             rivals = [r for r in runtimes if name in MAIN or r.name != OPENVINO.name]
@@ -89,7 +89,7 @@ class Session:
                         ),
                         *(cell(r.ratio(peer)) for peer in peers),
                         *([cell(r.share(peak), ".0%")] if peak else []),
-                        cell(r.spread(), ".0%"),
+                        *(r.middle_half(peer) for peer in peers[:1]),
                     )
         if with_float32 and not MAIN.keys() & self.failed:  # The survivors' mean could flatter.
             main = [r for r in self.results if r.case in MAIN]

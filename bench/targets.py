@@ -68,13 +68,9 @@ def of_float32(tenon: Tenon, results: list[Result], failed: list[str]) -> list[F
 def of_each_case(results: list[Result]) -> list[Figure]:
     """Holds each time to ONNX Runtime's and the allowance."""
     return [
-        Figure(
-            f"{r.title()}, over {ORT.name}'s time plus {1000 * ALLOWANCE_MS:.0f} µs",
-            r.median(Tenon.name) / (r.median(ORT.name) + ALLOWANCE_MS),
-            1,
-        )
+        Figure(f"{r.title()}, over {ORT.name}'s time plus {1000 * ALLOWANCE_MS:.0f} µs", ratio, 1)
         for r in results
-        if r.ratio(ORT)
+        if (ratio := r.ratio(ORT, ALLOWANCE_MS))
     ]
 
 

@@ -1,11 +1,12 @@
 """Tenon, driven through replay/main.go."""
 
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from process import BENCH, BenchError, capture
-from runtime import Job, Runtime
+from process import BENCH, BenchError, Command, capture
+from runtime import Job, Mode, Runtime
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,11 @@ class Tenon(Runtime):
     precision: str | None = None
     package = "tenon"
 
-    def replay(self, job: Job, save: bool) -> str:
-        flags = [f"-threads={job.threads}", f"-tier={self.tier or ''}", f"-save={save}"]
+    def command(self, job: Job, mode: Mode) -> Command:
+        flags = [f"-threads={job.threads}", f"-tier={self.tier or ''}"]
         flags += [f"-precision={self.precision}"] if self.precision else []
-        return capture(self.executable, *flags, job.model, *job.inputs)
+        flags += [f"-{mode}"] if mode != "once" else []
+        return [self.executable, *flags, job.model, *job.inputs]
 
     def version(self) -> str:
         return self.commit + (f", held to the {self.tier} tier" if self.tier else "")
@@ -47,7 +49,7 @@ def build(folder: Path, tier: str | None) -> Tenon:
 
 
 def build_commit(revision: str, folder: Path, tier: str | None) -> Tenon:
-    """Builds the runtime of another commit into folder, to be timed as a peer."""
+    """Builds this checkout's replay against another commit, to be timed as a peer."""
     try:
         verify = ("git", "rev-parse", "--short", "--verify", "--end-of-options")
         commit = capture(*verify, revision + "^{commit}", cwd=BENCH).strip()
@@ -56,5 +58,7 @@ def build_commit(revision: str, folder: Path, tier: str | None) -> Tenon:
     source, archive = folder / commit, folder / f"{commit}.tar"
     capture("git", "archive", f"--prefix={commit}/", "-o", archive, commit, cwd=BENCH.parent)
     capture("tar", "-xf", archive, cwd=folder)
-    capture("go", "build", "-o", "replay", "./bench/replay", cwd=source)
+    without_precision = shutil.ignore_patterns("precision.go")
+    shutil.copytree(BENCH / "replay", source / "bench/timed", ignore=without_precision)
+    capture("go", "build", "-o", "replay", "./bench/timed", cwd=source)
     return Tenon(source / "replay", tier, commit, name=commit)

@@ -2,14 +2,16 @@
 // JSON. It is how the benchmark sees what one `tenon run` cannot show: first runs,
 // changes of shape, and a decoder's steps.
 //
-//	replay [-threads N] [-tier T] [-precision P] [-save] [-idle D] MODEL.onnx INPUTS.npz…
+//	replay [-threads N] [-tier T] [-precision P] [-save] [-again] [-idle D] MODEL.onnx INPUTS.npz…
 //
 // An input past_key_values.X that a file leaves out is the output present.X of the run
 // before, and any other input X is the output next.X. With -save, the outputs for
-// INPUTS.npz go to INPUTS.tenon.npz.
+// INPUTS.npz go to INPUTS.tenon.npz. With -again, each line of the standard input has
+// the series run once more, and printed on a line of its own.
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -39,19 +41,20 @@ type costs struct {
 }
 
 type options struct {
-	device    host.DeviceConfig
-	precision string
-	save      bool
-	idle      time.Duration
+	device      host.DeviceConfig
+	save, again bool
+	idle        time.Duration
 }
+
+var load = func(ctx context.Context, h *host.Host, path string) (*host.Model, error) { return h.Load(ctx, path) }
 
 func main() {
 	log.SetFlags(0)
 	var o options
 	flag.IntVar(&o.device.Threads, "threads", 1, "compute with `N` threads")
 	tier := flag.String("tier", "", "hold the device to one `tier` of kernels")
-	flag.StringVar(&o.precision, "precision", "", "load the model at this `precision`")
 	flag.BoolVar(&o.save, "save", false, "write the outputs beside the inputs")
+	flag.BoolVar(&o.again, "again", false, "repeat the runs for each line of the standard input")
 	flag.DurationVar(&o.idle, "idle", 0, "after the runs, measure the use of the CPU for this `time`")
 	flag.Parse()
 	if flag.NArg() < 2 {
@@ -60,53 +63,69 @@ func main() {
 	if *tier != "" {
 		o.device.Options = map[string]string{"tier": *tier}
 	}
-	result, err := replay(context.Background(), flag.Arg(0), flag.Args()[1:], o)
-	if err == nil {
-		err = json.NewEncoder(os.Stdout).Encode(result)
-	}
-	if err != nil {
+	if err := replay(context.Background(), flag.Arg(0), flag.Args()[1:], o); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func replay(ctx context.Context, path string, files []string, o options) (*costs, error) {
+func replay(ctx context.Context, path string, files []string, o options) error {
 	start := time.Now()
 	h, err := host.Open(ctx, host.Config{Devices: map[string]host.DeviceConfig{"cpu": o.device}})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer h.Close()
-	model, err := h.Load(ctx, path, host.AtPrecision(o.precision))
-	if err != nil {
-		return nil, err
+	s := series{host: h, files: files, options: o}
+	if s.model, err = load(ctx, h, path); err != nil {
+		return err
 	}
-	result := &costs{Load: millisecondsSince(start)}
+	loading := millisecondsSince(start)
 
-	feeds, err := readAll(files)
-	if err != nil {
-		return nil, err
+	if s.feeds, err = readAll(files); err != nil {
+		return err
 	}
+	for lines := bufio.NewScanner(os.Stdin); ; {
+		result := costs{Load: loading}
+		if err := s.run(ctx, &result); err != nil {
+			return err
+		}
+		if err := json.NewEncoder(os.Stdout).Encode(result); err != nil || !o.again || !lines.Scan() {
+			return err
+		}
+	}
+}
+
+type series struct {
+	options
+	host  *host.Host
+	model *host.Model
+	files []string
+	feeds map[string]tensor.Map
+}
+
+func (s *series) run(ctx context.Context, result *costs) (err error) {
 	var outputs tensor.Map
-	for _, file := range files {
-		inputs, previous := withState(feeds[file], outputs), outputs
-		calls, start := h.Stats().Devices["cpu"].Calls, time.Now()
-		if outputs, err = model.Run(ctx, inputs); err != nil {
-			return nil, err
+	for _, file := range s.files {
+		inputs, previous := withState(s.feeds[file], outputs), outputs
+		calls, start := s.host.Stats().Devices["cpu"].Calls, time.Now()
+		if outputs, err = s.model.Run(ctx, inputs); err != nil {
+			return err
 		}
 		result.Runs = append(result.Runs, millisecondsSince(start))
-		result.RPCs = append(result.RPCs, h.Stats().Devices["cpu"].Calls-calls)
+		result.RPCs = append(result.RPCs, s.host.Stats().Devices["cpu"].Calls-calls)
 		previous.Release()
-		if o.save {
+		if s.save {
 			if err := write(strings.TrimSuffix(file, ".npz")+".tenon.npz", outputs); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	if o.idle > 0 {
+	outputs.Release()
+	if s.idle > 0 {
 		result.Idle = new(float64)
-		*result.Idle, err = idleShare(o.idle, os.Getpid(), h.Stats().Devices["cpu"].PID)
+		*result.Idle, err = idleShare(s.idle, os.Getpid(), s.host.Stats().Devices["cpu"].PID)
 	}
-	return result, err
+	return err
 }
 
 func withState(feed, outputs tensor.Map) tensor.Map {
