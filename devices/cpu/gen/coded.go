@@ -8,34 +8,31 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// codedShapes lists the heights of the tiles of one panel, and of the broad ones. Each list starts
-// with 1, and ends with a divisor of the tallest, so that no tile spans two groups of rounded rows.
-type codedShapes struct{ narrow, broad []int }
+// codedShapes lists the heights of the tiles of each number of panels. A list starts with 1, and
+// ends with a divisor of the tallest, so that no tile spans two groups of rounded rows.
+type codedShapes [][]int
 
-func (s codedShapes) tallest() int { return slices.Max(slices.Concat(s.narrow, s.broad)) }
-
-// coded writes the tiles of quantised products.
+// coded writes the routines of quantised products.
 func (g *generator) coded(d dot, shapes codedShapes) {
-	g.settings += fmt.Sprintf("tier.Coded = Coded{Rows: %d, Tiles: map[CodeLayout]*CodedTiles{}}\n", shapes.tallest())
+	tallest := slices.Max(slices.Concat(shapes...))
+	g.settings += fmt.Sprintf("tier.Coded = Coded{Rows: %d, Tiles: map[CodeLayout]*CodedTiles{}}\n", tallest)
+	g.rounding(d, tallest)
 	for _, l := range codeLayouts {
 		lifts := d == vnni && !l.offsets && l.runGroups() == 1
 		g.settings += fmt.Sprintf("tier.%s = &CodedTiles{lifted: %t}\n", l.slot(), lifts)
-		write := func(table string, heights []int, panels int) {
+		for panels, heights := range shapes {
 			for _, rows := range heights {
-				name, slot := fmt.Sprintf("tile%sx%dx%d", l.suffix, rows, panels), fmt.Sprintf("%s.%s[%d]", l.slot(), table, rows-1)
-				g.routine(name, "t *Tile, count int", slot, func() {
+				g.routine(fmt.Sprintf("tile%sx%dx%d", l.suffix, rows, panels), "t *Tile, count int", l.tileSlot(rows, panels), func() {
 					t := codedTile{tile: g.newTile("Tile", rows, panels*codeList/g.lanes), codeLayout: l, dot: d, lifts: lifts}
-					t.runStep = shapes.tallest() * g.sizeOf("Rounded")
+					t.runStep = tallest * g.sizeOf("Rounded")
 					t.column(t.accumulate)
 				})
 			}
 		}
-		write("narrow", shapes.narrow, 1)
-		write("broad", shapes.broad, int(g.shared("CodedBreadth")))
 	}
 }
 
-// codedTile sums each group in integers. The float sums wait in memory, to leave the registers free.
+// codedTile sums each group in integers, and then adds that to the tile's own sums, the totals.
 type codedTile struct {
 	*tile
 	codeLayout
@@ -45,7 +42,9 @@ type codedTile struct {
 	// runStep is the bytes from one run of a row to the next.
 	runStep int
 	// left points to a run of the first row, and block and run into the first panel.
-	left, block, run, totals reg.Register
+	left, block, run reg.Register
+	// totals is nil if they stay in registers, and otherwise points to where they wait.
+	totals reg.Register
 	// others has the bytes from there to each further panel.
 	others []reg.Register
 }
@@ -67,12 +66,22 @@ func (t *codedTile) row(r int) record {
 	}
 }
 
+// codedSpares is the registers that a tile needs besides its sums and totals.
+const codedSpares = 6
+
 func (t *codedTile) accumulate(table operand.Mem, ahead reg.Register) {
 	all := slices.Concat(t.sums...)
-	t.totals = t.GP64()
-	t.LEAQ(t.AllocLocal((len(all)+1)*t.bytes()).Offset(t.bytes()), t.totals)
-	t.ANDQ(imm(-t.bytes()), t.totals)
-	t.storeRank(at(t.totals), all, nil)
+	if 2*len(all)+codedSpares > t.registers {
+		t.totals = t.GP64()
+		t.LEAQ(t.AllocLocal((len(all)+1)*t.bytes()).Offset(t.bytes()), t.totals)
+		t.ANDQ(imm(-t.bytes()), t.totals)
+		t.storeRank(at(t.totals), all, nil)
+		defer func() {
+			for i, sum := range all {
+				t.loadInto(sum, at(t.totals).Offset(i*t.bytes()), nil)
+			}
+		}()
+	}
 	for i := 1; i < len(t.sums[0])*t.lanes/codeList; i++ {
 		distance := t.GP64()
 		t.IMUL3Q(operand.U32(i), t.field("PanelStep"), distance)
@@ -88,9 +97,6 @@ func (t *codedTile) accumulate(table operand.Mem, ahead reg.Register) {
 			t.addRun(ahead)
 		}
 	})
-	for i, sum := range all {
-		t.loadInto(sum, at(t.totals).Offset(i*t.bytes()), nil)
-	}
 }
 
 func (t *codedTile) addRun(ahead reg.Register) {
@@ -218,7 +224,11 @@ func (t *codedTile) factor(group, which, v int) vector {
 // at once as there are registers for their factors, beside the sums and a row's two.
 func (t *codedTile) addGroup(group int, sums [][]vector) {
 	vectors := len(sums[0])
-	span := min(vectors, (t.registers-len(sums)*vectors-2)/t.factors())
+	taken := len(sums)*vectors + 2
+	if t.totals == nil {
+		taken += len(sums) * vectors
+	}
+	span := min(vectors, (t.registers-taken)/t.factors())
 	for first := 0; first < vectors; first += span {
 		factors := times(min(span, vectors-first), func(v int) []vector {
 			return times(t.factors(), func(which int) vector { return t.factor(group, which, first+v) })
@@ -226,21 +236,34 @@ func (t *codedTile) addGroup(group int, sums [][]vector) {
 		for r := range sums {
 			rowScale, correction := t.broadcast(t.row(r)("Scale")), t.broadcast(t.correction(r, group))
 			for v, f := range factors {
-				sum, total := sums[r][first+v], at(t.totals).Offset((r*vectors+first+v)*t.bytes())
+				sum := sums[r][first+v]
 				if !t.lifts {
 					t.VCVTDQ2PS(sum, sum)
 				}
 				if t.offsets {
 					t.VMULPS(rowScale, sum, sum)
-					t.VFMADD213PS(total, f[0], sum)
-					t.VFMADD231PS(f[1], correction, sum)
 				} else {
 					t.VFMADD213PS(correction, rowScale, sum)
-					t.VFMADD213PS(total, f[0], sum)
 				}
-				t.store(total, sum, nil)
+				t.addToTotal(r, first+v, rank{sum, correction}, f)
 			}
 		}
+	}
+}
+
+// addToTotal adds each factor times its term. It may overwrite the first term.
+func (t *codedTile) addToTotal(r, v int, terms, factors rank) {
+	total := t.sums[r][v]
+	if t.totals == nil {
+		t.VFMADD231PS(factors[0], terms[0], total)
+	} else {
+		place := at(t.totals).Offset((r*len(t.sums[0]) + v) * t.bytes())
+		total = terms[0]
+		t.VFMADD213PS(place, factors[0], total)
+		defer t.store(place, total, nil)
+	}
+	if t.offsets {
+		t.VFMADD231PS(factors[1], terms[1], total)
 	}
 }
 

@@ -34,6 +34,10 @@ func (l codeLayout) slot() string {
 	return fmt.Sprintf("Coded.Tiles[CodeLayout{%d, %d, %t, %t}]", l.width, l.group, l.multiples, l.offsets)
 }
 
+func (l codeLayout) tileSlot(rows, panels int) string {
+	return fmt.Sprintf("%s.bySize[%d][%d]", l.slot(), panels-1, rows-1)
+}
+
 // factors counts the numbers that a group has for each column: a scale, and perhaps an offset.
 func (l codeLayout) factors() int {
 	if l.offsets {

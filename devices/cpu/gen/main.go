@@ -37,23 +37,19 @@ var targets = []struct {
 	{"AVX512", avx512, (*generator).base},
 	{"AVX512VNNI", avx512, func(g *generator) {
 		g.integers("integer", "Integers", vnni)
-		g.coded(vnni, codedShapes{narrow: []int{1, 3}, broad: []int{1, 2, 4, 6}})
+		g.coded(vnni, codedShapes{1: {1, 3}, 2: {1, 2, 3, 4, 6}, 4: {1, 2}})
 	}},
 	{"AVX2", avx2, func(g *generator) {
-		shapes := codedShapes{narrow: []int{1, 2, 3, 4}, broad: []int{1}}
 		g.base()
 		g.broadTiles()
 		g.listSteps()
 		g.integers("integer", "Integers", widened)
 		g.integers("smallInteger", "SmallIntegers", paired)
-		g.coded(paired, shapes)
-		g.rounding(paired, shapes)
+		g.coded(paired, codedShapes{1: {1, 2, 3, 4}, 4: {1}})
 	}},
 	{"AVXVNNI", avx2, func(g *generator) {
-		shapes := codedShapes{narrow: []int{1, 2, 4, 6}, broad: []int{1}}
 		g.integers("integer", "Integers", vnni)
-		g.coded(vnni, shapes)
-		g.rounding(vnni, shapes)
+		g.coded(vnni, codedShapes{1: {1, 2, 4, 6}, 4: {1}})
 	}},
 }
 

@@ -13,8 +13,7 @@ func (n *neon) coded() {
 	for _, l := range codeLayouts {
 		n.settings += fmt.Sprintf("tier.%s = new(CodedTiles)\n", l.slot())
 		for rows := 1; rows <= neonCodedRows; rows++ {
-			name, slot := fmt.Sprintf("tile%sx%d", l.suffix, rows), fmt.Sprintf("%s.narrow[%d]", l.slot(), rows-1)
-			n.tile(name, slot, "Tile", rows, codeList/whole, func(t *neonTile) {
+			n.tile(fmt.Sprintf("tile%sx%d", l.suffix, rows), l.tileSlot(rows, 1), "Tile", rows, codeList/whole, func(t *neonTile) {
 				t.useConstants()
 				t.column((&neonCodedTile{neonTile: t, codeLayout: l}).accumulate)
 			})

@@ -5,88 +5,125 @@ import (
 	"slices"
 
 	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
 )
 
-// rounding writes the routines that round rows for the tiles of quantised products. They use
-// only AVX2, since a run is too short to gain from wider vectors.
-func (g *generator) rounding(d dot, shapes codedShapes) {
-	g.routine("round", roundParameters, "Coded.round", func() { g.roundRuns(d, shapes, g.storeSums) })
+// rounding writes the routines that round rows for the tiles of quantised products. They take a run
+// for each quad of a vector at once, so that one instruction works out a figure of all of them.
+func (g *generator) rounding(d dot, rows int) {
+	g.routine("round", roundParameters, "Coded.round", func() { g.roundRuns(d, rows, g.sumsOfRuns) })
 	if d == vnni {
-		g.routine("lift", roundParameters, "Coded.lift", func() { g.roundRuns(d, shapes, g.storeLift) })
+		g.routine("lift", roundParameters, "Coded.lift", func() { g.roundRuns(d, rows, g.liftsOfRuns) })
 	}
 }
 
-// roundRuns stores the codes of each run, and gives finish its scale and the sums of each half's codes.
-//
-// It compares the bits of magnitudes, so that NaN is the greatest. For paired products, the sums of pairs
-// count among them, and greatestCode leaves room for both of a pair to round up.
-func (g *generator) roundRuns(d dot, shapes codedShapes, finish func(dst reg.Register, scale, halves vector)) {
-	dst, x, order := g.word(g.parameter("dst")), g.word(g.parameter("x")), g.vector()
-	g.MOVQ(operand.U64(0x0703060205010400), reg.RAX)
-	g.VMOVQ(reg.RAX, order.AsX())
-	g.VPMOVZXBD(order.AsX(), order)
-	greater := func(a, b vector) vector { return g.apply(g.VPMAXUD, a, b) }
-	magnitude := func(v vector) vector { return g.apply(g.VANDPS, v, g.uniform(signBit-1)) }
-	g.repeat(g.word(g.parameter("runs")), func() {
-		values := g.loadRank(at(x), 4, nil)
-		sizes := values.each(magnitude)
-		if d == paired {
-			for pair := range slices.Chunk(values, 2) {
-				evens, odds := g.vector(), g.vector()
-				g.VSHUFPS(operand.U8(0x88), pair[1], pair[0], evens)
-				g.VSHUFPS(operand.U8(0xdd), pair[1], pair[0], odds)
-				sizes = append(sizes, magnitude(g.add(evens, odds)))
+// runFigures gives the four floats that follow each run's codes, from its scale and the sums of each half's codes.
+type runFigures func(scale vector, halves rank) [quad]vector
+
+func (g *generator) roundRuns(d dot, rows int, figures runFigures) {
+	dst, x, runs := g.word(g.parameter("dst")), g.word(g.parameter("x")), g.word(g.parameter("runs"))
+	runBytes, recordStep := int(g.shared("Run"))*float, rows*g.sizeOf("Rounded")
+	for _, count := range []int{g.quads(), 1} { // a run that is left over fills every quad
+		g.while(g.word(imm(count-1)), runs, func() {
+			from := times(g.quads(), func(i int) operand.Mem { return at(x).Offset(i % count * runBytes) })
+			to := times(count, func(i int) operand.Mem { return at(dst).Offset(i * recordStep) })
+			g.roundAbreast(d, to, from, figures)
+			g.ADDQ(imm(count*runBytes), x)
+			g.ADDQ(imm(count*recordStep), dst)
+			g.SUBQ(imm(count), runs)
+		})
+	}
+}
+
+func (g *generator) roundAbreast(d dot, to, from []operand.Mem, figures runFigures) {
+	size, runVectors := int(g.shared("Run")), int(g.shared("Run"))/g.lanes
+	greatest := g.foldEach(times(len(from), func(i int) vector { return g.magnitudes(d, g.loadRank(from[i], runVectors, nil)) }), g.greaterBits)
+	greatest = g.greaterBits(greatest, g.constant(leastMagnitude))
+	inverses, scale := g.div(g.constant(greatestCode), greatest), g.mul(greatest, g.constant(1.0/greatestCode))
+
+	var codes, sums rank
+	for i, run := range from {
+		inverse := g.spreadQuad(inverses, i)
+		for v := range runVectors {
+			code := g.apply(g.VMULPS, inverse, run.Offset(v*g.bytes()))
+			g.VCVTPS2DQ(code, code)
+			codes = append(codes, code)
+		}
+		if len(codes) < quad {
+			continue
+		}
+		packed := g.packBytes(codes)
+		codes, sums = nil, append(sums, g.sumFours(d, packed))
+		for runs, part := g.bytes()/size, 0; part < runs; part++ {
+			if place := i + 1 - runs + part; place < len(to) {
+				g.storePart(to[place], packed, part, size)
 			}
 		}
-		for sizes = append(sizes, g.constant(leastMagnitude)); len(sizes) > 1; {
-			sizes = append(sizes[2:], greater(sizes[0], sizes[1]))
-		}
-		greatest := g.across(sizes[0], greater)
-		inverse, scale := g.div(g.constant(greatestCode), greatest), g.mul(greatest, g.constant(1.0/greatestCode))
-		for _, v := range values {
-			g.VMULPS(inverse, v, v)
-			g.VCVTPS2DQ(v, v)
-		}
-		packed := g.apply(g.VPACKSSWB, g.apply(g.VPACKSSDW, values[0], values[1]), g.apply(g.VPACKSSDW, values[2], values[3]))
-		g.VPERMD(packed, order, packed)
-		g.store(g.recordAt(dst, "Rounded")("Codes"), packed, nil)
+	}
 
-		// Each half of the vector adds up its own codes.
-		halves := g.apply(g.VPMADDWD, g.apply(g.VPMADDUBSW, g.bits(eachByte), packed), g.uniform(1<<16|1))
-		for _, shuffle := range []uint8{0x4e, 0xb1} {
-			other := g.vector()
-			g.VPSHUFD(operand.U8(shuffle), halves, other)
-			g.VPADDD(other, halves, halves)
-		}
-		g.VCVTDQ2PS(halves, halves)
-		finish(dst, scale, halves)
-
-		g.ADDQ(imm(4*g.bytes()), x)
-		g.ADDQ(imm(shapes.tallest()*g.sizeOf("Rounded")), dst)
+	halves := g.dealQuads(sums[0], sums[1]).each(func(v vector) vector {
+		v = g.withinQuads(v, func(a, b vector) vector { return g.apply(g.VPADDD, a, b) })
+		g.VCVTDQ2PS(v, v)
+		return v
 	})
+	f := figures(scale, halves)
+	records := g.apply(g.VUNPCKLPD, g.apply(g.VUNPCKLPS, f[0], f[1]), g.apply(g.VUNPCKLPS, f[2], f[3]))
+	for i, record := range to {
+		g.storePart(record.Offset(size), records, i, quad*float)
+	}
 }
 
-func (g *generator) storeSums(dst reg.Register, scale, halves vector) {
-	run, upper := g.recordAt(dst, "Rounded"), g.XMM()
-	halves = g.mul(halves, g.mul(scale, g.broadcast(g.parameter("factor"))))
-	g.VMOVSS(scale.AsX(), run("Scale"))
-	g.VEXTRACTF128(operand.U8(1), halves, upper)
-	g.VMOVSS(halves.AsX(), run("Halves"))
-	g.VMOVSS(upper, run("Halves").Offset(float))
-	g.VADDSS(halves.AsX(), upper, upper)
-	g.VMOVSS(upper, run("Sum"))
+// greaterBits compares magnitudes by their bits, so that NaN is the greatest.
+func (g *generator) greaterBits(a, b vector) vector { return g.apply(g.VPMAXUD, a, b) }
+
+// magnitudes returns the greatest in each lane of a run. For paired products, the sums of pairs
+// count among them, and greatestCode leaves room for both of a pair to round up.
+func (g *generator) magnitudes(d dot, values rank) vector {
+	if d == paired {
+		for pair := range slices.Chunk(values, 2) {
+			evens, odds := g.vector(), g.vector()
+			g.VSHUFPS(operand.U8(0x88), pair[1], pair[0], evens)
+			g.VSHUFPS(operand.U8(0xdd), pair[1], pair[0], odds)
+			values = append(values, g.add(evens, odds))
+		}
+	}
+	sizes := values.each(func(v vector) vector { return g.apply(g.VANDPS, v, g.uniform(signBit-1)) })
+	for len(sizes) > 1 {
+		sizes = append(sizes[2:], g.greaterBits(sizes[0], sizes[1]))
+	}
+	return sizes[0]
 }
 
-// storeLift clears the scale's last two bits, so that its product with the lift, which has two, is exact.
-func (g *generator) storeLift(dst reg.Register, scale, halves vector) {
+// packBytes narrows four vectors of integers to signed bytes, in order.
+func (g *generator) packBytes(v rank) vector {
+	// Packing works within quads, and so leaves each vector's bytes dealt out among them.
+	packed := g.apply(g.VPACKSSWB, g.apply(g.VPACKSSDW, v[0], v[1]), g.apply(g.VPACKSSDW, v[2], v[3]))
+	order := times(g.lanes, func(i int) uint32 { return uint32(i%g.quads()*quad + i/g.quads()) })
+	return g.apply(g.VPERMD, g.load(g.literal(order), nil), packed)
+}
+
+// sumFours adds up the signed bytes of each lane.
+func (g *generator) sumFours(d dot, bytes vector) vector {
+	if d == paired {
+		return g.apply(g.VPMADDWD, g.apply(g.VPMADDUBSW, g.bits(eachByte), bytes), g.uniform(1<<16|1))
+	}
+	sum := g.bits(0)
+	g.VPDPBUSD(bytes, g.bits(eachByte), sum)
+	return sum
+}
+
+// sumsOfRuns gives the figures of a simd.Rounded.
+func (g *generator) sumsOfRuns(scale vector, halves rank) [quad]vector {
+	halves = zip(halves, rank{g.mul(scale, g.broadcast(g.parameter("factor")))}, g.mul)
+	return [quad]vector{scale, g.add(halves[0], halves[1]), halves[0], halves[1]}
+}
+
+// liftsOfRuns gives those of a simd.Lifted. It clears the scale's last two bits, so that its product
+// with the lift, which has two, is exact.
+func (g *generator) liftsOfRuns(scale vector, halves rank) [quad]vector {
 	const lift = 3 << 22
-	run, start := g.recordAt(dst, "Lifted"), g.XMM()
 	g.VANDPS(g.uniform(math.MaxUint32&^3), scale, scale)
-	g.VMOVSS(scale.AsX(), run("Scale"))
-	g.VMOVSS(g.mul(scale, g.constant(-lift)).AsX(), run("Drop"))
-	g.VEXTRACTF128(operand.U8(1), halves, start)
-	g.VADDSS(halves.AsX(), start, start)
-	g.VFMADD213SS(g.constant(lift).AsX(), g.broadcast(g.parameter("factor")).AsX(), start)
-	g.VMOVSS(start, run("Start"))
+	start := g.add(halves[0], halves[1])
+	g.VFMADD213PS(g.constant(lift), g.broadcast(g.parameter("factor")), start)
+	return [quad]vector{scale, start, g.mul(scale, g.constant(-lift)), scale}
 }
+

@@ -90,12 +90,16 @@ func (g *generator) bits(pattern uint32) vector {
 
 // uniform is like bits, but is a whole vector in memory, aligned to its size.
 func (g *generator) uniform(pattern uint32) operand.Mem {
-	whole := slices.Repeat([]uint32{pattern}, g.lanes)
+	return g.literal(slices.Repeat([]uint32{pattern}, g.lanes))
+}
+
+// literal is a vector in memory, aligned to its size.
+func (g *generator) literal(lanes []uint32) operand.Mem {
 	for i := 0; ; i += g.lanes {
 		for len(g.constants) < i+g.lanes {
-			g.constants = append(g.constants, pattern)
+			g.constants = append(g.constants, lanes[len(g.constants)%g.lanes])
 		}
-		if slices.Equal(g.constants[i:i+g.lanes], whole) {
+		if slices.Equal(g.constants[i:i+g.lanes], lanes) {
 			return g.pool().Offset(2*g.bytes() + float*i)
 		}
 	}
@@ -182,23 +186,4 @@ func (g *generator) round(x vector, direction uint8) vector {
 		g.VROUNDPS(operand.U8(direction), x, v)
 	}
 	return v
-}
-
-// across folds the lanes of x into every lane.
-func (g *generator) across(x vector, f func(a, b vector) vector) vector {
-	const swapPairs, swapNeighbours = operand.U8(0x4e), operand.U8(0xb1)
-	with := func(shuffle func(to vector)) {
-		v := g.vector()
-		shuffle(v)
-		x = f(x, v)
-	}
-	if g.isa == avx512 {
-		with(func(to vector) { g.VSHUFF32X4(swapPairs, x, x, to) })
-		with(func(to vector) { g.VSHUFF32X4(swapNeighbours, x, x, to) })
-	} else {
-		with(func(to vector) { g.VPERM2F128(operand.U8(1), x, x, to) })
-	}
-	with(func(to vector) { g.VPERMILPS(swapPairs, x, to) })
-	with(func(to vector) { g.VPERMILPS(swapNeighbours, x, to) })
-	return x
 }

@@ -73,8 +73,8 @@ func (p *codedProduct) run(r *Runner, rows int) error {
 
 // tileCols returns how many of the columns that remain a tile takes.
 func (p *codedProduct) tileCols(rows, col, end int) int {
-	if col%broadCols == 0 && end-col >= broadCols && p.tiles.IsBroad(rows) {
-		return broadCols
+	if cols := p.tiles.Breadth(rows) * simd.CodedPanel; col%cols == 0 && col+cols <= min(end, p.right.cols/broadCols*broadCols) {
+		return cols
 	}
 	return simd.CodedPanel
 }
@@ -110,7 +110,7 @@ func (p *codedProduct) Do(task int, worker *workers.Worker) {
 
 // round leaves a block's rows in the scratch, as tiles read them.
 func (p *codedProduct) round(s *scratch, b block) {
-	coded, depth := &p.tier.Coded, p.right.depth
+	coded, rounder, depth := &p.tier.Coded, p.tier.Coded.Rounder(p.right.CodeLayout), p.right.depth
 	rounded := unsafe.Slice((*simd.Rounded)(unsafe.Pointer(&s.left)), leftSize*simd.Float/roundedBytes)
 	for r := range b.rows {
 		x, _ := p.left.at(b.row+r, 0)
@@ -120,6 +120,6 @@ func (p *codedProduct) round(s *scratch, b block) {
 		}
 		dst := &rounded[coded.RowAt(r, depth/simd.Run)]
 		s.table[r] = unsafe.Pointer(dst)
-		coded.Round(p.right.CodeLayout, dst, (*float32)(x.Data), depth/simd.Run)
+		rounder.Round(dst, (*float32)(x.Data), depth/simd.Run)
 	}
 }

@@ -167,57 +167,57 @@ func useAVX2(tier *Tier) {
 	tier.SmallIntegers.tiles[5][0] = smallIntegerTile6x1AVX2
 	tier.SmallIntegers.tiles[5][1] = smallIntegerTile6x2AVX2
 	tier.SmallIntegers.Stage = smallIntegerStageAVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[0] = tileQ40x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[1] = tileQ40x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[2] = tileQ40x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[3] = tileQ40x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].broad[0] = tileQ40x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[0] = tileQ41x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[1] = tileQ41x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[2] = tileQ41x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[3] = tileQ41x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].broad[0] = tileQ41x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[0] = tileQ50x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[1] = tileQ50x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[2] = tileQ50x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[3] = tileQ50x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].broad[0] = tileQ50x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[0] = tileQ51x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[1] = tileQ51x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[2] = tileQ51x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[3] = tileQ51x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].broad[0] = tileQ51x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[0] = tileQ80x1x1AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[1] = tileQ80x2x1AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[2] = tileQ80x3x1AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[3] = tileQ80x4x1AVX2
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].broad[0] = tileQ80x1x4AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[0] = tileQ2Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[1] = tileQ2Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[2] = tileQ2Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[3] = tileQ2Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].broad[0] = tileQ2Kx1x4AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[0] = tileQ3Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[1] = tileQ3Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[2] = tileQ3Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[3] = tileQ3Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].broad[0] = tileQ3Kx1x4AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[0] = tileQ4Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[1] = tileQ4Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[2] = tileQ4Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[3] = tileQ4Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].broad[0] = tileQ4Kx1x4AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[0] = tileQ5Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[1] = tileQ5Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[2] = tileQ5Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[3] = tileQ5Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].broad[0] = tileQ5Kx1x4AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[0] = tileQ6Kx1x1AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[1] = tileQ6Kx2x1AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[2] = tileQ6Kx3x1AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[3] = tileQ6Kx4x1AVX2
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].broad[0] = tileQ6Kx1x4AVX2
 	tier.Coded.round = roundAVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][0] = tileQ40x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][1] = tileQ40x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][2] = tileQ40x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][3] = tileQ40x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[3][0] = tileQ40x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][0] = tileQ41x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][1] = tileQ41x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][2] = tileQ41x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][3] = tileQ41x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[3][0] = tileQ41x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][0] = tileQ50x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][1] = tileQ50x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][2] = tileQ50x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][3] = tileQ50x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[3][0] = tileQ50x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][0] = tileQ51x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][1] = tileQ51x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][2] = tileQ51x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][3] = tileQ51x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[3][0] = tileQ51x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][0] = tileQ80x1x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][1] = tileQ80x2x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][2] = tileQ80x3x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][3] = tileQ80x4x1AVX2
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[3][0] = tileQ80x1x4AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][0] = tileQ2Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][1] = tileQ2Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][2] = tileQ2Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][3] = tileQ2Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[3][0] = tileQ2Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][0] = tileQ3Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][1] = tileQ3Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][2] = tileQ3Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][3] = tileQ3Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[3][0] = tileQ3Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][0] = tileQ4Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][1] = tileQ4Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][2] = tileQ4Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][3] = tileQ4Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[3][0] = tileQ4Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][0] = tileQ5Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][1] = tileQ5Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][2] = tileQ5Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][3] = tileQ5Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[3][0] = tileQ5Kx1x4AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][0] = tileQ6Kx1x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][1] = tileQ6Kx2x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][2] = tileQ6Kx3x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][3] = tileQ6Kx4x1AVX2
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[3][0] = tileQ6Kx1x4AVX2
 }
 
 //go:noescape
@@ -629,6 +629,9 @@ func smallIntegerTile6x2AVX2(t *IntegerTile, count int)
 func smallIntegerStageAVX2(dst, x Grid, sums *int32, rows, cols int, flip uint32)
 
 //go:noescape
+func roundAVX2(dst *Rounded, x *float32, runs int, factor float32)
+
+//go:noescape
 func tileQ40x1x1AVX2(t *Tile, count int)
 
 //go:noescape
@@ -777,6 +780,3 @@ func tileQ6Kx4x1AVX2(t *Tile, count int)
 
 //go:noescape
 func tileQ6Kx1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func roundAVX2(dst *Rounded, x *float32, runs int, factor float32)

@@ -30717,9 +30717,266 @@ end3:
 	VZEROUPPER
 	RET
 
+// func roundAVX2(dst *Rounded, x *float32, runs int, factor float32)
+// Requires: AVX, AVX2
+TEXT ·roundAVX2(SB), $0-28
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ runs+16(FP), DX
+	MOVQ $+1, BX
+	CMPQ BX, DX
+	JGE  end2
+
+while1:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VSHUFPS      $0x88, Y1, Y0, Y4
+	VSHUFPS      $0xdd, Y1, Y0, Y5
+	VADDPS       Y5, Y4, Y4
+	VSHUFPS      $0x88, Y3, Y2, Y5
+	VSHUFPS      $0xdd, Y3, Y2, Y6
+	VADDPS       Y6, Y5, Y5
+	VANDPS       constants<>+2752(SB), Y0, Y0
+	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2752(SB), Y5, Y5
+	VPMAXUD      Y1, Y0, Y0
+	VPMAXUD      Y3, Y2, Y1
+	VPMAXUD      Y5, Y4, Y2
+	VPMAXUD      Y1, Y0, Y0
+	VPMAXUD      Y0, Y2, Y0
+	VMOVUPS      128(CX), Y1
+	VMOVUPS      160(CX), Y2
+	VMOVUPS      192(CX), Y3
+	VMOVUPS      224(CX), Y4
+	VSHUFPS      $0x88, Y2, Y1, Y5
+	VSHUFPS      $0xdd, Y2, Y1, Y6
+	VADDPS       Y6, Y5, Y5
+	VSHUFPS      $0x88, Y4, Y3, Y6
+	VSHUFPS      $0xdd, Y4, Y3, Y7
+	VADDPS       Y7, Y6, Y6
+	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2752(SB), Y6, Y6
+	VPMAXUD      Y2, Y1, Y1
+	VPMAXUD      Y4, Y3, Y2
+	VPMAXUD      Y6, Y5, Y3
+	VPMAXUD      Y2, Y1, Y1
+	VPMAXUD      Y1, Y3, Y1
+	VPERM2F128   $0x20, Y1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y0
+	VPMAXUD      Y0, Y2, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+2784(SB), Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+2788(SB), Y1
+	VDIVPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+2792(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VPERM2F128   $0x00, Y1, Y1, Y2
+	VMULPS       (CX), Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMULPS       32(CX), Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       64(CX), Y2, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       96(CX), Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y2
+	VPACKSSWB    Y2, Y3, Y2
+	VMOVUPS      constants<>+2816(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VBROADCASTSS constants<>+2848(SB), Y3
+	VPMADDUBSW   Y2, Y3, Y3
+	VPMADDWD     constants<>+2720(SB), Y3, Y3
+	VMOVUPS      Y2, (AX)
+	VPERM2F128   $0x11, Y1, Y1, Y1
+	VMULPS       128(CX), Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMULPS       160(CX), Y1, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       192(CX), Y1, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       224(CX), Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPACKSSDW    Y4, Y2, Y2
+	VPACKSSDW    Y1, Y5, Y1
+	VPACKSSWB    Y1, Y2, Y1
+	VMOVUPS      constants<>+2816(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VBROADCASTSS constants<>+2848(SB), Y2
+	VPMADDUBSW   Y1, Y2, Y2
+	VPMADDWD     constants<>+2720(SB), Y2, Y2
+	VMOVUPS      Y1, 192(AX)
+	VPERM2F128   $0x20, Y2, Y3, Y1
+	VPERM2F128   $0x31, Y2, Y3, Y2
+	VPERMILPS    $0x4e, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VPERMILPS    $0x4e, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS factor+24(FP), Y3
+	VMULPS       Y3, Y0, Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y3
+	VUNPCKLPS    Y3, Y0, Y0
+	VUNPCKLPS    Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y0
+	VMOVUPS      X0, 32(AX)
+	VEXTRACTF128 $0x01, Y0, 224(AX)
+	ADDQ         $+256, CX
+	ADDQ         $+384, AX
+	SUBQ         $+2, DX
+	CMPQ         BX, DX
+	JL           while1
+
+end2:
+	MOVQ $+0, BX
+	CMPQ BX, DX
+	JGE  end4
+
+while3:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VSHUFPS      $0x88, Y1, Y0, Y4
+	VSHUFPS      $0xdd, Y1, Y0, Y5
+	VADDPS       Y5, Y4, Y4
+	VSHUFPS      $0x88, Y3, Y2, Y5
+	VSHUFPS      $0xdd, Y3, Y2, Y6
+	VADDPS       Y6, Y5, Y5
+	VANDPS       constants<>+2752(SB), Y0, Y0
+	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2752(SB), Y5, Y5
+	VPMAXUD      Y1, Y0, Y0
+	VPMAXUD      Y3, Y2, Y1
+	VPMAXUD      Y5, Y4, Y2
+	VPMAXUD      Y1, Y0, Y0
+	VPMAXUD      Y0, Y2, Y0
+	VMOVUPS      (CX), Y1
+	VMOVUPS      32(CX), Y2
+	VMOVUPS      64(CX), Y3
+	VMOVUPS      96(CX), Y4
+	VSHUFPS      $0x88, Y2, Y1, Y5
+	VSHUFPS      $0xdd, Y2, Y1, Y6
+	VADDPS       Y6, Y5, Y5
+	VSHUFPS      $0x88, Y4, Y3, Y6
+	VSHUFPS      $0xdd, Y4, Y3, Y7
+	VADDPS       Y7, Y6, Y6
+	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2752(SB), Y6, Y6
+	VPMAXUD      Y2, Y1, Y1
+	VPMAXUD      Y4, Y3, Y2
+	VPMAXUD      Y6, Y5, Y3
+	VPMAXUD      Y2, Y1, Y1
+	VPMAXUD      Y1, Y3, Y1
+	VPERM2F128   $0x20, Y1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y0
+	VPMAXUD      Y0, Y2, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+2784(SB), Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+2788(SB), Y1
+	VDIVPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+2792(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VPERM2F128   $0x00, Y1, Y1, Y2
+	VMULPS       (CX), Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMULPS       32(CX), Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       64(CX), Y2, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       96(CX), Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y2
+	VPACKSSWB    Y2, Y3, Y2
+	VMOVUPS      constants<>+2816(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VBROADCASTSS constants<>+2848(SB), Y3
+	VPMADDUBSW   Y2, Y3, Y3
+	VPMADDWD     constants<>+2720(SB), Y3, Y3
+	VMOVUPS      Y2, (AX)
+	VPERM2F128   $0x11, Y1, Y1, Y1
+	VMULPS       (CX), Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMULPS       32(CX), Y1, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       64(CX), Y1, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       96(CX), Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPACKSSDW    Y4, Y2, Y2
+	VPACKSSDW    Y1, Y5, Y1
+	VPACKSSWB    Y1, Y2, Y1
+	VMOVUPS      constants<>+2816(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VBROADCASTSS constants<>+2848(SB), Y2
+	VPMADDUBSW   Y1, Y2, Y1
+	VPMADDWD     constants<>+2720(SB), Y1, Y1
+	VPERM2F128   $0x20, Y1, Y3, Y2
+	VPERM2F128   $0x31, Y1, Y3, Y1
+	VPERMILPS    $0x4e, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPERMILPS    $0x4e, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS factor+24(FP), Y3
+	VMULPS       Y3, Y0, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y3, Y1, Y1
+	VADDPS       Y1, Y2, Y3
+	VUNPCKLPS    Y3, Y0, Y0
+	VUNPCKLPS    Y1, Y2, Y1
+	VUNPCKLPD    Y1, Y0, Y0
+	VMOVUPS      X0, 32(AX)
+	ADDQ         $+128, CX
+	ADDQ         $+192, AX
+	SUBQ         $+1, DX
+	CMPQ         BX, DX
+	JL           while3
+
+end4:
+	VZEROUPPER
+	RET
+
 // func tileQ40x1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ40x1x1AVX2(SB), $144-16
+TEXT ·tileQ40x1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -30777,129 +31034,121 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      (SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VPMADDUBSW   Y1, Y2, Y2
-	VMOVUPS      32(SI), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      (SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      (BX), Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 16(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      192(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      224(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      224(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 36(BX), Y5
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  32(DX), Y3, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R8
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      (BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 16(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      192(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      224(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      224(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    16(DI), Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 36(DX), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y5, Y3, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+256, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+256, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -30966,7 +31215,7 @@ end14:
 
 // func tileQ40x2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ40x2x1AVX2(SB), $208-16
+TEXT ·tileQ40x2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -31036,183 +31285,169 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      (SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      32(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 4(BX), Y7
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      (BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      32(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VBROADCASTSS (DX), Y7
 	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 52(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      96(SI), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 56(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      96(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 60(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 64(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 68(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      192(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      224(SI), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 72(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      224(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 76(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  32(DX), Y5, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 84(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  64(DX), Y0, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  96(DX), Y5, Y2
-	VMOVUPS      Y2, 96(DX)
-	MOVQ         CX, R8
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y5, Y5
+	VPMADDUBSW   Y9, Y6, Y6
+	VMOVUPS      (BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      32(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 4(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 52(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      64(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      96(BX), Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 8(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 56(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      96(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 12(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 60(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      128(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 16(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 64(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 20(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 68(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      192(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      224(BX), Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 24(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 72(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      192(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      224(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 28(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 76(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y7, Y7
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VCVTPH2PS    (DI), Y4
+	VCVTPH2PS    16(DI), Y9
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 36(DX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD231PS  Y9, Y7, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y8, Y7, Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y8, Y7, Y6
+	VFMADD231PS  Y9, Y6, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+256, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+256, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -31396,9 +31631,9 @@ repeat7:
 	ADDQ         $+32, SI
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VBROADCASTSS (BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -31410,10 +31645,10 @@ repeat7:
 	VPMADDUBSW   Y7, Y2, Y2
 	VMOVUPS      (SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      32(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 4(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -31430,9 +31665,9 @@ repeat7:
 	VPMADDUBSW   Y9, Y8, Y7
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      64(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      96(SI), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 8(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -31450,10 +31685,10 @@ repeat7:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      96(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 12(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -31470,9 +31705,9 @@ repeat7:
 	VPMADDUBSW   Y9, Y8, Y7
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      128(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 16(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -31490,10 +31725,10 @@ repeat7:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 20(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -31510,9 +31745,9 @@ repeat7:
 	VPMADDUBSW   Y9, Y8, Y7
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      192(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      224(SI), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 24(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -31530,10 +31765,10 @@ repeat7:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      192(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      224(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 28(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -31823,9 +32058,9 @@ repeat7:
 	ADDQ         $+32, SI
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VBROADCASTSS (BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -31840,10 +32075,10 @@ repeat7:
 	VPMADDUBSW   Y9, Y2, Y2
 	VMOVUPS      (SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      32(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 4(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -31865,9 +32100,9 @@ repeat7:
 	VPMADDUBSW   Y11, Y10, Y9
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      64(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      96(SI), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 8(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -31890,10 +32125,10 @@ repeat7:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      96(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 12(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -31915,9 +32150,9 @@ repeat7:
 	VPMADDUBSW   Y11, Y10, Y9
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      128(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 16(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -31940,10 +32175,10 @@ repeat7:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 20(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -31965,9 +32200,9 @@ repeat7:
 	VPMADDUBSW   Y11, Y10, Y9
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      192(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      224(SI), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 24(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -31990,10 +32225,10 @@ repeat7:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      224(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 28(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -32311,290 +32546,290 @@ repeat7:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      (R9), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VPMADDUBSW   Y1, Y2, Y2
 	VMOVUPS      32(R9), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2880(SB), Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y3
 	VMOVUPS      (R9)(BX*1), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y4
 	VMOVUPS      32(R9)(BX*1), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y5
 	VMOVUPS      (R9)(SI*1), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y6
 	VMOVUPS      32(R9)(SI*1), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y7
 	VMOVUPS      (R9)(DI*1), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y8
 	VMOVUPS      32(R9)(DI*1), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y1
 	VBROADCASTSS 4(R8), Y9
 	VMOVUPS      (R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      (R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      (R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      (R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 8(R8), Y9
 	VMOVUPS      64(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 12(R8), Y9
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 16(R8), Y9
 	VMOVUPS      128(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 20(R8), Y9
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 24(R8), Y9
 	VMOVUPS      192(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      224(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      192(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      224(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      192(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      224(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      192(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      224(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 28(R8), Y9
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      224(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      224(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      224(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      224(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -32763,7 +32998,7 @@ end12:
 
 // func tileQ41x1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ41x1x1AVX2(SB), $144-16
+TEXT ·tileQ41x1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -32821,133 +33056,125 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+64, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      (SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VPMADDUBSW   Y1, Y2, Y2
-	VMOVUPS      32(SI), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      (SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	MOVQ         BX, DI
+	ADDQ         $+64, BX
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      (BX), Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 16(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      192(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      224(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      224(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    32(R8), Y3
-	VCVTPH2PS    16(R8), Y4
-	VCVTPH2PS    48(R8), Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y3, Y7, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VFMADD213PS  32(DX), Y4, Y1
-	VFMADD231PS  Y5, Y7, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R8
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      (BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 16(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      192(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      224(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      224(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    32(DI), Y5
+	VCVTPH2PS    16(DI), Y6
+	VCVTPH2PS    48(DI), Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 36(DX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y5, Y9, Y0
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+256, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+256, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -33014,7 +33241,7 @@ end14:
 
 // func tileQ41x2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ41x2x1AVX2(SB), $208-16
+TEXT ·tileQ41x2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -33084,189 +33311,175 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+64, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      (SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      32(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 4(BX), Y7
+	MOVQ         BX, DI
+	ADDQ         $+64, BX
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      (BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      32(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VBROADCASTSS (DX), Y7
 	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 52(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      96(SI), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 56(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      96(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 60(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 64(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 68(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      192(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      224(SI), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 72(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      224(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 76(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    32(R8), Y5
-	VCVTPH2PS    16(R8), Y6
-	VCVTPH2PS    48(R8), Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 36(BX), Y9
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VFMADD231PS  Y5, Y9, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  32(DX), Y6, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 84(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VFMADD213PS  64(DX), Y0, Y1
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VFMADD213PS  96(DX), Y6, Y2
-	VFMADD231PS  Y7, Y4, Y2
-	VMOVUPS      Y2, 96(DX)
-	MOVQ         CX, R8
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y5, Y5
+	VPMADDUBSW   Y9, Y6, Y6
+	VMOVUPS      (BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      32(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 4(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 52(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      64(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      96(BX), Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 8(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 56(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      96(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 12(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 60(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      128(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 16(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 64(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 20(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 68(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      192(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      224(BX), Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 24(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 72(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      192(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      224(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 28(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 76(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y7, Y7
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VCVTPH2PS    (DI), Y4
+	VCVTPH2PS    32(DI), Y9
+	VCVTPH2PS    16(DI), Y10
+	VCVTPH2PS    48(DI), Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 36(DX), Y13
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y9, Y13, Y0
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y10, Y7, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y7, Y5, Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y7, Y6, Y6
+	VFMADD231PS  Y10, Y6, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+256, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+256, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -33450,9 +33663,9 @@ repeat7:
 	ADDQ         $+64, SI
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VBROADCASTSS (BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -33464,10 +33677,10 @@ repeat7:
 	VPMADDUBSW   Y7, Y2, Y2
 	VMOVUPS      (SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      32(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 4(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -33484,9 +33697,9 @@ repeat7:
 	VPMADDUBSW   Y9, Y8, Y7
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      64(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      96(SI), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 8(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -33504,10 +33717,10 @@ repeat7:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      96(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 12(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -33524,9 +33737,9 @@ repeat7:
 	VPMADDUBSW   Y9, Y8, Y7
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      128(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 16(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -33544,10 +33757,10 @@ repeat7:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 20(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -33564,9 +33777,9 @@ repeat7:
 	VPMADDUBSW   Y9, Y8, Y7
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      192(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      224(SI), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 24(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -33584,10 +33797,10 @@ repeat7:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      192(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      224(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 28(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -33885,9 +34098,9 @@ repeat7:
 	ADDQ         $+64, SI
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VBROADCASTSS (BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -33902,10 +34115,10 @@ repeat7:
 	VPMADDUBSW   Y9, Y2, Y2
 	VMOVUPS      (SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      32(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 4(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -33927,9 +34140,9 @@ repeat7:
 	VPMADDUBSW   Y11, Y10, Y9
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      64(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      96(SI), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 8(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -33952,10 +34165,10 @@ repeat7:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      96(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 12(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -33977,9 +34190,9 @@ repeat7:
 	VPMADDUBSW   Y11, Y10, Y9
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      128(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 16(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -34002,10 +34215,10 @@ repeat7:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 20(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -34027,9 +34240,9 @@ repeat7:
 	VPMADDUBSW   Y11, Y10, Y9
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      192(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      224(SI), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 24(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -34052,10 +34265,10 @@ repeat7:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      224(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 28(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -34383,290 +34596,290 @@ repeat7:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      (R9), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VPMADDUBSW   Y1, Y2, Y2
 	VMOVUPS      32(R9), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2880(SB), Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y3
 	VMOVUPS      (R9)(BX*1), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y4
 	VMOVUPS      32(R9)(BX*1), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y5
 	VMOVUPS      (R9)(SI*1), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y6
 	VMOVUPS      32(R9)(SI*1), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y7
 	VMOVUPS      (R9)(DI*1), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y8
 	VMOVUPS      32(R9)(DI*1), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y1
 	VBROADCASTSS 4(R8), Y9
 	VMOVUPS      (R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      (R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      (R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      (R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 8(R8), Y9
 	VMOVUPS      64(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 12(R8), Y9
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 16(R8), Y9
 	VMOVUPS      128(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 20(R8), Y9
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 24(R8), Y9
 	VMOVUPS      192(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      224(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      192(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      224(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      192(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      224(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      192(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      224(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 28(R8), Y9
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      224(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      224(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      224(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      224(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -34853,7 +35066,7 @@ end12:
 
 // func tileQ50x1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ50x1x1AVX2(SB), $144-16
+TEXT ·tileQ50x1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -34911,191 +35124,183 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      (SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VMOVUPS      256(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y2
-	VMOVUPS      32(SI), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2784(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	VPMADDUBSW   Y1, Y4, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      (SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSLLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      (BX), Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
+	VMOVUPS      256(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+2912(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSLLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 16(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSRLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      192(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      224(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSRLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      224(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 36(BX), Y5
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  32(DX), Y3, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R8
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2912(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	VPMADDUBSW   Y3, Y6, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      (BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSLLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSLLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 16(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSRLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      192(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      224(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSRLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      224(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    16(DI), Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 36(DX), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y5, Y3, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+320, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+320, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -35162,7 +35367,7 @@ end14:
 
 // func tileQ50x2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ50x2x1AVX2(SB), $208-16
+TEXT ·tileQ50x2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -35232,245 +35437,231 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2784(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      288(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
-	VORPS        Y1, Y3, Y3
-	VBROADCASTSS (BX), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      (SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSLLD       $0x03, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      (BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2912(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VMOVUPS      32(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSLLD       $0x03, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x04, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
 	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 4(BX), Y5
+	VBROADCASTSS (DX), Y5
 	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 52(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      64(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      96(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSLLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 56(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSLLD       $0x01, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      96(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSLLD       $0x01, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 60(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      128(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      160(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 64(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSRLD       $0x01, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      160(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSRLD       $0x01, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 68(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      192(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      224(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 72(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSRLD       $0x03, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      224(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSRLD       $0x03, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 76(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y3, Y3
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y7, Y6, Y1
-	VFMADD213PS  32(DX), Y5, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS 80(BX), Y1
-	VBROADCASTSS 84(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
-	MOVQ         CX, R8
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y6, Y6
+	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      (BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSLLD       $0x03, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      32(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSLLD       $0x03, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 4(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 52(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      64(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      96(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSLLD       $0x02, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 8(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 56(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSLLD       $0x01, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      96(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSLLD       $0x01, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 12(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 60(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      128(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      160(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 16(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 64(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSRLD       $0x01, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      160(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSRLD       $0x01, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 20(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 68(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      192(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      224(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSRLD       $0x02, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 24(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 72(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      192(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSRLD       $0x03, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      224(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSRLD       $0x03, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 28(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 76(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VPMADDWD     Y4, Y7, Y7
+	VCVTPH2PS    (DI), Y4
+	VCVTPH2PS    16(DI), Y9
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 36(DX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD231PS  Y9, Y5, Y1
+	VBROADCASTSS 80(DX), Y5
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y8, Y5, Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y9, Y7, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+320, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+320, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -35654,16 +35845,16 @@ repeat7:
 	ADDQ         $+32, SI
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2784(SB), Y2, Y2
+	VANDPS       constants<>+2912(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
+	VANDPS       constants<>+2912(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -35676,17 +35867,17 @@ repeat7:
 	VPMADDUBSW   Y7, Y3, Y3
 	VMOVUPS      (SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSLLD       $0x03, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      32(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSLLD       $0x03, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 4(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -35704,16 +35895,16 @@ repeat7:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      64(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSLLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      96(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSLLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 8(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -35732,17 +35923,17 @@ repeat7:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSLLD       $0x01, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      96(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSLLD       $0x01, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 12(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -35760,14 +35951,14 @@ repeat7:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      128(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      160(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 16(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -35786,17 +35977,17 @@ repeat7:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSRLD       $0x01, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      160(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSRLD       $0x01, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 20(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -35814,16 +36005,16 @@ repeat7:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      192(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSRLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      224(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 24(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -35842,17 +36033,17 @@ repeat7:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      192(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSRLD       $0x03, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      224(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSRLD       $0x03, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 28(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -36143,16 +36334,16 @@ repeat7:
 	ADDQ         $+32, SI
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2784(SB), Y2, Y2
+	VANDPS       constants<>+2912(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
+	VANDPS       constants<>+2912(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -36168,17 +36359,17 @@ repeat7:
 	VPMADDUBSW   Y9, Y3, Y3
 	VMOVUPS      (SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      32(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 4(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -36201,16 +36392,16 @@ repeat7:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      64(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      96(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 8(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -36234,17 +36425,17 @@ repeat7:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      96(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 12(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -36267,14 +36458,14 @@ repeat7:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      128(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      160(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 16(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -36298,17 +36489,17 @@ repeat7:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      160(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 20(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -36331,16 +36522,16 @@ repeat7:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      192(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      224(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 24(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -36364,17 +36555,17 @@ repeat7:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      224(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 28(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -36693,537 +36884,537 @@ repeat7:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      (R9), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VMOVUPS      256(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
+	VANDPS       constants<>+2912(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y2
 	VMOVUPS      32(R9), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2880(SB), Y3, Y3
 	VMOVUPS      288(R9), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2784(SB), Y4, Y4
+	VANDPS       constants<>+2912(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y3
 	VMOVUPS      (R9)(BX*1), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VMOVUPS      256(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
+	VANDPS       constants<>+2912(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y4
 	VMOVUPS      32(R9)(BX*1), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      288(R9)(BX*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
+	VANDPS       constants<>+2912(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y5
 	VMOVUPS      (R9)(SI*1), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
 	VMOVUPS      256(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y6
 	VMOVUPS      32(R9)(SI*1), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(R9)(SI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y7
 	VMOVUPS      (R9)(DI*1), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VMOVUPS      256(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y8
 	VMOVUPS      32(R9)(DI*1), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VPMADDUBSW   Y1, Y10, Y1
 	VBROADCASTSS 4(R8), Y9
 	VMOVUPS      (R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      (R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      (R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      (R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 8(R8), Y9
 	VMOVUPS      64(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 12(R8), Y9
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 16(R8), Y9
 	VMOVUPS      128(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 20(R8), Y9
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 24(R8), Y9
 	VMOVUPS      192(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      224(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      192(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      224(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      192(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      224(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      192(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      224(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 28(R8), Y9
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      224(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      224(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      224(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      224(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
@@ -37393,7 +37584,7 @@ end12:
 
 // func tileQ51x1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ51x1x1AVX2(SB), $144-16
+TEXT ·tileQ51x1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -37451,195 +37642,187 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+64, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      (SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VMOVUPS      256(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y2
-	VMOVUPS      32(SI), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2784(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	VPMADDUBSW   Y1, Y4, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      (SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSLLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
+	MOVQ         BX, DI
+	ADDQ         $+64, BX
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      (BX), Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
+	VMOVUPS      256(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+2912(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSLLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 16(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSRLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      192(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      224(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      256(SI), Y5
-	VPSRLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      224(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    32(R8), Y3
-	VCVTPH2PS    16(R8), Y4
-	VCVTPH2PS    48(R8), Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y3, Y7, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VFMADD213PS  32(DX), Y4, Y1
-	VFMADD231PS  Y5, Y7, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R8
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2912(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	VPMADDUBSW   Y3, Y6, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      (BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSLLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSLLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 16(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSRLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      192(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      224(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      256(BX), Y7
+	VPSRLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      224(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    32(DI), Y5
+	VCVTPH2PS    16(DI), Y6
+	VCVTPH2PS    48(DI), Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 36(DX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y5, Y9, Y0
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+320, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+320, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -37706,7 +37889,7 @@ end14:
 
 // func tileQ51x2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ51x2x1AVX2(SB), $208-16
+TEXT ·tileQ51x2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -37776,251 +37959,237 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+64, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2784(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      288(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
-	VORPS        Y1, Y3, Y3
-	VBROADCASTSS (BX), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      (SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSLLD       $0x03, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
+	MOVQ         BX, DI
+	ADDQ         $+64, BX
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      (BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2912(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VMOVUPS      32(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSLLD       $0x03, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x04, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
 	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 4(BX), Y5
+	VBROADCASTSS (DX), Y5
 	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 52(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      64(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      96(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSLLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 56(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSLLD       $0x01, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      96(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSLLD       $0x01, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 60(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      128(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      160(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 64(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSRLD       $0x01, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      160(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSRLD       $0x01, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 68(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      192(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      224(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 72(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSRLD       $0x03, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      224(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y7
-	VPSRLD       $0x03, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 76(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y3, Y3
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    32(R8), Y5
-	VCVTPH2PS    16(R8), Y6
-	VCVTPH2PS    48(R8), Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 36(BX), Y9
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VFMADD231PS  Y5, Y9, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y8, Y1, Y1
-	VFMADD213PS  32(DX), Y6, Y1
-	VFMADD231PS  Y7, Y9, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS 80(BX), Y1
-	VBROADCASTSS 84(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y1, Y2, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VFMADD231PS  Y5, Y4, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y1, Y3, Y3
-	VFMADD213PS  96(DX), Y6, Y3
-	VFMADD231PS  Y7, Y4, Y3
-	VMOVUPS      Y3, 96(DX)
-	MOVQ         CX, R8
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y6, Y6
+	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      (BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSLLD       $0x03, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      32(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSLLD       $0x03, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 4(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 52(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      64(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      96(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSLLD       $0x02, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 8(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 56(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSLLD       $0x01, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      96(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSLLD       $0x01, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 12(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 60(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      128(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      160(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 16(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 64(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSRLD       $0x01, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      160(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSRLD       $0x01, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 20(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 68(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      192(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      224(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSRLD       $0x02, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 24(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 72(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      192(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSRLD       $0x03, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      224(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y11
+	VPSRLD       $0x03, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 28(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 76(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VPMADDWD     Y4, Y7, Y7
+	VCVTPH2PS    (DI), Y4
+	VCVTPH2PS    32(DI), Y9
+	VCVTPH2PS    16(DI), Y10
+	VCVTPH2PS    48(DI), Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 36(DX), Y13
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y9, Y13, Y0
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y12, Y5, Y5
+	VFMADD231PS  Y10, Y5, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y5
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+320, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+320, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -38204,16 +38373,16 @@ repeat7:
 	ADDQ         $+64, SI
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2784(SB), Y2, Y2
+	VANDPS       constants<>+2912(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
+	VANDPS       constants<>+2912(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -38226,17 +38395,17 @@ repeat7:
 	VPMADDUBSW   Y7, Y3, Y3
 	VMOVUPS      (SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSLLD       $0x03, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      32(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSLLD       $0x03, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 4(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -38254,16 +38423,16 @@ repeat7:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      64(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSLLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      96(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSLLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 8(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -38282,17 +38451,17 @@ repeat7:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSLLD       $0x01, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      96(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSLLD       $0x01, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 12(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -38310,14 +38479,14 @@ repeat7:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      128(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      160(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 16(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -38336,17 +38505,17 @@ repeat7:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSRLD       $0x01, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      160(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSRLD       $0x01, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 20(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -38364,16 +38533,16 @@ repeat7:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      192(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSRLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      224(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 24(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -38392,17 +38561,17 @@ repeat7:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      192(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSRLD       $0x03, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      224(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y9
 	VPSRLD       $0x03, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 28(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -38701,16 +38870,16 @@ repeat7:
 	ADDQ         $+64, SI
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2784(SB), Y2, Y2
+	VANDPS       constants<>+2912(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
+	VANDPS       constants<>+2912(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -38726,17 +38895,17 @@ repeat7:
 	VPMADDUBSW   Y9, Y3, Y3
 	VMOVUPS      (SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      32(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 4(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -38759,16 +38928,16 @@ repeat7:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      64(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      96(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 8(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -38792,17 +38961,17 @@ repeat7:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      96(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 12(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -38825,14 +38994,14 @@ repeat7:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      128(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      160(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 16(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -38856,17 +39025,17 @@ repeat7:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      160(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 20(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -38889,16 +39058,16 @@ repeat7:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      192(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      224(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 24(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -38922,17 +39091,17 @@ repeat7:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      224(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 28(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -39261,537 +39430,537 @@ repeat7:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      (R9), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VMOVUPS      256(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
+	VANDPS       constants<>+2912(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y2
 	VMOVUPS      32(R9), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2880(SB), Y3, Y3
 	VMOVUPS      288(R9), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2784(SB), Y4, Y4
+	VANDPS       constants<>+2912(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y3
 	VMOVUPS      (R9)(BX*1), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VMOVUPS      256(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
+	VANDPS       constants<>+2912(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y4
 	VMOVUPS      32(R9)(BX*1), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      288(R9)(BX*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
+	VANDPS       constants<>+2912(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y5
 	VMOVUPS      (R9)(SI*1), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
 	VMOVUPS      256(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y6
 	VMOVUPS      32(R9)(SI*1), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(R9)(SI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y7
 	VMOVUPS      (R9)(DI*1), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VMOVUPS      256(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y8
 	VMOVUPS      32(R9)(DI*1), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VPMADDUBSW   Y1, Y10, Y1
 	VBROADCASTSS 4(R8), Y9
 	VMOVUPS      (R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      (R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      (R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      (R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 8(R8), Y9
 	VMOVUPS      64(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 12(R8), Y9
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 16(R8), Y9
 	VMOVUPS      128(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 20(R8), Y9
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 24(R8), Y9
 	VMOVUPS      192(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      224(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      192(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      224(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      192(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      224(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      192(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      224(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 28(R8), Y9
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      224(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(BX*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      224(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(SI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      224(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      256(R9)(DI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      224(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
@@ -39979,7 +40148,7 @@ end12:
 
 // func tileQ80x1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ80x1x1AVX2(SB), $144-16
+TEXT ·tileQ80x1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -40037,119 +40206,111 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      (SI), Y2
-	VPMADDUBSW   Y1, Y2, Y2
-	VPMADDWD     Y0, Y2, Y2
-	VMOVUPS      32(SI), Y3
-	VPMADDUBSW   Y1, Y3, Y1
-	VPMADDWD     Y0, Y1, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      64(SI), Y4
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      (BX), Y4
 	VPMADDUBSW   Y3, Y4, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      192(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VMOVUPS      224(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VBROADCASTSS 16(BX), Y3
-	VMOVUPS      256(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VMOVUPS      288(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      320(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VMOVUPS      352(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      384(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VMOVUPS      416(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      448(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPADDD       Y4, Y2, Y2
-	VMOVUPS      480(SI), Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 36(BX), Y5
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  32(DX), Y3, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R8
+	VPMADDWD     Y2, Y4, Y4
+	VMOVUPS      32(BX), Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VPMADDWD     Y2, Y3, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     Y2, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     Y2, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      192(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     Y2, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVUPS      224(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS 16(DX), Y5
+	VMOVUPS      256(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     Y2, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVUPS      288(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      320(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     Y2, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVUPS      352(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      384(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     Y2, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVUPS      416(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      448(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPMADDWD     Y2, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VMOVUPS      480(BX), Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPMADDWD     Y2, Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    16(DI), Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 36(DX), Y7
+	VCVTDQ2PS    Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y5, Y3, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+512, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+512, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -40216,7 +40377,7 @@ end14:
 
 // func tileQ80x2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ80x2x1AVX2(SB), $208-16
+TEXT ·tileQ80x2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -40286,187 +40447,173 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      (SI), Y1
-	VMOVUPS      32(SI), Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VPMADDWD     Y0, Y3, Y3
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDWD     Y0, Y2, Y2
-	VMOVUPS      64(SI), Y5
-	VMOVUPS      96(SI), Y6
-	VBROADCASTSS 4(BX), Y7
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      (BX), Y5
+	VMOVUPS      32(BX), Y6
+	VBROADCASTSS (DX), Y7
 	VPMADDUBSW   Y7, Y5, Y8
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y4, Y4
+	VPMADDWD     Y4, Y8, Y8
 	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 52(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VMOVUPS      128(SI), Y5
-	VMOVUPS      160(SI), Y6
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 56(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VMOVUPS      192(SI), Y5
-	VMOVUPS      224(SI), Y6
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 60(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VMOVUPS      256(SI), Y5
-	VMOVUPS      288(SI), Y6
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 64(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VMOVUPS      320(SI), Y5
-	VMOVUPS      352(SI), Y6
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 68(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VMOVUPS      384(SI), Y5
-	VMOVUPS      416(SI), Y6
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 72(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VMOVUPS      448(SI), Y5
-	VMOVUPS      480(SI), Y6
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 76(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPMADDWD     Y0, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  32(DX), Y5, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 84(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  64(DX), Y0, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  96(DX), Y5, Y2
-	VMOVUPS      Y2, 96(DX)
-	MOVQ         CX, R8
+	VPMADDWD     Y4, Y7, Y7
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y5, Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDUBSW   Y9, Y6, Y6
+	VPMADDWD     Y4, Y6, Y6
+	VMOVUPS      64(BX), Y9
+	VMOVUPS      96(BX), Y10
+	VBROADCASTSS 4(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y4, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y4, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 52(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVUPS      128(BX), Y9
+	VMOVUPS      160(BX), Y10
+	VBROADCASTSS 8(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y4, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y4, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 56(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVUPS      192(BX), Y9
+	VMOVUPS      224(BX), Y10
+	VBROADCASTSS 12(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y4, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y4, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 60(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVUPS      256(BX), Y9
+	VMOVUPS      288(BX), Y10
+	VBROADCASTSS 16(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y4, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y4, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 64(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVUPS      320(BX), Y9
+	VMOVUPS      352(BX), Y10
+	VBROADCASTSS 20(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y4, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y4, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 68(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVUPS      384(BX), Y9
+	VMOVUPS      416(BX), Y10
+	VBROADCASTSS 24(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y4, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y4, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 72(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVUPS      448(BX), Y9
+	VMOVUPS      480(BX), Y10
+	VBROADCASTSS 28(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPMADDWD     Y4, Y12, Y12
+	VPADDD       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPMADDWD     Y4, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 76(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPMADDWD     Y4, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VCVTPH2PS    (DI), Y4
+	VCVTPH2PS    16(DI), Y9
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 36(DX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD231PS  Y9, Y7, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y5, Y5
+	VFMADD213PS  Y8, Y7, Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VCVTDQ2PS    Y6, Y6
+	VFMADD213PS  Y8, Y7, Y6
+	VFMADD231PS  Y9, Y6, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+512, SI
-	ADDQ       $+192, BX
-	DECQ       DI
+	ADDQ       $+512, BX
+	ADDQ       $+192, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -42027,7 +42174,7 @@ end12:
 
 // func tileQ2Kx1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ2Kx1x1AVX2(SB), $144-16
+TEXT ·tileQ2Kx1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -42085,183 +42232,173 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      64(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
-	VPMADDUBSW   Y1, Y2, Y2
-	VMOVUPS      96(SI), Y3
-	VANDPS       constants<>+2816(SB), Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+2944(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x06, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x06, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y3
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    32(R8), Y3
-	VPMOVSXBD    16(SI), Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VCVTPH2PS    16(R8), Y4
-	VPMOVSXBD    8(SI), Y5
+	VMOVUPS      96(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VCVTPH2PS    48(R8), Y5
-	VPMOVSXBD    24(SI), Y6
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    32(DI), Y5
+	VPMOVSXBD    16(BX), Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 40(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y3, Y7, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VFMADD213PS  32(DX), Y4, Y1
-	VFMADD231PS  Y5, Y7, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS 16(BX), Y1
-	VMOVUPS      128(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
-	VPMADDUBSW   Y1, Y2, Y2
-	VMOVUPS      160(SI), Y3
-	VANDPS       constants<>+2816(SB), Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x06, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x06, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    32(SI), Y3
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    32(R8), Y3
-	VPMOVSXBD    48(SI), Y4
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    8(BX), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(DI), Y7
+	VPMOVSXBD    24(BX), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 40(DX), Y9
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VCVTPH2PS    16(R8), Y4
-	VPMOVSXBD    40(SI), Y5
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y5, Y9, Y0
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS 16(DX), Y3
+	VMOVUPS      128(BX), Y4
+	VANDPS       constants<>+2944(SB), Y4, Y4
+	VPMADDUBSW   Y3, Y4, Y4
+	VMOVUPS      160(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    32(BX), Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VCVTPH2PS    48(R8), Y5
-	VPMOVSXBD    56(SI), Y6
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    32(DI), Y5
+	VPMOVSXBD    48(BX), Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 44(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y3, Y7, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VFMADD213PS  32(DX), Y4, Y1
-	VFMADD231PS  Y5, Y7, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R10
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    40(BX), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(DI), Y7
+	VPMOVSXBD    56(BX), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 44(DX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y5, Y9, Y0
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+192, SI
 	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -42328,7 +42465,7 @@ end15:
 
 // func tileQ2Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ2Kx2x1AVX2(SB), $208-16
+TEXT ·tileQ2Kx2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -42398,251 +42535,233 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
-	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      96(SI), Y6
-	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
-	VBROADCASTSS 4(BX), Y7
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VBROADCASTSS (DX), Y7
 	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 52(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      96(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 56(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x06, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      96(SI), Y6
-	VPSRLD       $0x06, Y6, Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 60(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y0, Y0
-	VCVTPH2PS    32(R8), Y5
-	VPMOVSXBD    16(SI), Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VCVTPH2PS    16(R8), Y6
-	VPMOVSXBD    8(SI), Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y6, Y6
-	VCVTPH2PS    48(R8), Y7
-	VPMOVSXBD    24(SI), Y8
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y5, Y5
+	VPMADDUBSW   Y9, Y6, Y6
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x02, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      96(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
+	VBROADCASTSS 4(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 52(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      96(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
+	VBROADCASTSS 8(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 56(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x06, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      96(BX), Y10
+	VPSRLD       $0x06, Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
+	VBROADCASTSS 12(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 60(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y7, Y7
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    (BX), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VCVTPH2PS    32(DI), Y9
+	VPMOVSXBD    16(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(DI), Y10
+	VPMOVSXBD    8(BX), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(DI), Y11
+	VPMOVSXBD    24(BX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 40(DX), Y13
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 40(BX), Y9
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VFMADD231PS  Y5, Y9, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  32(DX), Y6, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 88(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VFMADD213PS  64(DX), Y0, Y1
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VFMADD213PS  96(DX), Y6, Y2
-	VFMADD231PS  Y7, Y4, Y2
-	VMOVUPS      Y2, 96(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
-	VBROADCASTSS 16(BX), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS 64(BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 68(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 72(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x06, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSRLD       $0x06, Y6, Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 76(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    32(SI), Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y0, Y0
-	VCVTPH2PS    32(R8), Y5
-	VPMOVSXBD    48(SI), Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VCVTPH2PS    16(R8), Y6
-	VPMOVSXBD    40(SI), Y7
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y9, Y13, Y0
 	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y10, Y7, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 88(DX), Y8
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y7, Y5, Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y7, Y6, Y6
-	VCVTPH2PS    48(R8), Y7
-	VPMOVSXBD    56(SI), Y8
+	VFMADD231PS  Y10, Y6, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      128(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VBROADCASTSS 16(DX), Y7
+	VPMADDUBSW   Y7, Y5, Y8
+	VPMADDUBSW   Y7, Y6, Y7
+	VBROADCASTSS 64(DX), Y9
+	VPMADDUBSW   Y9, Y5, Y5
+	VPMADDUBSW   Y9, Y6, Y6
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x02, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
+	VBROADCASTSS 20(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 68(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
+	VBROADCASTSS 24(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 72(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x06, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSRLD       $0x06, Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
+	VBROADCASTSS 28(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 76(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y7, Y7
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    32(BX), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VCVTPH2PS    32(DI), Y9
+	VPMOVSXBD    48(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(DI), Y10
+	VPMOVSXBD    40(BX), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(DI), Y11
+	VPMOVSXBD    56(BX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 44(DX), Y13
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 44(BX), Y9
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VFMADD231PS  Y5, Y9, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  32(DX), Y6, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 92(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VFMADD213PS  64(DX), Y0, Y1
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VFMADD213PS  96(DX), Y6, Y2
-	VFMADD231PS  Y7, Y4, Y2
-	VMOVUPS      Y2, 96(DX)
-	MOVQ         CX, R10
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y9, Y13, Y0
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y10, Y7, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 92(DX), Y8
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y7, Y5, Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y7, Y6, Y6
+	VFMADD231PS  Y10, Y6, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+192, SI
 	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -42829,9 +42948,9 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
+	VANDPS       constants<>+2944(SB), Y2, Y2
 	VBROADCASTSS (BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -42843,10 +42962,10 @@ repeat8:
 	VPMADDUBSW   Y7, Y2, Y2
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      96(SI), Y8
 	VPSRLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VBROADCASTSS 4(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -42864,10 +42983,10 @@ repeat8:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      96(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VBROADCASTSS 8(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -42885,10 +43004,10 @@ repeat8:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x06, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      96(SI), Y8
 	VPSRLD       $0x06, Y8, Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VBROADCASTSS 12(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -42964,9 +43083,9 @@ repeat8:
 	VMOVUPS      Y2, 160(DX)
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
+	VANDPS       constants<>+2944(SB), Y2, Y2
 	VBROADCASTSS 16(BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -42978,10 +43097,10 @@ repeat8:
 	VPMADDUBSW   Y7, Y2, Y2
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSRLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VBROADCASTSS 20(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -42999,10 +43118,10 @@ repeat8:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VBROADCASTSS 24(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -43020,10 +43139,10 @@ repeat8:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x06, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSRLD       $0x06, Y8, Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VBROADCASTSS 28(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -43338,9 +43457,9 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
+	VANDPS       constants<>+2944(SB), Y2, Y2
 	VBROADCASTSS (BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -43355,10 +43474,10 @@ repeat8:
 	VPMADDUBSW   Y9, Y2, Y2
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      96(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VBROADCASTSS 4(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -43381,10 +43500,10 @@ repeat8:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      96(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VBROADCASTSS 8(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -43407,10 +43526,10 @@ repeat8:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      96(SI), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VBROADCASTSS 12(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -43505,9 +43624,9 @@ repeat8:
 	VMOVUPS      Y2, 224(DX)
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
+	VANDPS       constants<>+2944(SB), Y2, Y2
 	VBROADCASTSS 16(BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -43522,10 +43641,10 @@ repeat8:
 	VPMADDUBSW   Y9, Y2, Y2
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VBROADCASTSS 20(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -43548,10 +43667,10 @@ repeat8:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VBROADCASTSS 24(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -43574,10 +43693,10 @@ repeat8:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VBROADCASTSS 28(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -43922,150 +44041,150 @@ repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      64(R9), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
+	VANDPS       constants<>+2944(SB), Y2, Y2
 	VPMADDUBSW   Y1, Y2, Y2
 	VMOVUPS      96(R9), Y3
-	VANDPS       constants<>+2816(SB), Y3, Y3
+	VANDPS       constants<>+2944(SB), Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
+	VANDPS       constants<>+2944(SB), Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y1
 	VBROADCASTSS 4(R8), Y9
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 8(R8), Y9
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 12(R8), Y9
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -44189,150 +44308,150 @@ repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS 16(R8), Y1
 	VMOVUPS      128(R9), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
+	VANDPS       constants<>+2944(SB), Y2, Y2
 	VPMADDUBSW   Y1, Y2, Y2
 	VMOVUPS      160(R9), Y3
-	VANDPS       constants<>+2816(SB), Y3, Y3
+	VANDPS       constants<>+2944(SB), Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
+	VANDPS       constants<>+2944(SB), Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y1
 	VBROADCASTSS 20(R8), Y9
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 24(R8), Y9
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 28(R8), Y9
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -44569,7 +44688,7 @@ end13:
 
 // func tileQ3Kx1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ3Kx1x1AVX2(SB), $144-16
+TEXT ·tileQ3Kx1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -44627,225 +44746,215 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+32, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+32, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
-	VMOVUPS      160(SI), Y3
-	VPSLLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y2
-	VMOVUPS      64(SI), Y3
-	VANDPS       constants<>+2816(SB), Y3, Y3
-	VMOVUPS      192(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2848(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	VPMADDUBSW   Y1, Y4, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      160(SI), Y5
-	VPSLLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+2944(SB), Y4, Y4
+	VMOVUPS      160(BX), Y5
+	VPSLLD       $0x02, Y5, Y5
+	VANDPS       constants<>+2976(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      192(SI), Y5
-	VPSLLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      160(SI), Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      192(SI), Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x06, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      160(SI), Y5
-	VPSRLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x06, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y3
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    16(R8), Y3
-	VPMOVSXBD    8(SI), Y4
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2976(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	VPMADDUBSW   Y3, Y6, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      160(BX), Y7
+	VPSLLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      192(BX), Y7
+	VPSLLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      160(BX), Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      192(BX), Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      160(BX), Y7
+	VPSRLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      192(BX), Y7
+	VPSRLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    16(DI), Y5
+	VPMOVSXBD    8(BX), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 40(DX), Y7
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 40(BX), Y5
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  32(DX), Y3, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS 16(BX), Y1
-	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
-	VMOVUPS      160(SI), Y3
-	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y2
-	VMOVUPS      128(SI), Y3
-	VANDPS       constants<>+2816(SB), Y3, Y3
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2848(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	VPMADDUBSW   Y1, Y4, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      160(SI), Y5
-	VPSRLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      160(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x06, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      160(SI), Y5
-	VPSRLD       $0x05, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x06, Y4, Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x05, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    16(SI), Y3
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y2, Y4, Y0
 	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    16(R8), Y3
-	VPMOVSXBD    24(SI), Y4
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y5, Y3, Y1
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS 16(DX), Y3
+	VMOVUPS      96(BX), Y4
+	VANDPS       constants<>+2944(SB), Y4, Y4
+	VMOVUPS      160(BX), Y5
+	VPSRLD       $0x02, Y5, Y5
+	VANDPS       constants<>+2976(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y4
+	VMOVUPS      128(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2976(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	VPMADDUBSW   Y3, Y6, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      160(BX), Y7
+	VPSRLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      192(BX), Y7
+	VPSRLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      160(BX), Y7
+	VPSRLD       $0x04, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      192(BX), Y7
+	VPSRLD       $0x04, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      160(BX), Y7
+	VPSRLD       $0x05, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
+	VMOVUPS      192(BX), Y7
+	VPSRLD       $0x05, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    16(BX), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    16(DI), Y5
+	VPMOVSXBD    24(BX), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 44(DX), Y7
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 44(BX), Y5
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  32(DX), Y3, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R10
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y5, Y3, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+224, SI
-	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+224, BX
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -44912,7 +45021,7 @@ end15:
 
 // func tileQ3Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ3Kx2x1AVX2(SB), $208-16
+TEXT ·tileQ3Kx2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -44982,289 +45091,271 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+32, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+32, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+2848(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
-	VMOVUPS      192(SI), Y3
-	VPSLLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
-	VORPS        Y1, Y3, Y3
-	VBROADCASTSS (BX), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      32(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSLLD       $0x01, Y6, Y6
-	VANDPS       constants<>+2848(SB), Y6, Y6
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2976(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      192(SI), Y7
-	VPSLLD       $0x01, Y7, Y7
-	VANDPS       constants<>+2848(SB), Y7, Y7
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VMOVUPS      192(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
 	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 4(BX), Y5
+	VBROADCASTSS (DX), Y5
 	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 52(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      32(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VANDPS       constants<>+2848(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      192(SI), Y7
-	VANDPS       constants<>+2848(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 56(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      32(SI), Y5
-	VPSRLD       $0x06, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSRLD       $0x01, Y6, Y6
-	VANDPS       constants<>+2848(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x06, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      192(SI), Y7
-	VPSRLD       $0x01, Y7, Y7
-	VANDPS       constants<>+2848(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 60(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y3, Y3
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y5
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y6, Y6
+	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      32(BX), Y9
+	VPSRLD       $0x02, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSLLD       $0x01, Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x02, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      192(BX), Y11
+	VPSLLD       $0x01, Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 4(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 52(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      32(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      192(BX), Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 8(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 56(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      32(BX), Y9
+	VPSRLD       $0x06, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSRLD       $0x01, Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x06, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      192(BX), Y11
+	VPSRLD       $0x01, Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 12(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 60(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VPMADDWD     Y4, Y7, Y7
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    (BX), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VCVTPH2PS    16(DI), Y9
+	VPMOVSXBD    8(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 40(DX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y4, Y8, Y0
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y0, Y0
-	VCVTPH2PS    16(R8), Y5
-	VPMOVSXBD    8(SI), Y6
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD231PS  Y9, Y5, Y1
+	VBROADCASTSS 80(DX), Y5
+	VBROADCASTSS 88(DX), Y8
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 40(BX), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y7, Y6, Y1
-	VFMADD213PS  32(DX), Y5, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS 80(BX), Y1
-	VBROADCASTSS 88(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+2848(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
-	VMOVUPS      192(SI), Y3
-	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
-	VORPS        Y1, Y3, Y3
-	VBROADCASTSS 16(BX), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 64(BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      96(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSRLD       $0x03, Y6, Y6
-	VANDPS       constants<>+2848(SB), Y6, Y6
+	VFMADD213PS  Y8, Y5, Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      96(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+2976(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      192(SI), Y7
-	VPSRLD       $0x03, Y7, Y7
-	VANDPS       constants<>+2848(SB), Y7, Y7
+	VMOVUPS      128(BX), Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
+	VMOVUPS      192(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
 	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 20(BX), Y5
+	VBROADCASTSS 16(DX), Y5
 	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 68(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2848(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      192(SI), Y7
-	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2848(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 72(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(SI), Y5
-	VPSRLD       $0x06, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      160(SI), Y6
-	VPSRLD       $0x05, Y6, Y6
-	VANDPS       constants<>+2848(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x06, Y5, Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
-	VMOVUPS      192(SI), Y7
-	VPSRLD       $0x05, Y7, Y7
-	VANDPS       constants<>+2848(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 76(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y3, Y3
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    16(SI), Y5
+	VBROADCASTSS 64(DX), Y9
+	VPMADDUBSW   Y9, Y6, Y6
+	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      96(BX), Y9
+	VPSRLD       $0x02, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSRLD       $0x03, Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x02, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      192(BX), Y11
+	VPSRLD       $0x03, Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 20(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 68(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      96(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      192(BX), Y11
+	VPSRLD       $0x04, Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 24(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 72(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      96(BX), Y9
+	VPSRLD       $0x06, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      160(BX), Y10
+	VPSRLD       $0x05, Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x06, Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
+	VMOVUPS      192(BX), Y11
+	VPSRLD       $0x05, Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 28(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 76(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VPMADDWD     Y4, Y7, Y7
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    16(BX), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VCVTPH2PS    16(DI), Y9
+	VPMOVSXBD    24(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 44(DX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y4, Y8, Y0
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y0, Y0
-	VCVTPH2PS    16(R8), Y5
-	VPMOVSXBD    24(SI), Y6
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD231PS  Y9, Y5, Y1
+	VBROADCASTSS 80(DX), Y5
+	VBROADCASTSS 92(DX), Y8
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 44(BX), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y7, Y6, Y1
-	VFMADD213PS  32(DX), Y5, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS 80(BX), Y1
-	VBROADCASTSS 92(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
-	MOVQ         CX, R10
+	VFMADD213PS  Y8, Y5, Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y9, Y7, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+224, SI
-	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+224, BX
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -45451,16 +45542,16 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+2848(SB), Y2, Y2
+	VANDPS       constants<>+2976(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      192(SI), Y3
 	VPSLLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
+	VANDPS       constants<>+2976(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -45473,17 +45564,17 @@ repeat8:
 	VPMADDUBSW   Y7, Y3, Y3
 	VMOVUPS      32(SI), Y7
 	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSLLD       $0x01, Y8, Y8
-	VANDPS       constants<>+2848(SB), Y8, Y8
+	VANDPS       constants<>+2976(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      192(SI), Y9
 	VPSLLD       $0x01, Y9, Y9
-	VANDPS       constants<>+2848(SB), Y9, Y9
+	VANDPS       constants<>+2976(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 4(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -45502,15 +45593,15 @@ repeat8:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      32(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
-	VANDPS       constants<>+2848(SB), Y8, Y8
+	VANDPS       constants<>+2976(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      192(SI), Y9
-	VANDPS       constants<>+2848(SB), Y9, Y9
+	VANDPS       constants<>+2976(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 8(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -45529,17 +45620,17 @@ repeat8:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      32(SI), Y7
 	VPSRLD       $0x06, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSRLD       $0x01, Y8, Y8
-	VANDPS       constants<>+2848(SB), Y8, Y8
+	VANDPS       constants<>+2976(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x06, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x01, Y9, Y9
-	VANDPS       constants<>+2848(SB), Y9, Y9
+	VANDPS       constants<>+2976(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 12(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -45602,16 +45693,16 @@ repeat8:
 	VMOVUPS      Y3, 160(DX)
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+2848(SB), Y2, Y2
+	VANDPS       constants<>+2976(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      192(SI), Y3
 	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
+	VANDPS       constants<>+2976(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS 16(BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -45624,17 +45715,17 @@ repeat8:
 	VPMADDUBSW   Y7, Y3, Y3
 	VMOVUPS      96(SI), Y7
 	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSRLD       $0x03, Y8, Y8
-	VANDPS       constants<>+2848(SB), Y8, Y8
+	VANDPS       constants<>+2976(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x03, Y9, Y9
-	VANDPS       constants<>+2848(SB), Y9, Y9
+	VANDPS       constants<>+2976(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 20(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -45653,17 +45744,17 @@ repeat8:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      96(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2848(SB), Y8, Y8
+	VANDPS       constants<>+2976(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2848(SB), Y9, Y9
+	VANDPS       constants<>+2976(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 24(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -45682,17 +45773,17 @@ repeat8:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      96(SI), Y7
 	VPSRLD       $0x06, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      160(SI), Y8
 	VPSRLD       $0x05, Y8, Y8
-	VANDPS       constants<>+2848(SB), Y8, Y8
+	VANDPS       constants<>+2976(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x06, Y7, Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x05, Y9, Y9
-	VANDPS       constants<>+2848(SB), Y9, Y9
+	VANDPS       constants<>+2976(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 28(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -45994,16 +46085,16 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+2848(SB), Y2, Y2
+	VANDPS       constants<>+2976(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      192(SI), Y3
 	VPSLLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
+	VANDPS       constants<>+2976(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -46019,17 +46110,17 @@ repeat8:
 	VPMADDUBSW   Y9, Y3, Y3
 	VMOVUPS      32(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+2848(SB), Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      192(SI), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 4(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -46053,15 +46144,15 @@ repeat8:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      32(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
-	VANDPS       constants<>+2848(SB), Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      192(SI), Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 8(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -46085,17 +46176,17 @@ repeat8:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      32(SI), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+2848(SB), Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      192(SI), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 12(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -46175,16 +46266,16 @@ repeat8:
 	VMOVUPS      Y3, 224(DX)
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+2848(SB), Y2, Y2
+	VANDPS       constants<>+2976(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+2816(SB), Y1, Y1
+	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      192(SI), Y3
 	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
+	VANDPS       constants<>+2976(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS 16(BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -46200,17 +46291,17 @@ repeat8:
 	VPMADDUBSW   Y9, Y3, Y3
 	VMOVUPS      96(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+2848(SB), Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      192(SI), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 20(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -46234,17 +46325,17 @@ repeat8:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      96(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2848(SB), Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      192(SI), Y11
 	VPSRLD       $0x04, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 24(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -46268,17 +46359,17 @@ repeat8:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      96(SI), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      160(SI), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+2848(SB), Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      192(SI), Y11
 	VPSRLD       $0x05, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 28(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -46608,269 +46699,269 @@ repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      32(R9), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
+	VANDPS       constants<>+2944(SB), Y2, Y2
 	VMOVUPS      160(R9), Y3
 	VPSLLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
+	VANDPS       constants<>+2976(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y2
 	VMOVUPS      64(R9), Y3
-	VANDPS       constants<>+2816(SB), Y3, Y3
+	VANDPS       constants<>+2944(SB), Y3, Y3
 	VMOVUPS      192(R9), Y4
 	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2848(SB), Y4, Y4
+	VANDPS       constants<>+2976(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y3
 	VMOVUPS      32(R9)(BX*1), Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
+	VANDPS       constants<>+2944(SB), Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y5
 	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
+	VANDPS       constants<>+2976(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y4
 	VMOVUPS      64(R9)(BX*1), Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
 	VMOVUPS      192(R9)(BX*1), Y6
 	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2848(SB), Y6, Y6
+	VANDPS       constants<>+2976(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y5
 	VMOVUPS      32(R9)(SI*1), Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y7
 	VPSLLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2848(SB), Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y6
 	VMOVUPS      64(R9)(SI*1), Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      192(R9)(SI*1), Y8
 	VPSLLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2848(SB), Y8, Y8
+	VANDPS       constants<>+2976(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y7
 	VMOVUPS      32(R9)(DI*1), Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y9
 	VPSLLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2848(SB), Y9, Y9
+	VANDPS       constants<>+2976(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y8
 	VMOVUPS      64(R9)(DI*1), Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2848(SB), Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VPMADDUBSW   Y1, Y10, Y1
 	VBROADCASTSS 4(R8), Y9
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(BX*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(BX*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(SI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(SI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(DI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(DI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 8(R8), Y9
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9), Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9), Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(BX*1), Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(BX*1), Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(SI*1), Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(SI*1), Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(DI*1), Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(DI*1), Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 12(R8), Y9
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(BX*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(BX*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(SI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(SI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(DI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(DI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
@@ -46953,277 +47044,277 @@ repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS 16(R8), Y1
 	VMOVUPS      96(R9), Y2
-	VANDPS       constants<>+2816(SB), Y2, Y2
+	VANDPS       constants<>+2944(SB), Y2, Y2
 	VMOVUPS      160(R9), Y3
 	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+2848(SB), Y3, Y3
+	VANDPS       constants<>+2976(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y2
 	VMOVUPS      128(R9), Y3
-	VANDPS       constants<>+2816(SB), Y3, Y3
+	VANDPS       constants<>+2944(SB), Y3, Y3
 	VMOVUPS      192(R9), Y4
 	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+2848(SB), Y4, Y4
+	VANDPS       constants<>+2976(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y3
 	VMOVUPS      96(R9)(BX*1), Y4
-	VANDPS       constants<>+2816(SB), Y4, Y4
+	VANDPS       constants<>+2944(SB), Y4, Y4
 	VMOVUPS      160(R9)(BX*1), Y5
 	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2848(SB), Y5, Y5
+	VANDPS       constants<>+2976(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y4
 	VMOVUPS      128(R9)(BX*1), Y5
-	VANDPS       constants<>+2816(SB), Y5, Y5
+	VANDPS       constants<>+2944(SB), Y5, Y5
 	VMOVUPS      192(R9)(BX*1), Y6
 	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2848(SB), Y6, Y6
+	VANDPS       constants<>+2976(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y5
 	VMOVUPS      96(R9)(SI*1), Y6
-	VANDPS       constants<>+2816(SB), Y6, Y6
+	VANDPS       constants<>+2944(SB), Y6, Y6
 	VMOVUPS      160(R9)(SI*1), Y7
 	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2848(SB), Y7, Y7
+	VANDPS       constants<>+2976(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y6
 	VMOVUPS      128(R9)(SI*1), Y7
-	VANDPS       constants<>+2816(SB), Y7, Y7
+	VANDPS       constants<>+2944(SB), Y7, Y7
 	VMOVUPS      192(R9)(SI*1), Y8
 	VPSRLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2848(SB), Y8, Y8
+	VANDPS       constants<>+2976(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y7
 	VMOVUPS      96(R9)(DI*1), Y8
-	VANDPS       constants<>+2816(SB), Y8, Y8
+	VANDPS       constants<>+2944(SB), Y8, Y8
 	VMOVUPS      160(R9)(DI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2848(SB), Y9, Y9
+	VANDPS       constants<>+2976(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y8
 	VMOVUPS      128(R9)(DI*1), Y9
-	VANDPS       constants<>+2816(SB), Y9, Y9
+	VANDPS       constants<>+2944(SB), Y9, Y9
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2848(SB), Y10, Y10
+	VANDPS       constants<>+2976(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VPMADDUBSW   Y1, Y10, Y1
 	VBROADCASTSS 20(R8), Y9
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(BX*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(BX*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(SI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(SI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(DI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(DI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 24(R8), Y9
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9), Y11
 	VPSRLD       $0x04, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9), Y11
 	VPSRLD       $0x04, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(BX*1), Y11
 	VPSRLD       $0x04, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(BX*1), Y11
 	VPSRLD       $0x04, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(SI*1), Y11
 	VPSRLD       $0x04, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(SI*1), Y11
 	VPSRLD       $0x04, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(DI*1), Y11
 	VPSRLD       $0x04, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(DI*1), Y11
 	VPSRLD       $0x04, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 28(R8), Y9
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9), Y11
 	VPSRLD       $0x05, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9), Y11
 	VPSRLD       $0x05, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(BX*1), Y11
 	VPSRLD       $0x05, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(BX*1), Y11
 	VPSRLD       $0x05, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(SI*1), Y11
 	VPSRLD       $0x05, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(SI*1), Y11
 	VPSRLD       $0x05, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      160(R9)(DI*1), Y11
 	VPSRLD       $0x05, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x06, Y10, Y10
-	VANDPS       constants<>+2816(SB), Y10, Y10
+	VANDPS       constants<>+2944(SB), Y10, Y10
 	VMOVUPS      192(R9)(DI*1), Y11
 	VPSRLD       $0x05, Y11, Y11
-	VANDPS       constants<>+2848(SB), Y11, Y11
+	VANDPS       constants<>+2976(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
@@ -47419,7 +47510,7 @@ end13:
 
 // func tileQ4Kx1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ4Kx1x1AVX2(SB), $144-16
+TEXT ·tileQ4Kx1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -47477,150 +47568,142 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VPMADDUBSW   Y1, Y2, Y2
-	VMOVUPS      64(SI), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      96(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      128(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 16(BX), Y3
-	VMOVUPS      160(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      192(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      224(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      256(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      224(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      256(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VPMADDUBSW   Y3, Y4, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y3
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    32(R8), Y3
-	VPMOVSXBD    16(SI), Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VCVTPH2PS    16(R8), Y4
-	VPMOVSXBD    8(SI), Y5
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VPMADDUBSW   Y3, Y5, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      128(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 16(DX), Y5
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      192(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      224(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      256(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      224(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VPMADDUBSW   Y5, Y6, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VCVTPH2PS    48(R8), Y5
-	VPMOVSXBD    24(SI), Y6
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    32(DI), Y5
+	VPMOVSXBD    16(BX), Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y3, Y7, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VFMADD213PS  32(DX), Y4, Y1
-	VFMADD231PS  Y5, Y7, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R10
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    8(BX), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(DI), Y7
+	VPMOVSXBD    24(BX), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 36(DX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y5, Y9, Y0
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+288, SI
-	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+288, BX
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -47687,7 +47770,7 @@ end15:
 
 // func tileQ4Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ4Kx2x1AVX2(SB), $208-16
+TEXT ·tileQ4Kx2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -47757,206 +47840,192 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      64(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VBROADCASTSS (BX), Y3
-	VPMADDUBSW   Y3, Y1, Y4
-	VPMADDUBSW   Y3, Y2, Y3
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y1, Y1
-	VPMADDUBSW   Y5, Y2, Y2
-	VMOVUPS      32(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      64(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 4(BX), Y7
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      64(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VBROADCASTSS (DX), Y7
 	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 52(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      96(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      128(SI), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 8(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 56(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      96(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      128(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 12(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 60(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      160(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      192(SI), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 16(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 64(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      160(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      192(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 20(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 68(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      224(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 24(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 72(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVUPS      224(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      256(SI), Y6
-	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
-	VBROADCASTSS 28(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y7, Y6, Y7
-	VPADDW       Y7, Y3, Y3
-	VBROADCASTSS 76(BX), Y7
-	VPMADDUBSW   Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VPMADDUBSW   Y7, Y6, Y5
-	VPADDW       Y5, Y2, Y2
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y3, Y3
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y0, Y0
-	VCVTPH2PS    32(R8), Y5
-	VPMOVSXBD    16(SI), Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VCVTPH2PS    16(R8), Y6
-	VPMOVSXBD    8(SI), Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y6, Y6
-	VCVTPH2PS    48(R8), Y7
-	VPMOVSXBD    24(SI), Y8
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y5, Y5
+	VPMADDUBSW   Y9, Y6, Y6
+	VMOVUPS      32(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      64(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 4(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 52(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      96(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      128(BX), Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 8(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 56(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      96(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      128(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 12(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 60(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      160(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      192(BX), Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 16(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 64(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      160(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      192(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 20(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 68(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      224(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 24(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 72(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VMOVUPS      224(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      256(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
+	VBROADCASTSS 28(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y11, Y10, Y11
+	VPADDW       Y11, Y7, Y7
+	VBROADCASTSS 76(DX), Y11
+	VPMADDUBSW   Y11, Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y11, Y10, Y9
+	VPADDW       Y9, Y6, Y6
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y7, Y7
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    (BX), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VCVTPH2PS    32(DI), Y9
+	VPMOVSXBD    16(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(DI), Y10
+	VPMOVSXBD    8(BX), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(DI), Y11
+	VPMOVSXBD    24(BX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 36(DX), Y13
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 36(BX), Y9
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VFMADD231PS  Y5, Y9, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  32(DX), Y6, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 84(BX), Y4
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VFMADD213PS  64(DX), Y0, Y1
-	VFMADD231PS  Y5, Y4, Y1
-	VMOVUPS      Y1, 64(DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y3, Y2, Y2
-	VFMADD213PS  96(DX), Y6, Y2
-	VFMADD231PS  Y7, Y4, Y2
-	VMOVUPS      Y2, 96(DX)
-	MOVQ         CX, R10
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y9, Y13, Y0
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y10, Y7, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y7, Y5, Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y7, Y6, Y6
+	VFMADD231PS  Y10, Y6, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+288, SI
-	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+288, BX
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -48143,9 +48212,9 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      64(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VBROADCASTSS (BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -48157,10 +48226,10 @@ repeat8:
 	VPMADDUBSW   Y7, Y2, Y2
 	VMOVUPS      32(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      64(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 4(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -48177,9 +48246,9 @@ repeat8:
 	VPMADDUBSW   Y9, Y8, Y7
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      96(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      128(SI), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 8(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -48197,10 +48266,10 @@ repeat8:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      96(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      128(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 12(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -48217,9 +48286,9 @@ repeat8:
 	VPMADDUBSW   Y9, Y8, Y7
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      160(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      192(SI), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 16(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -48237,10 +48306,10 @@ repeat8:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      160(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      192(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 20(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -48257,9 +48326,9 @@ repeat8:
 	VPMADDUBSW   Y9, Y8, Y7
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      224(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 24(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -48277,10 +48346,10 @@ repeat8:
 	VPADDW       Y7, Y2, Y2
 	VMOVUPS      224(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      256(SI), Y8
 	VPSRLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VBROADCASTSS 28(BX), Y9
 	VPMADDUBSW   Y9, Y7, Y10
 	VPADDW       Y10, Y4, Y4
@@ -48595,9 +48664,9 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      64(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VBROADCASTSS (BX), Y3
 	VPMADDUBSW   Y3, Y1, Y4
 	VPMADDUBSW   Y3, Y2, Y3
@@ -48612,10 +48681,10 @@ repeat8:
 	VPMADDUBSW   Y9, Y2, Y2
 	VMOVUPS      32(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      64(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 4(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -48637,9 +48706,9 @@ repeat8:
 	VPMADDUBSW   Y11, Y10, Y9
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      96(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      128(SI), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 8(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -48662,10 +48731,10 @@ repeat8:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      96(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      128(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 12(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -48687,9 +48756,9 @@ repeat8:
 	VPMADDUBSW   Y11, Y10, Y9
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      160(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      192(SI), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 16(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -48712,10 +48781,10 @@ repeat8:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      160(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      192(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 20(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -48737,9 +48806,9 @@ repeat8:
 	VPMADDUBSW   Y11, Y10, Y9
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      224(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 24(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -48762,10 +48831,10 @@ repeat8:
 	VPADDW       Y9, Y2, Y2
 	VMOVUPS      224(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      256(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VBROADCASTSS 28(BX), Y11
 	VPMADDUBSW   Y11, Y9, Y12
 	VPADDW       Y12, Y4, Y4
@@ -49110,290 +49179,290 @@ repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      32(R9), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VPMADDUBSW   Y1, Y2, Y2
 	VMOVUPS      64(R9), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2880(SB), Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y3
 	VMOVUPS      32(R9)(BX*1), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y4
 	VMOVUPS      64(R9)(BX*1), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y5
 	VMOVUPS      32(R9)(SI*1), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y6
 	VMOVUPS      64(R9)(SI*1), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y7
 	VMOVUPS      32(R9)(DI*1), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y8
 	VMOVUPS      64(R9)(DI*1), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y1
 	VBROADCASTSS 4(R8), Y9
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 8(R8), Y9
 	VMOVUPS      96(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      128(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      96(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      128(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      96(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      128(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      96(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      128(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 12(R8), Y9
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 16(R8), Y9
 	VMOVUPS      160(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      192(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      160(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      192(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      160(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      192(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      160(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      192(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 20(R8), Y9
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 24(R8), Y9
 	VMOVUPS      224(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      256(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      224(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      256(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      224(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      256(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      224(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      256(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 28(R8), Y9
 	VMOVUPS      224(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      256(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      224(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      224(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      224(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VPMADDUBSW   Y9, Y10, Y9
 	VPADDW       Y9, Y1, Y1
 	VPMADDWD     Y0, Y2, Y2
@@ -49630,7 +49699,7 @@ end13:
 
 // func tileQ5Kx1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ5Kx1x1AVX2(SB), $144-16
+TEXT ·tileQ5Kx1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -49688,212 +49757,204 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VMOVUPS      288(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y2
-	VMOVUPS      64(SI), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2784(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	VPMADDUBSW   Y1, Y4, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
+	VMOVUPS      288(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+2912(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VPSLLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      96(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      128(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VPSLLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 16(BX), Y3
-	VMOVUPS      160(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      192(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VPSRLD       $0x01, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      224(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      256(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      224(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      256(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VPSRLD       $0x03, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y3
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    32(R8), Y3
-	VPMOVSXBD    16(SI), Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VCVTPH2PS    16(R8), Y4
-	VPMOVSXBD    8(SI), Y5
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2912(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	VPMADDUBSW   Y3, Y6, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VPSLLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      128(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VPSLLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 16(DX), Y5
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      192(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VPSRLD       $0x01, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      224(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      256(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      224(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VPSRLD       $0x03, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VCVTPH2PS    48(R8), Y5
-	VPMOVSXBD    24(SI), Y6
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    32(DI), Y5
+	VPMOVSXBD    16(BX), Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y3, Y7, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VFMADD213PS  32(DX), Y4, Y1
-	VFMADD231PS  Y5, Y7, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R10
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    8(BX), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(DI), Y7
+	VPMOVSXBD    24(BX), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 36(DX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y5, Y9, Y0
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y3, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+352, SI
-	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+352, BX
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -49960,7 +50021,7 @@ end15:
 
 // func tileQ5Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ5Kx2x1AVX2(SB), $208-16
+TEXT ·tileQ5Kx2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -50030,268 +50091,254 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2784(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      320(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
-	VORPS        Y1, Y3, Y3
-	VBROADCASTSS (BX), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      32(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VPSLLD       $0x03, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2912(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VPSLLD       $0x03, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      320(BX), Y7
+	VPSLLD       $0x04, Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
 	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 4(BX), Y5
+	VBROADCASTSS (DX), Y5
 	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 52(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      128(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VPSLLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 56(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VPSLLD       $0x01, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VPSLLD       $0x01, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 60(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      160(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      192(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 16(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 64(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      160(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VPSRLD       $0x01, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VPSRLD       $0x01, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 20(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 68(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      224(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      256(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 72(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      224(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VPSRLD       $0x03, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      256(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VPSRLD       $0x03, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 76(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y3, Y3
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y0, Y0
-	VCVTPH2PS    32(R8), Y5
-	VPMOVSXBD    16(SI), Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VCVTPH2PS    16(R8), Y6
-	VPMOVSXBD    8(SI), Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y6, Y6
-	VCVTPH2PS    48(R8), Y7
-	VPMOVSXBD    24(SI), Y8
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y6, Y6
+	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      32(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x03, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VPSLLD       $0x03, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 4(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 52(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      96(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      128(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VPSLLD       $0x02, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 8(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 56(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      96(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x01, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VPSLLD       $0x01, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 12(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 60(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      160(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      192(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 16(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 64(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      160(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x01, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      192(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VPSRLD       $0x01, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 20(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 68(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      224(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      256(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VPSRLD       $0x02, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 24(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 72(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      224(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x03, Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      256(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VPSRLD       $0x03, Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 28(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 76(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VPMADDWD     Y4, Y7, Y7
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    (BX), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VCVTPH2PS    32(DI), Y9
+	VPMOVSXBD    16(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VCVTPH2PS    16(DI), Y10
+	VPMOVSXBD    8(BX), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(DI), Y11
+	VPMOVSXBD    24(BX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 36(DX), Y13
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 36(BX), Y9
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VFMADD231PS  Y5, Y9, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y8, Y1, Y1
-	VFMADD213PS  32(DX), Y6, Y1
-	VFMADD231PS  Y7, Y9, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS 80(BX), Y1
-	VBROADCASTSS 84(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y1, Y2, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VFMADD231PS  Y5, Y4, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y1, Y3, Y3
-	VFMADD213PS  96(DX), Y6, Y3
-	VFMADD231PS  Y7, Y4, Y3
-	VMOVUPS      Y3, 96(DX)
-	MOVQ         CX, R10
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y4, Y8, Y0
+	VFMADD231PS  Y9, Y13, Y0
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y12, Y5, Y5
+	VFMADD231PS  Y10, Y5, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y5
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y5, Y6, Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VFMADD231PS  Y9, Y8, Y2
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y7, Y7
+	VFMADD231PS  Y10, Y7, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+352, SI
-	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+352, BX
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -50478,16 +50525,16 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2784(SB), Y2, Y2
+	VANDPS       constants<>+2912(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      320(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
+	VANDPS       constants<>+2912(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -50500,17 +50547,17 @@ repeat8:
 	VPMADDUBSW   Y7, Y3, Y3
 	VMOVUPS      32(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
 	VPSLLD       $0x03, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
 	VPSLLD       $0x03, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 4(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -50528,16 +50575,16 @@ repeat8:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      96(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
 	VPSLLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      128(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
 	VPSLLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 8(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -50556,17 +50603,17 @@ repeat8:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      96(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
 	VPSLLD       $0x01, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
 	VPSLLD       $0x01, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 12(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -50584,14 +50631,14 @@ repeat8:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      160(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      192(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 16(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -50610,17 +50657,17 @@ repeat8:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      160(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
 	VPSRLD       $0x01, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      192(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
 	VPSRLD       $0x01, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 20(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -50638,16 +50685,16 @@ repeat8:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      224(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
 	VPSRLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      256(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 24(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -50666,17 +50713,17 @@ repeat8:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      224(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
 	VPSRLD       $0x03, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      256(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
 	VPSRLD       $0x03, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 28(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -50992,16 +51039,16 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2784(SB), Y2, Y2
+	VANDPS       constants<>+2912(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      320(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
+	VANDPS       constants<>+2912(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -51017,17 +51064,17 @@ repeat8:
 	VPMADDUBSW   Y9, Y3, Y3
 	VMOVUPS      32(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 4(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -51050,16 +51097,16 @@ repeat8:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      96(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      128(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 8(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -51083,17 +51130,17 @@ repeat8:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      96(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 12(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -51116,14 +51163,14 @@ repeat8:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      160(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      192(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 16(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -51147,17 +51194,17 @@ repeat8:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      160(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 20(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -51180,16 +51227,16 @@ repeat8:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      224(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      256(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 24(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -51213,17 +51260,17 @@ repeat8:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      224(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      256(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 28(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -51569,537 +51616,537 @@ repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      32(R9), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VMOVUPS      288(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2784(SB), Y3, Y3
+	VANDPS       constants<>+2912(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y2
 	VMOVUPS      64(R9), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2880(SB), Y3, Y3
 	VMOVUPS      320(R9), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2784(SB), Y4, Y4
+	VANDPS       constants<>+2912(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y3
 	VMOVUPS      32(R9)(BX*1), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VMOVUPS      288(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2784(SB), Y5, Y5
+	VANDPS       constants<>+2912(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y4
 	VMOVUPS      64(R9)(BX*1), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      320(R9)(BX*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2784(SB), Y6, Y6
+	VANDPS       constants<>+2912(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y5
 	VMOVUPS      32(R9)(SI*1), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
 	VMOVUPS      288(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2784(SB), Y7, Y7
+	VANDPS       constants<>+2912(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y6
 	VMOVUPS      64(R9)(SI*1), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(R9)(SI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2784(SB), Y8, Y8
+	VANDPS       constants<>+2912(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y7
 	VMOVUPS      32(R9)(DI*1), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VMOVUPS      288(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2784(SB), Y9, Y9
+	VANDPS       constants<>+2912(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y8
 	VMOVUPS      64(R9)(DI*1), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSLLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2784(SB), Y10, Y10
+	VANDPS       constants<>+2912(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VPMADDUBSW   Y1, Y10, Y1
 	VBROADCASTSS 4(R8), Y9
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
 	VPSLLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 8(R8), Y9
 	VMOVUPS      96(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      128(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      96(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      128(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      96(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      128(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      96(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      128(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 12(R8), Y9
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
 	VPSLLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 16(R8), Y9
 	VMOVUPS      160(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      192(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      160(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      192(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      160(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      192(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      160(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      192(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 20(R8), Y9
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
 	VPSRLD       $0x01, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 24(R8), Y9
 	VMOVUPS      224(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      256(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      224(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      256(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      224(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      256(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      224(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      256(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 28(R8), Y9
 	VMOVUPS      224(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      256(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      224(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      224(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      224(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
 	VPSRLD       $0x03, Y11, Y11
-	VANDPS       constants<>+2784(SB), Y11, Y11
+	VANDPS       constants<>+2912(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
@@ -52337,7 +52384,7 @@ end13:
 
 // func tileQ6Kx1x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ6Kx1x1AVX2(SB), $144-16
+TEXT ·tileQ6Kx1x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -52395,219 +52442,209 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+32, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+32, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS (BX), Y1
-	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VMOVUPS      288(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y2
-	VMOVUPS      64(SI), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSLLD       $0x04, Y4, Y4
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS (DX), Y3
+	VMOVUPS      32(BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	VPMADDUBSW   Y1, Y4, Y1
-	VBROADCASTSS 4(BX), Y3
-	VMOVUPS      32(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      288(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+3008(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      64(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
+	VMOVUPS      64(BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 8(BX), Y3
-	VMOVUPS      96(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      128(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 12(BX), Y3
-	VMOVUPS      96(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      288(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      128(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      320(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y3
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    16(R8), Y3
-	VPMOVSXBD    8(SI), Y4
+	VMOVUPS      320(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+3008(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	VPMADDUBSW   Y3, Y6, Y3
+	VBROADCASTSS 4(DX), Y5
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 8(DX), Y5
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      128(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 12(DX), Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      288(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      320(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    16(DI), Y5
+	VPMOVSXBD    8(BX), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 40(DX), Y7
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 40(BX), Y5
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  32(DX), Y3, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VBROADCASTSS 16(BX), Y1
-	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
-	VMOVUPS      352(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VPMADDUBSW   Y1, Y3, Y2
-	VMOVUPS      192(SI), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
-	VMOVUPS      384(SI), Y4
-	VPSLLD       $0x04, Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y5, Y3, Y1
+	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS 16(DX), Y3
+	VMOVUPS      160(BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	VPMADDUBSW   Y1, Y4, Y1
-	VBROADCASTSS 20(BX), Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      352(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      352(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+3008(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      384(SI), Y5
-	VPSLLD       $0x02, Y5, Y5
+	VMOVUPS      192(BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 24(BX), Y3
-	VMOVUPS      224(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      352(SI), Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      256(SI), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      384(SI), Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VBROADCASTSS 28(BX), Y3
-	VMOVUPS      224(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      352(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVUPS      256(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
-	VMOVUPS      384(SI), Y5
-	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
-	VORPS        Y4, Y5, Y5
-	VPMADDUBSW   Y3, Y5, Y3
-	VPADDW       Y3, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y1, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    16(SI), Y3
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    16(R8), Y3
-	VPMOVSXBD    24(SI), Y4
+	VMOVUPS      384(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+3008(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	VPMADDUBSW   Y3, Y6, Y3
+	VBROADCASTSS 20(DX), Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      352(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      384(BX), Y7
+	VPSLLD       $0x02, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 24(DX), Y5
+	VMOVUPS      224(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      352(BX), Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      256(BX), Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      384(BX), Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(DX), Y5
+	VMOVUPS      224(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      352(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
+	VMOVUPS      384(BX), Y7
+	VPSRLD       $0x02, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
+	VORPS        Y6, Y7, Y7
+	VPMADDUBSW   Y5, Y7, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     Y2, Y4, Y4
+	VPMADDWD     Y2, Y3, Y3
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    16(BX), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    16(DI), Y5
+	VPMOVSXBD    24(BX), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 44(DX), Y7
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 44(BX), Y5
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  32(DX), Y3, Y1
-	VMOVUPS      Y1, 32(DX)
-	MOVQ         CX, R10
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VCVTDQ2PS    Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y5, Y3, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+416, SI
-	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+416, BX
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -52674,7 +52711,7 @@ end15:
 
 // func tileQ6Kx2x1AVX2(t *Tile, count int)
 // Requires: AVX, AVX2, F16C, FMA3, MMX+
-TEXT ·tileQ6Kx2x1AVX2(SB), $208-16
+TEXT ·tileQ6Kx2x1AVX2(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -52744,283 +52781,265 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+32, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+32, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2880(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      320(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
-	VORPS        Y1, Y3, Y3
-	VBROADCASTSS (BX), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 48(BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      32(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2880(SB), Y6, Y6
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+3008(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VMOVUPS      64(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VPSLLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2880(SB), Y7, Y7
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      320(BX), Y7
+	VPSLLD       $0x04, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
 	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 4(BX), Y5
+	VBROADCASTSS (DX), Y5
 	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 52(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VANDPS       constants<>+2880(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      128(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VANDPS       constants<>+2880(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 8(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 56(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      96(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      288(SI), Y6
-	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2880(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      128(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      320(SI), Y7
-	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2880(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 12(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 60(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y3, Y3
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y5
+	VBROADCASTSS 48(DX), Y9
+	VPMADDUBSW   Y9, Y6, Y6
+	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      32(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      64(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VPSLLD       $0x02, Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 4(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 52(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      96(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      128(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 8(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 56(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      96(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      128(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      320(BX), Y11
+	VPSRLD       $0x02, Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 12(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 60(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VPMADDWD     Y4, Y7, Y7
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    (BX), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VCVTPH2PS    16(DI), Y9
+	VPMOVSXBD    8(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 40(DX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y4, Y8, Y0
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y0, Y0
-	VCVTPH2PS    16(R8), Y5
-	VPMOVSXBD    8(SI), Y6
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD231PS  Y9, Y5, Y1
+	VBROADCASTSS 80(DX), Y5
+	VBROADCASTSS 88(DX), Y8
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 40(BX), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y7, Y6, Y1
-	VFMADD213PS  32(DX), Y5, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS 80(BX), Y1
-	VBROADCASTSS 88(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
-	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      352(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2880(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
-	VMOVUPS      384(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
-	VORPS        Y1, Y3, Y3
-	VBROADCASTSS 16(BX), Y1
-	VPMADDUBSW   Y1, Y2, Y4
-	VPMADDUBSW   Y1, Y3, Y1
-	VBROADCASTSS 64(BX), Y5
-	VPMADDUBSW   Y5, Y2, Y2
-	VPMADDUBSW   Y5, Y3, Y3
-	VMOVUPS      160(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      352(SI), Y6
-	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2880(SB), Y6, Y6
+	VFMADD213PS  Y8, Y5, Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y9, Y7, Y3
+	VBROADCASTSS constants<>+2696(SB), Y4
+	VMOVUPS      160(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      352(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+3008(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VMOVUPS      192(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      384(SI), Y7
-	VPSLLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2880(SB), Y7, Y7
+	VMOVUPS      192(BX), Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
+	VMOVUPS      384(BX), Y7
+	VPSLLD       $0x04, Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
 	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 20(BX), Y5
+	VBROADCASTSS 16(DX), Y5
 	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 68(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      224(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      352(SI), Y6
-	VANDPS       constants<>+2880(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      256(SI), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      384(SI), Y7
-	VANDPS       constants<>+2880(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 24(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 72(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VMOVUPS      224(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      352(SI), Y6
-	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+2880(SB), Y6, Y6
-	VORPS        Y5, Y6, Y6
-	VMOVUPS      256(SI), Y5
-	VPSRLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
-	VMOVUPS      384(SI), Y7
-	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+2880(SB), Y7, Y7
-	VORPS        Y5, Y7, Y7
-	VBROADCASTSS 28(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y8
-	VPADDW       Y8, Y4, Y4
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y1, Y1
-	VBROADCASTSS 76(BX), Y5
-	VPMADDUBSW   Y5, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VPMADDUBSW   Y5, Y7, Y5
-	VPADDW       Y5, Y3, Y3
-	VPMADDWD     Y0, Y4, Y4
-	VPMADDWD     Y0, Y1, Y1
-	VPMADDWD     Y0, Y2, Y2
-	VPMADDWD     Y0, Y3, Y3
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    16(SI), Y5
+	VBROADCASTSS 64(DX), Y9
+	VPMADDUBSW   Y9, Y6, Y6
+	VPMADDUBSW   Y9, Y7, Y7
+	VMOVUPS      160(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      352(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      192(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      384(BX), Y11
+	VPSLLD       $0x02, Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 20(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 68(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      224(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      352(BX), Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      256(BX), Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      384(BX), Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 24(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 72(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VMOVUPS      224(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      352(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
+	VORPS        Y9, Y10, Y10
+	VMOVUPS      256(BX), Y9
+	VPSRLD       $0x04, Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
+	VMOVUPS      384(BX), Y11
+	VPSRLD       $0x02, Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
+	VORPS        Y9, Y11, Y11
+	VBROADCASTSS 28(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y12
+	VPADDW       Y12, Y8, Y8
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y5, Y5
+	VBROADCASTSS 76(DX), Y9
+	VPMADDUBSW   Y9, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y9, Y11, Y9
+	VPADDW       Y9, Y7, Y7
+	VPMADDWD     Y4, Y8, Y8
+	VPMADDWD     Y4, Y5, Y5
+	VPMADDWD     Y4, Y6, Y6
+	VPMADDWD     Y4, Y7, Y7
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    16(BX), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y4, Y4
+	VCVTPH2PS    16(DI), Y9
+	VPMOVSXBD    24(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y9, Y9
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 44(DX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y4, Y8, Y0
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y0, Y0
-	VCVTPH2PS    16(R8), Y5
-	VPMOVSXBD    24(SI), Y6
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD231PS  Y9, Y5, Y1
+	VBROADCASTSS 80(DX), Y5
+	VBROADCASTSS 92(DX), Y8
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 44(BX), Y7
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  (DX), Y0, Y4
-	VMOVUPS      Y4, (DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y7, Y6, Y1
-	VFMADD213PS  32(DX), Y5, Y1
-	VMOVUPS      Y1, 32(DX)
-	VBROADCASTSS 80(BX), Y1
-	VBROADCASTSS 92(BX), Y4
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y4, Y1, Y2
-	VFMADD213PS  64(DX), Y0, Y2
-	VMOVUPS      Y2, 64(DX)
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y4, Y1, Y3
-	VFMADD213PS  96(DX), Y5, Y3
-	VMOVUPS      Y3, 96(DX)
-	MOVQ         CX, R10
+	VFMADD213PS  Y8, Y5, Y6
+	VFMADD231PS  Y4, Y6, Y2
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y8, Y5, Y7
+	VFMADD231PS  Y9, Y7, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+416, SI
-	ADDQ       $+192, BX
-	DECQ       R9
+	ADDQ       $+416, BX
+	ADDQ       $+192, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -53207,16 +53226,16 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2880(SB), Y2, Y2
+	VANDPS       constants<>+3008(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      320(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
+	VANDPS       constants<>+3008(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -53229,17 +53248,17 @@ repeat8:
 	VPMADDUBSW   Y7, Y3, Y3
 	VMOVUPS      32(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
 	VPSLLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2880(SB), Y8, Y8
+	VANDPS       constants<>+3008(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      64(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
 	VPSLLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2880(SB), Y9, Y9
+	VANDPS       constants<>+3008(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 4(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -53257,14 +53276,14 @@ repeat8:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      96(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
-	VANDPS       constants<>+2880(SB), Y8, Y8
+	VANDPS       constants<>+3008(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      128(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
-	VANDPS       constants<>+2880(SB), Y9, Y9
+	VANDPS       constants<>+3008(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 8(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -53283,17 +53302,17 @@ repeat8:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      96(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      288(SI), Y8
 	VPSRLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2880(SB), Y8, Y8
+	VANDPS       constants<>+3008(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      128(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2880(SB), Y9, Y9
+	VANDPS       constants<>+3008(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 12(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -53356,16 +53375,16 @@ repeat8:
 	VMOVUPS      Y3, 160(DX)
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      352(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2880(SB), Y2, Y2
+	VANDPS       constants<>+3008(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      384(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
+	VANDPS       constants<>+3008(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS 16(BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -53378,17 +53397,17 @@ repeat8:
 	VPMADDUBSW   Y7, Y3, Y3
 	VMOVUPS      160(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      352(SI), Y8
 	VPSLLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2880(SB), Y8, Y8
+	VANDPS       constants<>+3008(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      192(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      384(SI), Y9
 	VPSLLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2880(SB), Y9, Y9
+	VANDPS       constants<>+3008(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 20(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -53406,14 +53425,14 @@ repeat8:
 	VPMADDUBSW   Y7, Y9, Y7
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      224(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      352(SI), Y8
-	VANDPS       constants<>+2880(SB), Y8, Y8
+	VANDPS       constants<>+3008(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      256(SI), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      384(SI), Y9
-	VANDPS       constants<>+2880(SB), Y9, Y9
+	VANDPS       constants<>+3008(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 24(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -53432,17 +53451,17 @@ repeat8:
 	VPADDW       Y7, Y3, Y3
 	VMOVUPS      224(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      352(SI), Y8
 	VPSRLD       $0x02, Y8, Y8
-	VANDPS       constants<>+2880(SB), Y8, Y8
+	VANDPS       constants<>+3008(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VMOVUPS      256(SI), Y7
 	VPSRLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      384(SI), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+2880(SB), Y9, Y9
+	VANDPS       constants<>+3008(SB), Y9, Y9
 	VORPS        Y7, Y9, Y9
 	VBROADCASTSS 28(BX), Y7
 	VPMADDUBSW   Y7, Y8, Y10
@@ -53744,16 +53763,16 @@ repeat7:
 repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2880(SB), Y2, Y2
+	VANDPS       constants<>+3008(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      320(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
+	VANDPS       constants<>+3008(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS (BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -53769,17 +53788,17 @@ repeat8:
 	VPMADDUBSW   Y9, Y3, Y3
 	VMOVUPS      32(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2880(SB), Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      64(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 4(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -53802,14 +53821,14 @@ repeat8:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      96(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
-	VANDPS       constants<>+2880(SB), Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      128(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 8(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -53833,17 +53852,17 @@ repeat8:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      96(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2880(SB), Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      128(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(SI), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 12(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -53923,16 +53942,16 @@ repeat8:
 	VMOVUPS      Y3, 224(DX)
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      352(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+2880(SB), Y2, Y2
+	VANDPS       constants<>+3008(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+2752(SB), Y1, Y1
+	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      384(SI), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
+	VANDPS       constants<>+3008(SB), Y3, Y3
 	VORPS        Y1, Y3, Y3
 	VBROADCASTSS 16(BX), Y1
 	VPMADDUBSW   Y1, Y2, Y4
@@ -53948,17 +53967,17 @@ repeat8:
 	VPMADDUBSW   Y9, Y3, Y3
 	VMOVUPS      160(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      352(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2880(SB), Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      192(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      384(SI), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 20(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -53981,14 +54000,14 @@ repeat8:
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      224(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      352(SI), Y10
-	VANDPS       constants<>+2880(SB), Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      256(SI), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      384(SI), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 24(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -54012,17 +54031,17 @@ repeat8:
 	VPADDW       Y9, Y3, Y3
 	VMOVUPS      224(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      352(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+2880(SB), Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VMOVUPS      256(SI), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      384(SI), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y9, Y11, Y11
 	VBROADCASTSS 28(BX), Y9
 	VPMADDUBSW   Y9, Y10, Y12
@@ -54352,261 +54371,261 @@ repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      32(R9), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VMOVUPS      288(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
+	VANDPS       constants<>+3008(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y2
 	VMOVUPS      64(R9), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2880(SB), Y3, Y3
 	VMOVUPS      320(R9), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2880(SB), Y4, Y4
+	VANDPS       constants<>+3008(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y3
 	VMOVUPS      32(R9)(BX*1), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VMOVUPS      288(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
+	VANDPS       constants<>+3008(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y4
 	VMOVUPS      64(R9)(BX*1), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      320(R9)(BX*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2880(SB), Y6, Y6
+	VANDPS       constants<>+3008(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y5
 	VMOVUPS      32(R9)(SI*1), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
 	VMOVUPS      288(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2880(SB), Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y6
 	VMOVUPS      64(R9)(SI*1), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      320(R9)(SI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2880(SB), Y8, Y8
+	VANDPS       constants<>+3008(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y7
 	VMOVUPS      32(R9)(DI*1), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VMOVUPS      288(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2880(SB), Y9, Y9
+	VANDPS       constants<>+3008(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y8
 	VMOVUPS      64(R9)(DI*1), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSLLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2880(SB), Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VPMADDUBSW   Y1, Y10, Y1
 	VBROADCASTSS 4(R8), Y9
 	VMOVUPS      32(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      64(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      32(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      64(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      32(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      64(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      32(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      64(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 8(R8), Y9
 	VMOVUPS      96(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      128(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      96(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      128(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      96(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      128(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      96(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      128(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 12(R8), Y9
 	VMOVUPS      96(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      128(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      96(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      128(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      96(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      128(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      96(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      288(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      128(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      320(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
@@ -54689,261 +54708,261 @@ repeat8:
 	VBROADCASTSS constants<>+2696(SB), Y0
 	VBROADCASTSS 16(R8), Y1
 	VMOVUPS      160(R9), Y2
-	VANDPS       constants<>+2752(SB), Y2, Y2
+	VANDPS       constants<>+2880(SB), Y2, Y2
 	VMOVUPS      352(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+2880(SB), Y3, Y3
+	VANDPS       constants<>+3008(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VPMADDUBSW   Y1, Y3, Y2
 	VMOVUPS      192(R9), Y3
-	VANDPS       constants<>+2752(SB), Y3, Y3
+	VANDPS       constants<>+2880(SB), Y3, Y3
 	VMOVUPS      384(R9), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+2880(SB), Y4, Y4
+	VANDPS       constants<>+3008(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
 	VPMADDUBSW   Y1, Y4, Y3
 	VMOVUPS      160(R9)(BX*1), Y4
-	VANDPS       constants<>+2752(SB), Y4, Y4
+	VANDPS       constants<>+2880(SB), Y4, Y4
 	VMOVUPS      352(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+2880(SB), Y5, Y5
+	VANDPS       constants<>+3008(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VPMADDUBSW   Y1, Y5, Y4
 	VMOVUPS      192(R9)(BX*1), Y5
-	VANDPS       constants<>+2752(SB), Y5, Y5
+	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      384(R9)(BX*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+2880(SB), Y6, Y6
+	VANDPS       constants<>+3008(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
 	VPMADDUBSW   Y1, Y6, Y5
 	VMOVUPS      160(R9)(SI*1), Y6
-	VANDPS       constants<>+2752(SB), Y6, Y6
+	VANDPS       constants<>+2880(SB), Y6, Y6
 	VMOVUPS      352(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+2880(SB), Y7, Y7
+	VANDPS       constants<>+3008(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
 	VPMADDUBSW   Y1, Y7, Y6
 	VMOVUPS      192(R9)(SI*1), Y7
-	VANDPS       constants<>+2752(SB), Y7, Y7
+	VANDPS       constants<>+2880(SB), Y7, Y7
 	VMOVUPS      384(R9)(SI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+2880(SB), Y8, Y8
+	VANDPS       constants<>+3008(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VPMADDUBSW   Y1, Y8, Y7
 	VMOVUPS      160(R9)(DI*1), Y8
-	VANDPS       constants<>+2752(SB), Y8, Y8
+	VANDPS       constants<>+2880(SB), Y8, Y8
 	VMOVUPS      352(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+2880(SB), Y9, Y9
+	VANDPS       constants<>+3008(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
 	VPMADDUBSW   Y1, Y9, Y8
 	VMOVUPS      192(R9)(DI*1), Y9
-	VANDPS       constants<>+2752(SB), Y9, Y9
+	VANDPS       constants<>+2880(SB), Y9, Y9
 	VMOVUPS      384(R9)(DI*1), Y10
 	VPSLLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2880(SB), Y10, Y10
+	VANDPS       constants<>+3008(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	VPMADDUBSW   Y1, Y10, Y1
 	VBROADCASTSS 20(R8), Y9
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9)(BX*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9)(SI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9)(DI*1), Y11
 	VPSLLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 24(R8), Y9
 	VMOVUPS      224(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      256(R9), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      224(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9)(BX*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      256(R9)(BX*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9)(BX*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      224(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9)(SI*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      256(R9)(SI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9)(SI*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      224(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9)(DI*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      256(R9)(DI*1), Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9)(DI*1), Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
 	VBROADCASTSS 28(R8), Y9
 	VMOVUPS      224(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y2, Y2
 	VMOVUPS      256(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y3, Y3
 	VMOVUPS      224(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y4, Y4
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9)(BX*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y5, Y5
 	VMOVUPS      224(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y6, Y6
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9)(SI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y7, Y7
 	VMOVUPS      224(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      352(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y10
 	VPADDW       Y10, Y8, Y8
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+2752(SB), Y10, Y10
+	VANDPS       constants<>+2880(SB), Y10, Y10
 	VMOVUPS      384(R9)(DI*1), Y11
 	VPSRLD       $0x02, Y11, Y11
-	VANDPS       constants<>+2880(SB), Y11, Y11
+	VANDPS       constants<>+3008(SB), Y11, Y11
 	VORPS        Y10, Y11, Y11
 	VPMADDUBSW   Y9, Y11, Y9
 	VPADDW       Y9, Y1, Y1
@@ -55134,87 +55153,6 @@ end13:
 	DECQ 40(SP)
 	JNZ  repeat1
 	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func roundAVX2(dst *Rounded, x *float32, runs int, factor float32)
-// Requires: AVX, AVX2
-TEXT ·roundAVX2(SB), $0-28
-	MOVQ      dst+0(FP), CX
-	MOVQ      x+8(FP), DX
-	MOVQ      $0x0703060205010400, AX
-	VMOVQ     AX, X0
-	VPMOVZXBD X0, Y0
-	MOVQ      runs+16(FP), AX
-
-repeat1:
-	VMOVUPS      (DX), Y1
-	VMOVUPS      32(DX), Y2
-	VMOVUPS      64(DX), Y3
-	VMOVUPS      96(DX), Y4
-	VANDPS       constants<>+2912(SB), Y1, Y5
-	VANDPS       constants<>+2912(SB), Y2, Y6
-	VANDPS       constants<>+2912(SB), Y3, Y7
-	VANDPS       constants<>+2912(SB), Y4, Y8
-	VSHUFPS      $0x88, Y2, Y1, Y9
-	VSHUFPS      $0xdd, Y2, Y1, Y10
-	VADDPS       Y10, Y9, Y9
-	VANDPS       constants<>+2912(SB), Y9, Y9
-	VSHUFPS      $0x88, Y4, Y3, Y10
-	VSHUFPS      $0xdd, Y4, Y3, Y11
-	VADDPS       Y11, Y10, Y10
-	VANDPS       constants<>+2912(SB), Y10, Y10
-	VBROADCASTSS constants<>+2944(SB), Y11
-	VPMAXUD      Y6, Y5, Y5
-	VPMAXUD      Y8, Y7, Y6
-	VPMAXUD      Y10, Y9, Y7
-	VPMAXUD      Y5, Y11, Y5
-	VPMAXUD      Y7, Y6, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VPERM2F128   $0x01, Y5, Y5, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VPERMILPS    $0x4e, Y5, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VPERMILPS    $0xb1, Y5, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VBROADCASTSS constants<>+2948(SB), Y6
-	VDIVPS       Y5, Y6, Y6
-	VBROADCASTSS constants<>+2952(SB), Y7
-	VMULPS       Y7, Y5, Y5
-	VMULPS       Y6, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VMULPS       Y6, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMULPS       Y6, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VMULPS       Y6, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VPACKSSDW    Y2, Y1, Y1
-	VPACKSSDW    Y4, Y3, Y2
-	VPACKSSWB    Y2, Y1, Y1
-	VPERMD       Y1, Y0, Y1
-	VMOVUPS      Y1, (CX)
-	VBROADCASTSS constants<>+2956(SB), Y2
-	VPMADDUBSW   Y1, Y2, Y1
-	VPMADDWD     constants<>+2720(SB), Y1, Y1
-	VPSHUFD      $0x4e, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSHUFD      $0xb1, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS factor+24(FP), Y2
-	VMULPS       Y2, Y5, Y2
-	VMULPS       Y2, Y1, Y1
-	VMOVSS       X5, 32(CX)
-	VEXTRACTF128 $0x01, Y1, X2
-	VMOVSS       X1, 40(CX)
-	VMOVSS       X2, 44(CX)
-	VADDSS       X1, X2, X2
-	VMOVSS       X2, 36(CX)
-	ADDQ         $+128, DX
-	ADDQ         $+192, CX
-	DECQ         AX
-	JNZ          repeat1
 	VZEROUPPER
 	RET
 
@@ -55898,56 +55836,76 @@ DATA constants<>+2736(SB)/4, $0x00010001
 DATA constants<>+2740(SB)/4, $0x00010001
 DATA constants<>+2744(SB)/4, $0x00010001
 DATA constants<>+2748(SB)/4, $0x00010001
-DATA constants<>+2752(SB)/4, $0x0f0f0f0f
-DATA constants<>+2756(SB)/4, $0x0f0f0f0f
-DATA constants<>+2760(SB)/4, $0x0f0f0f0f
-DATA constants<>+2764(SB)/4, $0x0f0f0f0f
-DATA constants<>+2768(SB)/4, $0x0f0f0f0f
-DATA constants<>+2772(SB)/4, $0x0f0f0f0f
-DATA constants<>+2776(SB)/4, $0x0f0f0f0f
-DATA constants<>+2780(SB)/4, $0x0f0f0f0f
-DATA constants<>+2784(SB)/4, $0x10101010
-DATA constants<>+2788(SB)/4, $0x10101010
-DATA constants<>+2792(SB)/4, $0x10101010
-DATA constants<>+2796(SB)/4, $0x10101010
-DATA constants<>+2800(SB)/4, $0x10101010
-DATA constants<>+2804(SB)/4, $0x10101010
-DATA constants<>+2808(SB)/4, $0x10101010
-DATA constants<>+2812(SB)/4, $0x10101010
-DATA constants<>+2816(SB)/4, $0x03030303
-DATA constants<>+2820(SB)/4, $0x03030303
-DATA constants<>+2824(SB)/4, $0x03030303
-DATA constants<>+2828(SB)/4, $0x03030303
-DATA constants<>+2832(SB)/4, $0x03030303
-DATA constants<>+2836(SB)/4, $0x03030303
-DATA constants<>+2840(SB)/4, $0x03030303
-DATA constants<>+2844(SB)/4, $0x03030303
-DATA constants<>+2848(SB)/4, $0x04040404
-DATA constants<>+2852(SB)/4, $0x04040404
-DATA constants<>+2856(SB)/4, $0x04040404
-DATA constants<>+2860(SB)/4, $0x04040404
-DATA constants<>+2864(SB)/4, $0x04040404
-DATA constants<>+2868(SB)/4, $0x04040404
-DATA constants<>+2872(SB)/4, $0x04040404
-DATA constants<>+2876(SB)/4, $0x04040404
-DATA constants<>+2880(SB)/4, $0x30303030
-DATA constants<>+2884(SB)/4, $0x30303030
-DATA constants<>+2888(SB)/4, $0x30303030
-DATA constants<>+2892(SB)/4, $0x30303030
-DATA constants<>+2896(SB)/4, $0x30303030
-DATA constants<>+2900(SB)/4, $0x30303030
-DATA constants<>+2904(SB)/4, $0x30303030
-DATA constants<>+2908(SB)/4, $0x30303030
-DATA constants<>+2912(SB)/4, $0x7fffffff
-DATA constants<>+2916(SB)/4, $0x7fffffff
-DATA constants<>+2920(SB)/4, $0x7fffffff
-DATA constants<>+2924(SB)/4, $0x7fffffff
-DATA constants<>+2928(SB)/4, $0x7fffffff
-DATA constants<>+2932(SB)/4, $0x7fffffff
-DATA constants<>+2936(SB)/4, $0x7fffffff
-DATA constants<>+2940(SB)/4, $0x7fffffff
-DATA constants<>+2944(SB)/4, $0x0d800000
-DATA constants<>+2948(SB)/4, $0x42fc0000
-DATA constants<>+2952(SB)/4, $0x3c020821
-DATA constants<>+2956(SB)/4, $0x01010101
-GLOBL constants<>(SB), RODATA|NOPTR, $2960
+DATA constants<>+2752(SB)/4, $0x7fffffff
+DATA constants<>+2756(SB)/4, $0x7fffffff
+DATA constants<>+2760(SB)/4, $0x7fffffff
+DATA constants<>+2764(SB)/4, $0x7fffffff
+DATA constants<>+2768(SB)/4, $0x7fffffff
+DATA constants<>+2772(SB)/4, $0x7fffffff
+DATA constants<>+2776(SB)/4, $0x7fffffff
+DATA constants<>+2780(SB)/4, $0x7fffffff
+DATA constants<>+2784(SB)/4, $0x0d800000
+DATA constants<>+2788(SB)/4, $0x42fc0000
+DATA constants<>+2792(SB)/4, $0x3c020821
+DATA constants<>+2796(SB)/4, $0x00000005
+DATA constants<>+2800(SB)/4, $0x00000002
+DATA constants<>+2804(SB)/4, $0x00000006
+DATA constants<>+2808(SB)/4, $0x00000003
+DATA constants<>+2812(SB)/4, $0x00000007
+DATA constants<>+2816(SB)/4, $0x00000000
+DATA constants<>+2820(SB)/4, $0x00000004
+DATA constants<>+2824(SB)/4, $0x00000001
+DATA constants<>+2828(SB)/4, $0x00000005
+DATA constants<>+2832(SB)/4, $0x00000002
+DATA constants<>+2836(SB)/4, $0x00000006
+DATA constants<>+2840(SB)/4, $0x00000003
+DATA constants<>+2844(SB)/4, $0x00000007
+DATA constants<>+2848(SB)/4, $0x01010101
+DATA constants<>+2852(SB)/4, $0x0f0f0f0f
+DATA constants<>+2856(SB)/4, $0x0f0f0f0f
+DATA constants<>+2860(SB)/4, $0x0f0f0f0f
+DATA constants<>+2864(SB)/4, $0x0f0f0f0f
+DATA constants<>+2868(SB)/4, $0x0f0f0f0f
+DATA constants<>+2872(SB)/4, $0x0f0f0f0f
+DATA constants<>+2876(SB)/4, $0x0f0f0f0f
+DATA constants<>+2880(SB)/4, $0x0f0f0f0f
+DATA constants<>+2884(SB)/4, $0x0f0f0f0f
+DATA constants<>+2888(SB)/4, $0x0f0f0f0f
+DATA constants<>+2892(SB)/4, $0x0f0f0f0f
+DATA constants<>+2896(SB)/4, $0x0f0f0f0f
+DATA constants<>+2900(SB)/4, $0x0f0f0f0f
+DATA constants<>+2904(SB)/4, $0x0f0f0f0f
+DATA constants<>+2908(SB)/4, $0x0f0f0f0f
+DATA constants<>+2912(SB)/4, $0x10101010
+DATA constants<>+2916(SB)/4, $0x10101010
+DATA constants<>+2920(SB)/4, $0x10101010
+DATA constants<>+2924(SB)/4, $0x10101010
+DATA constants<>+2928(SB)/4, $0x10101010
+DATA constants<>+2932(SB)/4, $0x10101010
+DATA constants<>+2936(SB)/4, $0x10101010
+DATA constants<>+2940(SB)/4, $0x10101010
+DATA constants<>+2944(SB)/4, $0x03030303
+DATA constants<>+2948(SB)/4, $0x03030303
+DATA constants<>+2952(SB)/4, $0x03030303
+DATA constants<>+2956(SB)/4, $0x03030303
+DATA constants<>+2960(SB)/4, $0x03030303
+DATA constants<>+2964(SB)/4, $0x03030303
+DATA constants<>+2968(SB)/4, $0x03030303
+DATA constants<>+2972(SB)/4, $0x03030303
+DATA constants<>+2976(SB)/4, $0x04040404
+DATA constants<>+2980(SB)/4, $0x04040404
+DATA constants<>+2984(SB)/4, $0x04040404
+DATA constants<>+2988(SB)/4, $0x04040404
+DATA constants<>+2992(SB)/4, $0x04040404
+DATA constants<>+2996(SB)/4, $0x04040404
+DATA constants<>+3000(SB)/4, $0x04040404
+DATA constants<>+3004(SB)/4, $0x04040404
+DATA constants<>+3008(SB)/4, $0x30303030
+DATA constants<>+3012(SB)/4, $0x30303030
+DATA constants<>+3016(SB)/4, $0x30303030
+DATA constants<>+3020(SB)/4, $0x30303030
+DATA constants<>+3024(SB)/4, $0x30303030
+DATA constants<>+3028(SB)/4, $0x30303030
+DATA constants<>+3032(SB)/4, $0x30303030
+DATA constants<>+3036(SB)/4, $0x30303030
+GLOBL constants<>(SB), RODATA|NOPTR, $3040

@@ -40,66 +40,98 @@ func useAVX512VNNI(tier *Tier) {
 	tier.Integers.tiles[5][2] = integerTile6x3AVX512VNNI
 	tier.Integers.tiles[5][3] = integerTile6x4AVX512VNNI
 	tier.Integers.Stage = integerStageAVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[0] = tileQ40x1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[2] = tileQ40x3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].broad[0] = tileQ40x1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].broad[1] = tileQ40x2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].broad[3] = tileQ40x4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].broad[5] = tileQ40x6x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[0] = tileQ41x1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[2] = tileQ41x3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].broad[0] = tileQ41x1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].broad[1] = tileQ41x2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].broad[3] = tileQ41x4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].broad[5] = tileQ41x6x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[0] = tileQ50x1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[2] = tileQ50x3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].broad[0] = tileQ50x1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].broad[1] = tileQ50x2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].broad[3] = tileQ50x4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].broad[5] = tileQ50x6x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[0] = tileQ51x1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[2] = tileQ51x3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].broad[0] = tileQ51x1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].broad[1] = tileQ51x2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].broad[3] = tileQ51x4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].broad[5] = tileQ51x6x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[0] = tileQ80x1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[2] = tileQ80x3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].broad[0] = tileQ80x1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].broad[1] = tileQ80x2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].broad[3] = tileQ80x4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].broad[5] = tileQ80x6x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[0] = tileQ2Kx1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[2] = tileQ2Kx3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].broad[0] = tileQ2Kx1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].broad[1] = tileQ2Kx2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].broad[3] = tileQ2Kx4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].broad[5] = tileQ2Kx6x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[0] = tileQ3Kx1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[2] = tileQ3Kx3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].broad[0] = tileQ3Kx1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].broad[1] = tileQ3Kx2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].broad[3] = tileQ3Kx4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].broad[5] = tileQ3Kx6x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[0] = tileQ4Kx1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[2] = tileQ4Kx3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].broad[0] = tileQ4Kx1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].broad[1] = tileQ4Kx2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].broad[3] = tileQ4Kx4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].broad[5] = tileQ4Kx6x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[0] = tileQ5Kx1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[2] = tileQ5Kx3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].broad[0] = tileQ5Kx1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].broad[1] = tileQ5Kx2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].broad[3] = tileQ5Kx4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].broad[5] = tileQ5Kx6x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[0] = tileQ6Kx1x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[2] = tileQ6Kx3x1AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].broad[0] = tileQ6Kx1x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].broad[1] = tileQ6Kx2x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].broad[3] = tileQ6Kx4x4AVX512VNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].broad[5] = tileQ6Kx6x4AVX512VNNI
+	tier.Coded.round = roundAVX512VNNI
+	tier.Coded.lift = liftAVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][0] = tileQ40x1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][2] = tileQ40x3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[1][0] = tileQ40x1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[1][1] = tileQ40x2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[1][2] = tileQ40x3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[1][3] = tileQ40x4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[1][5] = tileQ40x6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[3][0] = tileQ40x1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[3][1] = tileQ40x2x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][0] = tileQ41x1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][2] = tileQ41x3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[1][0] = tileQ41x1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[1][1] = tileQ41x2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[1][2] = tileQ41x3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[1][3] = tileQ41x4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[1][5] = tileQ41x6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[3][0] = tileQ41x1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[3][1] = tileQ41x2x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][0] = tileQ50x1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][2] = tileQ50x3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[1][0] = tileQ50x1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[1][1] = tileQ50x2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[1][2] = tileQ50x3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[1][3] = tileQ50x4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[1][5] = tileQ50x6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[3][0] = tileQ50x1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[3][1] = tileQ50x2x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][0] = tileQ51x1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][2] = tileQ51x3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[1][0] = tileQ51x1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[1][1] = tileQ51x2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[1][2] = tileQ51x3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[1][3] = tileQ51x4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[1][5] = tileQ51x6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[3][0] = tileQ51x1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[3][1] = tileQ51x2x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][0] = tileQ80x1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][2] = tileQ80x3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[1][0] = tileQ80x1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[1][1] = tileQ80x2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[1][2] = tileQ80x3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[1][3] = tileQ80x4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[1][5] = tileQ80x6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[3][0] = tileQ80x1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[3][1] = tileQ80x2x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][0] = tileQ2Kx1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][2] = tileQ2Kx3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[1][0] = tileQ2Kx1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[1][1] = tileQ2Kx2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[1][2] = tileQ2Kx3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[1][3] = tileQ2Kx4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[1][5] = tileQ2Kx6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[3][0] = tileQ2Kx1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[3][1] = tileQ2Kx2x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][0] = tileQ3Kx1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][2] = tileQ3Kx3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[1][0] = tileQ3Kx1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[1][1] = tileQ3Kx2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[1][2] = tileQ3Kx3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[1][3] = tileQ3Kx4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[1][5] = tileQ3Kx6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[3][0] = tileQ3Kx1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[3][1] = tileQ3Kx2x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][0] = tileQ4Kx1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][2] = tileQ4Kx3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[1][0] = tileQ4Kx1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[1][1] = tileQ4Kx2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[1][2] = tileQ4Kx3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[1][3] = tileQ4Kx4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[1][5] = tileQ4Kx6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[3][0] = tileQ4Kx1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[3][1] = tileQ4Kx2x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][0] = tileQ5Kx1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][2] = tileQ5Kx3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[1][0] = tileQ5Kx1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[1][1] = tileQ5Kx2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[1][2] = tileQ5Kx3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[1][3] = tileQ5Kx4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[1][5] = tileQ5Kx6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[3][0] = tileQ5Kx1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[3][1] = tileQ5Kx2x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][0] = tileQ6Kx1x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][2] = tileQ6Kx3x1AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[1][0] = tileQ6Kx1x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[1][1] = tileQ6Kx2x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[1][2] = tileQ6Kx3x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[1][3] = tileQ6Kx4x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[1][5] = tileQ6Kx6x2AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[3][0] = tileQ6Kx1x4AVX512VNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[3][1] = tileQ6Kx2x4AVX512VNNI
 }
 
 //go:noescape
@@ -178,10 +210,31 @@ func integerTile6x4AVX512VNNI(t *IntegerTile, count int)
 func integerStageAVX512VNNI(dst, x Grid, sums *int32, rows, cols int, flip uint32)
 
 //go:noescape
+func roundAVX512VNNI(dst *Rounded, x *float32, runs int, factor float32)
+
+//go:noescape
+func liftAVX512VNNI(dst *Rounded, x *float32, runs int, factor float32)
+
+//go:noescape
 func tileQ40x1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ40x3x1AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ40x1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ40x2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ40x3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ40x4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ40x6x2AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ40x1x4AVX512VNNI(t *Tile, count int)
@@ -190,16 +243,25 @@ func tileQ40x1x4AVX512VNNI(t *Tile, count int)
 func tileQ40x2x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
-func tileQ40x4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ40x6x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
 func tileQ41x1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ41x3x1AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ41x1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ41x2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ41x3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ41x4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ41x6x2AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ41x1x4AVX512VNNI(t *Tile, count int)
@@ -208,16 +270,25 @@ func tileQ41x1x4AVX512VNNI(t *Tile, count int)
 func tileQ41x2x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
-func tileQ41x4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ41x6x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
 func tileQ50x1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ50x3x1AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ50x1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ50x2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ50x3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ50x4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ50x6x2AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ50x1x4AVX512VNNI(t *Tile, count int)
@@ -226,16 +297,25 @@ func tileQ50x1x4AVX512VNNI(t *Tile, count int)
 func tileQ50x2x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
-func tileQ50x4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ50x6x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
 func tileQ51x1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ51x3x1AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ51x1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ51x2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ51x3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ51x4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ51x6x2AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ51x1x4AVX512VNNI(t *Tile, count int)
@@ -244,16 +324,25 @@ func tileQ51x1x4AVX512VNNI(t *Tile, count int)
 func tileQ51x2x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
-func tileQ51x4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ51x6x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
 func tileQ80x1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ80x3x1AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ80x1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ80x2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ80x3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ80x4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ80x6x2AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ80x1x4AVX512VNNI(t *Tile, count int)
@@ -262,16 +351,25 @@ func tileQ80x1x4AVX512VNNI(t *Tile, count int)
 func tileQ80x2x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
-func tileQ80x4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ80x6x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
 func tileQ2Kx1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ2Kx3x1AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ2Kx6x2AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ2Kx1x4AVX512VNNI(t *Tile, count int)
@@ -280,16 +378,25 @@ func tileQ2Kx1x4AVX512VNNI(t *Tile, count int)
 func tileQ2Kx2x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
-func tileQ2Kx4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ2Kx6x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
 func tileQ3Kx1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ3Kx3x1AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ3Kx6x2AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ3Kx1x4AVX512VNNI(t *Tile, count int)
@@ -298,16 +405,25 @@ func tileQ3Kx1x4AVX512VNNI(t *Tile, count int)
 func tileQ3Kx2x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
-func tileQ3Kx4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ3Kx6x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
 func tileQ4Kx1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ4Kx3x1AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ4Kx6x2AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ4Kx1x4AVX512VNNI(t *Tile, count int)
@@ -316,16 +432,25 @@ func tileQ4Kx1x4AVX512VNNI(t *Tile, count int)
 func tileQ4Kx2x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
-func tileQ4Kx4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ4Kx6x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
 func tileQ5Kx1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ5Kx3x1AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ5Kx6x2AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ5Kx1x4AVX512VNNI(t *Tile, count int)
@@ -334,25 +459,28 @@ func tileQ5Kx1x4AVX512VNNI(t *Tile, count int)
 func tileQ5Kx2x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
-func tileQ5Kx4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ5Kx6x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
 func tileQ6Kx1x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ6Kx3x1AVX512VNNI(t *Tile, count int)
 
 //go:noescape
+func tileQ6Kx1x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx2x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx3x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx4x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
+func tileQ6Kx6x2AVX512VNNI(t *Tile, count int)
+
+//go:noescape
 func tileQ6Kx1x4AVX512VNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ6Kx2x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ6Kx4x4AVX512VNNI(t *Tile, count int)
-
-//go:noescape
-func tileQ6Kx6x4AVX512VNNI(t *Tile, count int)

@@ -28,58 +28,58 @@ func useAVXVNNI(tier *Tier) {
 	tier.Integers.tiles[5][0] = integerTile6x1AVXVNNI
 	tier.Integers.tiles[5][1] = integerTile6x2AVXVNNI
 	tier.Integers.Stage = integerStageAVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[0] = tileQ40x1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[1] = tileQ40x2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[3] = tileQ40x4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].narrow[5] = tileQ40x6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].broad[0] = tileQ40x1x4AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[0] = tileQ41x1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[1] = tileQ41x2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[3] = tileQ41x4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].narrow[5] = tileQ41x6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].broad[0] = tileQ41x1x4AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[0] = tileQ50x1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[1] = tileQ50x2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[3] = tileQ50x4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].narrow[5] = tileQ50x6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].broad[0] = tileQ50x1x4AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[0] = tileQ51x1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[1] = tileQ51x2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[3] = tileQ51x4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].narrow[5] = tileQ51x6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].broad[0] = tileQ51x1x4AVXVNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[0] = tileQ80x1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[1] = tileQ80x2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[3] = tileQ80x4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].narrow[5] = tileQ80x6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].broad[0] = tileQ80x1x4AVXVNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[0] = tileQ2Kx1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[1] = tileQ2Kx2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[3] = tileQ2Kx4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].narrow[5] = tileQ2Kx6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].broad[0] = tileQ2Kx1x4AVXVNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[0] = tileQ3Kx1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[1] = tileQ3Kx2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[3] = tileQ3Kx4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].narrow[5] = tileQ3Kx6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].broad[0] = tileQ3Kx1x4AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[0] = tileQ4Kx1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[1] = tileQ4Kx2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[3] = tileQ4Kx4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].narrow[5] = tileQ4Kx6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].broad[0] = tileQ4Kx1x4AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[0] = tileQ5Kx1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[1] = tileQ5Kx2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[3] = tileQ5Kx4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].narrow[5] = tileQ5Kx6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].broad[0] = tileQ5Kx1x4AVXVNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[0] = tileQ6Kx1x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[1] = tileQ6Kx2x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[3] = tileQ6Kx4x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].narrow[5] = tileQ6Kx6x1AVXVNNI
-	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].broad[0] = tileQ6Kx1x4AVXVNNI
 	tier.Coded.round = roundAVXVNNI
 	tier.Coded.lift = liftAVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][0] = tileQ40x1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][1] = tileQ40x2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][3] = tileQ40x4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[0][5] = tileQ40x6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, false}].bySize[3][0] = tileQ40x1x4AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][0] = tileQ41x1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][1] = tileQ41x2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][3] = tileQ41x4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[0][5] = tileQ41x6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, false, true}].bySize[3][0] = tileQ41x1x4AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][0] = tileQ50x1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][1] = tileQ50x2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][3] = tileQ50x4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[0][5] = tileQ50x6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, false}].bySize[3][0] = tileQ50x1x4AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][0] = tileQ51x1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][1] = tileQ51x2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][3] = tileQ51x4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[0][5] = tileQ51x6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, false, true}].bySize[3][0] = tileQ51x1x4AVXVNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][0] = tileQ80x1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][1] = tileQ80x2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][3] = tileQ80x4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[0][5] = tileQ80x6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{8, 32, false, false}].bySize[3][0] = tileQ80x1x4AVXVNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][0] = tileQ2Kx1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][1] = tileQ2Kx2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][3] = tileQ2Kx4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[0][5] = tileQ2Kx6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{2, 16, true, true}].bySize[3][0] = tileQ2Kx1x4AVXVNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][0] = tileQ3Kx1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][1] = tileQ3Kx2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][3] = tileQ3Kx4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[0][5] = tileQ3Kx6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{3, 16, true, false}].bySize[3][0] = tileQ3Kx1x4AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][0] = tileQ4Kx1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][1] = tileQ4Kx2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][3] = tileQ4Kx4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[0][5] = tileQ4Kx6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{4, 32, true, true}].bySize[3][0] = tileQ4Kx1x4AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][0] = tileQ5Kx1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][1] = tileQ5Kx2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][3] = tileQ5Kx4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[0][5] = tileQ5Kx6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{5, 32, true, true}].bySize[3][0] = tileQ5Kx1x4AVXVNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][0] = tileQ6Kx1x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][1] = tileQ6Kx2x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][3] = tileQ6Kx4x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[0][5] = tileQ6Kx6x1AVXVNNI
+	tier.Coded.Tiles[CodeLayout{6, 16, true, false}].bySize[3][0] = tileQ6Kx1x4AVXVNNI
 }
 
 //go:noescape
@@ -120,6 +120,12 @@ func integerTile6x2AVXVNNI(t *IntegerTile, count int)
 
 //go:noescape
 func integerStageAVXVNNI(dst, x Grid, sums *int32, rows, cols int, flip uint32)
+
+//go:noescape
+func roundAVXVNNI(dst *Rounded, x *float32, runs int, factor float32)
+
+//go:noescape
+func liftAVXVNNI(dst *Rounded, x *float32, runs int, factor float32)
 
 //go:noescape
 func tileQ40x1x1AVXVNNI(t *Tile, count int)
@@ -270,9 +276,3 @@ func tileQ6Kx6x1AVXVNNI(t *Tile, count int)
 
 //go:noescape
 func tileQ6Kx1x4AVXVNNI(t *Tile, count int)
-
-//go:noescape
-func roundAVXVNNI(dst *Rounded, x *float32, runs int, factor float32)
-
-//go:noescape
-func liftAVXVNNI(dst *Rounded, x *float32, runs int, factor float32)

@@ -2869,9 +2869,447 @@ end3:
 	VZEROUPPER
 	RET
 
+// func roundAVXVNNI(dst *Rounded, x *float32, runs int, factor float32)
+// Requires: AVX, AVX2, AVX512VL, AVX512VNNI
+TEXT ·roundAVXVNNI(SB), $0-28
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ runs+16(FP), DX
+	MOVQ $+1, BX
+	CMPQ BX, DX
+	JGE  end2
+
+while1:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+64(SB), Y3, Y3
+	VPMAXUD      Y1, Y0, Y0
+	VPMAXUD      Y3, Y2, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VMOVUPS      128(CX), Y1
+	VMOVUPS      160(CX), Y2
+	VMOVUPS      192(CX), Y3
+	VMOVUPS      224(CX), Y4
+	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+64(SB), Y3, Y3
+	VANDPS       constants<>+64(SB), Y4, Y4
+	VPMAXUD      Y2, Y1, Y1
+	VPMAXUD      Y4, Y3, Y2
+	VPMAXUD      Y2, Y1, Y1
+	VPERM2F128   $0x20, Y1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y0
+	VPMAXUD      Y0, Y2, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+100(SB), Y1
+	VDIVPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+104(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VPERM2F128   $0x00, Y1, Y1, Y2
+	VMULPS       (CX), Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMULPS       32(CX), Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       64(CX), Y2, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       96(CX), Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y2
+	VPACKSSWB    Y2, Y3, Y2
+	VMOVUPS      constants<>+128(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VPERM2F128   $0x11, Y1, Y1, Y1
+	VMULPS       128(CX), Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMULPS       160(CX), Y1, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       192(CX), Y1, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       224(CX), Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPACKSSDW    Y4, Y2, Y2
+	VPACKSSDW    Y1, Y5, Y1
+	VPACKSSWB    Y1, Y2, Y1
+	VMOVUPS      constants<>+128(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+160(SB), Y4
+	LONG $0x505de2c4; BYTE $0xd1 // {vex} VPDPBUSD     Y1, Y4, Y2
+	VMOVUPS      Y1, 288(AX)
+	VPERM2F128   $0x20, Y2, Y3, Y1
+	VPERM2F128   $0x31, Y2, Y3, Y2
+	VPERMILPS    $0x4e, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VPERMILPS    $0x4e, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS factor+24(FP), Y3
+	VMULPS       Y3, Y0, Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y3
+	VUNPCKLPS    Y3, Y0, Y0
+	VUNPCKLPS    Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y0
+	VMOVUPS      X0, 32(AX)
+	VEXTRACTF128 $0x01, Y0, 320(AX)
+	ADDQ         $+256, CX
+	ADDQ         $+576, AX
+	SUBQ         $+2, DX
+	CMPQ         BX, DX
+	JL           while1
+
+end2:
+	MOVQ $+0, BX
+	CMPQ BX, DX
+	JGE  end4
+
+while3:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+64(SB), Y3, Y3
+	VPMAXUD      Y1, Y0, Y0
+	VPMAXUD      Y3, Y2, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VMOVUPS      (CX), Y1
+	VMOVUPS      32(CX), Y2
+	VMOVUPS      64(CX), Y3
+	VMOVUPS      96(CX), Y4
+	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+64(SB), Y3, Y3
+	VANDPS       constants<>+64(SB), Y4, Y4
+	VPMAXUD      Y2, Y1, Y1
+	VPMAXUD      Y4, Y3, Y2
+	VPMAXUD      Y2, Y1, Y1
+	VPERM2F128   $0x20, Y1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y0
+	VPMAXUD      Y0, Y2, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+100(SB), Y1
+	VDIVPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+104(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VPERM2F128   $0x00, Y1, Y1, Y2
+	VMULPS       (CX), Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMULPS       32(CX), Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       64(CX), Y2, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       96(CX), Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y2
+	VPACKSSWB    Y2, Y3, Y2
+	VMOVUPS      constants<>+128(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VPERM2F128   $0x11, Y1, Y1, Y1
+	VMULPS       (CX), Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMULPS       32(CX), Y1, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       64(CX), Y1, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       96(CX), Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPACKSSDW    Y4, Y2, Y2
+	VPACKSSDW    Y1, Y5, Y1
+	VPACKSSWB    Y1, Y2, Y1
+	VMOVUPS      constants<>+128(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+160(SB), Y4
+	LONG $0x505de2c4; BYTE $0xd1 // {vex} VPDPBUSD     Y1, Y4, Y2
+	VPERM2F128   $0x20, Y2, Y3, Y1
+	VPERM2F128   $0x31, Y2, Y3, Y2
+	VPERMILPS    $0x4e, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VPERMILPS    $0x4e, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS factor+24(FP), Y3
+	VMULPS       Y3, Y0, Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y3
+	VUNPCKLPS    Y3, Y0, Y0
+	VUNPCKLPS    Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y0
+	VMOVUPS      X0, 32(AX)
+	ADDQ         $+128, CX
+	ADDQ         $+288, AX
+	SUBQ         $+1, DX
+	CMPQ         BX, DX
+	JL           while3
+
+end4:
+	VZEROUPPER
+	RET
+
+// func liftAVXVNNI(dst *Rounded, x *float32, runs int, factor float32)
+// Requires: AVX, AVX2, AVX512VL, AVX512VNNI, FMA3
+TEXT ·liftAVXVNNI(SB), $0-28
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ runs+16(FP), DX
+	MOVQ $+1, BX
+	CMPQ BX, DX
+	JGE  end2
+
+while1:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+64(SB), Y3, Y3
+	VPMAXUD      Y1, Y0, Y0
+	VPMAXUD      Y3, Y2, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VMOVUPS      128(CX), Y1
+	VMOVUPS      160(CX), Y2
+	VMOVUPS      192(CX), Y3
+	VMOVUPS      224(CX), Y4
+	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+64(SB), Y3, Y3
+	VANDPS       constants<>+64(SB), Y4, Y4
+	VPMAXUD      Y2, Y1, Y1
+	VPMAXUD      Y4, Y3, Y2
+	VPMAXUD      Y2, Y1, Y1
+	VPERM2F128   $0x20, Y1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y0
+	VPMAXUD      Y0, Y2, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+100(SB), Y1
+	VDIVPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+104(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VPERM2F128   $0x00, Y1, Y1, Y2
+	VMULPS       (CX), Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMULPS       32(CX), Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       64(CX), Y2, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       96(CX), Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y2
+	VPACKSSWB    Y2, Y3, Y2
+	VMOVUPS      constants<>+128(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VPERM2F128   $0x11, Y1, Y1, Y1
+	VMULPS       128(CX), Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMULPS       160(CX), Y1, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       192(CX), Y1, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       224(CX), Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPACKSSDW    Y4, Y2, Y2
+	VPACKSSDW    Y1, Y5, Y1
+	VPACKSSWB    Y1, Y2, Y1
+	VMOVUPS      constants<>+128(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+160(SB), Y4
+	LONG $0x505de2c4; BYTE $0xd1 // {vex} VPDPBUSD     Y1, Y4, Y2
+	VMOVUPS      Y1, 288(AX)
+	VPERM2F128   $0x20, Y2, Y3, Y1
+	VPERM2F128   $0x31, Y2, Y3, Y2
+	VPERMILPS    $0x4e, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VPERMILPS    $0x4e, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VANDPS       constants<>+192(SB), Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+224(SB), Y2
+	VBROADCASTSS factor+24(FP), Y3
+	VFMADD213PS  Y2, Y3, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VUNPCKLPS    Y1, Y0, Y1
+	VUNPCKLPS    Y0, Y2, Y0
+	VUNPCKLPD    Y0, Y1, Y0
+	VMOVUPS      X0, 32(AX)
+	VEXTRACTF128 $0x01, Y0, 320(AX)
+	ADDQ         $+256, CX
+	ADDQ         $+576, AX
+	SUBQ         $+2, DX
+	CMPQ         BX, DX
+	JL           while1
+
+end2:
+	MOVQ $+0, BX
+	CMPQ BX, DX
+	JGE  end4
+
+while3:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+64(SB), Y3, Y3
+	VPMAXUD      Y1, Y0, Y0
+	VPMAXUD      Y3, Y2, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VMOVUPS      (CX), Y1
+	VMOVUPS      32(CX), Y2
+	VMOVUPS      64(CX), Y3
+	VMOVUPS      96(CX), Y4
+	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+64(SB), Y3, Y3
+	VANDPS       constants<>+64(SB), Y4, Y4
+	VPMAXUD      Y2, Y1, Y1
+	VPMAXUD      Y4, Y3, Y2
+	VPMAXUD      Y2, Y1, Y1
+	VPERM2F128   $0x20, Y1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y0
+	VPMAXUD      Y0, Y2, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VPMAXUD      Y1, Y0, Y0
+	VBROADCASTSS constants<>+100(SB), Y1
+	VDIVPS       Y0, Y1, Y1
+	VBROADCASTSS constants<>+104(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VPERM2F128   $0x00, Y1, Y1, Y2
+	VMULPS       (CX), Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMULPS       32(CX), Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       64(CX), Y2, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       96(CX), Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPACKSSDW    Y4, Y3, Y3
+	VPACKSSDW    Y2, Y5, Y2
+	VPACKSSWB    Y2, Y3, Y2
+	VMOVUPS      constants<>+128(SB), Y3
+	VPERMD       Y2, Y3, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      Y2, (AX)
+	VPERM2F128   $0x11, Y1, Y1, Y1
+	VMULPS       (CX), Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMULPS       32(CX), Y1, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMULPS       64(CX), Y1, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMULPS       96(CX), Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPACKSSDW    Y4, Y2, Y2
+	VPACKSSDW    Y1, Y5, Y1
+	VPACKSSWB    Y1, Y2, Y1
+	VMOVUPS      constants<>+128(SB), Y2
+	VPERMD       Y1, Y2, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
+	VBROADCASTSS constants<>+160(SB), Y4
+	LONG $0x505de2c4; BYTE $0xd1 // {vex} VPDPBUSD     Y1, Y4, Y2
+	VPERM2F128   $0x20, Y2, Y3, Y1
+	VPERM2F128   $0x31, Y2, Y3, Y2
+	VPERMILPS    $0x4e, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VPERMILPS    $0x4e, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VANDPS       constants<>+192(SB), Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+224(SB), Y2
+	VBROADCASTSS factor+24(FP), Y3
+	VFMADD213PS  Y2, Y3, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VUNPCKLPS    Y1, Y0, Y1
+	VUNPCKLPS    Y0, Y2, Y0
+	VUNPCKLPD    Y0, Y1, Y0
+	VMOVUPS      X0, 32(AX)
+	ADDQ         $+128, CX
+	ADDQ         $+288, AX
+	SUBQ         $+1, DX
+	CMPQ         BX, DX
+	JL           while3
+
+end4:
+	VZEROUPPER
+	RET
+
 // func tileQ40x1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ40x1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ40x1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -2929,112 +3367,104 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS 36(BX), Y2
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS 36(BX), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      (SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      32(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      96(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      160(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      224(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      192(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      224(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y1
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 40(BX), Y5
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VMOVUPS      Y2, (DX)
-	VFMADD213PS  Y5, Y4, Y3
-	VFMADD213PS  32(DX), Y1, Y3
-	VMOVUPS      Y3, 32(DX)
-	MOVQ         CX, R8
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      (BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VBROADCASTSS 36(DX), Y4
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      32(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VBROADCASTSS 36(DX), Y5
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      (BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      32(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      64(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      96(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      64(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      96(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      128(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      160(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      128(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      160(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      192(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      224(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      192(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      224(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    16(DI), Y3
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 40(DX), Y7
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD213PS  Y7, Y6, Y5
+	VFMADD231PS  Y3, Y5, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+256, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+256, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -3101,7 +3531,7 @@ end14:
 
 // func tileQ40x2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ40x2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ40x2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -3171,150 +3601,136 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS (BX), Y2
-	VBROADCASTSS 36(BX), Y3
-	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS 36(BX), Y4
-	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
-	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS 84(BX), Y5
-	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS 84(BX), Y0
-	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
-	VMOVUPS      (SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      32(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 4(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 52(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 8(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 56(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      96(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 12(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 60(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 16(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 64(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 20(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 68(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      224(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 24(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 72(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      192(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      224(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 28(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 76(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VCVTPH2PS    (R8), Y1
-	VCVTPH2PS    16(R8), Y2
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 40(BX), Y7
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  (DX), Y1, Y3
-	VMOVUPS      Y3, (DX)
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  32(DX), Y2, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 88(BX), Y4
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  64(DX), Y1, Y5
-	VMOVUPS      Y5, 64(DX)
-	VFMADD213PS  Y4, Y3, Y0
-	VFMADD213PS  96(DX), Y2, Y0
-	VMOVUPS      Y0, 96(DX)
-	MOVQ         CX, R8
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VMOVUPS      (BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VBROADCASTSS (DX), Y6
+	VBROADCASTSS 36(DX), Y7
+	LONG $0x505de2c4; BYTE $0xfe // {vex} VPDPBUSD     Y6, Y4, Y7
+	VBROADCASTSS 36(DX), Y8
+	LONG $0x505562c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y5, Y8
+	VBROADCASTSS 48(DX), Y6
+	VBROADCASTSS 84(DX), Y9
+	LONG $0x505d62c4; BYTE $0xce // {vex} VPDPBUSD     Y6, Y4, Y9
+	VBROADCASTSS 84(DX), Y4
+	LONG $0x5055e2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y5, Y4
+	VMOVUPS      (BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 4(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 52(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 8(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 56(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 12(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 60(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      128(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 16(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 64(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 20(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 68(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      192(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      224(BX), Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 24(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 72(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      192(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      224(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 28(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 76(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VCVTPH2PS    (DI), Y5
+	VCVTPH2PS    16(DI), Y6
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 40(DX), Y11
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 88(DX), Y8
+	VFMADD213PS  Y8, Y7, Y9
+	VFMADD231PS  Y5, Y9, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD231PS  Y6, Y4, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+256, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+256, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -3511,9 +3927,9 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
 	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS (BX), Y2
 	VBROADCASTSS 36(BX), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
@@ -3536,10 +3952,10 @@ repeat7:
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      (SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 4(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -3553,9 +3969,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y1, Y9
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 8(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -3570,10 +3986,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 12(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -3587,9 +4003,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y1, Y9
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 16(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -3604,10 +4020,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 20(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -3621,9 +4037,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y1, Y9
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      224(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 24(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -3638,10 +4054,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      192(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      224(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 28(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -3970,9 +4386,9 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
 	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS (BX), Y2
 	VBROADCASTSS 36(BX), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
@@ -4005,10 +4421,10 @@ repeat7:
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      (SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 4(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -4028,9 +4444,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xee // {vex} VPDPBUSD     Y14, Y1, Y13
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 8(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -4051,10 +4467,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 12(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -4074,9 +4490,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xee // {vex} VPDPBUSD     Y14, Y1, Y13
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 16(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -4097,10 +4513,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 20(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -4120,9 +4536,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xee // {vex} VPDPBUSD     Y14, Y1, Y13
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      224(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 24(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -4143,10 +4559,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      192(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      224(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 28(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -4499,243 +4915,243 @@ repeat7:
 	ADDQ         $+32, R9
 	VBROADCASTSS (R8), Y0
 	VMOVUPS      (R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS 36(R8), Y2
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      32(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS 36(R8), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      (R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS 36(R8), Y4
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      32(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS 36(R8), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      (R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS 36(R8), Y6
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      32(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS 36(R8), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      (R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS 36(R8), Y8
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      32(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS 36(R8), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 4(R8), Y0
 	VMOVUPS      (R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      32(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      (R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      32(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      (R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      32(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      (R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      32(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 8(R8), Y0
 	VMOVUPS      64(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      96(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      64(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      96(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      64(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      96(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      64(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      96(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 12(R8), Y0
 	VMOVUPS      64(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      96(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      64(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      96(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      64(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      96(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      64(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      96(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      128(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      160(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      128(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      160(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      128(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      160(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      128(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      160(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      128(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      160(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      128(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      160(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      128(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      160(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      128(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      160(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 24(R8), Y0
 	VMOVUPS      192(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      224(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      192(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      224(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      192(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      224(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      192(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      224(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      192(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      224(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      192(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      224(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      192(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      224(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      192(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      224(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VCVTPH2PS    (R11), Y0
 	VCVTPH2PS    16(R11), Y1
@@ -4887,7 +5303,7 @@ end12:
 
 // func tileQ41x1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ41x1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ41x1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -4945,118 +5361,110 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+64, SI
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      (SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      32(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      96(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      160(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      224(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      192(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      224(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    32(R8), Y1
-	VCVTPH2PS    16(R8), Y4
-	VCVTPH2PS    48(R8), Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y1, Y7, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y6, Y3, Y3
-	VFMADD213PS  32(DX), Y4, Y3
-	VFMADD231PS  Y5, Y7, Y3
-	VMOVUPS      Y3, 32(DX)
-	MOVQ         CX, R8
+	MOVQ         BX, DI
+	ADDQ         $+64, BX
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      (BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      32(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      (BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      32(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      64(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      96(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      64(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      96(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      128(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      160(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      128(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      160(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      192(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      224(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      192(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      224(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    32(DI), Y3
+	VCVTPH2PS    16(DI), Y6
+	VCVTPH2PS    48(DI), Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 36(DX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y9, Y0
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+256, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+256, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -5123,7 +5531,7 @@ end14:
 
 // func tileQ41x2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ41x2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ41x2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -5193,160 +5601,146 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+64, SI
-	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS (BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
-	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y0
-	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
-	VMOVUPS      (SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      32(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 4(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 52(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 8(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 56(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      96(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 12(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 60(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 16(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 64(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 20(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 68(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      224(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 24(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 72(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      192(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      224(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 28(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 76(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VCVTPH2PS    (R8), Y1
-	VCVTPH2PS    32(R8), Y2
-	VCVTPH2PS    16(R8), Y6
-	VCVTPH2PS    48(R8), Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 36(BX), Y9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  (DX), Y1, Y3
-	VFMADD231PS  Y2, Y9, Y3
-	VMOVUPS      Y3, (DX)
+	MOVQ         BX, DI
+	ADDQ         $+64, BX
+	VMOVUPS      (BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      32(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VBROADCASTSS (DX), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x505de2c4; BYTE $0xfe // {vex} VPDPBUSD     Y6, Y4, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x505562c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y5, Y8
+	VBROADCASTSS 48(DX), Y6
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505d62c4; BYTE $0xce // {vex} VPDPBUSD     Y6, Y4, Y9
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y5, Y4
+	VMOVUPS      (BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      32(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 4(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 52(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      96(BX), Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 8(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 56(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 12(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 60(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      128(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 16(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 64(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 20(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 68(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      192(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      224(BX), Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 24(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 72(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      192(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      224(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 28(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 76(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VCVTPH2PS    (DI), Y5
+	VCVTPH2PS    32(DI), Y6
+	VCVTPH2PS    16(DI), Y10
+	VCVTPH2PS    48(DI), Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 36(DX), Y13
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD231PS  Y6, Y13, Y0
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y9, Y9
+	VFMADD231PS  Y5, Y9, Y2
+	VFMADD231PS  Y6, Y8, Y2
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  32(DX), Y6, Y4
-	VFMADD231PS  Y7, Y9, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 84(BX), Y4
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VFMADD213PS  64(DX), Y1, Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VFMADD213PS  96(DX), Y6, Y0
-	VFMADD231PS  Y7, Y4, Y0
-	VMOVUPS      Y0, 96(DX)
-	MOVQ         CX, R8
+	VMULPS       Y7, Y4, Y4
+	VFMADD231PS  Y10, Y4, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+256, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+256, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -5543,35 +5937,35 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+64, SI
 	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS (BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
 	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf2 // {vex} VPDPBUSD     Y2, Y1, Y6
 	VBROADCASTSS 96(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x507de2c4; BYTE $0xfa // {vex} VPDPBUSD     Y2, Y0, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y8
 	VBROADCASTSS 144(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507d62c4; BYTE $0xca // {vex} VPDPBUSD     Y2, Y0, Y9
-	VBROADCASTSS constants<>+96(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      (SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 4(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -5585,9 +5979,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y1, Y9
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 8(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -5602,10 +5996,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 12(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -5619,9 +6013,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y1, Y9
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 16(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -5636,10 +6030,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 20(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -5653,9 +6047,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y1, Y9
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      224(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 24(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -5670,10 +6064,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      192(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      224(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 28(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -6020,45 +6414,45 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+64, SI
 	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS (BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
 	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf2 // {vex} VPDPBUSD     Y2, Y1, Y6
 	VBROADCASTSS 96(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x507de2c4; BYTE $0xfa // {vex} VPDPBUSD     Y2, Y0, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y8
 	VBROADCASTSS 144(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507d62c4; BYTE $0xca // {vex} VPDPBUSD     Y2, Y0, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x507562c4; BYTE $0xd2 // {vex} VPDPBUSD     Y2, Y1, Y10
 	VBROADCASTSS 192(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507d62c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x507562c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y12
 	VBROADCASTSS 240(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507d62c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y13
-	VBROADCASTSS constants<>+96(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      (SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 4(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -6078,9 +6472,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xee // {vex} VPDPBUSD     Y14, Y1, Y13
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 8(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -6101,10 +6495,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 12(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -6124,9 +6518,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xee // {vex} VPDPBUSD     Y14, Y1, Y13
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 16(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -6147,10 +6541,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 20(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -6170,9 +6564,9 @@ repeat7:
 	LONG $0x507542c4; BYTE $0xee // {vex} VPDPBUSD     Y14, Y1, Y13
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      224(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 24(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -6193,10 +6587,10 @@ repeat7:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      192(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      224(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 28(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -6587,243 +6981,243 @@ repeat7:
 	ADDQ         $+64, R9
 	VBROADCASTSS (R8), Y0
 	VMOVUPS      (R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      32(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y3
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      (R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y4
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      32(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y5
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      (R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y6
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      32(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y7
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      (R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y8
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      32(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y9
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 4(R8), Y0
 	VMOVUPS      (R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      32(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      (R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      32(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      (R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      32(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      (R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      32(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 8(R8), Y0
 	VMOVUPS      64(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      96(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      64(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      96(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      64(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      96(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      64(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      96(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 12(R8), Y0
 	VMOVUPS      64(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      96(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      64(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      96(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      64(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      96(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      64(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      96(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      128(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      160(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      128(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      160(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      128(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      160(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      128(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      160(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      128(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      160(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      128(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      160(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      128(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      160(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      128(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      160(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 24(R8), Y0
 	VMOVUPS      192(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      224(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      192(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      224(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      192(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      224(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      192(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      224(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      192(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      224(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      192(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      224(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      192(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      224(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      192(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      224(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VCVTPH2PS    (R11), Y0
 	VCVTPH2PS    32(R11), Y1
@@ -7001,7 +7395,7 @@ end12:
 
 // func tileQ50x1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ50x1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ50x1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -7059,174 +7453,166 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VBROADCASTSS 36(BX), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VMOVUPS      288(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+128(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VBROADCASTSS 36(BX), Y2
-	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      (SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      (BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VMOVUPS      256(BX), Y4
+	VPSLLD       $0x04, Y4, Y4
+	VANDPS       constants<>+288(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      32(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      64(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      96(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      64(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      96(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      128(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      160(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      128(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      160(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      192(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      224(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      192(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      224(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 40(BX), Y5
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  (DX), Y0, Y1
-	VMOVUPS      Y1, (DX)
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  32(DX), Y3, Y2
-	VMOVUPS      Y2, 32(DX)
-	MOVQ         CX, R8
+	VBROADCASTSS 36(DX), Y3
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+288(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VBROADCASTSS 36(DX), Y4
+	LONG $0x5055e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y5, Y4
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      (BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSLLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      32(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      96(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSLLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      96(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      128(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      160(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      160(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      192(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      224(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      192(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      224(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    16(DI), Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 40(DX), Y7
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y5, Y4, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+320, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+320, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -7293,7 +7679,7 @@ end14:
 
 // func tileQ50x2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ50x2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ50x2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -7363,212 +7749,198 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y1
-	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+128(SB), Y1, Y1
-	VORPS        Y0, Y1, Y1
-	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS 36(BX), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 36(BX), Y4
-	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
-	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS 84(BX), Y5
-	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS 84(BX), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      (SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      32(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VMOVUPS      (BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+288(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS (DX), Y4
+	VBROADCASTSS 36(DX), Y7
+	LONG $0x5055e2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y5, Y7
+	VBROADCASTSS 36(DX), Y8
+	LONG $0x504d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y6, Y8
+	VBROADCASTSS 48(DX), Y4
+	VBROADCASTSS 84(DX), Y9
+	LONG $0x505562c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y5, Y9
+	VBROADCASTSS 84(DX), Y5
+	LONG $0x504de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y6, Y5
+	VMOVUPS      (BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSLLD       $0x03, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 4(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 52(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      32(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x03, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 4(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 52(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 8(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 56(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      64(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      96(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      96(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 8(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 56(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      64(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSLLD       $0x01, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 12(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 60(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 16(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 64(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      128(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      160(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      96(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x01, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 12(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 60(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      128(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      160(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 16(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 64(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      128(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSRLD       $0x01, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 20(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 68(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      160(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x01, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 20(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 68(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      192(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 24(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 72(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      192(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      224(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      224(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 24(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 72(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      192(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSRLD       $0x03, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 28(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 76(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y2
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 40(BX), Y7
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  (DX), Y0, Y3
-	VMOVUPS      Y3, (DX)
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  32(DX), Y2, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 88(BX), Y4
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  64(DX), Y0, Y5
-	VMOVUPS      Y5, 64(DX)
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  96(DX), Y2, Y1
-	VMOVUPS      Y1, 96(DX)
-	MOVQ         CX, R8
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      224(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x03, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 28(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 76(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VCVTPH2PS    (DI), Y4
+	VCVTPH2PS    16(DI), Y6
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 40(DX), Y11
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD231PS  Y4, Y7, Y0
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 88(DX), Y8
+	VFMADD213PS  Y8, Y7, Y9
+	VFMADD231PS  Y4, Y9, Y2
+	VFMADD213PS  Y8, Y7, Y5
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+320, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+320, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -7765,16 +8137,16 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
 	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+128(SB), Y1, Y1
+	VANDPS       constants<>+288(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
 	VBROADCASTSS 36(BX), Y3
@@ -7798,17 +8170,17 @@ repeat7:
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      (SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -7823,16 +8195,16 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -7848,17 +8220,17 @@ repeat7:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -7873,14 +8245,14 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 16(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -7896,17 +8268,17 @@ repeat7:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      160(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -7921,16 +8293,16 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -7946,17 +8318,17 @@ repeat7:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      192(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      224(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -8286,16 +8658,16 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
 	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+128(SB), Y1, Y1
+	VANDPS       constants<>+288(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
 	VBROADCASTSS 36(BX), Y3
@@ -8329,17 +8701,17 @@ repeat7:
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      (SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSLLD       $0x03, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -8360,16 +8732,16 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSLLD       $0x02, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -8391,17 +8763,17 @@ repeat7:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSLLD       $0x01, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -8422,14 +8794,14 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 16(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -8451,17 +8823,17 @@ repeat7:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      160(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSRLD       $0x01, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -8482,16 +8854,16 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSRLD       $0x02, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -8513,17 +8885,17 @@ repeat7:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      192(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      224(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSRLD       $0x03, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -8877,490 +9249,490 @@ repeat7:
 	ADDQ         $+32, R9
 	VBROADCASTSS (R8), Y0
 	VMOVUPS      (R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      256(R9), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
 	VBROADCASTSS 36(R8), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      32(R9), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VMOVUPS      288(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+128(SB), Y3, Y3
+	VANDPS       constants<>+288(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
 	VBROADCASTSS 36(R8), Y2
 	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
 	VMOVUPS      (R9)(BX*1), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
 	VMOVUPS      256(R9)(BX*1), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
+	VANDPS       constants<>+288(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
 	VBROADCASTSS 36(R8), Y3
 	LONG $0x505de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y4, Y3
 	VMOVUPS      32(R9)(BX*1), Y4
-	VANDPS       constants<>+64(SB), Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
 	VMOVUPS      288(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+128(SB), Y5, Y5
+	VANDPS       constants<>+288(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
 	VBROADCASTSS 36(R8), Y4
 	LONG $0x5055e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y5, Y4
 	VMOVUPS      (R9)(SI*1), Y5
-	VANDPS       constants<>+64(SB), Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
 	VMOVUPS      256(R9)(SI*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
 	VBROADCASTSS 36(R8), Y5
 	LONG $0x504de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y6, Y5
 	VMOVUPS      32(R9)(SI*1), Y6
-	VANDPS       constants<>+64(SB), Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
 	VMOVUPS      288(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+128(SB), Y7, Y7
+	VANDPS       constants<>+288(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
 	VBROADCASTSS 36(R8), Y6
 	LONG $0x5045e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y7, Y6
 	VMOVUPS      (R9)(DI*1), Y7
-	VANDPS       constants<>+64(SB), Y7, Y7
+	VANDPS       constants<>+256(SB), Y7, Y7
 	VMOVUPS      256(R9)(DI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+128(SB), Y8, Y8
+	VANDPS       constants<>+288(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
 	VBROADCASTSS 36(R8), Y7
 	LONG $0x503de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y8, Y7
 	VMOVUPS      32(R9)(DI*1), Y8
-	VANDPS       constants<>+64(SB), Y8, Y8
+	VANDPS       constants<>+256(SB), Y8, Y8
 	VMOVUPS      288(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+128(SB), Y9, Y9
+	VANDPS       constants<>+288(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
 	VBROADCASTSS 36(R8), Y8
 	LONG $0x503562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y9, Y8
 	VBROADCASTSS 4(R8), Y0
 	VMOVUPS      (R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      32(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      (R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      32(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      (R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      32(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      (R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      32(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 8(R8), Y0
 	VMOVUPS      64(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      64(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      96(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      64(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      96(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      64(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      96(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 12(R8), Y0
 	VMOVUPS      64(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      64(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      96(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      64(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      96(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      64(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      96(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      128(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      160(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      128(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      160(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      128(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      160(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      128(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      160(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      128(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      160(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      128(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      160(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      128(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      160(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      128(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      160(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 24(R8), Y0
 	VMOVUPS      192(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      224(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      192(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      224(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      192(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      224(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      192(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      224(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      192(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      224(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      192(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      224(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      192(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      224(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      192(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      224(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VCVTPH2PS    (R11), Y0
@@ -9513,7 +9885,7 @@ end12:
 
 // func tileQ51x1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ51x1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ51x1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -9571,180 +9943,172 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+64, SI
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      (SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      32(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VMOVUPS      288(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+128(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      (SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
+	MOVQ         BX, DI
+	ADDQ         $+64, BX
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      (BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VMOVUPS      256(BX), Y4
+	VPSLLD       $0x04, Y4, Y4
+	VANDPS       constants<>+288(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      32(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      64(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      96(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      64(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSLLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      96(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      128(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      160(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      128(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      160(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      192(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      224(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      192(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      256(SI), Y4
-	VPSRLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      224(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    32(R8), Y3
-	VCVTPH2PS    16(R8), Y4
-	VCVTPH2PS    48(R8), Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VFMADD213PS  (DX), Y0, Y1
-	VFMADD231PS  Y3, Y7, Y1
-	VMOVUPS      Y1, (DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  32(DX), Y4, Y2
-	VFMADD231PS  Y5, Y7, Y2
-	VMOVUPS      Y2, 32(DX)
-	MOVQ         CX, R8
+	VBROADCASTSS constants<>+128(SB), Y3
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+288(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y5, Y4
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      (BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSLLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      32(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      96(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSLLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      96(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      128(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      160(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      160(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      192(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      224(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      192(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      224(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    32(DI), Y5
+	VCVTPH2PS    16(DI), Y6
+	VCVTPH2PS    48(DI), Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 36(DX), Y9
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VFMADD231PS  Y5, Y9, Y0
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+320, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+320, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -9811,7 +10175,7 @@ end14:
 
 // func tileQ51x2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ51x2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ51x2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -9881,222 +10245,208 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+64, SI
-	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y1
-	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+128(SB), Y1, Y1
-	VORPS        Y0, Y1, Y1
-	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
-	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      (SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      32(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	MOVQ         BX, DI
+	ADDQ         $+64, BX
+	VMOVUPS      (BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+288(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS (DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x5055e2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y5, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x504d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y6, Y8
+	VBROADCASTSS 48(DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505562c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y5, Y9
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x504de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y6, Y5
+	VMOVUPS      (BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSLLD       $0x03, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 4(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 52(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      32(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x03, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 4(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 52(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 8(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 56(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      64(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      96(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      96(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 8(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 56(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      64(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSLLD       $0x01, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 12(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 60(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 16(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 64(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      128(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      160(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      96(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSLLD       $0x01, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 12(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 60(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      128(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      160(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 16(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 64(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      128(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSRLD       $0x01, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 20(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 68(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      160(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x01, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 20(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 68(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      192(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 24(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 72(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      192(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      256(SI), Y2
-	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      224(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      224(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 24(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 72(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      192(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      256(BX), Y6
 	VPSRLD       $0x03, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 28(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 76(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    32(R8), Y2
-	VCVTPH2PS    16(R8), Y6
-	VCVTPH2PS    48(R8), Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 36(BX), Y9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  (DX), Y0, Y3
-	VFMADD231PS  Y2, Y9, Y3
-	VMOVUPS      Y3, (DX)
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  32(DX), Y6, Y4
-	VFMADD231PS  Y7, Y9, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 84(BX), Y4
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      224(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y10
+	VPSRLD       $0x03, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 28(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 76(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VCVTPH2PS    (DI), Y4
+	VCVTPH2PS    32(DI), Y6
+	VCVTPH2PS    16(DI), Y10
+	VCVTPH2PS    48(DI), Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 36(DX), Y13
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y4, Y7, Y0
+	VFMADD231PS  Y6, Y13, Y0
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y9, Y9
+	VFMADD231PS  Y4, Y9, Y2
+	VFMADD231PS  Y6, Y8, Y2
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VFMADD213PS  64(DX), Y0, Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VFMADD213PS  96(DX), Y6, Y1
-	VFMADD231PS  Y7, Y4, Y1
-	VMOVUPS      Y1, 96(DX)
-	MOVQ         CX, R8
+	VMULPS       Y7, Y5, Y5
+	VFMADD231PS  Y10, Y5, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+320, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+320, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -10293,50 +10643,50 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+64, SI
 	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+128(SB), Y1, Y1
+	VANDPS       constants<>+288(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 96(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 144(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      (SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10351,16 +10701,16 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10376,17 +10726,17 @@ repeat7:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10401,14 +10751,14 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 16(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10424,17 +10774,17 @@ repeat7:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      160(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10449,16 +10799,16 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10474,17 +10824,17 @@ repeat7:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      192(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      224(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10832,60 +11182,60 @@ repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+64, SI
 	VMOVUPS      (SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+128(SB), Y1, Y1
+	VANDPS       constants<>+288(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 96(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 144(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x506d62c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y2, Y10
 	VBROADCASTSS 192(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507562c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x506d62c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y12
 	VBROADCASTSS 240(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507562c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y13
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      (SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSLLD       $0x03, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10906,16 +11256,16 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSLLD       $0x02, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10937,17 +11287,17 @@ repeat7:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSLLD       $0x01, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10968,14 +11318,14 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 16(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -10997,17 +11347,17 @@ repeat7:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      160(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSRLD       $0x01, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -11028,16 +11378,16 @@ repeat7:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSRLD       $0x02, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -11059,17 +11409,17 @@ repeat7:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      192(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      224(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y14
 	VPSRLD       $0x03, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -11461,490 +11811,490 @@ repeat7:
 	ADDQ         $+64, R9
 	VBROADCASTSS (R8), Y0
 	VMOVUPS      (R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      256(R9), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      32(R9), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VMOVUPS      288(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+128(SB), Y3, Y3
+	VANDPS       constants<>+288(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
 	VMOVUPS      (R9)(BX*1), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
 	VMOVUPS      256(R9)(BX*1), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
+	VANDPS       constants<>+288(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x505de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y4, Y3
 	VMOVUPS      32(R9)(BX*1), Y4
-	VANDPS       constants<>+64(SB), Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
 	VMOVUPS      288(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+128(SB), Y5, Y5
+	VANDPS       constants<>+288(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5055e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y5, Y4
 	VMOVUPS      (R9)(SI*1), Y5
-	VANDPS       constants<>+64(SB), Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
 	VMOVUPS      256(R9)(SI*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x504de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y6, Y5
 	VMOVUPS      32(R9)(SI*1), Y6
-	VANDPS       constants<>+64(SB), Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
 	VMOVUPS      288(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+128(SB), Y7, Y7
+	VANDPS       constants<>+288(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5045e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y7, Y6
 	VMOVUPS      (R9)(DI*1), Y7
-	VANDPS       constants<>+64(SB), Y7, Y7
+	VANDPS       constants<>+256(SB), Y7, Y7
 	VMOVUPS      256(R9)(DI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+128(SB), Y8, Y8
+	VANDPS       constants<>+288(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x503de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y8, Y7
 	VMOVUPS      32(R9)(DI*1), Y8
-	VANDPS       constants<>+64(SB), Y8, Y8
+	VANDPS       constants<>+256(SB), Y8, Y8
 	VMOVUPS      288(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+128(SB), Y9, Y9
+	VANDPS       constants<>+288(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x503562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y9, Y8
 	VBROADCASTSS 4(R8), Y0
 	VMOVUPS      (R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      32(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      (R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      32(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      (R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      32(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      (R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      32(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 8(R8), Y0
 	VMOVUPS      64(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      64(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      96(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      64(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      96(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      64(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      96(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 12(R8), Y0
 	VMOVUPS      64(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      64(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      96(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      64(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      96(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      64(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      96(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      128(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      160(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      128(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      160(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      128(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      160(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      128(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      160(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      128(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      160(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      128(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      160(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      128(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      160(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      128(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      160(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 24(R8), Y0
 	VMOVUPS      192(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      224(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      192(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      224(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      192(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      224(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      192(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      224(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      192(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      224(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      192(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(BX*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      224(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      192(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(SI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      224(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      192(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      256(R9)(DI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      224(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VCVTPH2PS    (R11), Y0
@@ -12123,7 +12473,7 @@ end12:
 
 // func tileQ80x1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ80x1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ80x1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -12181,88 +12531,80 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      (SI), Y1
-	VBROADCASTSS 36(BX), Y2
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      32(SI), Y1
-	VBROADCASTSS 36(BX), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      64(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      96(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      128(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      160(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      192(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      224(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      256(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      288(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      320(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      352(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      384(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      416(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      448(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      480(SI), Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VCVTPH2PS    (R8), Y0
-	VCVTPH2PS    16(R8), Y1
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 40(BX), Y5
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VMOVUPS      Y2, (DX)
-	VFMADD213PS  Y5, Y4, Y3
-	VFMADD213PS  32(DX), Y1, Y3
-	VMOVUPS      Y3, 32(DX)
-	MOVQ         CX, R8
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      (BX), Y3
+	VBROADCASTSS 36(DX), Y4
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      32(BX), Y3
+	VBROADCASTSS 36(DX), Y5
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      64(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      96(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      128(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      160(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      192(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      224(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      256(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      288(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      320(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      352(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      384(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      416(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      448(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      480(BX), Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VCVTPH2PS    (DI), Y2
+	VCVTPH2PS    16(DI), Y3
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 40(DX), Y7
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD213PS  Y7, Y6, Y5
+	VFMADD231PS  Y3, Y5, Y1
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+512, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+512, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -12329,7 +12671,7 @@ end14:
 
 // func tileQ80x2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ80x2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ80x2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -12399,126 +12741,112 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ         SI, R8
-	ADDQ         $+32, SI
-	VMOVUPS      (SI), Y0
-	VMOVUPS      32(SI), Y1
-	VBROADCASTSS (BX), Y2
-	VBROADCASTSS 36(BX), Y3
-	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS 36(BX), Y4
-	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
-	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS 84(BX), Y5
-	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS 84(BX), Y0
-	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
-	VMOVUPS      64(SI), Y1
-	VMOVUPS      96(SI), Y2
-	VBROADCASTSS 4(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 52(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      128(SI), Y1
-	VMOVUPS      160(SI), Y2
-	VBROADCASTSS 8(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 56(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      192(SI), Y1
-	VMOVUPS      224(SI), Y2
-	VBROADCASTSS 12(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 60(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      256(SI), Y1
-	VMOVUPS      288(SI), Y2
-	VBROADCASTSS 16(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 64(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      320(SI), Y1
-	VMOVUPS      352(SI), Y2
-	VBROADCASTSS 20(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 68(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      384(SI), Y1
-	VMOVUPS      416(SI), Y2
-	VBROADCASTSS 24(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 72(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      448(SI), Y1
-	VMOVUPS      480(SI), Y2
-	VBROADCASTSS 28(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 76(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VCVTPH2PS    (R8), Y1
-	VCVTPH2PS    16(R8), Y2
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 40(BX), Y7
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  (DX), Y1, Y3
-	VMOVUPS      Y3, (DX)
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  32(DX), Y2, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 88(BX), Y4
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  64(DX), Y1, Y5
-	VMOVUPS      Y5, 64(DX)
-	VFMADD213PS  Y4, Y3, Y0
-	VFMADD213PS  96(DX), Y2, Y0
-	VMOVUPS      Y0, 96(DX)
-	MOVQ         CX, R8
+	MOVQ         BX, DI
+	ADDQ         $+32, BX
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VBROADCASTSS (DX), Y6
+	VBROADCASTSS 36(DX), Y7
+	LONG $0x505de2c4; BYTE $0xfe // {vex} VPDPBUSD     Y6, Y4, Y7
+	VBROADCASTSS 36(DX), Y8
+	LONG $0x505562c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y5, Y8
+	VBROADCASTSS 48(DX), Y6
+	VBROADCASTSS 84(DX), Y9
+	LONG $0x505d62c4; BYTE $0xce // {vex} VPDPBUSD     Y6, Y4, Y9
+	VBROADCASTSS 84(DX), Y4
+	LONG $0x5055e2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y5, Y4
+	VMOVUPS      64(BX), Y5
+	VMOVUPS      96(BX), Y6
+	VBROADCASTSS 4(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 52(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      128(BX), Y5
+	VMOVUPS      160(BX), Y6
+	VBROADCASTSS 8(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 56(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      192(BX), Y5
+	VMOVUPS      224(BX), Y6
+	VBROADCASTSS 12(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 60(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      256(BX), Y5
+	VMOVUPS      288(BX), Y6
+	VBROADCASTSS 16(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 64(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      320(BX), Y5
+	VMOVUPS      352(BX), Y6
+	VBROADCASTSS 20(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 68(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      384(BX), Y5
+	VMOVUPS      416(BX), Y6
+	VBROADCASTSS 24(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 72(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      448(BX), Y5
+	VMOVUPS      480(BX), Y6
+	VBROADCASTSS 28(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 76(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VCVTPH2PS    (DI), Y5
+	VCVTPH2PS    16(DI), Y6
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 40(DX), Y11
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 88(DX), Y8
+	VFMADD213PS  Y8, Y7, Y9
+	VFMADD231PS  Y5, Y9, Y2
+	VFMADD213PS  Y8, Y7, Y4
+	VFMADD231PS  Y6, Y4, Y3
+	MOVQ         CX, DI
 	ADDQ         168(AX), CX
-	CMPQ         R8, CX
+	CMPQ         DI, CX
 	JGE          end9
 
 while8:
-	PREFETCHT0 (R8)
-	ADDQ       $+64, R8
-	CMPQ       R8, CX
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, CX
 	JL         while8
 
 end9:
-	ADDQ       $+512, SI
-	ADDQ       $+288, BX
-	DECQ       DI
+	ADDQ       $+512, BX
+	ADDQ       $+288, DX
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip10
 	MOVQ       24(SP), DX
@@ -13947,7 +14275,7 @@ end12:
 
 // func tileQ2Kx1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ2Kx1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ2Kx1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -14005,169 +14333,159 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      96(SI), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      96(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      96(SI), Y1
-	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y1
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y1, Y0, Y0
-	VCVTPH2PS    32(R8), Y1
-	VPMOVSXBD    16(SI), Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y1, Y1
-	VCVTPH2PS    16(R8), Y4
-	VPMOVSXBD    8(SI), Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VCVTPH2PS    48(R8), Y5
-	VPMOVSXBD    24(SI), Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 40(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y1, Y7, Y2
-	VMOVUPS      Y2, (DX)
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      64(BX), Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      96(BX), Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      64(BX), Y3
+	VPSRLD       $0x02, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      96(BX), Y3
+	VPSRLD       $0x02, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      64(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      96(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      64(BX), Y3
+	VPSRLD       $0x06, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      96(BX), Y3
+	VPSRLD       $0x06, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y3
 	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y6, Y3, Y3
-	VFMADD213PS  32(DX), Y4, Y3
-	VFMADD231PS  Y5, Y7, Y3
-	VMOVUPS      Y3, 32(DX)
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      160(SI), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      160(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      160(SI), Y1
-	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    32(SI), Y1
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y1, Y0, Y0
-	VCVTPH2PS    32(R8), Y1
-	VPMOVSXBD    48(SI), Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y1, Y1
-	VCVTPH2PS    16(R8), Y4
-	VPMOVSXBD    40(SI), Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VCVTPH2PS    48(R8), Y5
-	VPMOVSXBD    56(SI), Y6
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    32(DI), Y3
+	VPMOVSXBD    16(BX), Y6
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 44(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y1, Y7, Y2
-	VMOVUPS      Y2, (DX)
-	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y6, Y3, Y3
-	VFMADD213PS  32(DX), Y4, Y3
-	VFMADD231PS  Y5, Y7, Y3
-	VMOVUPS      Y3, 32(DX)
-	MOVQ         CX, R10
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    8(BX), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(DI), Y7
+	VPMOVSXBD    24(BX), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 40(DX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y9, Y0
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      128(BX), Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      160(BX), Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      128(BX), Y3
+	VPSRLD       $0x02, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      160(BX), Y3
+	VPSRLD       $0x02, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      128(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      160(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      128(BX), Y3
+	VPSRLD       $0x06, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      160(BX), Y3
+	VPSRLD       $0x06, Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    32(BX), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    32(DI), Y3
+	VPMOVSXBD    48(BX), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y3
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    40(BX), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(DI), Y7
+	VPMOVSXBD    56(BX), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 44(DX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y9, Y0
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+192, SI
-	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+192, BX
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -14234,7 +14552,7 @@ end15:
 
 // func tileQ2Kx2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ2Kx2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ2Kx2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -14304,225 +14622,207 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS (BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
-	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y0
-	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VMOVUPS      96(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
-	VBROADCASTSS 4(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 52(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VMOVUPS      96(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
-	VBROADCASTSS 8(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 56(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VMOVUPS      96(SI), Y2
-	VPSRLD       $0x06, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
-	VBROADCASTSS 12(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 60(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VCVTPH2PS    (R8), Y1
-	VPMOVSXBD    (SI), Y2
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y1, Y1
-	VCVTPH2PS    32(R8), Y2
-	VPMOVSXBD    16(SI), Y6
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      96(BX), Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VBROADCASTSS (DX), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x505de2c4; BYTE $0xfe // {vex} VPDPBUSD     Y6, Y4, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x505562c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y5, Y8
+	VBROADCASTSS 48(DX), Y6
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505d62c4; BYTE $0xce // {vex} VPDPBUSD     Y6, Y4, Y9
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y5, Y4
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x02, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+320(SB), Y6, Y6
+	VBROADCASTSS 4(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 52(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+320(SB), Y6, Y6
+	VBROADCASTSS 8(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 56(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x06, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      96(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+320(SB), Y6, Y6
+	VBROADCASTSS 12(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 60(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VCVTPH2PS    (DI), Y5
+	VPMOVSXBD    (BX), Y6
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y2, Y2
-	VCVTPH2PS    16(R8), Y6
-	VPMOVSXBD    8(SI), Y7
+	VMULPS       Y6, Y5, Y5
+	VCVTPH2PS    32(DI), Y6
+	VPMOVSXBD    16(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y6, Y6
+	VCVTPH2PS    16(DI), Y10
+	VPMOVSXBD    8(BX), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(DI), Y11
+	VPMOVSXBD    24(BX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 40(DX), Y13
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y6, Y6
-	VCVTPH2PS    48(R8), Y7
-	VPMOVSXBD    24(SI), Y8
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD231PS  Y6, Y13, Y0
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 40(BX), Y9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  (DX), Y1, Y3
-	VFMADD231PS  Y2, Y9, Y3
-	VMOVUPS      Y3, (DX)
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 88(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y9, Y9
+	VFMADD231PS  Y5, Y9, Y2
+	VFMADD231PS  Y6, Y8, Y2
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  32(DX), Y6, Y4
-	VFMADD231PS  Y7, Y9, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 88(BX), Y4
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VFMADD213PS  64(DX), Y1, Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VFMADD213PS  96(DX), Y6, Y0
-	VFMADD231PS  Y7, Y4, Y0
-	VMOVUPS      Y0, 96(DX)
-	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS 16(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
-	VBROADCASTSS 64(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y0
-	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
-	VBROADCASTSS 20(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 68(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
-	VBROADCASTSS 24(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 72(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x06, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
-	VBROADCASTSS 28(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 76(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VCVTPH2PS    (R8), Y1
-	VPMOVSXBD    32(SI), Y2
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y1, Y1
-	VCVTPH2PS    32(R8), Y2
-	VPMOVSXBD    48(SI), Y6
+	VMULPS       Y7, Y4, Y4
+	VFMADD231PS  Y10, Y4, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	VMOVUPS      128(BX), Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      160(BX), Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VBROADCASTSS 16(DX), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x505de2c4; BYTE $0xfe // {vex} VPDPBUSD     Y6, Y4, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x505562c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y5, Y8
+	VBROADCASTSS 64(DX), Y6
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505d62c4; BYTE $0xce // {vex} VPDPBUSD     Y6, Y4, Y9
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y5, Y4
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x02, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+320(SB), Y6, Y6
+	VBROADCASTSS 20(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 68(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+320(SB), Y6, Y6
+	VBROADCASTSS 24(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 72(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x06, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x06, Y6, Y6
+	VANDPS       constants<>+320(SB), Y6, Y6
+	VBROADCASTSS 28(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 76(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VCVTPH2PS    (DI), Y5
+	VPMOVSXBD    32(BX), Y6
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y2, Y2
-	VCVTPH2PS    16(R8), Y6
-	VPMOVSXBD    40(SI), Y7
+	VMULPS       Y6, Y5, Y5
+	VCVTPH2PS    32(DI), Y6
+	VPMOVSXBD    48(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y6, Y6
+	VCVTPH2PS    16(DI), Y10
+	VPMOVSXBD    40(BX), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(DI), Y11
+	VPMOVSXBD    56(BX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 44(DX), Y13
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y6, Y6
-	VCVTPH2PS    48(R8), Y7
-	VPMOVSXBD    56(SI), Y8
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD231PS  Y6, Y13, Y0
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 44(BX), Y9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  (DX), Y1, Y3
-	VFMADD231PS  Y2, Y9, Y3
-	VMOVUPS      Y3, (DX)
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 92(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y9, Y9
+	VFMADD231PS  Y5, Y9, Y2
+	VFMADD231PS  Y6, Y8, Y2
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  32(DX), Y6, Y4
-	VFMADD231PS  Y7, Y9, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 92(BX), Y4
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VFMADD213PS  64(DX), Y1, Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VFMADD213PS  96(DX), Y6, Y0
-	VFMADD231PS  Y7, Y4, Y0
-	VMOVUPS      Y0, 96(DX)
-	MOVQ         CX, R10
+	VMULPS       Y7, Y4, Y4
+	VFMADD231PS  Y10, Y4, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+192, SI
-	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+192, BX
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -14722,35 +15022,35 @@ repeat7:
 
 repeat8:
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VBROADCASTSS (BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
 	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf2 // {vex} VPDPBUSD     Y2, Y1, Y6
 	VBROADCASTSS 96(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x507de2c4; BYTE $0xfa // {vex} VPDPBUSD     Y2, Y0, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y8
 	VBROADCASTSS 144(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507d62c4; BYTE $0xca // {vex} VPDPBUSD     Y2, Y0, Y9
-	VBROADCASTSS constants<>+96(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 4(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -14765,10 +15065,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 8(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -14783,10 +15083,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x06, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 12(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -14864,35 +15164,35 @@ repeat8:
 	VFMADD231PS  Y11, Y4, Y0
 	VMOVUPS      Y0, 224(DX)
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VBROADCASTSS 16(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
 	VBROADCASTSS 64(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf2 // {vex} VPDPBUSD     Y2, Y1, Y6
 	VBROADCASTSS 112(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x507de2c4; BYTE $0xfa // {vex} VPDPBUSD     Y2, Y0, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y8
 	VBROADCASTSS 160(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507d62c4; BYTE $0xca // {vex} VPDPBUSD     Y2, Y0, Y9
-	VBROADCASTSS constants<>+96(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 20(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -14907,10 +15207,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 24(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -14925,10 +15225,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x06, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 28(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -15292,45 +15592,45 @@ repeat7:
 
 repeat8:
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VBROADCASTSS (BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
 	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf2 // {vex} VPDPBUSD     Y2, Y1, Y6
 	VBROADCASTSS 96(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x507de2c4; BYTE $0xfa // {vex} VPDPBUSD     Y2, Y0, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y8
 	VBROADCASTSS 144(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507d62c4; BYTE $0xca // {vex} VPDPBUSD     Y2, Y0, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x507562c4; BYTE $0xd2 // {vex} VPDPBUSD     Y2, Y1, Y10
 	VBROADCASTSS 192(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507d62c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x507562c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y12
 	VBROADCASTSS 240(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507d62c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y13
-	VBROADCASTSS constants<>+96(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 4(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -15351,10 +15651,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 8(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -15375,10 +15675,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      64(SI), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
 	VPSRLD       $0x06, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 12(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -15498,45 +15798,45 @@ repeat8:
 	VFMADD231PS  Y2, Y4, Y0
 	VMOVUPS      Y0, 352(DX)
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VBROADCASTSS 16(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
 	VBROADCASTSS 64(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf2 // {vex} VPDPBUSD     Y2, Y1, Y6
 	VBROADCASTSS 112(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x507de2c4; BYTE $0xfa // {vex} VPDPBUSD     Y2, Y0, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y8
 	VBROADCASTSS 160(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507d62c4; BYTE $0xca // {vex} VPDPBUSD     Y2, Y0, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x507562c4; BYTE $0xd2 // {vex} VPDPBUSD     Y2, Y1, Y10
 	VBROADCASTSS 208(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507d62c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x507562c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y12
 	VBROADCASTSS 256(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507d62c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y13
-	VBROADCASTSS constants<>+96(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 20(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -15557,10 +15857,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 24(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -15581,10 +15881,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      128(SI), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x06, Y2, Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 28(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -15992,135 +16292,135 @@ repeat7:
 repeat8:
 	VBROADCASTSS (R8), Y0
 	VMOVUPS      64(R9), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      96(R9), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y3
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      64(R9)(BX*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y4
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      96(R9)(BX*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y5
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      64(R9)(SI*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y6
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      96(R9)(SI*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y7
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      64(R9)(DI*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y8
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      96(R9)(DI*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y9
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 4(R8), Y0
 	VMOVUPS      64(R9), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      96(R9), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      64(R9)(BX*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      96(R9)(BX*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      64(R9)(SI*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      96(R9)(SI*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      64(R9)(DI*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      96(R9)(DI*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 8(R8), Y0
 	VMOVUPS      64(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      96(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      64(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      96(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      64(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      96(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      64(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      96(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 12(R8), Y0
 	VMOVUPS      64(R9), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      96(R9), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      64(R9)(BX*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      96(R9)(BX*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      64(R9)(SI*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      96(R9)(SI*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      64(R9)(DI*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      96(R9)(DI*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    (R9), Y1
@@ -16234,135 +16534,135 @@ repeat8:
 	VMOVUPS      Y9, 224(DX)
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      128(R9), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      160(R9), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y3
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      128(R9)(BX*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y4
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      160(R9)(BX*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y5
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      128(R9)(SI*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y6
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      160(R9)(SI*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y7
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      128(R9)(DI*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y8
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      160(R9)(DI*1), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y9
+	VANDPS       constants<>+320(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      128(R9), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      160(R9), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      128(R9)(BX*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      160(R9)(BX*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      128(R9)(SI*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      160(R9)(SI*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      128(R9)(DI*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      160(R9)(DI*1), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 24(R8), Y0
 	VMOVUPS      128(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      160(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      128(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      160(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      128(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      160(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      128(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      160(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      128(R9), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      160(R9), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      128(R9)(BX*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      160(R9)(BX*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      128(R9)(SI*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      160(R9)(SI*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      128(R9)(DI*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      160(R9)(DI*1), Y1
 	VPSRLD       $0x06, Y1, Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    32(R9), Y1
@@ -16590,7 +16890,7 @@ end13:
 
 // func tileQ3Kx1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ3Kx1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ3Kx1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -16648,211 +16948,201 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+32, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+32, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      64(SI), Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
-	VMOVUPS      192(SI), Y3
-	VPSLLD       $0x02, Y3, Y3
-	VANDPS       constants<>+192(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      32(SI), Y3
-	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSLLD       $0x01, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      32(BX), Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	VMOVUPS      160(BX), Y4
+	VPSLLD       $0x02, Y4, Y4
+	VANDPS       constants<>+352(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      64(SI), Y3
-	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      192(SI), Y4
-	VPSLLD       $0x01, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      32(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      64(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      192(SI), Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      32(SI), Y3
-	VPSRLD       $0x06, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x01, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      64(SI), Y3
-	VPSRLD       $0x06, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x01, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y5
+	VPSLLD       $0x02, Y5, Y5
+	VANDPS       constants<>+352(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y5, Y4
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      32(BX), Y5
+	VPSRLD       $0x02, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSLLD       $0x01, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x02, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VPSLLD       $0x01, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      32(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      32(BX), Y5
+	VPSRLD       $0x06, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x01, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x06, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x01, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    16(DI), Y5
+	VPMOVSXBD    8(BX), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 40(DX), Y7
 	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    16(R8), Y3
-	VPMOVSXBD    8(SI), Y4
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y2, Y3, Y0
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 40(BX), Y5
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  (DX), Y0, Y1
-	VMOVUPS      Y1, (DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  32(DX), Y3, Y2
-	VMOVUPS      Y2, 32(DX)
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      128(SI), Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
-	VMOVUPS      192(SI), Y3
-	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+192(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      96(SI), Y3
-	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x03, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      96(BX), Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
+	VMOVUPS      160(BX), Y4
+	VPSRLD       $0x02, Y4, Y4
+	VANDPS       constants<>+352(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      128(SI), Y3
-	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x03, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      96(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      128(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x04, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      96(SI), Y3
-	VPSRLD       $0x06, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      160(SI), Y4
-	VPSRLD       $0x05, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      128(SI), Y3
-	VPSRLD       $0x06, Y3, Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
-	VMOVUPS      192(SI), Y4
-	VPSRLD       $0x05, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    16(SI), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      128(BX), Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y5
+	VPSRLD       $0x02, Y5, Y5
+	VANDPS       constants<>+352(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y5, Y4
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      96(BX), Y5
+	VPSRLD       $0x02, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x03, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x02, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x03, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      96(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      96(BX), Y5
+	VPSRLD       $0x06, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      160(BX), Y6
+	VPSRLD       $0x05, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x06, Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x05, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    16(BX), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    16(DI), Y5
+	VPMOVSXBD    24(BX), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 44(DX), Y7
 	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    16(R8), Y3
-	VPMOVSXBD    24(SI), Y4
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y2, Y3, Y0
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 44(BX), Y5
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  (DX), Y0, Y1
-	VMOVUPS      Y1, (DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  32(DX), Y3, Y2
-	VMOVUPS      Y2, 32(DX)
-	MOVQ         CX, R10
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y5, Y4, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+224, SI
-	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+224, BX
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -16919,7 +17209,7 @@ end15:
 
 // func tileQ3Kx2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ3Kx2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ3Kx2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -16989,263 +17279,245 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+32, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+32, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      160(SI), Y1
-	VPSLLD       $0x02, Y1, Y1
-	VANDPS       constants<>+192(SB), Y1, Y1
-	VORPS        Y0, Y1, Y1
-	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      192(SI), Y2
-	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
-	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      32(SI), Y0
-	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      160(SI), Y2
-	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      64(SI), Y0
-	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      192(SI), Y6
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      160(BX), Y5
+	VPSLLD       $0x02, Y5, Y5
+	VANDPS       constants<>+352(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS (DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x5055e2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y5, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x504d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y6, Y8
+	VBROADCASTSS 48(DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505562c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y5, Y9
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x504de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y6, Y5
+	VMOVUPS      32(BX), Y4
+	VPSRLD       $0x02, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      160(BX), Y6
 	VPSLLD       $0x01, Y6, Y6
-	VANDPS       constants<>+192(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 4(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 52(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      32(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      64(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      192(SI), Y6
-	VANDPS       constants<>+192(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 8(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 56(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      32(SI), Y0
-	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      64(SI), Y0
-	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      192(SI), Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      64(BX), Y4
+	VPSRLD       $0x02, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y10
+	VPSLLD       $0x01, Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 4(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 52(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      32(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      160(BX), Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      64(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 8(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 56(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      32(BX), Y4
+	VPSRLD       $0x06, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      160(BX), Y6
 	VPSRLD       $0x01, Y6, Y6
-	VANDPS       constants<>+192(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 12(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 60(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y2
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VCVTPH2PS    16(R8), Y2
-	VPMOVSXBD    8(SI), Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      64(BX), Y4
+	VPSRLD       $0x06, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y10
+	VPSRLD       $0x01, Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 12(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 60(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    (BX), Y6
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 40(BX), Y7
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  (DX), Y0, Y3
-	VMOVUPS      Y3, (DX)
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  32(DX), Y2, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 88(BX), Y4
+	VMULPS       Y6, Y4, Y4
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    8(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y6, Y6
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 40(DX), Y11
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD231PS  Y4, Y7, Y0
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 88(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VFMADD213PS  Y8, Y7, Y9
+	VFMADD231PS  Y4, Y9, Y2
 	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  64(DX), Y0, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  96(DX), Y2, Y1
-	VMOVUPS      Y1, 96(DX)
-	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      160(SI), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+192(SB), Y1, Y1
-	VORPS        Y0, Y1, Y1
-	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      192(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VBROADCASTSS 16(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
-	VBROADCASTSS 64(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      96(SI), Y0
-	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      128(SI), Y0
-	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      192(SI), Y6
+	VFMADD213PS  Y8, Y7, Y5
+	VFMADD231PS  Y6, Y5, Y3
+	VMOVUPS      96(BX), Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      160(BX), Y5
+	VPSRLD       $0x02, Y5, Y5
+	VANDPS       constants<>+352(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VMOVUPS      128(BX), Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS 16(DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x5055e2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y5, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x504d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y6, Y8
+	VBROADCASTSS 64(DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505562c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y5, Y9
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x504de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y6, Y5
+	VMOVUPS      96(BX), Y4
+	VPSRLD       $0x02, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      160(BX), Y6
 	VPSRLD       $0x03, Y6, Y6
-	VANDPS       constants<>+192(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 20(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 68(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      96(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      128(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      192(SI), Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      128(BX), Y4
+	VPSRLD       $0x02, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y10
+	VPSRLD       $0x03, Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 20(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 68(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      96(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      160(BX), Y6
 	VPSRLD       $0x04, Y6, Y6
-	VANDPS       constants<>+192(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 24(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 72(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      96(SI), Y0
-	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      160(SI), Y2
-	VPSRLD       $0x05, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      128(SI), Y0
-	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
-	VMOVUPS      192(SI), Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      128(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y10
+	VPSRLD       $0x04, Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 24(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 72(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      96(BX), Y4
+	VPSRLD       $0x06, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      160(BX), Y6
 	VPSRLD       $0x05, Y6, Y6
-	VANDPS       constants<>+192(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 28(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 76(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    16(SI), Y2
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VCVTPH2PS    16(R8), Y2
-	VPMOVSXBD    24(SI), Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      128(BX), Y4
+	VPSRLD       $0x06, Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
+	VMOVUPS      192(BX), Y10
+	VPSRLD       $0x05, Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 28(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 76(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    16(BX), Y6
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 44(BX), Y7
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  (DX), Y0, Y3
-	VMOVUPS      Y3, (DX)
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  32(DX), Y2, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 92(BX), Y4
+	VMULPS       Y6, Y4, Y4
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    24(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y6, Y6
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 44(DX), Y11
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD231PS  Y4, Y7, Y0
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 92(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VFMADD213PS  Y8, Y7, Y9
+	VFMADD231PS  Y4, Y9, Y2
 	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  64(DX), Y0, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  96(DX), Y2, Y1
-	VMOVUPS      Y1, 96(DX)
-	MOVQ         CX, R10
+	VFMADD213PS  Y8, Y7, Y5
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+224, SI
-	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+224, BX
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -17445,50 +17717,50 @@ repeat7:
 
 repeat8:
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y1
 	VPSLLD       $0x02, Y1, Y1
-	VANDPS       constants<>+192(SB), Y1, Y1
+	VANDPS       constants<>+352(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 96(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 144(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -17504,15 +17776,15 @@ repeat8:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -17528,17 +17800,17 @@ repeat8:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -17601,50 +17873,50 @@ repeat8:
 	VFMADD213PS  224(DX), Y2, Y1
 	VMOVUPS      Y1, 224(DX)
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+192(SB), Y1, Y1
+	VANDPS       constants<>+352(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS 16(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 64(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 112(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 160(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -17660,17 +17932,17 @@ repeat8:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -17686,17 +17958,17 @@ repeat8:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x05, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -18045,60 +18317,60 @@ repeat7:
 
 repeat8:
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y1
 	VPSLLD       $0x02, Y1, Y1
-	VANDPS       constants<>+192(SB), Y1, Y1
+	VANDPS       constants<>+352(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 96(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 144(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x506d62c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y2, Y10
 	VBROADCASTSS 192(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507562c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x506d62c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y12
 	VBROADCASTSS 240(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507562c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y13
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y14
 	VPSLLD       $0x01, Y14, Y14
-	VANDPS       constants<>+192(SB), Y14, Y14
+	VANDPS       constants<>+352(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -18120,15 +18392,15 @@ repeat8:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y14
-	VANDPS       constants<>+192(SB), Y14, Y14
+	VANDPS       constants<>+352(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -18150,17 +18422,17 @@ repeat8:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y14
 	VPSRLD       $0x01, Y14, Y14
-	VANDPS       constants<>+192(SB), Y14, Y14
+	VANDPS       constants<>+352(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -18249,60 +18521,60 @@ repeat8:
 	VFMADD213PS  352(DX), Y2, Y1
 	VMOVUPS      Y1, 352(DX)
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y1
 	VPSRLD       $0x02, Y1, Y1
-	VANDPS       constants<>+192(SB), Y1, Y1
+	VANDPS       constants<>+352(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS 16(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 64(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 112(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 160(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x506d62c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y2, Y10
 	VBROADCASTSS 208(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507562c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x506d62c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y12
 	VBROADCASTSS 256(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507562c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y13
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x02, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y14
 	VPSRLD       $0x03, Y14, Y14
-	VANDPS       constants<>+192(SB), Y14, Y14
+	VANDPS       constants<>+352(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -18324,17 +18596,17 @@ repeat8:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y14
 	VPSRLD       $0x04, Y14, Y14
-	VANDPS       constants<>+192(SB), Y14, Y14
+	VANDPS       constants<>+352(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -18356,17 +18628,17 @@ repeat8:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      160(SI), Y2
 	VPSRLD       $0x05, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x06, Y0, Y0
-	VANDPS       constants<>+160(SB), Y0, Y0
+	VANDPS       constants<>+320(SB), Y0, Y0
 	VMOVUPS      192(SI), Y14
 	VPSRLD       $0x05, Y14, Y14
-	VANDPS       constants<>+192(SB), Y14, Y14
+	VANDPS       constants<>+352(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -18743,254 +19015,254 @@ repeat7:
 repeat8:
 	VBROADCASTSS (R8), Y0
 	VMOVUPS      32(R9), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      160(R9), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      64(R9), Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VMOVUPS      192(R9), Y3
 	VPSLLD       $0x02, Y3, Y3
-	VANDPS       constants<>+192(SB), Y3, Y3
+	VANDPS       constants<>+352(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
 	VMOVUPS      32(R9)(BX*1), Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
 	VMOVUPS      160(R9)(BX*1), Y4
 	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
+	VANDPS       constants<>+352(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x505de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y4, Y3
 	VMOVUPS      64(R9)(BX*1), Y4
-	VANDPS       constants<>+160(SB), Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
 	VMOVUPS      192(R9)(BX*1), Y5
 	VPSLLD       $0x02, Y5, Y5
-	VANDPS       constants<>+192(SB), Y5, Y5
+	VANDPS       constants<>+352(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5055e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y5, Y4
 	VMOVUPS      32(R9)(SI*1), Y5
-	VANDPS       constants<>+160(SB), Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
 	VMOVUPS      160(R9)(SI*1), Y6
 	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+192(SB), Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x504de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y6, Y5
 	VMOVUPS      64(R9)(SI*1), Y6
-	VANDPS       constants<>+160(SB), Y6, Y6
+	VANDPS       constants<>+320(SB), Y6, Y6
 	VMOVUPS      192(R9)(SI*1), Y7
 	VPSLLD       $0x02, Y7, Y7
-	VANDPS       constants<>+192(SB), Y7, Y7
+	VANDPS       constants<>+352(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5045e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y7, Y6
 	VMOVUPS      32(R9)(DI*1), Y7
-	VANDPS       constants<>+160(SB), Y7, Y7
+	VANDPS       constants<>+320(SB), Y7, Y7
 	VMOVUPS      160(R9)(DI*1), Y8
 	VPSLLD       $0x02, Y8, Y8
-	VANDPS       constants<>+192(SB), Y8, Y8
+	VANDPS       constants<>+352(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x503de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y8, Y7
 	VMOVUPS      64(R9)(DI*1), Y8
-	VANDPS       constants<>+160(SB), Y8, Y8
+	VANDPS       constants<>+320(SB), Y8, Y8
 	VMOVUPS      192(R9)(DI*1), Y9
 	VPSLLD       $0x02, Y9, Y9
-	VANDPS       constants<>+192(SB), Y9, Y9
+	VANDPS       constants<>+352(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x503562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y9, Y8
 	VBROADCASTSS 4(R8), Y0
 	VMOVUPS      32(R9), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      64(R9), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      32(R9)(BX*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      64(R9)(BX*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      32(R9)(SI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      64(R9)(SI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      32(R9)(DI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      64(R9)(DI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 8(R8), Y0
 	VMOVUPS      32(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9), Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      64(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9), Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      32(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(BX*1), Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      64(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(BX*1), Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      32(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(SI*1), Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      64(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(SI*1), Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      32(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(DI*1), Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      64(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(DI*1), Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 12(R8), Y0
 	VMOVUPS      32(R9), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      64(R9), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      32(R9)(BX*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      64(R9)(BX*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      32(R9)(SI*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      64(R9)(SI*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      32(R9)(DI*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      64(R9)(DI*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VCVTPH2PS    (R11), Y0
@@ -19063,262 +19335,262 @@ repeat8:
 	VMOVUPS      Y8, 224(DX)
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      96(R9), Y1
-	VANDPS       constants<>+160(SB), Y1, Y1
+	VANDPS       constants<>+320(SB), Y1, Y1
 	VMOVUPS      160(R9), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+192(SB), Y2, Y2
+	VANDPS       constants<>+352(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      128(R9), Y2
-	VANDPS       constants<>+160(SB), Y2, Y2
+	VANDPS       constants<>+320(SB), Y2, Y2
 	VMOVUPS      192(R9), Y3
 	VPSRLD       $0x02, Y3, Y3
-	VANDPS       constants<>+192(SB), Y3, Y3
+	VANDPS       constants<>+352(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
 	VMOVUPS      96(R9)(BX*1), Y3
-	VANDPS       constants<>+160(SB), Y3, Y3
+	VANDPS       constants<>+320(SB), Y3, Y3
 	VMOVUPS      160(R9)(BX*1), Y4
 	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+192(SB), Y4, Y4
+	VANDPS       constants<>+352(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x505de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y4, Y3
 	VMOVUPS      128(R9)(BX*1), Y4
-	VANDPS       constants<>+160(SB), Y4, Y4
+	VANDPS       constants<>+320(SB), Y4, Y4
 	VMOVUPS      192(R9)(BX*1), Y5
 	VPSRLD       $0x02, Y5, Y5
-	VANDPS       constants<>+192(SB), Y5, Y5
+	VANDPS       constants<>+352(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5055e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y5, Y4
 	VMOVUPS      96(R9)(SI*1), Y5
-	VANDPS       constants<>+160(SB), Y5, Y5
+	VANDPS       constants<>+320(SB), Y5, Y5
 	VMOVUPS      160(R9)(SI*1), Y6
 	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+192(SB), Y6, Y6
+	VANDPS       constants<>+352(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x504de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y6, Y5
 	VMOVUPS      128(R9)(SI*1), Y6
-	VANDPS       constants<>+160(SB), Y6, Y6
+	VANDPS       constants<>+320(SB), Y6, Y6
 	VMOVUPS      192(R9)(SI*1), Y7
 	VPSRLD       $0x02, Y7, Y7
-	VANDPS       constants<>+192(SB), Y7, Y7
+	VANDPS       constants<>+352(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5045e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y7, Y6
 	VMOVUPS      96(R9)(DI*1), Y7
-	VANDPS       constants<>+160(SB), Y7, Y7
+	VANDPS       constants<>+320(SB), Y7, Y7
 	VMOVUPS      160(R9)(DI*1), Y8
 	VPSRLD       $0x02, Y8, Y8
-	VANDPS       constants<>+192(SB), Y8, Y8
+	VANDPS       constants<>+352(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x503de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y8, Y7
 	VMOVUPS      128(R9)(DI*1), Y8
-	VANDPS       constants<>+160(SB), Y8, Y8
+	VANDPS       constants<>+320(SB), Y8, Y8
 	VMOVUPS      192(R9)(DI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+192(SB), Y9, Y9
+	VANDPS       constants<>+352(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x503562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y9, Y8
 	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      96(R9), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(R9), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      96(R9)(BX*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      128(R9)(BX*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      96(R9)(SI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      128(R9)(SI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      96(R9)(DI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      128(R9)(DI*1), Y9
 	VPSRLD       $0x02, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 24(R8), Y0
 	VMOVUPS      96(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      96(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      128(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      96(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      128(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      96(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      128(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x04, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      96(R9), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(R9), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      96(R9)(BX*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(BX*1), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      128(R9)(BX*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(BX*1), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      96(R9)(SI*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(SI*1), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      128(R9)(SI*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(SI*1), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      96(R9)(DI*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      160(R9)(DI*1), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      128(R9)(DI*1), Y9
 	VPSRLD       $0x06, Y9, Y9
-	VANDPS       constants<>+160(SB), Y9, Y9
+	VANDPS       constants<>+320(SB), Y9, Y9
 	VMOVUPS      192(R9)(DI*1), Y10
 	VPSRLD       $0x05, Y10, Y10
-	VANDPS       constants<>+192(SB), Y10, Y10
+	VANDPS       constants<>+352(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VCVTPH2PS    (R11), Y0
@@ -19505,7 +19777,7 @@ end13:
 
 // func tileQ4Kx1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ4Kx1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ4Kx1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -19563,135 +19835,127 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      32(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      64(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      128(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      96(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      128(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      192(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      160(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      192(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      224(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      256(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      224(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
-	VMOVUPS      256(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y1
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y1, Y0, Y0
-	VCVTPH2PS    32(R8), Y1
-	VPMOVSXBD    16(SI), Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y1, Y1
-	VCVTPH2PS    16(R8), Y4
-	VPMOVSXBD    8(SI), Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VCVTPH2PS    48(R8), Y5
-	VPMOVSXBD    24(SI), Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  (DX), Y0, Y2
-	VFMADD231PS  Y1, Y7, Y2
-	VMOVUPS      Y2, (DX)
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      32(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      64(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      32(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      64(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      96(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      128(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      96(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      128(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      160(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      192(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      160(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      192(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      224(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      256(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      224(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y3, Y4
+	VMOVUPS      256(BX), Y3
+	VPSRLD       $0x04, Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	LONG $0x5065e2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y3, Y5
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y3
 	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCVTPH2PS    32(DI), Y3
+	VPMOVSXBD    16(BX), Y6
+	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y3, Y3
-	VFMADD213PS  32(DX), Y4, Y3
-	VFMADD231PS  Y5, Y7, Y3
-	VMOVUPS      Y3, 32(DX)
-	MOVQ         CX, R10
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    8(BX), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(DI), Y7
+	VPMOVSXBD    24(BX), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 36(DX), Y9
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y2, Y4, Y0
+	VFMADD231PS  Y3, Y9, Y0
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VFMADD231PS  Y6, Y5, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+288, SI
 	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -19758,7 +20022,7 @@ end15:
 
 // func tileQ4Kx2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ4Kx2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ4Kx2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -19828,177 +20092,163 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS (BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
-	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y0
-	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
-	VMOVUPS      32(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      64(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 4(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 52(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      128(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 8(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 56(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      96(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      128(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 12(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 60(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      192(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 16(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 64(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      160(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      192(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 20(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 68(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      224(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      256(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 24(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 72(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VMOVUPS      224(SI), Y1
-	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      256(SI), Y2
-	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VBROADCASTSS 28(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xde // {vex} VPDPBUSD     Y6, Y1, Y3
-	LONG $0x506de2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y2, Y4
-	VBROADCASTSS 76(BX), Y6
-	LONG $0x5075e2c4; BYTE $0xee // {vex} VPDPBUSD     Y6, Y1, Y5
-	LONG $0x506de2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y2, Y0
-	VCVTPH2PS    (R8), Y1
-	VPMOVSXBD    (SI), Y2
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y1, Y1
-	VCVTPH2PS    32(R8), Y2
-	VPMOVSXBD    16(SI), Y6
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      64(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VBROADCASTSS (DX), Y6
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x505de2c4; BYTE $0xfe // {vex} VPDPBUSD     Y6, Y4, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x505562c4; BYTE $0xc6 // {vex} VPDPBUSD     Y6, Y5, Y8
+	VBROADCASTSS 48(DX), Y6
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505d62c4; BYTE $0xce // {vex} VPDPBUSD     Y6, Y4, Y9
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y6, Y5, Y4
+	VMOVUPS      32(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      64(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 4(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 52(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      96(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      128(BX), Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 8(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 56(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      96(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      128(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 12(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 60(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      160(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 16(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 64(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      160(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      192(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 20(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 68(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      224(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 24(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 72(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VMOVUPS      224(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      256(BX), Y6
+	VPSRLD       $0x04, Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 28(DX), Y10
+	LONG $0x5055c2c4; BYTE $0xfa // {vex} VPDPBUSD     Y10, Y5, Y7
+	LONG $0x504d42c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y6, Y8
+	VBROADCASTSS 76(DX), Y10
+	LONG $0x505542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y5, Y9
+	LONG $0x504dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y6, Y4
+	VCVTPH2PS    (DI), Y5
+	VPMOVSXBD    (BX), Y6
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y2, Y2
-	VCVTPH2PS    16(R8), Y6
-	VPMOVSXBD    8(SI), Y7
+	VMULPS       Y6, Y5, Y5
+	VCVTPH2PS    32(DI), Y6
+	VPMOVSXBD    16(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y6, Y6
+	VCVTPH2PS    16(DI), Y10
+	VPMOVSXBD    8(BX), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(DI), Y11
+	VPMOVSXBD    24(BX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 36(DX), Y13
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y6, Y6
-	VCVTPH2PS    48(R8), Y7
-	VPMOVSXBD    24(SI), Y8
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y5, Y7, Y0
+	VFMADD231PS  Y6, Y13, Y0
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 36(BX), Y9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  (DX), Y1, Y3
-	VFMADD231PS  Y2, Y9, Y3
-	VMOVUPS      Y3, (DX)
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y9, Y9
+	VFMADD231PS  Y5, Y9, Y2
+	VFMADD231PS  Y6, Y8, Y2
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  32(DX), Y6, Y4
-	VFMADD231PS  Y7, Y9, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 84(BX), Y4
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VFMADD213PS  64(DX), Y1, Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y0, Y0
-	VMULPS       Y3, Y0, Y0
-	VFMADD213PS  96(DX), Y6, Y0
-	VFMADD231PS  Y7, Y4, Y0
-	VMOVUPS      Y0, 96(DX)
-	MOVQ         CX, R10
+	VMULPS       Y7, Y4, Y4
+	VFMADD231PS  Y10, Y4, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+288, SI
 	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -20198,35 +20448,35 @@ repeat7:
 
 repeat8:
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS (BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
 	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf2 // {vex} VPDPBUSD     Y2, Y1, Y6
 	VBROADCASTSS 96(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x507de2c4; BYTE $0xfa // {vex} VPDPBUSD     Y2, Y0, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y8
 	VBROADCASTSS 144(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507d62c4; BYTE $0xca // {vex} VPDPBUSD     Y2, Y0, Y9
-	VBROADCASTSS constants<>+96(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      32(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      64(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 4(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -20240,9 +20490,9 @@ repeat8:
 	LONG $0x507542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y1, Y9
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      128(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 8(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -20257,10 +20507,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      96(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      128(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 12(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -20274,9 +20524,9 @@ repeat8:
 	LONG $0x507542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y1, Y9
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      192(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 16(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -20291,10 +20541,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      160(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      192(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 20(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -20308,9 +20558,9 @@ repeat8:
 	LONG $0x507542c4; BYTE $0xca // {vex} VPDPBUSD     Y10, Y1, Y9
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      224(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 24(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -20325,10 +20575,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y10, Y2, Y0
 	VMOVUPS      224(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 28(BX), Y10
 	LONG $0x5075c2c4; BYTE $0xda // {vex} VPDPBUSD     Y10, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y10, Y2, Y4
@@ -20692,45 +20942,45 @@ repeat7:
 
 repeat8:
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      64(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VBROADCASTSS (BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x507de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y4
 	VBROADCASTSS 48(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x507de2c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf2 // {vex} VPDPBUSD     Y2, Y1, Y6
 	VBROADCASTSS 96(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x507de2c4; BYTE $0xfa // {vex} VPDPBUSD     Y2, Y0, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y8
 	VBROADCASTSS 144(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507d62c4; BYTE $0xca // {vex} VPDPBUSD     Y2, Y0, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x507562c4; BYTE $0xd2 // {vex} VPDPBUSD     Y2, Y1, Y10
 	VBROADCASTSS 192(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507d62c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y0, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x507562c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y1, Y12
 	VBROADCASTSS 240(BX), Y2
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507d62c4; BYTE $0xea // {vex} VPDPBUSD     Y2, Y0, Y13
-	VBROADCASTSS constants<>+96(SB), Y0
+	VBROADCASTSS constants<>+128(SB), Y0
 	LONG $0x5075e2c4; BYTE $0xc2 // {vex} VPDPBUSD     Y2, Y1, Y0
 	VMOVUPS      32(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      64(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 4(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -20750,9 +21000,9 @@ repeat8:
 	LONG $0x507542c4; BYTE $0xee // {vex} VPDPBUSD     Y14, Y1, Y13
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      96(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      128(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 8(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -20773,10 +21023,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      96(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      128(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 12(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -20796,9 +21046,9 @@ repeat8:
 	LONG $0x507542c4; BYTE $0xee // {vex} VPDPBUSD     Y14, Y1, Y13
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      192(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 16(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -20819,10 +21069,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      160(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      192(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 20(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -20842,9 +21092,9 @@ repeat8:
 	LONG $0x507542c4; BYTE $0xee // {vex} VPDPBUSD     Y14, Y1, Y13
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      224(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 24(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -20865,10 +21115,10 @@ repeat8:
 	LONG $0x506dc2c4; BYTE $0xc6 // {vex} VPDPBUSD     Y14, Y2, Y0
 	VMOVUPS      224(SI), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
 	VPSRLD       $0x04, Y2, Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VBROADCASTSS 28(BX), Y14
 	LONG $0x5075c2c4; BYTE $0xde // {vex} VPDPBUSD     Y14, Y1, Y3
 	LONG $0x506dc2c4; BYTE $0xe6 // {vex} VPDPBUSD     Y14, Y2, Y4
@@ -21276,243 +21526,243 @@ repeat7:
 repeat8:
 	VBROADCASTSS (R8), Y0
 	VMOVUPS      32(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      64(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y3
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      32(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y4
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      64(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y5
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      32(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y6
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      64(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y7
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      32(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y8
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      64(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VBROADCASTSS constants<>+96(SB), Y9
+	VANDPS       constants<>+256(SB), Y1, Y1
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 4(R8), Y0
 	VMOVUPS      32(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      64(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      32(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      64(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      32(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      64(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      32(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      64(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 8(R8), Y0
 	VMOVUPS      96(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      128(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      96(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      128(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      96(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      128(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      96(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      128(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 12(R8), Y0
 	VMOVUPS      96(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      128(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      96(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      128(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      96(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      128(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      96(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      128(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      160(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      192(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      160(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      192(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      160(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      192(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      160(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      192(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      160(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      192(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      160(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      192(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      160(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      192(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      160(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      192(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 24(R8), Y0
 	VMOVUPS      224(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      256(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      224(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      256(R9)(BX*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      224(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      256(R9)(SI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      224(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      256(R9)(DI*1), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      224(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y1, Y2
 	VMOVUPS      256(R9), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
 	VMOVUPS      224(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y1, Y4
 	VMOVUPS      256(R9)(BX*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
 	VMOVUPS      224(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y1, Y6
 	VMOVUPS      256(R9)(SI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
 	VMOVUPS      224(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y1, Y8
 	VMOVUPS      256(R9)(DI*1), Y1
 	VPSRLD       $0x04, Y1, Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
 	VCVTPH2PS    (R11), Y0
 	VPMOVSXBD    (R9), Y1
@@ -21740,7 +21990,7 @@ end13:
 
 // func tileQ5Kx1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ5Kx1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ5Kx1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -21798,197 +22048,189 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      64(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VMOVUPS      320(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+128(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      32(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      32(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VMOVUPS      288(BX), Y4
+	VPSLLD       $0x04, Y4, Y4
+	VANDPS       constants<>+288(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      64(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSLLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      96(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      128(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      96(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      128(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSLLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      160(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      192(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      160(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      192(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSRLD       $0x01, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      224(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      256(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      224(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      256(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSRLD       $0x03, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y3
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    32(R8), Y3
-	VPMOVSXBD    16(SI), Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VCVTPH2PS    16(R8), Y4
-	VPMOVSXBD    8(SI), Y5
+	VBROADCASTSS constants<>+128(SB), Y3
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+288(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y5, Y4
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      32(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VPSLLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      96(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      128(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      96(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VPSLLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      160(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      192(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      160(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      192(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VPSRLD       $0x01, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      224(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      256(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      224(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      256(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VPSRLD       $0x03, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VCVTPH2PS    48(R8), Y5
-	VPMOVSXBD    24(SI), Y6
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    32(DI), Y5
+	VPMOVSXBD    16(BX), Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y5, Y5
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 36(BX), Y7
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y6, Y1, Y1
-	VFMADD213PS  (DX), Y0, Y1
-	VFMADD231PS  Y3, Y7, Y1
-	VMOVUPS      Y1, (DX)
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y6, Y2, Y2
-	VFMADD213PS  32(DX), Y4, Y2
-	VFMADD231PS  Y5, Y7, Y2
-	VMOVUPS      Y2, 32(DX)
-	MOVQ         CX, R10
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    8(BX), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VCVTPH2PS    48(DI), Y7
+	VPMOVSXBD    24(BX), Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VBROADCASTSS 32(DX), Y8
+	VBROADCASTSS 36(DX), Y9
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VFMADD231PS  Y5, Y9, Y0
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VFMADD231PS  Y6, Y4, Y1
+	VFMADD231PS  Y7, Y9, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+352, SI
-	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+352, BX
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -22055,7 +22297,7 @@ end15:
 
 // func tileQ5Kx2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ5Kx2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ5Kx2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -22125,239 +22367,225 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+64, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+64, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y1
-	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+128(SB), Y1, Y1
-	VORPS        Y0, Y1, Y1
-	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
-	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      32(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      64(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+288(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS (DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x5055e2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y5, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x504d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y6, Y8
+	VBROADCASTSS 48(DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505562c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y5, Y9
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x504de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y6, Y5
+	VMOVUPS      32(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
 	VPSLLD       $0x03, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 4(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 52(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      64(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VPSLLD       $0x03, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 4(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 52(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      96(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
 	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 8(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 56(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      96(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      128(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      128(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 8(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 56(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      96(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
 	VPSLLD       $0x01, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 12(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 60(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 16(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 64(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      160(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      192(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      128(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VPSLLD       $0x01, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 12(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 60(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      160(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      192(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 16(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 64(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      160(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
 	VPSRLD       $0x01, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 20(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 68(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      256(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      192(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VPSRLD       $0x01, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 20(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 68(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      224(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
 	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 24(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 72(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      224(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      256(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      256(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 24(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 72(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      224(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
 	VPSRLD       $0x03, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 28(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 76(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y2
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VCVTPH2PS    32(R8), Y2
-	VPMOVSXBD    16(SI), Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      256(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VPSRLD       $0x03, Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 28(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 76(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    (BX), Y6
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y2, Y2
-	VCVTPH2PS    16(R8), Y6
-	VPMOVSXBD    8(SI), Y7
+	VMULPS       Y6, Y4, Y4
+	VCVTPH2PS    32(DI), Y6
+	VPMOVSXBD    16(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y6, Y6
+	VCVTPH2PS    16(DI), Y10
+	VPMOVSXBD    8(BX), Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VCVTPH2PS    48(DI), Y11
+	VPMOVSXBD    24(BX), Y12
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(DX), Y12
+	VBROADCASTSS 36(DX), Y13
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y6, Y6
-	VCVTPH2PS    48(R8), Y7
-	VPMOVSXBD    24(SI), Y8
+	VMULPS       Y12, Y7, Y7
+	VFMADD231PS  Y4, Y7, Y0
+	VFMADD231PS  Y6, Y13, Y0
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y7
-	VBROADCASTSS 32(BX), Y8
-	VBROADCASTSS 36(BX), Y9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y8, Y3, Y3
-	VFMADD213PS  (DX), Y0, Y3
-	VFMADD231PS  Y2, Y9, Y3
-	VMOVUPS      Y3, (DX)
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VFMADD213PS  32(DX), Y6, Y4
-	VFMADD231PS  Y7, Y9, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 84(BX), Y4
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y8, Y1
+	VFMADD231PS  Y11, Y13, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 84(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y9, Y9
+	VFMADD231PS  Y4, Y9, Y2
+	VFMADD231PS  Y6, Y8, Y2
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y5
-	VFMADD213PS  64(DX), Y0, Y5
-	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VFMADD213PS  96(DX), Y6, Y1
-	VFMADD231PS  Y7, Y4, Y1
-	VMOVUPS      Y1, 96(DX)
-	MOVQ         CX, R10
+	VMULPS       Y7, Y5, Y5
+	VFMADD231PS  Y10, Y5, Y3
+	VFMADD231PS  Y11, Y8, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+352, SI
-	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+352, BX
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -22557,50 +22785,50 @@ repeat7:
 
 repeat8:
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+128(SB), Y1, Y1
+	VANDPS       constants<>+288(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 96(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 144(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -22615,16 +22843,16 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -22640,17 +22868,17 @@ repeat8:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -22665,14 +22893,14 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 16(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -22688,17 +22916,17 @@ repeat8:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      160(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      192(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -22713,16 +22941,16 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      256(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -22738,17 +22966,17 @@ repeat8:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      224(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      256(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -23113,60 +23341,60 @@ repeat7:
 
 repeat8:
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+128(SB), Y1, Y1
+	VANDPS       constants<>+288(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 96(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 144(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x506d62c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y2, Y10
 	VBROADCASTSS 192(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507562c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x506d62c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y12
 	VBROADCASTSS 240(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507562c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y13
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
 	VPSLLD       $0x03, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -23187,16 +23415,16 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
 	VPSLLD       $0x02, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -23218,17 +23446,17 @@ repeat8:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
 	VPSLLD       $0x01, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -23249,14 +23477,14 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 16(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -23278,17 +23506,17 @@ repeat8:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      160(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSRLD       $0x01, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      192(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
 	VPSRLD       $0x01, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -23309,16 +23537,16 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      256(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
 	VPSRLD       $0x02, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -23340,17 +23568,17 @@ repeat8:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      224(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSRLD       $0x03, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      256(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
 	VPSRLD       $0x03, Y14, Y14
-	VANDPS       constants<>+128(SB), Y14, Y14
+	VANDPS       constants<>+288(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -23759,490 +23987,490 @@ repeat7:
 repeat8:
 	VBROADCASTSS (R8), Y0
 	VMOVUPS      32(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      288(R9), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+128(SB), Y2, Y2
+	VANDPS       constants<>+288(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      64(R9), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VMOVUPS      320(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+128(SB), Y3, Y3
+	VANDPS       constants<>+288(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
 	VMOVUPS      32(R9)(BX*1), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
 	VMOVUPS      288(R9)(BX*1), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+128(SB), Y4, Y4
+	VANDPS       constants<>+288(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x505de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y4, Y3
 	VMOVUPS      64(R9)(BX*1), Y4
-	VANDPS       constants<>+64(SB), Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
 	VMOVUPS      320(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+128(SB), Y5, Y5
+	VANDPS       constants<>+288(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5055e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y5, Y4
 	VMOVUPS      32(R9)(SI*1), Y5
-	VANDPS       constants<>+64(SB), Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
 	VMOVUPS      288(R9)(SI*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+128(SB), Y6, Y6
+	VANDPS       constants<>+288(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x504de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y6, Y5
 	VMOVUPS      64(R9)(SI*1), Y6
-	VANDPS       constants<>+64(SB), Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
 	VMOVUPS      320(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+128(SB), Y7, Y7
+	VANDPS       constants<>+288(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5045e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y7, Y6
 	VMOVUPS      32(R9)(DI*1), Y7
-	VANDPS       constants<>+64(SB), Y7, Y7
+	VANDPS       constants<>+256(SB), Y7, Y7
 	VMOVUPS      288(R9)(DI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+128(SB), Y8, Y8
+	VANDPS       constants<>+288(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x503de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y8, Y7
 	VMOVUPS      64(R9)(DI*1), Y8
-	VANDPS       constants<>+64(SB), Y8, Y8
+	VANDPS       constants<>+256(SB), Y8, Y8
 	VMOVUPS      320(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+128(SB), Y9, Y9
+	VANDPS       constants<>+288(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x503562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y9, Y8
 	VBROADCASTSS 4(R8), Y0
 	VMOVUPS      32(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      64(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      32(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      64(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      32(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      64(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      32(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      64(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSLLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 8(R8), Y0
 	VMOVUPS      96(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      96(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      128(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      96(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      128(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      96(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      128(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 12(R8), Y0
 	VMOVUPS      96(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      96(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      128(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      96(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      128(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      96(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      128(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSLLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      160(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      192(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      160(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      192(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      160(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      192(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      160(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      192(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      160(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      192(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      160(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      192(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      160(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      192(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      160(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      192(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSRLD       $0x01, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 24(R8), Y0
 	VMOVUPS      224(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      256(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      224(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      256(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      224(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      256(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      224(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      256(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      224(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      256(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      224(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      256(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      224(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      256(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      224(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      256(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSRLD       $0x03, Y10, Y10
-	VANDPS       constants<>+128(SB), Y10, Y10
+	VANDPS       constants<>+288(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VCVTPH2PS    (R11), Y0
@@ -24471,7 +24699,7 @@ end13:
 
 // func tileQ6Kx1x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ6Kx1x1AVXVNNI(SB), $144-16
+TEXT ·tileQ6Kx1x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -24529,205 +24757,195 @@ skip6:
 	MOVQ       32(SP), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+32, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+32, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS (BX), Y0
-	VMOVUPS      32(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      64(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VMOVUPS      320(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+224(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
-	VBROADCASTSS 4(BX), Y0
-	VMOVUPS      32(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
+	VBROADCASTSS (DX), Y2
+	VMOVUPS      32(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VMOVUPS      288(BX), Y4
+	VPSLLD       $0x04, Y4, Y4
+	VANDPS       constants<>+384(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      64(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      96(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      128(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 12(BX), Y0
-	VMOVUPS      96(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      288(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      128(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      320(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+384(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y5, Y4
+	VBROADCASTSS 4(DX), Y2
+	VMOVUPS      32(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      64(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 8(DX), Y2
+	VMOVUPS      96(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      128(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 12(DX), Y2
+	VMOVUPS      96(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      288(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      128(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      320(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    (BX), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    16(DI), Y5
+	VPMOVSXBD    8(BX), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 40(DX), Y7
 	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    16(R8), Y3
-	VPMOVSXBD    8(SI), Y4
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y2, Y3, Y0
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 40(BX), Y5
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  (DX), Y0, Y1
-	VMOVUPS      Y1, (DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  32(DX), Y3, Y2
-	VMOVUPS      Y2, 32(DX)
-	VBROADCASTSS 16(BX), Y0
-	VMOVUPS      160(SI), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
-	VMOVUPS      352(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      192(SI), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
-	VMOVUPS      384(SI), Y3
-	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+224(SB), Y3, Y3
-	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
-	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
-	VBROADCASTSS 20(BX), Y0
-	VMOVUPS      160(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      352(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS 16(DX), Y2
+	VMOVUPS      160(BX), Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
+	VMOVUPS      352(BX), Y4
+	VPSLLD       $0x04, Y4, Y4
+	VANDPS       constants<>+384(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      192(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      384(SI), Y4
-	VPSLLD       $0x02, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 24(BX), Y0
-	VMOVUPS      224(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      352(SI), Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      256(SI), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      384(SI), Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VBROADCASTSS 28(BX), Y0
-	VMOVUPS      224(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      352(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y4, Y1
-	VMOVUPS      256(SI), Y3
-	VPSRLD       $0x04, Y3, Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
-	VMOVUPS      384(SI), Y4
-	VPSRLD       $0x02, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
-	VORPS        Y3, Y4, Y4
-	LONG $0x505de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y4, Y2
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    16(SI), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
+	LONG $0x505de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y4, Y3
+	VMOVUPS      192(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      384(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+384(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VBROADCASTSS constants<>+128(SB), Y4
+	LONG $0x5055e2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y5, Y4
+	VBROADCASTSS 20(DX), Y2
+	VMOVUPS      160(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      352(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      192(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      384(BX), Y6
+	VPSLLD       $0x02, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 24(DX), Y2
+	VMOVUPS      224(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      352(BX), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      256(BX), Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      384(BX), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VBROADCASTSS 28(DX), Y2
+	VMOVUPS      224(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      352(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xda // {vex} VPDPBUSD     Y2, Y6, Y3
+	VMOVUPS      256(BX), Y5
+	VPSRLD       $0x04, Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
+	VMOVUPS      384(BX), Y6
+	VPSRLD       $0x02, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y5, Y6, Y6
+	LONG $0x504de2c4; BYTE $0xe2 // {vex} VPDPBUSD     Y2, Y6, Y4
+	VCVTPH2PS    (DI), Y2
+	VPMOVSXBD    16(BX), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y2
+	VCVTPH2PS    16(DI), Y5
+	VPMOVSXBD    24(BX), Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 32(DX), Y6
+	VBROADCASTSS 44(DX), Y7
 	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y3, Y0, Y0
-	VCVTPH2PS    16(R8), Y3
-	VPMOVSXBD    24(SI), Y4
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD231PS  Y2, Y3, Y0
 	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y3
-	VBROADCASTSS 32(BX), Y4
-	VBROADCASTSS 44(BX), Y5
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  (DX), Y0, Y1
-	VMOVUPS      Y1, (DX)
-	VCVTDQ2PS    Y2, Y2
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  32(DX), Y3, Y2
-	VMOVUPS      Y2, 32(DX)
-	MOVQ         CX, R10
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD231PS  Y5, Y4, Y1
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+416, SI
-	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+416, BX
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -24794,7 +25012,7 @@ end15:
 
 // func tileQ6Kx2x1AVXVNNI(t *Tile, count int)
 // Requires: AVX, AVX2, AVX512VL, AVX512VNNI, F16C, FMA3, MMX+
-TEXT ·tileQ6Kx2x1AVXVNNI(SB), $208-16
+TEXT ·tileQ6Kx2x1AVXVNNI(SB), $48-16
 	MOVQ t+0(FP), AX
 	MOVQ 136(AX), CX
 	SUBQ $+8, CX
@@ -24864,257 +25082,239 @@ skip6:
 	ADDQ       120(AX), DX
 	PREFETCHT0 (DX)
 	ADDQ       120(AX), DX
-	LEAQ       80(SP), DX
-	ANDQ       $-32, DX
-	VMOVUPS    Y0, (DX)
-	VMOVUPS    Y1, 32(DX)
-	VMOVUPS    Y2, 64(DX)
-	VMOVUPS    Y3, 96(DX)
-	MOVQ       8(SP), BX
-	MOVQ       (BX), BX
-	MOVQ       40(AX), SI
-	MOVQ       32(AX), DI
+	MOVQ       8(SP), DX
+	MOVQ       (DX), DX
+	MOVQ       40(AX), BX
+	MOVQ       32(AX), SI
 
 repeat7:
-	MOVQ SI, R8
-	ADDQ $+32, SI
-	MOVQ $+8, R9
+	MOVQ BX, DI
+	ADDQ $+32, BX
+	MOVQ $+8, R8
 
 repeat8:
-	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y1
-	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+224(SB), Y1, Y1
-	VORPS        Y0, Y1, Y1
-	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
-	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      32(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      64(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
+	VMOVUPS      32(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+384(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VMOVUPS      64(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS (DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x5055e2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y5, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x504d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y6, Y8
+	VBROADCASTSS 48(DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505562c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y5, Y9
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x504de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y6, Y5
+	VMOVUPS      32(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
 	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+224(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 4(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 52(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
-	VANDPS       constants<>+224(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 8(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 56(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      96(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      288(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      128(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      320(SI), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      64(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 4(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 52(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      96(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      128(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 8(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 56(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      96(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      288(BX), Y6
 	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+224(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 12(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 60(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    (SI), Y2
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VCVTPH2PS    16(R8), Y2
-	VPMOVSXBD    8(SI), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      128(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      320(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 12(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 60(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    (BX), Y6
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 40(BX), Y7
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  (DX), Y0, Y3
-	VMOVUPS      Y3, (DX)
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  32(DX), Y2, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 88(BX), Y4
+	VMULPS       Y6, Y4, Y4
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    8(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y6, Y6
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 40(DX), Y11
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD231PS  Y4, Y7, Y0
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 88(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VFMADD213PS  Y8, Y7, Y9
+	VFMADD231PS  Y4, Y9, Y2
 	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  64(DX), Y0, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  96(DX), Y2, Y1
-	VMOVUPS      Y1, 96(DX)
-	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      352(SI), Y1
-	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+224(SB), Y1, Y1
-	VORPS        Y0, Y1, Y1
-	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      384(SI), Y2
-	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VBROADCASTSS 16(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
-	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
-	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
-	VBROADCASTSS 64(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
-	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y1
-	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
-	VMOVUPS      160(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      352(SI), Y2
-	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      192(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      384(SI), Y6
+	VFMADD213PS  Y8, Y7, Y5
+	VFMADD231PS  Y6, Y5, Y3
+	VMOVUPS      160(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      352(BX), Y5
+	VPSLLD       $0x04, Y5, Y5
+	VANDPS       constants<>+384(SB), Y5, Y5
+	VORPS        Y4, Y5, Y5
+	VMOVUPS      192(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      384(BX), Y6
+	VPSLLD       $0x04, Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS 16(DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y7
+	LONG $0x5055e2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y5, Y7
+	VBROADCASTSS constants<>+128(SB), Y8
+	LONG $0x504d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y6, Y8
+	VBROADCASTSS 64(DX), Y4
+	VBROADCASTSS constants<>+128(SB), Y9
+	LONG $0x505562c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y5, Y9
+	VBROADCASTSS constants<>+128(SB), Y5
+	LONG $0x504de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y6, Y5
+	VMOVUPS      160(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      352(BX), Y6
 	VPSLLD       $0x02, Y6, Y6
-	VANDPS       constants<>+224(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 20(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 68(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      352(SI), Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      256(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      384(SI), Y6
-	VANDPS       constants<>+224(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 24(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 72(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VMOVUPS      224(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      352(SI), Y2
-	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
-	VORPS        Y0, Y2, Y2
-	VMOVUPS      256(SI), Y0
-	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      384(SI), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      192(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      384(BX), Y10
+	VPSLLD       $0x02, Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 20(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 68(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      224(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      352(BX), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      256(BX), Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      384(BX), Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 24(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 72(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VMOVUPS      224(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      352(BX), Y6
 	VPSRLD       $0x02, Y6, Y6
-	VANDPS       constants<>+224(SB), Y6, Y6
-	VORPS        Y0, Y6, Y6
-	VBROADCASTSS 28(BX), Y0
-	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
-	LONG $0x504de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y6, Y4
-	VBROADCASTSS 76(BX), Y0
-	LONG $0x506de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y5
-	LONG $0x504de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y6, Y1
-	VCVTPH2PS    (R8), Y0
-	VPMOVSXBD    16(SI), Y2
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y0, Y0
-	VCVTPH2PS    16(R8), Y2
-	VPMOVSXBD    24(SI), Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
+	VORPS        Y4, Y6, Y6
+	VMOVUPS      256(BX), Y4
+	VPSRLD       $0x04, Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
+	VMOVUPS      384(BX), Y10
+	VPSRLD       $0x02, Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
+	VORPS        Y4, Y10, Y10
+	VBROADCASTSS 28(DX), Y4
+	LONG $0x504de2c4; BYTE $0xfc // {vex} VPDPBUSD     Y4, Y6, Y7
+	LONG $0x502d62c4; BYTE $0xc4 // {vex} VPDPBUSD     Y4, Y10, Y8
+	VBROADCASTSS 76(DX), Y4
+	LONG $0x504d62c4; BYTE $0xcc // {vex} VPDPBUSD     Y4, Y6, Y9
+	LONG $0x502de2c4; BYTE $0xec // {vex} VPDPBUSD     Y4, Y10, Y5
+	VCVTPH2PS    (DI), Y4
+	VPMOVSXBD    16(BX), Y6
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS 32(BX), Y6
-	VBROADCASTSS 44(BX), Y7
-	VCVTDQ2PS    Y3, Y3
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  (DX), Y0, Y3
-	VMOVUPS      Y3, (DX)
-	VCVTDQ2PS    Y4, Y4
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  32(DX), Y2, Y4
-	VMOVUPS      Y4, 32(DX)
-	VBROADCASTSS 80(BX), Y3
-	VBROADCASTSS 92(BX), Y4
+	VMULPS       Y6, Y4, Y4
+	VCVTPH2PS    16(DI), Y6
+	VPMOVSXBD    24(BX), Y10
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y10, Y6, Y6
+	VBROADCASTSS 32(DX), Y10
+	VBROADCASTSS 44(DX), Y11
+	VCVTDQ2PS    Y7, Y7
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD231PS  Y4, Y7, Y0
+	VCVTDQ2PS    Y8, Y8
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD231PS  Y6, Y8, Y1
+	VBROADCASTSS 80(DX), Y7
+	VBROADCASTSS 92(DX), Y8
+	VCVTDQ2PS    Y9, Y9
+	VFMADD213PS  Y8, Y7, Y9
+	VFMADD231PS  Y4, Y9, Y2
 	VCVTDQ2PS    Y5, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VFMADD213PS  64(DX), Y0, Y5
-	VMOVUPS      Y5, 64(DX)
-	VCVTDQ2PS    Y1, Y1
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  96(DX), Y2, Y1
-	VMOVUPS      Y1, 96(DX)
-	MOVQ         CX, R10
+	VFMADD213PS  Y8, Y7, Y5
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         CX, R9
 	ADDQ         168(AX), CX
-	CMPQ         R10, CX
+	CMPQ         R9, CX
 	JGE          end10
 
 while9:
-	PREFETCHT0 (R10)
-	ADDQ       $+64, R10
-	CMPQ       R10, CX
+	PREFETCHT0 (R9)
+	ADDQ       $+64, R9
+	CMPQ       R9, CX
 	JL         while9
 
 end10:
-	ADDQ       $+416, SI
-	ADDQ       $+288, BX
-	DECQ       R9
+	ADDQ       $+416, BX
+	ADDQ       $+288, DX
+	DECQ       R8
 	JNZ        repeat8
-	DECQ       DI
+	DECQ       SI
 	JNZ        repeat7
-	VMOVUPS    (DX), Y0
-	VMOVUPS    32(DX), Y1
-	VMOVUPS    64(DX), Y2
-	VMOVUPS    96(DX), Y3
 	CMPQ       24(SP), $+0
 	JE         skip11
 	MOVQ       24(SP), DX
@@ -25314,50 +25514,50 @@ repeat7:
 
 repeat8:
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+224(SB), Y1, Y1
+	VANDPS       constants<>+384(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 96(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 144(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -25372,14 +25572,14 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -25395,17 +25595,17 @@ repeat8:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -25468,50 +25668,50 @@ repeat8:
 	VFMADD213PS  224(DX), Y2, Y1
 	VMOVUPS      Y1, 224(DX)
 	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      352(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+224(SB), Y1, Y1
+	VANDPS       constants<>+384(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      384(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS 16(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 64(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 112(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 160(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      160(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      352(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      192(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      384(SI), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -25526,14 +25726,14 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y9
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      352(SI), Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      256(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      384(SI), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -25549,17 +25749,17 @@ repeat8:
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      224(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      352(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      256(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      384(SI), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y0, Y10, Y10
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -25908,60 +26108,60 @@ repeat7:
 
 repeat8:
 	VMOVUPS      32(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+224(SB), Y1, Y1
+	VANDPS       constants<>+384(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      64(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS (BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 48(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 96(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 144(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x506d62c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y2, Y10
 	VBROADCASTSS 192(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507562c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x506d62c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y12
 	VBROADCASTSS 240(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507562c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y13
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      32(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      64(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
 	VPSLLD       $0x02, Y14, Y14
-	VANDPS       constants<>+224(SB), Y14, Y14
+	VANDPS       constants<>+384(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 4(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -25982,14 +26182,14 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      96(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
-	VANDPS       constants<>+224(SB), Y14, Y14
+	VANDPS       constants<>+384(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 8(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -26011,17 +26211,17 @@ repeat8:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      96(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      288(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      128(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      320(SI), Y14
 	VPSRLD       $0x02, Y14, Y14
-	VANDPS       constants<>+224(SB), Y14, Y14
+	VANDPS       constants<>+384(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 12(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -26110,60 +26310,60 @@ repeat8:
 	VFMADD213PS  352(DX), Y2, Y1
 	VMOVUPS      Y1, 352(DX)
 	VMOVUPS      160(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      352(SI), Y1
 	VPSLLD       $0x04, Y1, Y1
-	VANDPS       constants<>+224(SB), Y1, Y1
+	VANDPS       constants<>+384(SB), Y1, Y1
 	VORPS        Y0, Y1, Y1
 	VMOVUPS      192(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      384(SI), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VBROADCASTSS 16(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x5075e2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y3
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x506de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y4
 	VBROADCASTSS 64(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x5075e2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x506de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y2, Y6
 	VBROADCASTSS 112(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x5075e2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y1, Y7
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x506d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y2, Y8
 	VBROADCASTSS 160(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y9
+	VBROADCASTSS constants<>+128(SB), Y9
 	LONG $0x507562c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y1, Y9
-	VBROADCASTSS constants<>+96(SB), Y10
+	VBROADCASTSS constants<>+128(SB), Y10
 	LONG $0x506d62c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y2, Y10
 	VBROADCASTSS 208(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y11
+	VBROADCASTSS constants<>+128(SB), Y11
 	LONG $0x507562c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y1, Y11
-	VBROADCASTSS constants<>+96(SB), Y12
+	VBROADCASTSS constants<>+128(SB), Y12
 	LONG $0x506d62c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y2, Y12
 	VBROADCASTSS 256(BX), Y0
-	VBROADCASTSS constants<>+96(SB), Y13
+	VBROADCASTSS constants<>+128(SB), Y13
 	LONG $0x507562c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y1, Y13
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      160(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      352(SI), Y2
 	VPSLLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      192(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      384(SI), Y14
 	VPSLLD       $0x02, Y14, Y14
-	VANDPS       constants<>+224(SB), Y14, Y14
+	VANDPS       constants<>+384(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 20(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -26184,14 +26384,14 @@ repeat8:
 	LONG $0x506d62c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y2, Y13
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      224(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      352(SI), Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      256(SI), Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      384(SI), Y14
-	VANDPS       constants<>+224(SB), Y14, Y14
+	VANDPS       constants<>+384(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 24(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -26213,17 +26413,17 @@ repeat8:
 	LONG $0x500de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y14, Y1
 	VMOVUPS      224(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      352(SI), Y2
 	VPSRLD       $0x02, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y0, Y2, Y2
 	VMOVUPS      256(SI), Y0
 	VPSRLD       $0x04, Y0, Y0
-	VANDPS       constants<>+64(SB), Y0, Y0
+	VANDPS       constants<>+256(SB), Y0, Y0
 	VMOVUPS      384(SI), Y14
 	VPSRLD       $0x02, Y14, Y14
-	VANDPS       constants<>+224(SB), Y14, Y14
+	VANDPS       constants<>+384(SB), Y14, Y14
 	VORPS        Y0, Y14, Y14
 	VBROADCASTSS 28(BX), Y0
 	LONG $0x506de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y2, Y3
@@ -26600,246 +26800,246 @@ repeat7:
 repeat8:
 	VBROADCASTSS (R8), Y0
 	VMOVUPS      32(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      288(R9), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      64(R9), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VMOVUPS      320(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+224(SB), Y3, Y3
+	VANDPS       constants<>+384(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
 	VMOVUPS      32(R9)(BX*1), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
 	VMOVUPS      288(R9)(BX*1), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
+	VANDPS       constants<>+384(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x505de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y4, Y3
 	VMOVUPS      64(R9)(BX*1), Y4
-	VANDPS       constants<>+64(SB), Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
 	VMOVUPS      320(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+224(SB), Y5, Y5
+	VANDPS       constants<>+384(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5055e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y5, Y4
 	VMOVUPS      32(R9)(SI*1), Y5
-	VANDPS       constants<>+64(SB), Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
 	VMOVUPS      288(R9)(SI*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+224(SB), Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x504de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y6, Y5
 	VMOVUPS      64(R9)(SI*1), Y6
-	VANDPS       constants<>+64(SB), Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
 	VMOVUPS      320(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+224(SB), Y7, Y7
+	VANDPS       constants<>+384(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5045e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y7, Y6
 	VMOVUPS      32(R9)(DI*1), Y7
-	VANDPS       constants<>+64(SB), Y7, Y7
+	VANDPS       constants<>+256(SB), Y7, Y7
 	VMOVUPS      288(R9)(DI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+224(SB), Y8, Y8
+	VANDPS       constants<>+384(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x503de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y8, Y7
 	VMOVUPS      64(R9)(DI*1), Y8
-	VANDPS       constants<>+64(SB), Y8, Y8
+	VANDPS       constants<>+256(SB), Y8, Y8
 	VMOVUPS      320(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+224(SB), Y9, Y9
+	VANDPS       constants<>+384(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x503562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y9, Y8
 	VBROADCASTSS 4(R8), Y0
 	VMOVUPS      32(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      64(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      32(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      64(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      32(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      64(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      32(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      64(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 8(R8), Y0
 	VMOVUPS      96(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      96(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      128(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      96(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      128(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      96(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      128(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 12(R8), Y0
 	VMOVUPS      96(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      128(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      96(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      128(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      96(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      128(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      96(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      288(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      128(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      320(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VCVTPH2PS    (R11), Y0
@@ -26912,246 +27112,246 @@ repeat8:
 	VMOVUPS      Y8, 224(DX)
 	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      160(R9), Y1
-	VANDPS       constants<>+64(SB), Y1, Y1
+	VANDPS       constants<>+256(SB), Y1, Y1
 	VMOVUPS      352(R9), Y2
 	VPSLLD       $0x04, Y2, Y2
-	VANDPS       constants<>+224(SB), Y2, Y2
+	VANDPS       constants<>+384(SB), Y2, Y2
 	VORPS        Y1, Y2, Y2
-	VBROADCASTSS constants<>+96(SB), Y1
+	VBROADCASTSS constants<>+128(SB), Y1
 	LONG $0x506de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y2, Y1
 	VMOVUPS      192(R9), Y2
-	VANDPS       constants<>+64(SB), Y2, Y2
+	VANDPS       constants<>+256(SB), Y2, Y2
 	VMOVUPS      384(R9), Y3
 	VPSLLD       $0x04, Y3, Y3
-	VANDPS       constants<>+224(SB), Y3, Y3
+	VANDPS       constants<>+384(SB), Y3, Y3
 	VORPS        Y2, Y3, Y3
-	VBROADCASTSS constants<>+96(SB), Y2
+	VBROADCASTSS constants<>+128(SB), Y2
 	LONG $0x5065e2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y3, Y2
 	VMOVUPS      160(R9)(BX*1), Y3
-	VANDPS       constants<>+64(SB), Y3, Y3
+	VANDPS       constants<>+256(SB), Y3, Y3
 	VMOVUPS      352(R9)(BX*1), Y4
 	VPSLLD       $0x04, Y4, Y4
-	VANDPS       constants<>+224(SB), Y4, Y4
+	VANDPS       constants<>+384(SB), Y4, Y4
 	VORPS        Y3, Y4, Y4
-	VBROADCASTSS constants<>+96(SB), Y3
+	VBROADCASTSS constants<>+128(SB), Y3
 	LONG $0x505de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y4, Y3
 	VMOVUPS      192(R9)(BX*1), Y4
-	VANDPS       constants<>+64(SB), Y4, Y4
+	VANDPS       constants<>+256(SB), Y4, Y4
 	VMOVUPS      384(R9)(BX*1), Y5
 	VPSLLD       $0x04, Y5, Y5
-	VANDPS       constants<>+224(SB), Y5, Y5
+	VANDPS       constants<>+384(SB), Y5, Y5
 	VORPS        Y4, Y5, Y5
-	VBROADCASTSS constants<>+96(SB), Y4
+	VBROADCASTSS constants<>+128(SB), Y4
 	LONG $0x5055e2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y5, Y4
 	VMOVUPS      160(R9)(SI*1), Y5
-	VANDPS       constants<>+64(SB), Y5, Y5
+	VANDPS       constants<>+256(SB), Y5, Y5
 	VMOVUPS      352(R9)(SI*1), Y6
 	VPSLLD       $0x04, Y6, Y6
-	VANDPS       constants<>+224(SB), Y6, Y6
+	VANDPS       constants<>+384(SB), Y6, Y6
 	VORPS        Y5, Y6, Y6
-	VBROADCASTSS constants<>+96(SB), Y5
+	VBROADCASTSS constants<>+128(SB), Y5
 	LONG $0x504de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y6, Y5
 	VMOVUPS      192(R9)(SI*1), Y6
-	VANDPS       constants<>+64(SB), Y6, Y6
+	VANDPS       constants<>+256(SB), Y6, Y6
 	VMOVUPS      384(R9)(SI*1), Y7
 	VPSLLD       $0x04, Y7, Y7
-	VANDPS       constants<>+224(SB), Y7, Y7
+	VANDPS       constants<>+384(SB), Y7, Y7
 	VORPS        Y6, Y7, Y7
-	VBROADCASTSS constants<>+96(SB), Y6
+	VBROADCASTSS constants<>+128(SB), Y6
 	LONG $0x5045e2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y7, Y6
 	VMOVUPS      160(R9)(DI*1), Y7
-	VANDPS       constants<>+64(SB), Y7, Y7
+	VANDPS       constants<>+256(SB), Y7, Y7
 	VMOVUPS      352(R9)(DI*1), Y8
 	VPSLLD       $0x04, Y8, Y8
-	VANDPS       constants<>+224(SB), Y8, Y8
+	VANDPS       constants<>+384(SB), Y8, Y8
 	VORPS        Y7, Y8, Y8
-	VBROADCASTSS constants<>+96(SB), Y7
+	VBROADCASTSS constants<>+128(SB), Y7
 	LONG $0x503de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y8, Y7
 	VMOVUPS      192(R9)(DI*1), Y8
-	VANDPS       constants<>+64(SB), Y8, Y8
+	VANDPS       constants<>+256(SB), Y8, Y8
 	VMOVUPS      384(R9)(DI*1), Y9
 	VPSLLD       $0x04, Y9, Y9
-	VANDPS       constants<>+224(SB), Y9, Y9
+	VANDPS       constants<>+384(SB), Y9, Y9
 	VORPS        Y8, Y9, Y9
-	VBROADCASTSS constants<>+96(SB), Y8
+	VBROADCASTSS constants<>+128(SB), Y8
 	LONG $0x503562c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y9, Y8
 	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      160(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      192(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      160(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      192(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9)(BX*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      160(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      192(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9)(SI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      160(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      192(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9)(DI*1), Y10
 	VPSLLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 24(R8), Y0
 	VMOVUPS      224(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      256(R9), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      224(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9)(BX*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      256(R9)(BX*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9)(BX*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      224(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9)(SI*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      256(R9)(SI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9)(SI*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      224(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9)(DI*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      256(R9)(DI*1), Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9)(DI*1), Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      224(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xc8 // {vex} VPDPBUSD     Y0, Y10, Y1
 	VMOVUPS      256(R9), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd0 // {vex} VPDPBUSD     Y0, Y10, Y2
 	VMOVUPS      224(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xd8 // {vex} VPDPBUSD     Y0, Y10, Y3
 	VMOVUPS      256(R9)(BX*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9)(BX*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe0 // {vex} VPDPBUSD     Y0, Y10, Y4
 	VMOVUPS      224(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xe8 // {vex} VPDPBUSD     Y0, Y10, Y5
 	VMOVUPS      256(R9)(SI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9)(SI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf0 // {vex} VPDPBUSD     Y0, Y10, Y6
 	VMOVUPS      224(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      352(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502de2c4; BYTE $0xf8 // {vex} VPDPBUSD     Y0, Y10, Y7
 	VMOVUPS      256(R9)(DI*1), Y9
 	VPSRLD       $0x04, Y9, Y9
-	VANDPS       constants<>+64(SB), Y9, Y9
+	VANDPS       constants<>+256(SB), Y9, Y9
 	VMOVUPS      384(R9)(DI*1), Y10
 	VPSRLD       $0x02, Y10, Y10
-	VANDPS       constants<>+224(SB), Y10, Y10
+	VANDPS       constants<>+384(SB), Y10, Y10
 	VORPS        Y9, Y10, Y10
 	LONG $0x502d62c4; BYTE $0xc0 // {vex} VPDPBUSD     Y0, Y10, Y8
 	VCVTPH2PS    (R11), Y0
@@ -27336,150 +27536,6 @@ end13:
 	VZEROUPPER
 	RET
 
-// func roundAVXVNNI(dst *Rounded, x *float32, runs int, factor float32)
-// Requires: AVX, AVX2
-TEXT ·roundAVXVNNI(SB), $0-28
-	MOVQ      dst+0(FP), CX
-	MOVQ      x+8(FP), DX
-	MOVQ      $0x0703060205010400, AX
-	VMOVQ     AX, X0
-	VPMOVZXBD X0, Y0
-	MOVQ      runs+16(FP), AX
-
-repeat1:
-	VMOVUPS      (DX), Y1
-	VMOVUPS      32(DX), Y2
-	VMOVUPS      64(DX), Y3
-	VMOVUPS      96(DX), Y4
-	VANDPS       constants<>+256(SB), Y1, Y5
-	VANDPS       constants<>+256(SB), Y2, Y6
-	VANDPS       constants<>+256(SB), Y3, Y7
-	VANDPS       constants<>+256(SB), Y4, Y8
-	VBROADCASTSS constants<>+288(SB), Y9
-	VPMAXUD      Y6, Y5, Y5
-	VPMAXUD      Y8, Y7, Y6
-	VPMAXUD      Y5, Y9, Y5
-	VPMAXUD      Y5, Y6, Y5
-	VPERM2F128   $0x01, Y5, Y5, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VPERMILPS    $0x4e, Y5, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VPERMILPS    $0xb1, Y5, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VBROADCASTSS constants<>+292(SB), Y6
-	VDIVPS       Y5, Y6, Y6
-	VBROADCASTSS constants<>+296(SB), Y7
-	VMULPS       Y7, Y5, Y5
-	VMULPS       Y6, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VMULPS       Y6, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMULPS       Y6, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VMULPS       Y6, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VPACKSSDW    Y2, Y1, Y1
-	VPACKSSDW    Y4, Y3, Y2
-	VPACKSSWB    Y2, Y1, Y1
-	VPERMD       Y1, Y0, Y1
-	VMOVUPS      Y1, (CX)
-	VBROADCASTSS constants<>+300(SB), Y2
-	VPMADDUBSW   Y1, Y2, Y1
-	VPMADDWD     constants<>+320(SB), Y1, Y1
-	VPSHUFD      $0x4e, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSHUFD      $0xb1, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS factor+24(FP), Y2
-	VMULPS       Y2, Y5, Y2
-	VMULPS       Y2, Y1, Y1
-	VMOVSS       X5, 32(CX)
-	VEXTRACTF128 $0x01, Y1, X2
-	VMOVSS       X1, 40(CX)
-	VMOVSS       X2, 44(CX)
-	VADDSS       X1, X2, X2
-	VMOVSS       X2, 36(CX)
-	ADDQ         $+128, DX
-	ADDQ         $+288, CX
-	DECQ         AX
-	JNZ          repeat1
-	VZEROUPPER
-	RET
-
-// func liftAVXVNNI(dst *Rounded, x *float32, runs int, factor float32)
-// Requires: AVX, AVX2, FMA3
-TEXT ·liftAVXVNNI(SB), $0-28
-	MOVQ      dst+0(FP), CX
-	MOVQ      x+8(FP), DX
-	MOVQ      $0x0703060205010400, AX
-	VMOVQ     AX, X0
-	VPMOVZXBD X0, Y0
-	MOVQ      runs+16(FP), AX
-
-repeat1:
-	VMOVUPS      (DX), Y1
-	VMOVUPS      32(DX), Y2
-	VMOVUPS      64(DX), Y3
-	VMOVUPS      96(DX), Y4
-	VANDPS       constants<>+256(SB), Y1, Y5
-	VANDPS       constants<>+256(SB), Y2, Y6
-	VANDPS       constants<>+256(SB), Y3, Y7
-	VANDPS       constants<>+256(SB), Y4, Y8
-	VBROADCASTSS constants<>+288(SB), Y9
-	VPMAXUD      Y6, Y5, Y5
-	VPMAXUD      Y8, Y7, Y6
-	VPMAXUD      Y5, Y9, Y5
-	VPMAXUD      Y5, Y6, Y5
-	VPERM2F128   $0x01, Y5, Y5, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VPERMILPS    $0x4e, Y5, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VPERMILPS    $0xb1, Y5, Y6
-	VPMAXUD      Y6, Y5, Y5
-	VBROADCASTSS constants<>+292(SB), Y6
-	VDIVPS       Y5, Y6, Y6
-	VBROADCASTSS constants<>+296(SB), Y7
-	VMULPS       Y7, Y5, Y5
-	VMULPS       Y6, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VMULPS       Y6, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMULPS       Y6, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VMULPS       Y6, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VPACKSSDW    Y2, Y1, Y1
-	VPACKSSDW    Y4, Y3, Y2
-	VPACKSSWB    Y2, Y1, Y1
-	VPERMD       Y1, Y0, Y1
-	VMOVUPS      Y1, (CX)
-	VBROADCASTSS constants<>+300(SB), Y2
-	VPMADDUBSW   Y1, Y2, Y1
-	VPMADDWD     constants<>+320(SB), Y1, Y1
-	VPSHUFD      $0x4e, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSHUFD      $0xb1, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VANDPS       constants<>+352(SB), Y5, Y5
-	VMOVSS       X5, 32(CX)
-	VBROADCASTSS constants<>+384(SB), Y2
-	VMULPS       Y2, Y5, Y2
-	VMOVSS       X2, 40(CX)
-	VEXTRACTF128 $0x01, Y1, X2
-	VADDSS       X1, X2, X2
-	VBROADCASTSS constants<>+388(SB), Y1
-	VBROADCASTSS factor+24(FP), Y3
-	VFMADD213SS  X1, X3, X2
-	VMOVSS       X2, 36(CX)
-	ADDQ         $+128, DX
-	ADDQ         $+288, CX
-	DECQ         AX
-	JNZ          repeat1
-	VZEROUPPER
-	RET
-
 DATA constants<>+0(SB)/8, $0xffffffffffffffff
 DATA constants<>+8(SB)/8, $0xffffffffffffffff
 DATA constants<>+16(SB)/8, $0xffffffffffffffff
@@ -27488,86 +27544,92 @@ DATA constants<>+32(SB)/8, $0x0000000000000000
 DATA constants<>+40(SB)/8, $0x0000000000000000
 DATA constants<>+48(SB)/8, $0x0000000000000000
 DATA constants<>+56(SB)/8, $0x0000000000000000
-DATA constants<>+64(SB)/4, $0x0f0f0f0f
-DATA constants<>+68(SB)/4, $0x0f0f0f0f
-DATA constants<>+72(SB)/4, $0x0f0f0f0f
-DATA constants<>+76(SB)/4, $0x0f0f0f0f
-DATA constants<>+80(SB)/4, $0x0f0f0f0f
-DATA constants<>+84(SB)/4, $0x0f0f0f0f
-DATA constants<>+88(SB)/4, $0x0f0f0f0f
-DATA constants<>+92(SB)/4, $0x0f0f0f0f
-DATA constants<>+96(SB)/4, $0x00000000
-DATA constants<>+100(SB)/4, $0x10101010
-DATA constants<>+104(SB)/4, $0x10101010
-DATA constants<>+108(SB)/4, $0x10101010
-DATA constants<>+112(SB)/4, $0x10101010
-DATA constants<>+116(SB)/4, $0x10101010
-DATA constants<>+120(SB)/4, $0x10101010
-DATA constants<>+124(SB)/4, $0x10101010
-DATA constants<>+128(SB)/4, $0x10101010
-DATA constants<>+132(SB)/4, $0x10101010
-DATA constants<>+136(SB)/4, $0x10101010
-DATA constants<>+140(SB)/4, $0x10101010
-DATA constants<>+144(SB)/4, $0x10101010
-DATA constants<>+148(SB)/4, $0x10101010
-DATA constants<>+152(SB)/4, $0x10101010
-DATA constants<>+156(SB)/4, $0x10101010
-DATA constants<>+160(SB)/4, $0x03030303
-DATA constants<>+164(SB)/4, $0x03030303
-DATA constants<>+168(SB)/4, $0x03030303
-DATA constants<>+172(SB)/4, $0x03030303
-DATA constants<>+176(SB)/4, $0x03030303
-DATA constants<>+180(SB)/4, $0x03030303
-DATA constants<>+184(SB)/4, $0x03030303
-DATA constants<>+188(SB)/4, $0x03030303
-DATA constants<>+192(SB)/4, $0x04040404
-DATA constants<>+196(SB)/4, $0x04040404
-DATA constants<>+200(SB)/4, $0x04040404
-DATA constants<>+204(SB)/4, $0x04040404
-DATA constants<>+208(SB)/4, $0x04040404
-DATA constants<>+212(SB)/4, $0x04040404
-DATA constants<>+216(SB)/4, $0x04040404
-DATA constants<>+220(SB)/4, $0x04040404
-DATA constants<>+224(SB)/4, $0x30303030
-DATA constants<>+228(SB)/4, $0x30303030
-DATA constants<>+232(SB)/4, $0x30303030
-DATA constants<>+236(SB)/4, $0x30303030
-DATA constants<>+240(SB)/4, $0x30303030
-DATA constants<>+244(SB)/4, $0x30303030
-DATA constants<>+248(SB)/4, $0x30303030
-DATA constants<>+252(SB)/4, $0x30303030
-DATA constants<>+256(SB)/4, $0x7fffffff
-DATA constants<>+260(SB)/4, $0x7fffffff
-DATA constants<>+264(SB)/4, $0x7fffffff
-DATA constants<>+268(SB)/4, $0x7fffffff
-DATA constants<>+272(SB)/4, $0x7fffffff
-DATA constants<>+276(SB)/4, $0x7fffffff
-DATA constants<>+280(SB)/4, $0x7fffffff
-DATA constants<>+284(SB)/4, $0x7fffffff
-DATA constants<>+288(SB)/4, $0x0d800000
-DATA constants<>+292(SB)/4, $0x42fc0000
-DATA constants<>+296(SB)/4, $0x3c020821
-DATA constants<>+300(SB)/4, $0x01010101
-DATA constants<>+304(SB)/4, $0x00010001
-DATA constants<>+308(SB)/4, $0x00010001
-DATA constants<>+312(SB)/4, $0x00010001
-DATA constants<>+316(SB)/4, $0x00010001
-DATA constants<>+320(SB)/4, $0x00010001
-DATA constants<>+324(SB)/4, $0x00010001
-DATA constants<>+328(SB)/4, $0x00010001
-DATA constants<>+332(SB)/4, $0x00010001
-DATA constants<>+336(SB)/4, $0x00010001
-DATA constants<>+340(SB)/4, $0x00010001
-DATA constants<>+344(SB)/4, $0x00010001
-DATA constants<>+348(SB)/4, $0x00010001
-DATA constants<>+352(SB)/4, $0xfffffffc
-DATA constants<>+356(SB)/4, $0xfffffffc
-DATA constants<>+360(SB)/4, $0xfffffffc
-DATA constants<>+364(SB)/4, $0xfffffffc
-DATA constants<>+368(SB)/4, $0xfffffffc
-DATA constants<>+372(SB)/4, $0xfffffffc
-DATA constants<>+376(SB)/4, $0xfffffffc
-DATA constants<>+380(SB)/4, $0xfffffffc
-DATA constants<>+384(SB)/4, $0xcb400000
-DATA constants<>+388(SB)/4, $0x4b400000
-GLOBL constants<>(SB), RODATA|NOPTR, $392
+DATA constants<>+64(SB)/4, $0x7fffffff
+DATA constants<>+68(SB)/4, $0x7fffffff
+DATA constants<>+72(SB)/4, $0x7fffffff
+DATA constants<>+76(SB)/4, $0x7fffffff
+DATA constants<>+80(SB)/4, $0x7fffffff
+DATA constants<>+84(SB)/4, $0x7fffffff
+DATA constants<>+88(SB)/4, $0x7fffffff
+DATA constants<>+92(SB)/4, $0x7fffffff
+DATA constants<>+96(SB)/4, $0x0d800000
+DATA constants<>+100(SB)/4, $0x42fc0000
+DATA constants<>+104(SB)/4, $0x3c020821
+DATA constants<>+108(SB)/4, $0x00000005
+DATA constants<>+112(SB)/4, $0x00000002
+DATA constants<>+116(SB)/4, $0x00000006
+DATA constants<>+120(SB)/4, $0x00000003
+DATA constants<>+124(SB)/4, $0x00000007
+DATA constants<>+128(SB)/4, $0x00000000
+DATA constants<>+132(SB)/4, $0x00000004
+DATA constants<>+136(SB)/4, $0x00000001
+DATA constants<>+140(SB)/4, $0x00000005
+DATA constants<>+144(SB)/4, $0x00000002
+DATA constants<>+148(SB)/4, $0x00000006
+DATA constants<>+152(SB)/4, $0x00000003
+DATA constants<>+156(SB)/4, $0x00000007
+DATA constants<>+160(SB)/4, $0x01010101
+DATA constants<>+164(SB)/4, $0xfffffffc
+DATA constants<>+168(SB)/4, $0xfffffffc
+DATA constants<>+172(SB)/4, $0xfffffffc
+DATA constants<>+176(SB)/4, $0xfffffffc
+DATA constants<>+180(SB)/4, $0xfffffffc
+DATA constants<>+184(SB)/4, $0xfffffffc
+DATA constants<>+188(SB)/4, $0xfffffffc
+DATA constants<>+192(SB)/4, $0xfffffffc
+DATA constants<>+196(SB)/4, $0xfffffffc
+DATA constants<>+200(SB)/4, $0xfffffffc
+DATA constants<>+204(SB)/4, $0xfffffffc
+DATA constants<>+208(SB)/4, $0xfffffffc
+DATA constants<>+212(SB)/4, $0xfffffffc
+DATA constants<>+216(SB)/4, $0xfffffffc
+DATA constants<>+220(SB)/4, $0xfffffffc
+DATA constants<>+224(SB)/4, $0x4b400000
+DATA constants<>+228(SB)/4, $0xcb400000
+DATA constants<>+232(SB)/4, $0x0f0f0f0f
+DATA constants<>+236(SB)/4, $0x0f0f0f0f
+DATA constants<>+240(SB)/4, $0x0f0f0f0f
+DATA constants<>+244(SB)/4, $0x0f0f0f0f
+DATA constants<>+248(SB)/4, $0x0f0f0f0f
+DATA constants<>+252(SB)/4, $0x0f0f0f0f
+DATA constants<>+256(SB)/4, $0x0f0f0f0f
+DATA constants<>+260(SB)/4, $0x0f0f0f0f
+DATA constants<>+264(SB)/4, $0x0f0f0f0f
+DATA constants<>+268(SB)/4, $0x0f0f0f0f
+DATA constants<>+272(SB)/4, $0x0f0f0f0f
+DATA constants<>+276(SB)/4, $0x0f0f0f0f
+DATA constants<>+280(SB)/4, $0x0f0f0f0f
+DATA constants<>+284(SB)/4, $0x0f0f0f0f
+DATA constants<>+288(SB)/4, $0x10101010
+DATA constants<>+292(SB)/4, $0x10101010
+DATA constants<>+296(SB)/4, $0x10101010
+DATA constants<>+300(SB)/4, $0x10101010
+DATA constants<>+304(SB)/4, $0x10101010
+DATA constants<>+308(SB)/4, $0x10101010
+DATA constants<>+312(SB)/4, $0x10101010
+DATA constants<>+316(SB)/4, $0x10101010
+DATA constants<>+320(SB)/4, $0x03030303
+DATA constants<>+324(SB)/4, $0x03030303
+DATA constants<>+328(SB)/4, $0x03030303
+DATA constants<>+332(SB)/4, $0x03030303
+DATA constants<>+336(SB)/4, $0x03030303
+DATA constants<>+340(SB)/4, $0x03030303
+DATA constants<>+344(SB)/4, $0x03030303
+DATA constants<>+348(SB)/4, $0x03030303
+DATA constants<>+352(SB)/4, $0x04040404
+DATA constants<>+356(SB)/4, $0x04040404
+DATA constants<>+360(SB)/4, $0x04040404
+DATA constants<>+364(SB)/4, $0x04040404
+DATA constants<>+368(SB)/4, $0x04040404
+DATA constants<>+372(SB)/4, $0x04040404
+DATA constants<>+376(SB)/4, $0x04040404
+DATA constants<>+380(SB)/4, $0x04040404
+DATA constants<>+384(SB)/4, $0x30303030
+DATA constants<>+388(SB)/4, $0x30303030
+DATA constants<>+392(SB)/4, $0x30303030
+DATA constants<>+396(SB)/4, $0x30303030
+DATA constants<>+400(SB)/4, $0x30303030
+DATA constants<>+404(SB)/4, $0x30303030
+DATA constants<>+408(SB)/4, $0x30303030
+DATA constants<>+412(SB)/4, $0x30303030
+GLOBL constants<>(SB), RODATA|NOPTR, $416

@@ -21,9 +21,9 @@ type CodeLayout struct {
 // A points to the first runs of rounded rows, whose B.Data is a panel of codes, and whose Depth counts
 // blocks. After each run they fetch the next AheadStep bytes, for each panel.
 type CodedTiles struct {
-	// narrow[r-1] computes count tiles of r rows and one panel, and broad[r-1] of [CodedBreadth]
-	// panels. Either may lack some heights, but not 1 if it has any.
-	narrow, broad [TileRows]func(t *Tile, count int)
+	// bySize[p-1][r-1] computes count tiles of p panels and r rows. Some sizes are missing, but
+	// a breadth that has any has the height 1.
+	bySize [CodedBreadth][TileRows]func(t *Tile, count int)
 	// lifted says that the runs are [Lifted], and not [Rounded].
 	lifted bool
 }
@@ -42,28 +42,43 @@ type Coded struct {
 // RowAt returns where a row starts among rounded rows of so many runs.
 func (c *Coded) RowAt(row, runs int) int { return row/c.Rows*c.Rows*runs + row%c.Rows }
 
-// Round rounds a row of so many runs, as the tiles of a layout read it.
-func (c *Coded) Round(l CodeLayout, dst *Rounded, x *float32, runs int) {
-	// The row's sums multiply the offsets, or else take away the code that stands for 0.
-	routine, factor := c.round, float32(1)
-	if !l.Offsets {
-		factor = -float32(int(1) << (l.Bits - 1))
-	}
-	if c.Tiles[l].lifted {
-		routine = c.lift
-	}
-	routine(dst, x, runs, factor)
+// Rounder rounds rows as the tiles of one layout read them.
+type Rounder struct {
+	routine func(dst *Rounded, x *float32, runs int, factor float32)
+	factor  float32
 }
 
-// IsBroad reports whether so many rows are best multiplied by [CodedBreadth] panels at once.
-func (tiles *CodedTiles) IsBroad(rows int) bool { return tiles.broad[min(rows, 2)-1] != nil }
+// Rounder returns that of a layout for which there are tiles.
+func (c *Coded) Rounder(l CodeLayout) Rounder {
+	// The row's sums multiply the offsets, or else take away the code that stands for 0.
+	r := Rounder{c.round, 1}
+	if !l.Offsets {
+		r.factor = -float32(int(1) << (l.Bits - 1))
+	}
+	if c.Tiles[l].lifted {
+		r.routine = c.lift
+	}
+	return r
+}
+
+// Round rounds a row of so many runs.
+func (r Rounder) Round(dst *Rounded, x *float32, runs int) { r.routine(dst, x, runs, r.factor) }
+
+// Breadth returns the most panels that a tile for so many rows can span.
+func (tiles *CodedTiles) Breadth(rows int) int {
+	for panels := CodedBreadth; panels > 1; panels-- {
+		for _, routine := range tiles.bySize[panels-1][min(rows, TileRows)-1:] {
+			if routine != nil {
+				return panels
+			}
+		}
+	}
+	return 1
+}
 
 // Multiply computes rows rows of a tile's product. It may move A, Start, Addend and C to a later row.
 func (tiles *CodedTiles) Multiply(t *Tile, rows int) {
-	routines := &tiles.narrow
-	if t.Cols > CodedPanel {
-		routines = &tiles.broad
-	}
+	routines := &tiles.bySize[t.Cols/CodedPanel-1]
 	for height := min(rows, TileRows); ; height-- {
 		if routines[height-1] == nil || rows < height {
 			continue

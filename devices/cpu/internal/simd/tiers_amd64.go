@@ -18,8 +18,6 @@ func vectorTiers() []*Tier {
 	avx512.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL)
 	if cpuid.CPU.Supports(cpuid.AVX512VNNI) {
 		useAVX512VNNI(avx512)
-		// These need only AVX2, and suit tiles of the same height.
-		avx512.Coded.round, avx512.Coded.lift = avxVNNI.Coded.round, avxVNNI.Coded.lift
 		avx512.SmallIntegers = avx512.Integers
 	} else {
 		avx512.Integers, avx512.SmallIntegers, avx512.Coded = avx2.Integers, avx2.SmallIntegers, avx2.Coded
