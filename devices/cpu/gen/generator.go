@@ -27,6 +27,8 @@ type generator struct {
 	labels    int
 	// held has the factors that the routine at hand keeps in registers.
 	held map[float64]vector
+	// fetchesToL1 has tiles fetch the next weights into L1, and not only L2.
+	fetchesToL1 bool
 }
 
 func (g *generator) routine(name, parameters, slot string, body func()) {

@@ -28,7 +28,7 @@ var (
 )
 
 // Each target becomes a file of routines, and a function that puts them in a tier. One whose
-// name is not its instruction set's has only the routines that an extension improves.
+// name is not its instruction set's has only the routines that an extension, or a family of cores, improves.
 var targets = []struct {
 	name string
 	isa
@@ -39,10 +39,14 @@ var targets = []struct {
 		g.integers("integer", "Integers", vnni)
 		g.coded(vnni, codedShapes{1: {1, 3}, 2: {1, 2, 3, 4, 6}, 4: {1, 2}})
 	}},
+	{"AVX512Zen", avx512, func(g *generator) {
+		g.fetchesToL1 = true
+		g.tiles()
+		g.sparseTiles()
+	}},
 	{"AVX2", avx2, func(g *generator) {
 		g.base()
 		g.broadTiles()
-		g.listSteps()
 		g.integers("integer", "Integers", widened)
 		g.integers("smallInteger", "SmallIntegers", paired)
 		g.coded(paired, codedShapes{1: {1, 2, 3, 4}, 4: {1}})
@@ -83,6 +87,7 @@ func (g *generator) base() {
 	g.halfTiles()
 	g.pageTiles()
 	g.sparseTiles()
+	g.listSteps()
 	g.abreast().functions(g.unary, g.binary)
 	g.folds()
 	g.fetch()

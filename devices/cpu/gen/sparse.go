@@ -39,7 +39,7 @@ func (t *tile) accumulateListed(table operand.Mem, ahead reg.Register) {
 				t.IMUL3Q(imm(rowBytes/float), k, row)
 				t.step(rows, k, 0, indexed(b, row))
 				for unfetched += rowBytes; unfetched >= interval; unfetched -= interval {
-					t.PREFETCHT1(at(ahead))
+					t.fetchAhead(ahead)
 					t.ADDQ(t.field("AheadStep"), ahead)
 				}
 			}
@@ -56,26 +56,44 @@ func (t *tile) accumulateListed(table operand.Mem, ahead reg.Register) {
 func (g *generator) listSteps() {
 	g.routine("listSteps", "l *Listing", "listSteps", func() {
 		l := g.record("l", "Listing")
+		depth, list, zero := g.span(l("Depth")), g.word(l("End")), g.bits(0)
 		rows := times(int(g.shared("TileRows")), func(r int) reg.Register { return g.word(l("Rows").Offset(r * pointer)) })
-		list, places, k, end := g.word(l("End")), g.word(l("Places")), g.word(imm(0)), g.word(l("Depth"))
-		g.SHLQ(operand.U8(2), end)
-		const eachEntry = 1<<16 | 1
-		zero, first, advance := g.bits(0), g.bits(0), g.bits(uint32(g.bytes())*eachEntry)
-		g.while(k, end, func() {
-			some, lanes, count, entries := g.load(indexed(rows[0], k), nil), g.GP64(), g.GP64(), g.XMM()
+		appendSteps := g.stepAppender(l, list)
+		g.sweep(depth, func(k reg.Register, m mask) {
+			some, count := g.load(indexed(rows[0], k), m), g.GP64()
 			for _, row := range rows[1:] {
-				g.VORPS(indexed(row, k), some, some)
+				g.VORPS(g.source(indexed(row, k), m), some, some)
 			}
 			const unequalOrNaN = 0x04
-			g.VMOVMSKPS(g.compare(unequalOrNaN, some, zero), lanes.As32())
-			g.POPCNTQ(lanes, count)
-			g.ADDQ(lanes, lanes)
-			g.VPADDW(at(places).Idx(lanes, uint8(g.lanes*listEntry/2)), first.AsX(), entries)
-			g.VMOVDQU(entries, at(list))
+			g.POPCNTQ(appendSteps(g.compare(unequalOrNaN, some, zero)), count)
 			g.LEAQ(at(list).Idx(count, listEntry), list)
-			g.VPADDW(advance, first, first)
-			g.ADDQ(imm(g.bytes()), k)
 		})
 		g.MOVQ(list, l("End"))
 	})
+}
+
+// stepAppender returns what stores the offsets of the chosen lanes of each vector in turn, and gives as many set bits.
+func (g *generator) stepAppender(l record, list reg.Register) func(chosen mask) reg.Register {
+	if g.isa == avx512 {
+		offsets, advance := g.load(g.literal(times(g.lanes, func(i int) uint32 { return uint32(i * float) })), nil), g.bits(uint32(g.bytes()))
+		return func(chosen mask) reg.Register {
+			lanes, entries := g.GP64(), g.vector()
+			g.KMOVW(chosen, lanes.As32())
+			g.VPCOMPRESSD_Z(offsets, chosen, entries)
+			g.VPMOVDW(entries, at(list))
+			g.VPADDD(advance, offsets, offsets)
+			return lanes
+		}
+	}
+	const eachEntry = 1<<16 | 1
+	places, first, advance := g.word(l("Places")), g.bits(0), g.bits(uint32(g.bytes())*eachEntry)
+	return func(chosen mask) reg.Register {
+		lanes, entries := g.GP64(), g.XMM()
+		g.VMOVMSKPS(chosen, lanes.As32())
+		g.ADDQ(lanes, lanes)
+		g.VPADDW(at(places).Idx(lanes, uint8(g.lanes*listEntry/2)), first.AsX(), entries)
+		g.VMOVDQU(entries, at(list))
+		g.VPADDW(advance, first, first)
+		return lanes
+	}
 }

@@ -19,6 +19,9 @@ func (g *generator) tiles() {
 func (g *generator) everyTile(prefix, table, typeName string, body func(*tile)) {
 	for rows := 1; rows <= int(g.shared("TileRows")); rows++ {
 		for vectors := 1; vectors <= g.panel; vectors++ {
+			if g.fetchesToL1 && (vectors < g.panel || rows <= int(g.shared("LowRows"))) {
+				continue // where it would gain nothing
+			}
 			name, slot := fmt.Sprintf("%s%dx%d", prefix, rows, vectors), fmt.Sprintf("%s[%d][%d]", table, rows-1, vectors-1)
 			g.routine(name, "t *"+typeName+", count int", slot, func() {
 				body(g.newTile(typeName, rows, vectors))
@@ -116,6 +119,14 @@ func (t *tile) prefetch(grid string, cursor operand.Mem) {
 	}
 }
 
+func (t *tile) fetchAhead(line reg.Register) {
+	if t.fetchesToL1 {
+		t.PREFETCHT0(at(line))
+	} else {
+		t.PREFETCHT1(at(line))
+	}
+}
+
 // fetchInterval is the bytes of B that a tile reads for each fetch ahead.
 func fetchInterval(rows int, shared func(string) float64) int {
 	if rows <= int(shared("LowRows")) {
@@ -138,7 +149,7 @@ func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
 				t.step(rows, k, i*float, at(b))
 				t.ADDQ(bStep, b)
 				for unfetched += len(t.sums[0]) * t.bytes(); unfetched >= interval; unfetched -= interval {
-					t.PREFETCHT1(at(ahead))
+					t.fetchAhead(ahead)
 					t.ADDQ(aheadStep, ahead)
 				}
 			}
@@ -169,7 +180,7 @@ func (t *tile) packedTurns(rows []reg.Register, k, b, bStep, ahead, aheadStep re
 			for i := range steps {
 				t.step(rows, k, i*float, at(b).Offset(i*rowBytes))
 				if (i+1)*aheadSteps%(steps*stride) == 0 {
-					t.PREFETCHT1(at(ahead))
+					t.fetchAhead(ahead)
 					t.LEAQ(at(ahead).Idx(aheadStep, uint8(stride)), ahead)
 				}
 			}

@@ -70,6 +70,8 @@ type scratch struct {
 	strip   simd.Strip
 	patch   simd.Patch
 	listing simd.Listing
+	// unlisted counts down the slices of a product in which not to look for zeros.
+	unlisted int
 	// direct marks the patches of a Winograd task that have outliers.
 	direct [winogradRows]bool
 	// packedKeys are those that attention has left in right, for a later task on the same head.

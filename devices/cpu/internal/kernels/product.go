@@ -53,6 +53,8 @@ type product struct {
 	// again while they are still cached, and fetching them ahead would only take time.
 	recent [2][]float32
 	cached bool
+	// upcoming is the weights of the next product, if they are known.
+	upcoming []float32
 }
 
 // The multiply-adds in a task.
@@ -84,6 +86,9 @@ func (p *product) runFrom(r *Runner, rows int, pack *packs.Pack, coded panelSour
 	if pack != nil {
 		p.cached, p.recent = p.isInL2(pack.Data), [2][]float32{pack.Data, p.recent[0]}
 		p.packed = r.panelsOf(pack.Data, &p.right)
+	}
+	if p.upcoming = nil; r.upcoming != nil {
+		p.upcoming = r.upcoming.Data
 	}
 	p.plan(rows)
 	var err error
@@ -137,7 +142,7 @@ func (p *product) plan(rows int) {
 	across := ceilDiv(cols, panel)
 	panels := max(1, grain/(blockRows*panel*depth))
 	if p.sparse {
-		panels = max(panels, min(listedPanels, 2*mostProduct/(blockRows*panel*depth)))
+		panels = max(panels, min(listedCols/panel, 2*mostProduct/(blockRows*panel*depth)))
 	}
 	blockCols := panel * evenly(across, panels)
 	if parts := blockRows * min(blockCols, cols) * depth / grain; parts > 1 && p.threads > 1 {
@@ -169,6 +174,9 @@ func (p *product) slice(i int) (d slice, first, count int) {
 func (p *product) Do(task int, worker *workers.Worker) {
 	s := p.scratch(worker)
 	t := &s.tile
+	if worker.Previous < 0 {
+		s.unlisted = 0
+	}
 	group, b := p.task(task)
 	row := group*p.groupRows + b.row
 	for i := range p.slices.count {
@@ -183,7 +191,7 @@ func (p *product) Do(task int, worker *workers.Worker) {
 			p.setOutput(t, p.out, part, i == 0, last)
 
 			var aheadBytes int
-			t.Ahead, aheadBytes = p.ahead(task, i, group, block{first, col, count, end - col})
+			t.Ahead, aheadBytes = p.ahead(worker, task, i, group, block{first, col, count, end - col})
 			switch {
 			case listed >= 0 && t.Cols == p.tier.Panel:
 				t.List = &s.list()[0]
@@ -201,7 +209,7 @@ func (p *product) Do(task int, worker *workers.Worker) {
 }
 
 // ahead returns the weights to fetch while a task reads the first panel of those that remain of a slice.
-func (p *product) ahead(task, slice, group int, remaining block) (start uintptr, bytes int) {
+func (p *product) ahead(worker *workers.Worker, task, slice, group int, remaining block) (start uintptr, bytes int) {
 	var next []float32
 	switch col, first, count := remaining.col, remaining.row, remaining.rows; {
 	case p.packed.data == nil, p.cached:
@@ -211,10 +219,13 @@ func (p *product) ahead(task, slice, group int, remaining block) (start uintptr,
 		next, _ = p.packed.rows(group, col+p.tier.Panel, first, count)
 	case slice+1 < p.slices.count:
 		next = p.firstPanel(task, slice+1)
-	case task+1 < p.right.groups*p.blocks.count:
-		next = p.firstPanel(task+1, 0)
-	default: // a model's packs lie in the order of their use
-		return address(p.packed.data) + uintptr(len(p.packed.data)*simd.Float), count * p.tier.Panel * simd.Float
+	case worker.Next >= 0:
+		next = p.firstPanel(worker.Next, 0)
+	default: // the next product is probably shared out as this one is
+		if next = p.upcoming; p.byColumns || p.blocks.count == p.blocks.across {
+			next = next[len(next)*worker.Index/p.threads:]
+		}
+		next = next[:min(len(next), p.packed.floats(count*p.tier.Panel))]
 	}
 	return address(next), len(next) * simd.Float
 }

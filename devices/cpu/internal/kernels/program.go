@@ -17,7 +17,9 @@ type kernel func(r *Runner, call *abi.Call) error
 // Executable is a kernel for each node, and the packs that they read.
 type Executable struct {
 	kernels []kernel
-	lease   *packs.Lease
+	// upcoming has, for each node, the first panels that a later one reads, or nil.
+	upcoming []*packs.Pack
+	lease    *packs.Lease
 }
 
 // HostBytes is the size of the packs that the program did not find ready.
@@ -34,20 +36,25 @@ type builder struct {
 	team    *workers.Team
 	// packed lists the buffers of which the node at hand has asked for packs.
 	packed []int
+	// lastPanels is the last pack of panels among them, or nil.
+	lastPanels *packs.Pack
 }
 
 // Prepare chooses a program's kernels and packs its weights. segments has the host's memory for
 // the packs of some buffers, and needs lists those of them whose own bytes the program needs.
 // If one of these has no Data, there is no executable.
 func (e *Engine) Prepare(program *abi.Program, segments map[int]*shm.Segment) (p *Executable, needs []int, err error) {
-	p = &Executable{kernels: make([]kernel, len(program.Nodes))}
+	p = &Executable{kernels: make([]kernel, len(program.Nodes)), upcoming: make([]*packs.Pack, len(program.Nodes))}
 	b := builder{Engine: e, program: program, team: e.pool.NewTeam(abi.Normal)}
 	p.lease, err = e.store.Lease(program.Buffers, segments, func(lease *packs.Lease) {
 		b.lease = lease
 		for i := range program.Nodes {
-			b.packed = nil
+			b.packed, b.lastPanels = nil, nil
 			p.kernels[i] = b.choose(&program.Nodes[i])
 			b.keepUnpacked(&program.Nodes[i], p.kernels[i] != nil)
+			for j := i - 1; b.lastPanels != nil && j >= 0 && p.upcoming[j] == nil; j-- {
+				p.upcoming[j] = b.lastPanels
+			}
 		}
 	})
 	if err != nil {

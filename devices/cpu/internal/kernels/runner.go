@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
+	"github.com/tenon-runtime/tenon/devices/cpu/internal/packs"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/simd"
 	"github.com/tenon-runtime/tenon/devices/cpu/internal/workers"
 	"github.com/tenon-runtime/tenon/plugins"
@@ -26,6 +27,9 @@ type Runner struct {
 	part abi.Call
 	// row is the output of the copy that StoreRow makes.
 	row [1]abi.View
+
+	// upcoming is the panels that a later call will read first, or nil.
+	upcoming *packs.Pack
 
 	epilogue      epilogue
 	elementwise   elementwise
@@ -90,6 +94,7 @@ func (r *Runner) Run(program *Executable, job *plugins.Job) error {
 		if job.Timings != nil {
 			start = time.Since(begun)
 		}
+		r.upcoming = program.upcoming[i]
 		if err := r.call(program.kernels[i], &calls[i]); errors.Is(err, plugins.ErrCancelled) {
 			return err
 		} else if err != nil {

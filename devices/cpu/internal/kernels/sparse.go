@@ -12,8 +12,12 @@ import (
 // A product lists the other steps once, and takes only those for each panel. If no weight is NaN or
 // infinite, that changes no sum, but for the sign of a zero.
 
-// The panels that must share a list to repay making it, and those that a task should have.
-const leastListedPanels, listedPanels = 3, 8
+// The columns that must share a list to repay making it, and those that a task should have.
+const leastListedCols, listedCols = 48, 128
+
+// Listing a step costs as much as taking it for listingCols columns. Where a list has not
+// repaid that, a worker makes none for its next unlistedSlices slices of the product.
+const listingCols, unlistedSlices = 10, 7
 
 // looksSparse judges a left side by the start of its first row, whose elements lie side by side.
 func looksSparse(row unsafe.Pointer, depth int) bool {
@@ -28,7 +32,7 @@ func looksSparse(row unsafe.Pointer, depth int) bool {
 
 // maySkip reports whether a planned product should look for steps to skip.
 func (p *product) maySkip(r *Runner, pack *packs.Pack) (bool, error) {
-	if !p.sparse || pack == nil || p.packed.halves != nil || p.blocks.blockCols < leastListedPanels*p.tier.Panel ||
+	if !p.sparse || pack == nil || p.packed.halves != nil || p.blocks.blockCols < leastListedCols ||
 		!p.tier.CanSkip(p.blocks.blockRows, p.slices.blockCols) {
 		return false, nil
 	}
@@ -47,10 +51,17 @@ func (p *product) listSteps(s *scratch, rows int, d slice) int {
 	if !p.sparse || !p.tier.CanSkip(rows, d.length) {
 		return -1
 	}
+	if s.unlisted > 0 {
+		s.unlisted--
+		return -1
+	}
 	s.aim(d.taps, d.length, rows)
 	steps := p.tier.ListSteps(s.list(), &s.listing, &s.tile, rows)
-	// A listed step takes a tenth more instructions.
-	if all := ceilDiv(rows, simd.TileRows) * d.taps * d.length; 10*steps > 9*all {
+	all := ceilDiv(rows, simd.TileRows) * d.taps * d.length
+	if (all-steps)*p.blocks.blockCols < all*listingCols {
+		s.unlisted = unlistedSlices
+	}
+	if 10*steps > 9*all { // A listed step takes a tenth more instructions.
 		return -1
 	}
 	return steps

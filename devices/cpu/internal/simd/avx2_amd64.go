@@ -75,6 +75,7 @@ func useAVX2(tier *Tier) {
 	tier.sparseTiles[3] = sparseTile4AVX2
 	tier.sparseTiles[4] = sparseTile5AVX2
 	tier.sparseTiles[5] = sparseTile6AVX2
+	tier.listSteps = listStepsAVX2
 	tier.Unary[abi.Neg] = unaryNegAVX2
 	tier.Unary[abi.Abs] = unaryAbsAVX2
 	tier.Unary[abi.Sign] = unarySignAVX2
@@ -140,7 +141,6 @@ func useAVX2(tier *Tier) {
 	tier.broadTiles[1][0] = broadTile2x2AVX2
 	tier.broadTiles[1][1] = broadTile2x3AVX2
 	tier.broadTiles[2][0] = broadTile3x2AVX2
-	tier.listSteps = listStepsAVX2
 	tier.Integers.tiles[0][0] = integerTile1x1AVX2
 	tier.Integers.tiles[0][1] = integerTile1x2AVX2
 	tier.Integers.tiles[1][0] = integerTile2x1AVX2
@@ -353,6 +353,9 @@ func sparseTile5AVX2(t *Tile, count int)
 func sparseTile6AVX2(t *Tile, count int)
 
 //go:noescape
+func listStepsAVX2(l *Listing)
+
+//go:noescape
 func unaryNegAVX2(dst, x Grid, rows, cols int)
 
 //go:noescape
@@ -546,9 +549,6 @@ func broadTile2x3AVX2(t *Tile, count int)
 
 //go:noescape
 func broadTile3x2AVX2(t *Tile, count int)
-
-//go:noescape
-func listStepsAVX2(l *Listing)
 
 //go:noescape
 func integerTile1x1AVX2(t *IntegerTile, count int)

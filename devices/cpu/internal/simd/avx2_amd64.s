@@ -12820,6 +12820,81 @@ end14:
 	VZEROUPPER
 	RET
 
+// func listStepsAVX2(l *Listing)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·listStepsAVX2(SB), $0-8
+	MOVQ         l+0(FP), AX
+	MOVQ         48(AX), CX
+	MOVQ         48(AX), DX
+	ANDQ         $-8, CX
+	SHLQ         $0x02, CX
+	ANDQ         $+7, DX
+	MOVQ         DX, SI
+	LEAQ         constants<>+32(SB), BX
+	NEGQ         SI
+	VMOVUPS      (BX)(SI*4), Y0
+	MOVQ         56(AX), BX
+	VBROADCASTSS constants<>+64(SB), Y1
+	MOVQ         (AX), SI
+	MOVQ         8(AX), DI
+	MOVQ         16(AX), R8
+	MOVQ         24(AX), R9
+	MOVQ         32(AX), R10
+	MOVQ         40(AX), R11
+	MOVQ         64(AX), R12
+	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+68(SB), Y3
+	MOVQ         $+0, R13
+	CMPQ         R13, CX
+	JGE          end2
+
+while1:
+	VMOVUPS   (SI)(R13*1), Y4
+	VORPS     (DI)(R13*1), Y4, Y4
+	VORPS     (R8)(R13*1), Y4, Y4
+	VORPS     (R9)(R13*1), Y4, Y4
+	VORPS     (R10)(R13*1), Y4, Y4
+	VORPS     (R11)(R13*1), Y4, Y4
+	VCMPPS    $0x04, Y1, Y4, Y4
+	VMOVMSKPS Y4, R14
+	ADDQ      R14, R14
+	VPADDW    (R12)(R14*8), X2, X4
+	VMOVDQU   X4, (BX)
+	VPADDW    Y3, Y2, Y2
+	POPCNTQ   R14, R14
+	LEAQ      (BX)(R14*2), BX
+	ADDQ      $+32, R13
+	CMPQ      R13, CX
+	JL        while1
+
+end2:
+	CMPQ       DX, $+0
+	JE         skip3
+	VMASKMOVPS (SI)(R13*1), Y0, Y4
+	VMASKMOVPS (DI)(R13*1), Y0, Y5
+	VORPS      Y5, Y4, Y4
+	VMASKMOVPS (R8)(R13*1), Y0, Y5
+	VORPS      Y5, Y4, Y4
+	VMASKMOVPS (R9)(R13*1), Y0, Y5
+	VORPS      Y5, Y4, Y4
+	VMASKMOVPS (R10)(R13*1), Y0, Y5
+	VORPS      Y5, Y4, Y4
+	VMASKMOVPS (R11)(R13*1), Y0, Y0
+	VORPS      Y0, Y4, Y4
+	VCMPPS     $0x04, Y1, Y4, Y0
+	VMOVMSKPS  Y0, CX
+	ADDQ       CX, CX
+	VPADDW     (R12)(CX*8), X2, X0
+	VMOVDQU    X0, (BX)
+	VPADDW     Y3, Y2, Y2
+	POPCNTQ    CX, CX
+	LEAQ       (BX)(CX*2), BX
+
+skip3:
+	MOVQ BX, 56(AX)
+	VZEROUPPER
+	RET
+
 // func unaryNegAVX2(dst Grid, x Grid, rows int, cols int)
 // Requires: AVX
 TEXT ·unaryNegAVX2(SB), $0-64
@@ -12846,7 +12921,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VXORPS       Y3, Y1, Y1
 	VXORPS       Y3, Y2, Y2
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -12861,7 +12936,7 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
@@ -12872,7 +12947,7 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y2
 	VXORPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
@@ -12910,7 +12985,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VANDPS       Y3, Y2, Y2
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -12925,7 +13000,7 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
@@ -12936,7 +13011,7 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
@@ -12974,14 +13049,14 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+72(SB), Y3
-	VBROADCASTSS constants<>+68(SB), Y4
+	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y4
 	VANDPS       Y4, Y1, Y5
 	VANDPS       Y4, Y2, Y4
 	VCMPPS       $0x11, Y5, Y3, Y5
 	VCMPPS       $0x11, Y4, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y7
 	VANDPS       Y6, Y2, Y6
 	VORPS        Y7, Y4, Y7
@@ -13000,12 +13075,12 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+72(SB), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y1, Y4
 	VORPS        Y4, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
@@ -13018,12 +13093,12 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VCMPPS       $0x11, Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y1, Y4
 	VORPS        Y4, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
@@ -13307,7 +13382,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VDIVPS       Y1, Y3, Y1
 	VDIVPS       Y2, Y3, Y2
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -13322,7 +13397,7 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VDIVPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
@@ -13333,7 +13408,7 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VDIVPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
@@ -13371,7 +13446,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VMAXPS       Y2, Y3, Y2
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -13386,7 +13461,7 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+64(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
 	ADDQ         $+32, DI
@@ -13397,7 +13472,7 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+64(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
 
@@ -13435,13 +13510,13 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+84(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+88(SB), Y3
 	VMINPS       Y1, Y3, Y1
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+96(SB), Y1, Y4
 	VMOVAPS      Y3, Y5
@@ -13466,7 +13541,7 @@ while2:
 	VFMADD213PS  constants<>+352(SB), Y2, Y3
 	VFMADD213PS  constants<>+352(SB), Y1, Y6
 	VFMADD213PS  constants<>+352(SB), Y2, Y3
-	VBROADCASTSS constants<>+88(SB), Y1
+	VBROADCASTSS constants<>+92(SB), Y1
 	VSUBPS       Y1, Y4, Y2
 	VSUBPS       Y1, Y5, Y7
 	VMOVAPS      Y1, Y8
@@ -13497,11 +13572,11 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+84(SB), Y2
-	VMINPS       Y1, Y2, Y1
+	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+88(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
 	VMOVAPS      Y2, Y3
 	VFMADD231PS  constants<>+96(SB), Y1, Y3
 	VSUBPS       Y2, Y3, Y2
@@ -13514,7 +13589,7 @@ while4:
 	VFMADD213PS  constants<>+320(SB), Y1, Y2
 	VFMADD213PS  constants<>+352(SB), Y1, Y2
 	VFMADD213PS  constants<>+352(SB), Y1, Y2
-	VBROADCASTSS constants<>+88(SB), Y1
+	VBROADCASTSS constants<>+92(SB), Y1
 	VSUBPS       Y1, Y3, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD231PS  constants<>+320(SB), Y4, Y5
@@ -13533,11 +13608,11 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+80(SB), Y2
-	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+84(SB), Y2
-	VMINPS       Y1, Y2, Y1
+	VMAXPS       Y1, Y2, Y1
 	VBROADCASTSS constants<>+88(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+92(SB), Y2
 	VMOVAPS      Y2, Y3
 	VFMADD231PS  constants<>+96(SB), Y1, Y3
 	VSUBPS       Y2, Y3, Y2
@@ -13550,7 +13625,7 @@ end5:
 	VFMADD213PS  constants<>+320(SB), Y1, Y2
 	VFMADD213PS  constants<>+352(SB), Y1, Y2
 	VFMADD213PS  constants<>+352(SB), Y1, Y2
-	VBROADCASTSS constants<>+88(SB), Y1
+	VBROADCASTSS constants<>+92(SB), Y1
 	VSUBPS       Y1, Y3, Y4
 	VMOVAPS      Y1, Y5
 	VFMADD231PS  constants<>+320(SB), Y4, Y5
@@ -13596,7 +13671,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y4
 	VCMPPS       $0x11, Y3, Y2, Y3
 	VBROADCASTSS constants<>+384(SB), Y5
@@ -13613,20 +13688,20 @@ while2:
 	VBROADCASTSS constants<>+396(SB), Y7
 	VORPS        Y7, Y6, Y6
 	VORPS        Y7, Y5, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y7
 	VSUBPS       Y7, Y6, Y6
 	VSUBPS       Y7, Y5, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y7
 	VSUBPS       Y6, Y7, Y8
 	VSUBPS       Y5, Y7, Y7
 	VPSLLD       $0x17, Y8, Y8
 	VPSLLD       $0x17, Y7, Y7
 	VMULPS       Y8, Y4, Y4
 	VMULPS       Y7, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y7
 	VSUBPS       Y7, Y4, Y4
 	VSUBPS       Y7, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y7
 	VCMPPS       $0x11, Y7, Y1, Y8
 	VCMPPS       $0x11, Y7, Y2, Y7
 	VBROADCASTSS constants<>+400(SB), Y9
@@ -13665,16 +13740,16 @@ while2:
 	VADDPS       Y8, Y3, Y3
 	VFMADD231PS  constants<>+736(SB), Y6, Y4
 	VFMADD231PS  constants<>+736(SB), Y5, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VCMPPS       $0x11, Y5, Y1, Y6
 	VCMPPS       $0x11, Y5, Y2, Y5
 	VBROADCASTSS constants<>+768(SB), Y7
-	VBROADCASTSS constants<>+72(SB), Y8
+	VBROADCASTSS constants<>+64(SB), Y8
 	VBLENDVPS    Y6, Y7, Y8, Y6
 	VBLENDVPS    Y5, Y7, Y8, Y5
 	VADDPS       Y6, Y1, Y6
 	VADDPS       Y5, Y2, Y5
-	VBROADCASTSS constants<>+72(SB), Y7
+	VBROADCASTSS constants<>+64(SB), Y7
 	VCMPPS       $0x11, Y7, Y1, Y8
 	VCMPPS       $0x11, Y7, Y2, Y7
 	VBROADCASTSS constants<>+772(SB), Y9
@@ -13698,7 +13773,7 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBROADCASTSS constants<>+384(SB), Y3
 	VBROADCASTSS constants<>+388(SB), Y4
@@ -13709,15 +13784,15 @@ while4:
 	VPSRLD       $0x17, Y3, Y3
 	VBROADCASTSS constants<>+396(SB), Y4
 	VORPS        Y4, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y4
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y4
 	VSUBPS       Y3, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBROADCASTSS constants<>+400(SB), Y5
 	VBROADCASTSS constants<>+404(SB), Y6
@@ -13738,13 +13813,13 @@ while4:
 	VFMADD231PS  constants<>+704(SB), Y3, Y4
 	VADDPS       Y4, Y2, Y2
 	VFMADD231PS  constants<>+736(SB), Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
 	VBROADCASTSS constants<>+768(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+64(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
 	VADDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+64(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBROADCASTSS constants<>+772(SB), Y5
 	VBLENDVPS    Y4, Y5, Y3, Y3
@@ -13760,7 +13835,7 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+76(SB), Y2
+	VBROADCASTSS constants<>+80(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBROADCASTSS constants<>+384(SB), Y3
 	VBROADCASTSS constants<>+388(SB), Y4
@@ -13771,15 +13846,15 @@ end5:
 	VPSRLD       $0x17, Y3, Y3
 	VBROADCASTSS constants<>+396(SB), Y4
 	VORPS        Y4, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y4
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y4
 	VSUBPS       Y3, Y4, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y4, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBROADCASTSS constants<>+400(SB), Y5
 	VBROADCASTSS constants<>+404(SB), Y6
@@ -13800,13 +13875,13 @@ end5:
 	VFMADD231PS  constants<>+704(SB), Y3, Y4
 	VADDPS       Y4, Y2, Y2
 	VFMADD231PS  constants<>+736(SB), Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
 	VBROADCASTSS constants<>+768(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+64(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
 	VADDPS       Y3, Y1, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+64(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBROADCASTSS constants<>+772(SB), Y5
 	VBLENDVPS    Y4, Y5, Y3, Y3
@@ -13849,16 +13924,16 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y4
 	VANDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y5
 	VMOVAPS      Y5, Y6
 	VFMADD231PS  constants<>+800(SB), Y4, Y6
 	VFMADD231PS  constants<>+800(SB), Y3, Y5
 	VROUNDPS     $0x08, Y6, Y6
 	VROUNDPS     $0x08, Y5, Y5
-	VBROADCASTSS constants<>+72(SB), Y7
+	VBROADCASTSS constants<>+64(SB), Y7
 	VADDPS       Y7, Y6, Y8
 	VADDPS       Y7, Y5, Y7
 	VFMADD231PS  constants<>+832(SB), Y8, Y4
@@ -13874,7 +13949,7 @@ while2:
 	VROUNDPS     $0x09, Y5, Y8
 	VSUBPS       Y7, Y6, Y6
 	VSUBPS       Y8, Y5, Y5
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y7
 	VMOVAPS      Y7, Y8
 	VFMADD231PS  constants<>+928(SB), Y6, Y8
 	VMOVAPS      Y7, Y6
@@ -13899,8 +13974,8 @@ while2:
 	VMULPS       Y9, Y8, Y6
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y6, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+64(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y6
 	VANDPS       Y6, Y1, Y1
 	VANDPS       Y6, Y2, Y2
 	VORPS        Y1, Y5, Y1
@@ -13919,12 +13994,12 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VFMADD231PS  constants<>+800(SB), Y2, Y3
 	VROUNDPS     $0x08, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+64(SB), Y4
 	VADDPS       Y4, Y3, Y4
 	VFMADD231PS  constants<>+832(SB), Y4, Y2
 	VFMADD231PS  constants<>+864(SB), Y4, Y2
@@ -13933,7 +14008,7 @@ while4:
 	VMULPS       Y4, Y3, Y3
 	VROUNDPS     $0x09, Y3, Y4
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VFMADD231PS  constants<>+928(SB), Y3, Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y2, Y2, Y3
@@ -13945,8 +14020,8 @@ while4:
 	VFMADD213PS  constants<>+1088(SB), Y3, Y5
 	VMULPS       Y5, Y4, Y3
 	VADDPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y1, Y1
 	VORPS        Y1, Y3, Y1
 	VMULPS       Y1, Y2, Y1
@@ -13959,12 +14034,12 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VFMADD231PS  constants<>+800(SB), Y2, Y3
 	VROUNDPS     $0x08, Y3, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+64(SB), Y4
 	VADDPS       Y4, Y3, Y4
 	VFMADD231PS  constants<>+832(SB), Y4, Y2
 	VFMADD231PS  constants<>+864(SB), Y4, Y2
@@ -13973,7 +14048,7 @@ end5:
 	VMULPS       Y4, Y3, Y3
 	VROUNDPS     $0x09, Y3, Y4
 	VSUBPS       Y4, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VFMADD231PS  constants<>+928(SB), Y3, Y4
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y2, Y2, Y3
@@ -13985,8 +14060,8 @@ end5:
 	VFMADD213PS  constants<>+1088(SB), Y3, Y5
 	VMULPS       Y5, Y4, Y3
 	VADDPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y1, Y1
 	VORPS        Y1, Y3, Y1
 	VMULPS       Y1, Y2, Y1
@@ -14026,7 +14101,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VANDPS       Y3, Y2, Y2
 	VBROADCASTSS constants<>+320(SB), Y3
@@ -14051,7 +14126,7 @@ while2:
 	VROUNDPS     $0x09, Y3, Y6
 	VSUBPS       Y5, Y4, Y4
 	VSUBPS       Y6, Y3, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y5, Y6
 	VFMADD231PS  constants<>+928(SB), Y4, Y6
 	VMOVAPS      Y5, Y4
@@ -14088,7 +14163,7 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+320(SB), Y2
 	VFMADD231PS  constants<>+800(SB), Y1, Y2
@@ -14102,7 +14177,7 @@ while4:
 	VMULPS       Y3, Y2, Y2
 	VROUNDPS     $0x09, Y2, Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VFMADD231PS  constants<>+928(SB), Y2, Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y1, Y1, Y2
@@ -14123,7 +14198,7 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y1
 	VBROADCASTSS constants<>+320(SB), Y2
 	VFMADD231PS  constants<>+800(SB), Y1, Y2
@@ -14137,7 +14212,7 @@ end5:
 	VMULPS       Y3, Y2, Y2
 	VROUNDPS     $0x09, Y2, Y3
 	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VFMADD231PS  constants<>+928(SB), Y2, Y3
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y1, Y1, Y2
@@ -14185,14 +14260,14 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y4
 	VANDPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VBROADCASTSS constants<>+1120(SB), Y6
 	VMINPS       Y4, Y6, Y4
 	VMINPS       Y3, Y6, Y3
-	VBROADCASTSS constants<>+76(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y6
 	VMOVAPS      Y6, Y7
 	VFMADD231PS  constants<>+1152(SB), Y4, Y7
 	VMOVAPS      Y6, Y8
@@ -14209,7 +14284,7 @@ while2:
 	VBROADCASTSS constants<>+1188(SB), Y3
 	VMAXPS       Y10, Y3, Y4
 	VMAXPS       Y11, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y10
+	VBROADCASTSS constants<>+92(SB), Y10
 	VMOVAPS      Y10, Y11
 	VFMADD231PS  constants<>+96(SB), Y4, Y11
 	VMOVAPS      Y10, Y12
@@ -14267,7 +14342,7 @@ while2:
 	VMULPS       Y4, Y10, Y4
 	VSUBPS       Y3, Y5, Y3
 	VSUBPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VANDPS       Y5, Y1, Y6
 	VANDPS       Y5, Y2, Y5
 	VMULPS       Y6, Y6, Y7
@@ -14288,12 +14363,12 @@ while2:
 	VFMADD213PS  constants<>+1664(SB), Y8, Y9
 	VMULPS       Y10, Y6, Y7
 	VMULPS       Y9, Y5, Y8
-	VBROADCASTSS constants<>+76(SB), Y9
+	VBROADCASTSS constants<>+80(SB), Y9
 	VCMPPS       $0x11, Y9, Y6, Y6
 	VCMPPS       $0x11, Y9, Y5, Y5
 	VBLENDVPS    Y6, Y7, Y3, Y3
 	VBLENDVPS    Y5, Y8, Y4, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y1, Y1
 	VANDPS       Y5, Y2, Y2
 	VORPS        Y1, Y3, Y1
@@ -14310,12 +14385,12 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VBROADCASTSS constants<>+1120(SB), Y4
 	VMINPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y4, Y5
 	VFMADD231PS  constants<>+1152(SB), Y2, Y5
 	VDIVPS       Y5, Y4, Y4
@@ -14325,7 +14400,7 @@ while4:
 	VFMSUB213PS  Y6, Y2, Y5
 	VBROADCASTSS constants<>+1188(SB), Y2
 	VMAXPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+92(SB), Y6
 	VMOVAPS      Y6, Y7
 	VFMADD231PS  constants<>+96(SB), Y2, Y7
 	VSUBPS       Y6, Y7, Y6
@@ -14355,7 +14430,7 @@ while4:
 	VMULPS       Y4, Y7, Y2
 	VMULPS       Y2, Y6, Y2
 	VSUBPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VMULPS       Y3, Y3, Y4
 	VBROADCASTSS constants<>+1472(SB), Y5
@@ -14366,10 +14441,10 @@ while4:
 	VFMADD213PS  constants<>+1632(SB), Y4, Y5
 	VFMADD213PS  constants<>+1664(SB), Y4, Y5
 	VMULPS       Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VCMPPS       $0x11, Y5, Y3, Y3
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -14381,12 +14456,12 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VBROADCASTSS constants<>+1120(SB), Y4
 	VMINPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VMOVAPS      Y4, Y5
 	VFMADD231PS  constants<>+1152(SB), Y2, Y5
 	VDIVPS       Y5, Y4, Y4
@@ -14396,7 +14471,7 @@ end5:
 	VFMSUB213PS  Y6, Y2, Y5
 	VBROADCASTSS constants<>+1188(SB), Y2
 	VMAXPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+88(SB), Y6
+	VBROADCASTSS constants<>+92(SB), Y6
 	VMOVAPS      Y6, Y7
 	VFMADD231PS  constants<>+96(SB), Y2, Y7
 	VSUBPS       Y6, Y7, Y6
@@ -14426,7 +14501,7 @@ end5:
 	VMULPS       Y4, Y7, Y2
 	VMULPS       Y2, Y6, Y2
 	VSUBPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VMULPS       Y3, Y3, Y4
 	VBROADCASTSS constants<>+1472(SB), Y5
@@ -14437,10 +14512,10 @@ end5:
 	VFMADD213PS  constants<>+1632(SB), Y4, Y5
 	VFMADD213PS  constants<>+1664(SB), Y4, Y5
 	VMULPS       Y5, Y3, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VCMPPS       $0x11, Y5, Y3, Y3
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
@@ -14479,7 +14554,7 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y4
 	VANDPS       Y3, Y2, Y3
 	VBROADCASTSS constants<>+1696(SB), Y5
@@ -14488,7 +14563,7 @@ while2:
 	VBROADCASTSS constants<>+1188(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+88(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y5
 	VMOVAPS      Y5, Y6
 	VFMADD231PS  constants<>+96(SB), Y4, Y6
 	VMOVAPS      Y5, Y7
@@ -14517,14 +14592,14 @@ while2:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y3, Y8, Y3
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VSUBPS       Y3, Y5, Y6
 	VSUBPS       Y4, Y5, Y7
 	VADDPS       Y3, Y5, Y3
 	VADDPS       Y4, Y5, Y4
 	VDIVPS       Y3, Y6, Y3
 	VDIVPS       Y4, Y7, Y4
-	VBROADCASTSS constants<>+68(SB), Y5
+	VBROADCASTSS constants<>+76(SB), Y5
 	VANDPS       Y5, Y1, Y6
 	VANDPS       Y5, Y2, Y5
 	VMULPS       Y6, Y6, Y7
@@ -14548,7 +14623,7 @@ while2:
 	VCMPPS       $0x11, Y9, Y5, Y5
 	VBLENDVPS    Y6, Y7, Y3, Y3
 	VBLENDVPS    Y5, Y8, Y4, Y4
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y5
 	VANDPS       Y5, Y1, Y1
 	VANDPS       Y5, Y2, Y2
 	VORPS        Y1, Y3, Y1
@@ -14565,13 +14640,13 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+1696(SB), Y3
 	VMULPS       Y3, Y2, Y2
 	VBROADCASTSS constants<>+1188(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+96(SB), Y2, Y4
 	VSUBPS       Y3, Y4, Y3
@@ -14586,11 +14661,11 @@ while4:
 	VFMADD213PS  constants<>+352(SB), Y2, Y3
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y2, Y3, Y4
 	VADDPS       Y2, Y3, Y2
 	VDIVPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VMULPS       Y3, Y3, Y4
 	VBROADCASTSS constants<>+1700(SB), Y5
@@ -14603,7 +14678,7 @@ while4:
 	VBROADCASTSS constants<>+1856(SB), Y5
 	VCMPPS       $0x11, Y5, Y3, Y3
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMOVUPS      Y1, (DX)(DI*1)
@@ -14615,13 +14690,13 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+1696(SB), Y3
 	VMULPS       Y3, Y2, Y2
 	VBROADCASTSS constants<>+1188(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+96(SB), Y2, Y4
 	VSUBPS       Y3, Y4, Y3
@@ -14636,11 +14711,11 @@ end5:
 	VFMADD213PS  constants<>+352(SB), Y2, Y3
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VSUBPS       Y2, Y3, Y4
 	VADDPS       Y2, Y3, Y2
 	VDIVPS       Y2, Y4, Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y3
 	VMULPS       Y3, Y3, Y4
 	VBROADCASTSS constants<>+1700(SB), Y5
@@ -14653,7 +14728,7 @@ end5:
 	VBROADCASTSS constants<>+1856(SB), Y5
 	VCMPPS       $0x11, Y5, Y3, Y3
 	VBLENDVPS    Y3, Y4, Y2, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VANDPS       Y3, Y1, Y1
 	VORPS        Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(DI*1)
@@ -14692,13 +14767,13 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VORPS        Y3, Y1, Y4
 	VORPS        Y3, Y2, Y3
 	VBROADCASTSS constants<>+1188(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+88(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y5
 	VMOVAPS      Y5, Y6
 	VFMADD231PS  constants<>+96(SB), Y4, Y6
 	VMOVAPS      Y5, Y7
@@ -14727,8 +14802,8 @@ while2:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y3, Y8, Y3
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+64(SB), Y6
 	VCMPPS       $0x11, Y6, Y1, Y1
 	VCMPPS       $0x11, Y6, Y2, Y2
 	VBLENDVPS    Y1, Y3, Y5, Y1
@@ -14749,11 +14824,11 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y2
 	VORPS        Y2, Y1, Y2
 	VBROADCASTSS constants<>+1188(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+96(SB), Y2, Y4
 	VSUBPS       Y3, Y4, Y3
@@ -14768,8 +14843,8 @@ while4:
 	VFMADD213PS  constants<>+352(SB), Y2, Y3
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VADDPS       Y3, Y2, Y2
@@ -14783,11 +14858,11 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y2
 	VORPS        Y2, Y1, Y2
 	VBROADCASTSS constants<>+1188(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+96(SB), Y2, Y4
 	VSUBPS       Y3, Y4, Y3
@@ -14802,8 +14877,8 @@ end5:
 	VFMADD213PS  constants<>+352(SB), Y2, Y3
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VADDPS       Y3, Y2, Y2
@@ -14844,13 +14919,13 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VORPS        Y3, Y1, Y4
 	VORPS        Y3, Y2, Y3
 	VBROADCASTSS constants<>+1188(SB), Y5
 	VMAXPS       Y4, Y5, Y4
 	VMAXPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+88(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y5
 	VMOVAPS      Y5, Y6
 	VFMADD231PS  constants<>+96(SB), Y4, Y6
 	VMOVAPS      Y5, Y7
@@ -14879,8 +14954,8 @@ while2:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y3, Y8, Y3
 	VMULPS       Y4, Y5, Y4
-	VBROADCASTSS constants<>+76(SB), Y5
-	VBROADCASTSS constants<>+72(SB), Y6
+	VBROADCASTSS constants<>+80(SB), Y5
+	VBROADCASTSS constants<>+64(SB), Y6
 	VCMPPS       $0x11, Y6, Y1, Y7
 	VCMPPS       $0x11, Y6, Y2, Y6
 	VBLENDVPS    Y7, Y3, Y5, Y7
@@ -14903,11 +14978,11 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y2
 	VORPS        Y2, Y1, Y2
 	VBROADCASTSS constants<>+1188(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+96(SB), Y2, Y4
 	VSUBPS       Y3, Y4, Y3
@@ -14922,8 +14997,8 @@ while4:
 	VFMADD213PS  constants<>+352(SB), Y2, Y3
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y4
 	VADDPS       Y3, Y2, Y2
@@ -14938,11 +15013,11 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+64(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y2
 	VORPS        Y2, Y1, Y2
 	VBROADCASTSS constants<>+1188(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+96(SB), Y2, Y4
 	VSUBPS       Y3, Y4, Y3
@@ -14957,8 +15032,8 @@ end5:
 	VFMADD213PS  constants<>+352(SB), Y2, Y3
 	VPSLLD       $0x17, Y4, Y2
 	VMULPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y4
 	VADDPS       Y3, Y2, Y2
@@ -15000,13 +15075,13 @@ repeat1:
 while2:
 	VMOVUPS      (BX)(DI*1), Y1
 	VMOVUPS      32(BX)(DI*1), Y2
-	VBROADCASTSS constants<>+68(SB), Y3
+	VBROADCASTSS constants<>+76(SB), Y3
 	VANDPS       Y3, Y1, Y4
 	VANDPS       Y3, Y2, Y3
 	VBROADCASTSS constants<>+1860(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VMINPS       Y3, Y5, Y3
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VMOVAPS      Y5, Y6
 	VFMADD231PS  constants<>+1888(SB), Y4, Y6
 	VMOVAPS      Y5, Y7
@@ -15023,7 +15098,7 @@ while2:
 	VBROADCASTSS constants<>+1188(SB), Y3
 	VMAXPS       Y9, Y3, Y4
 	VMAXPS       Y10, Y3, Y3
-	VBROADCASTSS constants<>+88(SB), Y9
+	VBROADCASTSS constants<>+92(SB), Y9
 	VMOVAPS      Y9, Y10
 	VFMADD231PS  constants<>+96(SB), Y4, Y10
 	VMOVAPS      Y9, Y11
@@ -15079,10 +15154,10 @@ while2:
 	VMULPS       Y5, Y10, Y4
 	VMULPS       Y3, Y12, Y3
 	VMULPS       Y4, Y9, Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+64(SB), Y5
 	VCMPPS       $0x11, Y5, Y1, Y6
 	VCMPPS       $0x11, Y5, Y2, Y5
-	VBROADCASTSS constants<>+76(SB), Y7
+	VBROADCASTSS constants<>+80(SB), Y7
 	VSUBPS       Y3, Y7, Y8
 	VSUBPS       Y4, Y7, Y7
 	VBLENDVPS    Y6, Y3, Y8, Y3
@@ -15101,11 +15176,11 @@ end3:
 
 while4:
 	VMOVUPS      (BX)(DI*1), Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+1860(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+1888(SB), Y2, Y4
 	VDIVPS       Y4, Y3, Y3
@@ -15115,7 +15190,7 @@ while4:
 	VFMSUB213PS  Y5, Y2, Y4
 	VBROADCASTSS constants<>+1188(SB), Y2
 	VMAXPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+88(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y5
 	VMOVAPS      Y5, Y6
 	VFMADD231PS  constants<>+96(SB), Y2, Y6
 	VSUBPS       Y5, Y6, Y5
@@ -15144,9 +15219,9 @@ while4:
 	VFMADD213PS  constants<>+2176(SB), Y4, Y5
 	VMULPS       Y3, Y6, Y2
 	VMULPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VMULPS       Y2, Y1, Y1
@@ -15159,11 +15234,11 @@ end5:
 	CMPQ         CX, $+0
 	JE           skip6
 	VMASKMOVPS   (BX)(DI*1), Y0, Y1
-	VBROADCASTSS constants<>+68(SB), Y2
+	VBROADCASTSS constants<>+76(SB), Y2
 	VANDPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+1860(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+80(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+1888(SB), Y2, Y4
 	VDIVPS       Y4, Y3, Y3
@@ -15173,7 +15248,7 @@ end5:
 	VFMSUB213PS  Y5, Y2, Y4
 	VBROADCASTSS constants<>+1188(SB), Y2
 	VMAXPS       Y5, Y2, Y2
-	VBROADCASTSS constants<>+88(SB), Y5
+	VBROADCASTSS constants<>+92(SB), Y5
 	VMOVAPS      Y5, Y6
 	VFMADD231PS  constants<>+96(SB), Y2, Y6
 	VSUBPS       Y5, Y6, Y5
@@ -15202,9 +15277,9 @@ end5:
 	VFMADD213PS  constants<>+2176(SB), Y4, Y5
 	VMULPS       Y3, Y6, Y2
 	VMULPS       Y2, Y5, Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y3
 	VCMPPS       $0x11, Y3, Y1, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+80(SB), Y4
 	VSUBPS       Y2, Y4, Y4
 	VBLENDVPS    Y3, Y2, Y4, Y2
 	VMULPS       Y2, Y1, Y1
@@ -15253,13 +15328,13 @@ while2:
 	VFMADD231PS  constants<>+2240(SB), Y4, Y3
 	VMULPS       Y6, Y1, Y4
 	VMULPS       Y3, Y2, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
+	VBROADCASTSS constants<>+72(SB), Y5
 	VORPS        Y5, Y4, Y6
 	VORPS        Y5, Y3, Y5
 	VBROADCASTSS constants<>+1188(SB), Y7
 	VMAXPS       Y6, Y7, Y6
 	VMAXPS       Y5, Y7, Y5
-	VBROADCASTSS constants<>+88(SB), Y7
+	VBROADCASTSS constants<>+92(SB), Y7
 	VMOVAPS      Y7, Y8
 	VFMADD231PS  constants<>+96(SB), Y6, Y8
 	VMOVAPS      Y7, Y9
@@ -15288,8 +15363,8 @@ while2:
 	VPSLLD       $0x17, Y9, Y6
 	VMULPS       Y5, Y10, Y5
 	VMULPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+76(SB), Y7
-	VBROADCASTSS constants<>+72(SB), Y8
+	VBROADCASTSS constants<>+80(SB), Y7
+	VBROADCASTSS constants<>+64(SB), Y8
 	VCMPPS       $0x11, Y8, Y4, Y4
 	VCMPPS       $0x11, Y8, Y3, Y3
 	VBLENDVPS    Y4, Y5, Y7, Y4
@@ -15316,11 +15391,11 @@ while4:
 	VBROADCASTSS constants<>+2208(SB), Y3
 	VFMADD231PS  constants<>+2240(SB), Y2, Y3
 	VMULPS       Y3, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VORPS        Y3, Y2, Y3
 	VBROADCASTSS constants<>+1188(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y4
 	VMOVAPS      Y4, Y5
 	VFMADD231PS  constants<>+96(SB), Y3, Y5
 	VSUBPS       Y4, Y5, Y4
@@ -15335,8 +15410,8 @@ while4:
 	VFMADD213PS  constants<>+352(SB), Y3, Y4
 	VPSLLD       $0x17, Y5, Y3
 	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+64(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y2
 	VBLENDVPS    Y2, Y3, Y4, Y2
 	VADDPS       Y4, Y3, Y3
@@ -15355,11 +15430,11 @@ end5:
 	VBROADCASTSS constants<>+2208(SB), Y3
 	VFMADD231PS  constants<>+2240(SB), Y2, Y3
 	VMULPS       Y3, Y1, Y2
-	VBROADCASTSS constants<>+64(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y3
 	VORPS        Y3, Y2, Y3
 	VBROADCASTSS constants<>+1188(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y4
 	VMOVAPS      Y4, Y5
 	VFMADD231PS  constants<>+96(SB), Y3, Y5
 	VSUBPS       Y4, Y5, Y4
@@ -15374,8 +15449,8 @@ end5:
 	VFMADD213PS  constants<>+352(SB), Y3, Y4
 	VPSLLD       $0x17, Y5, Y3
 	VMULPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+76(SB), Y4
-	VBROADCASTSS constants<>+72(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y4
+	VBROADCASTSS constants<>+64(SB), Y5
 	VCMPPS       $0x11, Y5, Y2, Y2
 	VBLENDVPS    Y2, Y3, Y4, Y2
 	VADDPS       Y4, Y3, Y3
@@ -16642,7 +16717,7 @@ TEXT ·foldAddAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         $+0, DI
 	MOVQ         CX, R8
 	ANDQ         $-128, R8
@@ -16898,7 +16973,7 @@ TEXT ·sumSquaresAVX2(SB), $0-48
 	MOVQ    rows+32(FP), SI
 
 repeat1:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         $+0, DI
 	MOVQ         CX, R8
 	ANDQ         $-128, R8
@@ -16979,7 +17054,7 @@ TEXT ·expSumAVX2(SB), $0-80
 
 repeat1:
 	VBROADCASTSS (AX), Y1
-	VBROADCASTSS constants<>+72(SB), Y2
+	VBROADCASTSS constants<>+64(SB), Y2
 	MOVQ         $+0, R9
 	MOVQ         DX, R10
 	ANDQ         $-128, R10
@@ -17000,8 +17075,8 @@ while2:
 	VMAXPS       Y4, Y7, Y4
 	VMAXPS       Y5, Y7, Y5
 	VMAXPS       Y6, Y7, Y6
-	VBROADCASTSS constants<>+88(SB), Y7
-	VBROADCASTSS constants<>+92(SB), Y8
+	VBROADCASTSS constants<>+92(SB), Y7
+	VBROADCASTSS constants<>+96(SB), Y8
 	VMOVAPS      Y7, Y9
 	VFMADD231PS  Y8, Y3, Y9
 	VMOVAPS      Y7, Y10
@@ -17048,12 +17123,12 @@ while2:
 	VFMADD213PS  Y15, Y4, Y13
 	VFMADD213PS  Y15, Y5, Y14
 	VFMADD213PS  Y15, Y6, Y7
-	VBROADCASTSS constants<>+76(SB), Y15
+	VBROADCASTSS constants<>+80(SB), Y15
 	VFMADD213PS  Y15, Y3, Y8
 	VFMADD213PS  Y15, Y4, Y13
 	VFMADD213PS  Y15, Y5, Y14
 	VFMADD213PS  Y15, Y6, Y7
-	VBROADCASTSS constants<>+76(SB), Y15
+	VBROADCASTSS constants<>+80(SB), Y15
 	VFMADD213PS  Y15, Y3, Y8
 	VFMADD213PS  Y15, Y4, Y13
 	VFMADD213PS  Y15, Y5, Y14
@@ -17087,7 +17162,7 @@ while4:
 	VSUBPS       Y1, Y3, Y3
 	VBROADCASTSS constants<>+1188(SB), Y4
 	VMAXPS       Y3, Y4, Y3
-	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y4
 	VMOVAPS      Y4, Y5
 	VFMADD231PS  constants<>+96(SB), Y3, Y5
 	VSUBPS       Y4, Y5, Y4
@@ -17115,7 +17190,7 @@ end5:
 	VSUBPS       Y1, Y3, Y1
 	VBROADCASTSS constants<>+1188(SB), Y3
 	VMAXPS       Y1, Y3, Y1
-	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y3
 	VMOVAPS      Y3, Y4
 	VFMADD231PS  constants<>+96(SB), Y1, Y4
 	VSUBPS       Y3, Y4, Y3
@@ -17211,7 +17286,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip5
@@ -17303,7 +17378,7 @@ skip6:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip9
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip10
@@ -17416,7 +17491,7 @@ while14:
 	JGE  end17
 
 while16:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip18
@@ -17483,7 +17558,7 @@ skip19:
 end17:
 	CMPQ         8(SP), $+0
 	JE           skip22
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip23
@@ -17567,7 +17642,7 @@ while27:
 	JGE  end30
 
 while29:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip31
@@ -17622,7 +17697,7 @@ skip32:
 end30:
 	CMPQ         8(SP), $+0
 	JE           skip35
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip36
@@ -17692,7 +17767,7 @@ while40:
 	JGE  end43
 
 while42:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip44
@@ -17741,7 +17816,7 @@ skip45:
 end43:
 	CMPQ         8(SP), $+0
 	JE           skip48
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         72(AX), BX
 	CMPQ         BX, $+0
 	JE           skip49
@@ -18382,7 +18457,7 @@ while1:
 	JGE  end4
 
 while3:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -18457,7 +18532,7 @@ skip5:
 end4:
 	CMPQ         8(SP), $+0
 	JE           skip8
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -18553,7 +18628,7 @@ while12:
 	JGE  end15
 
 while14:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -18607,7 +18682,7 @@ skip16:
 end15:
 	CMPQ         8(SP), $+0
 	JE           skip19
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	VMOVAPS      Y1, Y2
 	VMOVAPS      Y1, Y3
 	VMOVAPS      Y1, Y4
@@ -18678,7 +18753,7 @@ while23:
 	JGE  end26
 
 while25:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -18722,7 +18797,7 @@ skip27:
 end26:
 	CMPQ         8(SP), $+0
 	JE           skip30
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	VMOVAPS      Y1, Y2
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
@@ -18781,7 +18856,7 @@ while34:
 	JGE  end37
 
 while36:
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -18820,7 +18895,7 @@ skip38:
 end37:
 	CMPQ         8(SP), $+0
 	JE           skip41
-	VBROADCASTSS constants<>+72(SB), Y1
+	VBROADCASTSS constants<>+64(SB), Y1
 	MOVQ         16(SP), BX
 	MOVQ         24(AX), SI
 	ADDQ         DX, BX
@@ -21896,7 +21971,7 @@ repeat1:
 repeat2:
 	PREFETCHT0   (DX)(DI*1)
 	VBROADCASTSS constants<>+2624(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VANDPS       (DX), Y4, Y6
 	VCVTDQ2PS    Y6, Y6
 	VFMSUB132PS  Y5, Y2, Y6
@@ -22051,7 +22126,7 @@ repeat2:
 	PREFETCHT0   (BX)(R11*1)
 	PREFETCHT0   (SI)(R11*1)
 	VBROADCASTSS constants<>+2624(SB), Y12
-	VBROADCASTSS constants<>+76(SB), Y13
+	VBROADCASTSS constants<>+80(SB), Y13
 	VBROADCASTSS (CX), Y14
 	VANDPS       (BX), Y12, Y15
 	VCVTDQ2PS    Y15, Y15
@@ -22279,7 +22354,7 @@ repeat1:
 repeat2:
 	PREFETCHT0   (DX)(DI*1)
 	VBROADCASTSS constants<>+2676(SB), Y4
-	VBROADCASTSS constants<>+76(SB), Y5
+	VBROADCASTSS constants<>+80(SB), Y5
 	VANDPS       (DX), Y4, Y6
 	VCVTDQ2PS    Y6, Y6
 	VFMSUB132PS  Y5, Y2, Y6
@@ -22386,7 +22461,7 @@ repeat2:
 	PREFETCHT0   (BX)(R11*1)
 	PREFETCHT0   (SI)(R11*1)
 	VBROADCASTSS constants<>+2676(SB), Y12
-	VBROADCASTSS constants<>+76(SB), Y13
+	VBROADCASTSS constants<>+80(SB), Y13
 	VBROADCASTSS (CX), Y14
 	VANDPS       (BX), Y12, Y15
 	VCVTDQ2PS    Y15, Y15
@@ -22562,7 +22637,7 @@ TEXT ·quantizeAVX2(SB), $0-36
 	VBROADCASTSS c_Scale+24(FP), Y0
 	VBROADCASTSS c_Zero+28(FP), Y1
 	VBROADCASTSS c_Flip+32(FP), Y2
-	VBROADCASTSS constants<>+72(SB), Y3
+	VBROADCASTSS constants<>+64(SB), Y3
 	VSUBPS       Y1, Y3, Y3
 	VBROADCASTSS constants<>+2688(SB), Y4
 	VSUBPS       Y1, Y4, Y4
@@ -24741,51 +24816,6 @@ end14:
 	DECQ 40(SP)
 	JNZ  repeat1
 	MOVQ CX, 160(AX)
-	VZEROUPPER
-	RET
-
-// func listStepsAVX2(l *Listing)
-// Requires: AVX, AVX2, POPCNT
-TEXT ·listStepsAVX2(SB), $0-8
-	MOVQ         l+0(FP), AX
-	MOVQ         (AX), CX
-	MOVQ         8(AX), DX
-	MOVQ         16(AX), BX
-	MOVQ         24(AX), SI
-	MOVQ         32(AX), DI
-	MOVQ         40(AX), R8
-	MOVQ         56(AX), R9
-	MOVQ         64(AX), R10
-	MOVQ         $+0, R11
-	MOVQ         48(AX), R12
-	SHLQ         $0x02, R12
-	VBROADCASTSS constants<>+72(SB), Y0
-	VBROADCASTSS constants<>+72(SB), Y1
-	VBROADCASTSS constants<>+2692(SB), Y2
-	CMPQ         R11, R12
-	JGE          end2
-
-while1:
-	VMOVUPS   (CX)(R11*1), Y3
-	VORPS     (DX)(R11*1), Y3, Y3
-	VORPS     (BX)(R11*1), Y3, Y3
-	VORPS     (SI)(R11*1), Y3, Y3
-	VORPS     (DI)(R11*1), Y3, Y3
-	VORPS     (R8)(R11*1), Y3, Y3
-	VCMPPS    $0x04, Y0, Y3, Y3
-	VMOVMSKPS Y3, R13
-	POPCNTQ   R13, R14
-	ADDQ      R13, R13
-	VPADDW    (R10)(R13*8), X1, X3
-	VMOVDQU   X3, (R9)
-	LEAQ      (R9)(R14*2), R9
-	VPADDW    Y2, Y1, Y1
-	ADDQ      $+32, R11
-	CMPQ      R11, R12
-	JL        while1
-
-end2:
-	MOVQ R9, 56(AX)
 	VZEROUPPER
 	RET
 
@@ -31042,7 +31072,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+32, BX
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      (BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
@@ -31293,7 +31323,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+32, BX
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      (BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      32(BX), Y6
@@ -31629,7 +31659,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
@@ -32056,7 +32086,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
@@ -32543,7 +32573,7 @@ skip6:
 repeat7:
 	MOVQ         R9, R11
 	ADDQ         $+32, R9
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      (R9), Y2
 	VANDPS       constants<>+2880(SB), Y2, Y2
@@ -33064,7 +33094,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+64, BX
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      (BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
@@ -33319,7 +33349,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+64, BX
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      (BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      32(BX), Y6
@@ -33661,7 +33691,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+64, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
@@ -34096,7 +34126,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+64, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      32(SI), Y2
@@ -34593,7 +34623,7 @@ skip6:
 repeat7:
 	MOVQ         R9, R11
 	ADDQ         $+64, R9
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      (R9), Y2
 	VANDPS       constants<>+2880(SB), Y2, Y2
@@ -35132,7 +35162,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+32, BX
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      (BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
@@ -35445,7 +35475,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+32, BX
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      (BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      256(BX), Y6
@@ -35843,7 +35873,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
@@ -36332,7 +36362,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
@@ -36881,7 +36911,7 @@ skip6:
 repeat7:
 	MOVQ         R9, R11
 	ADDQ         $+32, R9
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      (R9), Y2
 	VANDPS       constants<>+2880(SB), Y2, Y2
@@ -37650,7 +37680,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+64, BX
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      (BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
@@ -37967,7 +37997,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+64, BX
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      (BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      256(BX), Y6
@@ -38371,7 +38401,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+64, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
@@ -38868,7 +38898,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+64, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      256(SI), Y2
@@ -39427,7 +39457,7 @@ skip6:
 repeat7:
 	MOVQ         R9, R11
 	ADDQ         $+64, R9
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      (R9), Y2
 	VANDPS       constants<>+2880(SB), Y2, Y2
@@ -40214,7 +40244,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+32, BX
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      (BX), Y4
 	VPMADDUBSW   Y3, Y4, Y4
@@ -40455,7 +40485,7 @@ skip6:
 repeat7:
 	MOVQ         BX, DI
 	ADDQ         $+32, BX
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      (BX), Y5
 	VMOVUPS      32(BX), Y6
 	VBROADCASTSS (DX), Y7
@@ -40795,7 +40825,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VMOVUPS      32(SI), Y2
 	VBROADCASTSS (BX), Y3
@@ -41240,7 +41270,7 @@ skip6:
 repeat7:
 	MOVQ         SI, R8
 	ADDQ         $+32, SI
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      (SI), Y1
 	VMOVUPS      32(SI), Y2
 	VBROADCASTSS (BX), Y3
@@ -41759,7 +41789,7 @@ skip6:
 repeat7:
 	MOVQ         R9, R11
 	ADDQ         $+32, R9
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      (R9), Y2
 	VPMADDUBSW   Y1, Y2, Y2
@@ -42243,7 +42273,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      64(BX), Y4
 	VANDPS       constants<>+2944(SB), Y4, Y4
@@ -42312,7 +42342,7 @@ repeat8:
 	VMULPS       Y8, Y3, Y3
 	VFMADD231PS  Y6, Y3, Y1
 	VFMADD231PS  Y7, Y9, Y1
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS 16(DX), Y3
 	VMOVUPS      128(BX), Y4
 	VANDPS       constants<>+2944(SB), Y4, Y4
@@ -42546,7 +42576,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      64(BX), Y5
 	VANDPS       constants<>+2944(SB), Y5, Y5
 	VMOVUPS      96(BX), Y6
@@ -42645,7 +42675,7 @@ repeat8:
 	VMULPS       Y7, Y6, Y6
 	VFMADD231PS  Y10, Y6, Y3
 	VFMADD231PS  Y11, Y8, Y3
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      128(BX), Y5
 	VANDPS       constants<>+2944(SB), Y5, Y5
 	VMOVUPS      160(BX), Y6
@@ -42946,7 +42976,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      64(SI), Y1
 	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
@@ -43081,7 +43111,7 @@ repeat8:
 	VFMADD213PS  160(DX), Y8, Y2
 	VFMADD231PS  Y9, Y4, Y2
 	VMOVUPS      Y2, 160(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      128(SI), Y1
 	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
@@ -43455,7 +43485,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      64(SI), Y1
 	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      96(SI), Y2
@@ -43622,7 +43652,7 @@ repeat8:
 	VFMADD213PS  224(DX), Y10, Y2
 	VFMADD231PS  Y11, Y4, Y2
 	VMOVUPS      Y2, 224(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      128(SI), Y1
 	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
@@ -44038,7 +44068,7 @@ repeat7:
 	MOVQ $+8, R12
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      64(R9), Y2
 	VANDPS       constants<>+2944(SB), Y2, Y2
@@ -44305,7 +44335,7 @@ repeat8:
 	VFMADD213PS  224(DX), Y3, Y1
 	VFMADD231PS  Y4, Y6, Y1
 	VMOVUPS      Y1, 224(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS 16(R8), Y1
 	VMOVUPS      128(R9), Y2
 	VANDPS       constants<>+2944(SB), Y2, Y2
@@ -44757,7 +44787,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDPS       constants<>+2944(SB), Y4, Y4
@@ -44846,7 +44876,7 @@ repeat8:
 	VCVTDQ2PS    Y3, Y3
 	VFMADD213PS  Y7, Y6, Y3
 	VFMADD231PS  Y5, Y3, Y1
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS 16(DX), Y3
 	VMOVUPS      96(BX), Y4
 	VANDPS       constants<>+2944(SB), Y4, Y4
@@ -45102,7 +45132,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      32(BX), Y5
 	VANDPS       constants<>+2944(SB), Y5, Y5
 	VMOVUPS      160(BX), Y6
@@ -45219,7 +45249,7 @@ repeat8:
 	VCVTDQ2PS    Y7, Y7
 	VFMADD213PS  Y8, Y5, Y7
 	VFMADD231PS  Y9, Y7, Y3
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      96(BX), Y5
 	VANDPS       constants<>+2944(SB), Y5, Y5
 	VMOVUPS      160(BX), Y6
@@ -45540,7 +45570,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      32(SI), Y1
 	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
@@ -45691,7 +45721,7 @@ repeat8:
 	VFMADD213PS  Y4, Y1, Y3
 	VFMADD213PS  160(DX), Y7, Y3
 	VMOVUPS      Y3, 160(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      96(SI), Y1
 	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
@@ -46083,7 +46113,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      32(SI), Y1
 	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
@@ -46264,7 +46294,7 @@ repeat8:
 	VFMADD213PS  Y4, Y1, Y3
 	VFMADD213PS  224(DX), Y9, Y3
 	VMOVUPS      Y3, 224(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      96(SI), Y1
 	VANDPS       constants<>+2944(SB), Y1, Y1
 	VMOVUPS      160(SI), Y2
@@ -46696,7 +46726,7 @@ repeat7:
 	MOVQ $+8, R12
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      32(R9), Y2
 	VANDPS       constants<>+2944(SB), Y2, Y2
@@ -47041,7 +47071,7 @@ repeat8:
 	VFMADD213PS  Y4, Y3, Y1
 	VFMADD213PS  224(DX), Y2, Y1
 	VMOVUPS      Y1, 224(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS 16(R8), Y1
 	VMOVUPS      96(R9), Y2
 	VANDPS       constants<>+2944(SB), Y2, Y2
@@ -47579,7 +47609,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
@@ -47851,7 +47881,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      32(BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      64(BX), Y6
@@ -48210,7 +48240,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      32(SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      64(SI), Y2
@@ -48662,7 +48692,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      32(SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      64(SI), Y2
@@ -49176,7 +49206,7 @@ repeat7:
 	MOVQ $+8, R12
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      32(R9), Y2
 	VANDPS       constants<>+2880(SB), Y2, Y2
@@ -49768,7 +49798,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
@@ -50102,7 +50132,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      32(BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      288(BX), Y6
@@ -50523,7 +50553,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      32(SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y2
@@ -51037,7 +51067,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      32(SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y2
@@ -51613,7 +51643,7 @@ repeat7:
 	MOVQ $+8, R12
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      32(R9), Y2
 	VANDPS       constants<>+2880(SB), Y2, Y2
@@ -52453,7 +52483,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS (DX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
@@ -52540,7 +52570,7 @@ repeat8:
 	VCVTDQ2PS    Y3, Y3
 	VFMADD213PS  Y7, Y6, Y3
 	VFMADD231PS  Y5, Y3, Y1
-	VBROADCASTSS constants<>+2696(SB), Y2
+	VBROADCASTSS constants<>+2692(SB), Y2
 	VBROADCASTSS 16(DX), Y3
 	VMOVUPS      160(BX), Y4
 	VANDPS       constants<>+2880(SB), Y4, Y4
@@ -52792,7 +52822,7 @@ repeat7:
 	MOVQ $+8, R8
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      32(BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      288(BX), Y6
@@ -52907,7 +52937,7 @@ repeat8:
 	VCVTDQ2PS    Y7, Y7
 	VFMADD213PS  Y8, Y5, Y7
 	VFMADD231PS  Y9, Y7, Y3
-	VBROADCASTSS constants<>+2696(SB), Y4
+	VBROADCASTSS constants<>+2692(SB), Y4
 	VMOVUPS      160(BX), Y5
 	VANDPS       constants<>+2880(SB), Y5, Y5
 	VMOVUPS      352(BX), Y6
@@ -53224,7 +53254,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      32(SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y2
@@ -53373,7 +53403,7 @@ repeat8:
 	VFMADD213PS  Y4, Y1, Y3
 	VFMADD213PS  160(DX), Y7, Y3
 	VMOVUPS      Y3, 160(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      160(SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      352(SI), Y2
@@ -53761,7 +53791,7 @@ repeat7:
 	MOVQ $+8, R9
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      32(SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      288(SI), Y2
@@ -53940,7 +53970,7 @@ repeat8:
 	VFMADD213PS  Y4, Y1, Y3
 	VFMADD213PS  224(DX), Y9, Y3
 	VMOVUPS      Y3, 224(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VMOVUPS      160(SI), Y1
 	VANDPS       constants<>+2880(SB), Y1, Y1
 	VMOVUPS      352(SI), Y2
@@ -54368,7 +54398,7 @@ repeat7:
 	MOVQ $+8, R12
 
 repeat8:
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS (R8), Y1
 	VMOVUPS      32(R9), Y2
 	VANDPS       constants<>+2880(SB), Y2, Y2
@@ -54705,7 +54735,7 @@ repeat8:
 	VFMADD213PS  Y4, Y3, Y1
 	VFMADD213PS  224(DX), Y2, Y1
 	VMOVUPS      Y1, 224(DX)
-	VBROADCASTSS constants<>+2696(SB), Y0
+	VBROADCASTSS constants<>+2692(SB), Y0
 	VBROADCASTSS 16(R8), Y1
 	VMOVUPS      160(R9), Y2
 	VANDPS       constants<>+2880(SB), Y2, Y2
@@ -55164,14 +55194,14 @@ DATA constants<>+32(SB)/8, $0x0000000000000000
 DATA constants<>+40(SB)/8, $0x0000000000000000
 DATA constants<>+48(SB)/8, $0x0000000000000000
 DATA constants<>+56(SB)/8, $0x0000000000000000
-DATA constants<>+64(SB)/4, $0x80000000
-DATA constants<>+68(SB)/4, $0x7fffffff
-DATA constants<>+72(SB)/4, $0x00000000
-DATA constants<>+76(SB)/4, $0x3f800000
-DATA constants<>+80(SB)/4, $0xc2d20000
-DATA constants<>+84(SB)/4, $0x42b20000
-DATA constants<>+88(SB)/4, $0x4b40007f
-DATA constants<>+92(SB)/4, $0x3fb8aa3b
+DATA constants<>+64(SB)/4, $0x00000000
+DATA constants<>+68(SB)/4, $0x00200020
+DATA constants<>+72(SB)/4, $0x80000000
+DATA constants<>+76(SB)/4, $0x7fffffff
+DATA constants<>+80(SB)/4, $0x3f800000
+DATA constants<>+84(SB)/4, $0xc2d20000
+DATA constants<>+88(SB)/4, $0x42b20000
+DATA constants<>+92(SB)/4, $0x4b40007f
 DATA constants<>+96(SB)/4, $0x3fb8aa3b
 DATA constants<>+100(SB)/4, $0x3fb8aa3b
 DATA constants<>+104(SB)/4, $0x3fb8aa3b
@@ -55821,7 +55851,7 @@ DATA constants<>+2676(SB)/4, $0x000000ff
 DATA constants<>+2680(SB)/4, $0x0000ff00
 DATA constants<>+2684(SB)/4, $0x00ff0000
 DATA constants<>+2688(SB)/4, $0x437f0000
-DATA constants<>+2692(SB)/4, $0x00200020
+DATA constants<>+2692(SB)/4, $0x00010001
 DATA constants<>+2696(SB)/4, $0x00010001
 DATA constants<>+2700(SB)/4, $0x00010001
 DATA constants<>+2704(SB)/4, $0x00010001

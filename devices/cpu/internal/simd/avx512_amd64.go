@@ -55,6 +55,7 @@ func useAVX512(tier *Tier) {
 	tier.sparseTiles[3] = sparseTile4AVX512
 	tier.sparseTiles[4] = sparseTile5AVX512
 	tier.sparseTiles[5] = sparseTile6AVX512
+	tier.listSteps = listStepsAVX512
 	tier.Unary[abi.Neg] = unaryNegAVX512
 	tier.Unary[abi.Abs] = unaryAbsAVX512
 	tier.Unary[abi.Sign] = unarySignAVX512
@@ -233,6 +234,9 @@ func sparseTile5AVX512(t *Tile, count int)
 
 //go:noescape
 func sparseTile6AVX512(t *Tile, count int)
+
+//go:noescape
+func listStepsAVX512(l *Listing)
 
 //go:noescape
 func unaryNegAVX512(dst, x Grid, rows, cols int)

@@ -68,9 +68,9 @@ type Listing struct {
 	Rows [TileRows]uintptr
 	// Depth is a multiple of 8.
 	Depth int
-	// End is where their offsets go, and is moved past them. The 8 entries after it are spoiled.
+	// End is where their offsets go, and is moved past them. The 16 entries after it are spoiled.
 	End uintptr
-	// Places has the offsets for each set of 8 steps.
+	// Places has the offsets for each set of 8 steps, for a tier that cannot compress a vector.
 	Places unsafe.Pointer
 }
 

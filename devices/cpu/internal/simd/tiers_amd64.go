@@ -14,7 +14,9 @@ func vectorTiers() []*Tier {
 	avxVNNI.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVXVNNI)
 
 	useAVX512(avx512)
-	avx512.listSteps = avx2.listSteps
+	if cpuid.CPU.VendorID == cpuid.AMD { // Zen 5 keeps more lines on their way to L1 than to L2
+		useAVX512Zen(avx512)
+	}
 	avx512.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL)
 	if cpuid.CPU.Supports(cpuid.AVX512VNNI) {
 		useAVX512VNNI(avx512)

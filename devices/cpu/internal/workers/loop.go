@@ -41,24 +41,27 @@ type share struct {
 	_      cacheLine
 }
 
-func (s *share) claim(own bool) (task int, ok bool) {
+// claim returns a task, and the next on the same side or −1.
+func (s *share) claim(own bool) (task, next int, ok bool) {
 	for {
 		bounds := s.bounds.Load()
-		first, end := bounds>>32, bounds&(1<<32-1)
-		switch {
-		case first >= end:
-			return 0, false
-		case own && s.bounds.CompareAndSwap(bounds, bounds+1<<32):
-			return int(first), true
-		case !own && s.bounds.CompareAndSwap(bounds, bounds-1):
-			return int(end - 1), true
+		first, end := int(bounds>>32), int(bounds&(1<<32-1))
+		task, next, rest := end-1, end-2, bounds-1
+		if own {
+			task, next, rest = first, first+1, bounds+1<<32
+		}
+		if first+1 >= end {
+			next = -1
+		}
+		if first >= end || s.bounds.CompareAndSwap(bounds, rest) {
+			return task, next, first < end
 		}
 	}
 }
 
 func (l *loop) claim(worker *Worker) (task int, ok bool) {
 	for i := range l.shares {
-		if task, ok = l.shares[(worker.Index+i)%len(l.shares)].claim(i == 0); ok {
+		if task, worker.Next, ok = l.shares[(worker.Index+i)%len(l.shares)].claim(i == 0); ok {
 			break
 		}
 	}
@@ -75,7 +78,13 @@ func (t *Team) For(count int, work Work) error {
 	if count > 1 && len(t.shares) > 1 {
 		err = t.lead()
 	} else {
-		for task := 0; task < count && err == nil && t.do(task, t.worker); task++ {
+		for task := 0; task < count && err == nil; task++ {
+			if t.worker.Next = task + 1; task+1 == count {
+				t.worker.Next = -1
+			}
+			if !t.do(task, t.worker) {
+				break
+			}
 			err = t.Checkpoint()
 		}
 	}

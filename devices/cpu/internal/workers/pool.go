@@ -34,6 +34,8 @@ type Worker struct {
 	// Previous is the task of the same loop that last ran here, or −1. Whatever that
 	// task left in the worker's scratch is still there.
 	Previous int
+	// Next is the task that it will take after the one at hand, if it is not robbed, or −1.
+	Next int
 
 	leader    atomic.Pointer[Team] // nil unless a leader holds it
 	bell      *bell                // gives the worker to its helper
