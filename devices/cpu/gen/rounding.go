@@ -126,4 +126,3 @@ func (g *generator) liftsOfRuns(scale vector, halves rank) [quad]vector {
 	g.VFMADD213PS(g.constant(lift), g.broadcast(g.parameter("factor")), start)
 	return [quad]vector{scale, start, g.mul(scale, g.constant(-lift)), scale}
 }
-
