@@ -19,7 +19,7 @@ func (e *Engine) suitsWinograd(p abi.Conv, dims []int) bool {
 // fillsPatches reports whether an image is large enough for Winograd to be the quicker way. It
 // ignores the batch, so that an image has the same bits in any.
 func (c *convolution) fillsPatches() bool {
-	const filterCost = 2 // transforming the filters, in patches, if a few images share it
+	const filterCost = 9 // transforming the filters, in patches
 	patches := ceilDiv(c.y.out, simd.PatchOutputs) * ceilDiv(c.x.out, simd.PatchOutputs)
 	return simd.PatchPoints*(patches+filterCost) < taps*c.y.out*c.x.out
 }
