@@ -21,19 +21,10 @@ func (g *generator) halfTiles() {
 	}
 }
 
-// hasBroadTiles is false for AVX-512, whose one panel is as wide as four of AVX2's.
-func (g *generator) hasBroadTiles() bool { return g.isa == avx2 }
-
-// streamLead is how many bytes ahead of itself a low tile fetches, where there are no broad ones.
-const streamLead = 4 << 10
-
 // lowTiles writes those of at least so many panels, for a B whose elements have the given size.
 func (g *generator) lowTiles(prefix, table string, least, size int, load func(operand.Mem) vector) {
 	for rows := 1; rows <= int(g.shared("LowRows")); rows++ {
-		most := 1
-		if g.hasBroadTiles() {
-			most = int(g.shared("TileRows")) / rows
-		}
+		most := int(g.shared("TileRows")) / rows
 		g.settings += fmt.Sprintf("tier.%s[%d] = make([]func(*Tile, int), %d)\n", table, rows-1, most-least+1)
 		for panels := least; panels <= most; panels++ {
 			name, slot := fmt.Sprintf("%s%dx%d", prefix, rows, panels), fmt.Sprintf("%s[%d][%d]", table, rows-1, panels-least)
@@ -66,9 +57,6 @@ func (t *tile) accumulatePanels(table operand.Mem, size int, load func(operand.M
 					for r, sums := range t.sums {
 						t.VFMADD231PS(right, left[r], sums[p*t.panel+v])
 					}
-				}
-				for line := 0; line < t.panel*t.lanes*size && !t.hasBroadTiles(); line += cacheLine {
-					t.PREFETCHT1(at(b).Offset(streamLead + line))
 				}
 				t.ADDQ(bStep, b)
 			}

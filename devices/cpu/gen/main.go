@@ -46,7 +46,6 @@ var targets = []struct {
 	}},
 	{"AVX2", avx2, func(g *generator) {
 		g.base()
-		g.broadTiles()
 		g.integers("integer", "Integers", widened)
 		g.integers("smallInteger", "SmallIntegers", paired)
 		g.coded(paired, codedShapes{1: {1, 2, 3, 4}, 4: {1}})
@@ -84,6 +83,7 @@ func main() {
 func (g *generator) base() {
 	g.describe(g.isa)
 	g.tiles()
+	g.broadTiles()
 	g.halfTiles()
 	g.pageTiles()
 	g.sparseTiles()

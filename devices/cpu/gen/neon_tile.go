@@ -9,10 +9,13 @@ import (
 func (n *neon) tiles() {
 	n.everyTile("tile", "tiles", "Tile", func(t *neonTile) {
 		t.column(func(table, ahead *register) {
-			aheadStep, interval := t.field("Tile_AheadStep"), fetchInterval(t.rows, t.shared)
+			aheadStep, gap, interval := t.field("Tile_AheadStep"), t.field("Tile_aheadGap"), fetchInterval(t.rows, t.shared)
 			t.taps(table, floats, func(_ *register, steps int) {
 				for range steps * t.vectors * neonBytes / interval {
 					t.emit("PRFM (R%d), PLDL2KEEP", ahead)
+					if t.rows > int(t.shared("LowRows")) {
+						t.emit("PRFM (R%d), PLDL2KEEP", t.word("ADD R%d, R%d, R%d", gap, ahead))
+					}
 					t.move(ahead, aheadStep)
 				}
 			})
@@ -73,6 +76,9 @@ func (n *neon) lowTiles() {
 		}
 	}
 }
+
+// streamLead is how many bytes ahead of itself a low tile fetches.
+const streamLead = 4 << 10
 
 func (t *neonTile) stream(f neonFloat) {
 	t.column(func(table, _ *register) {

@@ -23,6 +23,7 @@ func (g *generator) sparseTiles() {
 func (t *tile) accumulateListed(table operand.Mem, ahead reg.Register) {
 	turn, rowBytes := int(t.shared("listTurn")), t.panel*t.bytes()
 	b, list, tap := t.word(t.field("B.Data")), t.word(t.field("List")), t.local(table)
+	fetch := t.fetcher(ahead)
 	t.repeat(t.local(t.field("Taps")), func() {
 		entries, end := t.word(tap), t.GP64()
 		rows := times(len(t.sums), func(r int) reg.Register { return t.word(at(entries).Offset(r * pointer)) })
@@ -39,7 +40,7 @@ func (t *tile) accumulateListed(table operand.Mem, ahead reg.Register) {
 				t.IMUL3Q(imm(rowBytes/float), k, row)
 				t.step(rows, k, 0, indexed(b, row))
 				for unfetched += rowBytes; unfetched >= interval; unfetched -= interval {
-					t.fetchAhead(ahead)
+					fetch()
 					t.ADDQ(t.field("AheadStep"), ahead)
 				}
 			}

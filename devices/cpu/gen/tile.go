@@ -8,7 +8,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// turnVectors is the vectors of a whole panel that one turn of a tile's inner loop reads.
+// turnVectors is about the vectors of B that one turn of a tile's inner loop reads.
 const turnVectors = 8
 
 func (g *generator) tiles() {
@@ -119,43 +119,58 @@ func (t *tile) prefetch(grid string, cursor operand.Mem) {
 	}
 }
 
-func (t *tile) fetchAhead(line reg.Register) {
-	if t.fetchesToL1 {
-		t.PREFETCHT0(at(line))
-	} else {
-		t.PREFETCHT1(at(line))
-	}
-}
-
 // fetchInterval is the bytes of B that a tile reads for each fetch ahead.
 func fetchInterval(rows int, shared func(string) float64) int {
 	if rows <= int(shared("LowRows")) {
 		return cacheLine
 	}
-	return 2 * cacheLine
+	return int(shared("tallFetchInterval"))
+}
+
+// fetcher returns what makes one fetch, and does not move ahead.
+func (t *tile) fetcher(ahead reg.Register) func() {
+	if len(t.sums) <= int(t.shared("LowRows")) {
+		return func() { t.fetchLine(at(ahead)) }
+	}
+	gap := t.word(t.field("aheadGap"))
+	return func() {
+		t.fetchLine(at(ahead))
+		t.fetchLine(indexed(ahead, gap))
+	}
+}
+
+func (t *tile) fetchLine(line operand.Mem) {
+	if t.fetchesToL1 {
+		t.PREFETCHT0(line)
+	} else {
+		t.PREFETCHT1(line)
+	}
 }
 
 // accumulate adds the products of every tap to the sums.
 func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
-	b, bStep := t.word(t.field("B.Data")), t.word(t.field("B.Row"))
-	aheadStep, interval := t.word(t.field("AheadStep")), fetchInterval(len(t.sums), t.shared)
+	b, bStep, vectors := t.word(t.field("B.Data")), t.word(t.field("B.Row")), len(t.sums[0])
+	fetch, aheadStep, interval := t.fetcher(ahead), t.word(t.field("AheadStep")), fetchInterval(len(t.sums), t.shared)
 	t.everyTap(table, func(rows []reg.Register, k reg.Register) {
-		if t.isa == avx2 && len(t.sums) > int(t.shared("LowRows")) && len(t.sums[0]) == t.panel {
-			t.packedTurns(rows, k, b, bStep, ahead, aheadStep)
+		if t.isa == avx2 && len(t.sums) > int(t.shared("LowRows")) && vectors == t.panel {
+			t.packedTurns(rows, k, b, bStep, aheadStep, func(stride int) {
+				fetch()
+				t.LEAQ(at(ahead).Idx(aheadStep, uint8(stride)), ahead)
+			})
 		}
 		steps := func(n int) {
 			unfetched := 0
 			for i := range n {
 				t.step(rows, k, i*float, at(b))
 				t.ADDQ(bStep, b)
-				for unfetched += len(t.sums[0]) * t.bytes(); unfetched >= interval; unfetched -= interval {
-					t.fetchAhead(ahead)
+				for unfetched += vectors * t.bytes(); unfetched >= interval; unfetched -= interval {
+					fetch()
 					t.ADDQ(aheadStep, ahead)
 				}
 			}
 			t.ADDQ(imm(n*float), k)
 		}
-		unroll := turnVectors / t.panel
+		unroll := (turnVectors + vectors - 1) / vectors
 		t.while(k, imm(-(unroll-1)*float), func() { steps(unroll) })
 		t.while(k, imm(0), func() { steps(1) })
 	})
@@ -164,7 +179,7 @@ func (t *tile) accumulate(table operand.Mem, ahead reg.Register) {
 // packedTurns takes most of the steps of a tile whose B has its rows end to end, with hardly an
 // instruction besides the loads and the multiply-adds. A core whose other thread is busy issues
 // about three a cycle, and then every one counts. A turn fetches no more often than once a line.
-func (t *tile) packedTurns(rows []reg.Register, k, b, bStep, ahead, aheadStep reg.Register) {
+func (t *tile) packedTurns(rows []reg.Register, k, b, bStep, aheadStep reg.Register, fetch func(stride int)) {
 	const steps = 8
 	rowBytes, end := t.panel*t.bytes(), t.label("end")
 	t.CMPQ(bStep, imm(rowBytes))
@@ -180,8 +195,7 @@ func (t *tile) packedTurns(rows []reg.Register, k, b, bStep, ahead, aheadStep re
 			for i := range steps {
 				t.step(rows, k, i*float, at(b).Offset(i*rowBytes))
 				if (i+1)*aheadSteps%(steps*stride) == 0 {
-					t.fetchAhead(ahead)
-					t.LEAQ(at(ahead).Idx(aheadStep, uint8(stride)), ahead)
+					fetch(stride)
 				}
 			}
 			t.ADDQ(imm(steps*rowBytes), b)

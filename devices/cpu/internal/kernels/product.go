@@ -141,7 +141,9 @@ func (p *product) plan(rows int) {
 	grain := p.grain(p.right.groups*rows*cols*depth, leastProduct, mostProduct)
 	across := ceilDiv(cols, panel)
 	panels := max(1, grain/(blockRows*panel*depth))
-	if p.sparse {
+	if p.readsOnce {
+		panels = max(panels, min(p.tier.Breadth(rows), ceilDiv(across, p.threads)))
+	} else if p.sparse {
 		panels = max(panels, min(listedCols/panel, 2*mostProduct/(blockRows*panel*depth)))
 	}
 	blockCols := panel * evenly(across, panels)

@@ -16,8 +16,8 @@ const (
 	cellMemory = 256 << 10
 	// stepOverhead is what a step costs besides its products, in multiply-adds.
 	stepOverhead = 4 << 10
-	// leastShare is the fewest cached weights that repay handing them to another thread at each step.
-	leastShare = 24 << 10
+	// leastShare is the fewest vectors of cached weights that repay handing them to another thread at each step.
+	leastShare = 3 << 10
 )
 
 // layer is what Prepare knows of a recurrent layer.
@@ -127,7 +127,7 @@ func (w *recurrence) run(team *workers.Team) error {
 	rows := evenly(batch, min(tallest, ceilDiv(batch, blocks)))
 	w.cached, w.shared = cached, !cached && (w.threads > directions || rows*size > mostProduct)
 	if cached && blocks*directions == 1 && w.threads > 1 { // a lone chain, which a second core's cache can speed
-		w.shared = w.steps*size >= smallJob/2 && w.parts[0].count*w.hidden*w.hidden >= 2*leastShare
+		w.shared = w.steps*size >= smallJob/2 && w.parts[0].count*w.hidden*w.hidden >= 2*leastShare*w.tier.Lanes
 	}
 	w.span = max(1, mostProduct/(rows*size+stepOverhead))
 	if len(w.chains) < blocks*directions {

@@ -66,7 +66,7 @@ func (c *chain) begin(w *recurrence, memory []float32, direction, first, rows in
 		p.plan(rows)
 		panels := ceilDiv(p.right.cols, w.tier.Panel)
 		if w.shared && w.cached {
-			shares := min(w.threads, p.right.cols*w.hidden/leastShare)
+			shares := min(w.threads, p.right.cols*w.hidden/(leastShare*w.tier.Lanes))
 			p.blocks = newTiling(rows, p.right.cols, rows, ceilDiv(panels, max(shares, 1))*w.tier.Panel)
 		} else if p.readsOnce && !w.shared {
 			p.blocks = newTiling(rows, p.right.cols, rows, evenly(panels, w.tier.Breadth(rows))*w.tier.Panel)

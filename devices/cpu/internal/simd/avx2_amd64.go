@@ -6,6 +6,9 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func useAVX2(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "avx2", 8, 16
+	tier.broadTiles[0] = make([]func(*Tile, int), 5)
+	tier.broadTiles[1] = make([]func(*Tile, int), 2)
+	tier.broadTiles[2] = make([]func(*Tile, int), 1)
 	tier.float16.Tiles[0] = make([]func(*Tile, int), 6)
 	tier.float16.Tiles[1] = make([]func(*Tile, int), 3)
 	tier.float16.Tiles[2] = make([]func(*Tile, int), 2)
@@ -15,9 +18,6 @@ func useAVX2(tier *Tier) {
 	tier.mostPageRows = 2147483647
 	tier.Blocks4.DotPanels = 2
 	tier.Blocks8.DotPanels = 2
-	tier.broadTiles[0] = make([]func(*Tile, int), 5)
-	tier.broadTiles[1] = make([]func(*Tile, int), 2)
-	tier.broadTiles[2] = make([]func(*Tile, int), 1)
 	tier.Integers.Lanes, tier.Integers.Panel, tier.Integers.Group = 8, 16, 2
 	tier.SmallIntegers.Lanes, tier.SmallIntegers.Panel, tier.SmallIntegers.Group = 8, 16, 4
 	tier.Coded = Coded{Rows: 4, Tiles: map[CodeLayout]*CodedTiles{}}
@@ -43,6 +43,14 @@ func useAVX2(tier *Tier) {
 	tier.tiles[4][1] = tile5x2AVX2
 	tier.tiles[5][0] = tile6x1AVX2
 	tier.tiles[5][1] = tile6x2AVX2
+	tier.broadTiles[0][0] = broadTile1x2AVX2
+	tier.broadTiles[0][1] = broadTile1x3AVX2
+	tier.broadTiles[0][2] = broadTile1x4AVX2
+	tier.broadTiles[0][3] = broadTile1x5AVX2
+	tier.broadTiles[0][4] = broadTile1x6AVX2
+	tier.broadTiles[1][0] = broadTile2x2AVX2
+	tier.broadTiles[1][1] = broadTile2x3AVX2
+	tier.broadTiles[2][0] = broadTile3x2AVX2
 	tier.float16.Tiles[0][0] = tileFloat16x1x1AVX2
 	tier.float16.Tiles[0][1] = tileFloat16x1x2AVX2
 	tier.float16.Tiles[0][2] = tileFloat16x1x3AVX2
@@ -133,14 +141,6 @@ func useAVX2(tier *Tier) {
 	tier.conversions.toHalf = toHalfAVX2
 	tier.Spin = spinAVX2
 	tier.Pause = pauseAVX2
-	tier.broadTiles[0][0] = broadTile1x2AVX2
-	tier.broadTiles[0][1] = broadTile1x3AVX2
-	tier.broadTiles[0][2] = broadTile1x4AVX2
-	tier.broadTiles[0][3] = broadTile1x5AVX2
-	tier.broadTiles[0][4] = broadTile1x6AVX2
-	tier.broadTiles[1][0] = broadTile2x2AVX2
-	tier.broadTiles[1][1] = broadTile2x3AVX2
-	tier.broadTiles[2][0] = broadTile3x2AVX2
 	tier.Integers.tiles[0][0] = integerTile1x1AVX2
 	tier.Integers.tiles[0][1] = integerTile1x2AVX2
 	tier.Integers.tiles[1][0] = integerTile2x1AVX2
@@ -255,6 +255,30 @@ func tile6x1AVX2(t *Tile, count int)
 
 //go:noescape
 func tile6x2AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x2AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x3AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x4AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x5AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile1x6AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile2x2AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile2x3AVX2(t *Tile, count int)
+
+//go:noescape
+func broadTile3x2AVX2(t *Tile, count int)
 
 //go:noescape
 func tileFloat16x1x1AVX2(t *Tile, count int)
@@ -525,30 +549,6 @@ func spinAVX2(rounds int)
 
 //go:noescape
 func pauseAVX2()
-
-//go:noescape
-func broadTile1x2AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile1x3AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile1x4AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile1x5AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile1x6AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile2x2AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile2x3AVX2(t *Tile, count int)
-
-//go:noescape
-func broadTile3x2AVX2(t *Tile, count int)
 
 //go:noescape
 func integerTile1x1AVX2(t *IntegerTile, count int)

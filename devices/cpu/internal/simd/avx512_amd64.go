@@ -6,12 +6,15 @@ import "github.com/tenon-runtime/tenon/abi"
 
 func useAVX512(tier *Tier) {
 	tier.Name, tier.Lanes, tier.Panel = "avx512", 16, 64
-	tier.float16.Tiles[0] = make([]func(*Tile, int), 1)
-	tier.float16.Tiles[1] = make([]func(*Tile, int), 1)
-	tier.float16.Tiles[2] = make([]func(*Tile, int), 1)
-	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 1)
-	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 1)
-	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 1)
+	tier.broadTiles[0] = make([]func(*Tile, int), 5)
+	tier.broadTiles[1] = make([]func(*Tile, int), 2)
+	tier.broadTiles[2] = make([]func(*Tile, int), 1)
+	tier.float16.Tiles[0] = make([]func(*Tile, int), 6)
+	tier.float16.Tiles[1] = make([]func(*Tile, int), 3)
+	tier.float16.Tiles[2] = make([]func(*Tile, int), 2)
+	tier.bfloat16.Tiles[0] = make([]func(*Tile, int), 6)
+	tier.bfloat16.Tiles[1] = make([]func(*Tile, int), 3)
+	tier.bfloat16.Tiles[2] = make([]func(*Tile, int), 2)
 	tier.mostPageRows = 9
 	tier.Blocks4.DotPanels = 1
 	tier.Blocks8.DotPanels = 1
@@ -39,12 +42,36 @@ func useAVX512(tier *Tier) {
 	tier.tiles[5][1] = tile6x2AVX512
 	tier.tiles[5][2] = tile6x3AVX512
 	tier.tiles[5][3] = tile6x4AVX512
+	tier.broadTiles[0][0] = broadTile1x2AVX512
+	tier.broadTiles[0][1] = broadTile1x3AVX512
+	tier.broadTiles[0][2] = broadTile1x4AVX512
+	tier.broadTiles[0][3] = broadTile1x5AVX512
+	tier.broadTiles[0][4] = broadTile1x6AVX512
+	tier.broadTiles[1][0] = broadTile2x2AVX512
+	tier.broadTiles[1][1] = broadTile2x3AVX512
+	tier.broadTiles[2][0] = broadTile3x2AVX512
 	tier.float16.Tiles[0][0] = tileFloat16x1x1AVX512
+	tier.float16.Tiles[0][1] = tileFloat16x1x2AVX512
+	tier.float16.Tiles[0][2] = tileFloat16x1x3AVX512
+	tier.float16.Tiles[0][3] = tileFloat16x1x4AVX512
+	tier.float16.Tiles[0][4] = tileFloat16x1x5AVX512
+	tier.float16.Tiles[0][5] = tileFloat16x1x6AVX512
 	tier.float16.Tiles[1][0] = tileFloat16x2x1AVX512
+	tier.float16.Tiles[1][1] = tileFloat16x2x2AVX512
+	tier.float16.Tiles[1][2] = tileFloat16x2x3AVX512
 	tier.float16.Tiles[2][0] = tileFloat16x3x1AVX512
+	tier.float16.Tiles[2][1] = tileFloat16x3x2AVX512
 	tier.bfloat16.Tiles[0][0] = tileBFloat16x1x1AVX512
+	tier.bfloat16.Tiles[0][1] = tileBFloat16x1x2AVX512
+	tier.bfloat16.Tiles[0][2] = tileBFloat16x1x3AVX512
+	tier.bfloat16.Tiles[0][3] = tileBFloat16x1x4AVX512
+	tier.bfloat16.Tiles[0][4] = tileBFloat16x1x5AVX512
+	tier.bfloat16.Tiles[0][5] = tileBFloat16x1x6AVX512
 	tier.bfloat16.Tiles[1][0] = tileBFloat16x2x1AVX512
+	tier.bfloat16.Tiles[1][1] = tileBFloat16x2x2AVX512
+	tier.bfloat16.Tiles[1][2] = tileBFloat16x2x3AVX512
 	tier.bfloat16.Tiles[2][0] = tileBFloat16x3x1AVX512
+	tier.bfloat16.Tiles[2][1] = tileBFloat16x3x2AVX512
 	tier.pageTilesFloat32[0] = pageTileFloat32x1AVX512
 	tier.pageTilesFloat16[0] = pageTileFloat16x1AVX512
 	tier.pageTilesFloat32[1] = pageTileFloat32x2AVX512
@@ -188,22 +215,94 @@ func tile6x3AVX512(t *Tile, count int)
 func tile6x4AVX512(t *Tile, count int)
 
 //go:noescape
+func broadTile1x2AVX512(t *Tile, count int)
+
+//go:noescape
+func broadTile1x3AVX512(t *Tile, count int)
+
+//go:noescape
+func broadTile1x4AVX512(t *Tile, count int)
+
+//go:noescape
+func broadTile1x5AVX512(t *Tile, count int)
+
+//go:noescape
+func broadTile1x6AVX512(t *Tile, count int)
+
+//go:noescape
+func broadTile2x2AVX512(t *Tile, count int)
+
+//go:noescape
+func broadTile2x3AVX512(t *Tile, count int)
+
+//go:noescape
+func broadTile3x2AVX512(t *Tile, count int)
+
+//go:noescape
 func tileFloat16x1x1AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x2AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x3AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x4AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x5AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x1x6AVX512(t *Tile, count int)
 
 //go:noescape
 func tileFloat16x2x1AVX512(t *Tile, count int)
 
 //go:noescape
+func tileFloat16x2x2AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x2x3AVX512(t *Tile, count int)
+
+//go:noescape
 func tileFloat16x3x1AVX512(t *Tile, count int)
+
+//go:noescape
+func tileFloat16x3x2AVX512(t *Tile, count int)
 
 //go:noescape
 func tileBFloat16x1x1AVX512(t *Tile, count int)
 
 //go:noescape
+func tileBFloat16x1x2AVX512(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x3AVX512(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x4AVX512(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x5AVX512(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x1x6AVX512(t *Tile, count int)
+
+//go:noescape
 func tileBFloat16x2x1AVX512(t *Tile, count int)
 
 //go:noescape
+func tileBFloat16x2x2AVX512(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x2x3AVX512(t *Tile, count int)
+
+//go:noescape
 func tileBFloat16x3x1AVX512(t *Tile, count int)
+
+//go:noescape
+func tileBFloat16x3x2AVX512(t *Tile, count int)
 
 //go:noescape
 func pageTileFloat32x1AVX512(t *Tile, count int)

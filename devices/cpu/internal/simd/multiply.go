@@ -2,9 +2,6 @@ package simd
 
 import "unsafe"
 
-// CacheLine is the bytes that one prefetch brings in.
-const CacheLine = 64
-
 // Pointer is the size of an entry of [Tile.A].
 const Pointer = int(unsafe.Sizeof(uintptr(0)))
 
@@ -39,11 +36,12 @@ func (tier *Tier) Multiply(t *Tile, rows, aheadBytes int) {
 
 // spreadFetches has tiles of some height fetch aheadBytes while they read readBytes of B.
 func (t *Tile) spreadFetches(aheadBytes, readBytes, height int) {
-	fetches := readBytes / CacheLine
+	interval := CacheLine
 	if height > LowRows {
-		fetches /= 2
+		interval, aheadBytes = tallFetchInterval, aheadBytes/2
 	}
-	fetches = max(fetches, 1)
+	fetches := max(readBytes/interval, 1)
+	t.aheadGap = aheadBytes
 	t.AheadStep = min(CacheLine, (aheadBytes+fetches-1)/fetches)
 }
 

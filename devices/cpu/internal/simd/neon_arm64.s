@@ -36,6 +36,7 @@ end3:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -165,6 +166,7 @@ end3:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -314,6 +316,7 @@ end3:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -483,6 +486,7 @@ end3:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -679,6 +683,7 @@ end6:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -868,6 +873,7 @@ end6:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -1090,6 +1096,7 @@ end6:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -1345,6 +1352,7 @@ end6:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -1628,6 +1636,7 @@ end9:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -1877,6 +1886,7 @@ end9:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -2172,6 +2182,7 @@ end9:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -2513,6 +2524,7 @@ end9:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R9
 	MOVD (Tile_B+Grid_Data)(R0), R9
 	MOVD (Tile_B+Grid_Row)(R0), R10
 	MOVD R1, R11
@@ -2883,6 +2895,7 @@ end12:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R8
 	MOVD (Tile_B+Grid_Data)(R0), R8
 	MOVD (Tile_B+Grid_Row)(R0), R9
 	MOVD R1, R10
@@ -3190,98 +3203,97 @@ end12:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R9
-	MOVD (Tile_B+Grid_Row)(R0), R10
-	MOVD R1, R11
-	MOVD (Tile_Taps)(R0), R12
+	MOVD (Tile_aheadGap)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
 loop15:
-	MOVD 0(R11), R13
-	MOVD 8(R11), R14
-	MOVD 16(R11), R15
-	MOVD 24(R11), R16
-	MOVD (Tile_A+Grid_Row)(R0), R17
-	ADD R17, R11
-	MOVD (Tile_Depth)(R0), R17
-	SUBS $4, R17
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD 16(R10), R14
+	MOVD 24(R10), R15
+	MOVD (Tile_A+Grid_Row)(R0), R16
+	ADD R16, R10
+	MOVD (Tile_Depth)(R0), R16
+	SUBS $4, R16
 	BLT end16
 loop17:
-	FMOVQ.P 16(R13), F8
-	FMOVQ.P 16(R14), F9
-	FMOVQ.P 16(R15), F10
-	FMOVQ.P 16(R16), F11
-	FMOVQ 0(R9), F12
+	FMOVQ.P 16(R12), F8
+	FMOVQ.P 16(R13), F9
+	FMOVQ.P 16(R14), F10
+	FMOVQ.P 16(R15), F11
+	FMOVQ 0(R8), F12
 	WORD $0x4f881180 // fmla v0.4s, v12.4s, v8.s[0]
 	WORD $0x4f891182 // fmla v2.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1186 // fmla v6.4s, v12.4s, v11.s[0]
-	FMOVQ 16(R9), F12
+	FMOVQ 16(R8), F12
 	WORD $0x4f881181 // fmla v1.4s, v12.4s, v8.s[0]
 	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1185 // fmla v5.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1187 // fmla v7.4s, v12.4s, v11.s[0]
-	ADD R10, R9
-	FMOVQ 0(R9), F12
+	ADD R9, R8
+	FMOVQ 0(R8), F12
 	WORD $0x4fa81180 // fmla v0.4s, v12.4s, v8.s[1]
 	WORD $0x4fa91182 // fmla v2.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1186 // fmla v6.4s, v12.4s, v11.s[1]
-	FMOVQ 16(R9), F12
+	FMOVQ 16(R8), F12
 	WORD $0x4fa81181 // fmla v1.4s, v12.4s, v8.s[1]
 	WORD $0x4fa91183 // fmla v3.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1185 // fmla v5.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1187 // fmla v7.4s, v12.4s, v11.s[1]
-	ADD R10, R9
-	FMOVQ 0(R9), F12
+	ADD R9, R8
+	FMOVQ 0(R8), F12
 	WORD $0x4f881980 // fmla v0.4s, v12.4s, v8.s[2]
 	WORD $0x4f891982 // fmla v2.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1986 // fmla v6.4s, v12.4s, v11.s[2]
-	FMOVQ 16(R9), F12
+	FMOVQ 16(R8), F12
 	WORD $0x4f881981 // fmla v1.4s, v12.4s, v8.s[2]
 	WORD $0x4f891983 // fmla v3.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1985 // fmla v5.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1987 // fmla v7.4s, v12.4s, v11.s[2]
-	ADD R10, R9
-	FMOVQ 0(R9), F12
+	ADD R9, R8
+	FMOVQ 0(R8), F12
 	WORD $0x4fa81980 // fmla v0.4s, v12.4s, v8.s[3]
 	WORD $0x4fa91982 // fmla v2.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1986 // fmla v6.4s, v12.4s, v11.s[3]
-	FMOVQ 16(R9), F12
+	FMOVQ 16(R8), F12
 	WORD $0x4fa81981 // fmla v1.4s, v12.4s, v8.s[3]
 	WORD $0x4fa91983 // fmla v3.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1985 // fmla v5.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1987 // fmla v7.4s, v12.4s, v11.s[3]
-	ADD R10, R9
-	PRFM (R3), PLDL2KEEP
-	ADD R8, R3
-	SUBS $4, R17
+	ADD R9, R8
+	SUBS $4, R16
 	BGE loop17
 end16:
-	ADD $4, R17
-	SUBS $1, R17
+	ADD $4, R16
+	SUBS $1, R16
 	BLT end18
 loop19:
-	VLD1R.P 4(R13), [V8.S4]
-	VLD1R.P 4(R14), [V9.S4]
-	VLD1R.P 4(R15), [V10.S4]
-	VLD1R.P 4(R16), [V11.S4]
-	FMOVQ 0(R9), F12
+	VLD1R.P 4(R12), [V8.S4]
+	VLD1R.P 4(R13), [V9.S4]
+	VLD1R.P 4(R14), [V10.S4]
+	VLD1R.P 4(R15), [V11.S4]
+	FMOVQ 0(R8), F12
 	WORD $0x4f881180 // fmla v0.4s, v12.4s, v8.s[0]
 	WORD $0x4f891182 // fmla v2.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1186 // fmla v6.4s, v12.4s, v11.s[0]
-	FMOVQ 16(R9), F12
+	FMOVQ 16(R8), F12
 	WORD $0x4f881181 // fmla v1.4s, v12.4s, v8.s[0]
 	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1185 // fmla v5.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1187 // fmla v7.4s, v12.4s, v11.s[0]
-	ADD R10, R9
-	SUBS $1, R17
+	ADD R9, R8
+	SUBS $1, R16
 	BGE loop19
 end18:
-	ADD $1, R17
-	SUBS $1, R12
+	ADD $1, R16
+	SUBS $1, R11
 	BNE loop15
 	CBZ R5, skip20
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -3556,123 +3568,122 @@ end12:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R9
-	MOVD (Tile_B+Grid_Row)(R0), R10
-	MOVD R1, R11
-	MOVD (Tile_Taps)(R0), R12
+	MOVD (Tile_aheadGap)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
 loop15:
-	MOVD 0(R11), R13
-	MOVD 8(R11), R14
-	MOVD 16(R11), R15
-	MOVD 24(R11), R16
-	MOVD (Tile_A+Grid_Row)(R0), R17
-	ADD R17, R11
-	MOVD (Tile_Depth)(R0), R17
-	SUBS $4, R17
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD 16(R10), R14
+	MOVD 24(R10), R15
+	MOVD (Tile_A+Grid_Row)(R0), R16
+	ADD R16, R10
+	MOVD (Tile_Depth)(R0), R16
+	SUBS $4, R16
 	BLT end16
 loop17:
-	FMOVQ.P 16(R13), F12
-	FMOVQ.P 16(R14), F13
-	FMOVQ.P 16(R15), F14
-	FMOVQ.P 16(R16), F15
-	FMOVQ 0(R9), F16
+	FMOVQ.P 16(R12), F12
+	FMOVQ.P 16(R13), F13
+	FMOVQ.P 16(R14), F14
+	FMOVQ.P 16(R15), F15
+	FMOVQ 0(R8), F16
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1203 // fmla v3.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1206 // fmla v6.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f1209 // fmla v9.4s, v16.4s, v15.s[0]
-	FMOVQ 16(R9), F16
+	FMOVQ 16(R8), F16
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1207 // fmla v7.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120a // fmla v10.4s, v16.4s, v15.s[0]
-	FMOVQ 32(R9), F16
+	FMOVQ 32(R8), F16
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120b // fmla v11.4s, v16.4s, v15.s[0]
-	ADD R10, R9
-	FMOVQ 0(R9), F16
+	ADD R9, R8
+	FMOVQ 0(R8), F16
 	WORD $0x4fac1200 // fmla v0.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1203 // fmla v3.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1206 // fmla v6.4s, v16.4s, v14.s[1]
 	WORD $0x4faf1209 // fmla v9.4s, v16.4s, v15.s[1]
-	FMOVQ 16(R9), F16
+	FMOVQ 16(R8), F16
 	WORD $0x4fac1201 // fmla v1.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1204 // fmla v4.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1207 // fmla v7.4s, v16.4s, v14.s[1]
 	WORD $0x4faf120a // fmla v10.4s, v16.4s, v15.s[1]
-	FMOVQ 32(R9), F16
+	FMOVQ 32(R8), F16
 	WORD $0x4fac1202 // fmla v2.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1205 // fmla v5.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1208 // fmla v8.4s, v16.4s, v14.s[1]
 	WORD $0x4faf120b // fmla v11.4s, v16.4s, v15.s[1]
-	ADD R10, R9
-	FMOVQ 0(R9), F16
+	ADD R9, R8
+	FMOVQ 0(R8), F16
 	WORD $0x4f8c1a00 // fmla v0.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a03 // fmla v3.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a06 // fmla v6.4s, v16.4s, v14.s[2]
 	WORD $0x4f8f1a09 // fmla v9.4s, v16.4s, v15.s[2]
-	FMOVQ 16(R9), F16
+	FMOVQ 16(R8), F16
 	WORD $0x4f8c1a01 // fmla v1.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a04 // fmla v4.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a07 // fmla v7.4s, v16.4s, v14.s[2]
 	WORD $0x4f8f1a0a // fmla v10.4s, v16.4s, v15.s[2]
-	FMOVQ 32(R9), F16
+	FMOVQ 32(R8), F16
 	WORD $0x4f8c1a02 // fmla v2.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a05 // fmla v5.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a08 // fmla v8.4s, v16.4s, v14.s[2]
 	WORD $0x4f8f1a0b // fmla v11.4s, v16.4s, v15.s[2]
-	ADD R10, R9
-	FMOVQ 0(R9), F16
+	ADD R9, R8
+	FMOVQ 0(R8), F16
 	WORD $0x4fac1a00 // fmla v0.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a03 // fmla v3.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a06 // fmla v6.4s, v16.4s, v14.s[3]
 	WORD $0x4faf1a09 // fmla v9.4s, v16.4s, v15.s[3]
-	FMOVQ 16(R9), F16
+	FMOVQ 16(R8), F16
 	WORD $0x4fac1a01 // fmla v1.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a04 // fmla v4.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a07 // fmla v7.4s, v16.4s, v14.s[3]
 	WORD $0x4faf1a0a // fmla v10.4s, v16.4s, v15.s[3]
-	FMOVQ 32(R9), F16
+	FMOVQ 32(R8), F16
 	WORD $0x4fac1a02 // fmla v2.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a05 // fmla v5.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a08 // fmla v8.4s, v16.4s, v14.s[3]
 	WORD $0x4faf1a0b // fmla v11.4s, v16.4s, v15.s[3]
-	ADD R10, R9
-	PRFM (R3), PLDL2KEEP
-	ADD R8, R3
-	SUBS $4, R17
+	ADD R9, R8
+	SUBS $4, R16
 	BGE loop17
 end16:
-	ADD $4, R17
-	SUBS $1, R17
+	ADD $4, R16
+	SUBS $1, R16
 	BLT end18
 loop19:
-	VLD1R.P 4(R13), [V12.S4]
-	VLD1R.P 4(R14), [V13.S4]
-	VLD1R.P 4(R15), [V14.S4]
-	VLD1R.P 4(R16), [V15.S4]
-	FMOVQ 0(R9), F16
+	VLD1R.P 4(R12), [V12.S4]
+	VLD1R.P 4(R13), [V13.S4]
+	VLD1R.P 4(R14), [V14.S4]
+	VLD1R.P 4(R15), [V15.S4]
+	FMOVQ 0(R8), F16
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1203 // fmla v3.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1206 // fmla v6.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f1209 // fmla v9.4s, v16.4s, v15.s[0]
-	FMOVQ 16(R9), F16
+	FMOVQ 16(R8), F16
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1207 // fmla v7.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120a // fmla v10.4s, v16.4s, v15.s[0]
-	FMOVQ 32(R9), F16
+	FMOVQ 32(R8), F16
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120b // fmla v11.4s, v16.4s, v15.s[0]
-	ADD R10, R9
-	SUBS $1, R17
+	ADD R9, R8
+	SUBS $1, R16
 	BGE loop19
 end18:
-	ADD $1, R17
-	SUBS $1, R12
+	ADD $1, R16
+	SUBS $1, R11
 	BNE loop15
 	CBZ R5, skip20
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -3979,150 +3990,151 @@ end12:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R9
-	MOVD (Tile_B+Grid_Row)(R0), R10
-	MOVD R1, R11
-	MOVD (Tile_Taps)(R0), R12
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop15:
-	MOVD 0(R11), R13
-	MOVD 8(R11), R14
-	MOVD 16(R11), R15
-	MOVD 24(R11), R16
-	MOVD (Tile_A+Grid_Row)(R0), R17
-	ADD R17, R11
-	MOVD (Tile_Depth)(R0), R17
-	SUBS $4, R17
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD (Tile_A+Grid_Row)(R0), R19
+	ADD R19, R12
+	MOVD (Tile_Depth)(R0), R19
+	SUBS $4, R19
 	BLT end16
 loop17:
-	FMOVQ.P 16(R13), F16
-	FMOVQ.P 16(R14), F17
-	FMOVQ.P 16(R15), F18
-	FMOVQ.P 16(R16), F19
-	FMOVQ 0(R9), F20
+	FMOVQ.P 16(R14), F16
+	FMOVQ.P 16(R15), F17
+	FMOVQ.P 16(R16), F18
+	FMOVQ.P 16(R17), F19
+	FMOVQ 0(R10), F20
 	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
 	WORD $0x4f911284 // fmla v4.4s, v20.4s, v17.s[0]
 	WORD $0x4f921288 // fmla v8.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4f901281 // fmla v1.4s, v20.4s, v16.s[0]
 	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4f901282 // fmla v2.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	FMOVQ 48(R9), F20
+	FMOVQ 48(R10), F20
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
-	ADD R10, R9
-	FMOVQ 0(R9), F20
+	ADD R11, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4fb01280 // fmla v0.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11284 // fmla v4.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21288 // fmla v8.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128c // fmla v12.4s, v20.4s, v19.s[1]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4fb01281 // fmla v1.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11285 // fmla v5.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4fb01282 // fmla v2.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128e // fmla v14.4s, v20.4s, v19.s[1]
-	FMOVQ 48(R9), F20
+	FMOVQ 48(R10), F20
 	WORD $0x4fb01283 // fmla v3.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128f // fmla v15.4s, v20.4s, v19.s[1]
-	ADD R10, R9
-	FMOVQ 0(R9), F20
+	ADD R11, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4f901a80 // fmla v0.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a84 // fmla v4.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a88 // fmla v8.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8c // fmla v12.4s, v20.4s, v19.s[2]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4f901a81 // fmla v1.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a85 // fmla v5.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4f901a82 // fmla v2.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8e // fmla v14.4s, v20.4s, v19.s[2]
-	FMOVQ 48(R9), F20
+	FMOVQ 48(R10), F20
 	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8f // fmla v15.4s, v20.4s, v19.s[2]
-	ADD R10, R9
-	FMOVQ 0(R9), F20
+	ADD R11, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4fb01a80 // fmla v0.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a84 // fmla v4.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a88 // fmla v8.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8c // fmla v12.4s, v20.4s, v19.s[3]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4fb01a81 // fmla v1.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a85 // fmla v5.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4fb01a82 // fmla v2.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8e // fmla v14.4s, v20.4s, v19.s[3]
-	FMOVQ 48(R9), F20
+	FMOVQ 48(R10), F20
 	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8f // fmla v15.4s, v20.4s, v19.s[3]
-	ADD R10, R9
+	ADD R11, R10
 	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R20
+	PRFM (R20), PLDL2KEEP
 	ADD R8, R3
-	PRFM (R3), PLDL2KEEP
-	ADD R8, R3
-	SUBS $4, R17
+	SUBS $4, R19
 	BGE loop17
 end16:
-	ADD $4, R17
-	SUBS $1, R17
+	ADD $4, R19
+	SUBS $1, R19
 	BLT end18
 loop19:
-	VLD1R.P 4(R13), [V16.S4]
-	VLD1R.P 4(R14), [V17.S4]
-	VLD1R.P 4(R15), [V18.S4]
-	VLD1R.P 4(R16), [V19.S4]
-	FMOVQ 0(R9), F20
+	VLD1R.P 4(R14), [V16.S4]
+	VLD1R.P 4(R15), [V17.S4]
+	VLD1R.P 4(R16), [V18.S4]
+	VLD1R.P 4(R17), [V19.S4]
+	FMOVQ 0(R10), F20
 	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
 	WORD $0x4f911284 // fmla v4.4s, v20.4s, v17.s[0]
 	WORD $0x4f921288 // fmla v8.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4f901281 // fmla v1.4s, v20.4s, v16.s[0]
 	WORD $0x4f911285 // fmla v5.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4f901282 // fmla v2.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	FMOVQ 48(R9), F20
+	FMOVQ 48(R10), F20
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128f // fmla v15.4s, v20.4s, v19.s[0]
-	ADD R10, R9
-	SUBS $1, R17
+	ADD R11, R10
+	SUBS $1, R19
 	BGE loop19
 end18:
-	ADD $1, R17
-	SUBS $1, R12
+	ADD $1, R19
+	SUBS $1, R13
 	BNE loop15
 	CBZ R5, skip20
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -4430,6 +4442,7 @@ end15:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R8
 	MOVD (Tile_B+Grid_Data)(R0), R8
 	MOVD (Tile_B+Grid_Row)(R0), R9
 	MOVD R1, R10
@@ -4797,111 +4810,110 @@ end15:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R9
-	MOVD (Tile_B+Grid_Row)(R0), R10
-	MOVD R1, R11
-	MOVD (Tile_Taps)(R0), R12
+	MOVD (Tile_aheadGap)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
 loop18:
-	MOVD 0(R11), R13
-	MOVD 8(R11), R14
-	MOVD 16(R11), R15
-	MOVD 24(R11), R16
-	MOVD 32(R11), R17
-	MOVD (Tile_A+Grid_Row)(R0), R19
-	ADD R19, R11
-	MOVD (Tile_Depth)(R0), R19
-	SUBS $4, R19
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD 16(R10), R14
+	MOVD 24(R10), R15
+	MOVD 32(R10), R16
+	MOVD (Tile_A+Grid_Row)(R0), R17
+	ADD R17, R10
+	MOVD (Tile_Depth)(R0), R17
+	SUBS $4, R17
 	BLT end19
 loop20:
-	FMOVQ.P 16(R13), F10
-	FMOVQ.P 16(R14), F11
-	FMOVQ.P 16(R15), F12
-	FMOVQ.P 16(R16), F13
-	FMOVQ.P 16(R17), F14
-	FMOVQ 0(R9), F15
+	FMOVQ.P 16(R12), F10
+	FMOVQ.P 16(R13), F11
+	FMOVQ.P 16(R14), F12
+	FMOVQ.P 16(R15), F13
+	FMOVQ.P 16(R16), F14
+	FMOVQ 0(R8), F15
 	WORD $0x4f8a11e0 // fmla v0.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e2 // fmla v2.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e4 // fmla v4.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R9), F15
+	FMOVQ 16(R8), F15
 	WORD $0x4f8a11e1 // fmla v1.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e3 // fmla v3.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e5 // fmla v5.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	ADD R10, R9
-	FMOVQ 0(R9), F15
+	ADD R9, R8
+	FMOVQ 0(R8), F15
 	WORD $0x4faa11e0 // fmla v0.4s, v15.4s, v10.s[1]
 	WORD $0x4fab11e2 // fmla v2.4s, v15.4s, v11.s[1]
 	WORD $0x4fac11e4 // fmla v4.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
-	FMOVQ 16(R9), F15
+	FMOVQ 16(R8), F15
 	WORD $0x4faa11e1 // fmla v1.4s, v15.4s, v10.s[1]
 	WORD $0x4fab11e3 // fmla v3.4s, v15.4s, v11.s[1]
 	WORD $0x4fac11e5 // fmla v5.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
-	ADD R10, R9
-	FMOVQ 0(R9), F15
+	ADD R9, R8
+	FMOVQ 0(R8), F15
 	WORD $0x4f8a19e0 // fmla v0.4s, v15.4s, v10.s[2]
 	WORD $0x4f8b19e2 // fmla v2.4s, v15.4s, v11.s[2]
 	WORD $0x4f8c19e4 // fmla v4.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
-	FMOVQ 16(R9), F15
+	FMOVQ 16(R8), F15
 	WORD $0x4f8a19e1 // fmla v1.4s, v15.4s, v10.s[2]
 	WORD $0x4f8b19e3 // fmla v3.4s, v15.4s, v11.s[2]
 	WORD $0x4f8c19e5 // fmla v5.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
-	ADD R10, R9
-	FMOVQ 0(R9), F15
+	ADD R9, R8
+	FMOVQ 0(R8), F15
 	WORD $0x4faa19e0 // fmla v0.4s, v15.4s, v10.s[3]
 	WORD $0x4fab19e2 // fmla v2.4s, v15.4s, v11.s[3]
 	WORD $0x4fac19e4 // fmla v4.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
-	FMOVQ 16(R9), F15
+	FMOVQ 16(R8), F15
 	WORD $0x4faa19e1 // fmla v1.4s, v15.4s, v10.s[3]
 	WORD $0x4fab19e3 // fmla v3.4s, v15.4s, v11.s[3]
 	WORD $0x4fac19e5 // fmla v5.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
-	ADD R10, R9
-	PRFM (R3), PLDL2KEEP
-	ADD R8, R3
-	SUBS $4, R19
+	ADD R9, R8
+	SUBS $4, R17
 	BGE loop20
 end19:
-	ADD $4, R19
-	SUBS $1, R19
+	ADD $4, R17
+	SUBS $1, R17
 	BLT end21
 loop22:
-	VLD1R.P 4(R13), [V10.S4]
-	VLD1R.P 4(R14), [V11.S4]
-	VLD1R.P 4(R15), [V12.S4]
-	VLD1R.P 4(R16), [V13.S4]
-	VLD1R.P 4(R17), [V14.S4]
-	FMOVQ 0(R9), F15
+	VLD1R.P 4(R12), [V10.S4]
+	VLD1R.P 4(R13), [V11.S4]
+	VLD1R.P 4(R14), [V12.S4]
+	VLD1R.P 4(R15), [V13.S4]
+	VLD1R.P 4(R16), [V14.S4]
+	FMOVQ 0(R8), F15
 	WORD $0x4f8a11e0 // fmla v0.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e2 // fmla v2.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e4 // fmla v4.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R9), F15
+	FMOVQ 16(R8), F15
 	WORD $0x4f8a11e1 // fmla v1.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e3 // fmla v3.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e5 // fmla v5.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	ADD R10, R9
-	SUBS $1, R19
+	ADD R9, R8
+	SUBS $1, R17
 	BGE loop22
 end21:
-	ADD $1, R19
-	SUBS $1, R12
+	ADD $1, R17
+	SUBS $1, R11
 	BNE loop18
 	CBZ R5, skip23
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -5236,141 +5248,140 @@ end15:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R9
-	MOVD (Tile_B+Grid_Row)(R0), R10
-	MOVD R1, R11
-	MOVD (Tile_Taps)(R0), R12
+	MOVD (Tile_aheadGap)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
 loop18:
-	MOVD 0(R11), R13
-	MOVD 8(R11), R14
-	MOVD 16(R11), R15
-	MOVD 24(R11), R16
-	MOVD 32(R11), R17
-	MOVD (Tile_A+Grid_Row)(R0), R19
-	ADD R19, R11
-	MOVD (Tile_Depth)(R0), R19
-	SUBS $4, R19
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD 16(R10), R14
+	MOVD 24(R10), R15
+	MOVD 32(R10), R16
+	MOVD (Tile_A+Grid_Row)(R0), R17
+	ADD R17, R10
+	MOVD (Tile_Depth)(R0), R17
+	SUBS $4, R17
 	BLT end19
 loop20:
-	FMOVQ.P 16(R13), F15
-	FMOVQ.P 16(R14), F16
-	FMOVQ.P 16(R15), F17
-	FMOVQ.P 16(R16), F18
-	FMOVQ.P 16(R17), F19
-	FMOVQ 0(R9), F20
+	FMOVQ.P 16(R12), F15
+	FMOVQ.P 16(R13), F16
+	FMOVQ.P 16(R14), F17
+	FMOVQ.P 16(R15), F18
+	FMOVQ.P 16(R16), F19
+	FMOVQ 0(R8), F20
 	WORD $0x4f8f1280 // fmla v0.4s, v20.4s, v15.s[0]
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R8), F20
 	WORD $0x4f8f1281 // fmla v1.4s, v20.4s, v15.s[0]
 	WORD $0x4f901284 // fmla v4.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R8), F20
 	WORD $0x4f8f1282 // fmla v2.4s, v20.4s, v15.s[0]
 	WORD $0x4f901285 // fmla v5.4s, v20.4s, v16.s[0]
 	WORD $0x4f911288 // fmla v8.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	ADD R10, R9
-	FMOVQ 0(R9), F20
+	ADD R9, R8
+	FMOVQ 0(R8), F20
 	WORD $0x4faf1280 // fmla v0.4s, v20.4s, v15.s[1]
 	WORD $0x4fb01283 // fmla v3.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128c // fmla v12.4s, v20.4s, v19.s[1]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R8), F20
 	WORD $0x4faf1281 // fmla v1.4s, v20.4s, v15.s[1]
 	WORD $0x4fb01284 // fmla v4.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R8), F20
 	WORD $0x4faf1282 // fmla v2.4s, v20.4s, v15.s[1]
 	WORD $0x4fb01285 // fmla v5.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11288 // fmla v8.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128e // fmla v14.4s, v20.4s, v19.s[1]
-	ADD R10, R9
-	FMOVQ 0(R9), F20
+	ADD R9, R8
+	FMOVQ 0(R8), F20
 	WORD $0x4f8f1a80 // fmla v0.4s, v20.4s, v15.s[2]
 	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8c // fmla v12.4s, v20.4s, v19.s[2]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R8), F20
 	WORD $0x4f8f1a81 // fmla v1.4s, v20.4s, v15.s[2]
 	WORD $0x4f901a84 // fmla v4.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R8), F20
 	WORD $0x4f8f1a82 // fmla v2.4s, v20.4s, v15.s[2]
 	WORD $0x4f901a85 // fmla v5.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a88 // fmla v8.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8e // fmla v14.4s, v20.4s, v19.s[2]
-	ADD R10, R9
-	FMOVQ 0(R9), F20
+	ADD R9, R8
+	FMOVQ 0(R8), F20
 	WORD $0x4faf1a80 // fmla v0.4s, v20.4s, v15.s[3]
 	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8c // fmla v12.4s, v20.4s, v19.s[3]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R8), F20
 	WORD $0x4faf1a81 // fmla v1.4s, v20.4s, v15.s[3]
 	WORD $0x4fb01a84 // fmla v4.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R8), F20
 	WORD $0x4faf1a82 // fmla v2.4s, v20.4s, v15.s[3]
 	WORD $0x4fb01a85 // fmla v5.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a88 // fmla v8.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8e // fmla v14.4s, v20.4s, v19.s[3]
-	ADD R10, R9
-	PRFM (R3), PLDL2KEEP
-	ADD R8, R3
-	SUBS $4, R19
+	ADD R9, R8
+	SUBS $4, R17
 	BGE loop20
 end19:
-	ADD $4, R19
-	SUBS $1, R19
+	ADD $4, R17
+	SUBS $1, R17
 	BLT end21
 loop22:
-	VLD1R.P 4(R13), [V15.S4]
-	VLD1R.P 4(R14), [V16.S4]
-	VLD1R.P 4(R15), [V17.S4]
-	VLD1R.P 4(R16), [V18.S4]
-	VLD1R.P 4(R17), [V19.S4]
-	FMOVQ 0(R9), F20
+	VLD1R.P 4(R12), [V15.S4]
+	VLD1R.P 4(R13), [V16.S4]
+	VLD1R.P 4(R14), [V17.S4]
+	VLD1R.P 4(R15), [V18.S4]
+	VLD1R.P 4(R16), [V19.S4]
+	FMOVQ 0(R8), F20
 	WORD $0x4f8f1280 // fmla v0.4s, v20.4s, v15.s[0]
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R9), F20
+	FMOVQ 16(R8), F20
 	WORD $0x4f8f1281 // fmla v1.4s, v20.4s, v15.s[0]
 	WORD $0x4f901284 // fmla v4.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R8), F20
 	WORD $0x4f8f1282 // fmla v2.4s, v20.4s, v15.s[0]
 	WORD $0x4f901285 // fmla v5.4s, v20.4s, v16.s[0]
 	WORD $0x4f911288 // fmla v8.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	ADD R10, R9
-	SUBS $1, R19
+	ADD R9, R8
+	SUBS $1, R17
 	BGE loop22
 end21:
-	ADD $1, R19
-	SUBS $1, R12
+	ADD $1, R17
+	SUBS $1, R11
 	BNE loop18
 	CBZ R5, skip23
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -5745,173 +5756,174 @@ end15:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R9
-	MOVD (Tile_B+Grid_Row)(R0), R10
-	MOVD R1, R11
-	MOVD (Tile_Taps)(R0), R12
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop18:
-	MOVD 0(R11), R13
-	MOVD 8(R11), R14
-	MOVD 16(R11), R15
-	MOVD 24(R11), R16
-	MOVD 32(R11), R17
-	MOVD (Tile_A+Grid_Row)(R0), R19
-	ADD R19, R11
-	MOVD (Tile_Depth)(R0), R19
-	SUBS $4, R19
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD 32(R12), R19
+	MOVD (Tile_A+Grid_Row)(R0), R20
+	ADD R20, R12
+	MOVD (Tile_Depth)(R0), R20
+	SUBS $4, R20
 	BLT end19
 loop20:
-	FMOVQ.P 16(R13), F20
-	FMOVQ.P 16(R14), F21
-	FMOVQ.P 16(R15), F22
-	FMOVQ.P 16(R16), F23
-	FMOVQ.P 16(R17), F24
-	FMOVQ 0(R9), F25
+	FMOVQ.P 16(R14), F20
+	FMOVQ.P 16(R15), F21
+	FMOVQ.P 16(R16), F22
+	FMOVQ.P 16(R17), F23
+	FMOVQ.P 16(R19), F24
+	FMOVQ 0(R10), F25
 	WORD $0x4f941320 // fmla v0.4s, v25.4s, v20.s[0]
 	WORD $0x4f951324 // fmla v4.4s, v25.4s, v21.s[0]
 	WORD $0x4f961328 // fmla v8.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132c // fmla v12.4s, v25.4s, v23.s[0]
 	WORD $0x4f981330 // fmla v16.4s, v25.4s, v24.s[0]
-	FMOVQ 16(R9), F25
+	FMOVQ 16(R10), F25
 	WORD $0x4f941321 // fmla v1.4s, v25.4s, v20.s[0]
 	WORD $0x4f951325 // fmla v5.4s, v25.4s, v21.s[0]
 	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
 	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
-	FMOVQ 32(R9), F25
+	FMOVQ 32(R10), F25
 	WORD $0x4f941322 // fmla v2.4s, v25.4s, v20.s[0]
 	WORD $0x4f951326 // fmla v6.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132a // fmla v10.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132e // fmla v14.4s, v25.4s, v23.s[0]
 	WORD $0x4f981332 // fmla v18.4s, v25.4s, v24.s[0]
-	FMOVQ 48(R9), F25
+	FMOVQ 48(R10), F25
 	WORD $0x4f941323 // fmla v3.4s, v25.4s, v20.s[0]
 	WORD $0x4f951327 // fmla v7.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
 	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
-	ADD R10, R9
-	FMOVQ 0(R9), F25
+	ADD R11, R10
+	FMOVQ 0(R10), F25
 	WORD $0x4fb41320 // fmla v0.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51324 // fmla v4.4s, v25.4s, v21.s[1]
 	WORD $0x4fb61328 // fmla v8.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132c // fmla v12.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81330 // fmla v16.4s, v25.4s, v24.s[1]
-	FMOVQ 16(R9), F25
+	FMOVQ 16(R10), F25
 	WORD $0x4fb41321 // fmla v1.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51325 // fmla v5.4s, v25.4s, v21.s[1]
 	WORD $0x4fb61329 // fmla v9.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132d // fmla v13.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81331 // fmla v17.4s, v25.4s, v24.s[1]
-	FMOVQ 32(R9), F25
+	FMOVQ 32(R10), F25
 	WORD $0x4fb41322 // fmla v2.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51326 // fmla v6.4s, v25.4s, v21.s[1]
 	WORD $0x4fb6132a // fmla v10.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132e // fmla v14.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81332 // fmla v18.4s, v25.4s, v24.s[1]
-	FMOVQ 48(R9), F25
+	FMOVQ 48(R10), F25
 	WORD $0x4fb41323 // fmla v3.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51327 // fmla v7.4s, v25.4s, v21.s[1]
 	WORD $0x4fb6132b // fmla v11.4s, v25.4s, v22.s[1]
 	WORD $0x4fb7132f // fmla v15.4s, v25.4s, v23.s[1]
 	WORD $0x4fb81333 // fmla v19.4s, v25.4s, v24.s[1]
-	ADD R10, R9
-	FMOVQ 0(R9), F25
+	ADD R11, R10
+	FMOVQ 0(R10), F25
 	WORD $0x4f941b20 // fmla v0.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b24 // fmla v4.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b28 // fmla v8.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2c // fmla v12.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b30 // fmla v16.4s, v25.4s, v24.s[2]
-	FMOVQ 16(R9), F25
+	FMOVQ 16(R10), F25
 	WORD $0x4f941b21 // fmla v1.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b25 // fmla v5.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b29 // fmla v9.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2d // fmla v13.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b31 // fmla v17.4s, v25.4s, v24.s[2]
-	FMOVQ 32(R9), F25
+	FMOVQ 32(R10), F25
 	WORD $0x4f941b22 // fmla v2.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b26 // fmla v6.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b2a // fmla v10.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2e // fmla v14.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b32 // fmla v18.4s, v25.4s, v24.s[2]
-	FMOVQ 48(R9), F25
+	FMOVQ 48(R10), F25
 	WORD $0x4f941b23 // fmla v3.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b27 // fmla v7.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b2b // fmla v11.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2f // fmla v15.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b33 // fmla v19.4s, v25.4s, v24.s[2]
-	ADD R10, R9
-	FMOVQ 0(R9), F25
+	ADD R11, R10
+	FMOVQ 0(R10), F25
 	WORD $0x4fb41b20 // fmla v0.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b24 // fmla v4.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b28 // fmla v8.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2c // fmla v12.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b30 // fmla v16.4s, v25.4s, v24.s[3]
-	FMOVQ 16(R9), F25
+	FMOVQ 16(R10), F25
 	WORD $0x4fb41b21 // fmla v1.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b25 // fmla v5.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b29 // fmla v9.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2d // fmla v13.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b31 // fmla v17.4s, v25.4s, v24.s[3]
-	FMOVQ 32(R9), F25
+	FMOVQ 32(R10), F25
 	WORD $0x4fb41b22 // fmla v2.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b26 // fmla v6.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b2a // fmla v10.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2e // fmla v14.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b32 // fmla v18.4s, v25.4s, v24.s[3]
-	FMOVQ 48(R9), F25
+	FMOVQ 48(R10), F25
 	WORD $0x4fb41b23 // fmla v3.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b27 // fmla v7.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b2b // fmla v11.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2f // fmla v15.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b33 // fmla v19.4s, v25.4s, v24.s[3]
-	ADD R10, R9
+	ADD R11, R10
 	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R21
+	PRFM (R21), PLDL2KEEP
 	ADD R8, R3
-	PRFM (R3), PLDL2KEEP
-	ADD R8, R3
-	SUBS $4, R19
+	SUBS $4, R20
 	BGE loop20
 end19:
-	ADD $4, R19
-	SUBS $1, R19
+	ADD $4, R20
+	SUBS $1, R20
 	BLT end21
 loop22:
-	VLD1R.P 4(R13), [V20.S4]
-	VLD1R.P 4(R14), [V21.S4]
-	VLD1R.P 4(R15), [V22.S4]
-	VLD1R.P 4(R16), [V23.S4]
-	VLD1R.P 4(R17), [V24.S4]
-	FMOVQ 0(R9), F25
+	VLD1R.P 4(R14), [V20.S4]
+	VLD1R.P 4(R15), [V21.S4]
+	VLD1R.P 4(R16), [V22.S4]
+	VLD1R.P 4(R17), [V23.S4]
+	VLD1R.P 4(R19), [V24.S4]
+	FMOVQ 0(R10), F25
 	WORD $0x4f941320 // fmla v0.4s, v25.4s, v20.s[0]
 	WORD $0x4f951324 // fmla v4.4s, v25.4s, v21.s[0]
 	WORD $0x4f961328 // fmla v8.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132c // fmla v12.4s, v25.4s, v23.s[0]
 	WORD $0x4f981330 // fmla v16.4s, v25.4s, v24.s[0]
-	FMOVQ 16(R9), F25
+	FMOVQ 16(R10), F25
 	WORD $0x4f941321 // fmla v1.4s, v25.4s, v20.s[0]
 	WORD $0x4f951325 // fmla v5.4s, v25.4s, v21.s[0]
 	WORD $0x4f961329 // fmla v9.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132d // fmla v13.4s, v25.4s, v23.s[0]
 	WORD $0x4f981331 // fmla v17.4s, v25.4s, v24.s[0]
-	FMOVQ 32(R9), F25
+	FMOVQ 32(R10), F25
 	WORD $0x4f941322 // fmla v2.4s, v25.4s, v20.s[0]
 	WORD $0x4f951326 // fmla v6.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132a // fmla v10.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132e // fmla v14.4s, v25.4s, v23.s[0]
 	WORD $0x4f981332 // fmla v18.4s, v25.4s, v24.s[0]
-	FMOVQ 48(R9), F25
+	FMOVQ 48(R10), F25
 	WORD $0x4f941323 // fmla v3.4s, v25.4s, v20.s[0]
 	WORD $0x4f951327 // fmla v7.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132b // fmla v11.4s, v25.4s, v22.s[0]
 	WORD $0x4f97132f // fmla v15.4s, v25.4s, v23.s[0]
 	WORD $0x4f981333 // fmla v19.4s, v25.4s, v24.s[0]
-	ADD R10, R9
-	SUBS $1, R19
+	ADD R11, R10
+	SUBS $1, R20
 	BGE loop22
 end21:
-	ADD $1, R19
-	SUBS $1, R12
+	ADD $1, R20
+	SUBS $1, R13
 	BNE loop18
 	CBZ R5, skip23
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -6283,6 +6295,7 @@ end18:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
+	MOVD (Tile_aheadGap)(R0), R8
 	MOVD (Tile_B+Grid_Data)(R0), R8
 	MOVD (Tile_B+Grid_Row)(R0), R9
 	MOVD R1, R10
@@ -6710,124 +6723,123 @@ end18:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R9
-	MOVD (Tile_B+Grid_Row)(R0), R10
-	MOVD R1, R11
-	MOVD (Tile_Taps)(R0), R12
+	MOVD (Tile_aheadGap)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
 loop21:
-	MOVD 0(R11), R13
-	MOVD 8(R11), R14
-	MOVD 16(R11), R15
-	MOVD 24(R11), R16
-	MOVD 32(R11), R17
-	MOVD 40(R11), R19
-	MOVD (Tile_A+Grid_Row)(R0), R20
-	ADD R20, R11
-	MOVD (Tile_Depth)(R0), R20
-	SUBS $4, R20
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD 16(R10), R14
+	MOVD 24(R10), R15
+	MOVD 32(R10), R16
+	MOVD 40(R10), R17
+	MOVD (Tile_A+Grid_Row)(R0), R19
+	ADD R19, R10
+	MOVD (Tile_Depth)(R0), R19
+	SUBS $4, R19
 	BLT end22
 loop23:
-	FMOVQ.P 16(R13), F12
-	FMOVQ.P 16(R14), F13
-	FMOVQ.P 16(R15), F14
-	FMOVQ.P 16(R16), F15
-	FMOVQ.P 16(R17), F16
-	FMOVQ.P 16(R19), F17
-	FMOVQ 0(R9), F18
+	FMOVQ.P 16(R12), F12
+	FMOVQ.P 16(R13), F13
+	FMOVQ.P 16(R14), F14
+	FMOVQ.P 16(R15), F15
+	FMOVQ.P 16(R16), F16
+	FMOVQ.P 16(R17), F17
+	FMOVQ 0(R8), F18
 	WORD $0x4f8c1240 // fmla v0.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1242 // fmla v2.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1244 // fmla v4.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1246 // fmla v6.4s, v18.4s, v15.s[0]
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R9), F18
+	FMOVQ 16(R8), F18
 	WORD $0x4f8c1241 // fmla v1.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1243 // fmla v3.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1245 // fmla v5.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1247 // fmla v7.4s, v18.4s, v15.s[0]
 	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	ADD R10, R9
-	FMOVQ 0(R9), F18
+	ADD R9, R8
+	FMOVQ 0(R8), F18
 	WORD $0x4fac1240 // fmla v0.4s, v18.4s, v12.s[1]
 	WORD $0x4fad1242 // fmla v2.4s, v18.4s, v13.s[1]
 	WORD $0x4fae1244 // fmla v4.4s, v18.4s, v14.s[1]
 	WORD $0x4faf1246 // fmla v6.4s, v18.4s, v15.s[1]
 	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
-	FMOVQ 16(R9), F18
+	FMOVQ 16(R8), F18
 	WORD $0x4fac1241 // fmla v1.4s, v18.4s, v12.s[1]
 	WORD $0x4fad1243 // fmla v3.4s, v18.4s, v13.s[1]
 	WORD $0x4fae1245 // fmla v5.4s, v18.4s, v14.s[1]
 	WORD $0x4faf1247 // fmla v7.4s, v18.4s, v15.s[1]
 	WORD $0x4fb01249 // fmla v9.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124b // fmla v11.4s, v18.4s, v17.s[1]
-	ADD R10, R9
-	FMOVQ 0(R9), F18
+	ADD R9, R8
+	FMOVQ 0(R8), F18
 	WORD $0x4f8c1a40 // fmla v0.4s, v18.4s, v12.s[2]
 	WORD $0x4f8d1a42 // fmla v2.4s, v18.4s, v13.s[2]
 	WORD $0x4f8e1a44 // fmla v4.4s, v18.4s, v14.s[2]
 	WORD $0x4f8f1a46 // fmla v6.4s, v18.4s, v15.s[2]
 	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
-	FMOVQ 16(R9), F18
+	FMOVQ 16(R8), F18
 	WORD $0x4f8c1a41 // fmla v1.4s, v18.4s, v12.s[2]
 	WORD $0x4f8d1a43 // fmla v3.4s, v18.4s, v13.s[2]
 	WORD $0x4f8e1a45 // fmla v5.4s, v18.4s, v14.s[2]
 	WORD $0x4f8f1a47 // fmla v7.4s, v18.4s, v15.s[2]
 	WORD $0x4f901a49 // fmla v9.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4b // fmla v11.4s, v18.4s, v17.s[2]
-	ADD R10, R9
-	FMOVQ 0(R9), F18
+	ADD R9, R8
+	FMOVQ 0(R8), F18
 	WORD $0x4fac1a40 // fmla v0.4s, v18.4s, v12.s[3]
 	WORD $0x4fad1a42 // fmla v2.4s, v18.4s, v13.s[3]
 	WORD $0x4fae1a44 // fmla v4.4s, v18.4s, v14.s[3]
 	WORD $0x4faf1a46 // fmla v6.4s, v18.4s, v15.s[3]
 	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
-	FMOVQ 16(R9), F18
+	FMOVQ 16(R8), F18
 	WORD $0x4fac1a41 // fmla v1.4s, v18.4s, v12.s[3]
 	WORD $0x4fad1a43 // fmla v3.4s, v18.4s, v13.s[3]
 	WORD $0x4fae1a45 // fmla v5.4s, v18.4s, v14.s[3]
 	WORD $0x4faf1a47 // fmla v7.4s, v18.4s, v15.s[3]
 	WORD $0x4fb01a49 // fmla v9.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4b // fmla v11.4s, v18.4s, v17.s[3]
-	ADD R10, R9
-	PRFM (R3), PLDL2KEEP
-	ADD R8, R3
-	SUBS $4, R20
+	ADD R9, R8
+	SUBS $4, R19
 	BGE loop23
 end22:
-	ADD $4, R20
-	SUBS $1, R20
+	ADD $4, R19
+	SUBS $1, R19
 	BLT end24
 loop25:
-	VLD1R.P 4(R13), [V12.S4]
-	VLD1R.P 4(R14), [V13.S4]
-	VLD1R.P 4(R15), [V14.S4]
-	VLD1R.P 4(R16), [V15.S4]
-	VLD1R.P 4(R17), [V16.S4]
-	VLD1R.P 4(R19), [V17.S4]
-	FMOVQ 0(R9), F18
+	VLD1R.P 4(R12), [V12.S4]
+	VLD1R.P 4(R13), [V13.S4]
+	VLD1R.P 4(R14), [V14.S4]
+	VLD1R.P 4(R15), [V15.S4]
+	VLD1R.P 4(R16), [V16.S4]
+	VLD1R.P 4(R17), [V17.S4]
+	FMOVQ 0(R8), F18
 	WORD $0x4f8c1240 // fmla v0.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1242 // fmla v2.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1244 // fmla v4.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1246 // fmla v6.4s, v18.4s, v15.s[0]
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R9), F18
+	FMOVQ 16(R8), F18
 	WORD $0x4f8c1241 // fmla v1.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1243 // fmla v3.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1245 // fmla v5.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1247 // fmla v7.4s, v18.4s, v15.s[0]
 	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	ADD R10, R9
-	SUBS $1, R20
+	ADD R9, R8
+	SUBS $1, R19
 	BGE loop25
 end24:
-	ADD $1, R20
-	SUBS $1, R12
+	ADD $1, R19
+	SUBS $1, R11
 	BNE loop21
 	CBZ R5, skip26
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -7222,159 +7234,158 @@ end18:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R9
-	MOVD (Tile_B+Grid_Row)(R0), R10
-	MOVD R1, R11
-	MOVD (Tile_Taps)(R0), R12
+	MOVD (Tile_aheadGap)(R0), R8
+	MOVD (Tile_B+Grid_Data)(R0), R8
+	MOVD (Tile_B+Grid_Row)(R0), R9
+	MOVD R1, R10
+	MOVD (Tile_Taps)(R0), R11
 loop21:
-	MOVD 0(R11), R13
-	MOVD 8(R11), R14
-	MOVD 16(R11), R15
-	MOVD 24(R11), R16
-	MOVD 32(R11), R17
-	MOVD 40(R11), R19
-	MOVD (Tile_A+Grid_Row)(R0), R20
-	ADD R20, R11
-	MOVD (Tile_Depth)(R0), R20
-	SUBS $4, R20
+	MOVD 0(R10), R12
+	MOVD 8(R10), R13
+	MOVD 16(R10), R14
+	MOVD 24(R10), R15
+	MOVD 32(R10), R16
+	MOVD 40(R10), R17
+	MOVD (Tile_A+Grid_Row)(R0), R19
+	ADD R19, R10
+	MOVD (Tile_Depth)(R0), R19
+	SUBS $4, R19
 	BLT end22
 loop23:
-	FMOVQ.P 16(R13), F18
-	FMOVQ.P 16(R14), F19
-	FMOVQ.P 16(R15), F20
-	FMOVQ.P 16(R16), F21
-	FMOVQ.P 16(R17), F22
-	FMOVQ.P 16(R19), F23
-	FMOVQ 0(R9), F24
+	FMOVQ.P 16(R12), F18
+	FMOVQ.P 16(R13), F19
+	FMOVQ.P 16(R14), F20
+	FMOVQ.P 16(R15), F21
+	FMOVQ.P 16(R16), F22
+	FMOVQ.P 16(R17), F23
+	FMOVQ 0(R8), F24
 	WORD $0x4f921300 // fmla v0.4s, v24.4s, v18.s[0]
 	WORD $0x4f931303 // fmla v3.4s, v24.4s, v19.s[0]
 	WORD $0x4f941306 // fmla v6.4s, v24.4s, v20.s[0]
 	WORD $0x4f951309 // fmla v9.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130c // fmla v12.4s, v24.4s, v22.s[0]
 	WORD $0x4f97130f // fmla v15.4s, v24.4s, v23.s[0]
-	FMOVQ 16(R9), F24
+	FMOVQ 16(R8), F24
 	WORD $0x4f921301 // fmla v1.4s, v24.4s, v18.s[0]
 	WORD $0x4f931304 // fmla v4.4s, v24.4s, v19.s[0]
 	WORD $0x4f941307 // fmla v7.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130a // fmla v10.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130d // fmla v13.4s, v24.4s, v22.s[0]
 	WORD $0x4f971310 // fmla v16.4s, v24.4s, v23.s[0]
-	FMOVQ 32(R9), F24
+	FMOVQ 32(R8), F24
 	WORD $0x4f921302 // fmla v2.4s, v24.4s, v18.s[0]
 	WORD $0x4f931305 // fmla v5.4s, v24.4s, v19.s[0]
 	WORD $0x4f941308 // fmla v8.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130b // fmla v11.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130e // fmla v14.4s, v24.4s, v22.s[0]
 	WORD $0x4f971311 // fmla v17.4s, v24.4s, v23.s[0]
-	ADD R10, R9
-	FMOVQ 0(R9), F24
+	ADD R9, R8
+	FMOVQ 0(R8), F24
 	WORD $0x4fb21300 // fmla v0.4s, v24.4s, v18.s[1]
 	WORD $0x4fb31303 // fmla v3.4s, v24.4s, v19.s[1]
 	WORD $0x4fb41306 // fmla v6.4s, v24.4s, v20.s[1]
 	WORD $0x4fb51309 // fmla v9.4s, v24.4s, v21.s[1]
 	WORD $0x4fb6130c // fmla v12.4s, v24.4s, v22.s[1]
 	WORD $0x4fb7130f // fmla v15.4s, v24.4s, v23.s[1]
-	FMOVQ 16(R9), F24
+	FMOVQ 16(R8), F24
 	WORD $0x4fb21301 // fmla v1.4s, v24.4s, v18.s[1]
 	WORD $0x4fb31304 // fmla v4.4s, v24.4s, v19.s[1]
 	WORD $0x4fb41307 // fmla v7.4s, v24.4s, v20.s[1]
 	WORD $0x4fb5130a // fmla v10.4s, v24.4s, v21.s[1]
 	WORD $0x4fb6130d // fmla v13.4s, v24.4s, v22.s[1]
 	WORD $0x4fb71310 // fmla v16.4s, v24.4s, v23.s[1]
-	FMOVQ 32(R9), F24
+	FMOVQ 32(R8), F24
 	WORD $0x4fb21302 // fmla v2.4s, v24.4s, v18.s[1]
 	WORD $0x4fb31305 // fmla v5.4s, v24.4s, v19.s[1]
 	WORD $0x4fb41308 // fmla v8.4s, v24.4s, v20.s[1]
 	WORD $0x4fb5130b // fmla v11.4s, v24.4s, v21.s[1]
 	WORD $0x4fb6130e // fmla v14.4s, v24.4s, v22.s[1]
 	WORD $0x4fb71311 // fmla v17.4s, v24.4s, v23.s[1]
-	ADD R10, R9
-	FMOVQ 0(R9), F24
+	ADD R9, R8
+	FMOVQ 0(R8), F24
 	WORD $0x4f921b00 // fmla v0.4s, v24.4s, v18.s[2]
 	WORD $0x4f931b03 // fmla v3.4s, v24.4s, v19.s[2]
 	WORD $0x4f941b06 // fmla v6.4s, v24.4s, v20.s[2]
 	WORD $0x4f951b09 // fmla v9.4s, v24.4s, v21.s[2]
 	WORD $0x4f961b0c // fmla v12.4s, v24.4s, v22.s[2]
 	WORD $0x4f971b0f // fmla v15.4s, v24.4s, v23.s[2]
-	FMOVQ 16(R9), F24
+	FMOVQ 16(R8), F24
 	WORD $0x4f921b01 // fmla v1.4s, v24.4s, v18.s[2]
 	WORD $0x4f931b04 // fmla v4.4s, v24.4s, v19.s[2]
 	WORD $0x4f941b07 // fmla v7.4s, v24.4s, v20.s[2]
 	WORD $0x4f951b0a // fmla v10.4s, v24.4s, v21.s[2]
 	WORD $0x4f961b0d // fmla v13.4s, v24.4s, v22.s[2]
 	WORD $0x4f971b10 // fmla v16.4s, v24.4s, v23.s[2]
-	FMOVQ 32(R9), F24
+	FMOVQ 32(R8), F24
 	WORD $0x4f921b02 // fmla v2.4s, v24.4s, v18.s[2]
 	WORD $0x4f931b05 // fmla v5.4s, v24.4s, v19.s[2]
 	WORD $0x4f941b08 // fmla v8.4s, v24.4s, v20.s[2]
 	WORD $0x4f951b0b // fmla v11.4s, v24.4s, v21.s[2]
 	WORD $0x4f961b0e // fmla v14.4s, v24.4s, v22.s[2]
 	WORD $0x4f971b11 // fmla v17.4s, v24.4s, v23.s[2]
-	ADD R10, R9
-	FMOVQ 0(R9), F24
+	ADD R9, R8
+	FMOVQ 0(R8), F24
 	WORD $0x4fb21b00 // fmla v0.4s, v24.4s, v18.s[3]
 	WORD $0x4fb31b03 // fmla v3.4s, v24.4s, v19.s[3]
 	WORD $0x4fb41b06 // fmla v6.4s, v24.4s, v20.s[3]
 	WORD $0x4fb51b09 // fmla v9.4s, v24.4s, v21.s[3]
 	WORD $0x4fb61b0c // fmla v12.4s, v24.4s, v22.s[3]
 	WORD $0x4fb71b0f // fmla v15.4s, v24.4s, v23.s[3]
-	FMOVQ 16(R9), F24
+	FMOVQ 16(R8), F24
 	WORD $0x4fb21b01 // fmla v1.4s, v24.4s, v18.s[3]
 	WORD $0x4fb31b04 // fmla v4.4s, v24.4s, v19.s[3]
 	WORD $0x4fb41b07 // fmla v7.4s, v24.4s, v20.s[3]
 	WORD $0x4fb51b0a // fmla v10.4s, v24.4s, v21.s[3]
 	WORD $0x4fb61b0d // fmla v13.4s, v24.4s, v22.s[3]
 	WORD $0x4fb71b10 // fmla v16.4s, v24.4s, v23.s[3]
-	FMOVQ 32(R9), F24
+	FMOVQ 32(R8), F24
 	WORD $0x4fb21b02 // fmla v2.4s, v24.4s, v18.s[3]
 	WORD $0x4fb31b05 // fmla v5.4s, v24.4s, v19.s[3]
 	WORD $0x4fb41b08 // fmla v8.4s, v24.4s, v20.s[3]
 	WORD $0x4fb51b0b // fmla v11.4s, v24.4s, v21.s[3]
 	WORD $0x4fb61b0e // fmla v14.4s, v24.4s, v22.s[3]
 	WORD $0x4fb71b11 // fmla v17.4s, v24.4s, v23.s[3]
-	ADD R10, R9
-	PRFM (R3), PLDL2KEEP
-	ADD R8, R3
-	SUBS $4, R20
+	ADD R9, R8
+	SUBS $4, R19
 	BGE loop23
 end22:
-	ADD $4, R20
-	SUBS $1, R20
+	ADD $4, R19
+	SUBS $1, R19
 	BLT end24
 loop25:
-	VLD1R.P 4(R13), [V18.S4]
-	VLD1R.P 4(R14), [V19.S4]
-	VLD1R.P 4(R15), [V20.S4]
-	VLD1R.P 4(R16), [V21.S4]
-	VLD1R.P 4(R17), [V22.S4]
-	VLD1R.P 4(R19), [V23.S4]
-	FMOVQ 0(R9), F24
+	VLD1R.P 4(R12), [V18.S4]
+	VLD1R.P 4(R13), [V19.S4]
+	VLD1R.P 4(R14), [V20.S4]
+	VLD1R.P 4(R15), [V21.S4]
+	VLD1R.P 4(R16), [V22.S4]
+	VLD1R.P 4(R17), [V23.S4]
+	FMOVQ 0(R8), F24
 	WORD $0x4f921300 // fmla v0.4s, v24.4s, v18.s[0]
 	WORD $0x4f931303 // fmla v3.4s, v24.4s, v19.s[0]
 	WORD $0x4f941306 // fmla v6.4s, v24.4s, v20.s[0]
 	WORD $0x4f951309 // fmla v9.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130c // fmla v12.4s, v24.4s, v22.s[0]
 	WORD $0x4f97130f // fmla v15.4s, v24.4s, v23.s[0]
-	FMOVQ 16(R9), F24
+	FMOVQ 16(R8), F24
 	WORD $0x4f921301 // fmla v1.4s, v24.4s, v18.s[0]
 	WORD $0x4f931304 // fmla v4.4s, v24.4s, v19.s[0]
 	WORD $0x4f941307 // fmla v7.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130a // fmla v10.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130d // fmla v13.4s, v24.4s, v22.s[0]
 	WORD $0x4f971310 // fmla v16.4s, v24.4s, v23.s[0]
-	FMOVQ 32(R9), F24
+	FMOVQ 32(R8), F24
 	WORD $0x4f921302 // fmla v2.4s, v24.4s, v18.s[0]
 	WORD $0x4f931305 // fmla v5.4s, v24.4s, v19.s[0]
 	WORD $0x4f941308 // fmla v8.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130b // fmla v11.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130e // fmla v14.4s, v24.4s, v22.s[0]
 	WORD $0x4f971311 // fmla v17.4s, v24.4s, v23.s[0]
-	ADD R10, R9
-	SUBS $1, R20
+	ADD R9, R8
+	SUBS $1, R19
 	BGE loop25
 end24:
-	ADD $1, R20
-	SUBS $1, R12
+	ADD $1, R19
+	SUBS $1, R11
 	BNE loop21
 	CBZ R5, skip26
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -7817,196 +7828,197 @@ end18:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R9
-	MOVD (Tile_B+Grid_Row)(R0), R10
-	MOVD R1, R11
-	MOVD (Tile_Taps)(R0), R12
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop21:
-	MOVD 0(R11), R13
-	MOVD 8(R11), R14
-	MOVD 16(R11), R15
-	MOVD 24(R11), R16
-	MOVD 32(R11), R17
-	MOVD 40(R11), R19
-	MOVD (Tile_A+Grid_Row)(R0), R20
-	ADD R20, R11
-	MOVD (Tile_Depth)(R0), R20
-	SUBS $4, R20
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD 32(R12), R19
+	MOVD 40(R12), R20
+	MOVD (Tile_A+Grid_Row)(R0), R21
+	ADD R21, R12
+	MOVD (Tile_Depth)(R0), R21
+	SUBS $4, R21
 	BLT end22
 loop23:
-	FMOVQ.P 16(R13), F24
-	FMOVQ.P 16(R14), F25
-	FMOVQ.P 16(R15), F26
-	FMOVQ.P 16(R16), F27
-	FMOVQ.P 16(R17), F28
-	FMOVQ.P 16(R19), F29
-	FMOVQ 0(R9), F30
+	FMOVQ.P 16(R14), F24
+	FMOVQ.P 16(R15), F25
+	FMOVQ.P 16(R16), F26
+	FMOVQ.P 16(R17), F27
+	FMOVQ.P 16(R19), F28
+	FMOVQ.P 16(R20), F29
+	FMOVQ 0(R10), F30
 	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cc // fmla v12.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d0 // fmla v16.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d4 // fmla v20.4s, v30.4s, v29.s[0]
-	FMOVQ 16(R9), F30
+	FMOVQ 16(R10), F30
 	WORD $0x4f9813c1 // fmla v1.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c5 // fmla v5.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c9 // fmla v9.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
-	FMOVQ 32(R9), F30
+	FMOVQ 32(R10), F30
 	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13ce // fmla v14.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d2 // fmla v18.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d6 // fmla v22.4s, v30.4s, v29.s[0]
-	FMOVQ 48(R9), F30
+	FMOVQ 48(R10), F30
 	WORD $0x4f9813c3 // fmla v3.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c7 // fmla v7.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13cb // fmla v11.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
-	ADD R10, R9
-	FMOVQ 0(R9), F30
+	ADD R11, R10
+	FMOVQ 0(R10), F30
 	WORD $0x4fb813c0 // fmla v0.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c4 // fmla v4.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13c8 // fmla v8.4s, v30.4s, v26.s[1]
 	WORD $0x4fbb13cc // fmla v12.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d0 // fmla v16.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d4 // fmla v20.4s, v30.4s, v29.s[1]
-	FMOVQ 16(R9), F30
+	FMOVQ 16(R10), F30
 	WORD $0x4fb813c1 // fmla v1.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c5 // fmla v5.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13c9 // fmla v9.4s, v30.4s, v26.s[1]
 	WORD $0x4fbb13cd // fmla v13.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d1 // fmla v17.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d5 // fmla v21.4s, v30.4s, v29.s[1]
-	FMOVQ 32(R9), F30
+	FMOVQ 32(R10), F30
 	WORD $0x4fb813c2 // fmla v2.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c6 // fmla v6.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13ca // fmla v10.4s, v30.4s, v26.s[1]
 	WORD $0x4fbb13ce // fmla v14.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d2 // fmla v18.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d6 // fmla v22.4s, v30.4s, v29.s[1]
-	FMOVQ 48(R9), F30
+	FMOVQ 48(R10), F30
 	WORD $0x4fb813c3 // fmla v3.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c7 // fmla v7.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13cb // fmla v11.4s, v30.4s, v26.s[1]
 	WORD $0x4fbb13cf // fmla v15.4s, v30.4s, v27.s[1]
 	WORD $0x4fbc13d3 // fmla v19.4s, v30.4s, v28.s[1]
 	WORD $0x4fbd13d7 // fmla v23.4s, v30.4s, v29.s[1]
-	ADD R10, R9
-	FMOVQ 0(R9), F30
+	ADD R11, R10
+	FMOVQ 0(R10), F30
 	WORD $0x4f981bc0 // fmla v0.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc4 // fmla v4.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bc8 // fmla v8.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcc // fmla v12.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd0 // fmla v16.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd4 // fmla v20.4s, v30.4s, v29.s[2]
-	FMOVQ 16(R9), F30
+	FMOVQ 16(R10), F30
 	WORD $0x4f981bc1 // fmla v1.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc5 // fmla v5.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bc9 // fmla v9.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd5 // fmla v21.4s, v30.4s, v29.s[2]
-	FMOVQ 32(R9), F30
+	FMOVQ 32(R10), F30
 	WORD $0x4f981bc2 // fmla v2.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc6 // fmla v6.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bca // fmla v10.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bce // fmla v14.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd2 // fmla v18.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd6 // fmla v22.4s, v30.4s, v29.s[2]
-	FMOVQ 48(R9), F30
+	FMOVQ 48(R10), F30
 	WORD $0x4f981bc3 // fmla v3.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc7 // fmla v7.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bcb // fmla v11.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd7 // fmla v23.4s, v30.4s, v29.s[2]
-	ADD R10, R9
-	FMOVQ 0(R9), F30
+	ADD R11, R10
+	FMOVQ 0(R10), F30
 	WORD $0x4fb81bc0 // fmla v0.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc4 // fmla v4.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bc8 // fmla v8.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcc // fmla v12.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd0 // fmla v16.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd4 // fmla v20.4s, v30.4s, v29.s[3]
-	FMOVQ 16(R9), F30
+	FMOVQ 16(R10), F30
 	WORD $0x4fb81bc1 // fmla v1.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc5 // fmla v5.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bc9 // fmla v9.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd5 // fmla v21.4s, v30.4s, v29.s[3]
-	FMOVQ 32(R9), F30
+	FMOVQ 32(R10), F30
 	WORD $0x4fb81bc2 // fmla v2.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc6 // fmla v6.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bca // fmla v10.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bce // fmla v14.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd2 // fmla v18.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd6 // fmla v22.4s, v30.4s, v29.s[3]
-	FMOVQ 48(R9), F30
+	FMOVQ 48(R10), F30
 	WORD $0x4fb81bc3 // fmla v3.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc7 // fmla v7.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bcb // fmla v11.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd7 // fmla v23.4s, v30.4s, v29.s[3]
-	ADD R10, R9
+	ADD R11, R10
 	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R22
+	PRFM (R22), PLDL2KEEP
 	ADD R8, R3
-	PRFM (R3), PLDL2KEEP
-	ADD R8, R3
-	SUBS $4, R20
+	SUBS $4, R21
 	BGE loop23
 end22:
-	ADD $4, R20
-	SUBS $1, R20
+	ADD $4, R21
+	SUBS $1, R21
 	BLT end24
 loop25:
-	VLD1R.P 4(R13), [V24.S4]
-	VLD1R.P 4(R14), [V25.S4]
-	VLD1R.P 4(R15), [V26.S4]
-	VLD1R.P 4(R16), [V27.S4]
-	VLD1R.P 4(R17), [V28.S4]
-	VLD1R.P 4(R19), [V29.S4]
-	FMOVQ 0(R9), F30
+	VLD1R.P 4(R14), [V24.S4]
+	VLD1R.P 4(R15), [V25.S4]
+	VLD1R.P 4(R16), [V26.S4]
+	VLD1R.P 4(R17), [V27.S4]
+	VLD1R.P 4(R19), [V28.S4]
+	VLD1R.P 4(R20), [V29.S4]
+	FMOVQ 0(R10), F30
 	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cc // fmla v12.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d0 // fmla v16.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d4 // fmla v20.4s, v30.4s, v29.s[0]
-	FMOVQ 16(R9), F30
+	FMOVQ 16(R10), F30
 	WORD $0x4f9813c1 // fmla v1.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c5 // fmla v5.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c9 // fmla v9.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d5 // fmla v21.4s, v30.4s, v29.s[0]
-	FMOVQ 32(R9), F30
+	FMOVQ 32(R10), F30
 	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13ce // fmla v14.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d2 // fmla v18.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d6 // fmla v22.4s, v30.4s, v29.s[0]
-	FMOVQ 48(R9), F30
+	FMOVQ 48(R10), F30
 	WORD $0x4f9813c3 // fmla v3.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c7 // fmla v7.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13cb // fmla v11.4s, v30.4s, v26.s[0]
 	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
 	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
 	WORD $0x4f9d13d7 // fmla v23.4s, v30.4s, v29.s[0]
-	ADD R10, R9
-	SUBS $1, R20
+	ADD R11, R10
+	SUBS $1, R21
 	BGE loop25
 end24:
-	ADD $1, R20
-	SUBS $1, R12
+	ADD $1, R21
+	SUBS $1, R13
 	BNE loop21
 	CBZ R5, skip26
 	MOVD (Tile_Addend+Grid_Row)(R0), R8

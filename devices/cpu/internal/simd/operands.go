@@ -27,8 +27,15 @@ type Clamp struct{ Low, High float32 }
 const TileRows = 6
 
 // LowRows is the height of the tallest tile that does too little with B to hide the wait
-// for it. Such a tile fetches ahead once for each line that it reads, and others for every two.
+// for it. Such a tile fetches a line ahead for each that it reads.
 const LowRows = 3
+
+// CacheLine is the bytes that one prefetch brings in.
+const CacheLine = 64
+
+// tallFetchInterval is the bytes of B that a taller tile reads for each fetch. A fetch takes a line from
+// each half of what lies ahead, since a core reads two runs of memory faster than one.
+const tallFetchInterval = 4 * CacheLine
 
 // PageTileCols is the width of the tiles that read a decoder's pages.
 const PageTileCols = 32
@@ -53,6 +60,8 @@ type Tile struct {
 	// and AheadStep is how far each fetch moves it. It need not be valid.
 	Ahead     uintptr
 	AheadStep int
+	// aheadGap is the bytes between the two lines of a tall tile's fetch.
+	aheadGap int
 	// PanelStep is the bytes from one panel of B to the next, if C spans several.
 	PanelStep int
 	// List is the steps of the depth that a sparse tile takes. For each tile and then each tap it
