@@ -62,7 +62,7 @@ func outlierCases() (cases []testCase) {
 	}
 	cases = append(cases, blockMatMul(f32(3, 75), bytesOf(abi.Uint4, 75, 9).fixed(), 16).spoiled(0, nan, 75))
 	for _, fill := range []float64{nan, inf} { // several slices of channels, whose reference is slow
-		cases = append(cases, conv(f32(1, 7, 6, 272), 80, 1, square(3, 1, 1)).spoiled(0, fill, 6*272))
+		cases = append(cases, conv(f32(1, 7, 8, 272), 80, 1, square(3, 1, 1)).spoiled(0, fill, 8*272))
 	}
 	// A mask hides key 3, whose key and value are fills. The formula itself passes NaN and infinity on.
 	for _, fill := range fills[3:] {

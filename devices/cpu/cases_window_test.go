@@ -74,16 +74,20 @@ func convCases() (cases []testCase) {
 				conv(f32(1, 9001, 3), 3, 3, window{kernel: []int{kernel}, stride: stride, dilation: 1, pads: []int{0, 1}}))
 		}
 	}
+	// Its sums are near 1, as a trained layer's are. Winograd's error follows their size, and GELU's median does not.
+	winograd := conv(f32(2, 7, 10, 16), 80, 1, square(3, 1, 1))
+	winograd.inputs[1].value = func(i int) float64 { return noise(i) / 4 }
 	return slices.Concat(cases,
 		withEpilogues(conv(f32(2, 7, 9, 24), 24, 24, square(3, 1, 1))),
 		withEpilogues(conv(f32(2, 7, 6, 16), 80, 1, square(3, 1, 1))),
+		withEpilogues(winograd),
 		withEpilogues(conv(f32(2, 7, 6, 24), 24, 24, square(3, 1, 1))),
 		withEpilogues(conv(f32(2, 7, 6, 6), 20, 2, square(3, 2, 1))),
 		[]testCase{
 			conv(f32(1, 30, 33, 16), 144, 1, square(3, 1, 1)),
 			conv(f32(1, 7, 8, 272), 88, 1, square(3, 1, 1)).then(abi.Add, f32(1, 7, 8, 88)).then(abi.Relu), // Winograd in slices
-			conv(f32(3, 7, 7, 1024), 16, 1, square(3, 1, 1)),
-			conv(f32(2, 3, 3, 32), 48, 1, square(3, 1, 1)), // too small for Winograd
+			conv(f32(2, 7, 9, 1024), 16, 1, square(3, 1, 1)),
+			conv(f32(2, 7, 7, 32), 48, 1, square(3, 1, 1)), // too small for Winograd
 			conv(f32(1, 1, 1, 32), 32, 1, square(3, 1, 1)),
 			conv(f32(1, 5, 5, 1030), 7, 1, square(3, 2, 1)),
 			conv(f32(1, 9, 9, 100), 70, 1, square(3, 1, 1)),
