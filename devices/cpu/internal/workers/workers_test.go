@@ -91,6 +91,34 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
+func TestAWorkerTakesTheTaskThatItWasToldIsNextUnlessItIsRobbed(t *testing.T) {
+	for _, workers := range []int{1, 4} {
+		p := newPool(t, workers)
+		for tasks := range 100 {
+			type turn struct{ worker, previous, next int }
+			turns, told := make([]turn, tasks), 0
+			if err := run(p, abi.Normal, &monitor{}, tasks, func(task int, worker *Worker) {
+				turns[task] = turn{worker.Index, worker.Previous, worker.Next}
+				runtime.Gosched()
+			}); err != nil {
+				t.Fatal(err)
+			}
+			for task, now := range turns {
+				if now.next == -1 {
+					continue
+				}
+				told++
+				if then := turns[now.next]; then.worker == now.worker && then.previous != task {
+					t.Errorf("task %d was to follow %d, and followed %d", now.next, task, then.previous)
+				}
+			}
+			if workers == 1 && told != max(tasks-1, 0) {
+				t.Errorf("%d of %d tasks knew the next", told, tasks)
+			}
+		}
+	}
+}
+
 func TestEveryTaskRunsOnce(t *testing.T) {
 	p := newPool(t, 5)
 	for tasks := range 200 {
