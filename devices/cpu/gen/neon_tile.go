@@ -11,7 +11,11 @@ func (n *neon) tiles() {
 		t.column(func(table, ahead *register) {
 			aheadStep, gap, interval := t.field("Tile_AheadStep"), t.field("Tile_aheadGap"), fetchInterval(t.rows, t.shared)
 			t.taps(table, floats, func(_ *register, steps int) {
-				for range steps * t.vectors * neonBytes / interval {
+				fetches := steps * t.vectors * neonBytes / interval
+				if steps == whole { // a narrow last panel is the one that fetches for the next task
+					fetches = max(fetches, 1)
+				}
+				for range fetches {
 					t.emit("PRFM (R%d), PLDL2KEEP", ahead)
 					if t.rows > int(t.shared("LowRows")) {
 						t.emit("PRFM (R%d), PLDL2KEEP", t.word("ADD R%d, R%d, R%d", gap, ahead))

@@ -173,7 +173,10 @@ func (p *product) slice(i int) (d slice, first, count int) {
 	return slice{b.row, b.rows, b.col, b.cols}, b.row*p.length + b.col, b.rows * b.cols
 }
 
-func (p *product) Do(task int, worker *workers.Worker) {
+func (p *product) Do(task int, worker *workers.Worker) { p.do(task, worker.Next, worker) }
+
+// do does a task, and fetches the first weights of the worker's next, unless that is −1.
+func (p *product) do(task, next int, worker *workers.Worker) {
 	s := p.scratch(worker)
 	t := &s.tile
 	if worker.Previous < 0 {
@@ -193,7 +196,7 @@ func (p *product) Do(task int, worker *workers.Worker) {
 			p.setOutput(t, p.out, part, i == 0, last)
 
 			var aheadBytes int
-			t.Ahead, aheadBytes = p.ahead(worker, task, i, group, block{first, col, count, end - col})
+			t.Ahead, aheadBytes = p.ahead(worker.Index, task, next, i, group, block{first, col, count, end - col})
 			switch {
 			case listed >= 0 && t.Cols == p.tier.Panel:
 				t.List = &s.list()[0]
@@ -211,7 +214,7 @@ func (p *product) Do(task int, worker *workers.Worker) {
 }
 
 // ahead returns the weights to fetch while a task reads the first panel of those that remain of a slice.
-func (p *product) ahead(worker *workers.Worker, task, slice, group int, remaining block) (start uintptr, bytes int) {
+func (p *product) ahead(worker, task, nextTask, slice, group int, remaining block) (start uintptr, bytes int) {
 	var next []float32
 	switch col, first, count := remaining.col, remaining.row, remaining.rows; {
 	case p.packed.data == nil, p.cached:
@@ -221,11 +224,11 @@ func (p *product) ahead(worker *workers.Worker, task, slice, group int, remainin
 		next, _ = p.packed.rows(group, col+p.tier.Panel, first, count)
 	case slice+1 < p.slices.count:
 		next = p.firstPanel(task, slice+1)
-	case worker.Next >= 0:
-		next = p.firstPanel(worker.Next, 0)
+	case nextTask >= 0:
+		next = p.firstPanel(nextTask, 0)
 	default: // the next product is probably shared out as this one is
 		if next = p.upcoming; p.byColumns || p.blocks.count == p.blocks.across {
-			next = next[len(next)*worker.Index/p.threads:]
+			next = next[len(next)*worker/p.threads:]
 		}
 		next = next[:min(len(next), p.packed.floats(count*p.tier.Panel))]
 	}

@@ -36,8 +36,8 @@ type builder struct {
 	team    *workers.Team
 	// packed lists the buffers of which the node at hand has asked for packs.
 	packed []int
-	// lastPanels is the last pack of panels among them, or nil.
-	lastPanels *packs.Pack
+	// firstPanels is the first pack of panels among them, or nil.
+	firstPanels *packs.Pack
 }
 
 // Prepare chooses a program's kernels and packs its weights. segments has the host's memory for
@@ -49,11 +49,11 @@ func (e *Engine) Prepare(program *abi.Program, segments map[int]*shm.Segment) (p
 	p.lease, err = e.store.Lease(program.Buffers, segments, func(lease *packs.Lease) {
 		b.lease = lease
 		for i := range program.Nodes {
-			b.packed, b.lastPanels = nil, nil
+			b.packed, b.firstPanels = nil, nil
 			p.kernels[i] = b.choose(&program.Nodes[i])
 			b.keepUnpacked(&program.Nodes[i], p.kernels[i] != nil)
-			for j := i - 1; b.lastPanels != nil && j >= 0 && p.upcoming[j] == nil; j-- {
-				p.upcoming[j] = b.lastPanels
+			for j := i - 1; b.firstPanels != nil && j >= 0 && p.upcoming[j] == nil; j-- {
+				p.upcoming[j] = b.firstPanels
 			}
 		}
 	})

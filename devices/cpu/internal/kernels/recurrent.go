@@ -16,9 +16,11 @@ const (
 	cellMemory = 256 << 10
 	// stepOverhead is what a step costs besides its products, in multiply-adds.
 	stepOverhead = 4 << 10
-	// leastShare is the fewest vectors of cached weights that repay handing them to another thread at each step.
-	leastShare = 3 << 10
 )
+
+// leastShare is the fewest cached weights that repay handing them to another thread at each step.
+// It is higher with AVX-512, since one core then reads them faster.
+func (e *Engine) leastShare() int { return 3 << 10 * max(e.tier.Lanes, 8) }
 
 // layer is what Prepare knows of a recurrent layer.
 type layer struct {
@@ -127,7 +129,7 @@ func (w *recurrence) run(team *workers.Team) error {
 	rows := evenly(batch, min(tallest, ceilDiv(batch, blocks)))
 	w.cached, w.shared = cached, !cached && (w.threads > directions || rows*size > mostProduct)
 	if cached && blocks*directions == 1 && w.threads > 1 { // a lone chain, which a second core's cache can speed
-		w.shared = w.steps*size >= smallJob/2 && w.parts[0].count*w.hidden*w.hidden >= 2*leastShare*w.tier.Lanes
+		w.shared = w.steps*size >= smallJob/2 && w.parts[0].count*w.hidden*w.hidden >= 2*w.leastShare()
 	}
 	w.span = max(1, mostProduct/(rows*size+stepOverhead))
 	if len(w.chains) < blocks*directions {

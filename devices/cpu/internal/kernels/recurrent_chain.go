@@ -66,7 +66,7 @@ func (c *chain) begin(w *recurrence, memory []float32, direction, first, rows in
 		p.plan(rows)
 		panels := ceilDiv(p.right.cols, w.tier.Panel)
 		if w.shared && w.cached {
-			shares := min(w.threads, p.right.cols*w.hidden/(leastShare*w.tier.Lanes))
+			shares := min(w.threads, p.right.cols*w.hidden/w.leastShare())
 			p.blocks = newTiling(rows, p.right.cols, rows, ceilDiv(panels, max(shares, 1))*w.tier.Panel)
 		} else if p.readsOnce && !w.shared {
 			p.blocks = newTiling(rows, p.right.cols, rows, evenly(panels, w.tier.Breadth(rows))*w.tier.Panel)
@@ -97,11 +97,21 @@ func (c *chain) multiply(step, part int, worker *workers.Worker) {
 		return
 	}
 	for i := range p.blocks.count {
+		block, next := i, i+1
 		if step%2 == 1 { // to start with the weights that are still in the cache
-			i = p.blocks.count - 1 - i
+			block, next = p.blocks.count-1-i, p.blocks.count-2-i
 		}
-		p.Do(c.direction*p.blocks.count+i, worker)
+		p.do(c.task(block), c.task(next), worker)
 	}
+}
+
+// task returns the task that computes a block of the product at hand in the chain's direction, or −1 if there is no such block.
+func (c *chain) task(block int) int {
+	count := c.products[c.part].blocks.count
+	if block < 0 || block >= count {
+		return -1
+	}
+	return c.direction*count + block
 }
 
 func (c *chain) shareSteps(team *workers.Team) error {
@@ -126,9 +136,9 @@ type (
 	sharedRows    chain
 )
 
-func (c *sharedProduct) Do(task int, worker *workers.Worker) {
-	p := &c.products[c.part]
-	p.Do(c.direction*p.blocks.count+task, worker)
+func (s *sharedProduct) Do(block int, worker *workers.Worker) {
+	c := (*chain)(s)
+	c.products[c.part].do(c.task(block), c.task(worker.Next), worker)
 }
 
 func (s *sharedRows) Do(task int, _ *workers.Worker) {

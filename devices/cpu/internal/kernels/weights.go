@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/tenon-runtime/tenon/abi"
@@ -119,7 +120,7 @@ func (p *panels) rows(group, col, first, count int) (rows []float32, width int) 
 func (b *builder) packPanels(form string, operand abi.Operand, w *weights) *packs.Pack {
 	across := ceilDiv(w.cols, b.tier.Panel)
 	size := w.dtype.Size(w.groups*w.depth()*roundUp(w.cols, b.tier.Lanes)) / simd.Float
-	b.lastPanels = b.pack(form, operand, size, w.groups*across, func(data []float32, task int, _ *scratch) {
+	pack := b.pack(form, operand, size, w.groups*across, func(data []float32, task int, _ *scratch) {
 		group, col := task/across, task%across*b.tier.Panel
 		all, cols := b.panelsOf(data, w), min(b.tier.Panel, w.cols-col)
 		into, padded := all.rows(group, col, 0, w.depth())
@@ -132,7 +133,8 @@ func (b *builder) packPanels(form string, operand abi.Operand, w *weights) *pack
 			b.halfConversion(operand.DType, w.dtype)(halfGrid(into, padded), [3]simd.Grid{from}, w.depth(), cols)
 		}
 	})
-	return b.lastPanels
+	b.firstPanels = cmp.Or(b.firstPanels, pack)
+	return pack
 }
 
 // halfGrid sees data as rows of cols 16-bit floats.

@@ -2895,72 +2895,76 @@ end12:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_aheadGap)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop15:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD 24(R10), R15
-	MOVD (Tile_A+Grid_Row)(R0), R16
-	ADD R16, R10
-	MOVD (Tile_Depth)(R0), R16
-	SUBS $4, R16
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD (Tile_A+Grid_Row)(R0), R19
+	ADD R19, R12
+	MOVD (Tile_Depth)(R0), R19
+	SUBS $4, R19
 	BLT end16
 loop17:
-	FMOVQ.P 16(R12), F4
-	FMOVQ.P 16(R13), F5
-	FMOVQ.P 16(R14), F6
-	FMOVQ.P 16(R15), F7
-	FMOVQ 0(R8), F8
+	FMOVQ.P 16(R14), F4
+	FMOVQ.P 16(R15), F5
+	FMOVQ.P 16(R16), F6
+	FMOVQ.P 16(R17), F7
+	FMOVQ 0(R10), F8
 	WORD $0x4f841100 // fmla v0.4s, v8.4s, v4.s[0]
 	WORD $0x4f851101 // fmla v1.4s, v8.4s, v5.s[0]
 	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
 	WORD $0x4f871103 // fmla v3.4s, v8.4s, v7.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F8
+	ADD R11, R10
+	FMOVQ 0(R10), F8
 	WORD $0x4fa41100 // fmla v0.4s, v8.4s, v4.s[1]
 	WORD $0x4fa51101 // fmla v1.4s, v8.4s, v5.s[1]
 	WORD $0x4fa61102 // fmla v2.4s, v8.4s, v6.s[1]
 	WORD $0x4fa71103 // fmla v3.4s, v8.4s, v7.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F8
+	ADD R11, R10
+	FMOVQ 0(R10), F8
 	WORD $0x4f841900 // fmla v0.4s, v8.4s, v4.s[2]
 	WORD $0x4f851901 // fmla v1.4s, v8.4s, v5.s[2]
 	WORD $0x4f861902 // fmla v2.4s, v8.4s, v6.s[2]
 	WORD $0x4f871903 // fmla v3.4s, v8.4s, v7.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F8
+	ADD R11, R10
+	FMOVQ 0(R10), F8
 	WORD $0x4fa41900 // fmla v0.4s, v8.4s, v4.s[3]
 	WORD $0x4fa51901 // fmla v1.4s, v8.4s, v5.s[3]
 	WORD $0x4fa61902 // fmla v2.4s, v8.4s, v6.s[3]
 	WORD $0x4fa71903 // fmla v3.4s, v8.4s, v7.s[3]
-	ADD R9, R8
-	SUBS $4, R16
+	ADD R11, R10
+	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R20
+	PRFM (R20), PLDL2KEEP
+	ADD R8, R3
+	SUBS $4, R19
 	BGE loop17
 end16:
-	ADD $4, R16
-	SUBS $1, R16
+	ADD $4, R19
+	SUBS $1, R19
 	BLT end18
 loop19:
-	VLD1R.P 4(R12), [V4.S4]
-	VLD1R.P 4(R13), [V5.S4]
-	VLD1R.P 4(R14), [V6.S4]
-	VLD1R.P 4(R15), [V7.S4]
-	FMOVQ 0(R8), F8
+	VLD1R.P 4(R14), [V4.S4]
+	VLD1R.P 4(R15), [V5.S4]
+	VLD1R.P 4(R16), [V6.S4]
+	VLD1R.P 4(R17), [V7.S4]
+	FMOVQ 0(R10), F8
 	WORD $0x4f841100 // fmla v0.4s, v8.4s, v4.s[0]
 	WORD $0x4f851101 // fmla v1.4s, v8.4s, v5.s[0]
 	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
 	WORD $0x4f871103 // fmla v3.4s, v8.4s, v7.s[0]
-	ADD R9, R8
-	SUBS $1, R16
+	ADD R11, R10
+	SUBS $1, R19
 	BGE loop19
 end18:
-	ADD $1, R16
-	SUBS $1, R11
+	ADD $1, R19
+	SUBS $1, R13
 	BNE loop15
 	CBZ R5, skip20
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -3203,97 +3207,101 @@ end12:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_aheadGap)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop15:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD 24(R10), R15
-	MOVD (Tile_A+Grid_Row)(R0), R16
-	ADD R16, R10
-	MOVD (Tile_Depth)(R0), R16
-	SUBS $4, R16
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD (Tile_A+Grid_Row)(R0), R19
+	ADD R19, R12
+	MOVD (Tile_Depth)(R0), R19
+	SUBS $4, R19
 	BLT end16
 loop17:
-	FMOVQ.P 16(R12), F8
-	FMOVQ.P 16(R13), F9
-	FMOVQ.P 16(R14), F10
-	FMOVQ.P 16(R15), F11
-	FMOVQ 0(R8), F12
+	FMOVQ.P 16(R14), F8
+	FMOVQ.P 16(R15), F9
+	FMOVQ.P 16(R16), F10
+	FMOVQ.P 16(R17), F11
+	FMOVQ 0(R10), F12
 	WORD $0x4f881180 // fmla v0.4s, v12.4s, v8.s[0]
 	WORD $0x4f891182 // fmla v2.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1186 // fmla v6.4s, v12.4s, v11.s[0]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R10), F12
 	WORD $0x4f881181 // fmla v1.4s, v12.4s, v8.s[0]
 	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1185 // fmla v5.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1187 // fmla v7.4s, v12.4s, v11.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R11, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4fa81180 // fmla v0.4s, v12.4s, v8.s[1]
 	WORD $0x4fa91182 // fmla v2.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1186 // fmla v6.4s, v12.4s, v11.s[1]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R10), F12
 	WORD $0x4fa81181 // fmla v1.4s, v12.4s, v8.s[1]
 	WORD $0x4fa91183 // fmla v3.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1185 // fmla v5.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1187 // fmla v7.4s, v12.4s, v11.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R11, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4f881980 // fmla v0.4s, v12.4s, v8.s[2]
 	WORD $0x4f891982 // fmla v2.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1986 // fmla v6.4s, v12.4s, v11.s[2]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R10), F12
 	WORD $0x4f881981 // fmla v1.4s, v12.4s, v8.s[2]
 	WORD $0x4f891983 // fmla v3.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1985 // fmla v5.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1987 // fmla v7.4s, v12.4s, v11.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R11, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4fa81980 // fmla v0.4s, v12.4s, v8.s[3]
 	WORD $0x4fa91982 // fmla v2.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1986 // fmla v6.4s, v12.4s, v11.s[3]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R10), F12
 	WORD $0x4fa81981 // fmla v1.4s, v12.4s, v8.s[3]
 	WORD $0x4fa91983 // fmla v3.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1985 // fmla v5.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1987 // fmla v7.4s, v12.4s, v11.s[3]
-	ADD R9, R8
-	SUBS $4, R16
+	ADD R11, R10
+	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R20
+	PRFM (R20), PLDL2KEEP
+	ADD R8, R3
+	SUBS $4, R19
 	BGE loop17
 end16:
-	ADD $4, R16
-	SUBS $1, R16
+	ADD $4, R19
+	SUBS $1, R19
 	BLT end18
 loop19:
-	VLD1R.P 4(R12), [V8.S4]
-	VLD1R.P 4(R13), [V9.S4]
-	VLD1R.P 4(R14), [V10.S4]
-	VLD1R.P 4(R15), [V11.S4]
-	FMOVQ 0(R8), F12
+	VLD1R.P 4(R14), [V8.S4]
+	VLD1R.P 4(R15), [V9.S4]
+	VLD1R.P 4(R16), [V10.S4]
+	VLD1R.P 4(R17), [V11.S4]
+	FMOVQ 0(R10), F12
 	WORD $0x4f881180 // fmla v0.4s, v12.4s, v8.s[0]
 	WORD $0x4f891182 // fmla v2.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1186 // fmla v6.4s, v12.4s, v11.s[0]
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R10), F12
 	WORD $0x4f881181 // fmla v1.4s, v12.4s, v8.s[0]
 	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1185 // fmla v5.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1187 // fmla v7.4s, v12.4s, v11.s[0]
-	ADD R9, R8
-	SUBS $1, R16
+	ADD R11, R10
+	SUBS $1, R19
 	BGE loop19
 end18:
-	ADD $1, R16
-	SUBS $1, R11
+	ADD $1, R19
+	SUBS $1, R13
 	BNE loop15
 	CBZ R5, skip20
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -3568,122 +3576,126 @@ end12:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_aheadGap)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop15:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD 24(R10), R15
-	MOVD (Tile_A+Grid_Row)(R0), R16
-	ADD R16, R10
-	MOVD (Tile_Depth)(R0), R16
-	SUBS $4, R16
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD (Tile_A+Grid_Row)(R0), R19
+	ADD R19, R12
+	MOVD (Tile_Depth)(R0), R19
+	SUBS $4, R19
 	BLT end16
 loop17:
-	FMOVQ.P 16(R12), F12
-	FMOVQ.P 16(R13), F13
-	FMOVQ.P 16(R14), F14
-	FMOVQ.P 16(R15), F15
-	FMOVQ 0(R8), F16
+	FMOVQ.P 16(R14), F12
+	FMOVQ.P 16(R15), F13
+	FMOVQ.P 16(R16), F14
+	FMOVQ.P 16(R17), F15
+	FMOVQ 0(R10), F16
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1203 // fmla v3.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1206 // fmla v6.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f1209 // fmla v9.4s, v16.4s, v15.s[0]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R10), F16
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1207 // fmla v7.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120a // fmla v10.4s, v16.4s, v15.s[0]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R10), F16
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120b // fmla v11.4s, v16.4s, v15.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F16
+	ADD R11, R10
+	FMOVQ 0(R10), F16
 	WORD $0x4fac1200 // fmla v0.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1203 // fmla v3.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1206 // fmla v6.4s, v16.4s, v14.s[1]
 	WORD $0x4faf1209 // fmla v9.4s, v16.4s, v15.s[1]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R10), F16
 	WORD $0x4fac1201 // fmla v1.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1204 // fmla v4.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1207 // fmla v7.4s, v16.4s, v14.s[1]
 	WORD $0x4faf120a // fmla v10.4s, v16.4s, v15.s[1]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R10), F16
 	WORD $0x4fac1202 // fmla v2.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1205 // fmla v5.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1208 // fmla v8.4s, v16.4s, v14.s[1]
 	WORD $0x4faf120b // fmla v11.4s, v16.4s, v15.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F16
+	ADD R11, R10
+	FMOVQ 0(R10), F16
 	WORD $0x4f8c1a00 // fmla v0.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a03 // fmla v3.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a06 // fmla v6.4s, v16.4s, v14.s[2]
 	WORD $0x4f8f1a09 // fmla v9.4s, v16.4s, v15.s[2]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R10), F16
 	WORD $0x4f8c1a01 // fmla v1.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a04 // fmla v4.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a07 // fmla v7.4s, v16.4s, v14.s[2]
 	WORD $0x4f8f1a0a // fmla v10.4s, v16.4s, v15.s[2]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R10), F16
 	WORD $0x4f8c1a02 // fmla v2.4s, v16.4s, v12.s[2]
 	WORD $0x4f8d1a05 // fmla v5.4s, v16.4s, v13.s[2]
 	WORD $0x4f8e1a08 // fmla v8.4s, v16.4s, v14.s[2]
 	WORD $0x4f8f1a0b // fmla v11.4s, v16.4s, v15.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F16
+	ADD R11, R10
+	FMOVQ 0(R10), F16
 	WORD $0x4fac1a00 // fmla v0.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a03 // fmla v3.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a06 // fmla v6.4s, v16.4s, v14.s[3]
 	WORD $0x4faf1a09 // fmla v9.4s, v16.4s, v15.s[3]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R10), F16
 	WORD $0x4fac1a01 // fmla v1.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a04 // fmla v4.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a07 // fmla v7.4s, v16.4s, v14.s[3]
 	WORD $0x4faf1a0a // fmla v10.4s, v16.4s, v15.s[3]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R10), F16
 	WORD $0x4fac1a02 // fmla v2.4s, v16.4s, v12.s[3]
 	WORD $0x4fad1a05 // fmla v5.4s, v16.4s, v13.s[3]
 	WORD $0x4fae1a08 // fmla v8.4s, v16.4s, v14.s[3]
 	WORD $0x4faf1a0b // fmla v11.4s, v16.4s, v15.s[3]
-	ADD R9, R8
-	SUBS $4, R16
+	ADD R11, R10
+	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R20
+	PRFM (R20), PLDL2KEEP
+	ADD R8, R3
+	SUBS $4, R19
 	BGE loop17
 end16:
-	ADD $4, R16
-	SUBS $1, R16
+	ADD $4, R19
+	SUBS $1, R19
 	BLT end18
 loop19:
-	VLD1R.P 4(R12), [V12.S4]
-	VLD1R.P 4(R13), [V13.S4]
-	VLD1R.P 4(R14), [V14.S4]
-	VLD1R.P 4(R15), [V15.S4]
-	FMOVQ 0(R8), F16
+	VLD1R.P 4(R14), [V12.S4]
+	VLD1R.P 4(R15), [V13.S4]
+	VLD1R.P 4(R16), [V14.S4]
+	VLD1R.P 4(R17), [V15.S4]
+	FMOVQ 0(R10), F16
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1203 // fmla v3.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1206 // fmla v6.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f1209 // fmla v9.4s, v16.4s, v15.s[0]
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R10), F16
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1207 // fmla v7.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120a // fmla v10.4s, v16.4s, v15.s[0]
-	FMOVQ 32(R8), F16
+	FMOVQ 32(R10), F16
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8f120b // fmla v11.4s, v16.4s, v15.s[0]
-	ADD R9, R8
-	SUBS $1, R16
+	ADD R11, R10
+	SUBS $1, R19
 	BGE loop19
 end18:
-	ADD $1, R16
-	SUBS $1, R11
+	ADD $1, R19
+	SUBS $1, R13
 	BNE loop15
 	CBZ R5, skip20
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -4442,80 +4454,84 @@ end15:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_aheadGap)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop18:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD 24(R10), R15
-	MOVD 32(R10), R16
-	MOVD (Tile_A+Grid_Row)(R0), R17
-	ADD R17, R10
-	MOVD (Tile_Depth)(R0), R17
-	SUBS $4, R17
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD 32(R12), R19
+	MOVD (Tile_A+Grid_Row)(R0), R20
+	ADD R20, R12
+	MOVD (Tile_Depth)(R0), R20
+	SUBS $4, R20
 	BLT end19
 loop20:
-	FMOVQ.P 16(R12), F5
-	FMOVQ.P 16(R13), F6
-	FMOVQ.P 16(R14), F7
-	FMOVQ.P 16(R15), F8
-	FMOVQ.P 16(R16), F9
-	FMOVQ 0(R8), F10
+	FMOVQ.P 16(R14), F5
+	FMOVQ.P 16(R15), F6
+	FMOVQ.P 16(R16), F7
+	FMOVQ.P 16(R17), F8
+	FMOVQ.P 16(R19), F9
+	FMOVQ 0(R10), F10
 	WORD $0x4f851140 // fmla v0.4s, v10.4s, v5.s[0]
 	WORD $0x4f861141 // fmla v1.4s, v10.4s, v6.s[0]
 	WORD $0x4f871142 // fmla v2.4s, v10.4s, v7.s[0]
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F10
+	ADD R11, R10
+	FMOVQ 0(R10), F10
 	WORD $0x4fa51140 // fmla v0.4s, v10.4s, v5.s[1]
 	WORD $0x4fa61141 // fmla v1.4s, v10.4s, v6.s[1]
 	WORD $0x4fa71142 // fmla v2.4s, v10.4s, v7.s[1]
 	WORD $0x4fa81143 // fmla v3.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F10
+	ADD R11, R10
+	FMOVQ 0(R10), F10
 	WORD $0x4f851940 // fmla v0.4s, v10.4s, v5.s[2]
 	WORD $0x4f861941 // fmla v1.4s, v10.4s, v6.s[2]
 	WORD $0x4f871942 // fmla v2.4s, v10.4s, v7.s[2]
 	WORD $0x4f881943 // fmla v3.4s, v10.4s, v8.s[2]
 	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F10
+	ADD R11, R10
+	FMOVQ 0(R10), F10
 	WORD $0x4fa51940 // fmla v0.4s, v10.4s, v5.s[3]
 	WORD $0x4fa61941 // fmla v1.4s, v10.4s, v6.s[3]
 	WORD $0x4fa71942 // fmla v2.4s, v10.4s, v7.s[3]
 	WORD $0x4fa81943 // fmla v3.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
-	ADD R9, R8
-	SUBS $4, R17
+	ADD R11, R10
+	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R21
+	PRFM (R21), PLDL2KEEP
+	ADD R8, R3
+	SUBS $4, R20
 	BGE loop20
 end19:
-	ADD $4, R17
-	SUBS $1, R17
+	ADD $4, R20
+	SUBS $1, R20
 	BLT end21
 loop22:
-	VLD1R.P 4(R12), [V5.S4]
-	VLD1R.P 4(R13), [V6.S4]
-	VLD1R.P 4(R14), [V7.S4]
-	VLD1R.P 4(R15), [V8.S4]
-	VLD1R.P 4(R16), [V9.S4]
-	FMOVQ 0(R8), F10
+	VLD1R.P 4(R14), [V5.S4]
+	VLD1R.P 4(R15), [V6.S4]
+	VLD1R.P 4(R16), [V7.S4]
+	VLD1R.P 4(R17), [V8.S4]
+	VLD1R.P 4(R19), [V9.S4]
+	FMOVQ 0(R10), F10
 	WORD $0x4f851140 // fmla v0.4s, v10.4s, v5.s[0]
 	WORD $0x4f861141 // fmla v1.4s, v10.4s, v6.s[0]
 	WORD $0x4f871142 // fmla v2.4s, v10.4s, v7.s[0]
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	ADD R9, R8
-	SUBS $1, R17
+	ADD R11, R10
+	SUBS $1, R20
 	BGE loop22
 end21:
-	ADD $1, R17
-	SUBS $1, R11
+	ADD $1, R20
+	SUBS $1, R13
 	BNE loop18
 	CBZ R5, skip23
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -4810,110 +4826,114 @@ end15:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_aheadGap)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop18:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD 24(R10), R15
-	MOVD 32(R10), R16
-	MOVD (Tile_A+Grid_Row)(R0), R17
-	ADD R17, R10
-	MOVD (Tile_Depth)(R0), R17
-	SUBS $4, R17
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD 32(R12), R19
+	MOVD (Tile_A+Grid_Row)(R0), R20
+	ADD R20, R12
+	MOVD (Tile_Depth)(R0), R20
+	SUBS $4, R20
 	BLT end19
 loop20:
-	FMOVQ.P 16(R12), F10
-	FMOVQ.P 16(R13), F11
-	FMOVQ.P 16(R14), F12
-	FMOVQ.P 16(R15), F13
-	FMOVQ.P 16(R16), F14
-	FMOVQ 0(R8), F15
+	FMOVQ.P 16(R14), F10
+	FMOVQ.P 16(R15), F11
+	FMOVQ.P 16(R16), F12
+	FMOVQ.P 16(R17), F13
+	FMOVQ.P 16(R19), F14
+	FMOVQ 0(R10), F15
 	WORD $0x4f8a11e0 // fmla v0.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e2 // fmla v2.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e4 // fmla v4.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4f8a11e1 // fmla v1.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e3 // fmla v3.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e5 // fmla v5.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F15
+	ADD R11, R10
+	FMOVQ 0(R10), F15
 	WORD $0x4faa11e0 // fmla v0.4s, v15.4s, v10.s[1]
 	WORD $0x4fab11e2 // fmla v2.4s, v15.4s, v11.s[1]
 	WORD $0x4fac11e4 // fmla v4.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4faa11e1 // fmla v1.4s, v15.4s, v10.s[1]
 	WORD $0x4fab11e3 // fmla v3.4s, v15.4s, v11.s[1]
 	WORD $0x4fac11e5 // fmla v5.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e7 // fmla v7.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e9 // fmla v9.4s, v15.4s, v14.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F15
+	ADD R11, R10
+	FMOVQ 0(R10), F15
 	WORD $0x4f8a19e0 // fmla v0.4s, v15.4s, v10.s[2]
 	WORD $0x4f8b19e2 // fmla v2.4s, v15.4s, v11.s[2]
 	WORD $0x4f8c19e4 // fmla v4.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4f8a19e1 // fmla v1.4s, v15.4s, v10.s[2]
 	WORD $0x4f8b19e3 // fmla v3.4s, v15.4s, v11.s[2]
 	WORD $0x4f8c19e5 // fmla v5.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F15
+	ADD R11, R10
+	FMOVQ 0(R10), F15
 	WORD $0x4faa19e0 // fmla v0.4s, v15.4s, v10.s[3]
 	WORD $0x4fab19e2 // fmla v2.4s, v15.4s, v11.s[3]
 	WORD $0x4fac19e4 // fmla v4.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4faa19e1 // fmla v1.4s, v15.4s, v10.s[3]
 	WORD $0x4fab19e3 // fmla v3.4s, v15.4s, v11.s[3]
 	WORD $0x4fac19e5 // fmla v5.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
-	ADD R9, R8
-	SUBS $4, R17
+	ADD R11, R10
+	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R21
+	PRFM (R21), PLDL2KEEP
+	ADD R8, R3
+	SUBS $4, R20
 	BGE loop20
 end19:
-	ADD $4, R17
-	SUBS $1, R17
+	ADD $4, R20
+	SUBS $1, R20
 	BLT end21
 loop22:
-	VLD1R.P 4(R12), [V10.S4]
-	VLD1R.P 4(R13), [V11.S4]
-	VLD1R.P 4(R14), [V12.S4]
-	VLD1R.P 4(R15), [V13.S4]
-	VLD1R.P 4(R16), [V14.S4]
-	FMOVQ 0(R8), F15
+	VLD1R.P 4(R14), [V10.S4]
+	VLD1R.P 4(R15), [V11.S4]
+	VLD1R.P 4(R16), [V12.S4]
+	VLD1R.P 4(R17), [V13.S4]
+	VLD1R.P 4(R19), [V14.S4]
+	FMOVQ 0(R10), F15
 	WORD $0x4f8a11e0 // fmla v0.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e2 // fmla v2.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e4 // fmla v4.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R8), F15
+	FMOVQ 16(R10), F15
 	WORD $0x4f8a11e1 // fmla v1.4s, v15.4s, v10.s[0]
 	WORD $0x4f8b11e3 // fmla v3.4s, v15.4s, v11.s[0]
 	WORD $0x4f8c11e5 // fmla v5.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	ADD R9, R8
-	SUBS $1, R17
+	ADD R11, R10
+	SUBS $1, R20
 	BGE loop22
 end21:
-	ADD $1, R17
-	SUBS $1, R11
+	ADD $1, R20
+	SUBS $1, R13
 	BNE loop18
 	CBZ R5, skip23
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -5248,140 +5268,144 @@ end15:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_aheadGap)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop18:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD 24(R10), R15
-	MOVD 32(R10), R16
-	MOVD (Tile_A+Grid_Row)(R0), R17
-	ADD R17, R10
-	MOVD (Tile_Depth)(R0), R17
-	SUBS $4, R17
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD 32(R12), R19
+	MOVD (Tile_A+Grid_Row)(R0), R20
+	ADD R20, R12
+	MOVD (Tile_Depth)(R0), R20
+	SUBS $4, R20
 	BLT end19
 loop20:
-	FMOVQ.P 16(R12), F15
-	FMOVQ.P 16(R13), F16
-	FMOVQ.P 16(R14), F17
-	FMOVQ.P 16(R15), F18
-	FMOVQ.P 16(R16), F19
-	FMOVQ 0(R8), F20
+	FMOVQ.P 16(R14), F15
+	FMOVQ.P 16(R15), F16
+	FMOVQ.P 16(R16), F17
+	FMOVQ.P 16(R17), F18
+	FMOVQ.P 16(R19), F19
+	FMOVQ 0(R10), F20
 	WORD $0x4f8f1280 // fmla v0.4s, v20.4s, v15.s[0]
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4f8f1281 // fmla v1.4s, v20.4s, v15.s[0]
 	WORD $0x4f901284 // fmla v4.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4f8f1282 // fmla v2.4s, v20.4s, v15.s[0]
 	WORD $0x4f901285 // fmla v5.4s, v20.4s, v16.s[0]
 	WORD $0x4f911288 // fmla v8.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F20
+	ADD R11, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4faf1280 // fmla v0.4s, v20.4s, v15.s[1]
 	WORD $0x4fb01283 // fmla v3.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21289 // fmla v9.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128c // fmla v12.4s, v20.4s, v19.s[1]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4faf1281 // fmla v1.4s, v20.4s, v15.s[1]
 	WORD $0x4fb01284 // fmla v4.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11287 // fmla v7.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128d // fmla v13.4s, v20.4s, v19.s[1]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4faf1282 // fmla v2.4s, v20.4s, v15.s[1]
 	WORD $0x4fb01285 // fmla v5.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11288 // fmla v8.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128b // fmla v11.4s, v20.4s, v18.s[1]
 	WORD $0x4fb3128e // fmla v14.4s, v20.4s, v19.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F20
+	ADD R11, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4f8f1a80 // fmla v0.4s, v20.4s, v15.s[2]
 	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8c // fmla v12.4s, v20.4s, v19.s[2]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4f8f1a81 // fmla v1.4s, v20.4s, v15.s[2]
 	WORD $0x4f901a84 // fmla v4.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4f8f1a82 // fmla v2.4s, v20.4s, v15.s[2]
 	WORD $0x4f901a85 // fmla v5.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a88 // fmla v8.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8e // fmla v14.4s, v20.4s, v19.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F20
+	ADD R11, R10
+	FMOVQ 0(R10), F20
 	WORD $0x4faf1a80 // fmla v0.4s, v20.4s, v15.s[3]
 	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8c // fmla v12.4s, v20.4s, v19.s[3]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4faf1a81 // fmla v1.4s, v20.4s, v15.s[3]
 	WORD $0x4fb01a84 // fmla v4.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4faf1a82 // fmla v2.4s, v20.4s, v15.s[3]
 	WORD $0x4fb01a85 // fmla v5.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a88 // fmla v8.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8e // fmla v14.4s, v20.4s, v19.s[3]
-	ADD R9, R8
-	SUBS $4, R17
+	ADD R11, R10
+	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R21
+	PRFM (R21), PLDL2KEEP
+	ADD R8, R3
+	SUBS $4, R20
 	BGE loop20
 end19:
-	ADD $4, R17
-	SUBS $1, R17
+	ADD $4, R20
+	SUBS $1, R20
 	BLT end21
 loop22:
-	VLD1R.P 4(R12), [V15.S4]
-	VLD1R.P 4(R13), [V16.S4]
-	VLD1R.P 4(R14), [V17.S4]
-	VLD1R.P 4(R15), [V18.S4]
-	VLD1R.P 4(R16), [V19.S4]
-	FMOVQ 0(R8), F20
+	VLD1R.P 4(R14), [V15.S4]
+	VLD1R.P 4(R15), [V16.S4]
+	VLD1R.P 4(R16), [V17.S4]
+	VLD1R.P 4(R17), [V18.S4]
+	VLD1R.P 4(R19), [V19.S4]
+	FMOVQ 0(R10), F20
 	WORD $0x4f8f1280 // fmla v0.4s, v20.4s, v15.s[0]
 	WORD $0x4f901283 // fmla v3.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f921289 // fmla v9.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R10), F20
 	WORD $0x4f8f1281 // fmla v1.4s, v20.4s, v15.s[0]
 	WORD $0x4f901284 // fmla v4.4s, v20.4s, v16.s[0]
 	WORD $0x4f911287 // fmla v7.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128d // fmla v13.4s, v20.4s, v19.s[0]
-	FMOVQ 32(R8), F20
+	FMOVQ 32(R10), F20
 	WORD $0x4f8f1282 // fmla v2.4s, v20.4s, v15.s[0]
 	WORD $0x4f901285 // fmla v5.4s, v20.4s, v16.s[0]
 	WORD $0x4f911288 // fmla v8.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128b // fmla v11.4s, v20.4s, v18.s[0]
 	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	ADD R9, R8
-	SUBS $1, R17
+	ADD R11, R10
+	SUBS $1, R20
 	BGE loop22
 end21:
-	ADD $1, R17
-	SUBS $1, R11
+	ADD $1, R20
+	SUBS $1, R13
 	BNE loop18
 	CBZ R5, skip23
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -6295,88 +6319,92 @@ end18:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_aheadGap)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop21:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD 24(R10), R15
-	MOVD 32(R10), R16
-	MOVD 40(R10), R17
-	MOVD (Tile_A+Grid_Row)(R0), R19
-	ADD R19, R10
-	MOVD (Tile_Depth)(R0), R19
-	SUBS $4, R19
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD 32(R12), R19
+	MOVD 40(R12), R20
+	MOVD (Tile_A+Grid_Row)(R0), R21
+	ADD R21, R12
+	MOVD (Tile_Depth)(R0), R21
+	SUBS $4, R21
 	BLT end22
 loop23:
-	FMOVQ.P 16(R12), F6
-	FMOVQ.P 16(R13), F7
-	FMOVQ.P 16(R14), F8
-	FMOVQ.P 16(R15), F9
-	FMOVQ.P 16(R16), F10
-	FMOVQ.P 16(R17), F11
-	FMOVQ 0(R8), F12
+	FMOVQ.P 16(R14), F6
+	FMOVQ.P 16(R15), F7
+	FMOVQ.P 16(R16), F8
+	FMOVQ.P 16(R17), F9
+	FMOVQ.P 16(R19), F10
+	FMOVQ.P 16(R20), F11
+	FMOVQ 0(R10), F12
 	WORD $0x4f861180 // fmla v0.4s, v12.4s, v6.s[0]
 	WORD $0x4f871181 // fmla v1.4s, v12.4s, v7.s[0]
 	WORD $0x4f881182 // fmla v2.4s, v12.4s, v8.s[0]
 	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1185 // fmla v5.4s, v12.4s, v11.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R11, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4fa61180 // fmla v0.4s, v12.4s, v6.s[1]
 	WORD $0x4fa71181 // fmla v1.4s, v12.4s, v7.s[1]
 	WORD $0x4fa81182 // fmla v2.4s, v12.4s, v8.s[1]
 	WORD $0x4fa91183 // fmla v3.4s, v12.4s, v9.s[1]
 	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
 	WORD $0x4fab1185 // fmla v5.4s, v12.4s, v11.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R11, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4f861980 // fmla v0.4s, v12.4s, v6.s[2]
 	WORD $0x4f871981 // fmla v1.4s, v12.4s, v7.s[2]
 	WORD $0x4f881982 // fmla v2.4s, v12.4s, v8.s[2]
 	WORD $0x4f891983 // fmla v3.4s, v12.4s, v9.s[2]
 	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
 	WORD $0x4f8b1985 // fmla v5.4s, v12.4s, v11.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F12
+	ADD R11, R10
+	FMOVQ 0(R10), F12
 	WORD $0x4fa61980 // fmla v0.4s, v12.4s, v6.s[3]
 	WORD $0x4fa71981 // fmla v1.4s, v12.4s, v7.s[3]
 	WORD $0x4fa81982 // fmla v2.4s, v12.4s, v8.s[3]
 	WORD $0x4fa91983 // fmla v3.4s, v12.4s, v9.s[3]
 	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
 	WORD $0x4fab1985 // fmla v5.4s, v12.4s, v11.s[3]
-	ADD R9, R8
-	SUBS $4, R19
+	ADD R11, R10
+	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R22
+	PRFM (R22), PLDL2KEEP
+	ADD R8, R3
+	SUBS $4, R21
 	BGE loop23
 end22:
-	ADD $4, R19
-	SUBS $1, R19
+	ADD $4, R21
+	SUBS $1, R21
 	BLT end24
 loop25:
-	VLD1R.P 4(R12), [V6.S4]
-	VLD1R.P 4(R13), [V7.S4]
-	VLD1R.P 4(R14), [V8.S4]
-	VLD1R.P 4(R15), [V9.S4]
-	VLD1R.P 4(R16), [V10.S4]
-	VLD1R.P 4(R17), [V11.S4]
-	FMOVQ 0(R8), F12
+	VLD1R.P 4(R14), [V6.S4]
+	VLD1R.P 4(R15), [V7.S4]
+	VLD1R.P 4(R16), [V8.S4]
+	VLD1R.P 4(R17), [V9.S4]
+	VLD1R.P 4(R19), [V10.S4]
+	VLD1R.P 4(R20), [V11.S4]
+	FMOVQ 0(R10), F12
 	WORD $0x4f861180 // fmla v0.4s, v12.4s, v6.s[0]
 	WORD $0x4f871181 // fmla v1.4s, v12.4s, v7.s[0]
 	WORD $0x4f881182 // fmla v2.4s, v12.4s, v8.s[0]
 	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
 	WORD $0x4f8b1185 // fmla v5.4s, v12.4s, v11.s[0]
-	ADD R9, R8
-	SUBS $1, R19
+	ADD R11, R10
+	SUBS $1, R21
 	BGE loop25
 end24:
-	ADD $1, R19
-	SUBS $1, R11
+	ADD $1, R21
+	SUBS $1, R13
 	BNE loop21
 	CBZ R5, skip26
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -6723,123 +6751,127 @@ end18:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_aheadGap)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop21:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD 24(R10), R15
-	MOVD 32(R10), R16
-	MOVD 40(R10), R17
-	MOVD (Tile_A+Grid_Row)(R0), R19
-	ADD R19, R10
-	MOVD (Tile_Depth)(R0), R19
-	SUBS $4, R19
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD 32(R12), R19
+	MOVD 40(R12), R20
+	MOVD (Tile_A+Grid_Row)(R0), R21
+	ADD R21, R12
+	MOVD (Tile_Depth)(R0), R21
+	SUBS $4, R21
 	BLT end22
 loop23:
-	FMOVQ.P 16(R12), F12
-	FMOVQ.P 16(R13), F13
-	FMOVQ.P 16(R14), F14
-	FMOVQ.P 16(R15), F15
-	FMOVQ.P 16(R16), F16
-	FMOVQ.P 16(R17), F17
-	FMOVQ 0(R8), F18
+	FMOVQ.P 16(R14), F12
+	FMOVQ.P 16(R15), F13
+	FMOVQ.P 16(R16), F14
+	FMOVQ.P 16(R17), F15
+	FMOVQ.P 16(R19), F16
+	FMOVQ.P 16(R20), F17
+	FMOVQ 0(R10), F18
 	WORD $0x4f8c1240 // fmla v0.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1242 // fmla v2.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1244 // fmla v4.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1246 // fmla v6.4s, v18.4s, v15.s[0]
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R10), F18
 	WORD $0x4f8c1241 // fmla v1.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1243 // fmla v3.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1245 // fmla v5.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1247 // fmla v7.4s, v18.4s, v15.s[0]
 	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F18
+	ADD R11, R10
+	FMOVQ 0(R10), F18
 	WORD $0x4fac1240 // fmla v0.4s, v18.4s, v12.s[1]
 	WORD $0x4fad1242 // fmla v2.4s, v18.4s, v13.s[1]
 	WORD $0x4fae1244 // fmla v4.4s, v18.4s, v14.s[1]
 	WORD $0x4faf1246 // fmla v6.4s, v18.4s, v15.s[1]
 	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R10), F18
 	WORD $0x4fac1241 // fmla v1.4s, v18.4s, v12.s[1]
 	WORD $0x4fad1243 // fmla v3.4s, v18.4s, v13.s[1]
 	WORD $0x4fae1245 // fmla v5.4s, v18.4s, v14.s[1]
 	WORD $0x4faf1247 // fmla v7.4s, v18.4s, v15.s[1]
 	WORD $0x4fb01249 // fmla v9.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124b // fmla v11.4s, v18.4s, v17.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F18
+	ADD R11, R10
+	FMOVQ 0(R10), F18
 	WORD $0x4f8c1a40 // fmla v0.4s, v18.4s, v12.s[2]
 	WORD $0x4f8d1a42 // fmla v2.4s, v18.4s, v13.s[2]
 	WORD $0x4f8e1a44 // fmla v4.4s, v18.4s, v14.s[2]
 	WORD $0x4f8f1a46 // fmla v6.4s, v18.4s, v15.s[2]
 	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R10), F18
 	WORD $0x4f8c1a41 // fmla v1.4s, v18.4s, v12.s[2]
 	WORD $0x4f8d1a43 // fmla v3.4s, v18.4s, v13.s[2]
 	WORD $0x4f8e1a45 // fmla v5.4s, v18.4s, v14.s[2]
 	WORD $0x4f8f1a47 // fmla v7.4s, v18.4s, v15.s[2]
 	WORD $0x4f901a49 // fmla v9.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4b // fmla v11.4s, v18.4s, v17.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F18
+	ADD R11, R10
+	FMOVQ 0(R10), F18
 	WORD $0x4fac1a40 // fmla v0.4s, v18.4s, v12.s[3]
 	WORD $0x4fad1a42 // fmla v2.4s, v18.4s, v13.s[3]
 	WORD $0x4fae1a44 // fmla v4.4s, v18.4s, v14.s[3]
 	WORD $0x4faf1a46 // fmla v6.4s, v18.4s, v15.s[3]
 	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R10), F18
 	WORD $0x4fac1a41 // fmla v1.4s, v18.4s, v12.s[3]
 	WORD $0x4fad1a43 // fmla v3.4s, v18.4s, v13.s[3]
 	WORD $0x4fae1a45 // fmla v5.4s, v18.4s, v14.s[3]
 	WORD $0x4faf1a47 // fmla v7.4s, v18.4s, v15.s[3]
 	WORD $0x4fb01a49 // fmla v9.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4b // fmla v11.4s, v18.4s, v17.s[3]
-	ADD R9, R8
-	SUBS $4, R19
+	ADD R11, R10
+	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R22
+	PRFM (R22), PLDL2KEEP
+	ADD R8, R3
+	SUBS $4, R21
 	BGE loop23
 end22:
-	ADD $4, R19
-	SUBS $1, R19
+	ADD $4, R21
+	SUBS $1, R21
 	BLT end24
 loop25:
-	VLD1R.P 4(R12), [V12.S4]
-	VLD1R.P 4(R13), [V13.S4]
-	VLD1R.P 4(R14), [V14.S4]
-	VLD1R.P 4(R15), [V15.S4]
-	VLD1R.P 4(R16), [V16.S4]
-	VLD1R.P 4(R17), [V17.S4]
-	FMOVQ 0(R8), F18
+	VLD1R.P 4(R14), [V12.S4]
+	VLD1R.P 4(R15), [V13.S4]
+	VLD1R.P 4(R16), [V14.S4]
+	VLD1R.P 4(R17), [V15.S4]
+	VLD1R.P 4(R19), [V16.S4]
+	VLD1R.P 4(R20), [V17.S4]
+	FMOVQ 0(R10), F18
 	WORD $0x4f8c1240 // fmla v0.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1242 // fmla v2.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1244 // fmla v4.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1246 // fmla v6.4s, v18.4s, v15.s[0]
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R10), F18
 	WORD $0x4f8c1241 // fmla v1.4s, v18.4s, v12.s[0]
 	WORD $0x4f8d1243 // fmla v3.4s, v18.4s, v13.s[0]
 	WORD $0x4f8e1245 // fmla v5.4s, v18.4s, v14.s[0]
 	WORD $0x4f8f1247 // fmla v7.4s, v18.4s, v15.s[0]
 	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	ADD R9, R8
-	SUBS $1, R19
+	ADD R11, R10
+	SUBS $1, R21
 	BGE loop25
 end24:
-	ADD $1, R19
-	SUBS $1, R11
+	ADD $1, R21
+	SUBS $1, R13
 	BNE loop21
 	CBZ R5, skip26
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
@@ -7234,158 +7266,162 @@ end18:
 	ADD R8, R4
 skip2:
 	MOVD (Tile_AheadStep)(R0), R8
-	MOVD (Tile_aheadGap)(R0), R8
-	MOVD (Tile_B+Grid_Data)(R0), R8
-	MOVD (Tile_B+Grid_Row)(R0), R9
-	MOVD R1, R10
-	MOVD (Tile_Taps)(R0), R11
+	MOVD (Tile_aheadGap)(R0), R9
+	MOVD (Tile_B+Grid_Data)(R0), R10
+	MOVD (Tile_B+Grid_Row)(R0), R11
+	MOVD R1, R12
+	MOVD (Tile_Taps)(R0), R13
 loop21:
-	MOVD 0(R10), R12
-	MOVD 8(R10), R13
-	MOVD 16(R10), R14
-	MOVD 24(R10), R15
-	MOVD 32(R10), R16
-	MOVD 40(R10), R17
-	MOVD (Tile_A+Grid_Row)(R0), R19
-	ADD R19, R10
-	MOVD (Tile_Depth)(R0), R19
-	SUBS $4, R19
+	MOVD 0(R12), R14
+	MOVD 8(R12), R15
+	MOVD 16(R12), R16
+	MOVD 24(R12), R17
+	MOVD 32(R12), R19
+	MOVD 40(R12), R20
+	MOVD (Tile_A+Grid_Row)(R0), R21
+	ADD R21, R12
+	MOVD (Tile_Depth)(R0), R21
+	SUBS $4, R21
 	BLT end22
 loop23:
-	FMOVQ.P 16(R12), F18
-	FMOVQ.P 16(R13), F19
-	FMOVQ.P 16(R14), F20
-	FMOVQ.P 16(R15), F21
-	FMOVQ.P 16(R16), F22
-	FMOVQ.P 16(R17), F23
-	FMOVQ 0(R8), F24
+	FMOVQ.P 16(R14), F18
+	FMOVQ.P 16(R15), F19
+	FMOVQ.P 16(R16), F20
+	FMOVQ.P 16(R17), F21
+	FMOVQ.P 16(R19), F22
+	FMOVQ.P 16(R20), F23
+	FMOVQ 0(R10), F24
 	WORD $0x4f921300 // fmla v0.4s, v24.4s, v18.s[0]
 	WORD $0x4f931303 // fmla v3.4s, v24.4s, v19.s[0]
 	WORD $0x4f941306 // fmla v6.4s, v24.4s, v20.s[0]
 	WORD $0x4f951309 // fmla v9.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130c // fmla v12.4s, v24.4s, v22.s[0]
 	WORD $0x4f97130f // fmla v15.4s, v24.4s, v23.s[0]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R10), F24
 	WORD $0x4f921301 // fmla v1.4s, v24.4s, v18.s[0]
 	WORD $0x4f931304 // fmla v4.4s, v24.4s, v19.s[0]
 	WORD $0x4f941307 // fmla v7.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130a // fmla v10.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130d // fmla v13.4s, v24.4s, v22.s[0]
 	WORD $0x4f971310 // fmla v16.4s, v24.4s, v23.s[0]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R10), F24
 	WORD $0x4f921302 // fmla v2.4s, v24.4s, v18.s[0]
 	WORD $0x4f931305 // fmla v5.4s, v24.4s, v19.s[0]
 	WORD $0x4f941308 // fmla v8.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130b // fmla v11.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130e // fmla v14.4s, v24.4s, v22.s[0]
 	WORD $0x4f971311 // fmla v17.4s, v24.4s, v23.s[0]
-	ADD R9, R8
-	FMOVQ 0(R8), F24
+	ADD R11, R10
+	FMOVQ 0(R10), F24
 	WORD $0x4fb21300 // fmla v0.4s, v24.4s, v18.s[1]
 	WORD $0x4fb31303 // fmla v3.4s, v24.4s, v19.s[1]
 	WORD $0x4fb41306 // fmla v6.4s, v24.4s, v20.s[1]
 	WORD $0x4fb51309 // fmla v9.4s, v24.4s, v21.s[1]
 	WORD $0x4fb6130c // fmla v12.4s, v24.4s, v22.s[1]
 	WORD $0x4fb7130f // fmla v15.4s, v24.4s, v23.s[1]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R10), F24
 	WORD $0x4fb21301 // fmla v1.4s, v24.4s, v18.s[1]
 	WORD $0x4fb31304 // fmla v4.4s, v24.4s, v19.s[1]
 	WORD $0x4fb41307 // fmla v7.4s, v24.4s, v20.s[1]
 	WORD $0x4fb5130a // fmla v10.4s, v24.4s, v21.s[1]
 	WORD $0x4fb6130d // fmla v13.4s, v24.4s, v22.s[1]
 	WORD $0x4fb71310 // fmla v16.4s, v24.4s, v23.s[1]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R10), F24
 	WORD $0x4fb21302 // fmla v2.4s, v24.4s, v18.s[1]
 	WORD $0x4fb31305 // fmla v5.4s, v24.4s, v19.s[1]
 	WORD $0x4fb41308 // fmla v8.4s, v24.4s, v20.s[1]
 	WORD $0x4fb5130b // fmla v11.4s, v24.4s, v21.s[1]
 	WORD $0x4fb6130e // fmla v14.4s, v24.4s, v22.s[1]
 	WORD $0x4fb71311 // fmla v17.4s, v24.4s, v23.s[1]
-	ADD R9, R8
-	FMOVQ 0(R8), F24
+	ADD R11, R10
+	FMOVQ 0(R10), F24
 	WORD $0x4f921b00 // fmla v0.4s, v24.4s, v18.s[2]
 	WORD $0x4f931b03 // fmla v3.4s, v24.4s, v19.s[2]
 	WORD $0x4f941b06 // fmla v6.4s, v24.4s, v20.s[2]
 	WORD $0x4f951b09 // fmla v9.4s, v24.4s, v21.s[2]
 	WORD $0x4f961b0c // fmla v12.4s, v24.4s, v22.s[2]
 	WORD $0x4f971b0f // fmla v15.4s, v24.4s, v23.s[2]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R10), F24
 	WORD $0x4f921b01 // fmla v1.4s, v24.4s, v18.s[2]
 	WORD $0x4f931b04 // fmla v4.4s, v24.4s, v19.s[2]
 	WORD $0x4f941b07 // fmla v7.4s, v24.4s, v20.s[2]
 	WORD $0x4f951b0a // fmla v10.4s, v24.4s, v21.s[2]
 	WORD $0x4f961b0d // fmla v13.4s, v24.4s, v22.s[2]
 	WORD $0x4f971b10 // fmla v16.4s, v24.4s, v23.s[2]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R10), F24
 	WORD $0x4f921b02 // fmla v2.4s, v24.4s, v18.s[2]
 	WORD $0x4f931b05 // fmla v5.4s, v24.4s, v19.s[2]
 	WORD $0x4f941b08 // fmla v8.4s, v24.4s, v20.s[2]
 	WORD $0x4f951b0b // fmla v11.4s, v24.4s, v21.s[2]
 	WORD $0x4f961b0e // fmla v14.4s, v24.4s, v22.s[2]
 	WORD $0x4f971b11 // fmla v17.4s, v24.4s, v23.s[2]
-	ADD R9, R8
-	FMOVQ 0(R8), F24
+	ADD R11, R10
+	FMOVQ 0(R10), F24
 	WORD $0x4fb21b00 // fmla v0.4s, v24.4s, v18.s[3]
 	WORD $0x4fb31b03 // fmla v3.4s, v24.4s, v19.s[3]
 	WORD $0x4fb41b06 // fmla v6.4s, v24.4s, v20.s[3]
 	WORD $0x4fb51b09 // fmla v9.4s, v24.4s, v21.s[3]
 	WORD $0x4fb61b0c // fmla v12.4s, v24.4s, v22.s[3]
 	WORD $0x4fb71b0f // fmla v15.4s, v24.4s, v23.s[3]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R10), F24
 	WORD $0x4fb21b01 // fmla v1.4s, v24.4s, v18.s[3]
 	WORD $0x4fb31b04 // fmla v4.4s, v24.4s, v19.s[3]
 	WORD $0x4fb41b07 // fmla v7.4s, v24.4s, v20.s[3]
 	WORD $0x4fb51b0a // fmla v10.4s, v24.4s, v21.s[3]
 	WORD $0x4fb61b0d // fmla v13.4s, v24.4s, v22.s[3]
 	WORD $0x4fb71b10 // fmla v16.4s, v24.4s, v23.s[3]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R10), F24
 	WORD $0x4fb21b02 // fmla v2.4s, v24.4s, v18.s[3]
 	WORD $0x4fb31b05 // fmla v5.4s, v24.4s, v19.s[3]
 	WORD $0x4fb41b08 // fmla v8.4s, v24.4s, v20.s[3]
 	WORD $0x4fb51b0b // fmla v11.4s, v24.4s, v21.s[3]
 	WORD $0x4fb61b0e // fmla v14.4s, v24.4s, v22.s[3]
 	WORD $0x4fb71b11 // fmla v17.4s, v24.4s, v23.s[3]
-	ADD R9, R8
-	SUBS $4, R19
+	ADD R11, R10
+	PRFM (R3), PLDL2KEEP
+	ADD R9, R3, R22
+	PRFM (R22), PLDL2KEEP
+	ADD R8, R3
+	SUBS $4, R21
 	BGE loop23
 end22:
-	ADD $4, R19
-	SUBS $1, R19
+	ADD $4, R21
+	SUBS $1, R21
 	BLT end24
 loop25:
-	VLD1R.P 4(R12), [V18.S4]
-	VLD1R.P 4(R13), [V19.S4]
-	VLD1R.P 4(R14), [V20.S4]
-	VLD1R.P 4(R15), [V21.S4]
-	VLD1R.P 4(R16), [V22.S4]
-	VLD1R.P 4(R17), [V23.S4]
-	FMOVQ 0(R8), F24
+	VLD1R.P 4(R14), [V18.S4]
+	VLD1R.P 4(R15), [V19.S4]
+	VLD1R.P 4(R16), [V20.S4]
+	VLD1R.P 4(R17), [V21.S4]
+	VLD1R.P 4(R19), [V22.S4]
+	VLD1R.P 4(R20), [V23.S4]
+	FMOVQ 0(R10), F24
 	WORD $0x4f921300 // fmla v0.4s, v24.4s, v18.s[0]
 	WORD $0x4f931303 // fmla v3.4s, v24.4s, v19.s[0]
 	WORD $0x4f941306 // fmla v6.4s, v24.4s, v20.s[0]
 	WORD $0x4f951309 // fmla v9.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130c // fmla v12.4s, v24.4s, v22.s[0]
 	WORD $0x4f97130f // fmla v15.4s, v24.4s, v23.s[0]
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R10), F24
 	WORD $0x4f921301 // fmla v1.4s, v24.4s, v18.s[0]
 	WORD $0x4f931304 // fmla v4.4s, v24.4s, v19.s[0]
 	WORD $0x4f941307 // fmla v7.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130a // fmla v10.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130d // fmla v13.4s, v24.4s, v22.s[0]
 	WORD $0x4f971310 // fmla v16.4s, v24.4s, v23.s[0]
-	FMOVQ 32(R8), F24
+	FMOVQ 32(R10), F24
 	WORD $0x4f921302 // fmla v2.4s, v24.4s, v18.s[0]
 	WORD $0x4f931305 // fmla v5.4s, v24.4s, v19.s[0]
 	WORD $0x4f941308 // fmla v8.4s, v24.4s, v20.s[0]
 	WORD $0x4f95130b // fmla v11.4s, v24.4s, v21.s[0]
 	WORD $0x4f96130e // fmla v14.4s, v24.4s, v22.s[0]
 	WORD $0x4f971311 // fmla v17.4s, v24.4s, v23.s[0]
-	ADD R9, R8
-	SUBS $1, R19
+	ADD R11, R10
+	SUBS $1, R21
 	BGE loop25
 end24:
-	ADD $1, R19
-	SUBS $1, R11
+	ADD $1, R21
+	SUBS $1, R13
 	BNE loop21
 	CBZ R5, skip26
 	MOVD (Tile_Addend+Grid_Row)(R0), R8
