@@ -57,7 +57,7 @@ func quantizedGather(format string, w tensor, depth int) testCase {
 
 func codedCases() (cases []testCase) {
 	for _, format := range slices.Sorted(maps.Keys(scalePlaces)) {
-		for _, rows := range []int{1, 2, 3, 11} { // every tile: broad, narrow and ragged
+		for _, rows := range []int{1, 2, 3, 8, 11} { // every tile: broad, narrow and ragged
 			cases = append(cases, quantizedMatMul(format, unrounded(rows, 512), blocksOf(format, 83, 512, anyByte)))
 		}
 		cases = append(cases, quantizedMatMul(format, unrounded(1, 512), blocksOf(format, 144, 512, anyByte)).then(abi.Add, f32(144)))

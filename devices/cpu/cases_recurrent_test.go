@@ -36,8 +36,9 @@ func recurrentCases() (cases []testCase) {
 			recurrent(abi.Recurrent{Cell: cell, Func: abi.Relu, Reverse: true}, 3, 2, 1, 33),
 			recurrent(masked, 4, 7, 2, 24),
 			recurrent(masked, 5, 21, 2, 83), // threads take different sequences
-			recurrent(masked, 45, 1, 1, map[abi.Cell]int{abi.RNN: 230, abi.GRU: 165, abi.LateGRU: 135, abi.LSTM: 115}[cell]), // threads share cached weights
-			recurrent(masked, 2, 4, 1, 530)) // threads share its steps
+			recurrent(masked, 45, 1, 1, map[abi.Cell]int{abi.RNN: 320, abi.GRU: 225, abi.LateGRU: 185, abi.LSTM: 161}[cell]), // threads share cached weights
+			recurrent(masked, 2, 4, 1, 530), // threads share its steps
+			recurrent(masked, 2, 4, 2, 530))
 	}
 	lstm := abi.Recurrent{Cell: abi.LSTM, Func: abi.Tanh, Masked: true}
 	return append(cases,

@@ -74,7 +74,8 @@ func convCases() (cases []testCase) {
 				conv(f32(1, 9001, 3), 3, 3, window{kernel: []int{kernel}, stride: stride, dilation: 1, pads: []int{0, 1}}))
 		}
 	}
-	// Its sums are near 1, as a trained layer's are. Winograd's error follows their size, and GELU's median does not.
+	// These weights keep the sums near 1, as a trained layer's are. Winograd's error grows with the sums,
+	// while the tolerance follows the median output, which GELU keeps small.
 	winograd := conv(f32(2, 7, 10, 16), 80, 1, square(3, 1, 1))
 	winograd.inputs[1].value = func(i int) float64 { return noise(i) / 4 }
 	return slices.Concat(cases,

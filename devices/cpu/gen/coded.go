@@ -76,11 +76,6 @@ func (t *codedTile) accumulate(table operand.Mem, ahead reg.Register) {
 		t.LEAQ(t.AllocLocal((len(all)+1)*t.bytes()).Offset(t.bytes()), t.totals)
 		t.ANDQ(imm(-t.bytes()), t.totals)
 		t.storeRank(at(t.totals), all, nil)
-		defer func() {
-			for i, sum := range all {
-				t.loadInto(sum, at(t.totals).Offset(i*t.bytes()), nil)
-			}
-		}()
 	}
 	for i := 1; i < len(t.sums[0])*t.lanes/codeList; i++ {
 		distance := t.GP64()
@@ -97,6 +92,11 @@ func (t *codedTile) accumulate(table operand.Mem, ahead reg.Register) {
 			t.addRun(ahead)
 		}
 	})
+	if t.totals != nil {
+		for i, sum := range all {
+			t.loadInto(sum, at(t.totals).Offset(i*t.bytes()), nil)
+		}
+	}
 }
 
 func (t *codedTile) addRun(ahead reg.Register) {
@@ -253,17 +253,18 @@ func (t *codedTile) addGroup(group int, sums [][]vector) {
 
 // addToTotal adds each factor times its term. It may overwrite the first term.
 func (t *codedTile) addToTotal(r, v int, terms, factors rank) {
-	total := t.sums[r][v]
+	total, place := t.sums[r][v], at(t.totals).Offset((r*len(t.sums[0])+v)*t.bytes())
 	if t.totals == nil {
 		t.VFMADD231PS(factors[0], terms[0], total)
 	} else {
-		place := at(t.totals).Offset((r*len(t.sums[0]) + v) * t.bytes())
 		total = terms[0]
 		t.VFMADD213PS(place, factors[0], total)
-		defer t.store(place, total, nil)
 	}
 	if t.offsets {
 		t.VFMADD231PS(factors[1], terms[1], total)
+	}
+	if t.totals != nil {
+		t.store(place, total, nil)
 	}
 }
 

@@ -2,7 +2,7 @@ package simd
 
 import "unsafe"
 
-// listedRun is the steps that are examined at once.
+// listedRun is the steps that one entry of places lists.
 const listedRun = 8
 
 // places has, for each set of a run's steps, their offsets in bytes.

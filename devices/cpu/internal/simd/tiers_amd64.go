@@ -18,7 +18,7 @@ func vectorTiers() []*Tier {
 		useAVX512Zen(avx512)
 	}
 	avx512.Usable = avx2.Usable && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL)
-	if cpuid.CPU.Supports(cpuid.AVX512VNNI) {
+	if cpuid.CPU.Supports(cpuid.AVX512VNNI, cpuid.AVX512BW) {
 		useAVX512VNNI(avx512)
 		avx512.SmallIntegers = avx512.Integers
 	} else {

@@ -119,6 +119,22 @@ func TestAWorkerTakesTheTaskThatItWasToldIsNextUnlessItIsRobbed(t *testing.T) {
 	}
 }
 
+func TestAShareNamesTheNextTaskFromEitherEnd(t *testing.T) {
+	var s share
+	s.bounds.Store(3<<32 | 8)
+	for _, want := range []struct {
+		own        bool
+		task, next int
+	}{{true, 3, 4}, {false, 7, 6}, {true, 4, 5}, {false, 6, 5}, {true, 5, -1}} {
+		if task, next, ok := s.claim(want.own); !ok || task != want.task || next != want.next {
+			t.Errorf("claimed %d and then %d (%v), want %+v", task, next, ok, want)
+		}
+	}
+	if task, _, ok := s.claim(true); ok {
+		t.Errorf("claimed %d of an empty share", task)
+	}
+}
+
 func TestEveryTaskRunsOnce(t *testing.T) {
 	p := newPool(t, 5)
 	for tasks := range 200 {
