@@ -18,23 +18,36 @@ type deviation interface {
 	isZero() bool
 }
 
-func deviationOf(got, want *tensor.Tensor) (deviation, error) {
-	switch {
-	case !slices.Equal(got.Shape(), want.Shape()):
-		return shapeDeviation{got.Shape(), want.Shape()}, nil
-	case want.DType().IsFloat():
+// deviationOf measures a sequence or a map as one tensor of all its values.
+func deviationOf(gotValue, wantValue tensor.Value) (deviation, error) {
+	got, want := tensorsOf(gotValue), tensorsOf(wantValue)
+	if len(got) != len(want) {
+		return shapeDeviation{[]int{len(got)}, []int{len(want)}}, nil
+	}
+	for i := range want {
+		if !slices.Equal(got[i].Shape(), want[i].Shape()) {
+			return shapeDeviation{got[i].Shape(), want[i].Shape()}, nil
+		}
+	}
+	if len(want) > 0 && want[0].DType().IsFloat() {
 		return compareFloats(got, want)
 	}
-	d := elementDeviation{Elements: want.Len()}
-	var inner error
-	err := element.Format(got, element.Exact, func(g func(int) string) {
-		inner = element.Format(want, element.Exact, func(w func(int) string) {
-			for i := range d.Elements {
-				d.add(g(i), w(i))
-			}
-		})
-	})
-	return d, errors.Join(err, inner)
+	return compareElements(got, want)
+}
+
+// tensorsOf leaves out the keys of maps, which no weight decides.
+func tensorsOf(v tensor.Value) (all []*tensor.Tensor) {
+	switch v := v.(type) {
+	case *tensor.Tensor:
+		all = append(all, v)
+	case tensor.Dict:
+		all = append(all, v.Values)
+	case tensor.Sequence:
+		for _, item := range v {
+			all = append(all, tensorsOf(item)...)
+		}
+	}
+	return all
 }
 
 // shapeDeviation is for an output whose elements do not pair off, as when a model finds one entity more.
@@ -57,9 +70,9 @@ type floatDeviation struct {
 	Unmatched int `json:"unmatched,omitempty"`
 }
 
-func compareFloats(got, want *tensor.Tensor) (d floatDeviation, err error) {
+func compareFloats(got, want []*tensor.Tensor) (d floatDeviation, err error) {
 	var wrong, whole float64
-	_, err = element.FirstDifference(got, want, tensor.Float64, func(g, w float64) bool {
+	add := func(g, w float64) bool {
 		switch {
 		case element.Finite(g) && element.Finite(w):
 			wrong, whole, d.Largest = math.Hypot(wrong, g-w), math.Hypot(whole, w), max(d.Largest, math.Abs(g-w))
@@ -67,7 +80,10 @@ func compareFloats(got, want *tensor.Tensor) (d floatDeviation, err error) {
 			d.Unmatched++
 		}
 		return true
-	})
+	}
+	for i := 0; i < len(want) && err == nil; i++ {
+		_, err = element.FirstDifference(got[i], want[i], tensor.Float64, add)
+	}
 	if wrong > 0 {
 		d.Relative = min(wrong/whole, math.MaxFloat64)
 	}
@@ -91,6 +107,22 @@ type elementDeviation struct {
 	// WordEdits is how many words must be added, dropped or replaced to get float32's, of which there are Words.
 	WordEdits int `json:"word_edits"`
 	Words     int `json:"words"`
+}
+
+func compareElements(got, want []*tensor.Tensor) (d elementDeviation, err error) {
+	for k := 0; k < len(want) && err == nil; k++ {
+		d.Elements += want[k].Len()
+		var inner error
+		err = element.Format(got[k], element.Exact, func(g func(int) string) {
+			inner = element.Format(want[k], element.Exact, func(w func(int) string) {
+				for i := range want[k].Len() {
+					d.add(g(i), w(i))
+				}
+			})
+		})
+		err = errors.Join(err, inner)
+	}
+	return d, err
 }
 
 func (d *elementDeviation) add(got, want string) {

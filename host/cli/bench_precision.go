@@ -68,11 +68,9 @@ func compareOutputs(ctx context.Context, t *target, exact *host.Model) (result m
 		defer outputs[i].Release()
 	}
 	result = map[string]deviation{}
-	for name := range outputs[1] {
-		if got, want := outputs[0].Tensor(name), outputs[1].Tensor(name); got != nil && want != nil {
-			if result[name], err = deviationOf(got, want); err != nil {
-				return nil, err
-			}
+	for name, want := range outputs[1] {
+		if result[name], err = deviationOf(outputs[0][name], want); err != nil {
+			return nil, err
 		}
 	}
 	return result, nil

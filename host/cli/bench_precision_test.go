@@ -50,9 +50,15 @@ func TestBenchComparesGreedyAnswers(t *testing.T) {
 
 func TestEachKindOfOutputHasItsMeasure(t *testing.T) {
 	nan := float32(math.NaN())
-	for want, pair := range map[string][2]*tensor.Tensor{
+	scores := func(a, b float32) tensor.Value {
+		keys := vector("cat")
+		return tensor.Sequence{tensor.Dict{Keys: keys, Values: vector(a)}, tensor.Dict{Keys: keys, Values: vector(b)}}
+	}
+	for want, pair := range map[string][2]tensor.Value{
 		"a NaN or an infinity differs in 1 of its elements, and the rest by 0.1 of float32's norm, at most 0.5 in an element": {vector(3, 4.5, nan, nan), vector(3, 4, 1, nan)},
 
+		"0.2 of float32's norm, at most 1 in an element":         {scores(3, 5), scores(3, 4)},
+		"its shape is [0], and float32's is [2]":                 {tensor.Sequence{}, scores(3, 4)},
 		"its shape is [1], and float32's is [2]":                 {vector("PER"), vector("PER", "LOC")},
 		"1 of 2 elements differ from float32's":                  {vector[int64](7, 1), vector[int64](7, 2)},
 		"1 of 2 elements differ from float32's, by 3 of 6 words": {vector("a", "x b c y e"), vector("a", "b c d e f")},
