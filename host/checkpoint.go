@@ -35,21 +35,22 @@ type checkpoints struct {
 	pipelines []*pipeline.Pipeline
 	// apart are the stages that a decoder's scheduler runs.
 	apart []*decode.Function
-	// rounded are the other networks whose weights a precision rounds.
+	// rounded are the networks whose weights a precision rounds, but for the steps of decoders.
 	rounded []*lower.Linker
 }
 
 func (c checkpoints) start(ctx context.Context, m *Model) error {
-	for _, network := range c.rounded {
-		if err := m.packEarly(ctx, network); err != nil {
-			return err
-		}
-	}
 	for _, f := range c.apart {
 		f.Compiled = m.host.engine.NewFunction(f.Linked, m.weights)
 	}
 	for _, p := range c.pipelines {
 		if err := p.Start(ctx, &m.host.pages); err != nil {
+			return err
+		}
+	}
+	// These come after the decoders, from whose packs their encoders gather.
+	for _, network := range c.rounded {
+		if err := m.packEarly(ctx, network); err != nil {
 			return err
 		}
 	}
@@ -258,7 +259,7 @@ func (s stager) add(linker *lower.Linker, stage pipeline.Stage) error {
 		return err
 	}
 	s.linked.Stages = append(s.linked.Stages, describeStage(job.Name, from, body, in, out))
-	if job.Precision.Rounds() && stage.File != nil && stage.Function == nil {
+	if job.Precision.Rounds() && stage.File != nil && !stage.IsStep {
 		alone := new(lower.Linker)
 		if err := alone.Add(job, body, nil, nil); err != nil {
 			return err

@@ -58,19 +58,20 @@ func (h *Host) Inspect(ctx context.Context, target string, options ...LoadOption
 	return &linked.Inspection, nil
 }
 
-func (in *Inspection) add(model *onnx.Model, survey lower.Survey) {
-	in.Unsupported = append(in.Unsupported, survey.Unsupported...)
+func (l *linked) add(model *onnx.Model, survey lower.Survey) {
+	l.Unsupported = append(l.Unsupported, survey.Unsupported...)
 	for name, count := range survey.Operators {
-		in.Operators[name] += count
+		l.Operators[name] += count
 	}
 	for domain, version := range model.Opsets {
 		domain = cmp.Or(domain, "ai.onnx")
-		in.Opsets[domain] = max(in.Opsets[domain], version)
+		l.Opsets[domain] = max(l.Opsets[domain], version)
 	}
 	for _, t := range model.Graph.Initializers {
-		in.WeightBytes += len(t.Data)
-		if t.Extent != nil {
-			in.WeightBytes += int(t.Extent.Size)
+		l.WeightBytes += len(t.Data)
+		if t.Extent != nil && !l.counted[t.Extent] {
+			l.counted[t.Extent] = true
+			l.WeightBytes += int(t.Extent.Size)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/compile/operators"
+	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
 	"github.com/tenon-runtime/tenon/host/internal/pipeline"
 )
 
@@ -18,6 +19,8 @@ type linked struct {
 	function        *lower.Function
 	inputs, outputs []lower.Port
 	fixedRows       []int
+	// counted has the weights in WeightBytes, which stages may share.
+	counted map[*onnx.Extent]bool
 	// pipeline is set if the plan is one checkpoint.
 	pipeline *pipeline.Pipeline
 	checkpoints
@@ -32,7 +35,7 @@ func link(plan PlanConfig, from *loader, loadWeights weightLoader) (*linked, err
 	if err := cmp.Or(ir.Precision(from.precision).Check(), from.config.check()); err != nil { // that of FromConfig is new to the host
 		return nil, err
 	}
-	l := &linked{Inspection: Inspection{Operators: map[string]int{}, Opsets: map[string]int{}}}
+	l := &linked{Inspection: Inspection{Operators: map[string]int{}, Opsets: map[string]int{}}, counted: map[*onnx.Extent]bool{}}
 	var linker lower.Linker
 	for i, config := range plan.Jobs {
 		job := &ir.JobTag{Tally: ir.TallyOf(from.ctx)}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-runtime/tenon/host/graph"
+	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
 	"github.com/tenon-runtime/tenon/host/internal/compile/rows"
 	"github.com/tenon-runtime/tenon/host/internal/format/onnx"
@@ -81,7 +82,8 @@ func mentions(message, name string) bool {
 }
 
 func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error {
-	linked, err := link(plan, from, func(s *source, to *lower.Source) error { return m.loadWeights(ctx, s, to) })
+	loaded := map[*onnx.Extent]*ir.Constant{}
+	linked, err := link(plan, from, func(s *source, to *lower.Source) error { return m.loadWeights(ctx, s, to, loaded) })
 	if err != nil {
 		return err
 	}
@@ -117,7 +119,9 @@ func (m *Model) build(ctx context.Context, plan PlanConfig, from *loader) error 
 	return nil
 }
 
-func (m *Model) loadWeights(ctx context.Context, s *source, to *lower.Source) (err error) {
+// loadWeights is a [weightLoader]. loaded has the weights of earlier stages, since an encoder
+// and its decoder share their table of tokens.
+func (m *Model) loadWeights(ctx context.Context, s *source, to *lower.Source, loaded map[*onnx.Extent]*ir.Constant) (err error) {
 	if err := m.host.checkDevice(s.device); err != nil {
 		return err
 	}
@@ -131,9 +135,18 @@ func (m *Model) loadWeights(ctx context.Context, s *source, to *lower.Source) (e
 	if err != nil {
 		return err
 	}
-	bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File, s.variables, keepsPacks, to.Job.Precision)
-	if err == nil {
-		m.weights, to.Weights = append(m.weights, bundle), constants
+	stored := slices.DeleteFunc(slices.Clone(s.Graph.Initializers), func(t *onnx.Tensor) bool {
+		return t.Extent == nil || slices.Contains(s.variables, t.Name)
+	})
+	fresh := slices.DeleteFunc(slices.Clone(stored), func(t *onnx.Tensor) bool { return loaded[t.Extent] != nil })
+	bundle, constants, err := m.host.engine.Weights.Load(ctx, s.File, fresh, keepsPacks, to.Job.Precision)
+	if err != nil {
+		return err
 	}
-	return err
+	m.weights, to.Weights = append(m.weights, bundle), constants
+	for _, t := range stored {
+		constants[t] = cmp.Or(constants[t], loaded[t.Extent])
+		loaded[t.Extent] = constants[t]
+	}
+	return nil
 }

@@ -19,6 +19,15 @@ func (b *builder) attendAcross(layer int, a attention, q graph.Value, options gr
 	return b.attendStored("source_", layer, groups{a, a.heads}, a.split(q), options, graph.Value{})
 }
 
+// lookupShared is lookup in a table that an encoder and its decoder share. If the decoder's step multiplies
+// by it, the encoder reads it as that product does, so that it is held in one form.
+func (s scope) lookupShared(table scope, ids graph.Value, count, width int) graph.Value {
+	if s.head != Stored || !s.tiesHead(true) {
+		return table.lookup(ids, count, width)
+	}
+	return table.layer().stored("weight", count, width).Apply("tenon::TiedTable").Apply("Gather", ids).Cast(tensor.Float32)
+}
+
 // firstOf returns the first of some parts that has a weight. Of tied weights, a file may keep any one.
 func firstOf(parts ...scope) scope {
 	for _, part := range parts {

@@ -24,7 +24,7 @@ func bart(s scope) (graph.Value, int) {
 		if !checkpoint.Get(c, "tie_word_embeddings", true) {
 			own = firstOf(side.in("embed_tokens"), table)
 		}
-		x := own.lookup(ids, vocabulary, width)
+		x := s.lookupShared(own, ids, vocabulary, width)
 		if checkpoint.Get(c, "scale_embedding", false) {
 			x = x.Mul(x.Scalar(math.Sqrt(float64(width))))
 		}

@@ -81,10 +81,14 @@ func (s scope) nextToken(x graph.Value, table scope, vocabulary, width int, tied
 		return x, width
 	}
 	head := s.in("lm_head")
-	if head.find("weight") == nil && checkpoint.Get(s.config, "tie_word_embeddings", tiedByDefault) {
+	if s.tiesHead(tiedByDefault) {
 		head = table
 	}
 	return head.linear(x, width, vocabulary, false), vocabulary
+}
+
+func (s scope) tiesHead(byDefault bool) bool {
+	return s.in("lm_head").find("weight") == nil && checkpoint.Get(s.config, "tie_word_embeddings", byDefault)
 }
 
 // rmsNorm scales by a weight plus a constant, which is 1 in Gemma.

@@ -28,7 +28,7 @@ func buildT5(s scope) (graph.Value, int) {
 	s.positions = Positions{Count: c.Size("n_positions", 512)}
 	s.keepPages(layers, groups{m.a, m.a.heads})
 	table := firstOf(s.in("shared"), s.in("encoder.embed_tokens"), s.in("decoder.embed_tokens"))
-	x := table.lookup(s.perToken("input_ids"), vocabulary, width)
+	x := s.lookupShared(table, s.perToken("input_ids"), vocabulary, width)
 
 	switch s.head {
 	case Hidden:

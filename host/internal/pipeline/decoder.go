@@ -68,7 +68,7 @@ func (d *decoder) useFamily() {
 	d.network = decode.NewPaged(decode.Paged{
 		Layout: step.Layout, Vocabulary: d.vocabulary, Encoder: d.encoder, Decoder: d.step, Long: step.Positions.Long, Headroom: headroom(step),
 	})
-	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step})
+	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step, IsStep: true})
 }
 
 // headroom guesses the memory of a small step. If a step finds too little, the scheduler takes smaller ones.

@@ -60,25 +60,27 @@ func (b *builder) quantizedGather(p abi.QuantizedGather, node *abi.Node) kernel 
 	return gatherColumns(w.cols, w.depth, func(s *scratch, dst simd.Grid, col int) { w.decode(s, dst.Floats(0, w.depth), col, 0) })
 }
 
-// tiedGather returns nil unless a product of the program multiplies by the transpose of a gather's table.
+// tiedGather returns nil unless a product multiplies by the transpose of a gather's table. The product
+// may be in an earlier program, as a decoder's is for its encoder.
 func (b *builder) tiedGather(p abi.Gather, node *abi.Node) kernel {
 	table := node.Inputs[0]
 	if _, constant := b.constant(table); !constant || p.Axis != 0 || table.Rank != 2 {
 		return nil
 	}
-	l := table.Fixed
-	i := slices.IndexFunc(b.program.Nodes, func(n abi.Node) bool {
+	l, transposed := table.Fixed, table
+	transposed.Fixed = &abi.Layout{Offset: l.Offset, Dims: []int{l.Dims[1], l.Dims[0]}, Strides: []int{l.Strides[1], l.Strides[0]}}
+	multiplied := slices.ContainsFunc(b.program.Nodes, func(n abi.Node) bool {
 		if n.Primitive != (abi.MatMul{}) && n.Primitive != (abi.MixedMatMul{}) || n.Outputs[0].DType != abi.Float32 {
 			return false
 		}
 		w := n.Inputs[1]
 		return w.Buffer == table.Buffer && w.DType == table.DType && w.Fixed != nil && w.Fixed.Offset == l.Offset &&
-			slices.Equal(w.Fixed.Dims, []int{l.Dims[1], l.Dims[0]}) && slices.Equal(w.Fixed.Strides, []int{l.Strides[1], l.Strides[0]})
+			slices.Equal(w.Fixed.Dims, transposed.Fixed.Dims) && slices.Equal(w.Fixed.Strides, transposed.Fixed.Strides)
 	})
-	if i < 0 {
+	if !multiplied && !b.lease.IsLogged(matrixForm(table.DType, table.DType), transposed) {
 		return nil
 	}
-	w, pack := b.packMatrix(b.program.Nodes[i].Inputs[1], table.DType)
+	w, pack := b.packMatrix(transposed, table.DType)
 	return gatherColumns(w.cols, w.depth(), b.columnsOf(pack, w))
 }
 

@@ -47,7 +47,11 @@ func (b *builder) packMatrix(operand abi.Operand, dtype abi.DType) (*weights, *p
 	w := new(weights)
 	w.bindMatrix(&view)
 	w.dtype = dtype
-	return w, b.packPanels(fmt.Sprint("matrix of ", view.DType, " as ", dtype), operand, w)
+	return w, b.packPanels(matrixForm(view.DType, dtype), operand, w)
+}
+
+func matrixForm(stored, packed abi.DType) string {
+	return fmt.Sprint("matrix of ", stored, " as ", packed)
 }
 
 // multiplies reports whether dimensions make a product with some depth.

@@ -169,6 +169,12 @@ func (l *Lease) Keep(buffer int) {
 	}
 }
 
+// IsLogged reports whether the host already holds a form of a constant.
+func (l *Lease) IsLogged(form string, operand abi.Operand) bool {
+	log := l.logs[operand.Buffer]
+	return log != nil && log.index[l.key(form, operand)] != nil
+}
+
 // Need asks for a form of a constant. If the store lacks it, fill will be called
 // with that many zeros.
 func (l *Lease) Need(form string, operand abi.Operand, floats int, fill func([]float32) error) *Pack {

@@ -35,7 +35,7 @@ func applyPrecision(g *ir.Graph) func(*ir.Tensor) *ir.Tensor {
 	for _, v := range g.Tensors {
 		w, ok := roundable(v)
 		if ok && v.Precision().IsInteger() {
-			formats[keyOf(w, v.Job)] = w.Fact(fmt.Sprint("format at ", v.Precision()), func(view abi.View) string { return chooseFormat(view, v.Precision()) })
+			formats[keyOf(w, v.Job)] = formatOf(w, v.Precision())
 		}
 		if ok && rounded[v.Job] != nil && (formats[keyOf(w, v.Job)] != "" || roundsToBFloat16(v, w)) {
 			rounded[v.Job][v.Label]++
@@ -59,6 +59,21 @@ func applyPrecision(g *ir.Graph) func(*ir.Tensor) *ir.Tensor {
 		}
 		return nil
 	}
+}
+
+// AsMultiplied returns a table in the blocks that a product by its transpose would round it to, if any.
+// It is for a gather whose product is in another graph.
+func AsMultiplied(table *ir.Tensor, precision ir.Precision) *ir.Tensor {
+	if w, ok := storedMatrix(table); ok && precision.IsInteger() && w.DType.IsFloat() && w.Len().Static() >= leastRounded {
+		if format := formatOf(w, precision); format != "" {
+			return w.Decode(format)
+		}
+	}
+	return table
+}
+
+func formatOf(w *ir.Tensor, precision ir.Precision) string {
+	return w.Fact(fmt.Sprint("format at ", precision), func(view abi.View) string { return chooseFormat(view, precision) })
 }
 
 func roundsToBFloat16(product, weights *ir.Tensor) bool {

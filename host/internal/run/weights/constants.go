@@ -18,18 +18,15 @@ const leastLarge, mostLarge = 32 << 10, 1024
 // shrinks is the most times smaller that a precision makes a weight.
 var shrinks = map[ir.Precision]int{ir.BFloat16: 2, ir.Int8: 4, ir.Int4: 8}
 
-// Load streams the tensors whose bytes are still in a model's files into a bundle, and returns
-// a constant for each. They are valid while the bundle is held. It leaves out the tensors that
-// are named as variables. If the model's device keeps its packs in the host's memory, each
-// large tensor becomes a [Weight], and the caller must end its load with [Bundle.ReadRest].
-func (s *Store) Load(ctx context.Context, file *onnx.File, variables []string, keepsPacks bool, precision ir.Precision) (*Bundle, map[*onnx.Tensor]*ir.Constant, error) {
-	var tensors []*onnx.Tensor
+// Load streams tensors whose bytes are still in a model's files into a bundle, and returns
+// a constant for each. They are valid while the bundle is held. If the model's device keeps its
+// packs in the host's memory, each large tensor becomes a [Weight], and the caller must end its
+// load with [Bundle.ReadRest].
+func (s *Store) Load(ctx context.Context, file *onnx.File, tensors []*onnx.Tensor, keepsPacks bool, precision ir.Precision) (*Bundle, map[*onnx.Tensor]*ir.Constant, error) {
 	var pieces []Piece
 	var sizes []int
-	for _, t := range file.Graph.Initializers {
-		if t.Extent != nil && !slices.Contains(variables, t.Name) {
-			tensors, pieces, sizes = append(tensors, t), append(pieces, extentPiece(file, t)), append(sizes, int(t.Extent.Size))
-		}
+	for _, t := range tensors {
+		pieces, sizes = append(pieces, extentPiece(file, t)), append(sizes, int(t.Extent.Size))
 	}
 	slices.Sort(sizes)
 	least := leastLarge
