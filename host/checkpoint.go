@@ -259,7 +259,7 @@ func (s stager) add(linker *lower.Linker, stage pipeline.Stage) error {
 		return err
 	}
 	s.linked.Stages = append(s.linked.Stages, describeStage(job.Name, from, body, in, out))
-	if job.Precision.Rounds() && stage.File != nil && !stage.IsStep {
+	if job.Precision.Rounds() && stage.File != nil && (stage.Function == nil || stage.IsEncoder) {
 		alone := new(lower.Linker)
 		if err := alone.Add(job, body, nil, nil); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package task_test
 
 import (
+	"io/fs"
 	"slices"
 	"testing"
 
@@ -9,17 +10,18 @@ import (
 	"github.com/tenon-runtime/tenon/host/task"
 )
 
-// resized gives an encoder and its decoder another width, and a table of so many tokens.
-func resized(c *checkpoint, newWidth, tokens int) (bytes int) {
-	c.Config["d_model"], c.Config["d_kv"], c.Config["vocab_size"] = newWidth, newWidth/2, tokens
+// resized gives an encoder and its decoder another width, and more tokens. It returns the size of the weights.
+func resized(c *checkpoint, newWidth, moreTokens int) (bytes int) {
+	tokens := c.Config["vocab_size"].(int)
+	c.Config["d_model"], c.Config["d_kv"], c.Config["vocab_size"] = newWidth, newWidth/2, tokens+moreTokens
 	for _, shape := range c.Weights {
 		size := 4
 		for axis := range shape {
 			switch shape[axis] {
 			case width:
 				shape[axis] = newWidth
-			case checkpointtest.Turn + 1:
-				shape[axis] = tokens
+			case tokens:
+				shape[axis] += moreTokens
 			}
 			size *= shape[axis]
 		}
@@ -28,15 +30,19 @@ func resized(c *checkpoint, newWidth, tokens int) (bytes int) {
 	return bytes
 }
 
-// taken loads a checkpoint, and returns the memory that it takes then and after an answer.
-func taken(t *testing.T, c *checkpoint, precision string) (loaded, answered int) {
-	h := openHost(t, host.Config{})
+func startedHost(t *testing.T) (h *host.Host, idleBytes int) {
+	h = openHost(t, host.Config{})
 	must(0, h.StartDevice(t.Context(), "cpu"))
-	idle := h.Stats().LimitedBytes
-	g := must(task.NewGenerator(t.Context(), h, c.Dir(t), host.AtPrecision(precision)))
-	loaded = h.Stats().LimitedBytes - idle
-	answer(t, g, "a cat", host.Settings{"temperature": 0, "max_tokens": 4, "ignore_eos": true, "logprobs": 0})
-	return loaded, h.Stats().LimitedBytes - idle
+	return h, h.Stats().LimitedBytes
+}
+
+var greedy = host.Settings{"temperature": 0, "max_tokens": 4, "ignore_eos": true, "logprobs": 0}
+
+// taken returns the memory that a checkpoint takes once it has answered.
+func taken(t *testing.T, c *checkpoint, precision string) int {
+	h, idle := startedHost(t)
+	answer(t, must(task.NewGenerator(t.Context(), h, c.Dir(t), host.AtPrecision(precision))), "a cat", greedy)
+	return h.Stats().LimitedBytes - idle
 }
 
 func TestAnEncoderAndItsDecoderHoldTheirTableOnce(t *testing.T) {
@@ -46,7 +52,7 @@ func TestAnEncoderAndItsDecoderHoldTheirTableOnce(t *testing.T) {
 			t.Run(name+" at "+precision, func(t *testing.T) {
 				c := model()
 				stored := resized(c, newWidth, tokens)
-				if _, answered := taken(t, c, precision); answered > stored*percent/100 {
+				if answered := taken(t, c, precision); answered > stored*percent/100 {
 					t.Errorf("%d bytes of weights take %d", stored, answered)
 				}
 			})
@@ -56,7 +62,7 @@ func TestAnEncoderAndItsDecoderHoldTheirTableOnce(t *testing.T) {
 		c := checkpointtest.T5()
 		c.Weights["lm_head.weight"] = slices.Clone(c.Weights["shared.weight"])
 		stored := resized(c, newWidth, tokens)
-		if _, answered := taken(t, c, ""); answered > stored*125/100 {
+		if answered := taken(t, c, ""); answered > stored*125/100 {
 			t.Errorf("%d bytes of weights take %d", stored, answered)
 		}
 		if in := must(openHost(t, host.Config{}).Inspect(t.Context(), c.Dir(t))); in.WeightBytes > stored*101/100 {
@@ -65,10 +71,42 @@ func TestAnEncoderAndItsDecoderHoldTheirTableOnce(t *testing.T) {
 	})
 }
 
-func TestAnEncoderIsRoundedAsItLoads(t *testing.T) {
-	c := checkpointtest.T5()
-	stored := resized(c, 512, checkpointtest.Turn+1)
-	if loaded, _ := taken(t, c, "int8"); loaded > stored*40/100 {
-		t.Errorf("%d bytes of weights take %d at 8 bits", stored, loaded)
+// sequential has files without ReadAt, whose weights stay in their stored form.
+type sequential struct{ fs.FS }
+
+func (s sequential) Open(name string) (fs.File, error) {
+	file, err := s.FS.Open(name)
+	return struct{ fs.File }{file}, err
+}
+
+func TestAnEncoderGathersTheRightRowsFromItsDecodersPack(t *testing.T) {
+	scores := func(files fs.FS, precision, prompt string) (all []float32) {
+		g := must(task.NewGenerator(t.Context(), openHost(t, host.Config{}), ".", host.FromFS(files), host.AtPrecision(precision)))
+		for piece, err := range g.Generate(t.Context(), prompt, host.WithSettings(greedy)) {
+			if must(piece, err).LogProbs != nil {
+				all = append(all, piece.LogProbs[0].LogProb)
+			}
+		}
+		return all
+	}
+	for _, c := range []*checkpoint{checkpointtest.T5(), checkpointtest.BART()} {
+		resized(c, 64, 1024)
+		files := c.FS()
+		for _, precision := range []string{"float32", "int8"} {
+			want := scores(sequential{files}, precision, "a cat")
+			wantClose(t, scores(files, precision, "a cat"), want)
+			wantApart(t, scores(files, precision, "a dog"), want)
+		}
+	}
+}
+
+func TestTheEncoderOfADecoderIsRoundedByItsLoad(t *testing.T) {
+	for _, c := range []*checkpoint{checkpointtest.T5(), checkpointtest.BART(), checkpointtest.Whisper()} {
+		stored := resized(c, 256, 0)
+		h, idle := startedHost(t)
+		must(h.Load(t.Context(), c.Dir(t), host.AtPrecision("int8")))
+		if taken := h.Stats().LimitedBytes - idle; taken > stored*55/100 {
+			t.Errorf("%s: %d bytes of weights take %d at 8 bits", c.Config["model_type"], stored, taken)
+		}
 	}
 }

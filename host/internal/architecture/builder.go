@@ -105,6 +105,12 @@ func Type(dtype tensor.DType, axis string, sizes ...int) *onnx.Type {
 	return t
 }
 
+func fixedType(dtype tensor.DType, sizes ...int) *onnx.Type {
+	t := Type(dtype, "", sizes...)
+	t.Shape = t.Shape[1:]
+	return t
+}
+
 // input returns the input of a name, which it declares at the first call.
 func (b *builder) input(name string, t *onnx.Type) graph.Value {
 	return b.declare(name, func(g *onnx.Graph) { g.Inputs = append(g.Inputs, onnx.ValueInfo{Name: name, Type: t}) })

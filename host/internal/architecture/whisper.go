@@ -17,6 +17,7 @@ func whisper(s scope) (graph.Value, int) {
 	m := seq2seq{norm: norm{width, 1e-5, true}, normFirst: true}
 	if s.head == Stored {
 		s.positions = Positions{Count: c.Size("max_source_positions", 1500)}
+		s.input("slots", fixedType(tensor.Int64, s.positions.Count)) // Its sizes let a load compile it.
 		e := s.encoder().in("encoder")
 		x := whisperStem(e, c.Size("num_mel_bins", 80), width).Add(e.weight("embed_positions.weight", s.positions.Count, width))
 		return m.store(s, e.in("layer_norm").layerNorm(m.encode(s, x), m.norm))
@@ -39,6 +40,6 @@ func whisperStem(s scope, bands, width int) graph.Value {
 		options := graph.Attributes{"pads": []int{1, 1}, "strides": []int{stride}}
 		return gelu(s.builder, s.Op("Conv", options, x, s.weight("weight", width, in, 3), s.weight("bias", width)))
 	}
-	x := s.input("features", Type(tensor.Float32, "frames", bands)).Reshape(1, 2*s.positions.Count, bands).Transpose(0, 2, 1)
+	x := s.input("features", fixedType(tensor.Float32, 2*s.positions.Count, bands)).Reshape(1, -1, bands).Transpose(0, 2, 1)
 	return conv(s.layer("conv2"), conv(s.layer("conv1"), x, bands, 1), width, 2).Transpose(0, 2, 1).Squeeze(0)
 }

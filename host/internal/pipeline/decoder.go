@@ -63,12 +63,12 @@ func (d *decoder) useFamily() {
 	if m.family.Has(architecture.Stored) {
 		encoder := must(m.family.Text(architecture.Stored))
 		d.encoder, d.MaxTokens = &decode.Function{}, encoder.Positions.Count
-		d.stages = []Stage{{Name: "encoder", File: encoder.File, Function: d.encoder}}
+		d.stages = []Stage{{Name: "encoder", File: encoder.File, Function: d.encoder, IsEncoder: true}}
 	}
 	d.network = decode.NewPaged(decode.Paged{
 		Layout: step.Layout, Vocabulary: d.vocabulary, Encoder: d.encoder, Decoder: d.step, Long: step.Positions.Long, Headroom: headroom(step),
 	})
-	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step, IsStep: true})
+	d.stages = append(d.stages, Stage{Name: "model", File: step.File, Function: d.step})
 }
 
 // headroom guesses the memory of a small step. If a step finds too little, the scheduler takes smaller ones.

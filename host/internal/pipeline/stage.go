@@ -28,8 +28,8 @@ type Stage struct {
 	// Function, if not nil, takes the stage out of the plan's chain, for the scheduler to call.
 	// Such a stage may have no File, and is then left out unless the config gives an op for it.
 	Function *decode.Function
-	// IsStep says that it is a decoder's step, which [Pipeline.Start] compiles.
-	IsStep bool
+	// IsEncoder says that the scheduler calls it on a decoder's source. Unlike the step, [Pipeline.Start] does not compile it.
+	IsEncoder bool
 }
 
 // domain is that of the operators that only a pipeline's stages have.

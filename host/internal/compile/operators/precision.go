@@ -3,7 +3,13 @@ package operators
 import (
 	"github.com/tenon-runtime/tenon/abi"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
+	"github.com/tenon-runtime/tenon/host/internal/compile/passes"
 )
+
+// TiedTable marks a table that another stage multiplies by, so that a precision rounds it alike in both.
+func init() {
+	define("tenon::TiedTable", func(n *node) *ir.Tensor { return passes.AsMultiplied(n.In(0), n.Origin.Precision()) })
+}
 
 // working returns x in a float dtype that is wide enough for a formula of several
 // steps, which in float16 would overflow, or lose too much at each.

@@ -5,7 +5,6 @@ import (
 	"github.com/tenon-runtime/tenon/host/internal/compile/dim"
 	"github.com/tenon-runtime/tenon/host/internal/compile/ir"
 	"github.com/tenon-runtime/tenon/host/internal/compile/lower"
-	"github.com/tenon-runtime/tenon/host/internal/compile/passes"
 	"github.com/tenon-runtime/tenon/host/internal/value"
 	"github.com/tenon-runtime/tenon/internal/blocks"
 )
@@ -19,7 +18,6 @@ func init() {
 		return read(n).Cast(n.DType("output_dtype", abi.Float32))
 	}, "format", "shape", "output_dtype")
 	define("tenon::Blocks", blockWeights, "format", "shape")
-	define("tenon::TiedTable", func(n *node) *ir.Tensor { return passes.AsMultiplied(n.In(0), n.Origin.Precision()) })
 }
 
 // blockWeights is DequantizePacked for a matrix of weights, whose products may round their
